@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { uniq } from "es-toolkit";
-import { parse } from "yaml";
 import { z } from "zod";
 import { espoHome } from "../../cli/environment.ts";
-import { type ModelRole, type ModelSettings, modelSettings, resolveModel } from "../../lambdas/models/settings.ts";
-import { OPTIMIZER_NAMES, optimizerSettings } from "../../lambdas/searches/index.ts";
+import type { ModelSettings } from "../../lambdas/models/settings.ts";
+import { OPTIMIZER_NAMES } from "../../lambdas/searches/index.ts";
+import { modelFor, namedOptimizer, one, several, sizes, valueIn } from "../flags.ts";
 import { UPSTREAM } from "./download.ts";
 import { type Choices, EXPERIMENTS, type ExperimentName } from "./experiments.ts";
 import type { Sizes } from "./sample.ts";
@@ -28,42 +28,10 @@ export interface SuiteOptions extends Choices {
   out: string;
 }
 
-/** Values are written as in a task file, so that a model or an optimizer can have settings. */
-function valueIn<T>(schema: z.ZodType<T>, yaml: string): T {
-  try {
-    return schema.parse(parse(yaml));
-  } catch (error) {
-    throw new InvalidArgumentError(error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message);
-  }
-}
-
-const one =
-  <T>(schema: z.ZodType<T>) =>
-  (text: string) =>
-    valueIn(schema, text);
-const several =
-  <T>(schema: z.ZodType<T>) =>
-  (text: string) =>
-    valueIn(z.array(schema).min(1), `[${text}]`);
-
-const modelFor = (role: ModelRole) => (text: string) => {
-  const settings = valueIn(modelSettings, text);
-  const resolved = resolveModel(settings, role);
-  if ("spec" in resolved) return settings;
-  throw new InvalidArgumentError(`${resolved.cause} ${resolved.fix}`);
-};
-
 function optimizers(text: string): Choices["optimizers"] {
-  const named = z.preprocess((value) => (typeof value === "string" ? { name: value } : value), optimizerSettings);
-  const list = several(named)(text);
+  const list = several(namedOptimizer)(text);
   if (uniq(list.map(({ name }) => name)).length < list.length) throw new InvalidArgumentError("Name each once.");
   return list;
-}
-
-function sizes(text: string): Sizes {
-  const size = (most: number) => z.int().min(1).max(most);
-  const [train, validation, test] = valueIn(z.tuple([size(300), size(300), size(1000)]), `[${text}]`);
-  return { train, validation, test };
 }
 
 /** Throws a `CommanderError` once it has printed the help or a mistake. */

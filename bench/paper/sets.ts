@@ -19,12 +19,12 @@ const PUPA = "Columbia-NLP-Lab/PAPILLON/594e7ebe5ab87090916a53425a2c2ac0f4ec6239
 
 const text = z.string();
 const lines = (file: string) => file.trimEnd().split(/\r?\n/);
-const records = (file: string): Record<string, string>[] => parse(file, { columns: true, bom: true });
+export const records = (file: string): Record<string, string>[] => parse(file, { columns: true, bom: true });
 const all = async (parts: Promise<Item[]>[]) => (await Promise.all(parts)).flat();
 
 const SENTIMENTS = { 0: "negative", 1: "neutral", 2: "positive" };
 
-async function tweets(read: Read, split: string): Promise<Item[]> {
+export async function tweets(read: Read, split: string): Promise<Item[]> {
   const texts = await read(`${TWEET}/${split}_text.txt`, lines);
   const labels = await read(`${TWEET}/${split}_labels.txt`, (file) =>
     z

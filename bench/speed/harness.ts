@@ -15,8 +15,3 @@ export async function withServer<T>(
 export const whole = (value: number): string => Math.round(value).toLocaleString("en-US");
 export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 export const memory = ({ megabytes }: Outcome): string => `${whole(megabytes)} MB`;
-
-export function table(head: string[], rows: string[][]): string {
-  const line = (cells: string[]) => `| ${cells.join(" | ")} |`;
-  return [line(head), `|${"---|".repeat(head.length)}`, ...rows.map(line)].join("\n");
-}

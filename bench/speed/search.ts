@@ -2,8 +2,9 @@
 import { writeFileSync } from "node:fs";
 import { range, sortBy, sumBy } from "es-toolkit";
 import pLimit from "p-limit";
+import { table } from "../markdown-table.ts";
 import { criticalPath } from "./critical-path.ts";
-import { INSTANT, memory, seconds, table, whole, withServer } from "./harness.ts";
+import { INSTANT, memory, seconds, whole, withServer } from "./harness.ts";
 import { plot } from "./plot.ts";
 import type { Call, Latency, Server } from "./server.ts";
 import { IN_FLIGHT, type Outcome, runEspo, runGepa, writeTask } from "./sides.ts";

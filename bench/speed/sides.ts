@@ -1,19 +1,18 @@
 /** Writes a task, and runs either optimizer on it in a process of its own. */
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { mapValues, once } from "es-toolkit";
 import { build } from "esbuild";
 import { stringify } from "yaml";
+import { gepaPython } from "../gepa-python.ts";
 import type { Server } from "./server.ts";
 import { STARTING_PROMPT, tickets } from "./world.ts";
 
 export const IN_FLIGHT = 32;
 const GEPA_CALLS = 500;
 export const SCRATCH = join(".cache", "speed", String(process.pid));
-const PYTHON = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "espo-ci/gepa/bin/python");
 
 /** Times are in epoch milliseconds. */
 export interface Measured {
@@ -71,11 +70,8 @@ export async function runEspo(server: Server, folder: string): Promise<Outcome> 
   return measure(server, process.execPath, [await compiled(), folder, server.url]);
 }
 
-const installed = once(() => run(".ci/install-gepa"));
-
 export async function runGepa(server: Server, folder: string, seed: number): Promise<Outcome> {
-  await installed();
-  return measure(server, PYTHON, [
+  return measure(server, await gepaPython(), [
     "bench/speed/gepa-side.py",
     folder,
     server.url,

@@ -1,5 +1,7 @@
 /** Whole runs of espo alone. */
-import { INSTANT, memory, seconds, table, whole, withServer } from "./harness.ts";
+
+import { table } from "../markdown-table.ts";
+import { INSTANT, memory, seconds, whole, withServer } from "./harness.ts";
 import { type Outcome, runEspo, writeTask } from "./sides.ts";
 
 const LIMITED = [

@@ -1,0 +1,43 @@
+/** Readers of the flags that the real-model benchmarks share. */
+import { InvalidArgumentError } from "commander";
+import { parse } from "yaml";
+import { z } from "zod";
+import { type ModelRole, modelSettings, resolveModel } from "../lambdas/models/settings.ts";
+import { optimizerSettings } from "../lambdas/searches/index.ts";
+import type { Sizes } from "./paper/sample.ts";
+
+/** Values are written as in a task file, so that a model or an optimizer can have settings. */
+export function valueIn<T>(schema: z.ZodType<T>, yaml: string): T {
+  try {
+    return schema.parse(parse(yaml));
+  } catch (error) {
+    throw new InvalidArgumentError(error instanceof z.ZodError ? z.prettifyError(error) : (error as Error).message);
+  }
+}
+
+export const one =
+  <T>(schema: z.ZodType<T>) =>
+  (text: string) =>
+    valueIn(schema, text);
+export const several =
+  <T>(schema: z.ZodType<T>) =>
+  (text: string) =>
+    valueIn(z.array(schema).min(1), `[${text}]`);
+
+export const modelFor = (role: ModelRole) => (text: string) => {
+  const settings = valueIn(modelSettings, text);
+  const resolved = resolveModel(settings, role);
+  if ("spec" in resolved) return settings;
+  throw new InvalidArgumentError(`${resolved.cause} ${resolved.fix}`);
+};
+
+export const namedOptimizer = z.preprocess(
+  (value) => (typeof value === "string" ? { name: value } : value),
+  optimizerSettings,
+);
+
+export function sizes(text: string): Sizes {
+  const size = (most: number) => z.int().min(1).max(most);
+  const [train, validation, test] = valueIn(z.tuple([size(300), size(300), size(1000)]), `[${text}]`);
+  return { train, validation, test };
+}

@@ -1,0 +1,60 @@
+/** One task, side by side: for each seed espo searches, gepa gets as many student calls, and both winners are tested. */
+import { range } from "es-toolkit";
+import type { Models } from "../../lambdas/models/model.ts";
+import type { Ask } from "../../lambdas/run/caller.ts";
+import type { LoadedTask } from "../../lambdas/task/task.ts";
+import { espoSearch } from "./espo-side.ts";
+import { gepaSearch } from "./gepa-side.ts";
+import { markRows } from "./marks.ts";
+import type { Search } from "./search.ts";
+
+export interface Tested {
+  prompt: string;
+  /** One for each test row. */
+  scores: number[];
+  cutOff: number;
+}
+
+export interface Duel {
+  task: string;
+  optimizer: string;
+  rows: { train: number; validation: number; test: number };
+  start: Tested;
+  seeds: { seed: number; ours: Search & Tested; gepa: Search & Tested }[];
+}
+
+export interface Arena {
+  models: Models;
+  signal: AbortSignal;
+  say(text: string): void;
+}
+
+export async function duel(loaded: LoadedTask, seeds: number, { models, signal, say }: Arena): Promise<Duel> {
+  const { task, rows } = loaded;
+  const ask: Ask = (request) => models.send(request, { signal, timeoutMs: request.spec.timeoutSeconds * 1000 });
+
+  async function test(prompt: string): Promise<Tested> {
+    const marks = await markRows(task, prompt, rows.test, ask);
+    const cutOff = marks.filter(({ outcome }) => outcome === "cut-off").length;
+    return { prompt, scores: marks.map(({ score }) => score), cutOff };
+  }
+
+  async function withSeed(seed: number) {
+    const seeded = { ...loaded, task: { ...task, seed } };
+    const ours = await espoSearch(seeded, models, signal);
+    say(`${task.name}, seed ${seed}: ${task.optimizer.name} has searched, in ${ours.student.calls} student calls.`);
+    const gepa = await gepaSearch(seeded, ours.student.calls, ask);
+    say(`${task.name}, seed ${seed}: gepa has searched, in ${gepa.student.calls}.`);
+    return { seed, ours: { ...ours, ...(await test(ours.prompt)) }, gepa: { ...gepa, ...(await test(gepa.prompt)) } };
+  }
+
+  // Together, since a server writes several replies at once for little more than the price of one.
+  const done = await Promise.all(range(seeds).map(withSeed));
+  return {
+    task: task.name,
+    optimizer: task.optimizer.name,
+    rows: { train: rows.train.length, validation: rows.validation.length, test: rows.test.length },
+    start: await test(task.prompt),
+    seeds: done,
+  };
+}

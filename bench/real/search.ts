@@ -1,0 +1,27 @@
+/** What both sides' searches have in common. */
+import type { Reply } from "../../lambdas/models/model.ts";
+
+export interface Tally {
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+}
+
+/** A kept reply counts like a new one, since the side would have paid for it on its own. */
+export interface Search {
+  prompt: string;
+  student: Tally;
+  reflection: Tally;
+  /** Every prompt that was scored on validation rows, the starting prompt first. */
+  candidates: { prompt: string; origin: string; validationScore: number | null }[];
+}
+
+export const emptyTally = (): Tally => ({ calls: 0, inputTokens: 0, outputTokens: 0 });
+
+export function counted(tally: Tally, reply: Reply): Reply {
+  const { input, cacheRead, cacheWrite, output } = reply.tokens;
+  tally.calls++;
+  tally.inputTokens += input + cacheRead + cacheWrite;
+  tally.outputTokens += output;
+  return reply;
+}
