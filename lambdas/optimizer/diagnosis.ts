@@ -104,16 +104,20 @@ export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput
   return withinContext(reflector, async (roomTokens) => {
     const room = Math.max(roomTokens - frame, FEWEST_ERRORS_IN_A_CHUNK * (LEAST_ITEM_TOKENS + TAG_TOKENS));
     const share = itemTokens(room, Math.min(errors.length, FEWEST_ERRORS_IN_A_CHUNK));
-    const items = errors.map((error) => ({ index: error.index, ...showExample(error, share) }));
-    const chunks = pack(items, room, MOST_ERRORS_IN_A_CHUNK);
+    const items = errors.map((error) => ({
+      index: error.index,
+      label: brief.labels.find((label) => label === error.row.answer),
+      ...showExample(error, share),
+    }));
+    // What errors have in common is easier to see when they stand together.
+    const chunks = pack(items, room, MOST_ERRORS_IN_A_CHUNK).map((chunk) => sortBy(chunk, [({ label = "" }) => label]));
 
     const found: Pattern[] = [];
     const unplaced: number[] = [];
     const suspects: Diagnosis["suspects"] = [];
     for (const [place, chunk] of chunks.entries()) {
-      const texts = chunk.map((item) => item.text);
       const order = { id: `diagnose/${place}`, items: chunk.length, steps: blamable(brief.program) };
-      const grouping = await group(reflector, order, (range) => diagnosisRequest(brief, prompt, texts, range));
+      const grouping = await group(reflector, order, (range) => diagnosisRequest(brief, prompt, chunk, range));
       const indexes = (places: number[]) => pick(chunk, places).map((item) => item.index);
       found.push(...grouping.patterns.map((pattern) => ({ ...pattern, members: indexes(pattern.members) })));
       unplaced.push(...indexes(grouping.unplaced));

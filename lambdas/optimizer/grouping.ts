@@ -60,14 +60,17 @@ function repair(answer: z.infer<ReturnType<typeof answerSchema>>, items: number)
   };
 }
 
-function faultOf({ patterns, unplaced }: Grouping, { fewest, most }: PatternRange): string | undefined {
-  if (unplaced.length > 0) {
+/** A second answer costs a round of waiting, and tends to cover more by saying less. So a slip is not worth one. */
+const MOST_UNPLACED_SHARE = 0.1;
+
+function faultOf({ patterns, unplaced }: Grouping, items: number, { fewest, most }: PatternRange): string | undefined {
+  if (unplaced.length > MOST_UNPLACED_SHARE * items) {
     return `These numbers were in none of its ${most} or fewer patterns: ${unplaced.map((item) => item + 1).join(", ")}.`;
   }
-  return patterns.length < fewest ? `It had fewer than ${fewest} patterns with members of their own.` : undefined;
+  return patterns.length === 1 && fewest > 1 ? "Only one of its patterns had members of its own." : undefined;
 }
 
-/** Asks once more when the answer has a fault, and keeps the answer that places more items. */
+/** Asks once more when the answer has a fault, and of two faulty answers keeps the one that places more items. */
 export async function group(
   reflector: Reflector,
   { id, items, steps }: { id: string; items: number; steps?: string[] },
@@ -88,9 +91,9 @@ export async function group(
       continue;
     }
     const grouping = repair(answer.value, items);
-    if (grouping.unplaced.length <= best.unplaced.length) best = grouping;
-    fault = faultOf(grouping, wanted);
-    if (!fault) break;
+    fault = faultOf(grouping, items, wanted);
+    if (!fault) return grouping;
+    if (grouping.unplaced.length < best.unplaced.length) best = grouping;
   }
   return best;
 }

@@ -5,13 +5,14 @@ import { estimateTokens } from "../models/cost.ts";
 import type { StepPrompt } from "../task/program.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Draft, Job } from "./population.ts";
-import { type Brief, type Example, showExample } from "./prompts/evidence.ts";
+import { type Brief, type Example, sections, showExample } from "./prompts/evidence.ts";
 import {
   DIAGNOSIS_OF_CURRENT,
   DIAGNOSIS_OF_ORIGINAL,
   NO_ERRORS,
   PROPOSAL_SYSTEM,
   proposalRequest,
+  recallFixes,
   showDiagnosis,
   showPattern,
   showRemainingErrors,
@@ -55,10 +56,14 @@ function fitting(examples: readonly Example[], roomTokens: number, exampleTokens
   return shown;
 }
 
-function evidenceFor({ job, diagnosis, errors, successes }: ProposalInput, room: number): (string | undefined)[] {
-  const { suspects } = diagnosis;
-  // A first proposal for one step is not asked to mend another's errors.
-  const patterns = diagnosis.patterns.filter(({ step }) => !job.step || !step || step === job.step);
+/** A first proposal for one step is not asked to mend another's errors. */
+const patternsFor = ({ job, diagnosis }: ProposalInput) =>
+  diagnosis.patterns.filter(({ step }) => !job.step || !step || step === job.step);
+
+function evidenceFor(input: ProposalInput, room: number): (string | undefined)[] {
+  const { job, errors, successes } = input;
+  const { suspects } = input.diagnosis;
+  const patterns = patternsFor(input);
   const exampleTokens = Math.min(MOST_TOKENS_AN_EXAMPLE, Math.max(LEAST_TOKENS_AN_EXAMPLE, room / 10));
   const varied = uniqBy(successes, (example) => JSON.stringify(example.row.answer)).slice(0, MOST_SUCCESSES);
   const roomFor = fitting(varied, room / 5, exampleTokens);
@@ -95,11 +100,12 @@ function evidenceFor({ job, diagnosis, errors, successes }: ProposalInput, room:
 }
 
 function requestFor(input: ProposalInput, roomTokens: number): string {
-  const { instructions } = STRATEGIES[input.job.operator];
+  const { instructions, needsErrors } = STRATEGIES[input.job.operator];
   // Measured without the instruction, so that every strategy of a round is shown the same examples.
   const frame = proposalRequest({ ...input, evidence: evidenceFor(input, 0), instruction: "" });
   const room = Math.min(MOST_EVIDENCE_TOKENS, (roomTokens - estimateTokens(PROPOSAL_SYSTEM + frame)) / 2);
-  const instruction = instructions[input.job.variant] ?? instructions[0];
+  const fixes = needsErrors && input.job.round === 0 && recallFixes(patternsFor(input));
+  const instruction = sections(fixes, instructions[input.job.variant] ?? instructions[0]);
   return proposalRequest({ ...input, evidence: evidenceFor(input, Math.max(0, room)), instruction });
 }
 

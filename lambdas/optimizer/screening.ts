@@ -1,6 +1,7 @@
 /** The checks that a proposal passes before any money is spent on scoring it. */
 
 import { difference } from "es-toolkit";
+import { placesOf, plain, quoteSome } from "../metrics/text.ts";
 import { hasStepHeading, withoutHeadings } from "../task/program.ts";
 import type { Row } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
@@ -8,7 +9,7 @@ import { findCopy } from "./copied-text.ts";
 import type { Unusable } from "./reflector.ts";
 
 export interface Refusal {
-  kind: Unusable | "empty" | "duplicate" | "variables" | "keep" | "longer" | "copied";
+  kind: Unusable | "empty" | "duplicate" | "variables" | "keep" | "labels" | "longer" | "copied";
   /** Said to the reflection model on its second try, and to the user. */
   reason: string;
 }
@@ -38,6 +39,22 @@ const braced = (names: string[]): string => names.map((name) => `{{${name}}}`).j
 /** The tags that only our requests have a use for. Small models point at them in place of writing the prompt out. */
 const REQUEST_TAG = /<\/?(?:current_prompt|other_prompt|diagnosis|keep)>/g;
 
+/** Our requests' name for the model. In a prompt it is a note about the run, unless the task is about students. */
+function speaksOfStudent(prompt: string, { original, rows }: Screen): boolean {
+  const texts = () => [original, ...rows.flatMap(({ values }) => Object.values(values))];
+  return /\bthe student\b/i.test(prompt) && !texts().some((text) => /student/i.test(text));
+}
+
+/** A list that misses a label hides it from the student, and a few validation rows may never show that. */
+function lostLabels(prompt: string, { original, labels }: Screen): string[] {
+  const namedIn = (text: string) => {
+    const words = plain(text);
+    return labels.filter((label) => placesOf(plain(label), words).length > 0);
+  };
+  const named = namedIn(prompt);
+  return named.length > 1 ? difference(namedIn(original), named) : [];
+}
+
 export const copyIn = (prompt: string, { rows, original, labels }: Screen) =>
   findCopy(prompt, rows, [original, ...labels]);
 
@@ -60,9 +77,18 @@ export function screenProposal(prompt: string, screen: Screen): Refusal | undefi
   if (tag)
     return { kind: "malformed", reason: `It held the tag ${tag} from the request, which the student never sees.` };
 
+  if (speaksOfStudent(prompt, screen)) {
+    return { kind: "malformed", reason: 'It spoke about "the student", in place of giving direct instructions.' };
+  }
+
   const missing = screen.keep.find((passage) => !prompt.includes(passage));
   if (missing !== undefined)
     return { kind: "keep", reason: `It did not hold this passage word for word: "${missing}"` };
+
+  const unlisted = lostLabels(prompt, screen);
+  if (unlisted.length > 0) {
+    return { kind: "labels", reason: `It named other answers, but left out ${quoteSome(unlisted, 20)}.` };
+  }
 
   if (screen.maxLength !== undefined && lengthOf(prompt) > screen.maxLength) {
     return {

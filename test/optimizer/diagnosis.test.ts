@@ -59,6 +59,45 @@ test("an omitted error is asked for by its number, and counted apart if it is om
   expect([stubborn.coverage.unplaced, stubborn.questions.length]).toEqual([1, 2]);
 });
 
+test.each([
+  ["one error in ten is left out", [range(1, 4), range(4, 7), range(7, 10)], 1],
+  ["two in ten are", [range(1, 4), range(4, 7), range(7, 9)], 2],
+  ["two patterns hold every error", [range(1, 4), range(4, 11), [10]], 1],
+  ["every pattern lists every error", [range(1, 11), range(1, 11), range(1, 11)], 2],
+])("a second question is asked only for a real fault: %s", async (_name, groups, questions) => {
+  const diagnosis = await diagnose(10, () => listing(groups));
+  expect(diagnosis.questions).toHaveLength(questions);
+  expect(membersOf(diagnosis)).toEqual(places(10));
+});
+
+test("of two faulty answers that place as many errors, the first is kept", async () => {
+  const { patterns } = await diagnose(4, (_, nth) => listing(nth === 1 ? [[1], [2]] : [[3], [4]]));
+  expect(patterns.map((pattern) => pattern.members)).toEqual([[0], [2], [4, 6]]);
+});
+
+test("errors are shown by label, and members still name the right rows", async () => {
+  const errors = ["red", "green", "red", "green"].map((answer, index) => ({
+    index,
+    row: { values: { text: `Ticket ${index}` }, answer },
+    reply: "blue",
+    feedback: "",
+  }));
+  const texts = [];
+  const ask = async ({ text }) => {
+    texts.push(text);
+    return { text: listing([[1, 2], [3], [4]]), stop: "complete" };
+  };
+  const input = { brief: { ...brief, labels: ["green", "red"] }, prompt: "Route it.", errors, totalErrors: 4 };
+  const { patterns } = await diagnoseErrors({ roomTokens: 80_000, ask }, input);
+  expect(texts[0].match(/Ticket \d/g)).toEqual(["Ticket 1", "Ticket 3", "Ticket 0", "Ticket 2"]);
+  expect(texts[0]).toContain("\n- green: 1, 2\n- red: 3, 4\n");
+  expect(patterns.map((pattern) => pattern.members)).toEqual([[1, 3], [0], [2]]);
+});
+
+test("answers that are no labels are not listed as groups", async () => {
+  expect((await diagnose(4, sensible)).questions[0].text).not.toContain("by their expected answer");
+});
+
 test("suspect labels are places in the split, each once", async () => {
   const suspects = [2, 2, 999].map((error) => ({ error, why: "Odd." }));
   expect((await diagnose(3, () => listing([[1], [2], [3]], suspects))).suspects).toEqual([{ index: 2, why: "Odd." }]);

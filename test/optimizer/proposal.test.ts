@@ -3,6 +3,7 @@ import { findCopy } from "../../lambdas/optimizer/copied-text.ts";
 import { noDiagnosis } from "../../lambdas/optimizer/diagnosis.ts";
 import { STRATEGIES } from "../../lambdas/optimizer/prompts/strategies.ts";
 import { draftProposal } from "../../lambdas/optimizer/proposal.ts";
+import { screenProposal } from "../../lambdas/optimizer/screening.ts";
 
 const KEEP = "Never give legal advice.";
 const PROMPT = `Route {{ticket}} to a queue, and write to help@acme.example if unsure. ${KEEP}`;
@@ -18,14 +19,14 @@ const rows = [
 const json = (prompt) => ({ text: JSON.stringify({ prompt }), stop: "complete" });
 const GOOD = `Route {{ticket}}. ${KEEP}`;
 
-async function draft(replies, { operator = "ablation", prompt = PROMPT } = {}) {
+async function draft(replies, { operator = "ablation", prompt = PROMPT, round = 0, diagnosis = noDiagnosis(0) } = {}) {
   const questions = [];
   const reflector = { roomTokens: 6000, ask: async (question) => replies[questions.push(question) - 1] };
   const drafted = await draftProposal(reflector, {
-    job: { round: 0, slot: 0, operator, variant: 0, parents: ["c0"] },
+    job: { round, slot: 0, operator, variant: 0, parents: ["c0"] },
     brief: { role: "user", variables: ["ticket"], keep: [KEEP], scoring: "Exact match.", labels: [] },
     prompt,
-    diagnosis: noDiagnosis(0),
+    diagnosis,
     errors: [],
     successes: [],
     screen: { original: prompt, known: [prompt], keep: [KEEP], rows, labels: [] },
@@ -42,6 +43,7 @@ describe("a proposal is refused, recorded and asked for once more with the reaso
     ["is prose", "malformed", { text: GOOD, stop: "complete" }],
     ["holds no text", "malformed", json(7)],
     ["points at a tag of the request", "malformed", json(`${GOOD} <current_prompt>`)],
+    ["is a note about the student", "malformed", json(`${GOOD} The student often picks sales.`)],
     ["is empty", "empty", json("")],
     ["is white space", "empty", json(" \r\n\u00a0")],
     ["only respaces its parent", "duplicate", json(PROMPT.replaceAll(" ", "\n "))],
@@ -101,7 +103,50 @@ test.each(Object.keys(STRATEGIES))("%s is told to keep the prompt's language", a
   const prompt = `Classez {{ticket}} dans la bonne file. ${KEEP}`;
   const { questions } = await draft([json(GOOD)], { operator, prompt });
   expect(questions[0].text).toContain(prompt);
-  expect(questions[0].text).toContain("in the language of the current prompt");
+  expect(questions[0].text).toContain("Use the language of the current prompt");
+});
+
+test.each([
+  ["Pick sales or damage.", 'left out "lost_parcel".'],
+  ["Pick sales, damage or lost_parcel_abroad.", 'left out "lost_parcel".'],
+  ["Pick **Sales**, 'damage' or `lost_parcel`.", undefined],
+  ["Name the queue. When in doubt, pick sales.", undefined],
+])("a proposal that lists labels keeps those that the starting prompt names: %s", (prompt, reason) => {
+  const original = "Pick sales, damage or lost_parcel.";
+  const labels = ["damage", "lost_parcel", "never named", "sales"];
+  const refusal = screenProposal(prompt, { original, known: [], keep: [], rows: [], labels });
+  expect(refusal).toEqual(reason && { kind: "labels", reason: expect.stringContaining(reason) });
+});
+
+test("a prompt about students may go on speaking of them", async () => {
+  const prompt = `${GOOD} Students write in.`;
+  expect((await draft([json(`${GOOD} Help the student.`)], { prompt })).refused).toEqual([]);
+});
+
+describe("what follows the current prompt in a request", () => {
+  const FIX = "When a parcel is wet, answer damage.";
+  const patterns = [FIX, ""].map((fix, member) => ({ name: "Rain", rootCause: "No rule.", fix, members: [member] }));
+  const diagnosis = { ...noDiagnosis(2), patterns };
+  const ending = async (options) =>
+    (await draft([json(GOOD)], { diagnosis, ...options })).questions[0].text.split("</current_prompt>")[1];
+
+  test.each([
+    ["diagnostic-revision", 0, true],
+    ["factual-injection", 0, true],
+    ["consolidation", 0, false],
+    ["ablation", 0, false],
+    // By then the prompt may well hold the fixes.
+    ["refinement", 1, false],
+  ])("for %s in round %i, holds the diagnosis's fixes: %s", async (operator, round, recalled) => {
+    expect((await ending({ operator, round })).match(/^- .*/gm) ?? []).toEqual(recalled ? [`- ${FIX}`] : []);
+  });
+
+  test("says what the prompt must hold, and nothing of how the editor works", async () => {
+    const text = await ending({});
+    expect(text).toContain("{{ticket}}");
+    expect(text).toContain(KEEP);
+    expect(text).not.toMatch(/JSON|double braces|from a row/);
+  });
 });
 
 describe("a prompt that already quotes a row", () => {

@@ -1,4 +1,5 @@
 /** What the reflection model is asked in the Diagnose phase (ESPO §3.2 and appendix C.1). */
+import { uniq } from "es-toolkit";
 import { type Brief, sections, showPrompt, showTask } from "./evidence.ts";
 import { blamable } from "./program.ts";
 
@@ -14,9 +15,9 @@ export interface PatternRange {
 const howMany = ({ fewest, most }: PatternRange): string =>
   most === 1 ? "1 pattern" : `${fewest} to ${most} patterns`;
 
-const FIELDS = `- name: a few words that say which kind of input goes wrong, and how.
-- rootCause: what the prompt lacks, or says wrongly, that leads the student to this mistake. "The student was wrong" is not a cause.
-- fix: one sentence, ready to go into the prompt, that would prevent these errors and others like them. Name the cue to look for and the answer that it calls for.`;
+const FIELDS = `- name: a few words that say what these inputs are about, and what goes wrong.
+- rootCause: the fact or rule that the student needed for these inputs, and that the prompt lacks or gets wrong. "The prompt is unclear" is not a cause.
+- fix: one direct instruction, ready to go into the prompt, in the form "When <cue in the input>, <what to answer or do>." Advice to the editor, such as "add examples", is not a fix.`;
 
 function fieldsFor({ program }: Brief): string {
   const steps = blamable(program);
@@ -25,13 +26,32 @@ function fieldsFor({ program }: Brief): string {
   return `${FIELDS}\n- step: the step whose prompt takes that fix, out of ${names}. Follow the replies in order, and blame the first step that goes wrong, not a later one that passes its mistake on. Errors that arise in different steps never share a pattern.`;
 }
 
-export function diagnosisRequest(brief: Brief, prompt: string, errors: string[], range: PatternRange): string {
+export interface ShownError {
+  text: string;
+  /** Its expected answer, where the answers are labels. */
+  label?: string;
+}
+
+/** Left to find these groups itself, a small model puts every error in every pattern and names no cue. */
+function showGroups(errors: ShownError[]): string | false {
+  const lines = uniq(errors.flatMap(({ label }) => label ?? [])).map((label) => {
+    const numbers = errors.flatMap((error, place) => (error.label === label ? [place + 1] : []));
+    return `- ${label}: ${numbers.join(", ")}`;
+  });
+  return (
+    lines.length > 0 &&
+    `The errors by their expected answer:\n${lines.join("\n")}\nStart from these groups. Split one whose inputs are of different kinds, and join two that fail for one reason.`
+  );
+}
+
+export function diagnosisRequest(brief: Brief, prompt: string, errors: ShownError[], range: PatternRange): string {
   return sections(
     showTask(brief),
     showPrompt("current_prompt", prompt),
-    `<errors>\n${errors.map((error, i) => `<error number="${i + 1}">\n${error}\n</error>`).join("\n")}\n</errors>`,
-    `Sort these ${errors.length} errors into ${howMany(range)}. Errors belong together when one change to the prompt would fix them all. Keep replies with the right answer in the wrong form apart from replies with a wrong answer. Where the expected answers follow a convention that the prompt never states, spell it out: that is the most useful thing you can find.`,
-    `For each pattern, give:\n${fieldsFor(brief)}\n- members: the numbers of its errors. Every number from 1 to ${errors.length} goes in exactly one pattern.`,
+    `<errors>\n${errors.map(({ text }, i) => `<error number="${i + 1}">\n${text}\n</error>`).join("\n")}\n</errors>`,
+    showGroups(errors),
+    `Sort these ${errors.length} errors into ${howMany(range)}. Errors belong together when one sentence in the prompt would fix them all. Keep replies with the right answer in the wrong form apart from replies with a wrong answer. Where the expected answers follow a convention that the prompt never states, spell it out: that is the most useful thing you can find.`,
+    `For each pattern, give:\n- members: the numbers of its errors. Every number from 1 to ${errors.length} goes in exactly one pattern.\n${fieldsFor(brief)}`,
     "In suspectLabels, list the errors whose expected answer looks like a labelling slip, such as one that contradicts similar rows. A surprising answer that is applied consistently is a convention, not a slip. The list is usually empty.",
     "Reply with JSON only.",
   );
@@ -44,7 +64,7 @@ export function mergeRequest(brief: Brief, prompt: string, patterns: string[], r
     "There were too many errors to read at once, so they were diagnosed in batches. These are the patterns that the batches gave.",
     `<patterns>\n${patterns.map((pattern, i) => `<pattern number="${i + 1}">\n${pattern}\n</pattern>`).join("\n")}\n</patterns>`,
     `Merge them into ${howMany(range)}. Join those that share a cause, and keep the concrete cues of each in the merged fix.`,
-    `For each merged pattern, give:\n${fieldsFor(brief)}\n- members: the numbers of the patterns that it joins. Every number from 1 to ${patterns.length} goes in exactly one.`,
+    `For each merged pattern, give:\n- members: the numbers of the patterns that it joins. Every number from 1 to ${patterns.length} goes in exactly one.\n${fieldsFor(brief)}`,
     "Leave suspectLabels empty. Reply with JSON only.",
   );
 }
@@ -67,7 +87,8 @@ export function diagnosisSchema(items: number, range: PatternRange, steps?: stri
   return object({
     patterns: {
       type: "array",
-      items: object({ name: text(80), rootCause: text(320), fix: text(320), ...step, members }),
+      // Members come first, so that the words that follow are about those errors.
+      items: object({ members, name: text(80), rootCause: text(320), fix: text(320), ...step }),
       minItems: range.fewest,
       maxItems: range.most,
     },

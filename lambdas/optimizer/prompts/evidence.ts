@@ -1,4 +1,5 @@
 /** How the task and its rows are shown to the reflection model. */
+import { quote } from "../../metrics/text.ts";
 import { estimateTokens } from "../../models/cost.ts";
 import type { Row } from "../../task/task.ts";
 import { type ProgramBrief, showProgram } from "./program.ts";
@@ -68,6 +69,15 @@ function inputOf({ values, history = [] }: Row): string {
 
 type Part = [tag: string, text: string, attribute?: string];
 
+/** Most metrics open by quoting the expected answer and the reply, which the example shows already. */
+function withoutRestatement(feedback: string, expected: string, reply: string): string {
+  const openings = ["got", "the answer picks"].map(
+    (verb) => `Expected ${quote(expected)} but ${verb} ${quote(reply)}.`,
+  );
+  const opening = openings.find((text) => feedback.startsWith(text)) ?? "";
+  return feedback.slice(opening.length).trim();
+}
+
 function partsOf({ row, reply, feedback, trace }: Example): Part[] {
   const expected = typeof row.answer === "string" ? row.answer : JSON.stringify(row.answer);
   const replies = trace?.map((one): Part => ["reply", one.reply.trim(), ` step="${one.step}"`]);
@@ -75,7 +85,7 @@ function partsOf({ row, reply, feedback, trace }: Example): Part[] {
     ["input", inputOf(row)],
     ...(replies ?? [["reply", reply.trim()]]),
     ["expected", expected],
-    ["feedback", feedback],
+    ["feedback", withoutRestatement(feedback, expected, reply)],
     ["note", row.feedback ?? ""],
   ];
   return parts.filter(([tag, text]) => text !== "" || tag === "reply");

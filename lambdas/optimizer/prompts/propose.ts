@@ -63,18 +63,27 @@ function showOtherSteps(steps: readonly StepPrompt[]): string {
   return `These are the prompts of the other steps. They stay as they are, and yours must work with them.\n${shown.join("\n")}`;
 }
 
-function rules({ variables, keep }: Brief): string {
+/** These come first. Next to the current prompt, a small model takes them for text to put in the new one. */
+const HOW_TO_WORK = `You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field. As you write:
+- Use the language of the current prompt.
+- Keep every requirement of the current prompt that the rows do not contradict, such as policy, tone and reply format. The rows do not test all that its owner needs.
+- Describe kinds of input in your own words. Copy no sentence, name, address or number from a row.
+- Add no placeholder in double braces.`;
+
+function mustHold({ variables, keep }: Brief): string {
   const placeholders = variables.map((name) => `{{${name}}}`).join(", ");
-  return [
-    "Rules for the new prompt:",
-    "- Write it in the language of the current prompt.",
-    "- Keep every requirement of the current prompt that the rows do not contradict, such as policy, tone and reply format. The rows do not test all that its owner needs.",
-    "- Describe kinds of input in your own words. Copy no sentence, name, address or number from a row.",
-    placeholders
-      ? `- It must contain these placeholders exactly as written, and no others: ${placeholders}`
-      : "- Put no placeholders in double braces in it.",
-    ...keep.map((passage) => `- It must contain this passage, unchanged:\n<keep>\n${passage}\n</keep>`),
-  ].join("\n");
+  return sections(
+    placeholders && `The new prompt must contain these placeholders exactly as written: ${placeholders}`,
+    ...keep.map((passage) => `The new prompt must contain this passage, unchanged:\n<keep>\n${passage}\n</keep>`),
+  );
+}
+
+/** The diagnosis stands pages back, among its examples, and a small model acts on what it has read last. */
+export function recallFixes(patterns: readonly Pattern[]): string | undefined {
+  const fixes = patterns.flatMap(({ fix }) => (fix ? [`- ${fix}`] : []));
+  return fixes.length > 0
+    ? `The current prompt lacks these rules, from the diagnosis:\n${fixes.join("\n")}`
+    : undefined;
 }
 
 export interface ProposalParts {
@@ -90,14 +99,15 @@ export interface ProposalParts {
 export function proposalRequest(parts: ProposalParts): string {
   const { brief, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
   return sections(
+    HOW_TO_WORK,
     showTask(brief),
     otherSteps.length > 0 && showOtherSteps(otherSteps),
     ...evidence,
     showPrompt("current_prompt", prompt),
     otherPrompt && showPrompt("other_prompt", otherPrompt),
-    rules(brief),
+    mustHold(brief),
     instruction,
-    'Reply with JSON only. Its "prompt" field holds the complete new prompt, addressed to the student, and nothing else.',
+    "Give the complete new prompt, written as direct instructions.",
   );
 }
 
