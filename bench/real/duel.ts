@@ -48,8 +48,10 @@ export async function duel(loaded: LoadedTask, seeds: number, { models, signal, 
     return { seed, ours: { ...ours, ...(await test(ours.prompt)) }, gepa: { ...gepa, ...(await test(gepa.prompt)) } };
   }
 
-  // Together, since a server writes several replies at once for little more than the price of one.
-  const done = await Promise.all(range(seeds).map(withSeed));
+  const running = range(seeds).map(withSeed);
+  // One seed's failure leaves the others to finish, and their replies are kept.
+  await Promise.allSettled(running);
+  const done = await Promise.all(running);
   return {
     task: task.name,
     optimizer: task.optimizer.name,

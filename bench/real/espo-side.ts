@@ -6,6 +6,7 @@ import { pick } from "es-toolkit";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { RunError } from "../../lambdas/errors.ts";
 import type { Models } from "../../lambdas/models/model.ts";
+import { runStep } from "../../lambdas/steps/index.ts";
 import type { LoadedTask } from "../../lambdas/task/task.ts";
 import { counted, emptyTally, type Search } from "./search.ts";
 
@@ -20,11 +21,17 @@ export async function espoSearch(loaded: LoadedTask, models: Models, signal: Abo
   // An empty store, so that the run asks for every reply that it needs.
   const home = await mkdtemp(join(tmpdir(), "espo-bench-"));
   const untested = { ...loaded, rows: { ...loaded.rows, test: [] }, mustPass: [] };
-  const result = await runOnLaptop(untested, { home, models: metered, signal }).finally(() =>
+  let searched = student;
+  const invokeStep: typeof runStep = (event, ports) => {
+    // Later calls are for the report, which shows the errors that the winner fixed.
+    if (event.step === "TallyWins") searched = { ...student };
+    return runStep(event, ports);
+  };
+  const result = await runOnLaptop(untested, { home, models: metered, signal, invokeStep }).finally(() =>
     rm(home, { recursive: true, force: true }),
   );
   signal.throwIfAborted();
   if (result.verdict === null) throw new RunError(result.error.message);
   const candidates = result.candidates.map((candidate) => pick(candidate, ["prompt", "origin", "validationScore"]));
-  return { prompt: result.winner.prompt, student, reflection, candidates };
+  return { prompt: result.winner.prompt, student: searched, reflection, candidates };
 }

@@ -5,16 +5,13 @@ import { exitCodeFor } from "../exit-code.ts";
 import { runBenchmark } from "./benchmark.ts";
 import { optionsIn } from "./options.ts";
 
-const failed = new AbortController();
 try {
   const tables = await runBenchmark(optionsIn(process.argv.slice(2)), {
     models: connectModels({ env: process.env }),
-    signal: AbortSignal.any([interruptSignal(), failed.signal]),
+    signal: interruptSignal(),
     say: console.error,
   });
   process.stdout.write(tables);
 } catch (error) {
   process.exitCode = exitCodeFor(error as Error);
-  // The other seeds are still running.
-  failed.abort();
 }

@@ -79,9 +79,11 @@ const FILES = [
 ] as const;
 
 export async function startUpstream() {
-  const upstream = { url: "", paths: [] as string[], replace: undefined };
+  const upstream = { url: "", paths: [] as string[], replace: undefined, files: {} };
   const server = createServer(({ url }, response) => {
     upstream.paths.push(url);
+    const file = upstream.files[url.split("/").at(-1)];
+    if (file) return response.end(file);
     const [pattern, write] = FILES.find(([pattern]) => pattern.test(url)) ?? [];
     const { status = pattern ? 200 : 404, body = write?.(...pattern.exec(url).slice(1)) } = upstream.replace ?? {};
     response.writeHead(status).end(body);
