@@ -24,7 +24,7 @@ async function download(url: string, signal: AbortSignal): Promise<string> {
     signal.throwIfAborted();
     const { message, cause } = error as Error;
     throw new RunError(
-      `Cannot download ${url} (${cause instanceof Error ? cause.message : message}). Try again, or use --mirror or --data.`,
+      `Cannot download ${url} (${cause instanceof Error ? cause.message : message}). Try again, or use --mirror.`,
     );
   } finally {
     await dispatcher.destroy();
@@ -55,7 +55,7 @@ export function readerOf(base: string, folder: string, signal: AbortSignal): Rea
 
     const url = `${base.replace(/\/+$/, "")}/${address}`;
     const text = await download(url, signal);
-    const rows = converted(text, convert, url, "Use --mirror or --data.");
+    const rows = converted(text, convert, url, "Use --mirror.");
     await mkdir(dirname(path), { recursive: true });
     await writeFile(`${path}.part`, text);
     await rename(`${path}.part`, path);

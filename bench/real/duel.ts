@@ -1,7 +1,8 @@
 /** One task, side by side: for each seed espo searches, gepa gets as many student calls, and both winners are tested. */
-import { range } from "es-toolkit";
-import type { Models } from "../../lambdas/models/model.ts";
+import { pick, range } from "es-toolkit";
+import type { ModelSpec, Models } from "../../lambdas/models/model.ts";
 import type { Ask } from "../../lambdas/run/caller.ts";
+import type { OptimizerSettings } from "../../lambdas/searches/search.ts";
 import type { LoadedTask } from "../../lambdas/task/task.ts";
 import { espoSearch } from "./espo-side.ts";
 import { gepaSearch } from "./gepa-side.ts";
@@ -17,7 +18,9 @@ export interface Tested {
 
 export interface Duel {
   task: string;
-  optimizer: string;
+  optimizer: OptimizerSettings;
+  student: ModelSpec;
+  reflection?: ModelSpec;
   rows: { train: number; validation: number; test: number };
   start: Tested;
   seeds: { seed: number; ours: Search & Tested; gepa: Search & Tested }[];
@@ -29,9 +32,9 @@ export interface Arena {
   say(text: string): void;
 }
 
-export async function duel(loaded: LoadedTask, seeds: number, { models, signal, say }: Arena): Promise<Duel> {
+/** `ask` is for the calls that no espo run makes. */
+export async function duel(loaded: LoadedTask, seeds: number, { models, signal, say }: Arena, ask: Ask): Promise<Duel> {
   const { task, rows } = loaded;
-  const ask: Ask = (request) => models.send(request, { signal, timeoutMs: request.spec.timeoutSeconds * 1000 });
 
   async function test(prompt: string): Promise<Tested> {
     const marks = await markRows(task, prompt, rows.test, ask);
@@ -54,7 +57,7 @@ export async function duel(loaded: LoadedTask, seeds: number, { models, signal, 
   const done = await Promise.all(running);
   return {
     task: task.name,
-    optimizer: task.optimizer.name,
+    ...pick(task, ["optimizer", "student", "reflection"]),
     rows: { train: rows.train.length, validation: rows.validation.length, test: rows.test.length },
     start: await test(task.prompt),
     seeds: done,

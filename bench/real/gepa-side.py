@@ -1,6 +1,7 @@
 """Runs gepa with its default settings. It asks its parent for scores and reflections, one JSON line each way."""
 
 import json
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -10,6 +11,8 @@ from gepa.core.adapter import EvaluationBatch
 
 # Whatever gepa prints must not reach the parent as a question.
 parent, sys.stdout = sys.stdout, sys.stderr
+# The parent answers Ctrl-C, and ends this process.
+signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def tell(**message):
@@ -24,6 +27,13 @@ def hear():
 def ask(**question):
     tell(**question)
     return hear()
+
+
+def reflect(text):
+    reply = ask(reflect=text)
+    if reply is None:
+        raise ValueError("The request does not fit the reflection model's context.")
+    return reply
 
 
 class ParentScores(DefaultAdapter):
@@ -45,7 +55,7 @@ result = gepa.optimize(
     trainset=order["train"],
     valset=order["validation"],
     adapter=ParentScores(ask),
-    reflection_lm=lambda text: ask(reflect=text),
+    reflection_lm=reflect,
     max_metric_calls=order["calls"],
     seed=order["seed"],
     logger=SimpleNamespace(log=lambda message: None),

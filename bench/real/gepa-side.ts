@@ -6,6 +6,7 @@ import { pick, range } from "es-toolkit";
 import { z } from "zod";
 import { RunError } from "../../lambdas/errors.ts";
 import { withoutThinking } from "../../lambdas/metrics/extract.ts";
+import { ContextOverflow } from "../../lambdas/models/model.ts";
 import { seededRandom } from "../../lambdas/optimizer/random.ts";
 import type { Ask } from "../../lambdas/run/caller.ts";
 import { goldId, type LoadedTask } from "../../lambdas/task/task.ts";
@@ -34,12 +35,18 @@ export async function gepaSearch(loaded: LoadedTask, calls: number, ask: Ask): P
   const known = [...rows.train, ...rows.validation];
 
   const askStudent: Ask = async (request, role) => counted(student, await ask(request, role));
-  async function reflect(content: string): Promise<string> {
+  /** Null for a request that does not fit, which gepa skips as it does with its own client. */
+  async function reflect(content: string): Promise<string | null> {
     const spec = task.reflection;
     if (!spec) throw new RunError("gepa needs a reflection model.");
     const sample = Math.floor(seededRandom(task.seed, "gepa", reflection.calls)() * 2 ** 31);
-    const reply = await ask({ spec, messages: [{ role: "user", content }], sample }, "reflection");
-    return withoutThinking(counted(reflection, reply).text) ?? "";
+    try {
+      const reply = await ask({ spec, messages: [{ role: "user", content }], sample }, "reflection");
+      return withoutThinking(counted(reflection, reply).text) ?? "";
+    } catch (error) {
+      if (error instanceof ContextOverflow) return null;
+      throw error;
+    }
   }
 
   const python = spawn(await gepaPython(), [SCRIPT], { stdio: ["pipe", "pipe", "inherit"] });

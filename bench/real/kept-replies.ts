@@ -8,7 +8,7 @@ export function keepingReplies(models: Models, files: Files): Models {
   return {
     preflight: models.preflight,
     send(request, options) {
-      const path = `replies/${requestKey(request)}.json`;
+      const path = `replies/${models.serverOf?.(request.spec) ?? "any"}/${requestKey(request)}.json`;
       async function readOrAsk(): Promise<Reply> {
         const kept = await files.read(path);
         if (kept !== undefined) return JSON.parse(kept).reply;

@@ -41,7 +41,7 @@ const espo = namedOptimizer.refine(
 /** Throws a `CommanderError` once it has printed the help or a mistake. */
 export function optionsIn(args: string[]): RealOptions {
   return new Command("bench/real/main.ts")
-    .description("Runs espo and gepa itself with real models, at equal student calls. See docs/real-models.md.")
+    .description("Runs espo and gepa itself with real models, at equal student calls. See docs/benchmarks.md.")
     .exitOverride()
     .requiredOption("--student <model>", "provider/model, or '{ model: ..., maxTokens: ... }'", freeModel("student"))
     .requiredOption("--reflection <model>", "likewise", freeModel("reflection"))

@@ -1,11 +1,11 @@
-/** For each task, every winner's test score against its length. */
+/** Every winner's test score against its length. */
 import { mean, range } from "es-toolkit";
 import { lengthOf } from "../../lambdas/optimizer/screening.ts";
 import { whole } from "../../lambdas/report/measures.ts";
 import type { Duel, Tested } from "./duel.ts";
 import { sidesOf } from "./tables.ts";
 
-const [PANEL, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [440, 320, 50, 30, 64, 48];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 320, 50, 30, 64, 48];
 const TICKS = 4;
 
 const text = (x: number, y: number, words: string, anchor = "middle") =>
@@ -20,7 +20,7 @@ const MARKS = [
 const mark = (x: number, y: number, series: number) =>
   `<g transform="translate(${x.toFixed(1)} ${y.toFixed(1)})">${MARKS[series]}</g>`;
 
-function panel(duel: Duel): string[] {
+function shapesOf(duel: Duel): string[] {
   const series: [string, Tested[]][] = [["starting prompt", [duel.start]], ...sidesOf(duel)];
   const dots = series.flatMap(([, runs], place) =>
     runs.map(({ prompt, scores }) => ({ place, length: lengthOf(prompt), score: 100 * mean(scores) })),
@@ -28,7 +28,7 @@ function panel(duel: Duel): string[] {
   const scores = dots.map(({ score }) => score);
   const [low, high] = [5 * Math.ceil(Math.min(...scores) / 5) - 5, 5 * Math.floor(Math.max(...scores) / 5) + 5];
   const step = 100 * Math.ceil(Math.max(1, ...dots.map(({ length }) => length)) / TICKS / 100);
-  const x = (length: number) => LEFT + ((PANEL - LEFT - RIGHT) * length) / (TICKS * step);
+  const x = (length: number) => LEFT + ((WIDTH - LEFT - RIGHT) * length) / (TICKS * step);
   const y = (score: number) => TOP + ((HEIGHT - TOP - BOTTOM) * (high - score)) / (high - low);
   const levels = range(Math.max(0, low), Math.min(100, high) + 1, high - low > 40 ? 10 : 5);
   return [
@@ -38,7 +38,7 @@ function panel(duel: Duel): string[] {
       return [mark(left, 40, place), text(left + 12, 44, name, "start")];
     }),
     ...levels.flatMap((score) => [
-      `<path d="M${LEFT} ${y(score).toFixed(1)}H${PANEL - RIGHT}" stroke="#d0d7de"/>`,
+      `<path d="M${LEFT} ${y(score).toFixed(1)}H${WIDTH - RIGHT}" stroke="#d0d7de"/>`,
       text(LEFT - 8, y(score) + 4, `${score}%`, "end"),
     ]),
     ...range(TICKS + 1).map((tick) => text(x(tick * step), HEIGHT - BOTTOM + 18, whole(tick * step))),
@@ -47,13 +47,12 @@ function panel(duel: Duel): string[] {
   ];
 }
 
-export function plot(duels: Duel[]): string {
-  const [width, height] = [PANEL * duels.length, HEIGHT];
+export function plot(duel: Duel): string {
   return `${[
-    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" viewBox="0 0 ${width} ${height}" font-family="sans-serif" font-size="13">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="sans-serif" font-size="13">`,
     "<title>Each search's winner: its test score against its length</title>",
-    `<rect width="${width}" height="${height}" fill="#fff"/>`,
-    ...duels.flatMap((duel, place) => [`<g transform="translate(${PANEL * place})">`, ...panel(duel), "</g>"]),
+    `<rect width="${WIDTH}" height="${HEIGHT}" fill="#fff"/>`,
+    ...shapesOf(duel),
     "</svg>",
   ].join("\n")}\n`;
 }

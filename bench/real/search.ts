@@ -5,6 +5,7 @@ export interface Tally {
   calls: number;
   inputTokens: number;
   outputTokens: number;
+  cutOff: number;
 }
 
 /** A kept reply counts like a new one, since the side would have paid for it on its own. */
@@ -16,12 +17,13 @@ export interface Search {
   candidates: { prompt: string; origin: string; validationScore: number | null }[];
 }
 
-export const emptyTally = (): Tally => ({ calls: 0, inputTokens: 0, outputTokens: 0 });
+export const emptyTally = (): Tally => ({ calls: 0, inputTokens: 0, outputTokens: 0, cutOff: 0 });
 
 export function counted(tally: Tally, reply: Reply): Reply {
   const { input, cacheRead, cacheWrite, output } = reply.tokens;
   tally.calls++;
   tally.inputTokens += input + cacheRead + cacheWrite;
   tally.outputTokens += output;
+  if (reply.stop === "cut-off") tally.cutOff++;
   return reply;
 }

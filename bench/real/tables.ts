@@ -10,7 +10,7 @@ import type { Search, Tally } from "./search.ts";
 type Side = (Search & Tested)[];
 
 export const sidesOf = ({ optimizer, seeds }: Duel): [name: string, runs: Side][] => [
-  [optimizer, seeds.map(({ ours }) => ours)],
+  [optimizer.name, seeds.map(({ ours }) => ours)],
   ["gepa", seeds.map(({ gepa }) => gepa)],
 ];
 
@@ -33,7 +33,7 @@ function costCells(tallies: Tally[]): string[] {
   return [average("calls"), `${average("inputTokens")} / ${average("outputTokens")}`];
 }
 
-/** Paired by row, each row's score being its mean over the seeds. It covers the choice of rows, not of seeds. */
+/** Paired by row, each row's score being its mean over the seeds. */
 function gain(runs: Tested[], others: Tested[]): string {
   const base = rowMeans(others);
   const differences = rowMeans(runs).map((score, row) => score - (base[row] ?? 0));
@@ -45,25 +45,35 @@ export function describe(duel: Duel): string {
   const sides = sidesOf(duel);
   const [ours, gepa] = [seeds.map(({ ours }) => ours), seeds.map(({ gepa }) => gepa)];
   const share = Math.round((100 * meanLength(ours)) / meanLength(gepa));
+  const leads = seeds.map((seed) => points(mean(seed.ours.scores) - mean(seed.gepa.scores)));
   const outcomes = table(
-    ["Prompt", "Test score", "Characters", "Gain in points (95% interval)"],
+    ["Prompt", "Test score", "Characters", "Gain in points"],
     [
       ["Starting", ...outcomeCells([start]), ""],
       ...sides.map(([name, runs]) => [name, ...outcomeCells(runs), gain(runs, [start])]),
     ],
   );
   const costs = table(
-    ["Search", "Student calls", "Their tokens, in / out", "Reflection calls", "Their tokens, in / out"],
+    [
+      "Search",
+      "Student calls",
+      "Their tokens, in / out",
+      "Reflection calls",
+      "Their tokens, in / out",
+      "Reflections cut off",
+    ],
     sides.map(([name, runs]) => [
       name,
       ...costCells(runs.map(({ student }) => student)),
       ...costCells(runs.map(({ reflection }) => reflection)),
+      meanBy(runs, ({ reflection }) => reflection.cutOff).toFixed(1),
     ]),
   );
   return [
     `${task}: ${rows.train} training, ${rows.validation} validation and ${rows.test} test rows.`,
     outcomes,
-    `${optimizer} less gepa, in points: ${gain(ours, gepa)}. Its prompt is ${share}% as long.`,
+    `${optimizer.name} less gepa, in points: ${gain(ours, gepa)}; by seed, ${leads.join(" / ")}. Its prompt is ${share}% as long.`,
+    "Intervals are 95%, over the test rows, for these prompts. They leave out how searches vary, which the seeds show.",
     costs,
   ].join("\n\n");
 }

@@ -2,8 +2,8 @@
 import { sortBy, sumBy, uniqBy } from "es-toolkit";
 import { estimateTokens } from "../models/cost.ts";
 import { group, MOST_PATTERNS, type Pattern } from "./grouping.ts";
-import { DIAGNOSIS_SYSTEM, diagnosisRequest, mergeRequest } from "./prompts/diagnose.ts";
-import { type Brief, clip, type Example, showExample } from "./prompts/evidence.ts";
+import { DIAGNOSIS_SYSTEM, diagnosisRequest, mergeRequest, showGroups } from "./prompts/diagnose.ts";
+import { type Brief, clip, type Example, sections, showExample } from "./prompts/evidence.ts";
 import { blamable } from "./prompts/program.ts";
 import { showPattern } from "./prompts/propose.ts";
 import { type Reflector, withinContext } from "./reflector.ts";
@@ -87,19 +87,22 @@ async function merge(reflector: Reflector, input: DiagnosisInput, found: Pattern
   return patterns;
 }
 
-/** The largest patterns first. Whatever is unplaced, or past the seventh, shares the last place. */
+/** The largest patterns first. Whatever is unplaced, or past the seventh, comes after them. */
 function withLeftovers(found: Pattern[], unplaced: number[]): { patterns: Pattern[]; unplaced: number } {
   const bySize = sortBy(found, [(pattern) => -pattern.members.length]);
   if (unplaced.length === 0 && bySize.length <= MOST_PATTERNS) return { patterns: bySize, unplaced: 0 };
-  const members = [...unplaced, ...bySize.slice(MOST_PATTERNS - 1).flatMap((pattern) => pattern.members)];
+  const members = [...unplaced, ...bySize.slice(MOST_PATTERNS).flatMap((pattern) => pattern.members)];
   const other = { name: "Other errors", rootCause: "No common cause was found.", fix: "", members };
-  return { patterns: [...bySize.slice(0, MOST_PATTERNS - 1), other], unplaced: members.length };
+  return { patterns: [...bySize.slice(0, MOST_PATTERNS), other], unplaced: members.length };
 }
 
 export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput): Promise<Diagnosis> {
   const { brief, prompt, errors } = input;
   if (errors.length === 0) return noDiagnosis(input.totalErrors);
-  const frame = estimateTokens(DIAGNOSIS_SYSTEM + diagnosisRequest(brief, prompt, [], { fewest: 3, most: 7 }));
+  const groups = brief.labels.map((label) => ({ label, text: "" }));
+  const frame = estimateTokens(
+    sections(DIAGNOSIS_SYSTEM, diagnosisRequest(brief, prompt, [], { fewest: 3, most: 7 }), showGroups(groups)),
+  );
 
   return withinContext(reflector, async (roomTokens) => {
     const room = Math.max(roomTokens - frame, FEWEST_ERRORS_IN_A_CHUNK * (LEAST_ITEM_TOKENS + TAG_TOKENS));

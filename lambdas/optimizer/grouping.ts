@@ -1,5 +1,5 @@
 /** One request that sorts numbered items into patterns. The model names the patterns, and code does the counting. */
-import { range, sortBy } from "es-toolkit";
+import { range, sortBy, sumBy } from "es-toolkit";
 import { z } from "zod";
 import { DIAGNOSIS_SYSTEM, diagnosisAgain, diagnosisSchema, type PatternRange } from "./prompts/diagnose.ts";
 import { sections } from "./prompts/evidence.ts";
@@ -70,7 +70,11 @@ function faultOf({ patterns, unplaced }: Grouping, items: number, { fewest, most
   return patterns.length === 1 && fewest > 1 ? "Only one of its patterns had members of its own." : undefined;
 }
 
-/** Asks once more when the answer has a fault, and of two faulty answers keeps the one that places more items. */
+/** How many items an answer sorts. A lone pattern tells none apart, so it beats only an answer with no pattern. */
+const sortedBy = ({ patterns }: Grouping): number =>
+  patterns.length > 1 ? sumBy(patterns, ({ members }) => members.length) : patterns.length;
+
+/** Asks once more when the answer has a fault, and of two faulty answers keeps the one that sorts more items. */
 export async function group(
   reflector: Reflector,
   { id, items, steps }: { id: string; items: number; steps?: string[] },
@@ -93,7 +97,7 @@ export async function group(
     const grouping = repair(answer.value, items);
     fault = faultOf(grouping, items, wanted);
     if (!fault) return grouping;
-    if (grouping.unplaced.length < best.unplaced.length) best = grouping;
+    if (sortedBy(grouping) > sortedBy(best)) best = grouping;
   }
   return best;
 }

@@ -42,6 +42,8 @@ const MOST_EVIDENCE_TOKENS = 16_000;
 const MOST_TOKENS_AN_EXAMPLE = 1000;
 const LEAST_TOKENS_AN_EXAMPLE = 80;
 const MOST_SUCCESSES = 4;
+/** A strategy's instruction, and the tags around the examples. */
+const INSTRUCTION_TOKENS = 400;
 
 /** As many examples as fit, in order. */
 function fitting(examples: readonly Example[], roomTokens: number, exampleTokens: number): Map<number, string> {
@@ -103,9 +105,10 @@ function requestFor(input: ProposalInput, roomTokens: number): string {
   const { instructions, needsErrors } = STRATEGIES[input.job.operator];
   // Measured without the instruction, so that every strategy of a round is shown the same examples.
   const frame = proposalRequest({ ...input, evidence: evidenceFor(input, 0), instruction: "" });
-  const room = Math.min(MOST_EVIDENCE_TOKENS, (roomTokens - estimateTokens(PROPOSAL_SYSTEM + frame)) / 2);
-  const fixes = needsErrors && input.job.round === 0 && recallFixes(patternsFor(input));
-  const instruction = sections(fixes, instructions[input.job.variant] ?? instructions[0]);
+  const fixes = input.job.round === 0 ? recallFixes(patternsFor(input)) : undefined;
+  const free = roomTokens - estimateTokens(PROPOSAL_SYSTEM + frame);
+  const room = Math.min(MOST_EVIDENCE_TOKENS, free / 2, free - estimateTokens(fixes ?? "") - INSTRUCTION_TOKENS);
+  const instruction = sections(needsErrors && fixes, instructions[input.job.variant] ?? instructions[0]);
   return proposalRequest({ ...input, evidence: evidenceFor(input, Math.max(0, room)), instruction });
 }
 

@@ -23,6 +23,8 @@ export interface Screen {
   /** The training rows, which are all that reflection has seen. */
   rows: readonly Row[];
   labels: readonly string[];
+  /** The reply goes on to a later step, and is not the answer. */
+  passesOn?: boolean;
   maxLength?: number;
 }
 
@@ -42,14 +44,17 @@ const REQUEST_TAG = /<\/?(?:current_prompt|other_prompt|diagnosis|keep)>/g;
 /** Our requests' name for the model. In a prompt it is a note about the run, unless the task is about students. */
 function speaksOfStudent(prompt: string, { original, rows }: Screen): boolean {
   const texts = () => [original, ...rows.flatMap(({ values }) => Object.values(values))];
-  return /\bthe student\b/i.test(prompt) && !texts().some((text) => /student/i.test(text));
+  return /\bthe student\b/i.test(prompt) && !texts().some((text) => /student|pupil|learner|teacher|essay/i.test(text));
 }
 
 /** A list that misses a label hides it from the student, and a few validation rows may never show that. */
-function lostLabels(prompt: string, { original, labels }: Screen): string[] {
+function lostLabels(prompt: string, { original, labels, passesOn }: Screen): string[] {
+  if (passesOn) return [];
+  // Letters and numbers are often given as a range.
+  const names = labels.filter((label) => !/^([a-z]|[-+]?[\d.]+)$/i.test(label.trim()));
   const namedIn = (text: string) => {
     const words = plain(text);
-    return labels.filter((label) => placesOf(plain(label), words).length > 0);
+    return names.filter((label) => placesOf(plain(label), words).length > 0);
   };
   const named = namedIn(prompt);
   return named.length > 1 ? difference(namedIn(original), named) : [];

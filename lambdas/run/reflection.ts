@@ -53,7 +53,8 @@ export function screenFor(
   const { keep, labels } = briefOf(task, rows, step);
   const alike = known.filter((text) => withPrompt(task, text, step, promptOf(task, parent, step)) === parent);
   const original = promptOf(task, task.prompt, step);
-  return { original, known: alike.map((text) => promptOf(task, text, step)), keep, labels, rows };
+  const passesOn = step !== stepsOf(task).at(-1)?.name;
+  return { original, known: alike.map((text) => promptOf(task, text, step)), keep, labels, rows, passesOn };
 }
 
 function specFor(spec: ModelSpec, { system, text, moreRoom }: Question): ModelSpec {

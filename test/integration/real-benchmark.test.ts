@@ -1,13 +1,17 @@
 /** The real-model benchmark's plumbing, with gepa itself and scripted models. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { range } from "es-toolkit";
+import { range, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
 import { runBenchmark } from "../../bench/real/benchmark.ts";
 import { optionsIn } from "../../bench/real/options.ts";
+import { ContextOverflow, TransientModelError } from "../../lambdas/models/model.ts";
+import { gainInterval } from "../../lambdas/optimizer/statistics/interval.ts";
+import { points } from "../../lambdas/report/format.ts";
 import { startUpstream } from "../bench/upstream.ts";
 import { isDiagnosis, isProposal, scratchFolder, scriptedDiagnosis, textOf } from "../support/scripted-task.ts";
 
+const RESULT = "results/banking-espo-12-8-20";
 const INTENTS = ["early", "late"];
 const bankingFile = (part) =>
   ["text,category", ...range(10_010).map((n) => `Message ${n} of ${part},${INTENTS[n % 2]}`), ""].join("\n");
@@ -47,7 +51,7 @@ async function setUp() {
 test("both sides search at equal calls, and their winners are scored on the same test rows", async () => {
   const { run, read, requests } = await setUp();
   const tables = await run();
-  const [{ start, seeds }] = JSON.parse(read("results.json"));
+  const { start, seeds } = JSON.parse(read(`${RESULT}.json`));
   const evenRows = read("tasks/banking/test.jsonl").match(/"early"/g).length;
 
   expect(start).toMatchObject({ scores: Array(20).fill(0), cutOff: 20 });
@@ -60,13 +64,19 @@ test("both sides search at equal calls, and their winners are scored on the same
   }
   expect(tables).toContain("| espo | 100.0% (100.0% / 100.0%) | 15 (15 / 15) |");
   expect(tables).toContain(`| gepa | ${5 * evenRows}.0% (`);
-  expect(tables).toContain(`espo less gepa, in points: +${100 - 5 * evenRows}.0 (`);
+  const interval = gainInterval(range(20).map((row) => (row < evenRows ? 0 : 1)));
+  const lead = `+${100 - 5 * evenRows}.0`;
+  expect(tables).toContain(`${lead} (${interval.map(points).join(" to ")}); by seed, ${lead} / ${lead}.`);
   expect(tables).toContain("Its prompt is 33% as long.");
-  expect(read("results.svg").match(/<circle/g)).toHaveLength(1 + seeds.length);
+  expect(read(`${RESULT}.svg`).match(/<circle/g)).toHaveLength(1 + seeds.length);
 
   const reflections = requests.filter(({ spec }) => spec.model === "large");
   expect(reflections.filter((request) => textOf(request).includes("of test"))).toEqual([]);
-  const gepasFirst = textOf(reflections.find(({ schema }) => !schema));
+  const gepas = reflections.filter(({ schema }) => !schema);
+  // Each seed draws other rows and samples, so none is answered from another's kept replies.
+  expect(reflections.filter(isDiagnosis)).toHaveLength(2);
+  expect(gepas).toHaveLength(sumBy(seeds, ({ gepa }) => gepa.reflection.calls));
+  const gepasFirst = textOf(gepas[0]);
   expect(gepasFirst).toMatch(/cut off at the token limit\. Expected: (early|late)/);
 });
 
@@ -80,6 +90,36 @@ test("a benchmark that failed resumes, sends no request twice, and ends as an un
   await expect(run({ models: { ...models, send } })).rejects.toThrow("The server is down.");
   await run();
 
-  expect(read("results.json")).toBe(unbroken.read("results.json"));
+  expect(read(`${RESULT}.json`)).toBe(unbroken.read(`${RESULT}.json`));
   expect(requests).toHaveLength(unbroken.requests.length);
+});
+
+test("gepa outlasts a passing outage, and skips a reflection that does not fit", async () => {
+  const { run, read, models } = await setUp();
+  const faults = [new TransientModelError("Busy.", { maybeBilled: false }), new ContextOverflow("Too long.")];
+  const isGepas = (request) => request.spec.model === "large" && !request.schema;
+  const send = (request) =>
+    isGepas(request) && faults.length > 0 ? Promise.reject(faults.shift()) : models.send(request);
+  await run({ models: { ...models, send } });
+  expect(faults).toEqual([]);
+  expect(JSON.parse(read(`${RESULT}.json`)).seeds.map(({ gepa }) => gepa.prompt)).toEqual([THEIRS, THEIRS]);
+});
+
+test("an interruption in gepa's search ends the benchmark as one", async () => {
+  const { run, models } = await setUp();
+  const stop = new AbortController();
+  async function send(request, { signal }) {
+    if (request.system === THEIRS) stop.abort();
+    signal.throwIfAborted();
+    return models.send(request);
+  }
+  await expect(run({ models: { ...models, send }, signal: stop.signal })).rejects.toMatchObject({ name: "AbortError" });
+});
+
+test("another server is asked afresh", async () => {
+  const { run, models, requests } = await setUp();
+  await run({ models: { ...models, serverOf: () => "one" } });
+  const first = requests.length;
+  await run({ models: { ...models, serverOf: () => "two" } });
+  expect(requests).toHaveLength(2 * first);
 });

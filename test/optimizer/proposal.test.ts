@@ -1,4 +1,6 @@
+import { range } from "es-toolkit";
 import { describe, expect, test } from "vitest";
+import { estimateTokens } from "../../lambdas/models/cost.ts";
 import { findCopy } from "../../lambdas/optimizer/copied-text.ts";
 import { noDiagnosis } from "../../lambdas/optimizer/diagnosis.ts";
 import { STRATEGIES } from "../../lambdas/optimizer/prompts/strategies.ts";
@@ -19,15 +21,25 @@ const rows = [
 const json = (prompt) => ({ text: JSON.stringify({ prompt }), stop: "complete" });
 const GOOD = `Route {{ticket}}. ${KEEP}`;
 
-async function draft(replies, { operator = "ablation", prompt = PROMPT, round = 0, diagnosis = noDiagnosis(0) } = {}) {
+async function draft(
+  replies,
+  {
+    operator = "ablation",
+    prompt = PROMPT,
+    round = 0,
+    diagnosis = noDiagnosis(0),
+    errors = [],
+    roomTokens = 6000,
+  } = {},
+) {
   const questions = [];
-  const reflector = { roomTokens: 6000, ask: async (question) => replies[questions.push(question) - 1] };
+  const reflector = { roomTokens, ask: async (question) => replies[questions.push(question) - 1] };
   const drafted = await draftProposal(reflector, {
     job: { round, slot: 0, operator, variant: 0, parents: ["c0"] },
     brief: { role: "user", variables: ["ticket"], keep: [KEEP], scoring: "Exact match.", labels: [] },
     prompt,
     diagnosis,
-    errors: [],
+    errors,
     successes: [],
     screen: { original: prompt, known: [prompt], keep: [KEEP], rows, labels: [] },
   });
@@ -118,9 +130,35 @@ test.each([
   expect(refusal).toEqual(reason && { kind: "labels", reason: expect.stringContaining(reason) });
 });
 
-test("a prompt about students may go on speaking of them", async () => {
-  const prompt = `${GOOD} Students write in.`;
-  expect((await draft([json(`${GOOD} Help the student.`)], { prompt })).refused).toEqual([]);
+test.each([
+  ["a range of numbers", "Rate it 1, 2, 3 or 4.", "Rate it from 1 to 4.", { labels: ["1", "2", "3", "4"] }],
+  ["a range of letters", "Answer A, B or C.", "Reply with a letter, A-C.", { labels: ["A", "B", "C"] }],
+  [
+    "some labels, in a step that gives no answer",
+    "Sum it up for billing, sales or other.",
+    "Quote billing details, and no other text.",
+    { labels: ["billing", "other", "sales"], passesOn: true },
+  ],
+  ["the student, where the prompt is about pupils", "Grade the pupil's work.", "Grade the student.", {}],
+  [
+    "the student, where the rows are",
+    "Grade it.",
+    "Grade the student.",
+    { rows: [{ values: { text: "I am a student." } }] },
+  ],
+])("a proposal may name %s", (_name, original, prompt, more) => {
+  expect(screenProposal(prompt, { original, known: [], keep: [], rows: [], labels: [], ...more })).toBeUndefined();
+});
+
+test("the recalled fixes leave a request inside its room", async () => {
+  const words = "word ".repeat(64);
+  const patterns = range(7).map((member) => ({ name: "A name", rootCause: words, fix: words, members: [member] }));
+  const errors = range(7).map((index) => ({ index, row: rows[0], reply: words, feedback: words }));
+  const options = { operator: "diagnostic-revision", diagnosis: { ...noDiagnosis(7), patterns }, errors };
+  for (const roomTokens of range(3600, 6000, 200)) {
+    const [{ system, text }] = (await draft([json(GOOD)], { ...options, roomTokens })).questions;
+    expect(estimateTokens(system + text)).toBeLessThanOrEqual(roomTokens);
+  }
 });
 
 describe("what follows the current prompt in a request", () => {

@@ -1,6 +1,6 @@
 /** What the reflection model is asked in the Diagnose phase (ESPO §3.2 and appendix C.1). */
 import { uniq } from "es-toolkit";
-import { type Brief, sections, showPrompt, showTask } from "./evidence.ts";
+import { type Brief, inLine, sections, showPrompt, showTask } from "./evidence.ts";
 import { blamable } from "./program.ts";
 
 export const DIAGNOSIS_SYSTEM = `You find out why a prompt fails. A language model, the student, followed the prompt and got some labelled rows wrong. An editor will rewrite the prompt from your diagnosis, and the new prompt will be judged on rows that neither of you has seen. So look for causes that will come up again, not for details of single rows.
@@ -33,10 +33,10 @@ export interface ShownError {
 }
 
 /** Left to find these groups itself, a small model puts every error in every pattern and names no cue. */
-function showGroups(errors: ShownError[]): string | false {
+export function showGroups(errors: ShownError[]): string | false {
   const lines = uniq(errors.flatMap(({ label }) => label ?? [])).map((label) => {
     const numbers = errors.flatMap((error, place) => (error.label === label ? [place + 1] : []));
-    return `- ${label}: ${numbers.join(", ")}`;
+    return `- ${inLine(label)}: ${numbers.join(", ")}`;
   });
   return (
     lines.length > 0 &&

@@ -48,6 +48,9 @@ const OUR_TAGS = /<(\/?(?:error|errors|pattern|patterns|example|input|reply|expe
 /** Rows are other people's text. They must not be able to close the tag that holds them. */
 const inert = (text: string): string => text.replace(OUR_TAGS, "&lt;$1");
 
+/** For such text among our own sentences, where a line of its own would read as ours. */
+export const inLine = (text: string): string => inert(text).replace(/\s*\n\s*/g, " ");
+
 /** Keeps both ends, since a reply's answer and an input's question tend to come last. */
 export function clip(text: string, maxTokens: number): string {
   const tokens = estimateTokens(text);
@@ -122,7 +125,8 @@ export function showTask(brief: Brief): string {
         ? "The prompt is the system prompt. Each row's input is the user message."
         : `The prompt is the system prompt. The user message is this fixed template, filled from each row:\n${brief.input}`;
   const shape = brief.program ? showProgram(brief.program) : delivery;
-  const labels = brief.labels.length > 0 && `The expected answers in the training rows are: ${brief.labels.join(", ")}`;
+  const labels =
+    brief.labels.length > 0 && `The expected answers in the training rows are: ${inLine(brief.labels.join(", "))}`;
   return `<task>\n${[shape, brief.scoring, labels].filter(Boolean).join("\n")}\n</task>`;
 }
 

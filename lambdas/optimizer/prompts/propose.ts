@@ -4,7 +4,7 @@
  */
 import type { StepPrompt } from "../../task/program.ts";
 import type { Pattern } from "../diagnosis.ts";
-import { type Brief, clip, type Example, sections, showExample, showPrompt, showTask } from "./evidence.ts";
+import { type Brief, clip, type Example, inLine, sections, showExample, showPrompt, showTask } from "./evidence.ts";
 
 export const PROPOSAL_SYSTEM = `You edit prompts that run in production. Another language model, the student, will follow your prompt word for word, with no other knowledge of the task and no sight of this conversation. The prompt that scores best on unseen rows wins, and the shorter one wins a tie, because every word is paid for on every call.
 
@@ -80,7 +80,7 @@ function mustHold({ variables, keep }: Brief): string {
 
 /** The diagnosis stands pages back, among its examples, and a small model acts on what it has read last. */
 export function recallFixes(patterns: readonly Pattern[]): string | undefined {
-  const fixes = patterns.flatMap(({ fix }) => (fix ? [`- ${fix}`] : []));
+  const fixes = patterns.flatMap(({ fix }) => (fix ? [`- ${inLine(fix)}`] : []));
   return fixes.length > 0
     ? `The current prompt lacks these rules, from the diagnosis:\n${fixes.join("\n")}`
     : undefined;
