@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { runCommand } from "../cli/commands/run.ts";
 import { EXAMPLE, recordedModels } from "./recording.ts";
 
-console.log("This is a replay: the workflow runs now, on the stored replies of a real run of SmolLM2 1.7B in Ollama.");
+console.log("This is a replay: the workflow runs now, on the stored replies of a real run of Granite 3.3 2B.");
 
 // A store of its own, so that no later run takes these replies for fresh ones.
 const home = await mkdtemp(join(tmpdir(), "espo-replay-"));
