@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { readMonth } from "../../lambdas/budget/month.ts";
 import { subjectOf, textOf } from "../../lambdas/cloud/notice.ts";
 import { ModelError } from "../../lambdas/models/model.ts";
+import { requestKey } from "../../lambdas/models/request-key.ts";
 import { runNightlyStep } from "../../lambdas/nightly/index.ts";
 import { listScheduled, schedule } from "../../lambdas/nightly/roster.ts";
 import { promoteVersion, rollBack } from "../../lambdas/prompts/choices.ts";
@@ -117,7 +118,9 @@ describe("a night", () => {
 
     const resumed = await world.night();
     expect(resumed.results).toMatchObject([{ runId: failed.runs[0].input.runId, status: "completed" }]);
-    expect(resumed.requests.filter((request) => rowIn(request).startsWith("train"))).toEqual([]);
+    const paidFor = failed.requests.filter((request) => !isReflection(request)).map(requestKey);
+    expect(paidFor).not.toEqual([]);
+    expect(resumed.requests.filter((request) => paidFor.includes(requestKey(request)))).toEqual([]);
   });
 
   test("leaves a stopped run alone until its task is uploaded again", async () => {
