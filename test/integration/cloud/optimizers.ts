@@ -3,7 +3,7 @@ import { mergingWorld } from "../../searches/gepa-support.ts";
 import type { Cloud } from "../../support/cloud/deploy.ts";
 import { tinyTask } from "../../support/cloud/tasks.ts";
 import { laptopWorld } from "../../support/laptop-run.ts";
-import { scriptedModels, taskFiles } from "../../support/scripted-task.ts";
+import { isProposal, ruleFor, scriptedModels, TOPICS, taskFiles } from "../../support/scripted-task.ts";
 
 export function optimizers(deployed: () => Cloud) {
   async function runInBothPlaces(name: string, files, respond) {
@@ -19,7 +19,10 @@ export function optimizers(deployed: () => Cloud) {
 
   test("gives the laptop's result for one prompt", async () => {
     const files = tinyTask("evolved", { optimizer: { name: "gepa", metricCalls: 24 } });
-    const { candidates } = await runInBothPlaces("evolved", files, scriptedModels);
+    // Every rule at once, so that a child is accepted whatever the request's wording.
+    const learned = JSON.stringify({ prompt: TOPICS.map(ruleFor).join("\n") });
+    const respond = (request) => (isProposal(request) ? learned : scriptedModels(request));
+    const { candidates } = await runInBothPlaces("evolved", files, respond);
     expect(candidates.map(({ origin }) => origin)).toContain("reflective-mutation");
   });
 
