@@ -7,7 +7,7 @@ import { z } from "zod";
 import { RunError } from "../../lambdas/errors.ts";
 import { withoutThinking } from "../../lambdas/metrics/extract.ts";
 import { ContextOverflow } from "../../lambdas/models/model.ts";
-import { seededRandom } from "../../lambdas/optimizer/random.ts";
+import { sampleNumber } from "../../lambdas/optimizer/random.ts";
 import type { Ask } from "../../lambdas/run/caller.ts";
 import { goldId, type LoadedTask } from "../../lambdas/task/task.ts";
 import { gepaPython } from "../gepa-python.ts";
@@ -39,7 +39,7 @@ export async function gepaSearch(loaded: LoadedTask, calls: number, ask: Ask): P
   async function reflect(content: string): Promise<string | null> {
     const spec = task.reflection;
     if (!spec) throw new RunError("gepa needs a reflection model.");
-    const sample = Math.floor(seededRandom(task.seed, "gepa", reflection.calls)() * 2 ** 31);
+    const sample = sampleNumber(task.seed, "gepa", reflection.calls);
     try {
       const reply = await ask({ spec, messages: [{ role: "user", content }], sample }, "reflection");
       return withoutThinking(counted(reflection, reply).text) ?? "";

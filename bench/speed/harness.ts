@@ -1,3 +1,4 @@
+import { whole } from "../../lambdas/report/measures.ts";
 import { type Latency, type Server, startServer } from "./server.ts";
 import type { Outcome } from "./sides.ts";
 
@@ -12,6 +13,5 @@ export async function withServer<T>(
   return work(server).finally(server.close);
 }
 
-export const whole = (value: number): string => Math.round(value).toLocaleString("en-US");
 export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 export const memory = ({ megabytes }: Outcome): string => `${whole(megabytes)} MB`;

@@ -2,9 +2,10 @@
 import { writeFileSync } from "node:fs";
 import { range, sortBy, sumBy } from "es-toolkit";
 import pLimit from "p-limit";
+import { whole } from "../../lambdas/report/measures.ts";
 import { table } from "../markdown-table.ts";
 import { criticalPath } from "./critical-path.ts";
-import { INSTANT, memory, seconds, whole, withServer } from "./harness.ts";
+import { INSTANT, memory, seconds, withServer } from "./harness.ts";
 import { plot } from "./plot.ts";
 import type { Call, Latency, Server } from "./server.ts";
 import { IN_FLIGHT, type Outcome, runEspo, runGepa, writeTask } from "./sides.ts";

@@ -1,7 +1,8 @@
 /** Whole runs of espo alone. */
 
+import { whole } from "../../lambdas/report/measures.ts";
 import { table } from "../markdown-table.ts";
-import { INSTANT, memory, seconds, whole, withServer } from "./harness.ts";
+import { INSTANT, memory, seconds, withServer } from "./harness.ts";
 import { type Outcome, runEspo, writeTask } from "./sides.ts";
 
 const LIMITED = [

@@ -27,3 +27,7 @@ export function shuffled<T>(items: readonly T[], random: () => number): T[] {
     .sort((a, b) => a.rank - b.rank)
     .map(({ item }) => item);
 }
+
+/** A request's sample number, which is below 2^31, as providers' seeds must be. */
+export const sampleNumber = (...parts: Parameters<typeof seededRandom>): number =>
+  Math.floor(seededRandom(...parts)() * 2 ** 31);

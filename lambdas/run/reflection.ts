@@ -6,7 +6,7 @@ import { describeScoring } from "../metrics/grade.ts";
 import { estimateTokens } from "../models/cost.ts";
 import { MOST_REPLY_TOKENS, type ModelSpec } from "../models/model.ts";
 import type { Brief } from "../optimizer/prompts/evidence.ts";
-import { seededRandom } from "../optimizer/random.ts";
+import { sampleNumber } from "../optimizer/random.ts";
 import { type Question, type Reflector, roomTokensOf } from "../optimizer/reflector.ts";
 import type { Screen } from "../optimizer/screening.ts";
 import { promptOf, stepsOf, withPrompt } from "../task/program.ts";
@@ -73,7 +73,7 @@ export async function withReflector<T>(run: Run, work: (reflector: Reflector) =>
         roomTokens: roomTokensOf(reflection),
         ask(question) {
           const { id, attempt, system, text, schema } = question;
-          const sample = Math.floor(seededRandom(seed, id, attempt)() * 2 ** 31);
+          const sample = sampleNumber(seed, id, attempt);
           const messages = [{ role: "user" as const, content: text }];
           return ask({ spec: specFor(reflection, question), system, messages, schema, sample }, "reflection");
         },
