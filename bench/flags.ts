@@ -2,8 +2,8 @@
 import { InvalidArgumentError } from "commander";
 import { parse } from "yaml";
 import { z } from "zod";
-import { type ModelRole, modelSettings, resolveModel } from "../lambdas/models/settings.ts";
-import { optimizerSettings } from "../lambdas/searches/index.ts";
+import { type ModelRole, modelSettings, resolveModel } from "../src/models/settings.ts";
+import { optimizerSettings } from "../src/optimizers/index.ts";
 import type { Sizes } from "./paper/sample.ts";
 
 /** Values are written as in a task file, so that a model or an optimizer can have settings. */

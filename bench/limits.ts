@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { median, range } from "es-toolkit";
-import { seededRandom } from "../lambdas/optimizer/random.ts";
+import { seededRandom } from "../src/base/random.ts";
 
 const ROWS = 100_000;
 const WORDS =

@@ -1,6 +1,6 @@
 /** Measures selection and the verdict on a simulated student. Seeded, so the figures are the same on any machine. */
 import { meanBy } from "es-toolkit";
-import { percent } from "../lambdas/report/format.ts";
+import { percent } from "../src/base/format.ts";
 import { regretOf } from "./trust/selection.ts";
 import { coverage, falsePromotions, power } from "./trust/verdicts.ts";
 

@@ -1,6 +1,7 @@
 /** A finished drift check, as facts for the terminal. */
-import { type CheckResult, driftSentence, type Finding } from "../lambdas/nightly/drift/result.ts";
-import { count, dollars } from "../lambdas/report/format.ts";
+
+import { count, dollars } from "../src/base/format.ts";
+import { type CheckResult, driftSentence, type Finding } from "../src/drift/result.ts";
 import { oneLine } from "./terminal.ts";
 
 const MEANINGS: Partial<Record<Finding["verdict"], string>> = {

@@ -1,16 +1,16 @@
 /** What an application needs: the current prompt, and the request that it makes. */
 import { resolve } from "node:path";
 import { isNil, omitBy } from "es-toolkit";
-import { InputError } from "../lambdas/errors.ts";
-import type { Conversation, Message } from "../lambdas/models/model.ts";
-import { noSuchPrompt } from "../lambdas/prompts/choices.ts";
-import { type CurrentPrompt, currentPath } from "../lambdas/prompts/head.ts";
-import { isNamed } from "../lambdas/store/aws-errors.ts";
-import { folderFiles } from "../lambdas/store/folder-files.ts";
-import { refuseNewerFormat } from "../lambdas/store/format.ts";
-import { safeName } from "../lambdas/task/name.ts";
-import { renderConversation } from "../lambdas/task/render.ts";
-import { variablesOf } from "../lambdas/task/template.ts";
+import { InputError } from "../src/base/errors.ts";
+import type { Conversation, Message } from "../src/models/model.ts";
+import { isNamed } from "../src/store/aws-errors.ts";
+import { folderFiles } from "../src/store/folder-files.ts";
+import { refuseNewerFormat } from "../src/store/format.ts";
+import { safeName } from "../src/task/name.ts";
+import { renderConversation } from "../src/task/render.ts";
+import { variablesOf } from "../src/task/template.ts";
+import { noSuchPrompt } from "../src/versions/choices.ts";
+import { type CurrentPrompt, currentPath } from "../src/versions/current-version.ts";
 import { espoHome } from "./environment.ts";
 
 export interface GetPromptOptions {
@@ -25,7 +25,7 @@ export interface GetPromptOptions {
 async function readFromBucket(path: string, bucket: string, region?: string): Promise<string | undefined> {
   const [{ S3Client }, { s3Files }] = await Promise.all([
     import("@aws-sdk/client-s3"),
-    import("../lambdas/store/s3-files.ts"),
+    import("../src/store/s3-files.ts"),
   ]);
   const s3 = new S3Client({ region });
   return s3Files(s3, bucket)

@@ -1,17 +1,17 @@
 /** The library. Each function loads its code when it is called, so an application that only reads a prompt stays light. */
 import { resolve } from "node:path";
-import type { CurrentPrompt } from "../lambdas/prompts/head.ts";
-import type { FinishedResult } from "../lambdas/report/result.ts";
-import type { ProgressEvent } from "../lambdas/run/ports.ts";
-import type { Overrides } from "../lambdas/task/settings.ts";
+import type { FinishedResult } from "../src/results/result.ts";
+import type { ProgressEvent } from "../src/run/ports.ts";
+import type { Overrides } from "../src/task-file/settings.ts";
+import type { CurrentPrompt } from "../src/versions/current-version.ts";
 import type { Compared } from "./compare/result.ts";
 import { espoHome } from "./environment.ts";
 import type { Evaluation, EvaluationOptions } from "./eval/evaluation.ts";
 import { RunFailed } from "./run-failed.ts";
 
-export { InputError, type Problem } from "../lambdas/errors.ts";
-export type { Conversation, Message } from "../lambdas/models/model.ts";
-export type { EndedResult, Verdict } from "../lambdas/report/result.ts";
+export { InputError, type Problem } from "../src/base/errors.ts";
+export type { Conversation, Message } from "../src/models/model.ts";
+export type { EndedResult, Verdict } from "../src/results/result.ts";
 export { type GetPromptOptions, getPrompt, type RenderedPrompt, renderPrompt } from "./current-prompt.ts";
 export type { EvaluatedPrompt } from "./eval/evaluation.ts";
 export type { Compared, CurrentPrompt, Evaluation, FinishedResult, ProgressEvent };
@@ -38,7 +38,7 @@ export interface CompareOptions extends WorkOptions, Omit<Overrides, "optimizer"
 }
 
 async function laptopOf({ home = espoHome(), env = process.env, signal, onProgress }: WorkOptions) {
-  const { connectModels } = await import("../lambdas/models/connect.ts");
+  const { connectModels } = await import("../src/models/connect.ts");
   // A listener's fault must not cost a reply that has been paid for.
   const guarded = (event: ProgressEvent) => {
     try {
@@ -53,7 +53,7 @@ async function laptopOf({ home = espoHome(), env = process.env, signal, onProgre
 /** As `espo run`. `task` is a folder with an espo.yaml. Rejects with `InputError` or `RunFailed`. */
 export async function optimize(task: string, options: OptimizeOptions = {}): Promise<FinishedResult> {
   const [{ loadTask }, { runOnLaptop }] = await Promise.all([
-    import("../lambdas/task/load-task.ts"),
+    import("../src/task-file/load-task.ts"),
     import("./laptop.ts"),
   ]);
   const { student, reflection, optimizer, seed, maxCostUsd } = options;
@@ -73,7 +73,7 @@ export async function evaluate(task: string, options: EvaluateOptions = {}): Pro
 /** As `espo compare`. `maxCostUsd` caps the whole comparison. */
 export async function compare(task: string, options: CompareOptions): Promise<Compared> {
   const [{ loadTask }, { entriesOf }, { compareOnLaptop }] = await Promise.all([
-    import("../lambdas/task/load-task.ts"),
+    import("../src/task-file/load-task.ts"),
     import("./compare/entries.ts"),
     import("./compare/comparison.ts"),
   ]);

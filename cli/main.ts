@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 /** Commands load their code when they run, so that help and mistakes answer at once. */
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { InputError } from "../lambdas/errors.ts";
 import manifest from "../package.json" with { type: "json" };
+import { InputError } from "../src/base/errors.ts";
+import { withPlace } from "./backend.ts";
 import { EXIT } from "./environment.ts";
-import { withPlace } from "./place.ts";
 import { printable, printJson } from "./terminal.ts";
 
 function number(text: string): number {
@@ -31,7 +31,7 @@ const given = (...words: string[]): boolean => process.argv.some((word) => words
 /** The list loads every optimizer's settings, so it is read only for the help that shows it. */
 const optimizerNames =
   given("run", "check", "compare") && given("help", "--help", "-h")
-    ? (await import("../lambdas/searches/index.ts")).OPTIMIZER_NAMES.join(", ")
+    ? (await import("../src/optimizers/index.ts")).OPTIMIZER_NAMES.join(", ")
     : "";
 
 const program = new Command("espo").description(manifest.description).version(manifest.version).exitOverride();

@@ -2,8 +2,8 @@
  * Ollama answers one call at a time unless it is told otherwise. On a slow machine, calls would time out in its queue,
  * rejoin it and time out again. So a call's time starts afresh whenever Ollama answers another.
  */
-import { type Models, modelName, TransientModelError } from "../lambdas/models/model.ts";
-import { sharedStartOf } from "../lambdas/models/prompt-cache.ts";
+import { type Models, modelName, TransientModelError } from "../src/models/model.ts";
+import { sharedStartOf } from "../src/models/prompt-cache.ts";
 import { promptTurns } from "./prompt-turns.ts";
 
 /** About the longest that a timer can be set for. */

@@ -1,8 +1,8 @@
 /** `--out`: a copy of the run's files, wherever the user wants it. */
 import { access, constants, mkdir, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { InputError } from "../lambdas/errors.ts";
-import type { Files } from "../lambdas/store/ports.ts";
+import { InputError } from "../src/base/errors.ts";
+import type { Files } from "../src/store/ports.ts";
 
 const OUTPUTS = ["prompt.md", "winner.md", "report.html", "summary.md", "result.json"];
 

@@ -1,10 +1,10 @@
 /** How other processes see and stop a laptop run. No process id is used: the system may have given it to another. */
 import { setTimeout as delay } from "node:timers/promises";
-import { storedProgress } from "../lambdas/cloud/progress.ts";
-import { runKey, runPartition } from "../lambdas/run/keys.ts";
-import type { Ports } from "../lambdas/run/ports.ts";
-import { acquireLaptopLock, isLaptopLockHeld } from "../lambdas/store/lock.ts";
-import type { Records } from "../lambdas/store/ports.ts";
+import { storedProgress } from "../src/aws/progress.ts";
+import type { Ports } from "../src/run/ports.ts";
+import { runKey, runPartition } from "../src/store/keys.ts";
+import { acquireLaptopLock, isLaptopLockHeld } from "../src/store/lock.ts";
+import type { Records } from "../src/store/ports.ts";
 
 const POLL_MS = 500;
 

@@ -1,6 +1,6 @@
 /** One line that redraws on a terminal, and plain lines in a log. */
-import { dollars, duration } from "../lambdas/report/format.ts";
-import type { ProgressEvent } from "../lambdas/run/ports.ts";
+import { dollars, duration } from "../src/base/format.ts";
+import type { ProgressEvent } from "../src/run/ports.ts";
 import { oneLine } from "./terminal.ts";
 
 const REDRAW_MS = 200;

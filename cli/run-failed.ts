@@ -1,4 +1,4 @@
-import type { EndedResult } from "../lambdas/report/result.ts";
+import type { EndedResult } from "../src/results/result.ts";
 
 /** A run that ended with no verdict. `result` says why, and what it spent. */
 export class RunFailed extends Error {

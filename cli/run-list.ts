@@ -1,11 +1,11 @@
 /** Runs as they really stand. A record alone cannot say: whatever ran it may have died without a word. */
 import { sortBy } from "es-toolkit";
-import { readLedger, usageOf } from "../lambdas/budget/ledger.ts";
-import { InputError } from "../lambdas/errors.ts";
-import { resultUsage } from "../lambdas/report/result.ts";
-import { RUNS_PARTITION } from "../lambdas/run/keys.ts";
-import { findRun, isFinished, type RunRecord, type RunStatus } from "../lambdas/run/status.ts";
-import type { Place } from "./place.ts";
+import { InputError } from "../src/base/errors.ts";
+import { readLedger, usageOf } from "../src/budget/ledger.ts";
+import { resultUsage } from "../src/results/result.ts";
+import { findRun, isFinished, type RunRecord, type RunStatus } from "../src/run/status.ts";
+import { RUNS_PARTITION } from "../src/store/keys.ts";
+import type { Place } from "./backend.ts";
 import { oneLine } from "./terminal.ts";
 
 export const STOPPED = { status: "stopped", error: { name: "Stopped", message: "The run was stopped." } } as const;

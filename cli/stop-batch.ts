@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { findOpenOrder } from "../lambdas/batch/orders.ts";
-import { restateCost, windUp } from "../lambdas/batch/wind-up.ts";
-import type { Ports, RunRef } from "../lambdas/run/ports.ts";
-import { Run } from "../lambdas/run/run.ts";
+import { findOpenOrder } from "../src/batch/batch-records.ts";
+import { restateCost, windUp } from "../src/batch/cancel.ts";
+import type { Ports, RunRef } from "../src/run/ports.ts";
+import { Run } from "../src/run/run.ts";
 
 const PATIENCE_MS = 40_000;
 

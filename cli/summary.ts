@@ -1,16 +1,11 @@
 /** A finished run, for the terminal. The verdict comes last, where the eye rests. */
 
 import { truncate } from "es-toolkit/compat";
-import { count, dollars, percent } from "../lambdas/report/format.ts";
-import { baselineName } from "../lambdas/report/measures.ts";
-import type { FinishedResult, ResultUsage, TestedPrompt, Verdict } from "../lambdas/report/result.ts";
-import { resamplesIn } from "../lambdas/report/result.ts";
-import {
-  lookSentence,
-  mustPassSentence,
-  promotionSentence,
-  verdictSentence,
-} from "../lambdas/report/verdict-sentence.ts";
+import { count, dollars, percent } from "../src/base/format.ts";
+import { baselineName } from "../src/report/measures.ts";
+import { lookSentence, mustPassSentence, promotionSentence, verdictSentence } from "../src/report/verdict-sentence.ts";
+import type { FinishedResult, ResultUsage, TestedPrompt, Verdict } from "../src/results/result.ts";
+import { resamplesIn } from "../src/results/result.ts";
 import { indented, oneLine, type Style, table } from "./terminal.ts";
 
 const COLOURS: Partial<Record<Verdict, "green" | "red">> = { better: "green", shorter: "green", worse: "red" };

@@ -1,11 +1,11 @@
 /** Runs the example on a real Ollama, or finishes that run, and writes its replies as the recording. */
 import { runCommand } from "../cli/commands/run.ts";
 import { espoHome } from "../cli/environment.ts";
-import { planRun } from "../lambdas/run/create-run.ts";
-import { runPartition } from "../lambdas/run/keys.ts";
-import type { StoredReply } from "../lambdas/run/replies.ts";
-import { openLaptopStores } from "../lambdas/store/laptop.ts";
-import { loadTask } from "../lambdas/task/load-task.ts";
+import type { StoredReply } from "../src/budget/replies.ts";
+import { planRun } from "../src/lifecycle/create-run.ts";
+import { runPartition } from "../src/store/keys.ts";
+import { openLaptopStores } from "../src/store/laptop.ts";
+import { loadTask } from "../src/task-file/load-task.ts";
 import { EXAMPLE, writeRecording } from "./recording.ts";
 
 process.exitCode = await runCommand(EXAMPLE, {});

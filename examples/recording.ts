@@ -1,9 +1,9 @@
 /** The replies of one real run, by request, so that the example can be shown with no model at hand. */
 import { readFile, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { RunError } from "../lambdas/errors.ts";
-import type { Models, Reply } from "../lambdas/models/model.ts";
-import { requestKey } from "../lambdas/models/request-key.ts";
+import { RunError } from "../src/base/errors.ts";
+import type { Models, Reply } from "../src/models/model.ts";
+import { requestKey } from "../src/models/request-key.ts";
 
 export const EXAMPLE = fileURLToPath(new URL("support-routing", import.meta.url));
 const RECORDING = new URL("support-routing.replies.jsonl", import.meta.url);

@@ -2,7 +2,7 @@ import { Stack } from "aws-cdk-lib";
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { uniq } from "es-toolkit";
-import { parseBedrockId } from "../lambdas/models/bedrock-models.ts";
+import { parseBedrockId } from "../src/models/bedrock/models.ts";
 
 /** Lets a function call these models and no others. An id may be written as in a task file. */
 export function grantBedrock(lambda: LambdaFunction, written: readonly string[] = []): void {

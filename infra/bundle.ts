@@ -17,7 +17,7 @@ const bundle = memoize((file: string): string => {
   const folder = join(scratch(), file);
   buildSync({
     // TypeScript in a checkout, and JavaScript in the published package.
-    entryPoints: [fileURLToPath(new URL(`../lambdas/handlers/${file}${extname(import.meta.url)}`, import.meta.url))],
+    entryPoints: [fileURLToPath(new URL(`../lambdas/${file}${extname(import.meta.url)}`, import.meta.url))],
     outfile: join(folder, "index.mjs"),
     bundle: true,
     platform: "node",

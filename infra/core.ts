@@ -3,11 +3,11 @@ import type { FunctionOptions, Function as LambdaFunction } from "aws-cdk-lib/aw
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { Construct } from "constructs";
-import type { StackLimits } from "../lambdas/cloud/limits.ts";
+import type { StackLimits } from "../src/aws/limits.ts";
 import type { EspoProps } from "./props.ts";
 
 export interface HandlerOptions extends FunctionOptions {
-  /** The file in lambdas/handlers, without its extension. It exports `handler`. */
+  /** The file in lambdas/, without its extension. It exports `handler`. */
   file: string;
   /** Without it, the function has no access to the table or the bucket. */
   storeAccess?: {

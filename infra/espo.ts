@@ -5,7 +5,7 @@ import { type ITopic, Topic } from "aws-cdk-lib/aws-sns";
 import { EmailSubscription } from "aws-cdk-lib/aws-sns-subscriptions";
 import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
-import { type StackLimits, stackLimits } from "../lambdas/cloud/limits.ts";
+import { type StackLimits, stackLimits } from "../src/aws/limits.ts";
 import { grantBedrock } from "./bedrock.ts";
 import type { Core } from "./core.ts";
 import { allowMetricFunctions } from "./custom-metrics.ts";

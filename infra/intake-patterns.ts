@@ -1,5 +1,5 @@
 import type { EventPattern } from "aws-cdk-lib/aws-events";
-import { EARLY_ENDINGS } from "../lambdas/cloud/execution-ended.ts";
+import { EARLY_ENDINGS } from "../src/aws/execution-ended.ts";
 
 /** Nothing in the stack writes under tasks/, so no run can start another. */
 export const uploadPattern = (bucketName: string): EventPattern => ({

@@ -4,7 +4,7 @@ import { LambdaFunction as FunctionTarget, SfnStateMachine } from "aws-cdk-lib/a
 import type { IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
-import { EVENT_SOURCE } from "../lambdas/cloud/notice.ts";
+import { EVENT_SOURCE } from "../src/aws/notice.ts";
 import type { Core, HandlerOptions } from "./core.ts";
 import { allow, machinesOf } from "./intake-access.ts";
 import { endingPattern, uploadPattern } from "./intake-patterns.ts";

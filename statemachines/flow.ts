@@ -2,8 +2,8 @@
 import { Duration } from "aws-cdk-lib";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
-import type { StepName } from "../lambdas/steps/index.ts";
-import type { WaveName } from "../lambdas/steps/step.ts";
+import type { WaveName } from "../src/run/state-handler.ts";
+import type { StepName } from "../src/states/index.ts";
 import { functionFor, placeholder } from "./placeholders.ts";
 
 /** Lambda's own faults. CDK's default list leaves out throttling, which a new account meets at once. */

@@ -1,8 +1,8 @@
 import { Duration } from "aws-cdk-lib";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
-import type { IntakeEvent } from "../lambdas/intake/index.ts";
-import { CLUTTER_FOLDERS } from "../lambdas/intake/listing.ts";
-import type { Move } from "../lambdas/intake/state.ts";
+import type { IntakeEvent } from "../src/aws/intake/index.ts";
+import { CLUTTER_FOLDERS } from "../src/aws/intake/listing.ts";
+import type { Move } from "../src/aws/intake/state.ts";
 import { type Flow, RETRIES } from "./flow.ts";
 import { placeholder } from "./placeholders.ts";
 

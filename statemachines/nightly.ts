@@ -1,5 +1,5 @@
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
-import type { NightlyEvent } from "../lambdas/nightly/index.ts";
+import type { NightlyEvent } from "../src/aws/nightly/index.ts";
 import { type Flow, RETRIES } from "./flow.ts";
 import { ANY_FAULT } from "./intake.ts";
 import { placeholder } from "./placeholders.ts";

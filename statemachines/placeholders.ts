@@ -1,5 +1,5 @@
 /** The checked-in ASL names no account. The stack fills in these placeholders, and the laptop needs none of them. */
-import type { StepName } from "../lambdas/steps/index.ts";
+import type { StepName } from "../src/states/index.ts";
 
 export type FunctionName =
   "ModelsFunction" | "RecordsFunction" | "LifecycleFunction" | "HostFunction" | "IntakeFunction" | "NightlyFunction";

@@ -1,14 +1,14 @@
 import { Duration, Stack } from "aws-cdk-lib";
 import { type IChainable, StateGraph } from "aws-cdk-lib/aws-stepfunctions";
-import { SEARCHES } from "../lambdas/searches/index.ts";
+import { SEARCHES } from "../src/optimizers/index.ts";
 import { Flow } from "./flow.ts";
-import { frame, type SearchWorkflow } from "./frame.ts";
 import { intake } from "./intake.ts";
 import { nightly } from "./nightly.ts";
 import { placeholder } from "./placeholders.ts";
+import { frame, type SearchWorkflow } from "./run.ts";
 
 const searches = new Map<string, SearchWorkflow>();
-for (const { workflow } of SEARCHES) searches.set(workflow, (await import(`./searches/${workflow}.ts`)).search);
+for (const { workflow } of SEARCHES) searches.set(workflow, (await import(`./optimizers/${workflow}.ts`)).search);
 
 const WORKFLOWS = {
   espo: (flow) => frame(flow, searches),

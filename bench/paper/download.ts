@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import pLimit from "p-limit";
 import { EnvHttpProxyAgent, fetch } from "undici";
 import { z } from "zod";
-import { InputError, RunError } from "../../lambdas/errors.ts";
-import { hasCode } from "../../lambdas/store/home.ts";
+import { InputError, RunError } from "../../src/base/errors.ts";
+import { hasCode } from "../../src/store/home.ts";
 import type { Read } from "./sets.ts";
 
 export const UPSTREAM = "https://raw.githubusercontent.com";

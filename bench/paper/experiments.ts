@@ -1,8 +1,8 @@
 /** What each of the paper's tables compares. */
 import type { Entry } from "../../cli/compare/entries.ts";
-import { STRATEGY_NAMES } from "../../lambdas/optimizer/settings.ts";
-import { OPTIMIZER_NAMES, optimizerSettings } from "../../lambdas/searches/index.ts";
-import type { OptimizerSettings } from "../../lambdas/searches/search.ts";
+import { STRATEGY_NAMES } from "../../src/optimizers/espo/settings.ts";
+import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
+import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
 import { SET_NAMES, type SetName } from "./sets.ts";
 import { againstFirst, grids, type Outcome, strategyTables } from "./tables.ts";
 

@@ -1,7 +1,7 @@
 /** Reruns the ESPO paper's tables with real models. See docs/paper.md. */
 import { espoHome, interruptSignal } from "../../cli/environment.ts";
 import { showProgress } from "../../cli/progress.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
+import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { optionsIn } from "./options.ts";
 import { runSuite } from "./suite.ts";

@@ -1,8 +1,8 @@
 /** Draws a task's rows from a data set. The same set and sizes always give the same rows. */
 import { groupBy } from "es-toolkit";
-import { InputError } from "../../lambdas/errors.ts";
-import { seededRandom, shuffled } from "../../lambdas/optimizer/random.ts";
-import type { Split } from "../../lambdas/task/task.ts";
+import { InputError } from "../../src/base/errors.ts";
+import { seededRandom, shuffled } from "../../src/base/random.ts";
+import type { Split } from "../../src/task/task.ts";
 
 export interface Item {
   id: string;

@@ -3,10 +3,10 @@ import { mean, uniq } from "es-toolkit";
 import type { Compared, ComparedRun, Standing } from "../../cli/compare/result.ts";
 import * as words from "../../cli/compare/words.ts";
 import { indented, table } from "../../cli/terminal.ts";
-import { isError } from "../../lambdas/metrics/grade.ts";
-import { dollars, percent } from "../../lambdas/report/format.ts";
-import { whole } from "../../lambdas/report/measures.ts";
-import type { Task } from "../../lambdas/task/task.ts";
+import { dollars, percent } from "../../src/base/format.ts";
+import { isError } from "../../src/metrics/grade.ts";
+import { whole } from "../../src/report/measures.ts";
+import type { Task } from "../../src/task/task.ts";
 import { type Overlap, overlapOf } from "./overlap.ts";
 
 export interface Outcome {

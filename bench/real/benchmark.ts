@@ -1,10 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
-import type { Models } from "../../lambdas/models/model.ts";
-import type { Ask } from "../../lambdas/run/caller.ts";
-import { callOptions, withRetries } from "../../lambdas/run/retry.ts";
-import { openLaptopStores } from "../../lambdas/store/laptop.ts";
-import type { Records } from "../../lambdas/store/ports.ts";
+import type { Ask } from "../../src/calls/caller.ts";
+import { callOptions, withRetries } from "../../src/calls/retry.ts";
+import type { Models } from "../../src/models/model.ts";
+import { openLaptopStores } from "../../src/store/laptop.ts";
+import type { Records } from "../../src/store/ports.ts";
 import { gepaPython } from "../gepa-python.ts";
 import { type Arena, duel } from "./duel.ts";
 import { keepingReplies } from "./kept-replies.ts";

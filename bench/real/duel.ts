@@ -1,9 +1,9 @@
 /** One task, side by side: for each seed espo searches, gepa gets as many student calls, and both winners are tested. */
 import { pick, range } from "es-toolkit";
-import type { ModelSpec, Models } from "../../lambdas/models/model.ts";
-import type { Ask } from "../../lambdas/run/caller.ts";
-import type { OptimizerSettings } from "../../lambdas/searches/search.ts";
-import type { LoadedTask } from "../../lambdas/task/task.ts";
+import type { Ask } from "../../src/calls/caller.ts";
+import type { ModelSpec, Models } from "../../src/models/model.ts";
+import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import type { LoadedTask } from "../../src/task/task.ts";
 import { espoSearch } from "./espo-side.ts";
 import { gepaSearch } from "./gepa-side.ts";
 import { markRows } from "./marks.ts";

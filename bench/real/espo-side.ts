@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pick } from "es-toolkit";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { RunError } from "../../lambdas/errors.ts";
-import type { Models } from "../../lambdas/models/model.ts";
-import { runStep } from "../../lambdas/steps/index.ts";
-import type { LoadedTask } from "../../lambdas/task/task.ts";
+import { RunError } from "../../src/base/errors.ts";
+import type { Models } from "../../src/models/model.ts";
+import { runStep } from "../../src/states/index.ts";
+import type { LoadedTask } from "../../src/task/task.ts";
 import { counted, emptyTally, type Search } from "./search.ts";
 
 export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<Search> {

@@ -1,7 +1,7 @@
 /** Real models are slow, so a request is sent once, whichever side or seed makes it. A stopped benchmark resumes from these. */
-import type { Models, Reply } from "../../lambdas/models/model.ts";
-import { requestKey } from "../../lambdas/models/request-key.ts";
-import type { Files } from "../../lambdas/store/ports.ts";
+import type { Models, Reply } from "../../src/models/model.ts";
+import { requestKey } from "../../src/models/request-key.ts";
+import type { Files } from "../../src/store/ports.ts";
 
 export function keepingReplies(models: Models, files: Files): Models {
   const pending = new Map<string, Promise<Reply>>();

@@ -1,6 +1,6 @@
 /** Runs espo and gepa itself with real models. See docs/benchmarks.md. */
 import { interruptSignal } from "../../cli/environment.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
+import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { runBenchmark } from "./benchmark.ts";
 import { optionsIn } from "./options.ts";

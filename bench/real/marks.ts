@@ -1,9 +1,9 @@
 /** One prompt on some rows, with the requests and the metric of an espo run. */
 import pLimit from "p-limit";
-import { type Grade, grade } from "../../lambdas/metrics/grade.ts";
-import type { Ask } from "../../lambdas/run/caller.ts";
-import { runProgram } from "../../lambdas/run/run-program.ts";
-import type { Row, Task } from "../../lambdas/task/task.ts";
+import type { Ask } from "../../src/calls/caller.ts";
+import { type Grade, grade } from "../../src/metrics/grade.ts";
+import { runProgram } from "../../src/scoring/program-student.ts";
+import type { Row, Task } from "../../src/task/task.ts";
 
 export interface Marked extends Grade {
   row: Row;

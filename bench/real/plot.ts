@@ -1,7 +1,7 @@
 /** Every winner's test score against its length. */
 import { mean, range } from "es-toolkit";
-import { lengthOf } from "../../lambdas/optimizer/screening.ts";
-import { whole } from "../../lambdas/report/measures.ts";
+import { lengthOf } from "../../src/reflection/screening.ts";
+import { whole } from "../../src/report/measures.ts";
 import type { Duel, Tested } from "./duel.ts";
 import { sidesOf } from "./tables.ts";
 

@@ -1,5 +1,5 @@
 /** What both sides' searches have in common. */
-import type { Reply } from "../../lambdas/models/model.ts";
+import type { Reply } from "../../src/models/model.ts";
 
 export interface Tally {
   calls: number;

@@ -1,8 +1,8 @@
 import { mean, meanBy, unzip } from "es-toolkit";
-import { lengthOf } from "../../lambdas/optimizer/screening.ts";
-import { gainInterval } from "../../lambdas/optimizer/statistics/interval.ts";
-import { percent, points } from "../../lambdas/report/format.ts";
-import { whole } from "../../lambdas/report/measures.ts";
+import { percent, points } from "../../src/base/format.ts";
+import { lengthOf } from "../../src/reflection/screening.ts";
+import { whole } from "../../src/report/measures.ts";
+import { gainInterval } from "../../src/statistics/interval.ts";
 import { table } from "../markdown-table.ts";
 import type { Duel, Tested } from "./duel.ts";
 import type { Search, Tally } from "./search.ts";

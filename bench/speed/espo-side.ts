@@ -1,9 +1,9 @@
 /** Runs one task on the laptop engine, in a process of its own, and prints what it measured. Arguments: folder, server. */
 import { join } from "node:path";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { runStep } from "../../lambdas/steps/index.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { runStep } from "../../src/states/index.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import type { Measured } from "./sides.ts";
 
 const [folder = "", url] = process.argv.slice(2);

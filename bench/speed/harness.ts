@@ -1,4 +1,4 @@
-import { whole } from "../../lambdas/report/measures.ts";
+import { whole } from "../../src/report/measures.ts";
 import { type Latency, type Server, startServer } from "./server.ts";
 import type { Outcome } from "./sides.ts";
 

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { range, sortBy, sumBy } from "es-toolkit";
 import pLimit from "p-limit";
-import { whole } from "../../lambdas/report/measures.ts";
+import { whole } from "../../src/report/measures.ts";
 import { table } from "../markdown-table.ts";
 import { criticalPath } from "./critical-path.ts";
 import { INSTANT, memory, seconds, withServer } from "./harness.ts";

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { diagnosis, proposal, studentReply } from "./world.ts";
+import { diagnosis, proposal, studentReply } from "./simulated-task.ts";
 
 export interface Call {
   kind: "student" | "diagnosis" | "proposal";

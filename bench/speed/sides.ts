@@ -8,7 +8,7 @@ import { build } from "esbuild";
 import { stringify } from "yaml";
 import { gepaPython } from "../gepa-python.ts";
 import type { Server } from "./server.ts";
-import { STARTING_PROMPT, tickets } from "./world.ts";
+import { STARTING_PROMPT, tickets } from "./simulated-task.ts";
 
 export const IN_FLIGHT = 32;
 const GEPA_CALLS = 500;

@@ -1,6 +1,6 @@
 /** Whole runs of espo alone. */
 
-import { whole } from "../../lambdas/report/measures.ts";
+import { whole } from "../../src/report/measures.ts";
 import { table } from "../markdown-table.ts";
 import { INSTANT, memory, seconds, withServer } from "./harness.ts";
 import { type Outcome, runEspo, writeTask } from "./sides.ts";

@@ -1,9 +1,9 @@
 /** Regret: the best candidate's true accuracy less the chosen one's. */
 import { mean, range } from "es-toolkit";
-import { resampleWinner, tallyWins } from "../../lambdas/optimizer/bootstrap.ts";
-import { baselineOf, rank } from "../../lambdas/optimizer/population.ts";
-import { type Heat, nextHeat, searchRows } from "../../lambdas/optimizer/racing.ts";
-import { type EspoSettings, espoSettings } from "../../lambdas/optimizer/settings.ts";
+import { resampleWinner, tallyWins } from "../../src/optimizers/espo/bootstrap.ts";
+import { baselineOf, rank } from "../../src/optimizers/espo/population.ts";
+import { type Heat, nextHeat, searchRows } from "../../src/optimizers/espo/racing.ts";
+import { type EspoSettings, espoSettings } from "../../src/optimizers/espo/settings.ts";
 import { accuracyOf, gaussian, rowsOf, scoresOf } from "./student.ts";
 
 const TRIALS = 2000;

@@ -1,6 +1,6 @@
 /** A simulated student. Rows differ in difficulty, so two prompts' results correlate about as the ESPO paper measured. */
-import { seededRandom } from "../../lambdas/optimizer/random.ts";
-import { zAbove } from "../../lambdas/optimizer/statistics/power.ts";
+import { seededRandom } from "../../src/base/random.ts";
+import { zAbove } from "../../src/statistics/power.ts";
 
 /** Of the hidden difficulty. It gives a Pearson correlation near 0.48 between right-or-wrong scores (appendix D.9). */
 const CORRELATION = 0.7;

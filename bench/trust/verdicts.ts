@@ -1,9 +1,9 @@
 /** How often a verdict is wrong, how often it finds a real gain, and how often its interval holds the truth. */
 import { mean, range } from "es-toolkit";
-import { hashOf } from "../../lambdas/hash.ts";
-import { alphaOf, type Looks, settleLook } from "../../lambdas/optimizer/looks.ts";
-import { gainInterval } from "../../lambdas/optimizer/statistics/interval.ts";
-import { compare, verdictOf } from "../../lambdas/optimizer/verdict.ts";
+import { hashOf } from "../../src/base/hash.ts";
+import { alphaOf, type Looks, settleLook } from "../../src/statistics/alpha-spending.ts";
+import { gainInterval } from "../../src/statistics/interval.ts";
+import { compare, verdictOf } from "../../src/statistics/paired-test.ts";
 import { accuracyOf, gaussian, marginsOf, rowsOf, scoresOf, skillFor } from "./student.ts";
 
 const MONTHS = 2000;

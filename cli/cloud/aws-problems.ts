@@ -1,5 +1,5 @@
 /** What stands between a user and their stack, each with its fix. */
-import { InputError } from "../../lambdas/errors.ts";
+import { InputError } from "../../src/base/errors.ts";
 import { oneLine } from "../terminal.ts";
 
 /** AWS cannot be used until the user acts. Trying again would not help. */

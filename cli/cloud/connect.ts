@@ -3,10 +3,10 @@ import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-clo
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { S3Client } from "@aws-sdk/client-s3";
 import { SFNClient } from "@aws-sdk/client-sfn";
-import { awsStores } from "../../lambdas/store/aws.ts";
-import { isNamed } from "../../lambdas/store/aws-errors.ts";
-import type { Stores } from "../../lambdas/store/ports.ts";
-import type { PlaceOptions } from "../place.ts";
+import { awsStores } from "../../src/store/aws.ts";
+import { isNamed } from "../../src/store/aws-errors.ts";
+import type { Stores } from "../../src/store/ports.ts";
+import type { PlaceOptions } from "../backend.ts";
 import { oneLine } from "../terminal.ts";
 import { type Account, explain, noRegion, noStack, notEspo, shellWord } from "./aws-problems.ts";
 

@@ -1,5 +1,5 @@
 import { DescribeExecutionCommand, type DescribeExecutionOutput, StopExecutionCommand } from "@aws-sdk/client-sfn";
-import { isNamed } from "../../lambdas/store/aws-errors.ts";
+import { isNamed } from "../../src/store/aws-errors.ts";
 import { STOPPED } from "../run-list.ts";
 import type { Deployment } from "./connect.ts";
 

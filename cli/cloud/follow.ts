@@ -1,9 +1,9 @@
 import type { DescribeExecutionOutput } from "@aws-sdk/client-sfn";
 import { times } from "es-toolkit/compat";
-import { type Progress, readProgress } from "../../lambdas/cloud/progress.ts";
-import { endEarly } from "../../lambdas/run/ending.ts";
-import type { RunRef } from "../../lambdas/run/ports.ts";
-import { findRun } from "../../lambdas/run/status.ts";
+import { type Progress, readProgress } from "../../src/aws/progress.ts";
+import { endEarly } from "../../src/lifecycle/ending.ts";
+import type { RunRef } from "../../src/run/ports.ts";
+import { findRun } from "../../src/run/status.ts";
 import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution } from "./executions.ts";
 import { poll, type Watch } from "./polling.ts";

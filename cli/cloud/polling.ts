@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { ProgressEvent } from "../../lambdas/run/ports.ts";
+import type { ProgressEvent } from "../../src/run/ports.ts";
 import { AccessError } from "./aws-problems.ts";
 
 export interface Watch {

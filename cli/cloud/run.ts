@@ -1,14 +1,14 @@
 /** `espo run --cloud`, from the upload to the run's ending. */
 import { randomUUID } from "node:crypto";
-import { InputError, RunError } from "../../lambdas/errors.ts";
-import { count } from "../../lambdas/report/format.ts";
-import type { Result } from "../../lambdas/report/result.ts";
-import { readResult } from "../../lambdas/run/ending.ts";
-import { findRun, isFinished } from "../../lambdas/run/status.ts";
+import { InputError, RunError } from "../../src/base/errors.ts";
+import { count } from "../../src/base/format.ts";
+import { readResult } from "../../src/lifecycle/ending.ts";
+import type { Result } from "../../src/results/result.ts";
+import { findRun, isFinished } from "../../src/run/status.ts";
 import { AccessError } from "./aws-problems.ts";
+import { stopRun } from "./backend.ts";
 import type { Deployment } from "./connect.ts";
 import { followRun } from "./follow.ts";
-import { stopRun } from "./place.ts";
 import type { Watch } from "./polling.ts";
 import { type Accepted, awaitAcceptance, submissionPrefix, submit, withdraw } from "./submission.ts";
 import { sendFiles, type Upload } from "./upload.ts";

@@ -1,8 +1,8 @@
 /** A task on its way through the stack's intake workflow, which checks it and starts its run. */
 import { type DescribeExecutionOutput, GetExecutionHistoryCommand, StartExecutionCommand } from "@aws-sdk/client-sfn";
 import { z } from "zod";
-import { InputError, RunError } from "../../lambdas/errors.ts";
-import { describeFailure } from "../../lambdas/steps/record-failure.ts";
+import { InputError, RunError } from "../../src/base/errors.ts";
+import { describeFailure } from "../../src/states/record-failure.ts";
 import type { Deployment } from "./connect.ts";
 import { findExecution, stopExecution } from "./executions.ts";
 import { poll, type Watch } from "./polling.ts";

@@ -3,12 +3,12 @@ import { readFile } from "node:fs/promises";
 import { basename, relative, sep } from "node:path";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
-import { refuseLowPrices } from "../../lambdas/cloud/price-floor.ts";
-import { InputError } from "../../lambdas/errors.ts";
-import { planRun } from "../../lambdas/run/create-run.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
-import type { Overrides } from "../../lambdas/task/settings.ts";
-import { openTaskFolder } from "../../lambdas/task/task-folder.ts";
+import { refuseLowPrices } from "../../src/aws/price-floor.ts";
+import { InputError } from "../../src/base/errors.ts";
+import { planRun } from "../../src/lifecycle/create-run.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
+import type { Overrides } from "../../src/task-file/settings.ts";
+import { openTaskFolder } from "../../src/task-file/task-folder.ts";
 import type { Deployment } from "./connect.ts";
 
 const UPLOADS_AT_ONCE = 4;

@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { resultsPath } from "../../lambdas/run/keys.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { resultsPath } from "../../src/store/keys.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { compareOnLaptop, OUTPUTS } from "../compare/comparison.ts";
 import { entriesOf } from "../compare/entries.ts";
 import { describeComparison } from "../compare/terminal.ts";

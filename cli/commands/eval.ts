@@ -1,6 +1,6 @@
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { count, percent, points } from "../../lambdas/report/format.ts";
-import { price } from "../../lambdas/report/measures.ts";
+import { count, percent, points } from "../../src/base/format.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { price } from "../../src/report/measures.ts";
 import { EXIT, espoHome, interruptSignal } from "../environment.ts";
 import { type EvaluatedPrompt, type Evaluation, type EvaluationOptions, evaluateTask } from "../eval/evaluation.ts";
 import { showProgress } from "../progress.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { listOf, quote } from "../../lambdas/task/problems.ts";
+import { listOf, quote } from "../../src/task/problems.ts";
 import { type InitOptions, initTask, type NewTask } from "../init/init-task.ts";
 import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
 

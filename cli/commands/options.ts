@@ -1,4 +1,4 @@
-import type { Overrides } from "../../lambdas/task/settings.ts";
+import type { Overrides } from "../../src/task-file/settings.ts";
 
 /** The flags that `run` and `check` share. */
 export interface TaskOptions {

@@ -1,4 +1,6 @@
-import { lengthOf } from "../../lambdas/optimizer/screening.ts";
+import { percent } from "../../src/base/format.ts";
+import { lengthOf } from "../../src/reflection/screening.ts";
+import { safeName } from "../../src/task/name.ts";
 import {
   type PromptHistory,
   promoteVersion,
@@ -6,12 +8,10 @@ import {
   readVersion,
   rollBack,
   type Switch,
-} from "../../lambdas/prompts/choices.ts";
-import { currentPath, exported } from "../../lambdas/prompts/head.ts";
-import { promptOf } from "../../lambdas/prompts/versions.ts";
-import { percent } from "../../lambdas/report/format.ts";
-import { safeName } from "../../lambdas/task/name.ts";
-import type { Place } from "../place.ts";
+} from "../../src/versions/choices.ts";
+import { currentPath, exported } from "../../src/versions/current-version.ts";
+import { promptOf } from "../../src/versions/versions.ts";
+import type { Place } from "../backend.ts";
 import { oneLine, printable, printJson, table } from "../terminal.ts";
 
 interface PromptOptions {

@@ -1,10 +1,10 @@
 import { isAbsolute, relative } from "node:path";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import type { Models } from "../../lambdas/models/model.ts";
-import type { Result } from "../../lambdas/report/result.ts";
-import { resultsPath } from "../../lambdas/run/keys.ts";
-import { folderFiles } from "../../lambdas/store/folder-files.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import type { Models } from "../../src/models/model.ts";
+import type { Result } from "../../src/results/result.ts";
+import { folderFiles } from "../../src/store/folder-files.ts";
+import { resultsPath } from "../../src/store/keys.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { EXIT, espoHome, interruptSignal } from "../environment.ts";
 import { runOnLaptop } from "../laptop.ts";
 import { copyResults, prepareOutputFolder } from "../output-folder.ts";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
-import { dollars } from "../../lambdas/report/format.ts";
-import { safeName } from "../../lambdas/task/name.ts";
-import type { Place } from "../place.ts";
+import { dollars } from "../../src/base/format.ts";
+import { safeName } from "../../src/task/name.ts";
+import type { Place } from "../backend.ts";
 import { type ListedRun, readRuns, standingOf } from "../run-list.ts";
 import { oneLine, printJson, table } from "../terminal.ts";
 

@@ -1,6 +1,6 @@
-import { findOpenOrder } from "../../lambdas/batch/orders.ts";
-import { dollars } from "../../lambdas/report/format.ts";
-import type { Place } from "../place.ts";
+import { dollars } from "../../src/base/format.ts";
+import { findOpenOrder } from "../../src/batch/batch-records.ts";
+import type { Place } from "../backend.ts";
 import { findByPrefix, standingOf } from "../run-list.ts";
 import { oneLine, printJson } from "../terminal.ts";
 

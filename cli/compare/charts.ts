@@ -1,10 +1,10 @@
 /** The page's drawings. Each stands beside its figures. */
 import { clamp } from "es-toolkit";
-import { dollars } from "../../lambdas/report/format.ts";
-import { html, type Markup } from "../../lambdas/report/html/markup.ts";
-import { bar, share, table } from "../../lambdas/report/html/parts.ts";
-import { drawing, type Point } from "../../lambdas/report/html/plot.ts";
-import { whole } from "../../lambdas/report/measures.ts";
+import { dollars } from "../../src/base/format.ts";
+import { html, type Markup } from "../../src/report/html/markup.ts";
+import { bar, share, table } from "../../src/report/html/parts.ts";
+import { drawing, type Point } from "../../src/report/html/plot.ts";
+import { whole } from "../../src/report/measures.ts";
 import { type Compared, type Difference, START } from "./result.ts";
 import { labelText, latency, scoreText, type TableRow, tableRows } from "./words.ts";
 

@@ -1,8 +1,8 @@
 /** Paired intervals between every two rows of the table, which hold all together. */
 import { clamp, mean, meanBy, sum, sumBy, unzip } from "es-toolkit";
-import { labelsIn, type RowMark, scoreIn, scoreOfRows } from "../../lambdas/metrics/set-score.ts";
-import { gainInterval, Z_95 } from "../../lambdas/optimizer/statistics/interval.ts";
-import { macroF1Interval } from "../../lambdas/optimizer/statistics/macro-f1.ts";
+import { labelsIn, type RowMark, scoreIn, scoreOfRows } from "../../src/metrics/set-score.ts";
+import { gainInterval, Z_95 } from "../../src/statistics/interval.ts";
+import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
 import type { Difference } from "./result.ts";
 import { tBeyond } from "./student-t.ts";
 

@@ -1,11 +1,11 @@
 /** What is compared: the rows of the table, and the searches that they need. */
 import { range, uniq, uniqBy } from "es-toolkit";
-import { InputError, type Problem } from "../../lambdas/errors.ts";
-import { hashOf } from "../../lambdas/hash.ts";
-import { OPTIMIZER_NAMES, optimizerSettings } from "../../lambdas/searches/index.ts";
-import type { OptimizerSettings } from "../../lambdas/searches/search.ts";
-import { didYouMean, quote } from "../../lambdas/task/problems.ts";
-import type { Task } from "../../lambdas/task/task.ts";
+import { InputError, type Problem } from "../../src/base/errors.ts";
+import { hashOf } from "../../src/base/hash.ts";
+import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
+import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import { didYouMean, quote } from "../../src/task/problems.ts";
+import type { Task } from "../../src/task/task.ts";
 
 const DEFAULT_SEEDS = 3;
 const MOST_SEEDS = 20;

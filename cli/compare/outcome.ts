@@ -1,13 +1,13 @@
 /** A finished comparison's result. */
 import { pick } from "es-toolkit";
-import { readLedger, usageOf } from "../../lambdas/budget/ledger.ts";
-import { minus, totalOf } from "../../lambdas/budget/usage.ts";
-import { modelName } from "../../lambdas/models/model.ts";
-import { baselineOf } from "../../lambdas/optimizer/population.ts";
-import { count } from "../../lambdas/report/format.ts";
-import { resultUsage, stepsIn } from "../../lambdas/report/result.ts";
-import type { Run } from "../../lambdas/run/run.ts";
-import { FORMAT_VERSION } from "../../lambdas/store/format.ts";
+import { count } from "../../src/base/format.ts";
+import { readLedger, usageOf } from "../../src/budget/ledger.ts";
+import { minus, totalOf } from "../../src/budget/usage.ts";
+import { modelName } from "../../src/models/model.ts";
+import { baselineOf } from "../../src/optimizers/espo/population.ts";
+import { resultUsage, stepsIn } from "../../src/results/result.ts";
+import type { Run } from "../../src/run/run.ts";
+import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { differencesOf } from "./differences.ts";
 import type { Entry } from "./entries.ts";
 import type { Plan } from "./plan.ts";

@@ -1,9 +1,9 @@
 /** comparison.html: one file, with no script, that loads nothing. */
-import { count, percent } from "../../lambdas/report/format.ts";
-import { html, type Markup } from "../../lambdas/report/html/markup.ts";
-import { policy } from "../../lambdas/report/html/page.ts";
-import { fold, promptBlock, table } from "../../lambdas/report/html/parts.ts";
-import { STYLE } from "../../lambdas/report/html/style.ts";
+import { count, percent } from "../../src/base/format.ts";
+import { html, type Markup } from "../../src/report/html/markup.ts";
+import { policy } from "../../src/report/html/page.ts";
+import { fold, promptBlock, table } from "../../src/report/html/parts.ts";
+import { STYLE } from "../../src/report/html/style.ts";
 import { CHART_STYLE, gainChart, lengthPlot, measureCharts, scoreChart } from "./charts.ts";
 import { type Compared, type PromptOnTest, START } from "./result.ts";
 import * as words from "./words.ts";

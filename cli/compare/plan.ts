@@ -1,16 +1,16 @@
 /** A comparison's frozen start: one prompt, one list of test rows and one share of the cap for all its runs. */
 
 import { omit } from "es-toolkit";
-import { BATCH_IGNORED } from "../../lambdas/batch/notes.ts";
-import { InputError } from "../../lambdas/errors.ts";
-import { hashOf } from "../../lambdas/hash.ts";
-import { count } from "../../lambdas/report/format.ts";
-import { planRun } from "../../lambdas/run/create-run.ts";
-import { runKey } from "../../lambdas/run/keys.ts";
-import { rememberSeenRows } from "../../lambdas/run/seen-rows.ts";
-import { type Snapshot, writeRows } from "../../lambdas/run/snapshot.ts";
-import type { Records, Stores } from "../../lambdas/store/ports.ts";
-import type { LoadedTask, Task } from "../../lambdas/task/task.ts";
+import { InputError } from "../../src/base/errors.ts";
+import { count } from "../../src/base/format.ts";
+import { hashOf } from "../../src/base/hash.ts";
+import { BATCH_IGNORED } from "../../src/batch/notes.ts";
+import { planRun } from "../../src/lifecycle/create-run.ts";
+import { rememberSeenRows } from "../../src/lifecycle/seen-rows.ts";
+import { type Snapshot, writeRows } from "../../src/run/snapshot.ts";
+import { runKey } from "../../src/store/keys.ts";
+import type { Records, Stores } from "../../src/store/ports.ts";
+import type { LoadedTask, Task } from "../../src/task/task.ts";
 import { type Lineup, searchesOf, seedsOf } from "./entries.ts";
 import { capOf, type Shares, sharesOf, type Workload } from "./shares.ts";
 

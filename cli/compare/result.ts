@@ -1,8 +1,9 @@
 /** The shape of comparison.json. */
-import type { CandidateResult, ResultUsage, TestedPrompt } from "../../lambdas/report/result.ts";
-import type { FinishedStatus } from "../../lambdas/run/status.ts";
-import type { OptimizerSettings } from "../../lambdas/searches/search.ts";
-import type { Split } from "../../lambdas/task/task.ts";
+
+import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import type { CandidateResult, ResultUsage, TestedPrompt } from "../../src/results/result.ts";
+import type { FinishedStatus } from "../../src/run/status.ts";
+import type { Split } from "../../src/task/task.ts";
 
 /** What would have been paid with nothing shared: every distinct request, paid or reused. */
 export interface UsageAlone extends Pick<ResultUsage, "studentCalls" | "reflectionCalls" | "judgeCalls" | "costUsd"> {

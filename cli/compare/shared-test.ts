@@ -1,18 +1,18 @@
 /** The one test. It takes a few rows at a time through every prompt, so that each row's replies are of one age. */
 import { clamp, sortBy } from "es-toolkit";
 import pLimit from "p-limit";
-import type { Role } from "../../lambdas/budget/usage.ts";
-import { BudgetExhausted } from "../../lambdas/errors.ts";
-import { costOf } from "../../lambdas/models/cost.ts";
-import { requestKey } from "../../lambdas/models/request-key.ts";
-import { count } from "../../lambdas/report/format.ts";
-import { type Ask, withCaller } from "../../lambdas/run/caller.ts";
-import { runKey, runPartition } from "../../lambdas/run/keys.ts";
-import type { StoredReply } from "../../lambdas/run/replies.ts";
-import type { Run } from "../../lambdas/run/run.ts";
-import { scoreRow } from "../../lambdas/run/score-row.ts";
-import type { RowScore } from "../../lambdas/run/scores.ts";
-import type { Row } from "../../lambdas/task/task.ts";
+import { BudgetExhausted } from "../../src/base/errors.ts";
+import { count } from "../../src/base/format.ts";
+import type { StoredReply } from "../../src/budget/replies.ts";
+import type { Role } from "../../src/budget/usage.ts";
+import { type Ask, withCaller } from "../../src/calls/caller.ts";
+import { costOf } from "../../src/models/cost.ts";
+import { requestKey } from "../../src/models/request-key.ts";
+import type { Run } from "../../src/run/run.ts";
+import { scoreRow } from "../../src/scoring/score-row.ts";
+import type { RowScore } from "../../src/scoring/scores.ts";
+import { runKey, runPartition } from "../../src/store/keys.ts";
+import type { Row } from "../../src/task/task.ts";
 
 /** Enough to keep the calls flowing, and few, since a block that the cap cuts off is lost. */
 const BLOCK_ROWS = { least: 5, most: 15 };

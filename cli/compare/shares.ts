@@ -1,14 +1,14 @@
 /** How one cap is divided: a part is kept for the test, and every search gets an equal share of the rest. */
 import { meanBy } from "es-toolkit";
-import { minimumCap } from "../../lambdas/budget/caps.ts";
-import { forecast } from "../../lambdas/budget/forecast.ts";
-import { oneScore, spareJudgeCalls, worstScoringCall } from "../../lambdas/budget/judging.ts";
-import { type Amount, larger, minus, NOTHING, plus, smaller, times } from "../../lambdas/budget/usage.ts";
-import { InputError, type Problem } from "../../lambdas/errors.ts";
-import { count, dollars } from "../../lambdas/report/format.ts";
-import type { RunPlan } from "../../lambdas/run/create-run.ts";
-import type { Snapshot } from "../../lambdas/run/snapshot.ts";
-import type { Task } from "../../lambdas/task/task.ts";
+import { InputError, type Problem } from "../../src/base/errors.ts";
+import { count, dollars } from "../../src/base/format.ts";
+import { minimumCap } from "../../src/budget/caps.ts";
+import { oneScore, spareJudgeCalls, worstScoringCall } from "../../src/budget/judging.ts";
+import { type Amount, larger, minus, NOTHING, plus, smaller, times } from "../../src/budget/usage.ts";
+import { forecast } from "../../src/forecast/forecast.ts";
+import type { RunPlan } from "../../src/lifecycle/create-run.ts";
+import type { Snapshot } from "../../src/run/snapshot.ts";
+import type { Task } from "../../src/task/task.ts";
 import type { Search } from "./entries.ts";
 
 const FEWEST_TEST_ROWS = 30;

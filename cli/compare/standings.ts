@@ -1,16 +1,16 @@
 /** From searches and test scores to the rows of the table. */
 import { isEqual, maxBy, meanBy, median, pick } from "es-toolkit";
-import { addUsage, totalOf, type Usage } from "../../lambdas/budget/usage.ts";
-import { scoreOfRows } from "../../lambdas/metrics/set-score.ts";
-import { BASELINE } from "../../lambdas/optimizer/population.ts";
-import { lengthOf } from "../../lambdas/optimizer/screening.ts";
-import { type CandidateResult, resultUsage } from "../../lambdas/report/result.ts";
-import { candidateById } from "../../lambdas/run/candidates.ts";
-import { unansweredIn } from "../../lambdas/run/judgement.ts";
+import { addUsage, totalOf, type Usage } from "../../src/budget/usage.ts";
+import { scoreOfRows } from "../../src/metrics/set-score.ts";
+import { BASELINE } from "../../src/optimizers/espo/population.ts";
+import { lengthOf } from "../../src/reflection/screening.ts";
+import { type CandidateResult, resultUsage } from "../../src/results/result.ts";
+import { unansweredIn } from "../../src/results/verdict.ts";
+import { candidateById } from "../../src/scoring/candidates.ts";
+import type { Searched } from "./comparison-run.ts";
 import { deviationOf } from "./differences.ts";
 import type { Entry } from "./entries.ts";
 import type { ComparedRun, PromptOnTest, Standing, UsageAlone } from "./result.ts";
-import type { Searched } from "./search.ts";
 import type { TestScore } from "./shared-test.ts";
 
 export interface Finalist {

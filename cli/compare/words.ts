@@ -1,6 +1,6 @@
 /** The cells and sentences that the terminal and the page share. */
-import { count, dollars, percent, points } from "../../lambdas/report/format.ts";
-import { whole } from "../../lambdas/report/measures.ts";
+import { count, dollars, percent, points } from "../../src/base/format.ts";
+import { whole } from "../../src/report/measures.ts";
 import { describeUnanswered } from "../summary.ts";
 import { type Compared, type Difference, START, type Standing } from "./result.ts";
 

@@ -1,9 +1,9 @@
 /** What `espo eval` scores: each prompt on each student. */
-import { InputError, type Problem } from "../../lambdas/errors.ts";
-import { type ModelSpec, modelName } from "../../lambdas/models/model.ts";
-import { resolveModel } from "../../lambdas/models/settings.ts";
-import { attempt } from "../../lambdas/task/problems.ts";
-import type { Task } from "../../lambdas/task/task.ts";
+import { InputError, type Problem } from "../../src/base/errors.ts";
+import { type ModelSpec, modelName } from "../../src/models/model.ts";
+import { resolveModel } from "../../src/models/settings.ts";
+import { attempt } from "../../src/task/problems.ts";
+import type { Task } from "../../src/task/task.ts";
 import { readCandidateFile } from "./prompt-file.ts";
 
 export interface Entrant {

@@ -1,22 +1,22 @@
 /** Scores prompts and students side by side, optimizing nothing. */
 
 import { meanBy, median } from "es-toolkit";
-import { BATCH_IGNORED } from "../../lambdas/batch/notes.ts";
-import { InputError } from "../../lambdas/errors.ts";
-import { isError } from "../../lambdas/metrics/grade.ts";
-import { scoreOfRows } from "../../lambdas/metrics/set-score.ts";
-import { modelName } from "../../lambdas/models/model.ts";
-import { lengthOf } from "../../lambdas/optimizer/screening.ts";
-import { type Comparison, compare, type Verdict, verdictOf } from "../../lambdas/optimizer/verdict.ts";
-import { findHead, needVersion } from "../../lambdas/prompts/head.ts";
-import { promptOf } from "../../lambdas/prompts/versions.ts";
-import { count, percent } from "../../lambdas/report/format.ts";
-import type { ResultUsage, TestedPrompt } from "../../lambdas/report/result.ts";
-import { unansweredIn } from "../../lambdas/run/judgement.ts";
-import type { Ports } from "../../lambdas/run/ports.ts";
-import { FORMAT_VERSION } from "../../lambdas/store/format.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
-import { type LoadedTask, type Row, SPLITS, type Split, type Task } from "../../lambdas/task/task.ts";
+import { InputError } from "../../src/base/errors.ts";
+import { count, percent } from "../../src/base/format.ts";
+import { BATCH_IGNORED } from "../../src/batch/notes.ts";
+import { isError } from "../../src/metrics/grade.ts";
+import { scoreOfRows } from "../../src/metrics/set-score.ts";
+import { modelName } from "../../src/models/model.ts";
+import { lengthOf } from "../../src/reflection/screening.ts";
+import type { ResultUsage, TestedPrompt } from "../../src/results/result.ts";
+import { unansweredIn } from "../../src/results/verdict.ts";
+import type { Ports } from "../../src/run/ports.ts";
+import { type Comparison, compare, type Verdict, verdictOf } from "../../src/statistics/paired-test.ts";
+import { FORMAT_VERSION } from "../../src/store/format.ts";
+import { type LoadedTask, type Row, SPLITS, type Split, type Task } from "../../src/task/task.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
+import { findHead, needVersion } from "../../src/versions/current-version.ts";
+import { promptOf } from "../../src/versions/versions.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
 import { type Entrant, type EntrantOptions, entrantsOf } from "./entrants.ts";
 import { scoreEntrants } from "./scoring.ts";

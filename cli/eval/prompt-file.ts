@@ -1,11 +1,11 @@
 /** A file that `espo eval` is given to score. For a program, it has the form of a run's prompt.md. */
 import { resolve } from "node:path";
-import { LIMITS } from "../../lambdas/task/limits.ts";
-import { didYouMean, type Place, quote, refuse } from "../../lambdas/task/problems.ts";
-import { hasStepHeading, splitSteps, stepsOf, unfilledIn, withPrompt } from "../../lambdas/task/program.ts";
-import { cleanCell } from "../../lambdas/task/tables/table.ts";
-import type { ProgramStep, Task } from "../../lambdas/task/task.ts";
-import { readText } from "../../lambdas/task/text.ts";
+import { LIMITS } from "../../src/task/limits.ts";
+import { didYouMean, type Place, quote, refuse } from "../../src/task/problems.ts";
+import { hasStepHeading, splitSteps, stepsOf, unfilledIn, withPrompt } from "../../src/task/program.ts";
+import type { ProgramStep, Task } from "../../src/task/task.ts";
+import { cleanCell } from "../../src/task-file/tables/table.ts";
+import { readText } from "../../src/task-file/text.ts";
 
 interface Part {
   step: ProgramStep;

@@ -1,6 +1,6 @@
 import { maxBy } from "es-toolkit";
-import { listOf, quote, refuse } from "../../lambdas/task/problems.ts";
-import type { Table } from "../../lambdas/task/tables/table.ts";
+import { listOf, quote, refuse } from "../../src/task/problems.ts";
+import type { Table } from "../../src/task-file/tables/table.ts";
 import { type Column, isContact, isId, isProse, isTimestamp, labelsOf, shareOf } from "./column.ts";
 
 /** From the weakest sign to the strongest. */

@@ -1,7 +1,7 @@
 /** What a column looks like, by its name and by its values. */
 import { deburr, maxBy, meanBy, sumBy, words } from "es-toolkit";
-import { choiceKey } from "../../lambdas/metrics/mentions.ts";
-import type { Table } from "../../lambdas/task/tables/table.ts";
+import { choiceKey } from "../../src/metrics/mentions.ts";
+import type { Table } from "../../src/task-file/tables/table.ts";
 
 const SAMPLE_ROWS = 2000;
 

@@ -1,8 +1,8 @@
 import { constants } from "node:fs";
 import { copyFile, mkdir, readdir, realpath, rm, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import { InputError } from "../../lambdas/errors.ts";
-import { printable, refuse } from "../../lambdas/task/problems.ts";
+import { InputError } from "../../src/base/errors.ts";
+import { printable, refuse } from "../../src/task/problems.ts";
 
 export type NewFile = { name: string; text: string } | { name: string; copyOf: string };
 

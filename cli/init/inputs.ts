@@ -1,6 +1,6 @@
 import { maxBy } from "es-toolkit";
-import { parseHistory } from "../../lambdas/task/history.ts";
-import { foldName } from "../../lambdas/task/text.ts";
+import { parseHistory } from "../../src/task-file/history.ts";
+import { foldName } from "../../src/task-file/text.ts";
 import { type Column, isContact, isId, isProse, isTimestamp, meanLength } from "./column.ts";
 import { leakByName, leakByValues } from "./leaks.ts";
 

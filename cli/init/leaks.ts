@@ -1,6 +1,6 @@
 /** A column that gives the answer away makes every prompt look perfect. */
 import { countBy, groupBy, sumBy, uniq, zip } from "es-toolkit";
-import { fold } from "../../lambdas/task/text.ts";
+import { fold } from "../../src/task-file/text.ts";
 import { isPrediction, nameRank } from "./answer.ts";
 import { type Column, labelsOf, shareOf } from "./column.ts";
 

@@ -1,8 +1,8 @@
 import { attempt, isPlainObject, maxBy } from "es-toolkit";
-import { acceptedAnswers } from "../../lambdas/metrics/accepted.ts";
-import { numbersIn } from "../../lambdas/metrics/numbers.ts";
-import type { MetricSpec } from "../../lambdas/metrics/settings.ts";
-import { countOf, quote } from "../../lambdas/task/problems.ts";
+import { acceptedAnswers } from "../../src/metrics/accepted.ts";
+import { numbersIn } from "../../src/metrics/numbers.ts";
+import type { MetricSpec } from "../../src/metrics/settings.ts";
+import { countOf, quote } from "../../src/task/problems.ts";
 import { labelsOf, shareOf, UNSPACED } from "./column.ts";
 
 export interface MetricChoice {

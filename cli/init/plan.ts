@@ -1,9 +1,9 @@
 /** What `espo init` chooses for a table. No model is asked. */
 import { uniq } from "es-toolkit";
-import { findColumn } from "../../lambdas/task/columns.ts";
-import { didYouMean, listOf, quote, refuse } from "../../lambdas/task/problems.ts";
-import type { Table } from "../../lambdas/task/tables/table.ts";
-import { variablesOf } from "../../lambdas/task/template.ts";
+import { didYouMean, listOf, quote, refuse } from "../../src/task/problems.ts";
+import { variablesOf } from "../../src/task/template.ts";
+import { findColumn } from "../../src/task-file/columns.ts";
+import type { Table } from "../../src/task-file/tables/table.ts";
 import { proposeAnswer } from "./answer.ts";
 import { type Column, columnsOf, isProse } from "./column.ts";
 import { isHistory, type LeftOut, proposeInputs } from "./inputs.ts";

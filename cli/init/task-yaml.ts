@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
-import { SCHEMA_FILE } from "../../lambdas/task/json-schema.ts";
-import { quote } from "../../lambdas/task/problems.ts";
-import { taskFile } from "../../lambdas/task/task-file.ts";
+import { quote } from "../../src/task/problems.ts";
+import { SCHEMA_FILE } from "../../src/task-file/json-schema.ts";
+import { taskFile } from "../../src/task-file/task-file.ts";
 import { oneLine } from "../terminal.ts";
 import type { Plan } from "./plan.ts";
 import type { Templates } from "./templates.ts";

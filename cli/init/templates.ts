@@ -1,6 +1,6 @@
 /** The starting prompt and the user message, in which any header or label stays text. */
-import { variablesOf } from "../../lambdas/task/template.ts";
-import { foldName } from "../../lambdas/task/text.ts";
+import { variablesOf } from "../../src/task/template.ts";
+import { foldName } from "../../src/task-file/text.ts";
 import type { Column } from "./column.ts";
 import type { Plan } from "./plan.ts";
 

@@ -1,5 +1,5 @@
 /** `npm run schema` */
 import { writeFileSync } from "node:fs";
-import { SCHEMA_FILE, taskFileSchemaText } from "../../lambdas/task/json-schema.ts";
+import { SCHEMA_FILE, taskFileSchemaText } from "../../src/task-file/json-schema.ts";
 
 writeFileSync(new URL(`../../${SCHEMA_FILE}`, import.meta.url), taskFileSchemaText());

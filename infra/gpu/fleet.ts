@@ -4,9 +4,9 @@ import { CfnLaunchTemplate, Peer, Port, SecurityGroup, SubnetType, Vpc } from "a
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import { OLLAMA_PORT, TAGS } from "../../lambdas/gpu/host.ts";
-import type { HostSettings } from "../../lambdas/gpu/settings.ts";
-import { GPU_TYPES } from "../../lambdas/gpu/sizing.ts";
+import { OLLAMA_PORT, TAGS } from "../../src/gpu/host.ts";
+import type { HostSettings } from "../../src/gpu/settings.ts";
+import { GPU_TYPES } from "../../src/gpu/sizing.ts";
 import type { Core } from "../core.ts";
 import { acknowledge } from "../nag.ts";
 import { addGateway } from "./gateway.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { nightlyWorld, scheduledTask } from "../support/nightly-world.ts";
-import { batchServers, skippingWaits } from "./world.ts";
+import { nightlyWorld, scheduledTask } from "../support/nightly-harness.ts";
+import { batchServers, skippingWaits } from "./harness.ts";
 
 test("a drift check asks afresh, in one batch", async () => {
   const world = nightlyWorld();

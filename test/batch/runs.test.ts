@@ -1,14 +1,14 @@
 import { once } from "es-toolkit";
 import { describe, expect, test } from "vitest";
-import { readLedger, usageOf } from "../../lambdas/budget/ledger.ts";
-import { totalOf } from "../../lambdas/budget/usage.ts";
-import { secondsToWait } from "../../lambdas/steps/batch.ts";
+import { readLedger, usageOf } from "../../src/budget/ledger.ts";
+import { totalOf } from "../../src/budget/usage.ts";
+import { secondsToWait } from "../../src/states/batch.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
 import { memoryWorld } from "../support/memory-run.ts";
 import { claudeProtocol } from "../support/model-server/claude.ts";
 import { queueOf, scriptedModels, textOf } from "../support/scripted-task.ts";
 import { twoStepWorld } from "../support/two-step-task.ts";
-import { batchWorld, HOUR_MS, SMALL } from "./world.ts";
+import { batchWorld, HOUR_MS, SMALL } from "./harness.ts";
 
 /** What neither batches nor their faults may change. */
 function findings(result) {

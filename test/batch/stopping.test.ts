@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
 import { stopCommand } from "../../cli/commands/stop.ts";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { laptopPlace } from "../../cli/laptop-place.ts";
-import { readMonth } from "../../lambdas/budget/month.ts";
-import { findRun, statusKey } from "../../lambdas/run/status.ts";
-import { runStep, stepEvent } from "../../lambdas/steps/index.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { laptopPlace } from "../../cli/laptop-backend.ts";
+import { readMonth } from "../../src/budget/month.ts";
+import { findRun, statusKey } from "../../src/run/status.ts";
+import { runStep, stepEvent } from "../../src/states/index.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { captured } from "../cli/commands/output.ts";
-import { intakeWorld } from "../support/intake-world.ts";
+import { intakeWorld } from "../support/intake-harness.ts";
 import { memoryWorld } from "../support/memory-run.ts";
 import { scratchFolder, taskFiles } from "../support/scripted-task.ts";
-import { batchServers, HOUR_MS, SMALL } from "./world.ts";
+import { batchServers, HOUR_MS, SMALL } from "./harness.ts";
 
 const FILES = taskFiles({ ...SMALL, batch: true });
 

@@ -1,10 +1,10 @@
 import { range, sum } from "es-toolkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { changeLedger } from "../../lambdas/budget/ledger.ts";
-import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../lambdas/budget/month.ts";
-import { addUsage, NO_USAGE, NOTHING } from "../../lambdas/budget/usage.ts";
-import { reserveGpu, settleGpu } from "../../lambdas/gpu/money.ts";
+import { changeLedger } from "../../src/budget/ledger.ts";
+import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../src/budget/month.ts";
+import { addUsage, NO_USAGE, NOTHING } from "../../src/budget/usage.ts";
+import { reserveGpu, settleGpu } from "../../src/gpu/money.ts";
 import { memoryStores } from "../support/memory-stores.ts";
 
 const HOUR_MS = 3_600_000;

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { differencesOf } from "../../cli/compare/differences.ts";
 import { tBeyond } from "../../cli/compare/student-t.ts";
 import { conclusionOf } from "../../cli/compare/words.ts";
-import { seededRandom } from "../../lambdas/optimizer/random.ts";
+import { seededRandom } from "../../src/base/random.ts";
 
 const rightOn = (right, rows = 100) => range(rows).map((row) => Number(row < right));
 const side = (label, ...rights) => ({ label, seeds: rights.map((right) => rightOn(right)) });

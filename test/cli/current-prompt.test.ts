@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { getPrompt, InputError, renderPrompt } from "../../cli/index.ts";
-import { currentPath } from "../../lambdas/prompts/head.ts";
+import { currentPath } from "../../src/versions/current-version.ts";
 import { fakeAws } from "../store/fake-aws.ts";
 import { memoryWorld } from "../support/memory-run.ts";
 

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { taskFileSchema, taskFileSchemaText } from "../../lambdas/task/json-schema.ts";
-import { taskFile } from "../../lambdas/task/task-file.ts";
+import { taskFileSchema, taskFileSchemaText } from "../../src/task-file/json-schema.ts";
+import { taskFile } from "../../src/task-file/task-file.ts";
 
 const validate = new Ajv({ allowUnionTypes: true }).compile(taskFileSchema());
 const least = { prompt: "prompt.md", data: "rows.csv", student: "ollama/gemma3:12b" };

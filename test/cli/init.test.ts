@@ -9,8 +9,8 @@ import { parse } from "yaml";
 import { initCommand } from "../../cli/commands/init.ts";
 import { initTask } from "../../cli/init/init-task.ts";
 import { proposeMetric } from "../../cli/init/metric.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
-import { renderConversation } from "../../lambdas/task/render.ts";
+import { renderConversation } from "../../src/task/render.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 
 const TEAMS = ["billing", "bug", "sales"];
 const text = (n) => `Please help me with order ${n}`;

@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { resolveModel } from "../../lambdas/models/settings.ts";
-import "../../lambdas/models/ollama.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { resolveModel } from "../../src/models/settings.ts";
+import "../../src/models/ollama/client.ts";
 
 const MINUTE_MS = 60_000;
 const { spec } = resolveModel("ollama/slow", "student");

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { gpuWorld, MINUTE } from "./world.ts";
+import { gpuWorld, MINUTE } from "./harness.ts";
 
 const NO_CAPACITY = { code: "InsufficientInstanceCapacity", message: "" };
 const quotaOf = (vcpus) => ({

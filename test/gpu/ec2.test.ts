@@ -1,6 +1,6 @@
 import { EC2Client } from "@aws-sdk/client-ec2";
 import { expect, test } from "vitest";
-import { ec2Instances } from "../../lambdas/gpu/ec2.ts";
+import { ec2Instances } from "../../src/gpu/ec2.ts";
 import { loopback } from "./loopback.ts";
 
 const REQUEST = { token: "t", attempt: "a", type: "g6.xlarge", subnet: "s", deadline: 5999, models: ["qwen3:32b"] };

@@ -1,10 +1,10 @@
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { describe, expect, test } from "vitest";
-import { lambdaGateway } from "../../lambdas/gpu/gateway-client.ts";
-import { gatewayRequest } from "../../lambdas/gpu/gateway-protocol.ts";
-import { relay } from "../../lambdas/gpu/relay.ts";
-import { changeRentals } from "../../lambdas/gpu/rentals.ts";
-import { instanceOf, throughGateway } from "../../lambdas/gpu/transport.ts";
+import { lambdaGateway } from "../../src/gpu/gateway-client.ts";
+import { relay } from "../../src/gpu/relay.ts";
+import { changeRentals } from "../../src/gpu/rentals.ts";
+import { instanceOf, throughGateway } from "../../src/gpu/transport.ts";
+import { gatewayRequest } from "../../src/run/gateway-protocol.ts";
 import { memoryStores } from "../support/memory-stores.ts";
 import { loopback } from "./loopback.ts";
 

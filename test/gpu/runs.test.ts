@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../lambdas/budget/month.ts";
-import { noticeOf } from "../../lambdas/cloud/ending-notice.ts";
-import { readRentals } from "../../lambdas/gpu/rentals.ts";
-import { ModelError } from "../../lambdas/models/model.ts";
-import { findRun } from "../../lambdas/run/status.ts";
-import { runStep } from "../../lambdas/steps/index.ts";
+import { noticeOf } from "../../src/aws/ending-notice.ts";
+import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../src/budget/month.ts";
+import { readRentals } from "../../src/gpu/rentals.ts";
+import { ModelError } from "../../src/models/model.ts";
+import { findRun } from "../../src/run/status.ts";
+import { runStep } from "../../src/states/index.ts";
 import { queueOf, textOf } from "../support/scripted-task.ts";
-import { G6_USD_PER_HOUR, GEMMA, gpuWorld, MINUTE } from "./world.ts";
+import { G6_USD_PER_HOUR, GEMMA, gpuWorld, MINUTE } from "./harness.ts";
 
 const HAIKU = "anthropic/claude-haiku-5-5";
 const SONNET = "anthropic/claude-sonnet-5-6";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { typesFor } from "../../lambdas/gpu/sizing.ts";
+import { typesFor } from "../../src/gpu/sizing.ts";
 
 const specOf = (model, contextTokens = 8192) => ({ provider: "ollama", model, contextTokens });
 const choose = (...specs) => typesFor(specs).map((type) => type.name);

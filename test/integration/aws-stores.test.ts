@@ -3,8 +3,8 @@ import { CreateTableCommand, GetItemCommand, PutItemCommand } from "@aws-sdk/cli
 import { CreateBucketCommand, DeleteObjectCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import { range } from "es-toolkit";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { awsStores } from "../../lambdas/store/aws.ts";
-import { updateRecord } from "../../lambdas/store/update.ts";
+import { awsStores } from "../../src/store/aws.ts";
+import { updateRecord } from "../../src/store/update.ts";
 import { fakeAws, storageAt } from "../store/fake-aws.ts";
 import { filesContract } from "../store/files-contract.ts";
 import { noise, recordsContract } from "../store/records-contract.ts";

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { S3 } from "@aws-sdk/client-s3";
 import { expect, onTestFinished, test } from "vitest";
-import { awsUploads } from "../../lambdas/intake/aws-uploads.ts";
-import { listFolder } from "../../lambdas/intake/listing.ts";
+import { awsUploads } from "../../src/aws/intake/aws-uploads.ts";
+import { listFolder } from "../../src/aws/intake/listing.ts";
 import { startMoto } from "../support/moto.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { mapValues, range, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
-import { firstProgress, isOver, iterate } from "../../lambdas/searches/gepa/iteration.ts";
-import { MERGE_ROWS } from "../../lambdas/searches/gepa/merge.ts";
-import { bestOf, frontsOf, memberOf, poolOf } from "../../lambdas/searches/gepa/pool.ts";
+import { firstProgress, isOver, iterate } from "../../src/optimizers/gepa/iteration.ts";
+import { MERGE_ROWS } from "../../src/optimizers/gepa/merge.ts";
+import { bestOf, frontsOf, memberOf, poolOf } from "../../src/optimizers/gepa/pool.ts";
 
 const SCENARIOS = 200;
 const PYTHON = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "espo-ci", "gepa", "bin", "python");

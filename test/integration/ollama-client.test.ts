@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { estimateTokens } from "../../lambdas/models/cost.ts";
-import { ContextOverflow, type Models, UnusableModel } from "../../lambdas/models/model.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { estimateTokens } from "../../src/models/cost.ts";
+import { ContextOverflow, type Models, UnusableModel } from "../../src/models/model.ts";
 import { call, failureOf, requestOf, specOf } from "../models/support.ts";
 import { startOllama } from "../support/ollama.ts";
 

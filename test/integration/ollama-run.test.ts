@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { startOllama } from "../support/ollama.ts";
 import { scratchFolder, taskFiles } from "../support/scripted-task.ts";
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
+import { connectModels } from "../../src/models/connect.ts";
 import { call, failureOf, requestOf, specOf } from "../models/support.ts";
 import { startOllama } from "../support/ollama.ts";
 

@@ -5,9 +5,9 @@ import { range, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
 import { runBenchmark } from "../../bench/real/benchmark.ts";
 import { optionsIn } from "../../bench/real/options.ts";
-import { ContextOverflow, TransientModelError } from "../../lambdas/models/model.ts";
-import { gainInterval } from "../../lambdas/optimizer/statistics/interval.ts";
-import { points } from "../../lambdas/report/format.ts";
+import { points } from "../../src/base/format.ts";
+import { ContextOverflow, TransientModelError } from "../../src/models/model.ts";
+import { gainInterval } from "../../src/statistics/interval.ts";
 import { startUpstream } from "../bench/upstream.ts";
 import { isDiagnosis, isProposal, scratchFolder, scriptedDiagnosis, textOf } from "../support/scripted-task.ts";
 

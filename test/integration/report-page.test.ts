@@ -5,7 +5,7 @@ import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { EXAMPLE, recordedModels } from "../../examples/recording.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { HOSTILE, hostileWorld, outputPath } from "../report/support.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 

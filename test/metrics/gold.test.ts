@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { checkGold, prepareMetric, sameGold } from "../../lambdas/metrics/gold.ts";
-import { metricSettings } from "../../lambdas/metrics/settings.ts";
+import { checkGold, prepareMetric, sameGold } from "../../src/metrics/gold.ts";
+import { metricSettings } from "../../src/metrics/settings.ts";
 
 const spec = (written) => metricSettings.parse(written);
 

@@ -7,9 +7,9 @@ import { Template } from "aws-cdk-lib/assertions";
 import { Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { expect, onTestFinished, test } from "vitest";
 import { allowMetricFunctions } from "../../infra/custom-metrics.ts";
-import { lambdaRunner } from "../../lambdas/metrics/lambda-runner.ts";
-import { metricSettings } from "../../lambdas/metrics/settings.ts";
-import { outsideMarks, preflightCustomMetrics } from "../../lambdas/run/outside-marks.ts";
+import { lambdaRunner } from "../../src/metrics/lambda-runner.ts";
+import { metricSettings } from "../../src/metrics/settings.ts";
+import { outsideMarks, preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
 
 const ARN = "arn:aws:lambda:us-east-1:123456789012:function:tone";
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { readReturned } from "../../lambdas/metrics/custom.ts";
-import { checkGold, prepareMetric, sameGold } from "../../lambdas/metrics/gold.ts";
-import { describeScoring, grade, isError } from "../../lambdas/metrics/grade.ts";
-import { judgeRequest, readRuling } from "../../lambdas/metrics/judge.ts";
-import { metricSettings } from "../../lambdas/metrics/settings.ts";
+import { readReturned } from "../../src/metrics/custom.ts";
+import { checkGold, prepareMetric, sameGold } from "../../src/metrics/gold.ts";
+import { describeScoring, grade, isError } from "../../src/metrics/grade.ts";
+import { judgeRequest, readRuling } from "../../src/metrics/judge.ts";
+import { metricSettings } from "../../src/metrics/settings.ts";
 import { graded } from "./support.ts";
 
 const spec = (written) => metricSettings.parse(written);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { extractionSettings, metricSettings } from "../../lambdas/metrics/settings.ts";
+import { extractionSettings, metricSettings } from "../../src/metrics/settings.ts";
 
 const problem = (schema, value) => z.prettifyError(schema.safeParse(value).error);
 

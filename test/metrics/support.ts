@@ -1,5 +1,5 @@
-import { grade } from "../../lambdas/metrics/grade.ts";
-import { extractionSettings, metricSettings } from "../../lambdas/metrics/settings.ts";
+import { grade } from "../../src/metrics/grade.ts";
+import { extractionSettings, metricSettings } from "../../src/metrics/settings.ts";
 
 /** Grades a reply with the metric and extraction as a task file would give them. */
 export function graded(metric, answer, text, { extract, stop = "complete" } = {}) {

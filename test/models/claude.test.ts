@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { UnusableModel } from "../../lambdas/models/model.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { UnusableModel } from "../../src/models/model.ts";
 import { CLAUDE, call, failureOf, requestOf, serve, specOf } from "./support.ts";
 
 const price = { input: 1, output: 1 };

@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import { describe, expect, test } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { ModelError, TransientModelError, UnusableModel } from "../../lambdas/models/model.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { ModelError, TransientModelError, UnusableModel } from "../../src/models/model.ts";
 import {
   BEDROCK,
   CLAUDE,

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { costOf, estimateTokens, worstCaseCost } from "../../lambdas/models/cost.ts";
-import { CLAUDE_PRICES } from "../../lambdas/models/prices.ts";
+import { costOf, estimateTokens, worstCaseCost } from "../../src/models/cost.ts";
+import { CLAUDE_PRICES } from "../../src/models/prices.ts";
 import { CLAUDE, OLLAMA, requestOf, specOf } from "./support.ts";
 
 const tokens = (counts) => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0, ...counts });

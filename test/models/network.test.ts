@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { patientFetch } from "../../lambdas/models/network.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { patientFetch } from "../../src/models/network.ts";
 import { CLAUDE, call, requestOf } from "./support.ts";
 
 async function listen(answer) {

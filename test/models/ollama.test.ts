@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { ContextOverflow, TransientModelError, UnusableModel } from "../../lambdas/models/model.ts";
-import { ollamaUrl } from "../../lambdas/models/ollama-host.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { ContextOverflow, TransientModelError, UnusableModel } from "../../src/models/model.ts";
+import { ollamaUrl } from "../../src/models/ollama/host.ts";
 import { call, failureOf, OLLAMA, requestOf, serve } from "./support.ts";
 
 test("a call fixes the context, the length and the seed, and forbids cutting the prompt", async () => {

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { costOf, worstCaseTokens } from "../../lambdas/models/cost.ts";
-import { checkOpenAiModel } from "../../lambdas/models/openai-preflight.ts";
-import { openAiServer } from "../../lambdas/models/openai-server.ts";
-import { requestKey } from "../../lambdas/models/request-key.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { costOf, worstCaseTokens } from "../../src/models/cost.ts";
+import { checkOpenAiModel } from "../../src/models/openai/preflight.ts";
+import { openAiServer } from "../../src/models/openai/server.ts";
+import { requestKey } from "../../src/models/request-key.ts";
 import { call, failureOf, openAi, requestOf, serve, specOf } from "./support.ts";
 
 const FREE = { price: { input: 0, output: 0 } };

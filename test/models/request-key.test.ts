@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { requestKey } from "../../lambdas/models/request-key.ts";
+import { requestKey } from "../../src/models/request-key.ts";
 import { CLAUDE, OLLAMA, requestOf } from "./support.ts";
 
 const text = { type: "string" };

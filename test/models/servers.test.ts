@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { evaluate } from "../../cli/index.ts";
 import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
+import { connectModels } from "../../src/models/connect.ts";
 import { laptopWorld } from "../support/laptop-run.ts";
 import { memoryWorld } from "../support/memory-run.ts";
 import { textOf } from "../support/scripted-task.ts";

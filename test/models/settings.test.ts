@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { modelSettings, resolveModel } from "../../lambdas/models/settings.ts";
+import { modelSettings, resolveModel } from "../../src/models/settings.ts";
 import { CLAUDE, OLLAMA, specOf } from "./support.ts";
 
 const price = { input: 4, output: 20 };

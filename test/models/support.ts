@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import type { ModelRequest } from "../../lambdas/models/model.ts";
-import { type ModelSettings, resolveModel } from "../../lambdas/models/settings.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import type { ModelRequest } from "../../src/models/model.ts";
+import { type ModelSettings, resolveModel } from "../../src/models/settings.ts";
 import { type Respond, startModelServer } from "../support/model-server.ts";
 
 export const CLAUDE = "anthropic/claude-haiku-5-5";

@@ -1,7 +1,7 @@
 import { meanBy } from "es-toolkit";
 import { expect, test } from "vitest";
-import { labelsFor, scoreOfRows } from "../../lambdas/metrics/set-score.ts";
-import { breakdownOf } from "../../lambdas/report/breakdown.ts";
+import { labelsFor, scoreOfRows } from "../../src/metrics/set-score.ts";
+import { breakdownOf } from "../../src/report/breakdown.ts";
 
 const JUDGE = { name: "judge", rubric: "Be right.", errorBelow: 0.8 };
 const JSON_METRIC = { name: "json", ignoreOrder: false, errorBelow: 1 };

@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { agreementOn } from "../../lambdas/report/agreement.ts";
-import { breakdownOf } from "../../lambdas/report/breakdown.ts";
-import { html } from "../../lambdas/report/html/markup.ts";
-import { overlap, placeLabels, ticksFor } from "../../lambdas/report/html/plot-layout.ts";
-import { promptDiff } from "../../lambdas/report/prompt-diff.ts";
-import { excerpt } from "../../lambdas/report/report.ts";
-import { goldText } from "../../lambdas/report/row-text.ts";
-import { summaryMarkdown } from "../../lambdas/report/summary.ts";
-import { lookSentence } from "../../lambdas/report/verdict-sentence.ts";
+import { agreementOn } from "../../src/report/agreement.ts";
+import { breakdownOf } from "../../src/report/breakdown.ts";
+import { html } from "../../src/report/html/markup.ts";
+import { overlap, placeLabels, ticksFor } from "../../src/report/html/plot-layout.ts";
+import { promptDiff } from "../../src/report/prompt-diff.ts";
+import { excerpt } from "../../src/report/report.ts";
+import { goldText } from "../../src/report/row-text.ts";
+import { summaryMarkdown } from "../../src/report/summary.ts";
+import { lookSentence } from "../../src/report/verdict-sentence.ts";
 
 test("a template escapes text in elements, attributes and lists, and escapes nothing twice", () => {
   const inner = html`<b>${"a<b"}</b>`;

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { S3Client } from "@aws-sdk/client-s3";
 import { onTestFinished } from "vitest";
-import { awsStores } from "../../lambdas/store/aws.ts";
+import { awsStores } from "../../src/store/aws.ts";
 
 export interface Request {
   method: string;

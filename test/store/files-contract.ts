@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { range } from "es-toolkit";
 import pLimit from "p-limit";
 import { beforeEach, expect, it } from "vitest";
-import type { Files } from "../../lambdas/store/ports.ts";
+import type { Files } from "../../src/store/ports.ts";
 
 /** Tests share the store, each in a folder of its own. */
 export function filesContract(open: () => Files) {

@@ -3,14 +3,14 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { describe, expect, test } from "vitest";
+import { withPlace } from "../../cli/backend.ts";
 import { getCommand, historyCommand, promoteCommand } from "../../cli/commands/prompt.ts";
 import { runCommand } from "../../cli/commands/run.ts";
 import { runsCommand } from "../../cli/commands/runs.ts";
 import { showCommand } from "../../cli/commands/show.ts";
 import { getPrompt } from "../../cli/index.ts";
-import { withPlace } from "../../cli/place.ts";
-import { peekLook } from "../../lambdas/run/looks.ts";
-import { FORMAT_VERSION } from "../../lambdas/store/format.ts";
+import { peekLook } from "../../src/scoring/test-uses.ts";
+import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { captured } from "../cli/commands/output.ts";
 import { ruleFor, STARTING_PROMPT, scratchFolder, scriptedStudent, textOf } from "../support/scripted-task.ts";
 

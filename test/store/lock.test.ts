@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { acquireLaptopLock, isLaptopLockHeld } from "../../lambdas/store/lock.ts";
+import { acquireLaptopLock, isLaptopLockHeld } from "../../src/store/lock.ts";
 import { newHome, otherProcess } from "./homes.ts";
 
 it("is held from acquiring to releasing, under its own name only", async () => {

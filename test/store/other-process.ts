@@ -1,9 +1,9 @@
 /** A second espo process for the laptop tests: `other-process.ts JOB HOME`. It waits for a line before it starts. */
 import { once } from "node:events";
 import { writeSync } from "node:fs";
-import { openLaptopStores } from "../../lambdas/store/laptop.ts";
-import { acquireLaptopLock } from "../../lambdas/store/lock.ts";
-import { updateRecord } from "../../lambdas/store/update.ts";
+import { openLaptopStores } from "../../src/store/laptop.ts";
+import { acquireLaptopLock } from "../../src/store/lock.ts";
+import { updateRecord } from "../../src/store/update.ts";
 
 const [job, home] = process.argv.slice(2);
 const say = (line: unknown) => writeSync(1, `${line}\n`);

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import { range } from "es-toolkit";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
-import type { Records } from "../../lambdas/store/ports.ts";
-import { putOnce, updateRecord } from "../../lambdas/store/update.ts";
+import type { Records } from "../../src/store/ports.ts";
+import { putOnce, updateRecord } from "../../src/store/update.ts";
 
 /** Text that compresses to three quarters of its length at best. */
 export function noise(length: number, seed = "") {

@@ -1,11 +1,11 @@
 /** Counts what AWS would bill for a run, from an upload to its notices, on the real ASL and steps with simulated models. */
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
-import { cloudLifecycle } from "../../lambdas/cloud/lifecycle.ts";
-import { storedProgress } from "../../lambdas/cloud/progress.ts";
-import { readResult } from "../../lambdas/run/ending.ts";
-import { runStep, stepEvent } from "../../lambdas/steps/index.ts";
+import { cloudLifecycle } from "../../src/aws/lifecycle.ts";
+import { storedProgress } from "../../src/aws/progress.ts";
+import { readResult } from "../../src/lifecycle/ending.ts";
+import { runStep, stepEvent } from "../../src/states/index.ts";
 import definition from "../../statemachines/espo.asl.json" with { type: "json" };
-import { intakeWorld } from "./intake-world.ts";
+import { intakeWorld } from "./intake-harness.ts";
 import { memoryWorld } from "./memory-run.ts";
 import { isReflection, taskFiles } from "./scripted-task.ts";
 

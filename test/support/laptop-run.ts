@@ -1,9 +1,9 @@
 import { onTestFinished } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { connectModels } from "../../lambdas/models/connect.ts";
-import { costOf } from "../../lambdas/models/cost.ts";
-import { runStep } from "../../lambdas/steps/index.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { connectModels } from "../../src/models/connect.ts";
+import { costOf } from "../../src/models/cost.ts";
+import { runStep } from "../../src/states/index.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { type Respond, startModelServer } from "./model-server.ts";
 import { isReflection, scratchFolder, scriptedModels, taskFiles } from "./scripted-task.ts";
 

@@ -1,11 +1,11 @@
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
-import { reclaimLeases } from "../../lambdas/budget/ledger.ts";
-import { costOf } from "../../lambdas/models/cost.ts";
-import { createRun } from "../../lambdas/run/create-run.ts";
-import { readResult } from "../../lambdas/run/ending.ts";
-import { isFinished } from "../../lambdas/run/status.ts";
-import { runStep, stepEvent } from "../../lambdas/steps/index.ts";
-import { loadTask } from "../../lambdas/task/load-task.ts";
+import { reclaimLeases } from "../../src/budget/ledger.ts";
+import { createRun } from "../../src/lifecycle/create-run.ts";
+import { readResult } from "../../src/lifecycle/ending.ts";
+import { costOf } from "../../src/models/cost.ts";
+import { isFinished } from "../../src/run/status.ts";
+import { runStep, stepEvent } from "../../src/states/index.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import definition from "../../statemachines/espo.asl.json" with { type: "json" };
 import { memoryStores } from "./memory-stores.ts";
 import { promptTokens, tokensIn } from "./model-server/protocol.ts";

@@ -1,4 +1,4 @@
-import type { Key, Records, Stores } from "../../lambdas/store/ports.ts";
+import type { Key, Records, Stores } from "../../src/store/ports.ts";
 
 /** Stores with no disk, on the test's own clock. */
 export function memoryStores(now: () => number = Date.now): Stores {

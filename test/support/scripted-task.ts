@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { hashOf } from "../../lambdas/hash.ts";
+import { hashOf } from "../../src/base/hash.ts";
 import type { ServerRequest } from "./model-server.ts";
 
 export const TOPICS = ["apples", "boats", "coats", "drums", "eggs", "flags", "gates", "hats"];

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { renderConversation } from "../../lambdas/task/render.ts";
-import { fill, variablesOf } from "../../lambdas/task/template.ts";
+import { renderConversation } from "../../src/task/render.ts";
+import { fill, variablesOf } from "../../src/task/template.ts";
 
 const name = fc.constantFrom("text", "Created At", "référence", "问题", "a.b-c", "constructor");
 const value = fc

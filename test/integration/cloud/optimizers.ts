@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { mergingWorld } from "../../searches/gepa-support.ts";
+import { mergingWorld } from "../../optimizers/gepa/support.ts";
 import type { Cloud } from "../../support/cloud/deploy.ts";
 import { tinyTask } from "../../support/cloud/tasks.ts";
 import { laptopWorld } from "../../support/laptop-run.ts";

@@ -3,7 +3,7 @@ import { ListObjectsV2Command, PutObjectCommand } from "@aws-sdk/client-s3";
 import { DescribeExecutionCommand, ListExecutionsCommand } from "@aws-sdk/client-sfn";
 import { SubscribeCommand } from "@aws-sdk/client-sns";
 import { PutParameterCommand } from "@aws-sdk/client-ssm";
-import { awsStores } from "../../../lambdas/store/aws.ts";
+import { awsStores } from "../../../src/store/aws.ts";
 import { objectCreated } from "./events.ts";
 import { listInstances } from "./network.ts";
 

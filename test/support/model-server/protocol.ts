@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { Message, Provider, Reply, TokenUsage } from "../../../lambdas/models/model.ts";
+import type { Message, Provider, Reply, TokenUsage } from "../../../src/models/model.ts";
 
 export const API_KEY = "sk-ant-dummy-key-for-tests";
 export const OPENAI_KEY = "sk-dummy-openai-key-for-tests";

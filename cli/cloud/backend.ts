@@ -1,0 +1,38 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { endEarly } from "../../src/lifecycle/ending.ts";
+import type { RunRecord } from "../../src/run/status.ts";
+import type { Place } from "../backend.ts";
+import { STOPPED } from "../run-list.ts";
+import type { Deployment } from "./connect.ts";
+import { attemptArn, findExecution, stopExecution } from "./executions.ts";
+import { POLL_MS } from "./polling.ts";
+
+const LOOKS_FOR_NEW_EXECUTION = 5;
+
+/** Stopping an execution leaves its Lambdas running. Recording the stop is what takes their budget away. */
+export async function stopRun(deployment: Deployment, run: RunRecord, pollMs = POLL_MS): Promise<void> {
+  const { runId, status, attempt } = run;
+  if (status !== "running" || !attempt) return;
+  const arn = attemptArn(deployment, attempt);
+  let execution = await findExecution(deployment, arn);
+  for (let looks = 1; !execution && looks < LOOKS_FOR_NEW_EXECUTION; looks++) {
+    await delay(pollMs);
+    execution = await findExecution(deployment, arn);
+  }
+  if (execution?.status === "RUNNING") await stopExecution(deployment, arn);
+  await endEarly(deployment.stores, { runId, attempt }, STOPPED, Date.now());
+}
+
+export function cloudPlace(deployment: Deployment): Place {
+  return {
+    stores: deployment.stores,
+    label: `the stack ${deployment.stack} (${deployment.region})`,
+    flags: deployment.flags,
+    async isLive({ status, attempt }) {
+      if (status !== "running" || !attempt) return false;
+      return (await findExecution(deployment, attemptArn(deployment, attempt)))?.status === "RUNNING";
+    },
+    stop: (run) => stopRun(deployment, run),
+    close: deployment.close,
+  };
+}

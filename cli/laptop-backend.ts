@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { RunError } from "../src/base/errors.ts";
+import { endEarly } from "../src/lifecycle/ending.ts";
+import { connectModels } from "../src/models/connect.ts";
+import type { Env } from "../src/models/model.ts";
+import type { ProgressEvent } from "../src/run/ports.ts";
+import { findRun, type RunRecord } from "../src/run/status.ts";
+import { internalPath } from "../src/store/home.ts";
+import { openLaptopStores } from "../src/store/laptop.ts";
+import type { Stores } from "../src/store/ports.ts";
+import type { Place } from "./backend.ts";
+import { isPresent, requestStop } from "./presence.ts";
+import { STOPPED } from "./run-list.ts";
+import { stopBatch } from "./stop-batch.ts";
+import { oneLine } from "./terminal.ts";
+
+const POLL_MS = 100;
+const PATIENCE_MS = 60_000;
+
+/** Stands in for a home that no run has made yet, so that looking creates nothing. */
+function emptyStores(home: string): Stores & { close(): void } {
+  const nothing = async () => undefined;
+  const none = async () => [];
+  const refuse = () => Promise.reject(new RunError(`${home} holds no runs yet.`));
+  const getMany = async (keys: readonly unknown[]) => keys.map(() => undefined);
+  return {
+    records: { get: nothing, getMany, query: none, put: refuse, delete: refuse, add: refuse },
+    files: { read: nothing, list: none, write: refuse, locate: (path) => join(home, path) },
+    close() {},
+  };
+}
+
+function report(event: ProgressEvent): void {
+  if (event.type === "notice") process.stderr.write(`${oneLine(event.text)}\n`);
+}
+
+export function laptopPlace(home: string, env: Env = process.env): Place {
+  const stores = existsSync(internalPath(home, "records.db")) ? openLaptopStores(home) : emptyStores(home);
+  const cancelBatch = ({ runId, attempt = "none" }: Pick<RunRecord, "runId" | "attempt">) =>
+    stopBatch({ runId, attempt }, { ...stores, models: connectModels({ env }), now: Date.now, report });
+  return {
+    stores,
+    label: oneLine(home),
+    flags: "",
+    isLive: async ({ runId }) => isPresent(home, runId),
+    async stop({ runId }) {
+      const deadline = Date.now() + PATIENCE_MS;
+      if (isPresent(home, runId)) await requestStop(stores.records, runId);
+      while (isPresent(home, runId)) {
+        if (Date.now() > deadline) {
+          throw new RunError(
+            `Run ${runId} was asked to stop, but its process has not answered in a minute. ` +
+              "If it is suspended, it stops when it wakes. Ending it yourself loses no stored reply.",
+          );
+        }
+        await delay(POLL_MS);
+      }
+      // A killed process could not record its own ending.
+      const attempt = (await findRun(stores.records, runId))?.attempt ?? "none";
+      await endEarly(stores, { runId, attempt }, STOPPED, Date.now());
+      await cancelBatch({ runId, attempt });
+    },
+    stopBatch: cancelBatch,
+    close: () => stores.close(),
+  };
+}

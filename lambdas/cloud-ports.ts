@@ -1,0 +1,33 @@
+import { EventBridgeClient } from "@aws-sdk/client-eventbridge";
+import { SFNClient } from "@aws-sdk/client-sfn";
+import { SNSClient } from "@aws-sdk/client-sns";
+import { once } from "es-toolkit";
+import { awsExecutions } from "../src/aws/aws-executions.ts";
+import { awsNotices } from "../src/aws/aws-notices.ts";
+import type { CloudPorts } from "../src/aws/ports.ts";
+import { limits, setting, stores } from "./environment.ts";
+import { logger } from "./middleware.ts";
+
+/** A large sync sends its events at once, and DescribeExecution has a small quota. */
+const sfn = once(() => new SFNClient({ maxAttempts: 8 }));
+
+export const runs = () => awsExecutions(sfn(), setting("ESPO_RUN_MACHINE"));
+
+export const intakes = () => awsExecutions(sfn(), setting("ESPO_INTAKE_MACHINE"));
+
+export const cloudPorts = once(
+  (): CloudPorts => ({
+    ...stores(),
+    now: Date.now,
+    limits: limits(),
+    runs: runs(),
+    cliFlags: setting("ESPO_CLI_FLAGS"),
+    send: awsNotices({
+      sns: new SNSClient({}),
+      eventBridge: new EventBridgeClient({}),
+      topicArn: setting("ESPO_TOPIC"),
+      runMachineArn: setting("ESPO_RUN_MACHINE"),
+    }),
+    warn: (message, error) => logger.error(message, { errorName: (error as Error).name }),
+  }),
+);

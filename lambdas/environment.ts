@@ -1,0 +1,26 @@
+/** What the stack tells its functions. Handlers are the only code in Lambda that reads it. */
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { S3Client } from "@aws-sdk/client-s3";
+import { once } from "es-toolkit";
+import { stackLimits } from "../src/aws/limits.ts";
+import { awsStores } from "../src/store/aws.ts";
+
+export function setting(name: `ESPO_${string}`): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`The stack did not set ${name} for this function.`);
+  return value;
+}
+
+export const limits = once(() => stackLimits.parse(JSON.parse(setting("ESPO_LIMITS"))));
+
+export const s3 = once(() => new S3Client({}));
+
+/** A new table throttles while it grows, and a paid reply is worth more than the SDK's three tries. */
+export const stores = once(() =>
+  awsStores({
+    dynamo: new DynamoDBClient({ maxAttempts: 8 }),
+    s3: s3(),
+    table: setting("ESPO_TABLE"),
+    bucket: setting("ESPO_BUCKET"),
+  }),
+);

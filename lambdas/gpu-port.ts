@@ -1,0 +1,20 @@
+import { EC2Client } from "@aws-sdk/client-ec2";
+import { once } from "es-toolkit";
+import { type Ec2Settings, ec2Instances } from "../src/gpu/ec2.ts";
+import type { Host, Instances } from "../src/gpu/host.ts";
+import { defaultPriceFactor } from "../src/gpu/settings.ts";
+import { limits } from "./environment.ts";
+import { gatewayFor, ollamaSettings } from "./ollama-transport.ts";
+
+const ec2 = once(() => new EC2Client({ maxAttempts: 5 }));
+
+export const instancesOf = (settings: Ec2Settings): Instances => ec2Instances(ec2(), settings);
+
+export function hostFor(runId: string): Host {
+  const settings = ollamaSettings();
+  const gateway = gatewayFor(runId);
+  if (settings.kind !== "ec2") return settings.kind === "own" ? { kind: "own", gateway } : settings;
+  const { subnets, priceFactor = defaultPriceFactor(process.env.AWS_REGION) } = settings;
+  const { maxGpus, maxGpuHours } = limits();
+  return { kind: "ec2", gateway, instances: instancesOf(settings), subnets, maxGpus, maxGpuHours, priceFactor };
+}

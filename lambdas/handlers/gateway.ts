@@ -1,9 +1,0 @@
-import { gatewayRequest } from "../gpu/gateway-protocol.ts";
-import { relay } from "../gpu/relay.ts";
-import { eventHandler, logger } from "./middleware.ts";
-
-/** The only function in the VPC, and the only thing that may reach Ollama's port. */
-export const handler = eventHandler(gatewayRequest, (event, { deadline }) => {
-  logger.appendKeys({ runId: event.runId, operation: event.operation });
-  return relay(event, process.env.ESPO_OLLAMA_HOST, deadline - Date.now());
-});

@@ -1,5 +1,0 @@
-import { hostFor } from "./gpu-port.ts";
-import { stepHandler } from "./step-handler.ts";
-
-/** The steps that launch and terminate a run's GPU. */
-export const handler = stepHandler(({ state }) => ({ host: hostFor(state.runId) }));

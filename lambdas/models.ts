@@ -1,0 +1,26 @@
+import { SSMClient } from "@aws-sdk/client-ssm";
+import { once } from "es-toolkit";
+import { readApiKey } from "../src/aws/api-key.ts";
+import { connectModels } from "../src/models/connect.ts";
+import { stackRefusal } from "../src/models/stack-models.ts";
+import { setting } from "./environment.ts";
+import { metricFunctions } from "./metric-functions.ts";
+import { gatewayFetch } from "./ollama-transport.ts";
+import { stepHandler } from "./state-lambda.ts";
+
+const ssm = once(() => new SSMClient({ maxAttempts: 8 }));
+
+const { ESPO_BEDROCK_MODELS, ESPO_OPENAI_KEY_PARAMETER, OPENAI_BASE_URL } = process.env;
+const served = { bedrockModels: ESPO_BEDROCK_MODELS?.split(",") ?? [], openAiBaseUrl: OPENAI_BASE_URL };
+
+/** The steps that call models. The key is read for each invocation, so that a new key takes effect at once. */
+export const handler = stepHandler(({ state }) => ({
+  customMetrics: metricFunctions(),
+  models: connectModels({
+    env: process.env,
+    anthropicKey: () => readApiKey(ssm(), setting("ESPO_API_KEY_PARAMETER")),
+    openAiKey: async () => (ESPO_OPENAI_KEY_PARAMETER ? readApiKey(ssm(), ESPO_OPENAI_KEY_PARAMETER, "OpenAI") : ""),
+    refusalOf: (spec) => stackRefusal(served, spec),
+    ollamaFetch: gatewayFetch(state.runId),
+  }),
+}));

@@ -1,0 +1,36 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { storedProgress } from "../src/aws/progress.ts";
+import { RunError } from "../src/base/errors.ts";
+import type { Models } from "../src/models/model.ts";
+import type { Ports } from "../src/run/ports.ts";
+import { runStep, type StepEvent, stepEvent } from "../src/states/index.ts";
+import { limits, stores } from "./environment.ts";
+import { eventHandler, logger } from "./middleware.ts";
+
+const refuse = () => Promise.reject(new RunError("This function has no access to models."));
+const NO_MODELS: Models = { send: refuse, preflight: refuse };
+
+/** Runs workflow steps on the AWS ports. `extraPorts` adds what only this function may use. */
+export function stepHandler(extraPorts: (event: StepEvent) => Partial<Ports> = () => ({})) {
+  return eventHandler(stepEvent, async (event, { deadline }) => {
+    const { runId, attempt } = event.state;
+    logger.appendKeys({ runId, attempt, step: event.step });
+    const progress = storedProgress(stores().records, runId);
+    try {
+      return await runStep(event, {
+        ...stores(),
+        models: NO_MODELS,
+        now: Date.now,
+        sleep: (ms, signal) => delay(ms, undefined, { signal }),
+        // Nothing aborts a Lambda. The deadline keeps it from starting what it could not finish.
+        signal: new AbortController().signal,
+        deadline,
+        maxWorkers: limits().maxLambdas,
+        report: progress.report,
+        ...extraPorts(event),
+      });
+    } finally {
+      await progress.flush();
+    }
+  });
+}

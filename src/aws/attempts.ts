@@ -1,0 +1,64 @@
+/** How an attempt gets its task, and what follows its end, however that came. Each part can be done twice. */
+import { settleMonth } from "../budget/month.ts";
+import { closeLedger, endEarly } from "../lifecycle/ending.ts";
+import type { RunRef } from "../run/ports.ts";
+import { findRun } from "../run/status.ts";
+import { describeFailure } from "../states/record-failure.ts";
+import { noticeOf } from "./ending-notice.ts";
+import { announce } from "./outbox.ts";
+import type { CloudPorts, Execution } from "./ports.ts";
+import { type TaskLock, tryLock, unlock } from "./task-lock.ts";
+
+/** Longer than the intake function can take between locking a task and starting its execution. */
+export const START_GRACE_MS = 15 * 60_000;
+
+/** The lock goes last: while it stands, the sweep knows that there is something left to do. */
+export async function releaseAttempt(ports: CloudPorts, ref: RunRef): Promise<void> {
+  await closeLedger(ports, ref, ports.now());
+  await settleMonth(ports.records, ref, ports.now());
+  const run = await findRun(ports.records, ref.runId);
+  if (!run) return;
+  const notice = await noticeOf(ports, run, ref.attempt);
+  if (notice) await announce(ports, notice);
+  await unlock(ports.records, run.name, ref.attempt);
+}
+
+function endingOf(execution: Execution | undefined): Parameters<typeof endEarly>[2] {
+  const failed = (name: string, message: string) => ({ status: "failed" as const, error: { name, message } });
+  const resume = "Upload or submit the task again to resume it.";
+  if (!execution) return failed("NotStarted", `No execution has the name of the run's attempt. ${resume}`);
+  const { status, error, cause } = execution;
+  if (status === "ABORTED") {
+    return { status: "stopped", error: { name: "Stopped", message: cause || "The execution was stopped." } };
+  }
+  if (status === "TIMED_OUT") return failed("TimedOut", `The execution reached its time limit. ${resume}`);
+  return { status: "failed", error: describeFailure({ Error: error || "ExecutionFailed", Cause: cause ?? "" }) };
+}
+
+/** For an execution that has ended, perhaps without the chance to say so. */
+export async function closeAttempt(ports: CloudPorts, ref: RunRef, execution: Execution | undefined): Promise<void> {
+  // Late news of an old attempt must not replace the ending of a newer one.
+  if ((await findRun(ports.records, ref.runId))?.attempt === ref.attempt) {
+    await endEarly(ports, ref, endingOf(execution), ports.now());
+  }
+  await releaseAttempt(ports, ref);
+}
+
+/** Closes the lock's attempt if its execution is over. True if the lock is then gone. */
+export async function freeIfEnded(ports: CloudPorts, lock: TaskLock): Promise<boolean> {
+  const { runId, attempt, name } = lock;
+  const execution = await ports.runs.describe(attempt);
+  if (execution ? execution.status === "RUNNING" : ports.now() - lock.lockedAt < START_GRACE_MS) return false;
+  await closeAttempt(ports, { runId, attempt }, execution);
+  // Intake may have died before it made the run's record.
+  await unlock(ports.records, name, attempt);
+  return true;
+}
+
+/** Returns the task's holder: this attempt, or another that is still alive. */
+export async function lockTask(ports: CloudPorts, name: string, { runId, attempt }: RunRef): Promise<TaskLock> {
+  for (;;) {
+    const holder = await tryLock(ports.records, { name, runId, attempt, lockedAt: ports.now() });
+    if (holder.attempt === attempt || !(await freeIfEnded(ports, holder))) return holder;
+  }
+}

@@ -1,0 +1,97 @@
+import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { sumBy } from "es-toolkit";
+import pLimit from "p-limit";
+import { InputError, type Problem } from "../../base/errors.ts";
+import { MB } from "../../task/limits.ts";
+import { figure, printable, refuse } from "../../task/problems.ts";
+import type { LoadedTask } from "../../task/task.ts";
+import { loadTask } from "../../task-file/load-task.ts";
+import { MAX_FILES } from "./listing.ts";
+import type { IntakePorts, ObjectVersion, Uploads } from "./ports.ts";
+import { folderName, type IntakeState } from "./state.ts";
+
+/** Stated in docs/uploads.md. */
+const MAX_BYTES = 400 * MB;
+const DOWNLOADS_AT_ONCE = 16;
+
+const isFileName = (part: string) =>
+  !["", ".", ".."].includes(part) && !/[\\\0]/.test(part) && Buffer.byteLength(part) <= 255;
+
+function checkSize(prefix: string, objects: readonly ObjectVersion[]): void {
+  const place = { file: printable(prefix) };
+  const fix = "Remove what the task does not read.";
+  if (objects.length > MAX_FILES) refuse(place, `The folder is over the limit of ${figure(MAX_FILES)} files.`, fix);
+  if (sumBy(objects, ({ bytes }) => bytes) > MAX_BYTES) {
+    refuse(place, `The folder is over the limit of ${MAX_BYTES / MB} MB.`, fix);
+  }
+}
+
+/** S3 takes keys that no disk would, and one with ".." would leave the scratch folder. */
+function checkKeys(prefix: string, objects: readonly ObjectVersion[]): void {
+  const keys = objects.map(({ key }) => key.normalize());
+  const folders = new Set(keys.flatMap((key) => [...key.matchAll(/\//g)].map(({ index }) => key.slice(0, index))));
+  const problems = objects.flatMap(({ key }, index): Problem[] => {
+    const problem = (cause: string) => [
+      { file: printable(key), cause, fix: "Remove it, or upload it by another name." },
+    ];
+    if (![folderName(prefix), ...key.slice(prefix.length).split("/")].every(isFileName)) {
+      return problem('A part of this key is empty, "." or "..", holds a backslash, or is over 255 bytes.');
+    }
+    const clash = folders.has(key.normalize()) || keys.indexOf(key.normalize()) < index;
+    return clash ? problem("Another file or folder has the same name.") : [];
+  });
+  if (problems.length > 0) throw new InputError(problems);
+}
+
+async function downloadAll(uploads: Uploads, objects: ObjectVersion[], placeOf: (key: string) => string) {
+  const limit = pLimit(DOWNLOADS_AT_ONCE);
+  let failure: { error: unknown } | undefined;
+  // Every download ends before this does, or one could write into the folder after its removal.
+  await limit.map(objects, async (object) => {
+    if (failure) return;
+    try {
+      await mkdir(dirname(placeOf(object.key)), { recursive: true });
+      await uploads.download(object, placeOf(object.key));
+    } catch (error) {
+      failure ??= { error };
+    }
+  });
+  if (failure) throw failure.error;
+}
+
+async function downloadFolder(uploads: Uploads, prefix: string, objects: ObjectVersion[], folder: string) {
+  const pathOf = (key: string) => key.slice(prefix.length);
+  const taskFiles = objects.filter(({ key }) => /^espo\.ya?ml$/i.test(pathOf(key)));
+  await downloadAll(uploads, taskFiles, (key) => join(folder, pathOf(key)));
+  const written = taskFiles[0] ? await readFile(join(folder, pathOf(taskFiles[0].key)), "utf8") : "";
+  // macOS may store "é" as "e" and an accent, and finds the file by either spelling. Linux does not.
+  const asWritten = (part: string) => (written.includes(part) ? part : part.normalize());
+  const others = objects.filter((object) => !taskFiles.includes(object));
+  await downloadAll(uploads, others, (key) => join(folder, ...pathOf(key).split("/").map(asWritten)));
+}
+
+/** Loads the task from exactly these versions. Throws an `InputError` for a bad one. */
+export async function loadUpload(
+  { uploads, scratch }: IntakePorts,
+  { prefix, overrides }: IntakeState,
+  objects: ObjectVersion[],
+): Promise<LoadedTask> {
+  checkSize(prefix, objects);
+  checkKeys(prefix, objects);
+  if (!objects.some(({ key }) => /^espo\.ya?ml$/i.test(key.slice(prefix.length)))) {
+    refuse({ file: printable(prefix) }, "The folder has no espo.yaml.", "Upload one, directly in this folder.");
+  }
+  const root = await mkdtemp(join(scratch, "espo-task-"));
+  const folder = join(root, folderName(prefix));
+  try {
+    await downloadFolder(uploads, prefix, objects, folder);
+    return await loadTask(folder, { confined: true, overrides });
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const inBucket = (file: string) => (file === printable(folder) ? printable(prefix) : file);
+    throw new InputError(error.problems.map((problem) => ({ ...problem, file: inBucket(problem.file) })));
+  } finally {
+    await rm(root, { recursive: true, force: true });
+  }
+}

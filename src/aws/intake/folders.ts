@@ -1,0 +1,69 @@
+/** What intake remembers of a folder under tasks/: the name that it claims, and the versions last dealt with. */
+
+import { findRun } from "../../run/status.ts";
+import { taskKey } from "../../store/keys.ts";
+import type { Key, Records } from "../../store/ports.ts";
+import { updateRecord } from "../../store/update.ts";
+import { printable, quote, refuse } from "../../task/problems.ts";
+import { listFolder } from "./listing.ts";
+import type { IntakePorts } from "./ports.ts";
+import { type IntakeState, isUpload, type Move } from "./state.ts";
+import { dropWatch, takeWatch } from "./watch.ts";
+
+interface Handled {
+  fingerprint: string;
+  at: number;
+  /** Absent if the task was refused, or waits for the nightly tick. */
+  runId?: string;
+}
+
+const folderKey = (prefix: string, fact: "name" | "handled"): Key => ({ partition: `folder#${prefix}`, sort: fact });
+const ownerKey = (name: string) => taskKey(name, "folder");
+
+/** A failure or a refusal frees the fingerprint for later requests. A duplicate of the first event is not one. */
+export async function isHandled(records: Records, { prefix, seen, requestedAt }: IntakeState): Promise<boolean> {
+  const handled = (await records.get<Handled>(folderKey(prefix, "handled")))?.value;
+  if (handled?.fingerprint !== seen) return false;
+  if (!handled.runId) return requestedAt <= handled.at;
+  const run = await findRun(records, handled.runId);
+  return !run?.error || requestedAt <= (run.endedAt ?? handled.at);
+}
+
+export async function markHandled({ records, now }: IntakePorts, state: IntakeState, runId?: string): Promise<void> {
+  if (!isUpload(state)) return;
+  await records.put(folderKey(state.prefix, "handled"), {
+    fingerprint: state.seen,
+    at: now(),
+    runId,
+  } satisfies Handled);
+}
+
+/** The watch ends before the last look, so each change is either seen here or finds no watcher. */
+export async function leave(ports: IntakePorts, state: IntakeState, execution: string, ending: Move): Promise<Move> {
+  const { prefix, requestedAt } = state;
+  if (!isUpload(state)) return ending;
+  await dropWatch(ports.records, prefix, execution);
+  const changed = (await listFolder(ports.uploads, prefix)).fingerprint !== state.seen;
+  return changed && (await takeWatch(ports, { prefix, execution, requestedAt })) ? { ...state, next: "look" } : ending;
+}
+
+export async function findOwner(records: Records, name: string): Promise<string | undefined> {
+  return (await records.get<string>(ownerKey(name)))?.value;
+}
+
+/** A name belongs to the first folder that uses it, until that folder is emptied or takes another. */
+export async function claimName({ records, uploads }: IntakePorts, prefix: string, name: string): Promise<void> {
+  await records.put(folderKey(prefix, "name"), name);
+  const stillClaims = async (folder: string) =>
+    (await records.get<string>(folderKey(folder, "name")))?.value === name &&
+    (await listFolder(uploads, folder)).objects.length > 0;
+  const owner = await updateRecord<string>(records, ownerKey(name), async (current) =>
+    current === prefix || (current && (await stillClaims(current))) ? undefined : prefix,
+  );
+  if (owner === prefix) return;
+  refuse(
+    { file: "espo.yaml" },
+    `The name ${quote(name)} belongs to the task in ${printable(owner ?? "")}.`,
+    'Give this task a "name" of its own, or remove that folder and upload this one again.',
+  );
+}

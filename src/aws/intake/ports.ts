@@ -1,0 +1,27 @@
+import type { CloudPorts, Executions } from "../ports.ts";
+
+export interface ObjectVersion {
+  key: string;
+  versionId: string;
+  bytes: number;
+  modifiedAt: number;
+}
+
+/** The bucket as users write to it: versioned, and with keys of any shape. */
+export interface Uploads {
+  /** The current version of each object under `prefix`, in key order. Deleted objects are left out. */
+  list(prefix: string): AsyncIterable<ObjectVersion>;
+  /** Multipart uploads that have been neither completed nor aborted. */
+  unfinished(prefix: string): Promise<{ key: string; startedAt: number }[]>;
+  download(object: ObjectVersion, file: string): Promise<void>;
+  remove(key: string): Promise<void>;
+}
+
+export interface IntakePorts extends CloudPorts {
+  uploads: Uploads;
+  intakes: Executions;
+  /** How long a folder must stay unchanged before it is read. */
+  quietSeconds: number;
+  /** A folder on the function's own disk. */
+  scratch: string;
+}

@@ -1,0 +1,54 @@
+/** A cloud run's progress, kept in the table for `espo run --cloud` to follow. It decides nothing, so it may lag. */
+import { randomUUID } from "node:crypto";
+import { readLedger, usageOf } from "../budget/ledger.ts";
+import { resultUsage } from "../results/result.ts";
+import type { ProgressEvent } from "../run/ports.ts";
+import { runKey } from "../store/keys.ts";
+import type { Records } from "../store/ports.ts";
+
+interface Phase {
+  phase: string;
+  total?: number;
+  /** Names the phase's counter, which starts from nothing when a resumed run meets the phase again. */
+  id: string;
+}
+
+export interface Progress {
+  phase: string;
+  total?: number;
+  done: number;
+  spentUsd: number;
+}
+
+export function storedProgress(records: Records, runId: string) {
+  let writes: Promise<unknown> = Promise.resolve();
+  let scored = 0;
+  const later = (write: () => Promise<unknown>) => {
+    writes = writes.then(write).catch(() => {});
+  };
+  return {
+    report(event: ProgressEvent): void {
+      if (event.type === "scored") scored++;
+      if (event.type !== "phase") return;
+      const phase: Phase = { phase: event.phase, total: event.total, id: randomUUID() };
+      later(() => records.put(runKey(runId, "phase"), phase));
+    },
+    /** Rows are counted once for each shard, not once each. */
+    async flush(): Promise<void> {
+      later(async () => {
+        const phase = scored > 0 && (await records.get<Phase>(runKey(runId, "phase")));
+        if (phase) await records.add(runKey(runId, "progress", phase.value.id), { done: scored });
+      });
+      await writes;
+    },
+  };
+}
+
+export async function readProgress(records: Records, runId: string): Promise<Progress> {
+  const [stored, ledger] = await Promise.all([records.get<Phase>(runKey(runId, "phase")), readLedger(records, runId)]);
+  const spentUsd = resultUsage(usageOf(ledger)).costUsd;
+  if (!stored) return { phase: "Starting", done: 0, spentUsd };
+  const { phase, total, id } = stored.value;
+  const done = (await records.get<{ done: number }>(runKey(runId, "progress", id)))?.value.done ?? 0;
+  return { phase, total, done: Math.min(done, total ?? done), spentUsd };
+}

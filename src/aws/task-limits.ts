@@ -1,0 +1,53 @@
+/** Holds a task to what its stack allows. */
+
+import { dollars } from "../base/format.ts";
+import type { Shortfall } from "../budget/month.ts";
+import { isHosted } from "../gpu/host.ts";
+import { modelsOf } from "../task/models-of.ts";
+import type { Task } from "../task/task.ts";
+import type { StackLimits } from "./limits.ts";
+
+export interface Excess {
+  setting: "maxCostUsd" | "concurrency";
+  allowed: number;
+  /** A sentence for the user. */
+  note: string;
+}
+
+function concurrencyLimit(task: Task, { maxConcurrency, maxLambdas }: StackLimits) {
+  // Each call to Ollama takes a gateway Lambda, beside the Lambda that waits for it.
+  const gateways = Math.floor(maxLambdas / 2);
+  return modelsOf(task).some(isHosted) && gateways < maxConcurrency
+    ? { allowed: gateways, source: "half of the stack's maxLambdas, as each Ollama call takes a Lambda" }
+    : { allowed: maxConcurrency, source: "the stack's maxConcurrency" };
+}
+
+export function excessesOf(task: Task, limits: StackLimits): Excess[] {
+  const costProp = limits.maxRunCostUsd <= limits.maxMonthlyCostUsd ? "maxRunCostUsd" : "maxMonthlyCostUsd";
+  const bounds = [
+    { setting: "maxCostUsd", allowed: limits[costProp], source: `the stack's ${costProp}`, show: dollars },
+    { setting: "concurrency", ...concurrencyLimit(task, limits), show: String },
+  ] as const;
+  return bounds
+    .filter(({ setting, allowed }) => task[setting] > allowed)
+    .map(({ setting, allowed, source, show }) => ({
+      setting,
+      allowed,
+      note: `${setting} was lowered from ${show(task[setting])} to ${show(allowed)}, which is ${source}.`,
+    }));
+}
+
+export const lowered = (task: Task, excesses: readonly Excess[]): Task => ({
+  ...task,
+  ...Object.fromEntries(excesses.map(({ setting, allowed }) => [setting, allowed])),
+});
+
+export function describeShortfall({ neededUsd, unspentUsd, worthWaiting }: Shortfall, limits: StackLimits) {
+  const left = `${dollars(unspentUsd)} is left of this month's ${dollars(limits.maxMonthlyCostUsd)}`;
+  return {
+    cause: `The run may cost ${dollars(neededUsd)}, and ${left}${worthWaiting ? ", part of it held by other runs" : ""}.`,
+    fix: worthWaiting
+      ? "Upload or submit the task, and it will wait for them."
+      : "Lower maxCostUsd, deploy with a higher maxMonthlyCostUsd, or upload the task again next month (UTC). A scheduled task is tried each night.",
+  };
+}

@@ -1,0 +1,16 @@
+import { RunError } from "../base/errors.ts";
+import type { Batches } from "../models/batches.ts";
+import type { CallOptions } from "../models/model.ts";
+import type { Run } from "../run/run.ts";
+
+export const MINUTE_MS = 60_000;
+/** For any one exchange with the provider. */
+export const EXCHANGE_MS = 4 * MINUTE_MS;
+
+export async function batchesOf({ ports }: Run): Promise<Batches> {
+  const batches = await ports.models.batches?.();
+  if (!batches) throw new RunError('These models take no batches. Remove "batch" from the task.');
+  return batches;
+}
+
+export const exchange = ({ ports }: Run): CallOptions => ({ signal: ports.signal, timeoutMs: EXCHANGE_MS });

@@ -1,0 +1,24 @@
+/** Replies are stored twice: with the run that used them, for good, and for later runs, for a limited time. */
+
+import type { Reply } from "../models/model.ts";
+import { runKey, runPartition } from "../store/keys.ts";
+import type { Key, Records } from "../store/ports.ts";
+import type { Usage } from "./usage.ts";
+
+export interface StoredReply {
+  reply: Reply;
+  /** When the model answered. */
+  at: number;
+  /** Who answered, where other servers may have another model of the same name. */
+  server?: string;
+  /** Absent when an earlier run paid. */
+  paid?: { lease: string; usage: Partial<Usage> };
+}
+
+export const ownReplyKey = (runId: string, requestKey: string): Key => runKey(runId, "reply", requestKey);
+
+export const sharedReplyKey = (requestKey: string): Key => ({ partition: `reply#${requestKey}`, sort: "reply" });
+
+export async function ownReplies(records: Records, runId: string): Promise<StoredReply[]> {
+  return (await records.query<StoredReply>(runPartition(runId), "reply#")).map(({ value }) => value);
+}

@@ -1,0 +1,38 @@
+/** Writes a row's answer as the reply that the task expects. */
+import { set } from "es-toolkit/compat";
+import { acceptedAnswers } from "../metrics/accepted.ts";
+import { goldPartsOf } from "../metrics/gold.ts";
+import { grade, isError, type Scoring } from "../metrics/grade.ts";
+import { parseJson } from "../metrics/json.ts";
+import { partsOf } from "../metrics/metrics.ts";
+import type { Extraction } from "../metrics/settings.ts";
+import type { Row } from "../task/task.ts";
+
+/** A cell does not say whether `12` is a number or text, so both are tried. */
+function asJson(fields: Record<string, string>): string[] {
+  const typed = (text: string) => parseJson(text) ?? text;
+  return [typed, String].map((read) =>
+    JSON.stringify(Object.entries(fields).reduce((object, [path, text]) => set(object, path, read(text)), {})),
+  );
+}
+
+function placed(answer: string, extract: Extraction | undefined): string[] {
+  if (extract === undefined || extract === "last-line") return [answer];
+  if ("tag" in extract) return [`<${extract.tag}>${answer}</${extract.tag}>`];
+  if ("json" in extract) return asJson({ [extract.json]: answer });
+  return [answer, `Answer: ${answer}`, `#### ${answer}`, `\\boxed{${answer}}`];
+}
+
+/**
+ * Nothing, unless the task's own scoring passes the reply. So nothing under a judge or a custom metric, whose answer
+ * column may hold notes or test cases, if there is one.
+ */
+export function labelledReply(task: Scoring, row: Row): string | undefined {
+  const parts = goldPartsOf(task.metric);
+  const [first] = parts;
+  if (!first || parts.length < partsOf(task.metric).length) return undefined;
+  const answers = typeof row.answer === "string" ? acceptedAnswers(first, row.answer).slice(0, 1) : asJson(row.answer);
+  return answers
+    .flatMap((answer) => placed(answer, task.extract))
+    .find((text) => !isError(task.metric, grade(task, row, { text, stop: "complete" }).score));
+}

@@ -1,0 +1,52 @@
+/** How the three optimizers from DSPy enter their candidates, and end. */
+import { BASELINE, type Candidate, type Generation, rank } from "../optimizers/espo/population.ts";
+import { searchRowsOf } from "../optimizers/espo/rungs.ts";
+import type { Run } from "../run/run.ts";
+import { readCandidates, readScored } from "../scoring/candidates.ts";
+import type { Wave } from "../scoring/evaluations.ts";
+import { hasDemos } from "./text.ts";
+
+export interface Round {
+  generation: Generation;
+  wave: Wave;
+}
+
+export const HOLDS_ROWS =
+  "The winner holds training rows word for word, as examples. Whoever can read the prompt, or get the model to repeat it, can read those rows.";
+
+/** Gives each prompt its id. One that the run already has keeps its own, and is not scored again. */
+export function admit(known: readonly Candidate[], entries: readonly Omit<Candidate, "id">[]) {
+  const candidates: Candidate[] = [];
+  const ids = entries.map((entry) => {
+    const twin = [...known, ...candidates].find(({ prompt }) => prompt === entry.prompt);
+    if (twin) return twin.id;
+    const id = `c${known.length + candidates.length}`;
+    candidates.push({ id, ...entry });
+    return id;
+  });
+  return { ids, candidates };
+}
+
+/** `plan` must be a recorded fact, so that a step that runs twice cannot leave the two at odds. */
+export async function openRound(run: Run, round: number, { generation, wave }: Round): Promise<void> {
+  await run.record(`generation#${round}`, generation);
+  await run.record(`wave#${round}`, wave);
+}
+
+/** The candidates that have a score for every row that the search uses, the best first. */
+export async function readRanked(run: Run): Promise<Candidate[]> {
+  const ids = (await readCandidates(run)).map(({ id }) => id);
+  return rank(await readScored(run, ids, searchRowsOf(run)));
+}
+
+export async function select(run: Run, winner: Candidate | undefined, notes: string[] = []): Promise<void> {
+  const holdsRows = hasDemos(winner?.prompt ?? run.task.prompt);
+  await run.record("selection", {
+    winner: winner?.id ?? BASELINE,
+    wins: {},
+    notes: holdsRows ? [HOLDS_ROWS, ...notes] : notes,
+  });
+}
+
+export const NO_DEMOS =
+  "No training row could be made an example: the student passed on none that fits within demoTokens, and no row's answer could stand as a reply.";

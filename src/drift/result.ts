@@ -1,0 +1,43 @@
+/** The shape of a drift check's result.json, and its finding in words. */
+import { count, percent, points } from "../base/format.ts";
+import type { ResultUsage } from "../results/result.ts";
+import type { FinishedStatus } from "../run/status.ts";
+
+export const DRIFT_CHECK = "drift-check";
+
+export interface Drift {
+  /** The version that was scored. */
+  version: number;
+  /** Rows with both scores. */
+  rows: number;
+  /** The run or first check that has the reference scores. */
+  referenceRunId: string | null;
+  referenceScore: number | null;
+  score: number | null;
+  /** One-sided: the chance that an unchanged model would do at least this badly. */
+  p: number | null;
+}
+
+export interface Finding {
+  /** `still-fallen` is a fall that has been reported. `untested`: the cap paid for too few rows. */
+  verdict: "steady" | "fallen" | "still-fallen" | "reference-set" | "untested";
+  drift: Drift;
+}
+
+export interface CheckResult extends Finding {
+  formatVersion: number;
+  kind: typeof DRIFT_CHECK;
+  runId: string;
+  name: string;
+  status: FinishedStatus;
+  student: string;
+  usage: ResultUsage;
+  notes: string[];
+}
+
+export function driftSentence({ version, rows, referenceScore, score, p }: Drift): string {
+  if (score === null) return `The cap paid for too few rows to judge version ${version}. Raise maxCostUsd or maxCalls.`;
+  const scores = `Version ${version} scores ${percent(score)} on ${count(rows, "row")}`;
+  if (referenceScore === null || p === null) return `${scores}. Later checks are compared with this one.`;
+  return `${scores}, against a reference of ${percent(referenceScore)} (${points(score - referenceScore)} points, p = ${p.toPrecision(2)}).`;
+}

@@ -1,0 +1,95 @@
+/** An instance's whole life is reserved before it is launched, and its shutdown timer is set from that sum. */
+import { sumBy } from "es-toolkit";
+import { RunError } from "../base/errors.ts";
+import { type BudgetFacts, minimumCap } from "../budget/caps.ts";
+import { changeLedger, gpuLeases, type Lease, type Ledger, roomLeft } from "../budget/ledger.ts";
+import { addUsage, NO_USAGE, NOTHING, totalOf, type Usage } from "../budget/usage.ts";
+import { typicalCostUsd } from "../forecast/forecast.ts";
+import type { RunRef } from "../run/ports.ts";
+import type { Records } from "../store/ports.ts";
+import type { Ec2Host } from "./host.ts";
+import type { Launch, Rental } from "./rentals.ts";
+import type { GpuType } from "./sizing.ts";
+
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 3_600_000;
+/** Paid for after the deadline, while the instance powers off. */
+export const POWER_OFF_MS = 2 * MINUTE_MS;
+/** Less would be used up by the boot and the pull. */
+export const SHORTEST_RENTAL_MS = 15 * MINUTE_MS;
+
+/** The volume and the public address. */
+const EXTRAS_USD_PER_HOUR = 0.05;
+/** Keeps rounding from taking the ledger past the cap, which would refuse even free calls. */
+const ROUNDING_USD = 1e-6;
+const LEASE_PREFIX = "gpu#";
+
+export const usdPerHour = (type: GpuType, { priceFactor }: Pick<Ec2Host, "priceFactor">): number =>
+  (type.usdPerHour + EXTRAS_USD_PER_HOUR) * priceFactor;
+
+function leaseOf(spent: Partial<Usage>): Lease {
+  const usage = addUsage(NO_USAGE, spent);
+  return { limit: totalOf(usage), usage, exposure: NOTHING, unstored: NOTHING, deadline: 0, gpu: true };
+}
+
+/** Until it is settled, the sum shows as unconfirmed: the most that the GPU can cost. */
+const reservation = (usd: number): Lease => leaseOf({ unconfirmed: { usd, calls: 0 } });
+
+/** What all attempts of the run have reserved for GPUs or spent on them. */
+export const gpuCommitmentUsd = (ledger: Ledger): number => sumBy(gpuLeases(ledger), (lease) => lease.limit.usd);
+
+/** What the cap leaves for a GPU. Paid models keep twice their forecast, up to half, and never less than one pass. */
+export function gpuShareUsd(facts: BudgetFacts, ledger: Ledger): number {
+  const room = roomLeft({ usd: facts.task.maxCostUsd, calls: 0 }, ledger, Object.values(ledger.leases)).usd;
+  const leastUsd = minimumCap(facts).usd;
+  const modelsUsd = Math.max(leastUsd, Math.min(2 * typicalCostUsd(facts) + leastUsd, room / 2));
+  return Math.max(0, room - modelsUsd - ROUNDING_USD);
+}
+
+/** Returns the sum, which is decided once for an attempt. */
+export async function reserveGpu(
+  records: Records,
+  { runId, attempt }: RunRef,
+  decideUsd: (ledger: Ledger) => number,
+): Promise<number> {
+  const id = LEASE_PREFIX + attempt;
+  const { leases } = await changeLedger(records, runId, (ledger) => {
+    if (ledger.attempt !== attempt) throw new RunError("The run was stopped.");
+    if (id in ledger.leases) return undefined;
+    const lease = reservation(decideUsd(ledger));
+    return { ...ledger, leases: { ...ledger.leases, [id]: lease } };
+  });
+  return leases[id]?.limit.usd ?? 0;
+}
+
+function costUsd(launch: Launch | undefined, endedAt: number): number {
+  if (!launch) return 0;
+  // EC2 bills by the second, and for a minute at least.
+  const billedMs = Math.max(MINUTE_MS, Math.min(endedAt, launch.deadline + POWER_OFF_MS) - launch.at);
+  return (launch.usdPerHour * billedMs) / HOUR_MS;
+}
+
+async function replaceReservation(records: Records, { runId, attempt }: RunRef, lease: Lease): Promise<void> {
+  const id = LEASE_PREFIX + attempt;
+  await changeLedger(records, runId, (ledger) =>
+    ledger.leases[id] && !ledger.leases[id].lapsed
+      ? { ...ledger, leases: { ...ledger.leases, [id]: lease } }
+      : undefined,
+  );
+}
+
+/** The reservation allowed for the dearest fallback. What the real instance cannot use goes back to the models. */
+export function trimReservation(records: Records, ref: RunRef, launch: Launch): Promise<void> {
+  return replaceReservation(records, ref, reservation(costUsd(launch, Number.POSITIVE_INFINITY)));
+}
+
+/** What an instance whose reservation is still open has cost by `now`. */
+export function accruedUsd({ leases }: Ledger, rental: Rental | undefined, now: number): number {
+  const lease = rental?.instance && leases[LEASE_PREFIX + rental.attempt];
+  return lease && !lease.lapsed ? Math.min(lease.limit.usd, costUsd(rental.launch, rental.endedAt ?? now)) : 0;
+}
+
+export function settleGpu(records: Records, rental: Rental, endedAt: number): Promise<void> {
+  const lease = leaseOf({ gpu: { usd: costUsd(rental.launch, endedAt), calls: 0 } });
+  return replaceReservation(records, rental, { ...lease, lapsed: true });
+}

@@ -1,0 +1,98 @@
+/** Three of the four stops. The fourth is the instance's own timer. Each may run twice, or beside another. */
+import { isEqual, uniq } from "es-toolkit";
+import { readLedger, usageOf } from "../budget/ledger.ts";
+import { readResult } from "../lifecycle/ending.ts";
+import { resultUsage } from "../results/result.ts";
+import type { Ports } from "../run/ports.ts";
+import { findRun, type RunRecord, statusKey } from "../run/status.ts";
+import { resultsPath } from "../store/keys.ts";
+import { updateRecord } from "../store/update.ts";
+import type { Instances } from "./host.ts";
+import { settleGpu } from "./money.ts";
+import { changeRental, changeRentals, findRental, isOverdue, type Rental, readRentals } from "./rentals.ts";
+
+type ReleasePorts = Pick<Ports, "records" | "files" | "now">;
+
+/** One failure must not spare the other instances. */
+async function forAll<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  const failure = (await Promise.allSettled(items.map(work))).find((outcome) => outcome.status === "rejected");
+  if (failure) throw failure.reason;
+}
+
+/** The place and the money stay taken until EC2 has accepted the termination. */
+export async function endRental({ records, now }: ReleasePorts, instances: Instances, rental: Rental): Promise<void> {
+  const { attempt, instance, launch, endedAt } = rental;
+  if (launch && !endedAt) {
+    // EC2 may not list a new instance yet, and the rental lacks the id if the launching step died.
+    const ids = instance ? [instance.id] : (await instances.list(attempt)).map(({ id }) => id);
+    await forAll(ids, (id) => instances.terminate(id));
+  }
+  const ended = await changeRental(records, attempt, (current) => (current.endedAt ? undefined : { endedAt: now() }));
+  if (!ended?.endedAt) return;
+  if (ended.instance && !instance) await instances.terminate(ended.instance.id);
+  await settleGpu(records, ended, ended.endedAt);
+}
+
+/** A run that ended before its GPU did has published a cost without it. */
+async function correctCost({ records, files }: ReleasePorts, runId: string): Promise<void> {
+  const run = await findRun(records, runId);
+  if (!run || run.status === "running") return;
+  const [result, ledger] = await Promise.all([readResult(files, run), readLedger(records, runId)]);
+  const usage = resultUsage(usageOf(ledger));
+  if (result && !isEqual(result.usage, usage)) {
+    await files.write(
+      `${resultsPath(run.name, runId)}result.json`,
+      `${JSON.stringify({ ...result, usage }, null, 2)}\n`,
+    );
+  }
+  await updateRecord<RunRecord>(records, statusKey(runId), (current) =>
+    current && current.attempt === run.attempt && current.costUsd !== usage.costUsd
+      ? { ...current, costUsd: usage.costUsd }
+      : undefined,
+  );
+}
+
+/** For an execution that has ended. An abort or a time-out runs no Catch. */
+export async function endAttempt(ports: ReleasePorts, instances: Instances, attempt: string): Promise<void> {
+  const rental = await findRental(ports.records, attempt);
+  if (!rental) return;
+  await endRental(ports, instances, rental);
+  await correctCost(ports, rental.runId);
+}
+
+async function sweepRental(ports: ReleasePorts, instances: Instances, rental: Rental): Promise<void> {
+  const { records, now } = ports;
+  const run = await findRun(records, rental.runId);
+  const running = run?.status === "running" && run.attempt === rental.attempt;
+  if (running && !isOverdue(rental, now())) return;
+  await endRental(ports, instances, rental);
+  if (running) return;
+  await correctCost(ports, rental.runId);
+  await changeRentals(records, (all) => all.filter(({ attempt }) => attempt !== rental.attempt));
+}
+
+/** Ends every instance that is past its deadline or has no running attempt, and returns their ids. */
+export async function sweep(ports: ReleasePorts, instances: Instances): Promise<string[]> {
+  const ended: string[] = [];
+  const terminate = async (id: string) => {
+    await instances.terminate(id);
+    ended.push(id);
+  };
+  // Listed before the rentals are read, as a rental is older than its instance.
+  const live = (await instances.list()).filter(({ gone }) => !gone);
+  const jobs = [
+    // By its tag alone, so this works even when the table does not.
+    () => forAll(live, async ({ id, deadline }) => (deadline > ports.now() ? undefined : terminate(id))),
+    async () => {
+      const open = (await readRentals(ports.records)).filter(({ endedAt }) => !endedAt);
+      const strays = live.filter(
+        ({ id, attempt }) => !open.some((rental) => rental.attempt === attempt && (rental.instance?.id ?? id) === id),
+      );
+      await forAll(strays, ({ id }) => terminate(id));
+    },
+    async () =>
+      forAll(await readRentals(ports.records), (rental) => sweepRental(ports, { ...instances, terminate }, rental)),
+  ];
+  await forAll(jobs, (job) => job());
+  return uniq(ended);
+}

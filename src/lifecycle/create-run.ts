@@ -1,0 +1,115 @@
+import { mapValues, omit } from "es-toolkit";
+import { InputError, type Problem } from "../base/errors.ts";
+import { count, dollars } from "../base/format.ts";
+import { hashOf } from "../base/hash.ts";
+import { seededRandom, shuffled } from "../base/random.ts";
+import { minimumCap } from "../budget/caps.ts";
+import { hasDemos, STARTS_WITH_ROWS } from "../demos/text.ts";
+import { findFall } from "../drift/regression.ts";
+import { estimateCallCosts } from "../forecast/estimate.ts";
+import { withoutTimeouts } from "../metrics/metrics.ts";
+import { reflects, searchOf } from "../optimizers/index.ts";
+import { findSnapshot, type Snapshot, writeRows, writeSnapshot } from "../run/snapshot.ts";
+import { type RunRecord, statusKey } from "../run/status.ts";
+import type { Records, Stores } from "../store/ports.ts";
+import { putOnce } from "../store/update.ts";
+import type { LoadedTask, Row, RowSet, Task } from "../task/task.ts";
+import { chooseStart } from "../versions/starting-point.ts";
+import { rememberSeenRows, unseenTestRows } from "./seen-rows.ts";
+
+export interface RunPlan {
+  runId: string;
+  snapshot: Snapshot;
+  rows: Record<RowSet, Row[]>;
+}
+
+/** What a run of this task would be. It writes nothing, and refuses a task that cannot be optimized. */
+export async function planRun(records: Records | undefined, loaded: LoadedTask): Promise<RunPlan> {
+  const asWritten = loaded.task;
+  if (!asWritten.reflection && reflects(asWritten.optimizer)) {
+    const fix = "Add one, such as: reflection: anthropic/claude-sonnet-5-6";
+    throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
+  }
+  const { prompt, standing, notes: startNotes } = await chooseStart(records, asWritten);
+  const task = { ...asWritten, prompt };
+
+  const unseen = await unseenTestRows(records, loaded);
+  const leftOut = loaded.rows.test.length - unseen.length;
+  const notes = [...startNotes, ...loaded.notes];
+  if (hasDemos(prompt)) notes.push(STARTS_WITH_ROWS);
+  if (leftOut > 0) notes.push(`Left out ${count(leftOut, "test row")} that an earlier run trained or validated on.`);
+
+  const rows = mapValues({ ...loaded.rows, test: unseen, mustPass: loaded.mustPass }, (split, name) =>
+    shuffled(split, seededRandom(task.seed, "rows", name)),
+  );
+  const added = searchOf(task.optimizer).addedCost?.(task.optimizer, task, rows.train, "typical");
+  const costs = {
+    ...estimateCallCosts(task, task.reflection ?? task.student, [...rows.train, ...rows.validation]),
+    added,
+  };
+  const snapshot = {
+    task,
+    standing,
+    places: loaded.places,
+    rows: mapValues(rows, (split) => split.length),
+    costs,
+    notes,
+    repliesSince: (await findFall(records, task.name))?.at,
+  };
+  refuseSmallCap(snapshot);
+  return { runId: runIdOf(asWritten, { ...loaded.rows, mustPass: loaded.mustPass }), snapshot, rows };
+}
+
+/** Freezes the task, or finds the run that already has it. The caller holds the task's lock. */
+export async function createRun({ records, files }: Stores, loaded: LoadedTask, now: number): Promise<RunRecord> {
+  const { runId, snapshot, rows } = await planRun(records, loaded);
+  const { name } = snapshot.task;
+  const frozen = await findSnapshot(files, runId);
+  if (!frozen) {
+    await rememberSeenRows(records, name, loaded.rows);
+    await writeRows(files, runId, rows);
+  }
+  // The task is written again, because a resumed run may have a new concurrency or time-out.
+  await writeSnapshot(files, runId, {
+    ...(frozen ?? snapshot),
+    task: { ...snapshot.task, prompt: (frozen ?? snapshot).task.prompt },
+    places: snapshot.places,
+  });
+  return putOnce<RunRecord>(records, statusKey(runId), { runId, name, status: "created", createdAt: now });
+}
+
+/**
+ * Comes from all that the user wrote that can change the result, so the same task resumes and an edited one starts afresh.
+ * The current version is no part of it: a promotion must not make an unchanged task run again.
+ */
+function runIdOf(task: Task, rows: Record<RowSet, Row[]>): string {
+  return hashOf({
+    ...omit(task, ["concurrency", "promote", "schedule"]),
+    metric: withoutTimeouts(task.metric),
+    student: omit(task.student, ["timeoutSeconds"]),
+    ...(task.steps && {
+      steps: task.steps.map(({ model, ...step }) => ({
+        ...step,
+        model: model ? omit(model, ["timeoutSeconds"]) : null,
+      })),
+    }),
+    reflection: task.reflection ? omit(task.reflection, ["timeoutSeconds"]) : null,
+    rows: mapValues(rows, (split) => split.map((row) => hashOf(omit(row, ["source"])))),
+  }).slice(0, 12);
+}
+
+function refuseSmallCap(snapshot: Snapshot): void {
+  const { maxCostUsd, maxCalls } = snapshot.task;
+  const minimum = minimumCap(snapshot);
+  const problems: Problem[] = [];
+  const tooSmall = (setting: "maxCostUsd" | "maxCalls", value: string, least: string) =>
+    problems.push({
+      ...snapshot.places[setting],
+      cause: `${setting} is ${value}, too little for one useful pass (one new prompt, its scores and a small test).`,
+      fix: `Raise it to at least ${least}, or use fewer rows with maxRows.`,
+    });
+  if (maxCostUsd < minimum.usd)
+    tooSmall("maxCostUsd", dollars(maxCostUsd), dollars(Math.ceil(minimum.usd * 100) / 100));
+  if (maxCalls !== undefined && maxCalls < minimum.calls) tooSmall("maxCalls", `${maxCalls}`, `${minimum.calls}`);
+  if (problems.length > 0) throw new InputError(problems);
+}

@@ -1,0 +1,80 @@
+import type { Reply } from "../models/model.ts";
+import type { Row, Task } from "../task/task.ts";
+import { markAgainst } from "./compare-with-gold.ts";
+import { extractorFor, withoutThinking } from "./extract.ts";
+import { isBlank } from "./gold.ts";
+import type { Mark } from "./metric.ts";
+import { type MetricSpec, type PartSpec, usesGold } from "./metrics.ts";
+import { markMix, weightedMean } from "./mix.ts";
+import { breachOf, schemaGuardsWholeReply } from "./reply-schema.ts";
+
+export { describeScoring } from "./describe.ts";
+
+export interface Grade {
+  /** From 0 to 1. Only an answered row scores above 0. */
+  score: number;
+  outcome: "answered" | "cut-off" | "refused" | "no-answer";
+  /** What the metric took as the answer. Empty unless the row was answered. */
+  answer: string;
+  /** What was wrong, for the diagnosis and the report. */
+  feedback: string;
+}
+
+export type Scoring = Pick<Task, "metric" | "extract" | "replySchema">;
+
+/** A reply that there is something to score in. */
+export interface Found {
+  /** The whole reply, less any thinking. */
+  reply: string;
+  /** What `extract` took from it. */
+  answer: string;
+}
+
+type Said = Pick<Reply, "text" | "stop">;
+
+/** Gives a grade of 0 when no metric needs asking. */
+export function findAnswer(task: Scoring, row: Row, reply: Said): Found | Grade {
+  if (reply.stop === "refused") return unanswered("refused", "The model refused to answer.");
+  if (reply.stop === "cut-off")
+    return unanswered("cut-off", "The reply was too long: it was cut off at the token limit.");
+  const text = withoutThinking(reply.text);
+  if (text === undefined) return unanswered("cut-off", "The reply ended inside its thinking, before any answer.");
+  if (isBlank(text)) return unanswered("no-answer", "The reply is empty.");
+
+  const extractor = extractorFor(task.extract);
+  const answer = extractor.read(text, typeof row.answer === "string" ? row.answer : undefined)?.trim();
+  const guarded = schemaGuardsWholeReply(task.extract) ? text : answer;
+  const breach = task.replySchema && guarded !== undefined && breachOf(task.replySchema, guarded);
+  if (breach) return unanswered("no-answer", breach);
+  if (answer === undefined) return unanswered("no-answer", `${extractor.missing} No answer could be read.`);
+  return { reply: text, answer };
+}
+
+/** `outside` holds the marks of the metric's judges and custom metrics, which `scoreRow` asks for. */
+export function grade(task: Scoring, row: Row, reply: Said, outside?: ReadonlyMap<PartSpec, Mark>): Grade {
+  const found = findAnswer(task, row, reply);
+  if ("outcome" in found) return found;
+  const markPart = (part: PartSpec): Mark => {
+    const mark = usesGold(part) ? markAgainst(part, found.answer, row.answer) : outside?.get(part);
+    if (!mark) throw new Error(`The metric "${part.name}" was not asked for its score.`);
+    return mark;
+  };
+  const { metric } = task;
+  const { score, answer, feedback } = metric.name === "mix" ? markMix(metric, markPart) : markPart(metric);
+  return answer === undefined ? unanswered("no-answer", feedback) : { score, outcome: "answered", answer, feedback };
+}
+
+/** Whether a row with this score is one for the diagnosis to explain. */
+export function isError(metric: MetricSpec, score: number): boolean {
+  // A mean over fields or samples can fall a rounding error short of the threshold.
+  return score < thresholdOf(metric) - 1e-9;
+}
+
+function thresholdOf(metric: MetricSpec): number {
+  if (metric.name === "mix") return metric.errorBelow ?? weightedMean(metric.parts, thresholdOf);
+  return "errorBelow" in metric ? metric.errorBelow : 1;
+}
+
+function unanswered(outcome: Grade["outcome"], feedback: string): Grade {
+  return { score: 0, outcome, answer: "", feedback };
+}

@@ -1,0 +1,116 @@
+import { APIError } from "@anthropic-ai/sdk";
+import { z } from "zod";
+import {
+  ContextOverflow,
+  ModelError,
+  type ModelSpec,
+  modelName,
+  TransientModelError,
+  UnusableModel,
+} from "../model.ts";
+import { isTransientStatus, mayHaveRun, networkFailure, retryAfterMs } from "../network.ts";
+import { quoteProvider } from "../quote.ts";
+
+export const CREDENTIALS_FIX =
+  'Set AWS_PROFILE and run "aws sso login", or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.';
+
+interface Call {
+  spec: ModelSpec;
+  region: string;
+  baseUrl: string;
+  /** What no message may repeat. */
+  secrets: string[];
+  billable: boolean;
+}
+
+/** A 400 that is about the request's body, and not about the account or the model. */
+export class RejectedBody extends ModelError {}
+export class SchemaNotServed extends UnusableModel {}
+
+/** AWS spells the field both ways, and the model's own errors have Anthropic's form. */
+const errorBody = z.union([
+  z.object({ message: z.string() }).transform((body) => body.message),
+  z.object({ Message: z.string() }).transform((body) => body.Message),
+  z.object({ error: z.object({ message: z.string() }) }).transform((body) => body.error.message),
+]);
+
+/** Turns what the SDK threw into one of our errors. The original is dropped, as it can hold the request. */
+export function bedrockFailure(error: unknown, call: Call): Error {
+  if (error instanceof APIError && error.status !== undefined) return statusFailure(error, error.status, call);
+  for (let link = error; link instanceof Error; link = link.cause) {
+    // The SDK passes this off as a connection error, which would be retried for minutes and charged as lost calls.
+    if (link.message.includes("resolve AWS credentials")) {
+      return new ModelError(`There are no valid AWS credentials for Bedrock. ${CREDENTIALS_FIX}`);
+    }
+  }
+  const { code, maybeSent } = networkFailure(error);
+  const cause = maybeSent ? "No readable answer came from" : "Could not connect to";
+  return new TransientModelError(
+    `${cause} ${new URL(call.baseUrl).host} (${code}). Check the network and AWS_REGION.`,
+    {
+      maybeBilled: call.billable && maybeSent,
+    },
+  );
+}
+
+function statusFailure(error: APIError, status: number, { spec, region, secrets, billable }: Call): Error {
+  const name = modelName(spec);
+  const message = errorBody.safeParse(error.error).data ?? "";
+  const reason = `${error.headers?.get("x-amzn-errortype")} ${message}`;
+  const said = quoteProvider(message, secrets);
+  if (/per day/i.test(reason)) {
+    return new ModelError(
+      `The account has used its daily quota for ${name} in ${region}. Raise it in Service Quotas, or resume tomorrow.${said}`,
+    );
+  }
+  const throttled = status === 429 || /ServiceQuotaExceeded|Throttling/.test(reason);
+  // 424 is a fault inside the model, and 408 a model that took too long.
+  if (throttled || status === 424 || isTransientStatus(status)) {
+    const cause = throttled ? "is throttled. Raise its quota" : `is unavailable (${status}). Run again later`;
+    return new TransientModelError(`${name} ${cause} if it goes on.${said}`, {
+      maybeBilled: billable && (mayHaveRun(status) || /Model(Timeout|Error)/.test(reason)),
+      retryAfterMs: retryAfterMs(error.headers),
+      throttled,
+    });
+  }
+  if (status < 400) {
+    return new ModelError(
+      `The server redirected the call (${status}). Set ANTHROPIC_BEDROCK_BASE_URL to its final address.`,
+    );
+  }
+  // A wrong signature is answered with the signed request, session token included, so it is not quoted.
+  if (
+    status === 401 ||
+    (status === 403 && /UnrecognizedClient|Signature|ExpiredToken|security token|API key/i.test(reason))
+  ) {
+    return new ModelError(`AWS rejected the credentials, which may have expired (${status}). ${CREDENTIALS_FIX}`);
+  }
+  if (status === 403 || /use case details|operation not allowed|not allowed (for|from)/i.test(reason)) {
+    return new ModelError(
+      `${name} is closed to these credentials in ${region} (${status}). Allow bedrock:InvokeModel on it, and have an administrator use it once in the Bedrock console.${said}`,
+    );
+  }
+  if (status === 404 || /model identifier|on-demand throughput/i.test(reason)) {
+    return new UnusableModel(
+      `Bedrock has no model "${spec.model}" in ${region}. "aws bedrock list-inference-profiles" lists the ids.${said}`,
+    );
+  }
+  return bodyFailure(status, reason, name, said);
+}
+
+function bodyFailure(status: number, reason: string, name: string, said: string): Error {
+  if (status === 413 || /(prompt|input) is too long|exceeds? (the )?context (limit|window)/i.test(reason)) {
+    return new ContextOverflow(
+      `The request is longer than ${name} can read (${status}). Shorten it, or use a model with a larger context.${said}`,
+    );
+  }
+  if (/output_config(\.format)?: Extra inputs/.test(reason)) {
+    return new SchemaNotServed(`Bedrock cannot hold ${name} to a schema. Ask for none, or use "anthropic/".${said}`);
+  }
+  if (/\b(thinking|effort|max_tokens|maximum tokens)\b/.test(reason)) {
+    return new UnusableModel(`${name} rejected its settings (${status}). Change "thinking" or "maxTokens".${said}`);
+  }
+  return new RejectedBody(
+    `${name} rejected the request (${status}). Check the prompt and the model's settings.${said}`,
+  );
+}

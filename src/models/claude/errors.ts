@@ -1,0 +1,82 @@
+import { APIError } from "@anthropic-ai/sdk";
+import {
+  ContextOverflow,
+  ModelError,
+  type ModelSpec,
+  modelName,
+  TransientModelError,
+  UnusableModel,
+} from "../model.ts";
+import { isTransientStatus, mayHaveRun, networkFailure, retryAfterMs } from "../network.ts";
+import { quoteProvider } from "../quote.ts";
+import { successorOf } from "./models.ts";
+
+export const KEY_FIX = "Set ANTHROPIC_API_KEY to a key from https://platform.claude.com/settings/keys.";
+
+interface Call {
+  spec: ModelSpec;
+  baseUrl: string;
+  /** What no message may repeat. */
+  secrets: string[];
+  billable: boolean;
+}
+
+/** Turns what the SDK threw into one of our errors. The original is dropped, as it can hold the request. */
+export function claudeFailure(error: unknown, call: Call): Error {
+  if (error instanceof APIError && error.status !== undefined) return statusFailure(error, error.status, call);
+  const { code, maybeSent } = networkFailure(error);
+  const { host } = new URL(call.baseUrl);
+  const cause = maybeSent ? `No readable answer came from ${host}` : `Could not connect to ${host}`;
+  return new TransientModelError(`${cause} (${code}). Check the network, and ANTHROPIC_BASE_URL if it is set.`, {
+    maybeBilled: call.billable && maybeSent,
+  });
+}
+
+function statusFailure(error: APIError, status: number, { spec, secrets, billable }: Call): Error {
+  const name = modelName(spec);
+  const reason = `${error.errorCode} ${error.apiMessage}`;
+  const said = quoteProvider(error.apiMessage, secrets);
+  const outOfMoney = /spend_limit|reached your specified|credit balance is too low/i.test(reason);
+  if (status === 402 || outOfMoney) {
+    return new ModelError(
+      `The Anthropic account has reached a spend limit or has no credit (${status}). Raise the limit or add credit in the Claude Console, then run again.${said}`,
+    );
+  }
+  if (isTransientStatus(status) || error.errorCode === "request_body_timeout") {
+    const cause =
+      status === 429
+        ? "is rate-limited (429). Check the account's limits"
+        : `is unavailable (${status}). Run again later`;
+    return new TransientModelError(`${name} ${cause} if it goes on.${said}`, {
+      maybeBilled: billable && mayHaveRun(status),
+      retryAfterMs: retryAfterMs(error.headers),
+      throttled: status === 429,
+    });
+  }
+  if (status < 400) {
+    return new ModelError(`The server redirected the call (${status}). Set ANTHROPIC_BASE_URL to its final address.`);
+  }
+  if (status === 401) return new ModelError(`Anthropic rejected the API key (401). ${KEY_FIX}`);
+  if (status === 403) {
+    return new ModelError(`The API key may not use ${name} (403). Check its access in the Claude Console.${said}`);
+  }
+  if (status === 404) return notFound(error, spec);
+  if (status === 413 || /prompt is too long|exceeds? (the )?context (limit|window)/i.test(reason)) {
+    return new ContextOverflow(
+      `The request is longer than ${name} can read (${status}). Shorten it, or use a model with a larger context.${said}`,
+    );
+  }
+  if (/\b(thinking|effort|max_tokens)\b/.test(reason)) {
+    return new UnusableModel(`${name} rejected its settings (${status}). Change "thinking" or "maxTokens".${said}`);
+  }
+  return new ModelError(`${name} rejected the request (${status}). Check the prompt and the model's settings.${said}`);
+}
+
+function notFound(error: APIError, spec: ModelSpec): Error {
+  if (error.type !== "not_found_error") {
+    return new ModelError("ANTHROPIC_BASE_URL does not serve the Claude API (404). Correct it, or unset it.");
+  }
+  return new UnusableModel(
+    `Anthropic has no model "${spec.model}" for this key. Check the name; a current one is "${successorOf(spec.model)}".`,
+  );
+}

@@ -1,0 +1,103 @@
+/** The Messages API, as Anthropic and Bedrock both serve it. */
+import type Anthropic from "@anthropic-ai/sdk";
+import type { ClientOptions } from "@anthropic-ai/sdk";
+import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
+import { z } from "zod";
+import {
+  type Answer,
+  ModelError,
+  type ModelRequest,
+  type ModelSpec,
+  modelName,
+  TransientModelError,
+} from "../model.ts";
+import { patientFetch } from "../network.ts";
+import { claudeThinking } from "./models.ts";
+
+const SENT_HEADERS = new Set(["accept", "anthropic-version", "authorization", "content-type", "user-agent"]);
+
+export const SDK_OPTIONS = {
+  webhookKey: null,
+  maxRetries: 0,
+  logLevel: "off",
+  openTelemetry: false,
+  fetch: patientFetch,
+  // The SDK adds ANTHROPIC_CUSTOM_HEADERS from process.env and has no option against it. Bedrock signs after this.
+  middleware: [
+    (request, next) =>
+      next({ ...request, headers: new Headers([...request.headers].filter(([name]) => SENT_HEADERS.has(name))) }),
+  ],
+} satisfies ClientOptions;
+
+const cached = (text: string): Anthropic.TextBlockParam => ({
+  type: "text",
+  text,
+  cache_control: { type: "ephemeral" },
+});
+
+export function requestBody({
+  spec,
+  system,
+  messages,
+  schema,
+  cache,
+}: ModelRequest): Anthropic.MessageCreateParamsNonStreaming {
+  const output: Anthropic.OutputConfig = {
+    ...(typeof spec.thinking === "string" && { effort: spec.thinking }),
+    ...(schema && { format: { type: "json_schema", schema: claudeSchema(schema) } }),
+  };
+  return {
+    model: spec.model,
+    max_tokens: spec.maxTokens,
+    system: system && cache ? [cached(system)] : system || undefined,
+    messages: messages.map(({ role, content }) => ({ role, content })),
+    thinking: claudeThinking(spec),
+    output_config: Object.keys(output).length > 0 ? output : undefined,
+  };
+}
+
+/** Bounds that Claude cannot enforce move into the descriptions, where it still reads them. */
+function claudeSchema(schema: Record<string, unknown>) {
+  try {
+    return transformJSONSchema(schema);
+  } catch {
+    throw new ModelError('Claude cannot take the schema of the reply. Give each of its parts a "type".');
+  }
+}
+
+const count = z.int().nonnegative();
+
+const message = z.object({
+  error: z.null().optional(),
+  content: z.array(z.object({ type: z.string(), text: z.string().optional() })),
+  stop_reason: z.string(),
+  usage: z.object({
+    input_tokens: count,
+    output_tokens: count,
+    cache_read_input_tokens: count.nullish(),
+    cache_creation_input_tokens: count.nullish(),
+  }),
+});
+
+export function readAnswer(body: unknown, spec: ModelSpec, addressVariable: string): Answer {
+  const { data } = message.safeParse(body);
+  if (!data) {
+    throw new TransientModelError(
+      `${modelName(spec)} answered 200 without a finished message and its token counts. If it goes on, check ${addressVariable}.`,
+      { maybeBilled: true },
+    );
+  }
+  const { content, stop_reason: reason, usage } = data;
+  const blocks = reason === "schema_enforcement_failed" ? [] : content.filter(({ type }) => type === "text");
+  const finished = reason === "end_turn" || reason === "stop_sequence";
+  return {
+    text: blocks.map(({ text }) => text).join(""),
+    stop: reason === "refusal" ? "refused" : finished ? "complete" : "cut-off",
+    tokens: {
+      input: usage.input_tokens,
+      output: usage.output_tokens,
+      cacheRead: usage.cache_read_input_tokens ?? 0,
+      cacheWrite: usage.cache_creation_input_tokens ?? 0,
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import { ModelError, type ModelSpec, modelName, UnusableModel } from "../model.ts";
+import { claudeThinking, successorOf } from "./models.ts";
+
+/** Holds the settings against what the API says of the model, and returns warnings. A gateway may leave fields out. */
+export function checkClaudeModel(spec: ModelSpec, info: Partial<Anthropic.ModelInfo> | undefined): string[] {
+  const name = modelName(spec);
+  if (typeof info?.id !== "string") {
+    throw new ModelError(`The answer about ${name} did not come from the Claude API. Check ANTHROPIC_BASE_URL.`);
+  }
+  const successor = successorOf(spec.model);
+  const move = successor === name ? "Move to a newer model." : `Move to "${successor}".`;
+  if (info.lifecycle === "retired") throw new UnusableModel(`${name} is retired. ${move}`);
+
+  const problems = [
+    pastLimit("maxTokens", spec.maxTokens, info.max_tokens),
+    pastLimit("contextTokens", spec.contextTokens, info.max_input_tokens),
+    acceptsThinking(spec, info.capabilities)
+      ? []
+      : [`does not take "thinking: ${spec.thinking}". Change or remove "thinking".`],
+  ].flat();
+  if (problems.length > 0) throw new UnusableModel(problems.map((problem) => `${name} ${problem}`).join("\n"));
+
+  if (info.lifecycle !== "deprecated" && !info.retires_at) return [];
+  const when = info.retires_at ? `retires on ${info.retires_at.slice(0, 10)}` : "is deprecated";
+  return [`${name} ${when}, and a prompt tuned for it may not suit the next model. ${move}`];
+}
+
+function pastLimit(setting: string, value: number, limit: number | null | undefined): string[] {
+  return limit && value > limit ? [`allows ${setting} of ${limit} at most, not ${value}. Lower "${setting}".`] : [];
+}
+
+function acceptsThinking(spec: ModelSpec, capabilities: Partial<Anthropic.ModelCapabilities> | null | undefined) {
+  const thinking = claudeThinking(spec);
+  if (thinking && capabilities?.thinking?.types[thinking.type]?.supported === false) return false;
+  return typeof spec.thinking !== "string" || capabilities?.effort?.[spec.thinking]?.supported !== false;
+}

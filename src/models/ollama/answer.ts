@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { estimateTokens } from "../cost.ts";
+import { type Answer, type ModelRequest, modelName, TransientModelError } from "../model.ts";
+import { textsOf } from "../quote.ts";
+import { errorText, type OllamaResponse, ollamaFailure } from "./errors.ts";
+
+const chat = z.object({
+  message: z.object({ content: z.string(), thinking: z.string().default("") }),
+  done: z.boolean(),
+  done_reason: z.string().optional(),
+  // Ollama leaves out a count of zero.
+  prompt_eval_count: z.int().nonnegative().default(0),
+  eval_count: z.int().nonnegative().default(0),
+});
+
+export function readOllamaAnswer(response: OllamaResponse, request: ModelRequest): Answer {
+  const error = errorText(response);
+  // Later versions report a loop as an error, and keep the text back.
+  if (error?.includes("token repeat limit")) return loopingAnswer(request, "", "");
+  if (response.status !== 200 || error !== undefined) throw ollamaFailure(response, request.spec, textsOf(request));
+
+  const { data } = chat.safeParse(response.json);
+  if (data?.done === false && endsInLoop(data.message.content || data.message.thinking)) {
+    return loopingAnswer(request, data.message.content, data.message.thinking);
+  }
+  const ended = data?.done && (data.done_reason === "stop" || data.done_reason === "length");
+  if (!ended || data.prompt_eval_count + data.eval_count === 0) {
+    throw new TransientModelError(
+      `${modelName(request.spec)} answered 200 without a finished message and its token counts. Check Ollama's log if it goes on.`,
+      { maybeBilled: true },
+    );
+  }
+  return {
+    text: data.message.content,
+    stop: data.done_reason === "stop" ? "complete" : "cut-off",
+    tokens: { input: data.prompt_eval_count, output: data.eval_count, cacheRead: 0, cacheWrite: 0 },
+  };
+}
+
+/** Ollama stops a model that writes one token about 30 times, whatever white space comes with it. */
+export function endsInLoop(text: string): boolean {
+  if (text.length - text.trimEnd().length >= 20) return true;
+  const packed = text.replace(/\s/g, "");
+  const lengths = Array.from({ length: Math.min(128, packed.length) }, (_, index) => index + 1);
+  return lengths.some((length) => packed.endsWith(packed.slice(-length).repeat(20)));
+}
+
+/** The loop is the model's own answer, and a retry would repeat it. Ollama gives no counts for it. */
+function loopingAnswer(request: ModelRequest, text: string, thinking: string): Answer {
+  const input = estimateTokens(textsOf(request).join("\n"));
+  const output = Math.min(request.spec.maxTokens, estimateTokens(thinking + text));
+  return { text, stop: "cut-off", tokens: { input, output, cacheRead: 0, cacheWrite: 0 } };
+}

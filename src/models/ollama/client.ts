@@ -1,0 +1,66 @@
+import { attempt } from "es-toolkit";
+import { RunError } from "../../base/errors.ts";
+import {
+  type Client,
+  type Env,
+  ModelError,
+  type ModelRequest,
+  type OllamaFetch,
+  TransientModelError,
+} from "../model.ts";
+import { networkFailure } from "../network.ts";
+import { withoutLargeBounds } from "../reply-schema.ts";
+import { readOllamaAnswer } from "./answer.ts";
+import { ollamaOverHttp, ollamaUrl } from "./host.ts";
+import { checkOllamaModel } from "./preflight.ts";
+
+/** Uses the native API: Ollama's compatible endpoints cut long prompts silently and cannot set the context. */
+export function ollamaClient(env: Env, gateway?: OllamaFetch): Client {
+  const transport = gateway ?? ollamaOverHttp(ollamaUrl(env.OLLAMA_HOST));
+  const server = gateway ? "Ollama" : `Ollama at ${ollamaUrl(env.OLLAMA_HOST)}`;
+
+  async function post(path: "/api/chat" | "/api/show", payload: object, signal: AbortSignal) {
+    try {
+      const { status, body } = await transport(path, { method: "POST", body: JSON.stringify(payload), signal });
+      const [, json] = attempt((): unknown => JSON.parse(body));
+      return { status, json };
+    } catch (error) {
+      if (error instanceof RunError || error instanceof TransientModelError) throw error;
+      throw connectionFailure(error, server, path === "/api/chat");
+    }
+  }
+
+  return {
+    send: async (request, { signal }) => readOllamaAnswer(await post("/api/chat", chatBody(request), signal), request),
+    preflight: async (spec, { signal }) =>
+      checkOllamaModel(await post("/api/show", { model: spec.model }, signal), spec),
+  };
+}
+
+function connectionFailure(error: unknown, server: string, running: boolean): Error {
+  const { code, maybeSent } = networkFailure(error);
+  if (maybeSent) {
+    const message = `${server} dropped the connection (${code}). Check its log; it may be short of memory.`;
+    return new TransientModelError(message, { maybeBilled: running });
+  }
+  const message = `${server} cannot be reached (${code}). Start it with "ollama serve", or set OLLAMA_HOST to where it runs.`;
+  // A server that answered the preflight may only be restarting.
+  return running ? new TransientModelError(message, { maybeBilled: false }) : new ModelError(message);
+}
+
+function chatBody({ spec, system, messages, schema, sample }: ModelRequest) {
+  return {
+    model: spec.model,
+    messages: [
+      ...(system ? [{ role: "system", content: system }] : []),
+      ...messages.map(({ role, content }) => ({ role, content })),
+    ],
+    format: schema && withoutLargeBounds(schema),
+    think: spec.thinking,
+    stream: false,
+    // Without these, Ollama drops the start of a long prompt, the system prompt first, and still answers 200.
+    truncate: false,
+    shift: false,
+    options: { num_ctx: spec.contextTokens, num_predict: spec.maxTokens, temperature: spec.temperature, seed: sample },
+  };
+}

@@ -1,0 +1,41 @@
+import { z } from "zod";
+import { ModelError, type ModelSpec, modelName, UnusableModel } from "../model.ts";
+import { errorText, type OllamaResponse, ollamaFailure } from "./errors.ts";
+
+const shown = z.object({
+  details: z.object({}),
+  capabilities: z.array(z.string()).nullish(),
+  model_info: z.record(z.string(), z.unknown()).nullish(),
+  remote_host: z.string().optional(),
+});
+
+/** Holds the settings against Ollama's answer to /api/show, and returns warnings. */
+export function checkOllamaModel(response: OllamaResponse, spec: ModelSpec): string[] {
+  if (response.status !== 200 || errorText(response) !== undefined) throw ollamaFailure(response, spec, []);
+  const name = modelName(spec);
+  const { data } = shown.safeParse(response.json);
+  if (!data) throw new ModelError(`The answer about ${name} did not come from Ollama. Check OLLAMA_HOST.`);
+
+  const problems = problemsWith(spec, data);
+  if (problems.length > 0) throw new UnusableModel(problems.map((problem) => `${name} ${problem}`).join("\n"));
+  if (spec.thinking !== undefined || !data.capabilities?.includes("thinking")) return [];
+  return [
+    `${name} thinks before it answers, which counts toward maxTokens (${spec.maxTokens}). If replies are cut off, raise "maxTokens" or set "thinking: false".`,
+  ];
+}
+
+function problemsWith(spec: ModelSpec, { capabilities, model_info: info, remote_host }: z.infer<typeof shown>) {
+  // A cloud model can be copied to any name.
+  if (remote_host) return ["runs on another company's servers, so it is neither local nor free. Use a local model."];
+  if (capabilities && !capabilities.includes("completion")) return ["cannot write text. Use a chat model."];
+
+  const problems: string[] = [];
+  const limit = info?.[`${info["general.architecture"]}.context_length`];
+  if (typeof limit === "number" && spec.contextTokens > limit) {
+    problems.push(`holds ${limit} tokens, not ${spec.contextTokens}. Set "contextTokens" to ${limit} or less.`);
+  }
+  if (spec.thinking && capabilities && !capabilities.includes("thinking")) {
+    problems.push('cannot think. Remove "thinking".');
+  }
+  return problems;
+}

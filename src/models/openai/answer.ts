@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { estimateTokens, worstCaseTokens } from "../cost.ts";
+import { type Answer, type ModelRequest, modelName, type TokenUsage, TransientModelError } from "../model.ts";
+import { endsInLoop } from "../ollama/answer.ts";
+import { isFree } from "../prices.ts";
+import { textsOf } from "../quote.ts";
+import { errorOf, openAiFailure } from "./errors.ts";
+import type { OpenAiResponse } from "./server.ts";
+
+const count = z.int().nonnegative();
+
+const usage = z.object({
+  prompt_tokens: count.positive(),
+  completion_tokens: count,
+  total_tokens: count.nullish(),
+  prompt_tokens_details: z.object({ cached_tokens: count.nullish(), cache_write_tokens: count.nullish() }).nullish(),
+});
+
+const parts = z
+  .array(z.object({ type: z.string(), text: z.string().optional() }))
+  .transform((all) => all.map(({ type, text }) => (type === "text" ? text : "")).join(""));
+
+const choice = z.object({
+  message: z.object({ content: z.union([z.string(), parts]).nullish(), refusal: z.string().nullish() }),
+  finish_reason: z.string().nullish(),
+});
+
+const completion = z.object({
+  error: z.null().optional(),
+  choices: z.tuple([choice]),
+  usage: usage.optional().catch(undefined),
+  system_fingerprint: z.string().nullish(),
+});
+
+export interface Completion {
+  answer: Answer;
+  /** The server's own counts, where it gave any. */
+  counted?: { prompt: number; output: number };
+  fromOllama?: boolean;
+}
+
+export function readCompletion(response: OpenAiResponse, request: ModelRequest, key: string): Completion {
+  // A filter that stops one row's prompt is that row's refusal, and no reason to end the run.
+  if (
+    response.status === 400 &&
+    /^(content_filter|content_policy_violation|invalid_prompt) /.test(errorOf(response).reason)
+  ) {
+    const { input } = estimatedTokens(request, "");
+    return { answer: { text: "", stop: "refused", tokens: { input, output: 0, cacheRead: 0, cacheWrite: 0 } } };
+  }
+  const { data } = completion.safeParse(response.json);
+  if (response.status !== 200 || !data) throw openAiFailure(response, request.spec, [key, ...textsOf(request)], true);
+
+  const stop = stopOf(data.choices[0]);
+  if (!stop) {
+    const message = `${modelName(request.spec)} answered 200 without a finished message. Check its server if it goes on.`;
+    throw new TransientModelError(message, { maybeBilled: true });
+  }
+  const { content, refusal } = data.choices[0].message;
+  const text = content || refusal || "";
+  const fromOllama = data.system_fingerprint === "fp_ollama";
+  if (!data.usage) {
+    // Unseen thinking may have been billed, so only the worst case keeps the cap true.
+    const tokens = isFree(request.spec.price) ? estimatedTokens(request, text) : worstCaseTokens(request);
+    return { answer: { text, stop, tokens }, fromOllama };
+  }
+  const tokens = billedTokens(data.usage);
+  const counted = { prompt: tokens.input + tokens.cacheRead + tokens.cacheWrite, output: tokens.output };
+  return { answer: { text, stop, tokens }, counted, fromOllama };
+}
+
+/** Nothing for a server that gave up, or names a reason that is not known to be the model's own. */
+function stopOf({ message, finish_reason }: z.infer<typeof choice>): Answer["stop"] | undefined {
+  const reason = finish_reason?.toLowerCase() ?? "";
+  if (message.refusal || /^(content_filter|refusal|safety)/.test(reason)) return "refused";
+  if (/^(stop|stop_sequence|end_turn|eos|eos_token)$/.test(reason)) return "complete";
+  if (/^(length|model_length|max_tokens|tool_calls|function_call)$/.test(reason)) return "cut-off";
+  return reason === "" && endsInLoop(message.content ?? "") ? "cut-off" : undefined;
+}
+
+function billedTokens(counts: z.infer<typeof usage>): TokenUsage {
+  const { prompt_tokens: prompt, prompt_tokens_details: details } = counts;
+  const cacheRead = details?.cached_tokens ?? 0;
+  const cacheWrite = details?.cache_write_tokens ?? 0;
+  const cached = cacheRead + cacheWrite;
+  // OpenAI counts cached tokens within the prompt and thinking within the completion. Some servers do neither.
+  const input = cached <= prompt ? prompt - cached : prompt;
+  const output = Math.max(counts.completion_tokens, (counts.total_tokens ?? 0) - input - cached);
+  return { input, output, cacheRead, cacheWrite };
+}
+
+function estimatedTokens(request: ModelRequest, text: string): TokenUsage {
+  const output = Math.min(request.spec.maxTokens, estimateTokens(text));
+  return { input: estimateTokens(textsOf(request).join("\n")), output, cacheRead: 0, cacheWrite: 0 };
+}

@@ -1,0 +1,78 @@
+import { isPlainObject, omit } from "es-toolkit";
+import type { Answer, Client, Env, ModelRequest } from "../model.ts";
+import { untilItWorks } from "../network.ts";
+import { askInWords, withoutLargeBounds } from "../reply-schema.ts";
+import { readCompletion } from "./answer.ts";
+import { askOllamaContext, checkFits, checkWasRead } from "./context.ts";
+import { type Rejected, rejectedField } from "./errors.ts";
+import { checkOpenAiModel } from "./preflight.ts";
+import { openAiServer } from "./server.ts";
+
+/** Any server with OpenAI's chat completions. What a model turns down is learned from a rejection, which is free. */
+export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY ?? ""): Client {
+  const connect = untilItWorks(async () => openAiServer(env, (await readKey()).trim()));
+  const rejectedBy = new Map<string, Set<Rejected>>();
+
+  async function send(request: ModelRequest, signal: AbortSignal): Promise<Answer> {
+    const server = await connect();
+    const { model, mayDrop = [] } = request.spec;
+    const rejected = rejectedBy.get(model) ?? new Set<Rejected>(server.official ? ["max_tokens"] : []);
+    rejectedBy.set(model, rejected);
+    const avoidable: Rejected[] = ["max_tokens", ...mayDrop];
+    const avoided = avoidable.filter((field) => rejected.has(field));
+    if (request.schema && avoided.includes("schema")) return askInWords(request, (plain) => send(plain, signal));
+
+    checkFits(request);
+    const response = await server.call("chat/completions", signal, chatBody(request, avoided));
+    const field = rejectedField(response);
+    if (field && avoidable.includes(field) && !avoided.includes(field)) {
+      rejected.add(field);
+      return send(request, signal);
+    }
+    const completion = readCompletion(response, request, server.key);
+    checkWasRead(
+      request,
+      completion,
+      completion.fromOllama ? await askOllamaContext(server, model, signal) : undefined,
+    );
+    return completion.answer;
+  }
+
+  return {
+    send: (request, { signal }) => send(request, signal),
+    async preflight(spec, { signal }) {
+      const server = await connect();
+      return checkOpenAiModel(await server.call("models", signal), spec, server);
+    },
+  };
+}
+
+function chatBody({ spec, system, messages, schema }: ModelRequest, avoided: readonly Rejected[]) {
+  const { thinking } = spec;
+  return {
+    model: spec.model,
+    messages: [
+      ...(system ? [{ role: "system", content: system }] : []),
+      ...messages.map(({ role, content }) => ({ role, content })),
+    ],
+    // The older name goes first: a server that lacks it says so, where one that lacks the newer writes without limit.
+    [avoided.includes("max_tokens") ? "max_completion_tokens" : "max_tokens"]: spec.maxTokens,
+    temperature: avoided.includes("temperature") ? undefined : spec.temperature,
+    reasoning_effort: typeof thinking === "boolean" ? (thinking ? "medium" : "none") : thinking,
+    response_format: schema && {
+      type: "json_schema",
+      json_schema: { name: "reply", strict: isClosed(schema), schema: withoutLargeBounds(omit(schema, ["$schema"])) },
+    },
+    stream: false,
+  };
+}
+
+/** OpenAI's strict mode takes only objects that require all of their fields and allow no others. */
+function isClosed(part: unknown): boolean {
+  if (Array.isArray(part)) return part.every(isClosed);
+  if (!isPlainObject(part)) return true;
+  const { type, properties = {}, required = [], additionalProperties } = part;
+  const closed = () =>
+    additionalProperties === false && Object.keys(properties).every((name) => required.includes(name));
+  return (![type].flat().includes("object") || closed()) && Object.values(part).every(isClosed);
+}

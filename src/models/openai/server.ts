@@ -1,0 +1,53 @@
+/** Plain HTTP: OpenAI's SDK needs Node 22, and two paths are all that compatible servers share. */
+import { attempt } from "es-toolkit";
+import { request } from "undici";
+import { type Env, ModelError, TransientModelError } from "../model.ts";
+import { checkKeyText, networkFailure, patientAgent, plainAddress, retryAfterMs } from "../network.ts";
+
+export const KEY_FIX = "Set OPENAI_API_KEY, and OPENAI_BASE_URL for any server but OpenAI's.";
+
+export interface OpenAiResponse {
+  status: number;
+  /** Null when the body was not JSON. */
+  json: unknown;
+  retryAfterMs?: number;
+}
+
+export interface OpenAiServer {
+  host: string;
+  key: string;
+  /** OpenAI itself, whose ways are known. */
+  official: boolean;
+  /** A POST when there is a body. The path is relative to the base address. */
+  call(path: string, signal: AbortSignal, body?: object): Promise<OpenAiResponse>;
+}
+
+export function openAiServer(env: Env, key: string): OpenAiServer {
+  const address = env.OPENAI_BASE_URL?.trim().replace(/\/chat\/completions\/?$/, "") || "https://api.openai.com";
+  const base = new URL(`${plainAddress("OPENAI_BASE_URL", address, "https://host[:port]/v1")}/`);
+  if (base.pathname === "/") base.pathname = "/v1/";
+  const { host } = base;
+  const official = /(^|\.)api\.openai\.com$/.test(host);
+  if (official && key === "") throw new ModelError(`There is no OpenAI API key. ${KEY_FIX}`);
+  checkKeyText(key, "The key for openai/ models", KEY_FIX);
+  const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+
+  async function call(path: string, signal: AbortSignal, body?: object): Promise<OpenAiResponse> {
+    try {
+      const init = { method: body ? "POST" : "GET", body: body && JSON.stringify(body), headers, signal };
+      const response = await request(new URL(path, base), { ...init, dispatcher: patientAgent });
+      const text = await response.body.text();
+      const [, json] = attempt((): unknown => JSON.parse(text));
+      const wait = retryAfterMs({ get: (name) => response.headers[name]?.toString() ?? null });
+      return { status: response.statusCode, json, retryAfterMs: wait };
+    } catch (error) {
+      const { code, maybeSent } = networkFailure(error);
+      const cause = maybeSent ? `No readable answer came from ${host}` : `Could not connect to ${host}`;
+      const message = `${cause} (${code}). Check that the server is running, and OPENAI_BASE_URL.`;
+      // Nothing listens there. Once the preflight has passed, the server may only be restarting.
+      if (!body && code === "ECONNREFUSED") throw new ModelError(message);
+      throw new TransientModelError(message, { maybeBilled: body !== undefined && maybeSent });
+    }
+  }
+  return { host, key, official, call };
+}

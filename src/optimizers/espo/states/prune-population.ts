@@ -1,0 +1,22 @@
+import type { Step } from "../../../run/state-handler.ts";
+import { readScored } from "../../../scoring/candidates.ts";
+import { BASELINE, childJobs, prune } from "../population.ts";
+import { searchRowsOf } from "../rungs.ts";
+import { espoSettingsOf } from "../settings.ts";
+
+/** Ends a round, and decides whether there is another. */
+export const prunePopulation: Step = async (run, { round }) => {
+  const { next } = await run.once(`population#${round}`, async () => {
+    const { population, rounds } = espoSettingsOf(run.task);
+    const elders = round === 0 ? [BASELINE] : (await run.need(`population#${round - 1}`)).ranked;
+    const children = (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
+    const pool = await readScored(run, [...elders, ...children], searchRowsOf(run));
+    // Without the starting prompt's scores, nothing can be said to beat it.
+    const ranked = pool.some((candidate) => candidate.id === BASELINE) ? prune(pool, population) : [];
+
+    const hasErrors = (await run.need("diagnosis")).patterns.length > 0;
+    const goOn = round < rounds && hasErrors && !(await run.exhausted("reflection", "search"));
+    return { ranked: ranked.map((candidate) => candidate.id), next: goOn ? childJobs(round + 1, ranked) : [] };
+  });
+  return next.length > 0 ? { more: true, round: round + 1 } : { more: false };
+};

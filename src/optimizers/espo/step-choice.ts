@@ -1,0 +1,37 @@
+/** Which step of a program a proposal changes. The paper optimizes one prompt, so these rules are ours. */
+import { sumBy } from "es-toolkit";
+import { isDuplicate } from "../../reflection/screening.ts";
+import { optimizedSteps, promptOf, withPrompt } from "../../task/program.ts";
+import type { Task } from "../../task/task.ts";
+import type { Pattern } from "./grouping.ts";
+import type { Job } from "./population.ts";
+
+/** The one with the most errors first. Where no step is blamed, all that may change. */
+export function stepsAtFault(task: Task, patterns: readonly Pattern[]): string[] {
+  const errorsOf = (name: string) => sumBy(patterns, ({ step, members }) => (step === name ? members.length : 0));
+  const blamed = optimizedSteps(task).filter((name) => errorsOf(name) > 0);
+  return blamed.length > 0 ? blamed.sort((a, b) => errorsOf(b) - errorsOf(a)) : optimizedSteps(task);
+}
+
+/** Deals the jobs out in turn, so that a strategy's two instructions go to different steps. */
+export const spreadOver = (jobs: readonly Job[], steps: readonly string[]): Job[] =>
+  jobs.map((job, at) => ({ ...job, step: steps[at % steps.length] }));
+
+/**
+ * A step that only the partner has changed is taken over as it is. `step` is one on which the parents still differ, for the
+ * reflection model to combine. There is none when taking over has already given a new program.
+ */
+export function crossing(
+  task: Task,
+  [leader, partner]: readonly [string, string],
+  known: readonly string[],
+): { text: string; step?: string } {
+  const agree = (a: string, b: string, step: string) => promptOf(task, a, step) === promptOf(task, b, step);
+  const differing = optimizedSteps(task).filter((step) => !agree(leader, partner, step));
+  const text = differing
+    .filter((step) => agree(leader, task.prompt, step))
+    .reduce((text, step) => withPrompt(task, text, step, promptOf(task, partner, step)), leader);
+  const contested = differing.find((step) => !agree(leader, task.prompt, step) && !agree(partner, task.prompt, step));
+  if (contested !== undefined) return { text, step: contested };
+  return isDuplicate(text, known) ? { text: leader, step: differing[0] } : { text };
+}

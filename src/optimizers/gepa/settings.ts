@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { count, samples } from "../espo/settings.ts";
+
+/** The defaults are those of dspy.GEPA. */
+export const gepaSettings = z.strictObject({
+  name: z.literal("gepa").describe("GEPA: evolves a pool of prompts by reflecting on a few rows at a time."),
+  metricCalls: z
+    .union([z.enum(["light", "medium", "heavy"]), count(1, 1_000_000)])
+    .default("light")
+    .describe(
+      "The budget: a preset, or a number. One metric call is one candidate on one row, whether its reply was stored or not.",
+    ),
+  minibatch: count(1, 50).default(3).describe("Training rows in an iteration."),
+  merges: count(0, 100)
+    .default(5)
+    .describe("No more merges fall due once this many are accepted. 0 turns merging off."),
+  samples,
+});
+
+/** The ESPO paper's Table 2. */
+export const constrainedSettings = gepaSettings.extend({
+  name: z.literal("gepa-constrained").describe("GEPA, with a limit on length."),
+  maxLengthRatio: z
+    .number()
+    .min(1)
+    .max(100)
+    .default(1.2)
+    .describe("A step's prompt may have this many times the characters of its starting prompt."),
+});
+
+const eitherSettings = z.discriminatedUnion("name", [gepaSettings, constrainedSettings]);
+
+export type GepaSettings = z.infer<typeof eitherSettings>;
+
+export const gepaSettingsOf = ({ optimizer }: { optimizer: unknown }): GepaSettings => eitherSettings.parse(optimizer);

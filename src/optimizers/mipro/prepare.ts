@@ -1,0 +1,83 @@
+/** MIPRO's first two phases. Each is a loop that counts in `round`, and leaves it at 0. */
+import { range } from "es-toolkit";
+import { seededRandom, shuffled } from "../../base/random.ts";
+import { collectDemos, readPoolRows } from "../../demos/collect.ts";
+import { costOfDemos } from "../../demos/cost.ts";
+import { proposeInstructions } from "../../demos/instructions.ts";
+import { type OpenStep, openSteps, withDemos } from "../../demos/program.ts";
+import type { DemoSet } from "../../demos/text.ts";
+import { withReflector } from "../../reflection/reflection.ts";
+import type { Run } from "../../run/run.ts";
+import type { Step, StepOutput } from "../../run/state-handler.ts";
+import type { RefusedProposal } from "../espo/population.ts";
+import { demoOrder, demosShown } from "./demo-sets.ts";
+import { describeStep, summarizeRows } from "./grounding.ts";
+import { miproRequest, TIPS } from "./prompts.ts";
+import { miproSettings, type Size, sizeOf } from "./settings.ts";
+
+interface Proposals {
+  instructions: string[];
+  refused: RefusedProposal[];
+}
+
+type Facts = { summary: string } & Record<`demos#${number}`, DemoSet> & Record<`instructions#${number}`, Proposals>;
+
+export const sizeOfRun = ({ task, snapshot }: Run): Size =>
+  sizeOf(miproSettings.parse(task.optimizer), openSteps(task).length, snapshot.rows.validation);
+
+export const readDemoSets = (run: Run): Promise<DemoSet[]> =>
+  Promise.all(range(sizeOfRun(run).demoSets).map((set) => run.own<Facts>().need(`demos#${set}`)));
+
+export const readProposals = (run: Run): Promise<Proposals[]> =>
+  Promise.all(openSteps(run.task).map((_, at) => run.own<Facts>().need(`instructions#${at}`)));
+
+const after = (round: number, rounds: number): StepOutput =>
+  round + 1 < rounds ? { round: round + 1, more: true } : { round: 0, more: false };
+
+export const bootstrap: Step = async (run, { round }) => {
+  const settings = miproSettings.parse(run.task.optimizer);
+  const { demoSets, zeroShot } = sizeOfRun(run);
+  await run.own<Facts>().once(`demos#${round}`, async () => {
+    if (round === 0) run.ports.report({ type: "phase", phase: `Collecting ${demoSets} sets of examples` });
+    const rows = await readPoolRows(run);
+    return collectDemos(run, rows, settings, demoOrder(settings, round, rows.length, run.task.seed), `set-${round}`);
+  });
+  const output = after(round, demoSets);
+  if (!output.more && !zeroShot) await run.record("addedCost", costOfDemos(run.task, await readDemoSets(run)));
+  return output;
+};
+
+async function proposeFor(run: Run, at: number): Promise<Proposals> {
+  if (await run.exhausted("search")) return { instructions: [], refused: [] };
+  const [rows, sets] = await Promise.all([readPoolRows(run), readDemoSets(run)]);
+  const task = { ...run.task, prompt: withDemos(run.task, []) };
+  const step = openSteps(task)[at] as OpenStep;
+  const summary = await run.own<Facts>().once("summary", async () => {
+    run.ports.report({ type: "phase", phase: "Summarizing the training rows" });
+    return (await withReflector(run, (reflector) => summarizeRows(reflector, rows))) ?? "";
+  });
+  const purpose =
+    (await withReflector(run, (reflector) => describeStep(reflector, task, step.name, demosShown(sets, 0, at)))) ?? "";
+
+  // With no temperature to vary the proposals, no tip comes twice before each has come once.
+  const tips = shuffled(TIPS, seededRandom(task.seed, "tips", step.name));
+  return proposeInstructions(run, rows, {
+    step: step.name,
+    round: 0,
+    operator: "mipro",
+    known: [step.instruction],
+    requests: range(1, sizeOfRun(run).instructions).map((number) => {
+      const [demos, tip] = [demosShown(sets, number, at), tips[number % tips.length] ?? ""];
+      return (brief, room) => miproRequest({ task, step, summary, purpose, demos, tip }, brief, room);
+    }),
+  });
+}
+
+export const propose: Step = async (run, { round }) => {
+  await run.own<Facts>().once(`instructions#${round}`, () => proposeFor(run, round));
+  const output = after(round, openSteps(run.task).length);
+  if (output.more) return output;
+  const refused = (await readProposals(run)).flatMap((proposals) => proposals.refused);
+  await run.record("generation#0", { candidates: [], refused });
+  return output;
+};

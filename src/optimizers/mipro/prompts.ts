@@ -1,0 +1,40 @@
+import type { OpenStep } from "../../demos/program.ts";
+import type { Demo } from "../../demos/text.ts";
+import type { Brief } from "../../reflection/prompts/evidence.ts";
+import type { Task } from "../../task/task.ts";
+import { proposalRequest } from "../espo/prompts/propose.ts";
+import { showNotes, showProgram, showSolved } from "./grounding.ts";
+
+/** DSPy's six kinds of tip. The first is none. */
+export const TIPS = [
+  "",
+  "Feel free to try something unexpected.",
+  "Keep it short and plain.",
+  "Make it detailed, so that it tells the student all that it could need.",
+  "Set the task in a situation where much depends on a right answer.",
+  "Give the student a role that suits the task.",
+];
+
+export interface Grounds {
+  /** With no demos in its prompt. */
+  task: Task;
+  step: OpenStep;
+  summary: string;
+  purpose: string;
+  demos: readonly Demo[];
+  tip: string;
+}
+
+export function miproRequest({ task, step, summary, purpose, demos, tip }: Grounds, brief: Brief, room: number) {
+  return proposalRequest({
+    brief,
+    prompt: step.instruction,
+    evidence: [
+      showNotes("about_the_data", summary, room / 10),
+      task.steps && showProgram(task, room / 5),
+      showNotes("about_the_step", purpose, room / 10),
+      showSolved(demos, room / 4),
+    ].filter((part) => typeof part === "string"),
+    instruction: `Use what you now know of the task to write a better prompt than the current one. ${tip}`.trim(),
+  });
+}

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { demoSettings } from "../../demos/pool.ts";
+import { count, samples } from "../espo/settings.ts";
+
+const PRESETS = {
+  light: { candidates: 6, validationRows: 100 },
+  medium: { candidates: 12, validationRows: 300 },
+  heavy: { candidates: 18, validationRows: 1000 },
+};
+
+/** It keeps a run's history well within Step Functions' 25,000 events. */
+export const MOST_TRIALS = 300;
+export const MINIBATCH_ROWS = 35;
+export const TRIALS_TO_A_FULL_PASS = 5;
+const FEWEST_ROWS_FOR_MINIBATCHES = 51;
+/** For a proposal to read. */
+export const DEMOS_SHOWN = 3;
+
+/** The defaults are those of DSPy's MIPROv2. */
+export const miproSettings = z.strictObject({
+  name: z
+    .literal("mipro")
+    .describe(
+      "MIPROv2: searches pairs of instruction and demos. Demos put training rows into the prompt word for word.",
+    ),
+  budget: z
+    .enum(["light", "medium", "heavy"])
+    .default("light")
+    .describe("Sets how many instructions, sets of demos, trials and validation rows there are."),
+  trials: count(1, MOST_TRIALS).optional().describe("How many trials. Default: by the budget and the number of steps."),
+  ...demoSettings(4),
+  samples,
+});
+
+export type MiproSettings = z.infer<typeof miproSettings>;
+
+export const searchRows = ({ budget }: MiproSettings, validationRows: number): number =>
+  Math.min(validationRows, PRESETS[budget].validationRows);
+
+export interface Size {
+  /** No candidate has demos. They are still collected, for the proposals to read. */
+  zeroShot: boolean;
+  demoSets: number;
+  /** For each step, the starting one included. */
+  instructions: number;
+  trials: number;
+  rows: number;
+  minibatches: boolean;
+}
+
+export function sizeOf(settings: MiproSettings, steps: number, validationRows: number): Size {
+  const { candidates } = PRESETS[settings.budget];
+  const zeroShot = settings.bootstrapped === 0 && settings.labelled === 0;
+  const choices = zeroShot ? steps : 2 * steps;
+  const trials = Math.floor(Math.max(2 * choices * Math.log2(candidates), 1.5 * candidates));
+  const rows = searchRows(settings, validationRows);
+  return {
+    zeroShot,
+    demoSets: candidates,
+    instructions: zeroShot ? candidates : candidates / 2,
+    trials: settings.trials ?? Math.min(trials, MOST_TRIALS),
+    rows,
+    minibatches: rows >= FEWEST_ROWS_FOR_MINIBATCHES,
+  };
+}

@@ -1,0 +1,97 @@
+/** The sections that show rows and their scores. */
+
+import { count, percent, points } from "../../base/format.ts";
+import { BASELINE } from "../../optimizers/espo/population.ts";
+import type { TestedPrompt } from "../../results/result.ts";
+import { baselineName, hasChanged, whole } from "../measures.ts";
+import { excerpt, type GroupScore, type Report, type ShownPattern, type ShownRow, type Some } from "../report.ts";
+import { type Content, html, type Markup } from "./markup.ts";
+import { bar, fold, leftOut, rowList, type Section, table, text } from "./parts.ts";
+
+const LONGEST_NAME = 160;
+const LONGEST_EXPLANATION = 1200;
+
+function fixedFigure({ rows: { total }, measured, fixed }: ShownPattern): Markup {
+  if (measured === 0) return html`<p class="tally">Fixed: not measured</p>`;
+  const rest = measured < total && html`<span class="small">${whole(total - measured)} not measured</span>`;
+  return html`<p class="tally"><span><strong>${whole(fixed)}</strong> of ${whole(measured)} fixed</span>${bar(fixed / measured, "good")}${rest}</p>`;
+}
+
+function patternCard(pattern: ShownPattern, hasWinner: boolean): Markup {
+  const { name, rootCause, fix, step = "", rows } = pattern;
+  const line = (term: string, words: string) =>
+    words !== "" && html`<div><dt>${term}</dt><dd>${text(excerpt(words, LONGEST_EXPLANATION))}</dd></div>`;
+  return html`<article class="card"><header><h3 dir="auto">${excerpt(name, LONGEST_NAME).text}</h3>${hasWinner && fixedFigure(pattern)}</header>
+    <dl class="terms">${line("Step", step)}${line("Cause", rootCause)}${line("Remedy", fix)}</dl>
+    ${fold(count(rows.total, "row"), rowList(rows, "Starting prompt"))}</article>`;
+}
+
+export function patternsSection({ result, patterns, selected }: Report): Section | undefined {
+  if (!patterns) return undefined;
+  const { errors, diagnosed } = result.diagnosis.coverage;
+  const training = count(result.rows.train, "training row");
+  const hasWinner = selected !== BASELINE;
+  const none =
+    errors === 0 && result.status === "completed"
+      ? `The starting prompt made no error on the ${training}, so there was nothing to diagnose.`
+      : "No errors were diagnosed. The notes say why.";
+  const intro = [
+    `The starting prompt made ${count(errors, "error")} on ${training}. `,
+    `The reflection model sorted ${diagnosed < errors ? `${whole(diagnosed)} of them` : "them"} by cause. `,
+    hasWinner && "The winner was written with these rows in view, so only the test rows show how it does on new ones. ",
+    hasWinner &&
+      patterns.some(({ measured, rows }) => measured < rows.total) &&
+      "Some were not measured: the run reached its cap, or a row did not fit the student's context.",
+  ];
+  const body = html`<p class="intro">${patterns.length === 0 ? none : intro}</p>${patterns.map((pattern) => patternCard(pattern, hasWinner))}`;
+  return { id: "patterns", title: "Error patterns", short: "Patterns", body };
+}
+
+export function unanswered(name: string, { unanswered: { cutOff, refused, noAnswer } }: TestedPrompt): Content {
+  const parts = Object.entries({ "cut off": cutOff, refused, "with no answer to read": noAnswer })
+    .filter(([, n]) => n > 0)
+    .map(([why, n]) => `${count(n, "reply", "replies")} ${why}`);
+  return parts.length > 0 && html`<p class="small">${name}: ${parts.join(", ")}. Each scores 0.</p>`;
+}
+
+export function testRowsSection({ result, fixed, broken }: Report): Section | undefined {
+  if (!result.comparison) return undefined;
+  const old = baselineName(result);
+  const list = (title: string, rows: Some<ShownRow>) =>
+    rows.total > 0 && html`<h3>${title} <span class="count">${whole(rows.total)}</span></h3>${rowList(rows, old, 3)}`;
+  const same = result.rows.test - fixed.total - broken.total;
+  const body = html`<p class="intro">Of ${count(result.rows.test, "test row")}, which the search never saw, the winner scores higher on
+    ${whole(fixed.total)}, lower on ${whole(broken.total)} and the same on ${whole(same)}.</p>
+    ${unanswered(old, result.baseline)}${unanswered("Winner", result.winner)}${list("Broken", broken)}${list("Fixed", fixed)}`;
+  return { id: "test-rows", title: "Test rows fixed and broken", short: "Test rows", body };
+}
+
+export function breakdownSection({ result, breakdown }: Report): Section | undefined {
+  if (!breakdown) return undefined;
+  const { by, measure, groups } = breakdown;
+  const columns = hasChanged(result) ? 5 : 3;
+  const line = ({ name, rows, before, after }: GroupScore): Content[] => [
+    html`<bdi>${name}</bdi>`,
+    whole(rows),
+    [percent(before), bar(before, "before")],
+    [percent(after), bar(after, "after")],
+    html`<span class="${after > before && "good"}${after < before && "bad"}">${after === before ? "0.0" : points(after - before)}</span>`,
+  ];
+  const title = `Results by ${by}`;
+  const headings = [by === "label" ? "Label" : "Field", "Rows", baselineName(result), "Winner", "Change"];
+  const body = html`<p class="intro">The ${measure} of each ${by} on the test rows${hasChanged(result) && ", with any losses first"}. A figure from few rows is rough.</p>
+    ${table(
+      title,
+      headings.slice(0, columns),
+      groups.shown.map((group) => line(group).slice(0, columns)),
+    )}${leftOut(groups, by)}`;
+  return { id: "breakdown", title, short: `By ${by}`, body };
+}
+
+export function doubtsSection({ doubted }: Report): Section | undefined {
+  if (doubted.total === 0) return undefined;
+  const body = html`<p class="intro">Training and validation rows that the reflection model doubts, or on which nearly every prompt gives the same
+    other answer. The prompts share one student, which may be the one that is wrong, so read each row before you change it.</p>
+    ${rowList(doubted, "", 3)}`;
+  return { id: "doubts", title: "Labels that look wrong", short: "Doubtful labels", body };
+}

@@ -1,0 +1,89 @@
+/** Score against length. It is drawn twice, wide and narrow, so that its text is legible on any screen. */
+
+import { clamp, sortBy } from "es-toolkit";
+import { count } from "../../base/format.ts";
+import { BASELINE } from "../../optimizers/espo/population.ts";
+import { resamplesIn } from "../../results/result.ts";
+import { whole } from "../measures.ts";
+import type { Report } from "../report.ts";
+import { type Content, html, type Markup } from "./markup.ts";
+import { type Box, type Dot, placeLabels, ticksFor } from "./plot-layout.ts";
+
+export interface Point {
+  label: string;
+  kind: "winner" | "start" | "other";
+  length: number;
+  score: number;
+  /** Its share of the resamples. */
+  wins: number;
+}
+
+const SIZES = {
+  wide: { width: 800, height: 360, steps: 7 },
+  narrow: { width: 340, height: 380, steps: 5 },
+};
+const MARGIN = { left: 44, right: 22, top: 34, bottom: 46 };
+/** Keeps the largest dot off the axes. */
+const INSET = 16;
+
+const px = (n: number) => n.toFixed(1);
+
+function scale(ticks: readonly number[], from: number, to: number): (value: number) => number {
+  const [low, high] = [Math.min(...ticks), Math.max(...ticks)];
+  return (value) => from + ((to - from) * (value - low)) / (high - low);
+}
+
+function labelMark(dot: Dot & Point, box: Box | undefined): Content {
+  if (!box) return undefined;
+  const [x, y] = [clamp(dot.x, box.x, box.x + box.width), clamp(dot.y, box.y, box.y + box.height)];
+  const distance = Math.hypot(x - dot.x, y - dot.y);
+  const edge = (from: number, to: number) => px(from + ((to - from) * dot.radius) / distance);
+  return html`${distance > dot.radius + 8 && html`<line class="leader" x1="${edge(dot.x, x)}" y1="${edge(dot.y, y)}" x2="${px(x)}" y2="${px(y)}"/>`}
+    <text class="name ${dot.kind}" x="${px(box.x + 2)}" y="${px(box.y + 12)}">${dot.label}</text>`;
+}
+
+export function drawing(points: readonly Point[], size: keyof typeof SIZES, measure = "Validation score"): Markup {
+  const { width, height, steps } = SIZES[size];
+  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+  const lengths = ticksFor(
+    points.map(({ length }) => length),
+    steps,
+  );
+  const scores = ticksFor(
+    points.map(({ score }) => score),
+    5,
+    100,
+  );
+  const [x, y] = [scale(lengths, MARGIN.left + INSET, right), scale(scores, bottom - INSET, MARGIN.top)];
+  const dots = points.map((point) => ({
+    ...point,
+    x: x(point.length),
+    y: y(point.score),
+    radius: 4 + 10 * Math.sqrt(point.wins),
+  }));
+  const boxes = placeLabels(dots, { x: MARGIN.left, y: 18, width: width - MARGIN.left, height: bottom - 18 });
+  const unnamed = boxes.filter((box) => !box).length;
+  return html`<div class="${size}"><svg class="plot" viewBox="0 0 ${width} ${height}" role="img"
+    aria-label="${measure} against each prompt's length. The same figures are given as text.">
+    <text class="tick" x="0" y="12">${measure}</text>
+    ${scores.map((score) => html`<line class="grid" x1="${MARGIN.left}" x2="${width}" y1="${px(y(score))}" y2="${px(y(score))}"/><text class="tick" x="${MARGIN.left - 8}" y="${px(y(score) + 4)}" text-anchor="end">${score}%</text>`)}
+    ${lengths.map((length) => html`<text class="tick" x="${px(x(length))}" y="${bottom + 16}" text-anchor="middle">${whole(length)}</text>`)}
+    <text class="tick" x="${(MARGIN.left + width) / 2}" y="${height - 6}" text-anchor="middle">Length in characters</text>
+    ${dots.toReversed().map((dot) => html`<circle class="${dot.kind}" cx="${px(dot.x)}" cy="${px(dot.y)}" r="${px(dot.radius)}"/>`)}
+    ${dots.map((dot, at) => labelMark(dot, boxes[at]))}</svg>
+    ${unnamed > 0 && html`<p class="small">No room for the names of ${count(unnamed, "dot")}.</p>`}</div>`;
+}
+
+export function plot({ result: { candidates }, selected }: Report): Content {
+  const resamples = resamplesIn(candidates);
+  const points = candidates.flatMap(({ id, length, validationScore, wins }): Point[] => {
+    if (validationScore === null) return [];
+    const kind = id === selected ? "winner" : id === BASELINE ? "start" : "other";
+    const label = `${id}${kind === "other" ? "" : ` ${kind}`}${wins ? ` (${wins})` : ""}`;
+    return [{ label, kind, length, score: 100 * validationScore, wins: wins ? wins / resamples : 0 }];
+  });
+  if (points.length < 2) return undefined;
+  const ordered = sortBy(points, [({ kind }) => ["winner", "start", "other"].indexOf(kind), ({ wins }) => -wins]);
+  return html`<figure>${drawing(ordered, "wide")}${drawing(ordered, "narrow")}
+    <figcaption class="small">Higher and further left is better. ${resamples > 0 && `A dot's size, and the number in brackets, show how many of the ${count(resamples, "bootstrap resample")} it won.`}</figcaption></figure>`;
+}

@@ -1,0 +1,73 @@
+/** The two prompts side by side, in the words that the page and the summary share. */
+
+import { percent, points } from "../base/format.ts";
+import { BASELINE } from "../optimizers/espo/population.ts";
+import type { FinishedResult } from "../results/result.ts";
+import type { Report, Serving } from "./report.ts";
+
+export interface Measure {
+  name: string;
+  before: string;
+  after: string;
+  change: string;
+}
+
+export const hasChanged = ({ baseline, winner }: FinishedResult): boolean => baseline.id !== winner.id;
+
+/** A program's prompts before and after. Nothing for a task of one step. */
+export const stepChanges = ({ baseline, winner }: FinishedResult) =>
+  winner.steps?.map(({ name, prompt }, at) => ({ name, before: baseline.steps?.[at]?.prompt ?? "", after: prompt }));
+
+export const baselineName = ({ baseline }: FinishedResult): string =>
+  baseline.id === BASELINE ? "Starting prompt" : "Current version";
+
+export const whole = (n: number): string => Math.round(n).toLocaleString("en-US");
+
+const milliseconds = (ms: number) => (ms < 999.5 ? `${whole(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+
+/** Three digits, since two prompts often differ by less than a cent. */
+export const price = (usd: number) => `$${usd >= 1 || usd === 0 ? usd.toFixed(2) : usd.toPrecision(3)}`;
+
+function relative(name: string, before: number, after: number, write: (n: number) => string): Measure {
+  const share = Math.round(100 * (after / before - 1));
+  const same = write(before) === write(after) || share === 0;
+  const change = same ? "0%" : before === 0 ? "n/a" : `${share > 0 ? "+" : "-"}${whole(Math.abs(share))}%`;
+  return { name, before: write(before), after: write(after), change };
+}
+
+export function scoreMeasures({ result: { baseline, winner }, metric }: Report): Measure[] {
+  if (baseline.testScore === null || winner.testScore === null) return [];
+  return [
+    {
+      name: metric === "macro-f1" ? "Test macro-F1" : "Test score",
+      before: percent(baseline.testScore),
+      after: percent(winner.testScore),
+      change: `${points(winner.testScore - baseline.testScore)} points`,
+    },
+  ];
+}
+
+export const lengthMeasure = ({ result: { baseline, winner } }: Report): Measure =>
+  relative("Characters", baseline.length, winner.length, whole);
+
+/** A student that has no price, as in Ollama, has no line for it. */
+export function servingMeasures({ serving, result }: Report): { cost?: Measure; median?: Measure; p95?: Measure } {
+  if (!serving) return {};
+  const measure = (name: string, key: keyof Serving, write: (n: number) => string) => {
+    const [before, after] = [serving.before[key], serving.after[key]];
+    return before === undefined || after === undefined ? undefined : relative(name, before, after, write);
+  };
+  const isPriced = serving.before.usdPerThousandCalls + serving.after.usdPerThousandCalls > 0;
+  return {
+    cost: isPriced
+      ? measure(`Cost per 1,000 ${result.steps ? "rows" : "calls"}`, "usdPerThousandCalls", price)
+      : undefined,
+    median: measure("Median latency", "medianMs", milliseconds),
+    p95: measure("95th percentile latency", "p95Ms", milliseconds),
+  };
+}
+
+export function headlineMeasures(report: Report): Measure[] {
+  const { cost, median } = servingMeasures(report);
+  return [...scoreMeasures(report), lengthMeasure(report), cost, median].filter((measure) => measure !== undefined);
+}

@@ -1,0 +1,31 @@
+/** A row as its owner would recognize it. */
+
+import { count } from "../base/format.ts";
+import { acceptedAnswers, listIn } from "../metrics/accepted.ts";
+import { goldPartsOf } from "../metrics/gold.ts";
+import type { MetricSpec } from "../metrics/settings.ts";
+import type { Gold, Row } from "../task/task.ts";
+
+/** As in scoring, a list is one answer for a student that itself answers with a list. */
+export function acceptedIn(gold: string, metric: MetricSpec, answers: readonly string[] = []): string[] {
+  const [part = { name: "exact" } as const] = goldPartsOf(metric);
+  return answers.some(listIn) ? [gold] : acceptedAnswers(part, gold);
+}
+
+/** Empty where there is no gold answer. */
+export function goldText(gold: Gold, metric: MetricSpec, answers: readonly string[] = []): string {
+  if (typeof gold === "string") return acceptedIn(gold, metric, answers).sort().join(" or ");
+  return Object.entries(gold)
+    .map(([field, text]) => `${field}: ${text || "(empty)"}`)
+    .join("\n");
+}
+
+export function inputText({ values, history = [] }: Pick<Row, "values" | "history">): string {
+  const entries = Object.entries(values);
+  const last = history.at(-1);
+  return [
+    ...(history.length > 1 ? [`(${count(history.length - 1, "earlier message")})`] : []),
+    ...(last ? [`${last.role}: ${last.content}`] : []),
+    ...entries.map(([name, value]) => (entries.length === 1 && !last ? value : `${name}: ${value}`)),
+  ].join("\n");
+}

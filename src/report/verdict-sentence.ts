@@ -1,0 +1,63 @@
+import { count, percent, points } from "../base/format.ts";
+import { BASELINE } from "../optimizers/espo/population.ts";
+import type { FinishedResult } from "../results/result.ts";
+
+/** The verdict and its evidence, in words. */
+export function verdictSentence({ verdict, comparison, baseline, winner, rows }: FinishedResult): string {
+  const testRows = count(rows.test, "test row");
+  const old = baseline.id === BASELINE ? "the starting prompt" : "the current version";
+  if (verdict === "unchanged") {
+    const score = baseline.testScore === null ? "" : ` It scores ${percent(baseline.testScore)} on ${testRows}.`;
+    return `No proposal beat ${old} on the validation rows, so keep it.${score}`;
+  }
+  if (verdict === "untested")
+    return "The winner did best on the validation rows, but there are no test rows to confirm it.";
+  if (!comparison) return `The cap paid for no test rows, so keep ${old}.`;
+
+  const { baselineScore, winnerScore, gain, interval, rowsToSettle } = comparison;
+  if (baselineScore === 0 && winnerScore === 0)
+    return `Neither prompt gets any of the ${testRows} right, so keep ${old}. Check that the metric and "extract" suit the replies, or try stronger models.`;
+  const evidence =
+    `${percent(winnerScore)} against ${percent(baselineScore)} on ${testRows} ` +
+    `(${points(gain)} points, 95% interval ${points(interval[0])} to ${points(interval[1])})`;
+  const settle = rowsToSettle
+    ? `About ${count(rowsToSettle, "more test row")} would settle it.`
+    : "The difference is too small for more rows to settle.";
+  const shorterBy = `${Math.round(100 * (1 - winner.length / baseline.length))}%`;
+  return {
+    better: `The new prompt is better: it scores ${evidence}.`,
+    shorter: `The new prompt is ${shorterBy} shorter and about as good or better: it scores ${evidence}.`,
+    worse: `The winner on the validation rows is worse on the test rows: it scores ${evidence}. Keep ${old}.`,
+    inconclusive: `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${old}. ${settle}`,
+  }[verdict];
+}
+
+/** Says why an interval above zero may still not be called better. */
+export function lookSentence({ verdict, comparison }: FinishedResult): string | undefined {
+  if (!comparison) return undefined;
+  const level = comparison.alpha.toPrecision(2);
+  if (comparison.look === 1) {
+    const [low, high] = comparison.interval;
+    if (verdict !== "inconclusive" || (low <= 0 && high >= 0)) return undefined;
+    const [word, p] = low > 0 ? ["better", comparison.pBetter] : ["worse", comparison.pWorse];
+    return `The interval leaves out zero, but it is approximate: "${word}" needs p at most ${level}, and it is ${p.toPrecision(2)}.`;
+  }
+  return `This is look ${comparison.look} at these test rows, so "better" needs p at most ${level}; it is ${comparison.pBetter.toPrecision(2)}.`;
+}
+
+export function mustPassSentence({ mustPass: { rows, failed } }: FinishedResult): string | undefined {
+  if (rows === 0) return undefined;
+  if (failed.length === 0) return `The winner passes ${rows === 1 ? "the mustPass row" : `all ${rows} mustPass rows`}.`;
+  return `The winner fails ${failed.length} of ${count(rows, "mustPass row")}: ${failed.slice(0, 10).join(", ")}${failed.length > 10 ? " and more" : ""}.`;
+}
+
+/** `flags` complete the command, for a run in the cloud. */
+export function promotionSentence({ name, promotion }: FinishedResult, flags = ""): string {
+  const { outcome, version, current, held } = promotion;
+  if (outcome === "promoted") return `The winner was promoted, as version ${version}.`;
+  if (outcome === "none" || version === current) return `Version ${current} stays current.`;
+  const waiting = held
+    ? `The winner, version ${version}, was not promoted. ${held}`
+    : `The winner is version ${version}.`;
+  return `${waiting} To make it current: espo prompt promote ${name} ${version}${flags}`;
+}

@@ -1,0 +1,96 @@
+/** Reads a run's records back as its result. */
+
+import { pick } from "es-toolkit";
+import { batchNotes } from "../batch/notes.ts";
+import { readLedger, usageOf } from "../budget/ledger.ts";
+import { gpuNotes } from "../gpu/notes.ts";
+import { modelName } from "../models/model.ts";
+import { readValidation } from "../optimizers/espo/rungs.ts";
+import { lengthOf } from "../reflection/screening.ts";
+import { reflectionOf } from "../run/models.ts";
+import { diagnosisOf, type Run } from "../run/run.ts";
+import type { Snapshot } from "../run/snapshot.ts";
+import { readCandidates, readGenerations } from "../scoring/candidates.ts";
+import { FORMAT_VERSION } from "../store/format.ts";
+import type { Records } from "../store/ports.ts";
+import { SPLITS } from "../task/task.ts";
+import { isWorthUsing, type Promotion } from "../versions/promotion.ts";
+import { runNotes } from "./notes.ts";
+import { type CandidateResult, type FinishedResult, resultUsage, stepsIn } from "./result.ts";
+import type { Judgement } from "./verdict.ts";
+
+/** The fields that a result has however the run ended. */
+export async function resultBase(records: Records, runId: string, { task, rows, standing }: Snapshot) {
+  const prompt = standing.currentPrompt ?? task.prompt;
+  const reflection = reflectionOf(task);
+  return {
+    formatVersion: FORMAT_VERSION,
+    runId,
+    name: task.name,
+    prompt,
+    ...stepsIn(task, prompt),
+    student: modelName(task.student),
+    reflection: reflection ? modelName(reflection) : null,
+    optimizer: task.optimizer,
+    seed: task.seed,
+    rows: pick(rows, SPLITS),
+    usage: resultUsage(usageOf(await readLedger(records, runId))),
+  };
+}
+
+async function candidateResults(run: Run): Promise<CandidateResult[]> {
+  const { wins } = await run.need("selection");
+  return Promise.all(
+    (await readCandidates(run)).map(async (candidate) => ({
+      ...candidate,
+      ...stepsIn(run.task, candidate.prompt),
+      length: lengthOf(candidate.prompt),
+      ...(await readValidation(run, candidate.id)),
+      wins: wins[candidate.id] ?? null,
+    })),
+  );
+}
+
+async function diagnosisResult(run: Run): Promise<FinishedResult["diagnosis"]> {
+  const [{ patterns, suspects, coverage }, rows] = await Promise.all([diagnosisOf(run), run.rows("train")]);
+  const sourceOf = (index: number) => rows[index]?.source ?? "";
+  return {
+    patterns: patterns.map(({ members, ...pattern }) => ({ ...pattern, rows: members.map(sourceOf) })),
+    suspectLabels: suspects
+      .filter(({ index }) => rows[index]?.answer !== "")
+      .map(({ index, why }) => ({ row: sourceOf(index), why })),
+    coverage,
+  };
+}
+
+export async function finishedResult(
+  run: Run,
+  { testRows, ...judgement }: Judgement,
+  promotion: Promotion,
+): Promise<FinishedResult> {
+  const { snapshot } = run;
+  const base = await resultBase(run.ports.records, run.ref.runId, snapshot);
+  const searchCapped = await run.exhausted("reflection", "search");
+  const facts = {
+    rows: { ...base.rows, test: testRows },
+    diagnosis: await diagnosisResult(run),
+    candidates: await candidateResults(run),
+    refused: (await readGenerations(run)).flatMap((generation) => generation.refused),
+  };
+  const undiagnosed = (await run.find("diagnosis")) === undefined;
+  const notes = runNotes(facts, { searchCapped, undiagnosed, testRowsAvailable: snapshot.rows.test });
+  notes.push(...((await run.need("selection")).notes ?? []));
+  notes.push(...(await batchNotes(run, base.usage.studentCalls)));
+  const capped = searchCapped || testRows < snapshot.rows.test || (await run.exhausted("test"));
+  const { prompt } = isWorthUsing(judgement.verdict) ? judgement.winner : judgement.baseline;
+  return {
+    ...base,
+    status: capped ? "budget_exhausted" : "completed",
+    ...judgement,
+    prompt,
+    ...stepsIn(run.task, prompt),
+    promotion,
+    ...facts,
+    notes: [...notes, ...(await gpuNotes(run)), ...snapshot.notes, ...((await run.find("warnings")) ?? [])],
+  };
+}

@@ -1,0 +1,84 @@
+/** The verdict, from the stored test scores. */
+
+import { countBy, range } from "es-toolkit";
+import { isError } from "../metrics/grade.ts";
+import { scoreOfRows } from "../metrics/set-score.ts";
+import type { Candidate } from "../optimizers/espo/population.ts";
+import { readValidation } from "../optimizers/espo/rungs.ts";
+import { lengthOf } from "../reflection/screening.ts";
+import type { Run } from "../run/run.ts";
+import { type RowScore, readScores } from "../scoring/scores.ts";
+import { confirmLook } from "../scoring/test-uses.ts";
+import { readContest } from "../scoring/tested-prompts.ts";
+import { alphaOf } from "../statistics/alpha-spending.ts";
+import { compare, rowsToSettle, verdictOf } from "../statistics/paired-test.ts";
+import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
+
+export interface TestPair {
+  /** The row's place in the test split. */
+  index: number;
+  baseline: RowScore;
+  winner: RowScore;
+}
+
+/** Only rows that both prompts were scored on. */
+export async function readTestPairs(run: Run): Promise<TestPair[]> {
+  const contest = await readContest(run);
+  const [baselines, winners] = await Promise.all([
+    readScores(run, "test", contest.baseline.id),
+    readScores(run, "test", contest.winner.id),
+  ]);
+  return range(baselines.length).flatMap((index) => {
+    const [baseline, winner] = [baselines[index], winners[index]];
+    return baseline && winner ? [{ index, baseline, winner }] : [];
+  });
+}
+
+export function unansweredIn(scores: RowScore[]): TestedPrompt["unanswered"] {
+  const outcomes: Partial<Record<RowScore["outcome"], number>> = countBy(scores, (score) => score.outcome);
+  return { cutOff: outcomes["cut-off"] ?? 0, refused: outcomes.refused ?? 0, noAnswer: outcomes["no-answer"] ?? 0 };
+}
+
+async function tested(run: Run, { id, prompt }: Candidate, scores: RowScore[]): Promise<TestedPrompt> {
+  return {
+    id,
+    prompt,
+    ...stepsIn(run.task, prompt),
+    length: lengthOf(prompt),
+    validationScore: (await readValidation(run, id)).validationScore,
+    testScore: scores.length > 0 ? scoreOfRows(scores) : null,
+    unanswered: unansweredIn(scores),
+  };
+}
+
+/** A row that the cap left unscored has not passed. */
+async function mustPassOf(run: Run, winner: Candidate): Promise<FinishedResult["mustPass"]> {
+  const [rows, scores] = await Promise.all([run.rows("mustPass"), readScores(run, "mustPass", winner.id)]);
+  const failed = rows.filter((_, index) => !scores[index] || isError(run.task.metric, scores[index].score));
+  return { rows: rows.length, failed: failed.map((row) => row.source) };
+}
+
+export type Judgement = Pick<FinishedResult, "verdict" | "baseline" | "winner" | "comparison" | "mustPass"> & {
+  testRows: number;
+};
+
+export async function judge(run: Run): Promise<Judgement> {
+  const [contest, pairs, claimed] = await Promise.all([readContest(run), readTestPairs(run), run.find("look")]);
+  const scoresOf = (side: "baseline" | "winner") => pairs.map((pair) => pair[side]);
+  const baseline = await tested(run, contest.baseline, scoresOf("baseline"));
+  const winner = await tested(run, contest.winner, scoresOf("winner"));
+  const facts = { baseline, winner, mustPass: await mustPassOf(run, contest.winner), testRows: pairs.length };
+
+  if (winner.id === baseline.id) return { verdict: "unchanged", ...facts, comparison: null };
+  if (claimed === undefined || pairs.length === 0) {
+    // A user who gave test rows asked for evidence. If the cap left none, the old prompt stays.
+    return { verdict: run.snapshot.rows.test > 0 ? "inconclusive" : "untested", ...facts, comparison: null };
+  }
+  const rowScores = pairs.map((pair) => [pair.baseline, pair.winner]);
+  const look = await run.once("confirmedLook", async () =>
+    confirmLook(run, [baseline.prompt, winner.prompt], await run.need("testRows"), rowScores),
+  );
+  const comparison = compare(scoresOf("baseline"), scoresOf("winner"), { seed: run.task.seed, alpha: alphaOf(look) });
+  const verdict = verdictOf(comparison, { baseline: baseline.length, winner: winner.length });
+  return { verdict, ...facts, comparison: { ...comparison, look, rowsToSettle: rowsToSettle(comparison) ?? null } };
+}

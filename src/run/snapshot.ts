@@ -1,0 +1,63 @@
+/** A run's frozen task and rows. Rows are stored in pages, so that a shard reads only its own. */
+
+import { chunk, range } from "es-toolkit";
+import { RunError } from "../base/errors.ts";
+import type { CallCosts } from "../forecast/estimate.ts";
+import { FORMAT_VERSION, refuseNewerFormat } from "../store/format.ts";
+import { runPath } from "../store/keys.ts";
+import type { Files } from "../store/ports.ts";
+import { type Places, ROW_SETS, type Row, type RowSet, type Task } from "../task/task.ts";
+import type { Standing } from "../versions/starting-point.ts";
+
+const PAGE_ROWS = 256;
+
+export interface Snapshot {
+  /** Its `prompt` is the starting prompt, which may be a newer version than the prompt file. */
+  task: Task;
+  standing: Standing;
+  places: Places;
+  /** How many rows each split has. They are stored in a seeded order, so any first slice is a fair sample. */
+  rows: Record<RowSet, number>;
+  costs: CallCosts;
+  notes: string[];
+  /** No reply from before this time is reused: a drift check has found that the model changed. */
+  repliesSince?: number;
+  /** Only in a drift check, whose test rows are the reference. */
+  check?: { version: number };
+}
+
+const snapshotPath = (runId: string) => runPath(runId, "snapshot.json");
+const pagePath = (runId: string, split: RowSet, page: number) => runPath(runId, `rows/${split}-${page}.json`);
+
+export async function writeRows(files: Files, runId: string, rows: Record<RowSet, Row[]>): Promise<void> {
+  for (const split of ROW_SETS) {
+    for (const [page, pageRows] of chunk(rows[split], PAGE_ROWS).entries()) {
+      await files.write(pagePath(runId, split, page), JSON.stringify(pageRows));
+    }
+  }
+}
+
+export async function writeSnapshot(files: Files, runId: string, snapshot: Snapshot): Promise<void> {
+  await files.write(snapshotPath(runId), JSON.stringify({ ...snapshot, formatVersion: FORMAT_VERSION }));
+}
+
+export async function findSnapshot(files: Files, runId: string): Promise<Snapshot | undefined> {
+  const text = await files.read(snapshotPath(runId));
+  if (text === undefined) return undefined;
+  const { formatVersion, ...snapshot } = JSON.parse(text) as Snapshot & { formatVersion: number };
+  refuseNewerFormat(formatVersion, `Run ${runId}`);
+  return snapshot;
+}
+
+/** The rows of a split from `from` up to, and not including, `to`. */
+export async function readRows(files: Files, runId: string, split: RowSet, from: number, to: number): Promise<Row[]> {
+  const first = Math.floor(from / PAGE_ROWS);
+  const pages = await Promise.all(
+    range(first, Math.ceil(to / PAGE_ROWS)).map(async (page) => {
+      const text = await files.read(pagePath(runId, split, page));
+      if (text === undefined) throw new RunError(`${files.locate(pagePath(runId, split, page))} is missing.`);
+      return JSON.parse(text) as Row[];
+    }),
+  );
+  return pages.flat().slice(from - first * PAGE_ROWS, to - first * PAGE_ROWS);
+}

@@ -1,0 +1,31 @@
+/** The record that lists a run and says how it stands. */
+
+import { RUNS_PARTITION } from "../store/keys.ts";
+import type { Key, Records } from "../store/ports.ts";
+
+export type FinishedStatus = "completed" | "budget_exhausted";
+export type RunStatus = "created" | "running" | FinishedStatus | "failed" | "stopped";
+
+export interface RunRecord {
+  runId: string;
+  name: string;
+  /** Absent for a run that optimizes. */
+  kind?: "drift-check";
+  status: RunStatus;
+  createdAt: number;
+  attempt?: string;
+  endedAt?: number;
+  verdict?: string;
+  costUsd?: number;
+  /** Why a failed or stopped run ended. */
+  error?: { name: string; message: string };
+}
+
+export const statusKey = (runId: string): Key => ({ partition: RUNS_PARTITION, sort: runId });
+
+export const isFinished = (status: RunStatus | undefined): status is FinishedStatus =>
+  status === "completed" || status === "budget_exhausted";
+
+export async function findRun(records: Records, runId: string): Promise<RunRecord | undefined> {
+  return (await records.get<RunRecord>(statusKey(runId)))?.value;
+}

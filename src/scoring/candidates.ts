@@ -1,0 +1,39 @@
+import { sortBy } from "es-toolkit";
+import { RunError } from "../base/errors.ts";
+import { baselineOf, type Candidate, type Generation, type Scored } from "../optimizers/espo/population.ts";
+import type { Run } from "../run/run.ts";
+import { runPartition } from "../store/keys.ts";
+import { readCompleteScores } from "./scores.ts";
+
+const GENERATION = "generation#";
+
+/** The generations of the rounds before `round`, or of all rounds. A round may have none. */
+export async function readGenerations(run: Run, round = Number.POSITIVE_INFINITY): Promise<Generation[]> {
+  const stored = await run.ports.records.query<Generation>(runPartition(run.ref.runId), GENERATION);
+  const roundOf = ({ sort }: { sort: string }) => Number(sort.slice(GENERATION.length));
+  return sortBy(stored, [roundOf]).flatMap((record) => (roundOf(record) < round ? [record.value] : []));
+}
+
+/** The starting prompt and every candidate admitted before `round`, the oldest first. */
+export async function readCandidates(run: Run, round?: number): Promise<Candidate[]> {
+  const generations = await readGenerations(run, round);
+  return [baselineOf(run.task.prompt), ...generations.flatMap((generation) => generation.candidates)];
+}
+
+export function candidateById<T extends Candidate>(candidates: readonly T[], id: string | undefined): T {
+  const candidate = candidates.find((candidate) => candidate.id === id);
+  if (!candidate) throw new RunError(`The run has no candidate ${id}.`);
+  return candidate;
+}
+
+/** Those of `ids` that have a score for each of the first `rows` validation rows. The cap may have left others partly scored. */
+export async function readScored(run: Run, ids: readonly string[], rows: number): Promise<Scored[]> {
+  const candidates = await readCandidates(run);
+  const scored = await Promise.all(
+    ids.map(async (id) => {
+      const scores = await readCompleteScores(run, "validation", id, rows);
+      return scores ? [{ ...candidateById(candidates, id), scores }] : [];
+    }),
+  );
+  return scored.flat();
+}

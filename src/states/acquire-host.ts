@@ -1,0 +1,19 @@
+import { acquireGpu, reachOwnHost } from "../gpu/acquire.ts";
+import { GpuUnavailable } from "../gpu/host.ts";
+import type { Step } from "../run/state-handler.ts";
+
+/** The workflow waits and calls this again for as long as it asks for more. */
+export const acquireHost: Step = async (run) => {
+  const { host, report } = run.ports;
+  if (!host) return { more: false };
+  if (host.kind === "none") {
+    throw new GpuUnavailable(
+      "The task uses an ollama/ model, and this stack has no GPU (maxGpus is 0). " +
+        "Use Claude, or deploy with maxGpus: 1 or with ollamaHost.",
+    );
+  }
+  const wait = await (host.kind === "own" ? reachOwnHost(run, host.gateway) : acquireGpu(run, host));
+  if (!wait) return { more: false };
+  report({ type: "phase", phase: wait.phase });
+  return { more: true, waitSeconds: wait.seconds };
+};

@@ -1,0 +1,35 @@
+import { closeLedger, publishResult } from "../lifecycle/ending.ts";
+import { reportPage } from "../report/html/page.ts";
+import { readReport } from "../report/report-data.ts";
+import { summaryMarkdown } from "../report/summary.ts";
+import { finishedResult } from "../results/assemble.ts";
+import { judge } from "../results/verdict.ts";
+import type { Step } from "../run/state-handler.ts";
+import { resultsPath } from "../store/keys.ts";
+import { settleContest } from "../versions/promotion.ts";
+
+export const finish: Step = async (run) => {
+  const { ports, ref } = run;
+  await closeLedger(ports, ref, ports.now());
+  const judgement = await judge(run);
+  const promotion = await run.once("promotion", () =>
+    settleContest(ports, {
+      ...judgement,
+      runId: ref.runId,
+      at: new Date(ports.now()).toISOString(),
+      task: run.task,
+      standing: run.snapshot.standing,
+      mustPassFailed: judgement.mustPass.failed,
+    }),
+  );
+  const result = await finishedResult(run, judgement, promotion);
+  const folder = resultsPath(result.name, result.runId);
+  await ports.files.write(`${folder}prompt.md`, result.prompt);
+  await ports.files.write(`${folder}winner.md`, result.winner.prompt);
+  const report = await readReport(run, result);
+  await ports.files.write(`${folder}report.html`, reportPage(report));
+  await ports.files.write(`${folder}summary.md`, summaryMarkdown(report));
+  await publishResult(ports, result, ports.now());
+  await ports.lifecycle?.ended(ref);
+  return {};
+};

@@ -1,0 +1,86 @@
+/** How a record is laid out as a DynamoDB item. */
+import { randomUUID } from "node:crypto";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { type AttributeValue, DeleteItemCommand } from "@aws-sdk/client-dynamodb";
+import { PutObjectCommand } from "@aws-sdk/client-s3";
+import { RunError } from "../base/errors.ts";
+import type { AwsStorage } from "./aws.ts";
+import { isNamed } from "./aws-errors.ts";
+import { refuseNewerFormat } from "./format.ts";
+import type { Key, Stored } from "./ports.ts";
+import { addCounters, checkKey } from "./rules.ts";
+import { readObject } from "./s3-files.ts";
+
+export type Item = Record<string, AttributeValue>;
+
+/** Each counter is an attribute of its own, because DynamoDB adds only to those. */
+export const COUNTER_PREFIX = "n:";
+
+/** Writes are billed by the kilobyte, so anything that could cost a second one is compressed. */
+const MAX_PLAIN_BYTES = 700;
+/** An item may reach 400 KB, its keys and other attributes included. */
+const MAX_INLINE_BYTES = 380_000;
+
+export function keyAttributes(key: Key): Item {
+  checkKey(key);
+  return { pk: { S: key.partition }, sk: { S: key.sort } };
+}
+
+/** DynamoDB deletes by `expiresAt`, in seconds and up to days late. Reads and conditions go by `expiresAtMs`. */
+export function expiryAttributes(expiresAt: number | undefined): Item {
+  if (expiresAt === undefined) return {};
+  return { expiresAt: { N: String(Math.ceil(expiresAt / 1000)) }, expiresAtMs: { N: String(expiresAt) } };
+}
+
+export function isLive(item: Item | undefined): item is Item {
+  return item !== undefined && Number(item.expiresAtMs?.N ?? Infinity) > Date.now();
+}
+
+/** A large value goes to a new object that nothing points to until the item is written, so that write stays atomic. */
+export async function valueAttributes({ s3, bucket }: AwsStorage, json: string, expires: boolean): Promise<Item> {
+  if (Buffer.byteLength(json) <= MAX_PLAIN_BYTES) return { json: { S: json } };
+  const gzip = gzipSync(json);
+  if (gzip.length <= MAX_INLINE_BYTES) return { gzip: { B: gzip } };
+  const Key = `${expires ? "records-expiring" : "records"}/${randomUUID()}.json.gz`;
+  await s3.send(new PutObjectCommand({ Bucket: bucket, Key, Body: gzip, ContentType: "application/gzip" }));
+  return { object: { S: Key } };
+}
+
+/** Undefined for an item that is missing or has expired. */
+export async function toStored<T>(storage: AwsStorage, item: Item | undefined): Promise<Stored<T> | undefined> {
+  if (!isLive(item)) return undefined;
+  const sort = item.sk?.S ?? "";
+  const name = `The record ${item.pk?.S} ${sort}`;
+  refuseNewerFormat(Number(item.format?.N), name);
+
+  const gzip = item.object?.S ? await readObject(storage.s3, storage.bucket, item.object.S) : item.gzip?.B;
+  if (item.object && !gzip) {
+    if (!item.expiresAt)
+      throw new RunError(`${name} is kept in s3://${storage.bucket}/${item.object.S}, which is gone.`);
+    await expireEarly(storage, item);
+    return undefined;
+  }
+  const value = JSON.parse(gzip ? gunzipSync(gzip).toString() : (item.json?.S ?? "{}"));
+  const counters = Object.entries(item)
+    .filter(([attribute]) => attribute.startsWith(COUNTER_PREFIX))
+    .map(([attribute, { N }]) => [attribute.slice(COUNTER_PREFIX.length), Number(N)]);
+  return {
+    sort,
+    value: counters.length > 0 ? addCounters(value, Object.fromEntries(counters)) : value,
+    revision: item.revision?.S ?? "",
+  };
+}
+
+/** The bucket's lifecycle rule took the value before the record expired. Left there, it would block the next write. */
+async function expireEarly({ dynamo, table }: AwsStorage, { pk, sk, revision }: Item): Promise<void> {
+  const request = {
+    TableName: table,
+    Key: { pk, sk } as Item,
+    ConditionExpression: "#revision = :revision",
+    ExpressionAttributeNames: { "#revision": "revision" },
+    ExpressionAttributeValues: { ":revision": revision } as Item,
+  };
+  await dynamo.send(new DeleteItemCommand(request)).catch((error) => {
+    if (!isNamed(error, "ConditionalCheckFailedException")) throw error;
+  });
+}

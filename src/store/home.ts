@@ -1,0 +1,38 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { InputError } from "../base/errors.ts";
+
+export const PRIVATE_FOLDER = 0o700;
+export const PRIVATE_FILE = 0o600;
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}
+
+/** Where the database, the locks and unfinished files live, apart from the files that people read. */
+export function internalPath(home: string, ...parts: string[]): string {
+  return resolve(home, ".store", ...parts);
+}
+
+/** A folder that already exists is the user's, so its permissions and its place in Git stay as they are. */
+export function prepareHome(home: string): void {
+  try {
+    for (const folder of [home, internalPath(home)]) {
+      const created = mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+      if (created) createPrivateFile(join(folder, ".gitignore"), "*\n");
+    }
+    for (const name of ["locks", "tmp"]) mkdirSync(internalPath(home, name), { recursive: true, mode: PRIVATE_FOLDER });
+  } catch (error) {
+    const cause = `espo cannot keep its state here (${(error as Error).message}).`;
+    throw new InputError([{ file: home, cause, fix: "Set ESPO_HOME to a folder that you can write to." }]);
+  }
+}
+
+/** Never opens a file that exists: closing it again would drop this process's SQLite locks on it. */
+export function createPrivateFile(path: string, text = ""): void {
+  try {
+    writeFileSync(path, text, { flag: "wx", mode: PRIVATE_FILE });
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+  }
+}

@@ -1,0 +1,21 @@
+import type { Key } from "./ports.ts";
+
+export const RUNS_PARTITION = "runs";
+
+export const runPartition = (runId: string): string => `run#${runId}`;
+
+/** A record that belongs to one run. */
+export const runKey = (runId: string, ...parts: (string | number)[]): Key => ({
+  partition: runPartition(runId),
+  sort: parts.join("#"),
+});
+
+/** A record that outlives a task's runs. */
+export const taskKey = (name: string, ...parts: (string | number)[]): Key => ({
+  partition: `task#${name}`,
+  sort: parts.join("#"),
+});
+
+export const runPath = (runId: string, path: string): string => `runs/${runId}/${path}`;
+
+export const resultsPath = (name: string, runId: string): string => `results/${name}/${runId}/`;

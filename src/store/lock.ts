@@ -1,0 +1,67 @@
+/** A lock is an exclusive SQLite transaction on an empty file, so the system frees it however its process ends. */
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "libsql";
+import { hashOf } from "../base/hash.ts";
+import { createPrivateFile, hasCode, internalPath, prepareHome } from "./home.ts";
+
+const POLL_MS = 100;
+
+/** Garbage collection would close a connection that nothing refers to, and so free its lock. */
+const held = new Set<Database.Database>();
+
+export interface LockOptions {
+  /** Ends the wait, which rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Called once, when somebody else holds the lock. */
+  onWait?: () => void;
+}
+
+/** Waits for the lock, and returns the function that frees it. */
+export async function acquireLaptopLock(home: string, name: string, options: LockOptions = {}): Promise<() => void> {
+  const path = lockPath(home, name);
+  prepareHome(home);
+  createPrivateFile(path);
+  for (let attempt = 0; ; attempt++) {
+    options.signal?.throwIfAborted();
+    const db = openUnlessBusy(path, "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    if (db) {
+      held.add(db);
+      return () => release(db);
+    }
+    // One refusal may only be a look by `isLaptopLockHeld`.
+    if (attempt === 1) options.onWait?.();
+    await sleep(attempt === 0 ? 10 : POLL_MS * (0.5 + Math.random()));
+  }
+}
+
+export function isLaptopLockHeld(home: string, name: string): boolean {
+  const path = lockPath(home, name);
+  if (!existsSync(path)) return false;
+  // Only a read, so two processes that look at once do not take each other for the holder.
+  const db = openUnlessBusy(path, "SELECT count(*) FROM sqlite_master");
+  db?.close();
+  return db === undefined;
+}
+
+function release(db: Database.Database): void {
+  if (!held.delete(db)) return;
+  db.exec("ROLLBACK");
+  db.close();
+}
+
+function lockPath(home: string, name: string): string {
+  return internalPath(home, "locks", hashOf(name));
+}
+
+function openUnlessBusy(path: string, sql: string): Database.Database | undefined {
+  const db = new Database(path);
+  try {
+    db.exec(`PRAGMA busy_timeout = 0; ${sql}`);
+    return db;
+  } catch (error) {
+    db.close();
+    if (hasCode(error, "SQLITE_BUSY")) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,56 @@
+import Database from "libsql";
+import { RunError } from "../base/errors.ts";
+import { FORMAT_VERSION, refuseNewerFormat } from "./format.ts";
+import { createPrivateFile, hasCode } from "./home.ts";
+
+const BUSY_TIMEOUT_MS = 60_000;
+
+const SCHEMA = `
+  BEGIN IMMEDIATE;
+  CREATE TABLE IF NOT EXISTS records (
+    pk TEXT NOT NULL,
+    sk TEXT NOT NULL,
+    format INTEGER NOT NULL,
+    revision TEXT NOT NULL,
+    expiresAt REAL,
+    json TEXT NOT NULL,
+    PRIMARY KEY (pk, sk)
+  );
+  CREATE INDEX IF NOT EXISTS expiry ON records (expiresAt) WHERE expiresAt IS NOT NULL;
+  PRAGMA user_version = ${FORMAT_VERSION};
+  COMMIT;`;
+
+export function openDatabase(path: string): Database.Database {
+  // SQLite gives its side files the permissions of the database.
+  createPrivateFile(path);
+  const db = new Database(path);
+  try {
+    db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    const [{ user_version: version }] = db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
+    refuseNewerFormat(version, path);
+    switchToWal(db);
+    // With WAL, NORMAL loses nothing to a killed process, and only the last writes to a power cut.
+    db.exec("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST");
+    // A checkpoint waits for the disk, and no call starts meanwhile. The default would make one every 100 replies or so.
+    db.exec("PRAGMA wal_autocheckpoint = 4000");
+    if (version === 0) db.exec(SCHEMA);
+    return db;
+  } catch (error) {
+    db.close();
+    if (!hasCode(error, "SQLITE_NOTADB", "SQLITE_CORRUPT")) throw error;
+    throw new RunError(`${path} is damaged. Restore it, or move it away to start without earlier runs and replies.`);
+  }
+}
+
+/** SQLite ignores its busy timeout here when two processes create the database at once. */
+function switchToWal(db: Database.Database): void {
+  const deadline = Date.now() + BUSY_TIMEOUT_MS;
+  for (;;) {
+    try {
+      db.exec("PRAGMA journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (!hasCode(error, "SQLITE_BUSY") || Date.now() > deadline) throw error;
+    }
+  }
+}

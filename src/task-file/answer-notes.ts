@@ -1,0 +1,48 @@
+/** What the gold answers say about the choice of metric. */
+import { difference, maxBy, uniq } from "es-toolkit";
+import { acceptedAnswers } from "../metrics/accepted.ts";
+import { goldPartsOf } from "../metrics/gold.ts";
+import type { MetricSpec } from "../metrics/metrics.ts";
+import { countOf, listOf, quote } from "../task/problems.ts";
+import type { Row, Split } from "../task/task.ts";
+
+const LOPSIDED = 0.8;
+
+/** Macro-F1 is a mean over the labels that a split has, so it cannot see harm to one that the split lacks. */
+function missingLabels(splits: Record<Split, Row[]>): string[] {
+  const labelsOf = (rows: Row[]) => uniq(rows.map(({ answer }) => String(answer)));
+  const labels = labelsOf(Object.values(splits).flat());
+  return (["validation", "test"] as const).flatMap((split) => {
+    const missing = difference(labels, labelsOf(splits[split])).map(quote);
+    if (splits[split].length === 0 || missing.length === 0) return [];
+    return [`No ${split} row has the answer ${listOf(missing)}, so the ${split} score leaves that out. Add such rows.`];
+  });
+}
+
+export function answerNotes(splits: Record<Split, Row[]>, metric: MetricSpec): string[] {
+  if (metric.name === "macro-f1") return missingLabels(splits);
+  const rows = Object.values(splits).flat();
+  const counts = new Map<string, number>();
+  for (const { answer } of rows) {
+    if (typeof answer === "string" && answer !== "") counts.set(answer, (counts.get(answer) ?? 0) + 1);
+  }
+  const notes: string[] = [];
+  const [label = "", most = 0] = maxBy([...counts], ([, count]) => count) ?? [];
+  if (counts.size > 1 && most / rows.length >= LOPSIDED) {
+    notes.push(
+      `${Math.floor((100 * most) / rows.length)}% of the rows have the answer ${quote(label)}, so a prompt that always ` +
+        'gives it scores well. "metric: macro-f1" weighs every label equally.',
+    );
+  }
+  const parts = goldPartsOf(metric);
+  const lists = rows.filter(
+    ({ answer }) => typeof answer === "string" && parts.some((part) => acceptedAnswers(part, answer).length > 1),
+  );
+  if (lists[0]) {
+    notes.push(
+      `${countOf(lists.length, "row has", "rows have")} several answers, and any one of them counts as right (such as ` +
+        `${lists[0].source}). If a reply must give the whole list, use "metric: json".`,
+    );
+  }
+  return notes;
+}

@@ -1,0 +1,35 @@
+import type { Problem } from "../base/errors.ts";
+import { didYouMean, listOf, type Place, quote } from "../task/problems.ts";
+import type { Table } from "./tables/table.ts";
+import { foldName } from "./text.ts";
+
+/** A column that the task needs, and where the user asked for it. */
+export interface ColumnUse {
+  column: string;
+  place: Place;
+  /** Completes "The file has no column X ...". */
+  purpose: string;
+  fix: string;
+}
+
+/** The column's index. An exact spelling wins; failing that, case and spacing do not count. */
+export function findColumn({ columns }: Table, name: string): number | "missing" | "ambiguous" {
+  const matching = (matches: (column: string) => boolean) =>
+    columns.flatMap((column, index) => (matches(column) ? [index] : []));
+  const exact = matching((column) => column === name.trim());
+  const [index, other] = exact.length > 0 ? exact : matching((column) => foldName(column) === foldName(name));
+  if (index === undefined) return "missing";
+  return other === undefined ? index : "ambiguous";
+}
+
+export function checkColumn(table: Table, { column, place, purpose, fix }: ColumnUse): Problem[] {
+  const found = findColumn(table, column);
+  if (typeof found === "number") return [];
+  if (found === "ambiguous") {
+    const cause = `Several columns are named ${quote(column)}.`;
+    return [{ file: table.file, line: table.headerLine, cause, fix: "Rename all but one." }];
+  }
+  const columns = listOf(table.columns.map(quote), 12);
+  const cause = `${table.file} has no column ${quote(column)} ${purpose} (line ${table.headerLine} has ${columns}).`;
+  return [{ ...place, cause, fix: didYouMean(column, table.columns) + fix }];
+}

@@ -1,0 +1,113 @@
+import { mapValues, uniqBy } from "es-toolkit";
+import type { Problem } from "../base/errors.ts";
+import { prepareMetric } from "../metrics/gold.ts";
+import type { MetricSpec } from "../metrics/settings.ts";
+import { countOf, figure } from "../task/problems.ts";
+import { goldId, type Row, SPLITS, type Split } from "../task/task.ts";
+import { answerNotes } from "./answer-notes.ts";
+import { checkColumn } from "./columns.ts";
+import { type DataFile, givenSplits } from "./data-files.ts";
+import { type Files, withoutDuplicates } from "./duplicates.ts";
+import { type Entry, entriesOf } from "./entries.ts";
+import { unifyLabels } from "./labels.ts";
+import type { Layout } from "./layout.ts";
+import { RowNotes } from "./notes.ts";
+import type { Settings } from "./settings.ts";
+import { completeShares, lowestKeys, type Shares, splitOf } from "./splits.ts";
+
+export interface Dataset {
+  rows: Record<Split, Row[]>;
+  mustPass: Row[];
+  /** With what it learns from the training and validation answers. */
+  metric: MetricSpec;
+  notes: string[];
+}
+
+/** From tables to splits. Gives nothing when a problem keeps the splits from being known. */
+export function buildDataset(
+  dataFiles: readonly DataFile[],
+  layout: Layout,
+  settings: Settings,
+  { metric, problems, allRead }: { metric: MetricSpec | undefined; problems: Problem[]; allRead: boolean },
+): Dataset | undefined {
+  const { maxRows } = settings.values;
+  const known = problems.length;
+  const notes = new RowNotes();
+  const shares = sharesOf(settings, problems);
+
+  const files: Files & { mustPass?: Entry[][] } = {};
+  for (const { split, table } of dataFiles) {
+    const missing = layout.needed.flatMap((use) => checkColumn(table, use));
+    problems.push(...missing);
+    if (missing.length > 0 || !settings.sound("answer")) continue;
+    files[split] = [...(files[split] ?? []), entriesOf(table, { layout, metric, notes, problems })];
+  }
+  if (!allRead || problems.length > known || !metric || !maxRows) return undefined;
+
+  const all = assign(withoutDuplicates(files, metric, notes), shares);
+  unifyLabels([...all.train, ...all.validation, ...all.test], metric, notes);
+  problems.push(...emptySplits(all, settings, notes));
+
+  // Before `maxRows`, so that a rare label is still one of the choices.
+  const golds = uniqBy(
+    [...all.train, ...all.validation].map(({ answer }) => answer),
+    goldId,
+  );
+  const rows = mapValues(all, (split, name) => lowestKeys(split, maxRows[name]));
+  const fileNotes = dataFiles.flatMap(({ table }) => table.notes);
+  return {
+    rows,
+    mustPass: uniqBy(
+      (files.mustPass ?? []).flat().map(({ row }) => row),
+      (row) => `${row.key} ${goldId(row.answer)}`,
+    ),
+    metric: prepareMetric(metric, golds),
+    notes: [...new Set(fileNotes), ...notes.sentences(), ...describeCaps(all, rows), ...answerNotes(rows, metric)],
+  };
+}
+
+/** How the rows that arrive as `train` are shared out. Nothing, when the task gives its splits. */
+function sharesOf({ values: { data, split = {} }, placeOf }: Settings, problems: Problem[]): Shares | undefined {
+  const given = givenSplits(data);
+  const unused = given?.validation ? Object.keys(split) : given && split.test !== undefined ? ["test"] : [];
+  for (const key of unused.slice(0, 1)) {
+    const cause = `"split.${key}" has no effect, because "data" gives the splits.`;
+    problems.push({ ...placeOf("split", key), cause, fix: "Remove it." });
+  }
+  if (given?.validation) return undefined;
+
+  const shares = completeShares(given ? { ...split, test: 0 } : split);
+  if (shares.train === 0 || shares.validation === 0) {
+    const cause = `The shares leave no rows for ${shares.train === 0 ? "train" : "validation"}.`;
+    problems.push({ ...placeOf("split"), cause, fix: "Give train and validation a share above 0." });
+  }
+  return shares;
+}
+
+function assign(entries: Record<Split, Entry[]>, shares: Shares | undefined): Record<Split, Row[]> {
+  const rows: Record<Split, Row[]> = { train: [], validation: [], test: [] };
+  for (const split of SPLITS) {
+    for (const entry of entries[split])
+      rows[shares && split === "train" ? splitOf(entry, shares) : split].push(entry.row);
+  }
+  return rows;
+}
+
+function emptySplits(rows: Record<Split, Row[]>, { values, placeOf }: Settings, notes: RowNotes): Problem[] {
+  const usable = countOf(rows.train.length + rows.validation.length + rows.test.length, "usable row", "usable rows");
+  const groups = values.split?.by === undefined ? "" : ' from more groups of "split.by"';
+  return (["train", "validation"] as const)
+    .filter((split) => rows[split].length === 0)
+    .map((split) => ({
+      ...placeOf("data", split),
+      cause: [`No row is left for ${split}, of ${usable}.`, ...notes.sentences()].join(" "),
+      fix: `Add rows${groups}: train and validation each need some.`,
+    }));
+}
+
+function describeCaps(all: Record<Split, Row[]>, used: Record<Split, Row[]>): string[] {
+  const capped = SPLITS.filter((split) => used[split].length < all[split].length).map(
+    (split) => `${figure(used[split].length)} of ${figure(all[split].length)} ${split} rows`,
+  );
+  return capped.length === 0 ? [] : [`Using ${capped.join(", ")}; raise "maxRows" to use more.`];
+}

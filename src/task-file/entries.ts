@@ -1,0 +1,101 @@
+import { hash } from "node:crypto";
+import { mapValues, memoize, uniqBy } from "es-toolkit";
+import type { Problem } from "../base/errors.ts";
+import { splitAnswers } from "../metrics/accepted.ts";
+import { checkGold } from "../metrics/gold.ts";
+import type { MetricSpec } from "../metrics/settings.ts";
+import type { Message } from "../models/model.ts";
+import { summarize } from "../task/problems.ts";
+import { type Gold, goldId, type Row } from "../task/task.ts";
+import { fill, variablesOf } from "../task/template.ts";
+import { findColumn } from "./columns.ts";
+import { parseHistory } from "./history.ts";
+import { answerColumns, type Layout } from "./layout.ts";
+import type { RowNotes } from "./notes.ts";
+import type { Table } from "./tables/table.ts";
+import { fold, foldName } from "./text.ts";
+
+/** A row on its way to a split. */
+export interface Entry {
+  row: Row;
+  /** The folded value of the `split.by` column. Empty when the row is in no group. */
+  group: string;
+}
+
+export interface EntryContext {
+  layout: Layout;
+  /** Absent when the task's metric is itself wrong. */
+  metric: MetricSpec | undefined;
+  notes: RowNotes;
+  problems: Problem[];
+}
+
+type Reader = (cells: readonly string[]) => string;
+
+/** The usable rows of a table that has every column of the layout. */
+export function entriesOf(table: Table, { layout, metric, notes, problems }: EntryContext): Entry[] {
+  const read = readersFor(table, layout);
+  const problemWith = memoize((gold: Gold) => metric && checkGold(metric, gold), { getCacheKey: goldId });
+  const entries: Entry[] = [];
+  const badHistories: Problem[] = [];
+  const badAnswers: Problem[] = [];
+
+  for (const { line, cells } of table.rows) {
+    const source = `${table.file}:${line}`;
+    const inputs = read.inputs.map((input) => fold(input(cells)));
+    const history = layout.history === undefined ? [] : parseHistory(read.history(cells), read.historyStandsAlone);
+    if (layout.needsAnswer && read.answers.every((answer) => answer(cells) === "")) notes.add("empty-answer", source);
+    else if (!Array.isArray(history)) badHistories.push({ file: table.file, line, ...history });
+    else if (!inputs.some(Boolean) && history.at(-1)?.role !== "user") notes.add("empty-input", source);
+    else {
+      const row: Row = { key: keyOf(inputs, history), source, values: read.values(cells), answer: read.answer(cells) };
+      if (history.length > 0) row.history = history;
+      if (layout.forMetric.length > 0) row.columns = read.forMetric(cells);
+      if (read.feedback(cells) !== "") row.feedback = read.feedback(cells);
+
+      const problem = problemWith(row.answer);
+      if (problem) badAnswers.push({ file: table.file, line, ...problem });
+      else entries.push({ row, group: fold(read.group(cells)) });
+    }
+  }
+  problems.push(...summarize(badHistories), ...summarize(badAnswers));
+  return entries;
+}
+
+/** Changing this moves every user's rows between splits. Folded text holds no line break, so none can be confused. */
+export function keyOf(inputs: readonly string[], history: readonly Message[]): string {
+  const turns = history.map(({ role, content }) => `${role}: ${fold(content)}`);
+  return hash("sha256", [...inputs, ...turns].join("\n")).slice(0, 32);
+}
+
+function readersFor(table: Table, layout: Layout) {
+  const column = memoize((name: string | undefined): Reader => {
+    const index = name === undefined ? "missing" : findColumn(table, name);
+    return typeof index === "number" ? (cells) => cells[index] ?? "" : () => "";
+  });
+  const template = (text: string): Reader => {
+    const names = variablesOf(text);
+    return (cells) => fill(text, Object.fromEntries(names.map((name) => [name, column(name)(cells)])));
+  };
+  const record = (readers: Record<string, Reader>) => {
+    const entries = Object.entries(readers);
+    return (cells: readonly string[]) => Object.fromEntries(entries.map(([name, read]) => [name, read(cells)]));
+  };
+
+  // In the order of their names, so that rewording a template or reordering columns changes no key.
+  const inputs = layout.read.map((use) => use.column).sort((a, b) => (foldName(a) < foldName(b) ? -1 : 1));
+  const { answer, answerSeparator, variables } = layout;
+  const accepted = (read: Reader): Reader =>
+    answerSeparator === undefined ? read : (cells) => splitAnswers(read(cells), answerSeparator);
+  return {
+    inputs: uniqBy(inputs, (name) => findColumn(table, name)).map(column),
+    values: record(mapValues(variables, (from) => ("column" in from ? column(from.column) : template(from.template)))),
+    answer: typeof answer === "string" ? accepted(column(answer)) : record(mapValues(answer, (name) => column(name))),
+    forMetric: record(Object.fromEntries(layout.forMetric.map((name) => [name, column(name)]))),
+    answers: answerColumns(answer).map(column),
+    history: column(layout.history),
+    historyStandsAlone: layout.role === "system" && layout.input === undefined,
+    group: column(layout.group),
+    feedback: column("feedback"),
+  };
+}

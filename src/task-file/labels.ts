@@ -1,0 +1,36 @@
+import { maxBy, memoize } from "es-toolkit";
+import { sameGold } from "../metrics/gold.ts";
+import type { MetricSpec } from "../metrics/settings.ts";
+import type { Gold, Row } from "../task/task.ts";
+import type { RowNotes } from "./notes.ts";
+import { fold } from "./text.ts";
+
+/** Gives labels that differ only in case or spacing their most common spelling, where the metric sees no difference. */
+export function unifyLabels(rows: readonly Row[], metric: MetricSpec, notes: RowNotes): void {
+  const folded = memoize(fold);
+  const keyOf = (field: string, label: string) => (field === "" ? folded(label) : `${field}\n${folded(label)}`);
+  const spellings = new Map<string, Map<string, number>>();
+  for (const { answer } of rows) {
+    for (const [field, label] of fieldsOf(answer)) {
+      const counts = spellings.get(keyOf(field, label)) ?? new Map<string, number>();
+      spellings.set(keyOf(field, label), counts.set(label, (counts.get(label) ?? 0) + 1));
+    }
+  }
+
+  const usual = new Map<string, string | undefined>();
+  for (const [key, counts] of spellings) {
+    if (counts.size > 1) usual.set(key, maxBy([...counts], ([, count]) => count)?.[0]);
+  }
+  if (usual.size === 0) return;
+
+  for (const row of rows) {
+    for (const [field, label] of fieldsOf(row.answer)) {
+      const spelling = usual.get(keyOf(field, label)) ?? label;
+      if (spelling === label || !sameGold(metric, label, spelling)) continue;
+      row.answer = typeof row.answer === "string" ? spelling : { ...row.answer, [field]: spelling };
+      notes.add("respelled", row.source);
+    }
+  }
+}
+
+const fieldsOf = (gold: Gold): [string, string][] => (typeof gold === "string" ? [["", gold]] : Object.entries(gold));

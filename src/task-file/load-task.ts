@@ -1,0 +1,144 @@
+import { basename } from "node:path";
+import { uniqBy } from "es-toolkit";
+import { describeProblem, InputError, type Problem } from "../base/errors.ts";
+import type { ModelSpec } from "../models/model.ts";
+import { type ModelRole, resolveModel } from "../models/settings.ts";
+import { optimizerSettings } from "../optimizers/index.ts";
+import type { OptimizerSettings } from "../optimizers/optimizer.ts";
+import { LIMITS } from "../task/limits.ts";
+import { safeName } from "../task/name.ts";
+import { attempt, quote } from "../task/problems.ts";
+import { joinSteps } from "../task/program.ts";
+import type { LoadedTask, Task } from "../task/task.ts";
+import { refuseUnbatchable } from "./check-batch.ts";
+import { readDataFiles } from "./data-files.ts";
+import { buildDataset } from "./dataset.ts";
+import { planLayout } from "./layout.ts";
+import { loadMetric } from "./metric-files.ts";
+import { keptPassages } from "./prompt-file.ts";
+import { readSchemaFile } from "./schema-file.ts";
+import { type Overrides, readSettings, type Settings } from "./settings.ts";
+import { cleanCell } from "./tables/table.ts";
+import type { TaskFile } from "./task-file.ts";
+import { openTaskFolder } from "./task-folder.ts";
+import { readText } from "./text.ts";
+import { readSteps } from "./written-steps.ts";
+
+export interface LoadOptions {
+  /** Each replaces the task file's key. A model replaces the whole entry, settings included. */
+  overrides?: Overrides;
+  /** Refuse any path, glob or link that leaves the task's folder. Default: false. */
+  confined?: boolean;
+}
+
+/** `path` is a task's folder or its espo.yaml. Throws one `InputError` that lists every problem. */
+export async function loadTask(path: string, options: LoadOptions = {}): Promise<LoadedTask> {
+  const problems: Problem[] = [];
+  const folder = await openTaskFolder(path, options.confined ?? false);
+  const yaml = await readText(folder.taskFile, LIMITS.textBytes);
+  const settings = readSettings(folder.taskFile.file, yaml, options.overrides ?? {}, problems);
+
+  const student = modelOf("student", settings, problems);
+  const reflection = modelOf("reflection", settings, problems);
+  const optimizer = optimizerOf(settings, problems);
+  const steps = await readSteps(folder, settings, problems);
+  const prompts = steps.flatMap(({ name, prompt }) => (prompt ? [{ ...prompt, name }] : []));
+  const prompt = prompts.length === steps.length ? prompts[0] : undefined;
+  const keep = prompt ? keptPassages(prompts, settings, problems) : [];
+  const { metric, modules, ...metricSources } = await loadMetric(folder, settings, options.confined ?? false, problems);
+  const guard = await attempt(problems, () => readSchemaFile(folder, settings));
+
+  const beforeData = problems.length;
+  const dataFiles = (await attempt(problems, () => readDataFiles(folder, settings, problems))) ?? [];
+  const layout = planLayout(
+    settings,
+    steps,
+    dataFiles.map(({ table }) => table),
+    problems,
+  );
+  const allRead = problems.length === beforeData && prompt !== undefined && settings.sound(...ROW_KEYS);
+  const dataset = buildDataset(dataFiles, layout, settings, { metric, problems, allRead });
+  if (problems.length > 0 || !student || !prompt || !dataset) throw new InputError(inOrder(problems));
+
+  // With no problem, every key is there.
+  const { name, extract, maxCostUsd, maxCalls, concurrency, seed, reuseRepliesDays, promote, schedule } =
+    settings.values as TaskFile;
+  const task: Task = {
+    name: safeName(name ?? basename(folder.path)),
+    prompt: layout.steps ? joinSteps(prompts.map(({ name, text }) => [name, cleanCell(text)])) : cleanCell(prompt.text),
+    ...(layout.steps && { steps: layout.steps }),
+    role: layout.role,
+    ...(layout.input !== undefined && { input: layout.input }),
+    constants: layout.constants,
+    metric: dataset.metric,
+    ...(extract && { extract }),
+    ...(guard && { replySchema: guard.schema }),
+    ...(settings.values.constrainReply && { constrainReply: true }),
+    student,
+    ...(reflection && { reflection }),
+    optimizer,
+    keep,
+    maxCostUsd,
+    ...(maxCalls !== undefined && { maxCalls }),
+    concurrency,
+    ...(settings.values.batch && { batch: true }),
+    seed,
+    reuseRepliesDays,
+    promote,
+    ...(schedule !== "none" && { schedule }),
+  };
+  const files = new Set(
+    [folder.taskFile, ...prompts, ...dataFiles, ...(guard ? [guard] : [])]
+      .map((file) => file.path)
+      .concat(metricSources.files),
+  );
+  const { placeOf } = settings;
+  refuseUnbatchable(task, placeOf("batch"));
+  const places = {
+    student: placeOf("student"),
+    reflection: placeOf("reflection"),
+    metric: placeOf("metric"),
+    maxCostUsd: placeOf("maxCostUsd"),
+    maxCalls: placeOf("maxCalls"),
+    ...(layout.steps && { stepModels: steps.map((step) => step.settings.placeOf("model")) }),
+  };
+  return {
+    task,
+    places,
+    rows: dataset.rows,
+    mustPass: dataset.mustPass,
+    notes: dataset.notes,
+    files: [...files],
+    modules,
+  };
+}
+
+/** The keys that decide which rows a split gets. */
+const ROW_KEYS = ["steps", "role", "input", "history", "vars", "data", "split", "answer"] as const;
+
+function modelOf(role: ModelRole, { values, placeOf }: Settings, problems: Problem[]): ModelSpec | undefined {
+  const given = values[role];
+  if (given === undefined) return undefined;
+  const resolved = resolveModel(given, role);
+  if ("spec" in resolved) return resolved.spec;
+  problems.push({ ...placeOf(role), ...resolved });
+  return undefined;
+}
+
+function optimizerOf({ values: { optimizer }, written, placeOf }: Settings, problems: Problem[]): OptimizerSettings {
+  if (typeof optimizer !== "object") return optimizerSettings.parse({ name: optimizer });
+  const [setting] = Object.keys(Object(written.optimizer)).filter((key) => key !== "name");
+  if (optimizer.name === "espo-paper" && setting !== undefined) {
+    const cause = `"espo-paper" is the paper's settings exactly, so it takes no ${quote(setting)}.`;
+    problems.push({ ...placeOf("optimizer", setting), cause, fix: 'Remove the settings, or use "name: espo".' });
+  }
+  return optimizer;
+}
+
+/** Each once, file by file, from the top. */
+function inOrder(problems: readonly Problem[]): Problem[] {
+  const files = [...new Set(problems.map(({ file }) => file))];
+  return uniqBy(problems, describeProblem).sort(
+    (a, b) => files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0),
+  );
+}

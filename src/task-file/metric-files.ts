@@ -1,0 +1,124 @@
+/** Turns the metric as written into one that needs no file. A module is hashed here, and never run. */
+import { omit } from "es-toolkit";
+import type { Problem } from "../base/errors.ts";
+import { hashOf } from "../base/hash.ts";
+import type { MetricSpec, PartSpec } from "../metrics/metrics.ts";
+import type { WrittenPart } from "../metrics/settings.ts";
+import { estimateTokens } from "../models/cost.ts";
+import type { ModelSpec } from "../models/model.ts";
+import { resolveModel } from "../models/settings.ts";
+import { LIMITS } from "../task/limits.ts";
+import { attempt, didYouMean, type Place, quote, refuse } from "../task/problems.ts";
+import type { Settings } from "./settings.ts";
+import { cleanCell } from "./tables/table.ts";
+import type { TaskFolder } from "./task-folder.ts";
+import { readBytes, readText } from "./text.ts";
+
+export interface LoadedMetric {
+  /** Absent when it has a problem. */
+  metric?: MetricSpec;
+  /** Absolute paths. */
+  files: string[];
+  /** The absolute path of each module, by its name in the metric. */
+  modules: Record<string, string>;
+}
+
+interface Context {
+  folder: TaskFolder;
+  settings: Settings;
+  confined: boolean;
+  loaded: LoadedMetric;
+  placeOf(key: string): Place;
+}
+
+type Written<Name> = Extract<WrittenPart, { name: Name }>;
+
+export async function loadMetric(
+  folder: TaskFolder,
+  settings: Settings,
+  confined: boolean,
+  problems: Problem[],
+): Promise<LoadedMetric> {
+  const loaded: LoadedMetric = { files: [], modules: {} };
+  const { metric, answer } = settings.values;
+  if (!metric) return loaded;
+  if (metric.name === "macro-f1" && typeof answer === "object") {
+    const cause = '"macro-f1" needs one label for each row, but "answer" names fields.';
+    const fix = 'Give "answer" one column, and pick its field with extract: { json: FIELD }.';
+    problems.push({ ...settings.placeOf("metric"), cause, fix });
+    return loaded;
+  }
+  const load = (part: WrittenPart, ...path: PropertyKey[]) => {
+    const placeOf = (key: string) => settings.placeOf("metric", ...path, key);
+    return attempt(problems, () => loadPart(part, { folder, settings, confined, loaded, placeOf }));
+  };
+  if (metric.name !== "mix") return { ...loaded, metric: await load(metric) };
+
+  const parts = [];
+  const path = Array.isArray(settings.written.metric) ? [] : ["parts"];
+  for (const [index, written] of metric.parts.entries()) {
+    const part = await load(written, ...path, index);
+    if (part) parts.push({ ...part, weight: written.weight });
+  }
+  return parts.length === metric.parts.length ? { ...loaded, metric: { ...metric, parts } } : loaded;
+}
+
+async function loadPart(part: WrittenPart, context: Context): Promise<PartSpec | undefined> {
+  if (part.name === "module") return loadModule(part, context);
+  if (part.name !== "judge") return part;
+  const rubric = await readRubric(part.rubric.trim(), context);
+  const model = judgeModel(part, context);
+  if (model && estimateTokens(rubric) > model.contextTokens - model.maxTokens) {
+    const fix = 'Shorten it, or raise "contextTokens" for the judge\'s model.';
+    refuse(context.placeOf("rubric"), "The rubric leaves the judge no room for a row.", fix);
+  }
+  return model && { ...omit(part, ["step"]), ...gradedStep(part, context), rubric, model };
+}
+
+/** Nothing for the last step, which is graded by default. */
+function gradedStep({ step }: Written<"judge">, { settings, placeOf }: Context): { step: string } | undefined {
+  const names = settings.values.steps?.map(({ name }) => name) ?? [];
+  if (step === undefined || step === names.at(-1) || !settings.sound("steps")) return undefined;
+  if (names.includes(step)) return { step };
+  const fix = names.length > 0 ? `${didYouMean(step, names)}Name one of: ${names.join(", ")}.` : "Remove it.";
+  return refuse(placeOf("step"), `The task has no step ${quote(step)}.`, fix);
+}
+
+async function readRubric(written: string, { folder, loaded, placeOf }: Context): Promise<string> {
+  // A mistyped path must not become a rubric of one word.
+  const isPath = /^(?:.*\.(?:md|markdown|txt)|[!-~]*[!--/-~])$/i.test(written);
+  if (!isPath) return written;
+  const source = await folder.findFile(written, placeOf("rubric"));
+  loaded.files.push(source.path);
+  const rubric = cleanCell(await readText(source, LIMITS.textBytes));
+  return rubric || refuse({ file: source.file, line: 1 }, "The rubric is empty.", "Write what a good reply does.");
+}
+
+/** A judge gets a student's defaults: it writes little, and should grade one reply alike every time. */
+function judgeModel({ model }: Written<"judge">, { settings, placeOf }: Context): ModelSpec | undefined {
+  const { reflection } = settings.values;
+  const given = model ?? (typeof reflection === "object" ? omit(reflection, ["temperature"]) : reflection);
+  if (given === undefined) {
+    if (!settings.sound("reflection")) return undefined;
+    refuse(placeOf("name"), "The judge has no model.", 'Add "model" to the metric, or "reflection" to the task.');
+  }
+  const resolved = resolveModel(given, "student");
+  if ("spec" in resolved) return resolved.spec;
+  return refuse(model ? placeOf("model") : settings.placeOf("reflection"), resolved.cause, resolved.fix);
+}
+
+async function loadModule(part: Written<"module">, { folder, confined, loaded, placeOf }: Context): Promise<PartSpec> {
+  const place = placeOf("module");
+  if (confined) {
+    const fix = 'Deploy it as a Lambda function that the stack\'s metricFunctions allows, and name that as "function".';
+    refuse(place, "A metric module is code, and the cloud runs no code from a task.", fix);
+  }
+  if (!/\.[mc]?js$/.test(part.module.trim())) {
+    refuse(place, `${quote(part.module)} is not a JavaScript file.`, "Name a file that ends in .mjs, .cjs or .js.");
+  }
+  const source = await folder.findFile(part.module, place);
+  const digest = hashOf((await readBytes(source, LIMITS.moduleBytes)).toString("base64"));
+  loaded.files.push(source.path);
+  loaded.modules[source.file] = source.path;
+  return { ...part, module: source.file, digest };
+}

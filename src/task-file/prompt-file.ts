@@ -1,0 +1,52 @@
+import { escapeRegExp, uniq } from "es-toolkit";
+import type { Problem } from "../base/errors.ts";
+import { LIMITS } from "../task/limits.ts";
+import { quote, refuse } from "../task/problems.ts";
+import type { Settings } from "./settings.ts";
+import type { TaskFolder } from "./task-folder.ts";
+import { readText, type SourceFile } from "./text.ts";
+
+export interface PromptFile extends SourceFile {
+  /** With its outer space, so that lines can be counted. */
+  text: string;
+}
+
+export async function readPromptFile(folder: TaskFolder, settings: Settings): Promise<PromptFile | undefined> {
+  const written = settings.values.prompt;
+  if (written === undefined) return undefined;
+  const place = settings.placeOf("prompt");
+  if (written.trim().includes("\n") || written.includes("{{")) {
+    refuse(
+      place,
+      '"prompt" names a file, and this is the prompt itself.',
+      "Move the text into prompt.md, and name that.",
+    );
+  }
+  const source = await folder.findFile(written, place);
+  const text = await readText(source, LIMITS.textBytes);
+  if (text.trim() === "")
+    refuse({ file: source.file, line: 1 }, "The prompt is empty.", "Write the prompt to start from.");
+  return { ...source, text };
+}
+
+/** Each `keep` passage as the prompt has it: YAML and the prompt may break its lines in different places. */
+export function keptPassages(
+  prompts: readonly PromptFile[],
+  { values, placeOf }: Settings,
+  problems: Problem[],
+): string[] {
+  return [values.keep ?? []].flat().flatMap((written, index) => {
+    const passage = written.trim();
+    const words = passage.split(/\s+/).map((word) => {
+      const forms = new Set([word, word.normalize("NFC"), word.normalize("NFD")]);
+      return `(?:${[...forms].map(escapeRegExp).join("|")})`;
+    });
+    const found = prompts.flatMap(({ text }) =>
+      text.includes(passage) ? passage : (new RegExp(words.join("\\s+")).exec(text)?.[0] ?? []),
+    );
+    if (found.length > 0) return uniq(found);
+    const cause = `The passage ${quote(passage)} is not in ${prompts.map(({ file }) => file).join(" or ")}.`;
+    problems.push({ ...placeOf("keep", index), cause, fix: "Copy it from the prompt word for word." });
+    return [];
+  });
+}

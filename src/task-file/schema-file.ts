@@ -1,0 +1,66 @@
+import { attempt, isPlainObject } from "es-toolkit";
+import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { type JsonSchema, schemaGuardsWholeReply, validatorOf } from "../metrics/reply-schema.ts";
+import { LIMITS } from "../task/limits.ts";
+import { printable, refuse } from "../task/problems.ts";
+import type { Settings } from "./settings.ts";
+import type { TaskFolder } from "./task-folder.ts";
+import { lineFinder, readText } from "./text.ts";
+
+export async function readSchemaFile(
+  folder: TaskFolder,
+  { values: { replySchema, constrainReply, extract }, placeOf, sound }: Settings,
+): Promise<{ path: string; schema: JsonSchema } | undefined> {
+  if (constrainReply && replySchema === undefined && sound("replySchema")) {
+    refuse(
+      placeOf("constrainReply"),
+      '"constrainReply" has no schema to send.',
+      'Add a line such as "replySchema: reply.json".',
+    );
+  }
+  if (constrainReply && !schemaGuardsWholeReply(extract)) {
+    const cause = 'With "constrainReply" the whole reply is JSON, so this "extract" does not fit it.';
+    refuse(placeOf("extract"), cause, "Remove it, or write extract: { json: FIELD }.");
+  }
+  if (replySchema === undefined) return undefined;
+  const source = await folder.findFile(replySchema, placeOf("replySchema"));
+  return { path: source.path, schema: parseSchema(source.file, await readText(source, LIMITS.textBytes)) };
+}
+
+function parseSchema(file: string, content: string): JsonSchema {
+  const text = content.replace(/^```.*$/gm, "");
+  const errors: ParseError[] = [];
+  const [tooDeep, schema] = attempt((): unknown => parse(text, errors, { allowTrailingComma: true }));
+  const [error] = errors;
+  if (error) {
+    const cause = `This is not valid JSON (${printParseErrorCode(error.error)}).`;
+    refuse({ file, line: lineFinder(text)(error.offset) }, cause, "Check its commas, brackets and double quotes.");
+  }
+  if (tooDeep || !isPlainObject(schema)) {
+    refuse(
+      { file, line: 1 },
+      "This is not a JSON Schema.",
+      'Write an object such as {"type": "object", "required": ["team"]}.',
+    );
+  }
+  // Validating something also finds a schema that is only a reference to itself.
+  const [fault] = attempt<unknown, Error>(() => validatorOf(schema)({}));
+  if (!fault) return schema;
+
+  const keyword = /unknown keyword: (".*")/.exec(fault.message)?.[1];
+  if (keyword) {
+    const fix = "Correct its spelling. The file holds the schema itself, not an example reply or an API's wrapper.";
+    const line = lineFinder(text)(Math.max(0, text.indexOf(keyword)));
+    refuse({ file, line }, `JSON Schema has no keyword ${printable(keyword)}.`, fix);
+  }
+  return refuse(
+    { file },
+    `The schema cannot be used: ${printable(
+      fault.message
+        .replace("(?-m)", "")
+        .replace(/^schema is invalid: data(.*?)(?:, data.*)?$/s, "$1")
+        .slice(0, 300),
+    )}.`,
+    'Correct it. A "$ref" must stay within the file, and a "pattern" cannot look ahead, look behind or refer back.',
+  );
+}

@@ -1,0 +1,95 @@
+import { isPlainObject } from "es-toolkit";
+import type { Problem } from "../base/errors.ts";
+import { closestTo, type Place } from "../task/problems.ts";
+import { parseKey, unknownKey } from "./schema-issues.ts";
+import { type TaskFile, type TaskKey, taskFile } from "./task-file.ts";
+import { parseYaml } from "./yaml-file.ts";
+
+export interface Overrides {
+  student?: string;
+  reflection?: string;
+  optimizer?: string;
+  seed?: number;
+  maxCostUsd?: number;
+}
+
+/** The task file with the overrides applied. Each key is parsed alone, so that one slip hides no other. */
+export interface Settings {
+  /** The keys that are valid, with their defaults. */
+  values: Partial<TaskFile>;
+  /** As the user wrote them. */
+  written: Record<string, unknown>;
+  /** False for a key that is wrong or misspelt: a check that rests on it would report the same slip again. */
+  sound(...keys: TaskKey[]): boolean;
+  placeOf(...path: PropertyKey[]): Place;
+}
+
+const FLAGS: Record<keyof Overrides, string> = {
+  student: "--student",
+  reflection: "--reflection",
+  optimizer: "--optimizer",
+  seed: "--seed",
+  maxCostUsd: "--max-cost",
+};
+
+const EXAMPLES: Partial<Record<string, string>> = {
+  data: "rows.csv",
+  student: "anthropic/claude-haiku-5-5",
+};
+
+export function readSettings(file: string, text: string, overrides: Overrides, problems: Problem[]): Settings {
+  const yaml = parseYaml(file, text);
+  const { written, flags } = applyOverrides(yaml.values, overrides);
+  const placeOf = (...path: PropertyKey[]): Place => {
+    const flag = flags.get(path[0]);
+    return flag ? { file: flag } : { file, line: yaml.lineOf(path) ?? 1 };
+  };
+
+  const known = Object.keys(taskFile.shape);
+  const unsound = new Set<string | undefined>();
+  for (const key of Object.keys(written).filter((key) => !known.includes(key))) {
+    const { path, ...complaint } = unknownKey([], key, known);
+    problems.push({ ...placeOf(...path), ...complaint });
+    unsound.add(
+      closestTo(
+        key,
+        known.filter((other) => !(other in written)),
+      ),
+    );
+  }
+
+  const values: Record<string, unknown> = {};
+  for (const [key, schema] of Object.entries(taskFile.shape)) {
+    if (unsound.has(key)) continue;
+    const value = written[key] ?? undefined;
+    const parsed = parseKey(schema, key, value);
+    if (!Array.isArray(parsed)) {
+      values[key] = parsed.value;
+      continue;
+    }
+    unsound.add(key);
+    const missing = {
+      path: [key],
+      cause: `"${key}" is missing.`,
+      fix: `Add a line such as "${key}: ${EXAMPLES[key]}".`,
+    };
+    for (const { path, cause, fix } of value === undefined ? [missing] : parsed) {
+      problems.push({ ...placeOf(...path), cause, fix });
+    }
+  }
+  return { values, written, placeOf, sound: (...keys) => keys.every((key) => !unsound.has(key)) };
+}
+
+function applyOverrides(fromFile: Record<string, unknown>, overrides: Overrides) {
+  const written = { ...fromFile };
+  const flags = new Map<unknown, string>();
+  for (const [key, flag] of Object.entries(FLAGS)) {
+    const value = overrides[key as keyof Overrides];
+    // Naming the optimizer that the file already tunes is no request to drop the tuning.
+    const unchanged = key === "optimizer" && isPlainObject(written[key]) && (written[key].name ?? "espo") === value;
+    if (value === undefined || unchanged) continue;
+    written[key] = value;
+    flags.set(key, flag);
+  }
+  return { written, flags };
+}

@@ -1,0 +1,122 @@
+import { type Node, type ParseError, type ParseErrorCode, parseTree, printParseErrorCode, visit } from "jsonc-parser";
+import type { Problem } from "../../base/errors.ts";
+import { listOf, quote, refuse } from "../../task/problems.ts";
+import { foldName, lineFinder } from "../text.ts";
+import { checkSize } from "./table.ts";
+
+/** One row's JSON, and the text that it was read from, which alone holds every digit of its numbers. */
+export interface Item {
+  node: Node;
+  text: string;
+  line: number;
+}
+
+interface Span {
+  start: number;
+  end: number;
+}
+
+export const ROW_FIX = 'Write each row as an object, such as {"text": "...", "answer": "..."}.';
+
+const OPTIONS = { allowTrailingComma: true };
+const MAX_DEPTH = 500;
+const TOO_DEEP = "This JSON is nested too deeply to read.";
+
+/** Parses one row at a time, because the tree of a whole file is many times its size. */
+export function* itemsOf(
+  file: string,
+  content: string,
+  expected: readonly string[],
+  invalid: Problem[],
+): Generator<Item> {
+  if (content.trim() === "") refuse({ file }, "The file is empty.", ROW_FIX);
+  const lineAt = lineFinder(content);
+  for (const { start, end } of isJsonLines(content) ? linesOf(content) : elementsOf(file, content, expected)) {
+    const text = content.slice(start, end).trim().replace(/,$/, "");
+    const line = lineAt(start);
+    const parsed = parse(text);
+    if (typeof parsed !== "string") yield { node: parsed, text, line };
+    else invalid.push({ file, line, cause: parsed, fix: "Write one whole JSON object on each line." });
+    checkSize(file, { rows: invalid.length });
+  }
+}
+
+function* linesOf(content: string): Generator<Span> {
+  for (const { 0: line, index } of content.matchAll(/\S[^\n]*/g)) {
+    if (!line.startsWith("//") && !line.startsWith("#")) yield { start: index, end: index + line.length };
+  }
+}
+
+/** The first line is a whole object and more follows; or, though it is broken, the second opens another object. */
+function isJsonLines(content: string): boolean {
+  const [first, second] = linesOf(content);
+  if (!first || !second || content[first.start] !== "{") return false;
+  const line = content.slice(first.start, first.end).trim();
+  return typeof parse(line) !== "string" || (content[second.start] === "{" && !line.includes("["));
+}
+
+/** The elements of the root array, or of the one list of objects in the root object. */
+function elementsOf(file: string, content: string, expected: readonly string[]): Span[] {
+  const { lists, keys } = outline(file, content);
+  const root = lists.get(undefined);
+  if (root) return root;
+
+  const rows = [...lists].filter(([, [first]]) => first && content[first.start] === "{");
+  const isOneRow = keys.some((key) => expected.some((column) => foldName(column) === foldName(key)));
+  if (rows.length > 1 && !isOneRow) {
+    const names = listOf(rows.map(([name = ""]) => quote(name)));
+    refuse({ file }, `The file holds several lists of rows: ${names}.`, "Put each list in a file of its own.");
+  }
+  return (isOneRow ? undefined : rows[0]?.[1]) ?? [{ start: content.search(/\S/), end: content.length }];
+}
+
+/** The root object's keys, and where the elements are in each outermost array. The root array has no name. */
+function outline(file: string, content: string) {
+  const lists = new Map<string | undefined, Span[]>();
+  const keys: string[] = [];
+  const open: { start: number; elements?: Span[] }[] = [];
+  const add = (start: number, end: number) => checkSize(file, { rows: open.at(-1)?.elements?.push({ start, end }) });
+  const close = (offset: number) => add(open.pop()?.start ?? offset, offset + 1);
+  const begin = (start: number, isArray: boolean) => {
+    if (open.length > MAX_DEPTH) refuse({ file, line: lineFinder(content)(start) }, TOO_DEEP, ROW_FIX);
+    const elements = isArray && (open.length === 0 || (open.length === 1 && !open[0]?.elements)) ? [] : undefined;
+    if (elements) lists.set(keys.at(-1), elements);
+    open.push({ start, elements });
+  };
+
+  const visitor = {
+    onObjectBegin: (offset: number) => begin(offset, false),
+    onArrayBegin: (offset: number) => begin(offset, true),
+    onObjectEnd: close,
+    onArrayEnd: close,
+    onLiteralValue: (_value: unknown, offset: number, length: number) => add(offset, offset + length),
+    onObjectProperty: (key: string) => void (open.length === 1 && checkSize(file, { columns: keys.push(key) })),
+    onError: (error: ParseErrorCode, offset: number, length: number) =>
+      refuse(
+        { file, line: lineFinder(content)(offset) },
+        causeOf({ error, offset, length }, content),
+        "Correct the JSON.",
+      ),
+  };
+  visit(content, visitor, OPTIONS);
+  return { lists, keys };
+}
+
+/** The value, or why there is none. */
+function parse(text: string): Node | string {
+  const errors: ParseError[] = [];
+  try {
+    const node = parseTree(text, errors, OPTIONS);
+    return errors[0] ? causeOf(errors[0], text) : (node ?? "This is not valid JSON.");
+  } catch (error) {
+    if (error instanceof RangeError) return TOO_DEEP;
+    throw error;
+  }
+}
+
+function causeOf({ error, offset, length }: ParseError, text: string): string {
+  const reason = printParseErrorCode(error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
+  return `This is not valid JSON (${reason} at ${length > 0 ? quote(text.slice(offset, offset + length)) : "the end"}).`;
+}

@@ -1,0 +1,84 @@
+import { createScanner, type Node } from "jsonc-parser";
+import type { Problem } from "../../base/errors.ts";
+import { quote, summarize } from "../../task/problems.ts";
+import { foldName } from "../text.ts";
+import { type Item, itemsOf, ROW_FIX } from "./json-items.ts";
+import { checkSize, cleanCell, type Table, type TableRow } from "./table.ts";
+
+/** JSON Lines, an array of objects, or an object that holds one such array: the content decides. */
+export function readJson(file: string, text: string, expected: readonly string[]): Table {
+  const invalid: Problem[] = [];
+  const table = tableOfItems(file, itemsOf(file, withoutPythonNumbers(text), expected, invalid));
+  return { ...table, problems: [...summarize(invalid), ...table.problems] };
+}
+
+/** Python writes a missing value as NaN, and an infinite one as Infinity. JSON has neither. */
+function withoutPythonNumbers(text: string): string {
+  if (!/NaN|Infinity/.test(text)) return text;
+  return text.replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"|\bNaN\b|-?\bInfinity\b/g, (token) => {
+    if (token.startsWith('"')) return token;
+    return token === "NaN" ? "null" : `"${token}"`;
+  });
+}
+
+function entriesOf(node: Node): [string, Node][] {
+  if (node.type !== "object") return [];
+  // Where there was no parse error, every property has both its key and its value.
+  return (node.children ?? []).map(({ children }) => [children?.[0]?.value, children?.[1] as Node]);
+}
+
+function tableOfItems(file: string, items: Iterable<Item>): Table {
+  const columns: string[] = [];
+  const indexOf = columnIndexer(columns);
+  const rows: TableRow[] = [];
+  const problems: Problem[] = [];
+  for (const { node, text, line } of items) {
+    if (node.type !== "object") problems.push({ file, line, cause: "This row is not a JSON object.", fix: ROW_FIX });
+    const cells: string[] = [];
+    for (const [key, value] of entriesOf(node)) {
+      const index = indexOf(key);
+      const cell = cellOf(value, text);
+      if ((cells[index] ?? cell) !== cell) {
+        problems.push({
+          file,
+          line,
+          cause: `This row has two values for ${quote(key)}.`,
+          fix: "Rename or remove one.",
+        });
+      }
+      cells[index] = cell;
+    }
+    if (cells.some(Boolean)) rows.push({ line, cells: columns.map((_name, index) => cells[index] ?? "") });
+    checkSize(file, { rows: rows.length + problems.length, columns: columns.length });
+  }
+  return { file, columns, headerLine: rows[0]?.line ?? 1, rows, problems: summarize(problems), notes: [] };
+}
+
+/** Adds each new key to `columns`. Rows may spell one key in several ways. */
+function columnIndexer(columns: string[]): (key: string) => number {
+  const known = new Map<string, number>();
+  return (key) => {
+    let index = known.get(key) ?? known.get(foldName(key));
+    index ??= columns.push(key.trim()) - 1;
+    if (!known.has(key)) known.set(key, index).set(foldName(key), index);
+    return index;
+  };
+}
+
+function cellOf(node: Node, text: string): string {
+  if (node.type === "null") return "";
+  if (node.type === "string") return cleanCell(String(node.value).replace(/\r\n?/g, "\n"));
+  return compact(text.slice(node.offset, node.offset + node.length));
+}
+
+/** The same JSON whatever its layout and escapes, with its numbers as written. */
+function compact(json: string): string {
+  const scanner = createScanner(json, true);
+  const tokens: string[] = [];
+  for (scanner.scan(); scanner.getTokenOffset() < json.length; scanner.scan()) {
+    const written = json.slice(scanner.getTokenOffset(), scanner.getPosition());
+    if ((written === "]" || written === "}") && tokens.at(-1) === ",") tokens.pop();
+    tokens.push(written.startsWith('"') ? JSON.stringify(scanner.getTokenValue()) : written);
+  }
+  return tokens.join("");
+}

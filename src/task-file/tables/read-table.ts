@@ -1,0 +1,33 @@
+import { extname, resolve } from "node:path";
+import { LIMITS } from "../../task/limits.ts";
+import { printable, refuse } from "../../task/problems.ts";
+import { decode, readBytes } from "../text.ts";
+import { readDelimited } from "./delimited.ts";
+import { readJson } from "./json.ts";
+import type { Table } from "./table.ts";
+
+const DELIMITED = [".csv", ".tsv"];
+const JSON_FORMS = [".jsonl", ".ndjson", ".json"];
+/** What a folder of data is searched for. A `.txt` file, as Excel names its Unicode text, is read only by name. */
+export const DATA_EXTENSIONS = [...DELIMITED, ...JSON_FORMS, ".xlsx"];
+
+export interface TableOptions {
+  /** The name that messages give the file. Default: its path. */
+  file?: string;
+  /** Columns that the caller will look for. They help to find the header, the separator and the sheet. */
+  expected?: readonly string[];
+}
+
+/** Throws an `InputError` when the file cannot be read at all. Single bad rows are in the table's `problems`. */
+export async function readTable(path: string, options: TableOptions = {}): Promise<Table> {
+  const { file = printable(path), expected = [] } = options;
+  const extension = extname(path).toLowerCase();
+  if (![...DATA_EXTENSIONS, ".txt"].includes(extension)) {
+    refuse({ file }, "espo does not read this kind of file.", `Save it as one of: ${DATA_EXTENSIONS.join(", ")}.`);
+  }
+
+  const bytes = await readBytes({ path: resolve(path), file }, LIMITS.dataBytes);
+  if (extension === ".xlsx") return (await import("./xlsx.ts")).readXlsx(file, bytes, expected);
+  const text = decode(bytes, file);
+  return JSON_FORMS.includes(extension) ? readJson(file, text, expected) : readDelimited(file, text, expected);
+}

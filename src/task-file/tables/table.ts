@@ -1,0 +1,39 @@
+import type { Problem } from "../../base/errors.ts";
+import { LIMITS } from "../../task/limits.ts";
+import { figure, refuse } from "../../task/problems.ts";
+
+export interface TableRow {
+  /** Where the row starts: a line of a text file, or a row of a sheet. */
+  line: number;
+  /** In the order of the columns. Cells missing from the end are empty. */
+  cells: string[];
+}
+
+/** A data file's content, with no knowledge of any task. */
+export interface Table {
+  file: string;
+  columns: string[];
+  headerLine: number;
+  rows: TableRow[];
+  /** Rows that could not be read. */
+  problems: Problem[];
+  /** What was passed over, such as a title. */
+  notes: string[];
+}
+
+/** Drops outer space, but not the indentation of a text of several lines, which may be code. */
+export function cleanCell(text: string): string {
+  const trimmed = text.trim();
+  if (!trimmed.includes("\n")) return trimmed;
+  const margin = text.slice(0, text.length - text.trimStart().length);
+  return margin.slice(margin.lastIndexOf("\n") + 1) + trimmed;
+}
+
+export function checkSize(file: string, { rows = 0, columns = 0 }): void {
+  if (rows > LIMITS.rows) {
+    refuse({ file }, `The data is over the limit of ${figure(LIMITS.rows)} rows.`, "Use a sample of the rows.");
+  }
+  if (columns > LIMITS.columns) {
+    refuse({ file }, `The file is over the limit of ${figure(LIMITS.columns)} columns.`, "Remove unused columns.");
+  }
+}

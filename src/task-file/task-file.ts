@@ -1,0 +1,139 @@
+import { z } from "zod";
+import { extractionSettings, metricSettings } from "../metrics/settings.ts";
+import { modelSettings } from "../models/settings.ts";
+import { OPTIMIZER_NAMES, optimizerSettings } from "../optimizers/index.ts";
+
+export const DEFAULT_SHARES = { train: 35, validation: 25, test: 40 } as const;
+
+const text = z.string().regex(/\S/, "Give text that is not empty.");
+const paths = z.union([text, z.array(text).min(1)]);
+const share = (split: keyof typeof DEFAULT_SHARES) =>
+  z.number().min(0).optional().describe(`This split's share of the rows. Default: ${DEFAULT_SHARES[split]}.`);
+const rowCap = (rows: number) => z.int().min(1).default(rows).describe("The most rows of this split that a run uses.");
+
+const MOST_STEPS = 10;
+
+const role = z
+  .enum(["system", "user"])
+  .default("system")
+  .describe('How the prompt is sent. With "user", the filled prompt is the whole user message.');
+
+const step = z.strictObject({
+  name: z
+    .string()
+    .regex(
+      /^\p{L}[\p{L}\p{N}_-]{0,39}$/u,
+      "Give one word of up to 40 letters, digits, - or _ that starts with a letter.",
+    )
+    .describe("Later steps read this step's reply as {{name}}."),
+  prompt: text.describe("The file that holds this step's prompt."),
+  role,
+  input: text
+    .optional()
+    .describe("The user message. Default: the reply of the step before, or for the first step the one unused column."),
+  fixed: z.boolean().default(false).describe("Leave this step's prompt as it is."),
+  model: modelSettings.optional().describe("The model that this step calls. Default: the student."),
+});
+
+/** espo.yaml. Its rules that span several keys or files are checked while the task loads. */
+export const taskFile = z.strictObject({
+  name: text.optional().describe("The task's name in results and stores. Default: the folder's name."),
+  prompt: text
+    .optional()
+    .describe("The file that holds the prompt to optimize. Each {{column}} is filled from the row."),
+  steps: z
+    .array(step)
+    .min(1)
+    .max(MOST_STEPS)
+    .optional()
+    .describe("In the place of prompt, role and input: several model calls in a row. The last reply is scored."),
+  role,
+  input: text
+    .optional()
+    .describe('The user message, such as "Ticket: {{text}}". Default: the one column that has no other use.'),
+  history: text.optional().describe("A column of earlier messages, as a JSON list of { role, content }."),
+  vars: z
+    .record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.strictObject({ column: text })]))
+    .default({})
+    .describe('Values for {{variables}}: fixed text, a template such as "{{Created At}}", or { column: NAME }.'),
+  data: z
+    .union([
+      ...paths.options,
+      z.strictObject({
+        train: paths.describe("The rows that reflection reads."),
+        validation: paths.optional().describe("The rows that choose the winner. Default: a share of train."),
+        test: paths.optional().describe("The rows that judge the winner. Default: none."),
+      }),
+    ])
+    .describe("The labelled rows: a file, folder, glob or list of them, or { train, validation, test }."),
+  split: z
+    .strictObject({
+      train: share("train"),
+      validation: share("validation"),
+      test: share("test"),
+      by: text.optional().describe("A column whose rows stay together, such as a conversation's id."),
+    })
+    .default({})
+    .describe("How rows are shared among the splits."),
+  maxRows: z
+    .strictObject({ train: rowCap(300), validation: rowCap(300), test: rowCap(1000) })
+    .prefault({})
+    .describe("The most rows that a run uses from each split."),
+  answer: z
+    .union([
+      text,
+      z.record(z.string(), text).refine((fields) => Object.keys(fields).length > 0, "Name at least one field."),
+    ])
+    .default("answer")
+    .describe("The column of right answers, or { replyField: Column } for replies in JSON."),
+  answerSeparator: z
+    .string()
+    .refine((separator) => separator !== "", 'Put the separator in quotes, as in answerSeparator: "|".')
+    .optional()
+    .describe('What stands between several accepted answers in one cell, such as "|". Default: none.'),
+  metric: metricSettings,
+  extract: extractionSettings.optional().describe("Where the answer sits in a reply. Default: the whole reply."),
+  replySchema: text.optional().describe("A JSON Schema file. A reply that breaks it scores 0. Default: none."),
+  constrainReply: z
+    .boolean()
+    .default(false)
+    .describe("Also send replySchema with the student's requests, so that the provider holds replies to it."),
+  student: modelSettings.describe("The model that the prompt is for: provider/model, or { model, ...settings }."),
+  reflection: modelSettings.optional().describe("The model that studies errors and writes prompts."),
+  optimizer: z
+    .union([z.enum(OPTIMIZER_NAMES), optimizerSettings])
+    .default("espo")
+    .describe("The optimizer's name, or { name, ...settings }."),
+  keep: z
+    .union([text, z.array(text)])
+    .default([])
+    .describe("Passages of the starting prompt that every candidate holds word for word."),
+  maxCostUsd: z.number().min(0).default(5).describe("A hard cap on a run's cost over all models, in US dollars."),
+  maxCalls: z.int().min(1).optional().describe("A hard cap on a run's model calls. Default: none."),
+  concurrency: z.int().min(1).max(1000).default(16).describe("How many model calls may be in flight at once."),
+  batch: z
+    .boolean()
+    .default(false)
+    .describe("Send a Claude student's calls in batches, at half the price. Each wave can take hours."),
+  seed: z.int().min(0).default(0).describe("The source of all of a run's randomness. It never moves a row's split."),
+  reuseRepliesDays: z
+    .number()
+    .min(0)
+    .max(365)
+    .default(7)
+    .describe("For how many days later runs may reuse a stored reply. 0 turns reuse off."),
+  mustPass: paths
+    .optional()
+    .describe("Rows that a promoted prompt may not get wrong, in the same columns as the data."),
+  schedule: z
+    .enum(["none", "nightly"])
+    .default("none")
+    .describe("In the cloud: run at night when the task has changed."),
+  promote: z
+    .enum(["manual", "auto"])
+    .default("manual")
+    .describe('With "auto", a winner that is better and passes every mustPass row becomes the current version.'),
+});
+
+export type TaskFile = z.output<typeof taskFile>;
+export type TaskKey = keyof TaskFile;

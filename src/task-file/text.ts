@@ -1,0 +1,70 @@
+import { isUtf8 } from "node:buffer";
+import { readFile, stat } from "node:fs/promises";
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { MB } from "../task/limits.ts";
+import { refuse } from "../task/problems.ts";
+
+export interface SourceFile {
+  /** Absolute. */
+  path: string;
+  /** As messages show it. */
+  file: string;
+}
+
+export async function readBytes({ path, file }: SourceFile, maxBytes: number): Promise<Buffer> {
+  const unreadable = ({ code }: NodeJS.ErrnoException) =>
+    code === "ENOENT"
+      ? refuse({ file }, "There is no such file.", "Check the path.")
+      : refuse({ file }, `The file cannot be read (${code}).`, "Check its path and permissions.");
+  const stats = await stat(path).catch(unreadable);
+  if (!stats.isFile()) refuse({ file }, "This is not a regular file.", "Name a file.");
+  if (stats.size > maxBytes)
+    refuse({ file }, `The file is over the limit of ${maxBytes / MB} MB.`, "Use a smaller one.");
+  return readFile(path).catch(unreadable);
+}
+
+/** UTF-8, or UTF-16 with a byte-order mark. Every line of the result ends in a line feed alone. */
+export function decode(bytes: Buffer, file: string): string {
+  const text = legacyHookDecode(bytes, "utf-8").replace(/\r\r\n|\r\n?/g, "\n");
+  const wellFormed = getBOMEncoding(bytes)?.startsWith("utf-16") ? bytes.length % 2 === 0 : isUtf8(bytes);
+  const garbledAt = text.indexOf(wellFormed ? "\0" : "\uFFFD");
+  if (garbledAt < 0) return text;
+  return refuse(
+    { file, line: lineFinder(text)(garbledAt) },
+    wellFormed
+      ? "This is not UTF-8 text: it holds a zero byte, as UTF-16 and binary files do."
+      : "This is not UTF-8 text, and the file does not say which encoding it has.",
+    'Save it as UTF-8 (in Excel, "CSV UTF-8").',
+  );
+}
+
+export async function readText(source: SourceFile, maxBytes: number): Promise<string> {
+  return decode(await readBytes(source, maxBytes), source.file);
+}
+
+/** Gives the line that holds an offset. Asking for rising offsets takes one pass over the text. */
+export function lineFinder(text: string): (offset: number) => number {
+  let line = 1;
+  let lineStart = 0;
+  let lineEnd = text.indexOf("\n");
+  return (offset) => {
+    if (offset < lineStart) [line, lineStart, lineEnd] = [1, 0, text.indexOf("\n")];
+    while (lineEnd >= 0 && lineEnd < offset) {
+      line += 1;
+      lineStart = lineEnd + 1;
+      lineEnd = text.indexOf("\n", lineStart);
+    }
+    return line;
+  };
+}
+
+/** What is left of a text once letter case, spacing and the encoding of accents are set aside. */
+export const fold = (text: string): string =>
+  text
+    .toLowerCase()
+    .normalize("NFC")
+    .replace(/\s{2,}|[^\S ]/g, " ")
+    .trim();
+
+/** `Created At`, `created_at` and `createdAt` name one column. */
+export const foldName = (name: string): string => fold(name).replace(/[ _\p{Cf}-]/gu, "");

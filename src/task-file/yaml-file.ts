@@ -1,0 +1,109 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, Scalar, visit } from "yaml";
+import { InputError } from "../base/errors.ts";
+import { LIMITS } from "../task/limits.ts";
+import { printable, refuse } from "../task/problems.ts";
+
+export interface YamlFile {
+  values: Record<string, unknown>;
+  /** The line of the deepest part of `path` that the file has. */
+  lineOf(path: readonly PropertyKey[]): number | undefined;
+}
+
+/** Under these keys a value is text as typed: `007` is not 7, and `1.10` is not 1.1. */
+const TEXT_KEYS = new Set<unknown>([
+  "name",
+  "prompt",
+  "input",
+  "history",
+  "vars",
+  "data",
+  "answer",
+  "replySchema",
+  "keep",
+]);
+
+const FIXES: Partial<Record<string, string>> = {
+  TAB_AS_INDENT: "Indent with spaces.",
+  DUPLICATE_KEY: "Keep one of the two.",
+  MULTIPLE_DOCS: 'Remove the second document, which starts at "---".',
+  BAD_DQ_ESCAPE: "Use single quotes around a value that holds a backslash.",
+};
+const USUAL_FIX = 'Check the indentation, and put quotes around a value that holds ": " or "{{".';
+
+/** Text copied from a page may come with its code fence, and with no-break spaces around its keys. */
+const withoutPasteMarks = (text: string) =>
+  text
+    .replace(/^```.*$/gm, "")
+    .replace(/^[ \u00a0-]*(?:\w+:[ \u00a0]*)?/gm, (start) => start.replaceAll("\u00a0", " "));
+
+export function parseYaml(file: string, content: string): YamlFile {
+  const text = withoutPasteMarks(content);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
+  const lineAt = (offset: number) => lineCounter.linePos(offset).line;
+
+  // One slip sets off further errors below it, which would only mislead.
+  const [error] = document.errors;
+  if (error) {
+    const reason = error.code === "MULTIPLE_DOCS" ? "it holds several documents" : printable(error.message);
+    const cause = `This is not valid YAML: ${reason}.`;
+    throw new InputError([{ file, line: lineAt(error.pos[0]), cause, fix: FIXES[error.code] ?? USUAL_FIX }]);
+  }
+  if (!isMap(document.contents)) {
+    refuse(
+      { file, line: 1 },
+      "The task file holds no settings.",
+      'Write one "key: value" a line, such as "prompt: prompt.md".',
+    );
+  }
+
+  const steps = document.get("steps");
+  for (const map of [document.contents, ...(isSeq(steps) ? steps.items : [])]) keepTextAsTyped(document, map, text);
+  return {
+    values: valuesOf(file, document),
+    lineOf: (path) => {
+      const offset = offsetOf(document.contents, path);
+      return offset === undefined ? undefined : lineAt(offset);
+    },
+  };
+}
+
+function keepTextAsTyped(document: Document, map: unknown, text: string): void {
+  if (!isMap(map)) return;
+  for (const pair of map.items) {
+    if (!isScalar(pair.key) || !TEXT_KEYS.has(pair.key.value)) continue;
+    const holder = document.createNode([pair.value]);
+    visit(holder, {
+      Scalar: (_key, node) => {
+        if (node.value !== null && node.source !== undefined) node.value = node.source;
+      },
+      // YAML takes an unquoted {{text}} for a map inside a map.
+      Map: (_key, { range }) => {
+        const written = range ? text.slice(range[0], range[1]) : "";
+        return /^\{\{[^{}]*\}\}$/.test(written) ? Object.assign(new Scalar(written), { range }) : undefined;
+      },
+    });
+    if (isSeq(holder)) pair.value = holder.items[0];
+  }
+}
+
+function valuesOf(file: string, document: Document): Record<string, unknown> {
+  try {
+    return document.toJS({ maxAliasCount: LIMITS.yamlAliases });
+  } catch (error) {
+    return refuse(
+      { file },
+      `The file's aliases cannot be expanded: ${printable(error instanceof Error ? error.message : String(error))}.`,
+      `Use at most ${LIMITS.yamlAliases} aliases, and put quotes around a value that starts with "*".`,
+    );
+  }
+}
+
+function offsetOf(node: unknown, [step, ...rest]: readonly PropertyKey[]): number | undefined {
+  if (isMap(node)) {
+    const pair = node.items.find(({ key }) => isScalar(key) && String(key.value) === step);
+    return isNode(pair?.key) ? (offsetOf(pair.value, rest) ?? pair.key.range?.[0]) : undefined;
+  }
+  const item = isSeq(node) && typeof step === "number" ? node.items[step] : undefined;
+  return isNode(item) ? (offsetOf(item, rest) ?? item.range?.[0]) : undefined;
+}

@@ -1,0 +1,18 @@
+import { Chain, Choice, Condition } from "aws-cdk-lib/aws-stepfunctions";
+import type { NextMove } from "../../src/optimizers/gepa/states.ts";
+import type { Flow } from "../flow.ts";
+
+const asked = (move: NextMove) => Condition.stringEquals("$.next", move);
+
+/** GEPA: evolve until a child is accepted, score it on every validation row, and go on until the budget is used. */
+export function search(flow: Flow): Chain {
+  const evolve = flow.own("Evolve", "GepaEvolve");
+  const select = flow.own("Select", "GepaSelect");
+  evolve.next(
+    new Choice(flow.scope, "GepaNextMove")
+      .when(asked("score"), flow.score("GepaChild", "planned").next(evolve))
+      .when(asked("evolve"), evolve)
+      .otherwise(select),
+  );
+  return Chain.custom(flow.score("GepaStart", "start").next(evolve).startState, [select], select);
+}

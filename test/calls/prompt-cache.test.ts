@@ -1,0 +1,96 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { groupBy, sumBy } from "es-toolkit";
+import { expect, test } from "vitest";
+import { promptTurns } from "../../cli/prompt-turns.ts";
+import { estimateCallCosts, TYPICAL } from "../../src/forecast/estimate.ts";
+import { uncachedCost } from "../../src/models/cost.ts";
+import { tokensToCache } from "../../src/models/prompt-cache.ts";
+import { requestKey } from "../../src/models/request-key.ts";
+import { resolveModel } from "../../src/models/settings.ts";
+import { Run } from "../../src/run/run.ts";
+import { readScores } from "../../src/scoring/scores.ts";
+import { runStep } from "../../src/states/index.ts";
+import { withSharedStart } from "../../src/task/cache-prefix.ts";
+import { fill } from "../../src/task/template.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
+import { laptopWorld } from "../support/laptop-run.ts";
+import { STARTING_PROMPT, scratchFolder, taskFiles } from "../support/scripted-task.ts";
+
+const HAIKU = "anthropic/claude-haiku-5-5";
+const policy = (sentences) => "Be kind to everyone who writes in. ".repeat(sentences).trim();
+const LONG = `${STARTING_PROMPT} ${policy(500)}`;
+
+test.each([HAIKU, "bedrock/global.anthropic.claude-haiku-5-5"])(
+  "on %s a long start is written once and then read, and the bill is the server's",
+  async (student) => {
+    const settings = { student, train: 12, validation: 8, test: 8, optimizer: { strategies: 2, rounds: 0 } };
+    const world = await laptopWorld({ settings, files: { "prompt.md": LONG } });
+    let scores = [];
+    const { spec } = resolveModel(student, "student");
+    const invokeStep = async (event, ports) => {
+      const state = await runStep(event, { ...ports, sleep: (ms) => delay(ms) });
+      scores = await readScores(await Run.open(event.state, ports), "train", "c0");
+      return state;
+    };
+    const result = await world.run({ env: world.server.awsEnv, invokeStep });
+    expect(result.status).toBe("completed");
+    expect(result.usage.costUsd).toBeCloseTo(await world.billedUsd(), 7);
+
+    const starting = world.studentRequests().filter(({ system }) => system === LONG);
+    const { write, read, ...others } = groupBy(starting, ({ tokens }) =>
+      tokens.cacheWrite > 0 ? "write" : tokens.cacheRead > 0 ? "read" : "neither",
+    );
+    expect([write.length, read.length > 0, others]).toEqual([1, true, {}]);
+    // Proposals go out together, so none can wait for another to write the cache.
+    expect(sumBy(world.reflectionRequests(), ({ tokens }) => tokens.cacheWrite)).toBe(0);
+    expect(starting.map(({ body }) => typeof body.messages[0].content)).not.toContain("object");
+
+    const train = starting.filter(({ messages }) => messages[0].content.startsWith("train"));
+    const listPrice = sumBy(train, ({ tokens }) => uncachedCost(spec, tokens));
+    expect(sumBy(scores, ({ usd }) => usd)).toBeCloseTo(listPrice, 9);
+    expect(listPrice).toBeGreaterThan(12 * (LONG.length / 4) * 0.1e-6);
+  },
+);
+
+test.each([
+  ["a long system prompt", true, {}],
+  ["one with a constant", true, { prompt: `{{company}} ${policy(80)}` }],
+  ["one that starts with a row's value", false, { prompt: `{{text}} ${policy(80)}` }],
+  ["one that ends with a row's value", false, { prompt: `${policy(80)} {{text}}` }],
+  ["one that ends with a row's empty value", false, { prompt: `${policy(80)} {{note}}` }],
+  ["a short one", false, { prompt: policy(5) }],
+  ["one below its model's minimum", false, { model: "anthropic/claude-haiku-4-5" }],
+  ["one that is sent once", false, { calls: 1 }],
+  ["one whose reads are priced as input", false, { model: { model: HAIKU, price: { input: 1, output: 5 } } }],
+  ["one on Ollama", false, { model: "ollama/gemma3:12b" }],
+])("%s is cached: %s", (_name, cached, { prompt = policy(80), model = HAIKU, calls = 2 }) => {
+  const [constants, values] = [{ company: "Acme" }, { text: "A ticket.", note: "" }];
+  const { spec } = resolveModel(model, "student");
+  const system = fill(prompt, { ...constants, ...values });
+  const plain = { spec, system, messages: [{ role: "user", content: "Go." }], sample: 0 };
+  const request = withSharedStart(plain, prompt, constants, values);
+  expect(tokensToCache(request, calls) > 0).toBe(cached);
+  expect(requestKey({ ...request, cache: true })).toBe(requestKey(plain));
+});
+
+test("a forecast prices hits as reads and misses as writes", async () => {
+  const { task } = await loadTask(scratchFolder({ ...taskFiles(), "prompt.md": LONG }));
+  const rows = Array(2).fill({ values: { text: "A ticket." }, answer: "red" });
+  const cost = (cacheHits) => estimateCallCosts(task, task.reflection, rows, { ...TYPICAL, cacheHits }).student;
+  expect(cost(1)).toBeLessThan(cost(undefined) / 2);
+  expect(cost(0)).toBeGreaterThan(1.15 * cost(undefined));
+});
+
+test("calls to Ollama that arrive mixed are sent prompt by prompt, and side by side within one", async () => {
+  const turnFor = promptTurns();
+  let log = "";
+  const call = async (start) => {
+    const giveBack = await turnFor(start);
+    log += start;
+    await delay(0);
+    log += ".";
+    giveBack();
+  };
+  await Promise.all([..."abcabc"].map(call));
+  expect(log).toBe("aa..bb..cc..");
+});

@@ -1,0 +1,114 @@
+/** Whole runs of the real ASL against a pretend EC2 and gateway, on a clock that calls and Wait states move. */
+import { runWorkflow } from "../../cli/engine/run-workflow.ts";
+import { endAttempt, sweep } from "../../src/gpu/release.ts";
+import { createRun } from "../../src/lifecycle/create-run.ts";
+import { endEarly, readResult } from "../../src/lifecycle/ending.ts";
+import { TransientModelError } from "../../src/models/model.ts";
+import { runStep, stepEvent } from "../../src/states/index.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
+import definition from "../../statemachines/espo.asl.json" with { type: "json" };
+import { memoryWorld } from "../support/memory-run.ts";
+import { scriptedModels } from "../support/scripted-task.ts";
+
+export const MINUTE = 60_000;
+export const GEMMA = "ollama/gemma3:12b";
+export const G6_USD_PER_HOUR = 0.855;
+
+function fakeEc2(clock) {
+  const ec2 = {
+    made: [],
+    asked: [],
+    refuse: (_request) => undefined,
+    running: () => ec2.made.filter((instance) => !instance.endedAt && clock.now < instance.deadline),
+    async launch(request) {
+      ec2.asked.push(request);
+      const known = ec2.made.find((instance) => instance.token === request.token);
+      const refusal = !known && ec2.refuse(request);
+      if (refusal) return { refusal };
+      if (!known) ec2.made.push({ ...request, id: `i-${ec2.made.length}`, at: clock.now });
+      return { id: (known ?? ec2.made.at(-1)).id, address: "127.0.0.1:11434" };
+    },
+    list: async (attempt) =>
+      ec2.made
+        .filter((instance) => !attempt || instance.attempt === attempt)
+        .map((instance) => ({ ...instance, gone: instance.endedAt !== undefined })),
+    async terminate(id) {
+      ec2.made.find((instance) => instance.id === id).endedAt ??= clock.now;
+    },
+  };
+  return ec2;
+}
+
+export function gpuWorld({ settings = {}, host: hostChanges = {}, callMs = 100 } = {}) {
+  const world = memoryWorld({ settings: { student: GEMMA, reflection: GEMMA, ...settings } });
+  const { clock } = world;
+  const ec2 = fakeEc2(clock);
+  const ollama = { asleepUntil: 0, bootMs: 2 * MINUTE, pullMs: 3 * MINUTE, pullError: undefined };
+  const unreachable = () => new TransientModelError("No answer.", { maybeBilled: false });
+
+  async function gateway({ operation }) {
+    if (clock.now < ollama.asleepUntil) throw unreachable();
+    if (operation === "wake") return { status: 204, body: "" };
+    const upMs = clock.now - (ec2.running().at(-1)?.at ?? clock.now);
+    if (upMs < ollama.bootMs) throw unreachable();
+    if (operation === "pull") return { status: 200, body: `{}\n${JSON.stringify({ error: ollama.pullError })}\n` };
+    return { status: !ollama.pullError && upMs >= ollama.bootMs + ollama.pullMs ? 200 : 404, body: "{}" };
+  }
+  const limits = { maxGpus: 1, maxGpuHours: 4, priceFactor: 1 };
+  const host = { kind: "ec2", gateway, instances: ec2, subnets: ["a", "b"], ...limits, ...hostChanges };
+  world.script.respond = (request) => {
+    clock.now += callMs;
+    if (host.kind === "ec2" && request.spec.provider === "ollama" && ec2.running().length === 0) throw unreachable();
+    return scriptedModels(request);
+  };
+
+  const ports = { ...world.ports, host };
+  const states = [];
+  let attempts = 0;
+  const step = (step, state) => runStep(stepEvent.parse({ step, state }), ports);
+  async function newAttempt(overrides = undefined) {
+    const { runId } = await createRun(ports, await loadTask(world.folder, { overrides }), clock.now);
+    return { runId, attempt: `attempt-${++attempts}` };
+  }
+  const resultOf = ({ runId }) => readResult(ports.files, { name: "routing", runId });
+
+  return {
+    ...world,
+    ports,
+    ec2,
+    ollama,
+    states,
+    step,
+    resultOf,
+    /** An attempt that has got as far as asking for its host. */
+    async started(seed = 0) {
+      const ref = await newAttempt({ seed });
+      await step("Start", ref);
+      return ref;
+    },
+    recordStop: (ref) =>
+      endEarly(ports, ref, { status: "stopped", error: { name: "Stopped", message: "" } }, clock.now),
+    executionEnded: (ref) => endAttempt(ports, ec2, ref.attempt),
+    sweep: () => sweep(ports, ec2),
+    gpuBillUsd: () =>
+      ec2.made.reduce((usd, { at, endedAt }) => usd + (G6_USD_PER_HOUR * (endedAt - at)) / (60 * MINUTE), 0),
+    async run({ invokeStep = runStep, signal = undefined } = {}) {
+      const ref = await newAttempt();
+      const failure = await runWorkflow(definition, ref, {
+        signal,
+        timeScale: 0,
+        onTransition: (name, _bytes, inChild) => inChild || states.push(name),
+        readItems: async (path) => JSON.parse(await ports.files.read(path)),
+        async invoke(_name, event) {
+          const output = await invokeStep(stepEvent.parse(event), ports);
+          clock.now += (output.waitSeconds ?? 0) * 1000;
+          return output;
+        },
+      }).then(
+        () => undefined,
+        (error) => error,
+      );
+      return { ref, failure, result: await resultOf(ref) };
+    },
+  };
+}

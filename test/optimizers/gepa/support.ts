@@ -1,0 +1,25 @@
+import { currentPromptIn, isReflection, textOf } from "../../support/scripted-task.ts";
+import { stepOf, taught, twoStepStudent, twoStepWorld } from "../../support/two-step-task.ts";
+
+export const proposing = (prompt) => JSON.stringify({ prompt });
+
+/** The first step's lessons make it forget apples. So the starting program keeps a row, and can be a parent twice. */
+export function forgetfulModels(request) {
+  if (isReflection(request)) return proposing(taught(currentPromptIn(request)));
+  const forgot = stepOf(request) === "topic" && request.system.includes("Look out") && /apples/.test(textOf(request));
+  return forgot ? "unsure" : twoStepStudent(request);
+}
+
+/** Its budget pays for the starting program, two accepted mutations and a merge. */
+export const mergingWorld = (settings = {}) =>
+  twoStepWorld(
+    {
+      train: 8,
+      validation: 8,
+      test: 16,
+      seed: 2,
+      optimizer: { name: "gepa", minibatch: 8, metricCalls: 57 },
+      ...settings,
+    },
+    forgetfulModels,
+  );

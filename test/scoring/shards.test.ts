@@ -1,0 +1,72 @@
+import { range } from "es-toolkit";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { cutEvenly, lanesFor } from "../../src/scoring/shards.ts";
+import { memoryWorld } from "../support/memory-run.ts";
+import { isDiagnosis, isProposal, STARTING_PROMPT, scriptedModels, textOf } from "../support/scripted-task.ts";
+
+const wave = (candidates, rows) => range(candidates).map((id) => ({ team: [`c${id}`], rows: range(rows) }));
+const pairsOf = (stretches) => stretches.flatMap(({ team, rows }) => rows.map((row) => `${team} ${row}`));
+
+function turnsTaken(shards, lanes, slots) {
+  const ends = new Array(lanes).fill(0);
+  for (const { team, rows } of shards)
+    ends[ends.indexOf(Math.min(...ends))] += Math.ceil((team.length * rows.length) / slots);
+  return Math.max(...ends);
+}
+
+test.each([
+  [1, 70, 3],
+  [6, 30, 6],
+  [3, 30, 3],
+  [1, 30, 1],
+])("%i candidates on %i rows take %i turns at 32 calls in flight", (candidates, rows, turns) => {
+  expect(turnsTaken(cutEvenly(wave(candidates, rows), 4, 8), 4, 8)).toBe(turns);
+});
+
+test("shards hold every pair once and in order, and no lane goes on past its share", () => {
+  const upTo = (max) => fc.integer({ min: 1, max });
+  fc.assert(
+    fc.property(upTo(8), upTo(200), upTo(10), upTo(12), (candidates, rows, lanes, slots) => {
+      const shards = cutEvenly(wave(candidates, rows), lanes, slots);
+      expect(pairsOf(shards)).toEqual(pairsOf(wave(candidates, rows)));
+      expect(turnsTaken(shards, lanes, slots)).toBe(Math.ceil((candidates * Math.ceil(rows / slots)) / lanes));
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});
+
+test("Ollama's calls come from one lane, and other providers' from several", () => {
+  const lanes = (provider) => lanesFor({ task: { concurrency: 32, student: { provider } }, ports: { maxWorkers: 10 } });
+  expect(lanes("ollama")).toEqual({ lanes: 1, slots: 32 });
+  expect(lanes("anthropic")).toEqual({ lanes: 4, slots: 8 });
+});
+
+/** The starting prompt's validation calls that come before the first proposal, and the most calls in flight. */
+async function scoredAhead(settings) {
+  const flight = { now: 0, most: 0 };
+  const world = memoryWorld({
+    settings: { test: 0, optimizer: { name: "espo", rounds: 0, strategies: 1 }, ...settings },
+    async respond(request) {
+      flight.most = Math.max(flight.most, ++flight.now);
+      for (const _ of range(isDiagnosis(request) ? 50 : 2)) await new Promise(setImmediate);
+      flight.now--;
+      return scriptedModels(request);
+    },
+  });
+  const result = await world.run();
+  const isStart = (request) => request.system === STARTING_PROMPT && textOf(request).startsWith("validation");
+  expect(world.requests.filter(isStart)).toHaveLength(16);
+  const early = world.requests.slice(0, world.requests.findIndex(isProposal)).filter(isStart).length;
+  return { early, inFlight: flight.most, candidates: result.candidates };
+}
+
+test("the starting prompt is scored during the diagnosis, within the concurrency and to the same result", async () => {
+  const [wide, narrow] = [await scoredAhead({ concurrency: 8 }), await scoredAhead({ concurrency: 1 })];
+  expect(wide).toEqual({ early: 16, inFlight: 8, candidates: narrow.candidates });
+  expect(narrow).toMatchObject({ early: 0, inFlight: 1 });
+});
+
+test("under a tight cap, the first proposals come first", async () => {
+  expect(await scoredAhead({ maxCalls: 75 })).toMatchObject({ early: 0 });
+});

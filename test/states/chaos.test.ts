@@ -1,0 +1,74 @@
+import { expect, test } from "vitest";
+import { hashOf } from "../../src/base/hash.ts";
+import { seededRandom } from "../../src/base/random.ts";
+import { runStep } from "../../src/states/index.ts";
+import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
+import { scriptedModels } from "../support/scripted-task.ts";
+
+const BILLED = { tokens: { input: 60, output: 20 } };
+const FAULTS = [
+  { status: 429, headers: { "retry-after": "1" } },
+  { status: 529 },
+  { fault: "reset", ...BILLED },
+  { fault: "hang", ...BILLED },
+];
+const SETTINGS = { train: 16, validation: 12, test: 24, optimizer: { rounds: 1 }, maxCostUsd: 5 };
+
+/** Three calls in ten fail. A request's luck comes from its content and its try, so no timing changes it. */
+function unreliable(failed) {
+  const tries = new Map();
+  return (request) => {
+    const key = hashOf(request.body);
+    tries.set(key, (tries.get(key) ?? 0) + 1);
+    const random = seededRandom("chaos", key, tries.get(key));
+    if (random() >= 0.3) return scriptedModels(request);
+    const fault = FAULTS[Math.floor(random() * FAULTS.length)];
+    failed.push(fault);
+    return fault;
+  };
+}
+
+function twiceAtRandom(seed) {
+  const random = seededRandom("steps", seed);
+  return async (event, ports) => {
+    const luck = random();
+    if (luck < 0.2) await runStep(event, ports);
+    return (await Promise.all([runStep(event, ports), luck > 0.8 && runStep(event, ports)]))[0];
+  };
+}
+
+const impatient = (model) => ({ model, timeoutSeconds: 2 });
+const MODELS = {
+  student: impatient("anthropic/claude-haiku-5-5"),
+  reflection: impatient("anthropic/claude-sonnet-5-6"),
+};
+
+test("with 30% of calls failing and steps run twice at random, the result equals a clean run's", async () => {
+  const clean = await (await laptopWorld({ settings: SETTINGS })).run();
+  const failed = [];
+  const world = await laptopWorld({
+    settings: { ...SETTINGS, ...MODELS, concurrency: 64 },
+    respond: unreliable(failed),
+  });
+  const result = await world.run({ invokeStep: twiceAtRandom(1) });
+
+  expect(new Set(failed).size).toBe(FAULTS.length);
+  expect(failed.length / world.server.requests.length).toBeGreaterThan(0.25);
+  expect(withoutUsage(result)).toEqual(withoutUsage(clean));
+  expect(await world.billedUsd()).toBeLessThanOrEqual(result.usage.costUsd + result.usage.unconfirmedUsd);
+});
+
+test("under the same faults, a tight cap holds against what the server billed", async () => {
+  const maxCalls = 150;
+  const world = await laptopWorld({
+    settings: { ...SETTINGS, ...MODELS, concurrency: 64, maxCalls },
+    respond: unreliable([]),
+  });
+  const { status, usage } = await world.run({ invokeStep: twiceAtRandom(2) });
+
+  expect(status).not.toBe("completed");
+  const billed = world.server.requests.filter(({ tokens }) => tokens.input > 0);
+  expect(billed.length).toBeGreaterThan(maxCalls / 2);
+  expect(billed.length).toBeLessThanOrEqual(maxCalls);
+  expect(usage.costUsd + usage.unconfirmedUsd).toBeLessThanOrEqual(SETTINGS.maxCostUsd);
+});

@@ -1,0 +1,107 @@
+import { countBy, pick, range } from "es-toolkit";
+import { expect, test } from "vitest";
+import { seededRandom } from "../../src/base/random.ts";
+import { requestKey } from "../../src/models/request-key.ts";
+import { runStep } from "../../src/states/index.ts";
+import { withoutUsage } from "../support/laptop-run.ts";
+import { memoryWorld } from "../support/memory-run.ts";
+import { STARTING_PROMPT, writeFiles } from "../support/scripted-task.ts";
+
+const settings = { train: 8, validation: 6, test: 10, concurrency: 4, optimizer: { strategies: 2, rounds: 1 } };
+const never = new Promise(() => {});
+
+/** Runs until `fatal` says so of a write. From then on no store or model answers, so nothing cleans up. */
+function runUntil(world, fatal) {
+  const { records, files, models } = world.ports;
+  return new Promise((resolve, reject) => {
+    let dead = false;
+    const guard =
+      (act, nameOf = undefined) =>
+      (...args) => {
+        dead ||= nameOf !== undefined && fatal(nameOf(args[0]));
+        if (!dead) return act(...args);
+        // The calls in flight are answered, to nobody.
+        setImmediate(resolve);
+        return never;
+      };
+    const ports = {
+      records: { ...records, put: guard(records.put, (key) => key.sort) },
+      files: { ...files, write: guard(files.write, (path) => path) },
+      models: { ...models, send: guard(models.send) },
+    };
+    world.run({ ports }).then(resolve, reject);
+  });
+}
+
+const atWrite = (last) => {
+  let writes = 0;
+  return () => ++writes === last;
+};
+
+const repeats = (world) => world.requests.length - Object.keys(countBy(world.requests, requestKey)).length;
+
+test("a run killed at any point and started again gives the result of an unbroken one", async () => {
+  const writes = [];
+  const clean = await runUntil(memoryWorld({ settings }), (name) => void writes.push(name));
+  // The first write of each kind, the last few, and a seeded sample of the rest.
+  const kinds = writes.map((name) => name.replace(/^reply#.*/, "own reply").replace(/#c?\d.*|-\d.*/, ""));
+  const random = seededRandom("kills");
+  const points = new Set([
+    ...kinds.map((kind) => kinds.indexOf(kind) + 1),
+    ...range(4).map((back) => writes.length - back),
+    ...range(10).map(() => 1 + Math.floor(random() * writes.length)),
+  ]);
+  expect(points.size).toBeGreaterThan(30);
+
+  for (const point of points) {
+    const world = memoryWorld({ settings });
+    expect(await runUntil(world, atWrite(point))).toBeUndefined();
+    const result = await world.run();
+    const where = `killed at write ${point}, ${writes[point - 1]}`;
+    expect(withoutUsage(result), where).toEqual(withoutUsage(clean));
+    expect(repeats(world), where).toBeLessThanOrEqual(settings.concurrency);
+    expect(result.usage.costUsd, where).toBeCloseTo(clean.usage.costUsd, 7);
+    expect(result.usage.costUsd + result.usage.unconfirmedUsd + 1e-7, where).toBeGreaterThan(world.billedUsd());
+  }
+});
+
+test("a run killed again and again still gets there, and every lost call counts against the cap", async () => {
+  const world = memoryWorld({ settings });
+  let kills = 0;
+  let result = await runUntil(world, atWrite(45));
+  while (!result && ++kills < 30) result = await runUntil(world, atWrite(45));
+  expect(kills).toBeGreaterThan(3);
+  expect(withoutUsage(result)).toEqual(withoutUsage(await memoryWorld({ settings }).run()));
+  expect(result.usage.unconfirmedCalls).toBeGreaterThanOrEqual(repeats(world));
+});
+
+test("killed after Propose, it repeats no call, even when reuse has expired since", async () => {
+  const world = memoryWorld({ settings });
+  await runUntil(world, (name) => name === "generation#0");
+  world.clock.now += 30 * 86_400_000;
+  expect(await world.run()).toEqual(await memoryWorld({ settings }).run());
+  expect(repeats(world)).toBe(0);
+});
+
+test.each([
+  ["prompt.md", `${STARTING_PROMPT} Be brief.`],
+  ["validation.csv", "text,answer\nnew ticket about eggs,green\n"],
+])("an edit to %s after a kill starts a new run", async (file, text) => {
+  const world = memoryWorld({ settings });
+  await runUntil(world, (name) => name === "generation#0");
+  writeFiles(world.folder, { [file]: text });
+  const fresh = await memoryWorld({ settings, files: { [file]: text } }).run();
+  // The baseline may differ: the killed run's prompt has become the current version.
+  const search = (result) => pick(result, ["runId", "diagnosis", "candidates", "winner"]);
+  expect(search(await world.run())).toEqual(search(fresh));
+  expect(await world.ports.records.query("runs")).toHaveLength(2);
+});
+
+test("an edit during a run does not reach it", async () => {
+  const world = memoryWorld({ settings });
+  const editing = (event, ports) => {
+    writeFiles(world.folder, { "prompt.md": "Edited.", "test.csv": "" });
+    return runStep(event, ports);
+  };
+  expect(await world.run({ invokeStep: editing })).toEqual(await memoryWorld({ settings }).run());
+});

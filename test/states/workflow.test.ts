@@ -1,0 +1,236 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { runStep } from "../../src/states/index.ts";
+import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
+import {
+  isDiagnosis,
+  isProposal,
+  isReflection,
+  STARTING_PROMPT,
+  scriptedModels,
+  textOf,
+} from "../support/scripted-task.ts";
+
+const OLLAMA = "ollama/llama3.2:3b";
+
+describe("a whole run", () => {
+  test.each([
+    ["Claude", {}],
+    ["Ollama", { student: OLLAMA, reflection: OLLAMA }],
+    ["an Ollama student and Claude", { student: OLLAMA }],
+    ["a Claude student and Ollama", { reflection: OLLAMA }],
+  ])("finds a better prompt with %s, and counts what the server served", async (_name, settings) => {
+    const world = await laptopWorld({ settings });
+    const result = await world.run();
+
+    expect(result).toMatchObject({ status: "completed", verdict: "better", baseline: { testScore: 0.25 } });
+    expect(result.winner.testScore).toBeGreaterThan(0.7);
+    expect(result.prompt).toBe(result.winner.prompt);
+    expect(result.usage.studentCalls).toBe(world.studentRequests().length);
+    expect(result.usage.reflectionCalls).toBe(world.reflectionRequests().length);
+    expect(result.usage.costUsd).toBeCloseTo(await world.billedUsd(), 7);
+    const written = (name) => readFileSync(join(world.home, "results/routing", result.runId, name), "utf8");
+    expect([written("prompt.md"), written("winner.md")]).toEqual([result.prompt, result.winner.prompt]);
+    expect(JSON.parse(written("result.json"))).toEqual(result);
+  });
+
+  test("espo-paper on 70 and 30 rows needs at most 650 student calls, none twice, and 4 rounds of reflection", async () => {
+    const world = await laptopWorld({ settings: { optimizer: "espo-paper", train: 70, validation: 30 } });
+    let rounds = 0;
+    let waiting = [];
+    // Reflection calls are answered only in batches, once no more arrive, so each batch is one sequential round.
+    let steps = 0;
+    const flush = () => {
+      if (waiting.length === 0 || waiting.length < steps) return;
+      rounds++;
+      for (const answer of waiting) answer();
+      waiting = [];
+    };
+    world.script.respond = async (request) => {
+      if (isReflection(request)) {
+        await new Promise((answer) => {
+          waiting.push(answer);
+          flush();
+        });
+      }
+      return scriptedModels(request);
+    };
+    const result = await world.run({
+      async invokeStep(event, ports) {
+        const reflects = event.step === "Propose";
+        if (reflects) steps++;
+        const output = await runStep(event, ports);
+        if (reflects) steps--;
+        flush();
+        return output;
+      },
+    });
+
+    // The calls after the test are the report's.
+    const isTest = (request) => textOf(request).startsWith("test");
+    const search = world.studentRequests().slice(0, world.studentRequests().findIndex(isTest));
+    expect(search).toHaveLength(3 * 70 + 13 * 30);
+    expect(new Set(world.studentRequests().map(({ body }) => JSON.stringify(body))).size).toBe(
+      result.usage.studentCalls,
+    );
+    expect(world.studentRequests().filter(isTest)).toHaveLength(80);
+    expect([rounds, world.reflectionRequests().length]).toEqual([4, 13]);
+    expect(result.candidates.map((candidate) => candidate.round)).toEqual([0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2, 2]);
+    const finalists = result.candidates.filter((candidate) => candidate.wins !== null);
+    expect(finalists).toHaveLength(10);
+    expect(finalists[0].id).toBe("c0");
+    expect(finalists.reduce((sum, candidate) => sum + candidate.wins, 0)).toBe(20);
+  });
+
+  test("K, B, N, m and the rounds are settings", async () => {
+    const optimizer = { strategies: 2, resamples: 7, population: 3, errors: 5, rounds: 1 };
+    const world = await laptopWorld({ settings: { optimizer } });
+    const { candidates, diagnosis, notes } = await world.run();
+
+    expect(candidates.filter((candidate) => candidate.round === 0).map((candidate) => candidate.origin)).toEqual([
+      "starting-prompt",
+      "diagnostic-revision",
+      "diagnostic-revision",
+      "consolidation",
+    ]);
+    expect(Math.max(...candidates.map((candidate) => candidate.round))).toBe(1);
+    const wins = candidates.flatMap((candidate) => candidate.wins ?? []);
+    expect([wins.length, wins.reduce((a, b) => a + b)]).toEqual([3, 7]);
+    expect(diagnosis.patterns.flatMap((pattern) => pattern.rows)).toHaveLength(5);
+    expect(notes).toContain("5 of 18 training errors were diagnosed.");
+  });
+
+  test("reflection sees training rows only, and the test rows see two prompts", async () => {
+    const world = await laptopWorld();
+    const result = await world.run();
+    const shown = world.reflectionRequests().map(textOf).join();
+    expect(shown).toContain("train ticket");
+    expect(shown).not.toMatch(/(validation|test) ticket/);
+    const tested = world.studentRequests().filter((request) => textOf(request).startsWith("test"));
+    expect(new Set(tested.map((request) => request.system))).toEqual(new Set([STARTING_PROMPT, result.winner.prompt]));
+  });
+
+  test("the exported prompt, sent through a bare client, makes the request that was scored", async () => {
+    const world = await laptopWorld();
+    const { prompt } = await world.run();
+    const bare = {
+      model: "claude-haiku-5-5",
+      max_tokens: 4096,
+      system: prompt,
+      messages: [{ role: "user", content: "test ticket 3 about drums" }],
+    };
+    expect(world.studentRequests().map((request) => request.body)).toContainEqual(bare);
+  });
+
+  test.each([1, 3, 20])("never has more than %i calls in flight, with the same result", async (concurrency) => {
+    const slow = async (request) => {
+      await new Promise((resolve) => setTimeout(resolve, 2));
+      return scriptedModels(request);
+    };
+    const world = await laptopWorld({ settings: { concurrency }, respond: slow });
+    const result = await world.run();
+    expect(world.server.maxInFlight).toBeLessThanOrEqual(concurrency);
+    expect(result).toEqual(await (await laptopWorld()).run());
+  });
+
+  test("three samples of a row are three calls, and its score is their mean", async () => {
+    const world = await laptopWorld({ settings: { student: OLLAMA, optimizer: { samples: 3, rounds: 0 } } });
+    world.script.respond = (request) => (request.body.options?.seed === 1 ? "unsure" : scriptedModels(request));
+    const result = await world.run();
+    const seeds = world.studentRequests().filter((request) => textOf(request) === "train ticket 0 about apples");
+    const own = seeds.filter((request) => request.system === STARTING_PROMPT);
+    expect(own.map((request) => request.body.options.seed)).toEqual([0, 1, 2]);
+    expect(result.baseline.testScore).toBeCloseTo((0.25 * 2) / 3);
+  });
+
+  test("every step may run twice, one after the other or at once", async () => {
+    const clean = await (await laptopWorld()).run();
+    const again = await laptopWorld();
+    const twice = (event, ports) => runStep(event, ports).then(() => runStep(event, ports));
+    expect(await again.run({ invokeStep: twice })).toEqual(clean);
+
+    const racing = await laptopWorld();
+    const both = async (event, ports) => (await Promise.all([runStep(event, ports), runStep(event, ports)]))[0];
+    const raced = await racing.run({ invokeStep: both });
+    expect(withoutUsage(raced)).toEqual(withoutUsage(clean));
+    expect(raced.usage.costUsd).toBeCloseTo(await racing.billedUsd(), 7);
+  });
+});
+
+describe("the verdict", () => {
+  test("is untested with no test rows, and the winner is the prompt to use", async () => {
+    const result = await (await laptopWorld({ settings: { test: 0 } })).run();
+    expect(result).toMatchObject({
+      status: "completed",
+      verdict: "untested",
+      prompt: result.winner.prompt,
+      comparison: null,
+    });
+  });
+
+  test("keeps the starting prompt when the test is too small to tell", async () => {
+    const result = await (await laptopWorld({ settings: { test: 4 } })).run();
+    expect(result).toMatchObject({ verdict: "inconclusive", prompt: STARTING_PROMPT });
+  });
+
+  test("is worse when the winner fails on the test rows, whose cut-off and refused answers are counted apart", async () => {
+    const respond = (request) => {
+      if (isReflection(request) || !textOf(request).startsWith("test") || request.system === STARTING_PROMPT)
+        return scriptedModels(request);
+      return { text: "red", stop: textOf(request).includes("apples") ? "refused" : "cut-off" };
+    };
+    const result = await (await laptopWorld({ respond })).run();
+    expect(result).toMatchObject({ verdict: "worse", prompt: STARTING_PROMPT });
+    expect(result.winner).toMatchObject({ testScore: 0, unanswered: { refused: 5, cutOff: 35, noAnswer: 0 } });
+  });
+
+  test("says so, and why, when every proposal is refused", async () => {
+    const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: " " }) : scriptedModels(request));
+    const result = await (await laptopWorld({ respond })).run();
+    expect(result).toMatchObject({ status: "completed", verdict: "unchanged", prompt: STARTING_PROMPT });
+    expect(result.notes.join()).toContain("Every proposal was refused (empty: 16)");
+  });
+});
+
+describe("with few training errors", () => {
+  const wrongOn = (errors) => (request) => {
+    if (isReflection(request)) return scriptedModels(request);
+    const [, split, number] = /(\w+) ticket (\d+)/.exec(textOf(request));
+    const gold = ["red", "green", "blue"][(Number(number) % 8) % 3];
+    return split === "train" && Number(number) < errors ? "unsure" : gold;
+  };
+
+  test("none: nothing is diagnosed, only consolidation and ablation run, and the shorter prompt wins", async () => {
+    const world = await laptopWorld({ respond: wrongOn(0) });
+    const result = await world.run();
+    expect(world.server.requests.filter(isDiagnosis)).toEqual([]);
+    expect(result.diagnosis.patterns).toEqual([]);
+    expect(result.candidates.map((candidate) => candidate.origin)).toEqual([
+      "starting-prompt",
+      "consolidation",
+      "ablation",
+    ]);
+    expect(result.winner.id).toBe("c1");
+    expect(result.notes.join()).toContain("made no error");
+  });
+
+  test.each([1, 2])("%i: there are no more patterns than errors, and the run says why", async (errors) => {
+    const world = await laptopWorld({ respond: wrongOn(errors) });
+    const result = await world.run();
+    expect(world.server.requests.filter(isDiagnosis)).toHaveLength(1);
+    expect(result.diagnosis.patterns.flatMap((pattern) => pattern.rows).sort()).toEqual(
+      ["train.csv:2", "train.csv:3"].slice(0, errors),
+    );
+    expect(result.notes.join()).toContain(`only ${errors} training error`);
+  });
+});
+
+test("a proposal that is too long for the student loses, and the run goes on", async () => {
+  const wordy = `${STARTING_PROMPT} ${"Think it over. ".repeat(400)}`;
+  const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: wordy }) : scriptedModels(request));
+  const student = { model: OLLAMA, contextTokens: 1024, maxTokens: 16 };
+  const result = await (await laptopWorld({ settings: { student, optimizer: { rounds: 0 } }, respond })).run();
+  expect(result).toMatchObject({ status: "completed", verdict: "unchanged" });
+  expect(result.candidates.map((candidate) => candidate.validationScore)).toEqual([0.25, 0]);
+});

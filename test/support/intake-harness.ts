@@ -1,0 +1,186 @@
+/** A deployment in memory: the checked-in ASL and the real steps, with a fake bucket, Step Functions and clock. */
+
+import { writeFile } from "node:fs/promises";
+import { runWorkflow } from "../../cli/engine/run-workflow.ts";
+import { executionEnded } from "../../src/aws/execution-ended.ts";
+import { intakeEvent, runIntakeStep } from "../../src/aws/intake/index.ts";
+import { cloudLifecycle } from "../../src/aws/lifecycle.ts";
+import { sweepRuns } from "../../src/aws/sweep.ts";
+import { changeLedger } from "../../src/budget/ledger.ts";
+import { addUsage } from "../../src/budget/usage.ts";
+import { findSnapshot } from "../../src/run/snapshot.ts";
+import { findRun, statusKey } from "../../src/run/status.ts";
+import { runStep, stepEvent } from "../../src/states/index.ts";
+import espoDefinition from "../../statemachines/espo.asl.json" with { type: "json" };
+import intakeDefinition from "../../statemachines/intake.asl.json" with { type: "json" };
+import { objectCreated, statusChange } from "./aws-events.ts";
+import { memoryWorld } from "./memory-run.ts";
+import { scratchFolder, taskFiles } from "./scripted-task.ts";
+import { LIMITS } from "./stack-limits.ts";
+
+const nextTurn = () => new Promise<void>((resolve) => setImmediate(resolve));
+
+function fakeBucket(now) {
+  const versions = [];
+  const unfinished = [];
+  const downloads = [];
+  const current = () => [...new Map(versions.map((version) => [version.key, version])).values()];
+  const put = (key, text, bytes = Buffer.byteLength(text ?? "")) => {
+    versions.push({ key, text, bytes, versionId: `v${versions.length}`, modifiedAt: now() });
+    return objectCreated({ key, versionId: versions.at(-1).versionId, time: now() });
+  };
+  const port = {
+    async *list(prefix) {
+      const live = current().filter(({ key, text }) => key.startsWith(prefix) && text !== undefined);
+      for (const { text: _, ...object } of live.sort((a, b) => (a.key < b.key ? -1 : 1))) yield object;
+    },
+    unfinished: async (prefix) => unfinished.filter(({ key }) => key.startsWith(prefix)),
+    async download({ key, versionId }, file) {
+      downloads.push(key);
+      await writeFile(file, versions.find((version) => version.versionId === versionId).text);
+    },
+  };
+  return { port, put, remove: (key) => void put(key, undefined), unfinished, downloads };
+}
+
+function fakeMachine(onStart = (_execution) => {}) {
+  const executions = [];
+  const find = (name) => executions.find((execution) => execution.name === name);
+  return {
+    executions,
+    describe: async (name) => find(name) && { ...find(name) },
+    async start(name, input) {
+      if (find(name)) return;
+      executions.push({ name, input, status: "RUNNING" });
+      onStart(executions.at(-1));
+    },
+  };
+}
+
+export function intakeWorld({ limits = {}, quietSeconds = 10 } = {}) {
+  const { clock, ports: stepPorts, requests, script, billedUsd } = memoryWorld();
+  const bucket = fakeBucket(stepPorts.now);
+  const removed = new Set();
+  const notices = { topic: [], bus: [], down: new Set() };
+  const sleepers = new Set<{ until: number; wake(): void }>();
+  const steps = [];
+  const hooks = {
+    invoke: (event, ports): Promise<unknown> => runIntakeStep(event, ports),
+    step: (event, ports): Promise<unknown> => runStep(event, ports),
+  };
+
+  async function invokeIntake(_name, payload) {
+    const event = intakeEvent.parse(payload);
+    steps.push(event);
+    const move = (await hooks.invoke(event, ports)) as { waitSeconds?: number };
+    if (move.waitSeconds) {
+      await new Promise<void>((wake) => sleepers.add({ until: clock.now + 1000 * move.waitSeconds, wake }));
+    }
+    return move;
+  }
+  const follow = (execution, outcome) =>
+    outcome.then(
+      (output) => Object.assign(execution, { status: "SUCCEEDED", output }),
+      ({ error, cause }) => Object.assign(execution, { status: "FAILED", error, cause }),
+    );
+  const options = { readItems: async (path) => JSON.parse(await stepPorts.files.read(path)), timeScale: 0 };
+  const intakes = fakeMachine((execution) => {
+    const own = { ...options, invoke: invokeIntake, executionName: execution.name };
+    follow(execution, runWorkflow(intakeDefinition, execution.input, own));
+  });
+  const runs = fakeMachine();
+
+  const ports = {
+    records: stepPorts.records,
+    files: {
+      ...stepPorts.files,
+      read: async (path) => (removed.has(path) ? undefined : stepPorts.files.read(path)),
+      write(path, text, condition = undefined) {
+        removed.delete(path);
+        return stepPorts.files.write(path, text, condition);
+      },
+    },
+    now: stepPorts.now,
+    limits: { ...LIMITS, ...limits },
+    runs,
+    intakes,
+    quietSeconds,
+    cliFlags: "--cloud",
+    uploads: { ...bucket.port, remove: async (key) => void removed.add(key) },
+    scratch: scratchFolder(),
+    async send(channel, notice) {
+      if (notices.down.has(channel)) throw new Error(`The ${channel} is down.`);
+      notices[channel].push(notice);
+    },
+    warn() {},
+  };
+  const runPorts = { ...stepPorts, lifecycle: cloudLifecycle(ports) };
+  const step = (name, state) => runStep(stepEvent.parse({ step: name, state }), runPorts);
+
+  /** Until every intake execution has ended or is in its Wait. */
+  async function settle() {
+    const busy = () => intakes.executions.filter(({ status }) => status === "RUNNING").length > sleepers.size;
+    while (busy()) await nextTurn();
+  }
+  async function pass(seconds = 60) {
+    const end = clock.now + 1000 * seconds;
+    for (await settle(); clock.now < end; await settle()) {
+      clock.now = Math.min(end, ...[...sleepers].map(({ until }) => until));
+      for (const sleeper of sleepers) if (sleeper.until <= clock.now && sleepers.delete(sleeper)) sleeper.wake();
+    }
+  }
+  function send(input) {
+    intakes.start(`intake-${intakes.executions.length}`, input);
+    return intakes.executions.at(-1);
+  }
+  const put = (prefix, files) => Object.entries(files).map(([name, text]) => bucket.put(prefix + name, text));
+
+  return {
+    ...{ billedUsd, bucket, clock, hooks, notices, ports, requests, script, steps, pass, put, send, step },
+    runs: runs.executions,
+    intakes: intakes.executions,
+    /** Uploads the files, delivers an event for each, and lets a minute pass. */
+    async sync(files: Record<string, string> = taskFiles(), prefix = "tasks/routing/") {
+      const events = put(prefix, files);
+      for (const event of events) send(event);
+      await pass();
+      return events;
+    },
+    async submit(files: Record<string, string> = taskFiles(), overrides = {}, folder = "routing") {
+      const submission = `submissions/id-${intakes.executions.length}/${folder}/`;
+      put(submission, files);
+      const execution = send({ submission, overrides });
+      await settle();
+      return execution;
+    },
+    /** Runs the whole optimizer's workflow for a started execution. */
+    execute(execution) {
+      const invoke = (_name, event) => hooks.step(stepEvent.parse(event), runPorts);
+      return follow(execution, runWorkflow(espoDefinition, execution.input, { ...options, invoke }));
+    },
+    async spend(execution, usd) {
+      await step("Start", execution.input);
+      await changeLedger(ports.records, execution.input.runId, (ledger) => ({
+        ...ledger,
+        settled: addUsage(ledger.settled, { student: { usd, calls: 1 } }),
+      }));
+    },
+    /** A short cut to the end of a run, for tests that do not read its result. */
+    async complete(execution, usd = 0) {
+      await this.spend(execution, usd);
+      const run = await findRun(ports.records, execution.input.runId);
+      await ports.records.put(statusKey(run.runId), { ...run, status: "completed", verdict: "better" });
+      await runPorts.lifecycle.ended(execution.input);
+      execution.status = "SUCCEEDED";
+    },
+    /** Ends an execution from outside, and delivers the status event unless it is `lost`. */
+    async end(execution, status, { lost = false, ...details } = {} as Record<string, unknown>) {
+      Object.assign(execution, { status, ...details });
+      if (!lost) await executionEnded(ports, statusChange(execution));
+    },
+    sweep: () => sweepRuns(ports),
+    recordOf: (execution) => findRun(ports.records, execution.input.runId),
+    snapshotOf: (execution) => findSnapshot(ports.files, execution.input.runId),
+    errorsOf: (folder = "routing") => ports.files.read(`results/${folder}/errors.txt`),
+  };
+}
