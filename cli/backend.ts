@@ -1,9 +1,7 @@
-/** Where runs live: this machine, or a deployed stack. Commands that work in both see only this. */
 import type { RunRecord } from "../src/run/status.ts";
 import type { Stores } from "../src/store/ports.ts";
-import { espoHome } from "./environment.ts";
 
-export interface PlaceOptions {
+export interface BackendOptions {
   cloud?: boolean;
   stack?: string;
   profile?: string;
@@ -12,7 +10,7 @@ export interface PlaceOptions {
   home?: string;
 }
 
-export interface Place {
+export interface Backend {
   stores: Stores;
   /** Follows "in", as in "No runs in the stack Espo (us-east-1)". */
   label: string;
@@ -27,14 +25,4 @@ export interface Place {
   close(): void;
 }
 
-/** Each place loads its own libraries, so a laptop command never waits for the AWS SDK. */
-export async function openPlace(options: PlaceOptions): Promise<Place> {
-  if (!options.cloud) return (await import("./laptop-backend.ts")).laptopPlace(options.home ?? espoHome());
-  const [{ connect }, { cloudPlace }] = await Promise.all([import("./cloud/connect.ts"), import("./cloud/backend.ts")]);
-  return cloudPlace(await connect(options));
-}
-
-export async function withPlace<T>(options: PlaceOptions, work: (place: Place) => Promise<T>): Promise<T> {
-  const place = await openPlace(options);
-  return work(place).finally(() => place.close());
-}
+export const STOPPED = { status: "stopped", error: { name: "Stopped", message: "The run was stopped." } } as const;

@@ -11,7 +11,8 @@ import { RunFailed } from "./run-failed.ts";
 
 export { InputError, type Problem } from "../src/base/errors.ts";
 export type { Conversation, Message } from "../src/models/model.ts";
-export type { EndedResult, Verdict } from "../src/results/result.ts";
+export type { EndedResult } from "../src/results/result.ts";
+export type { Verdict } from "../src/statistics/paired-test.ts";
 export { type GetPromptOptions, getPrompt, type RenderedPrompt, renderPrompt } from "./current-prompt.ts";
 export type { EvaluatedPrompt } from "./eval/evaluation.ts";
 export type { Compared, CurrentPrompt, Evaluation, FinishedResult, ProgressEvent };

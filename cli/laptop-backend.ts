@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { RunError } from "../src/base/errors.ts";
+import { MINUTE_MS } from "../src/base/time.ts";
 import { endEarly } from "../src/lifecycle/ending.ts";
 import { connectModels } from "../src/models/connect.ts";
 import type { Env } from "../src/models/model.ts";
@@ -10,14 +11,14 @@ import { findRun, type RunRecord } from "../src/run/status.ts";
 import { internalPath } from "../src/store/home.ts";
 import { openLaptopStores } from "../src/store/laptop.ts";
 import type { Stores } from "../src/store/ports.ts";
-import type { Place } from "./backend.ts";
+import type { Backend } from "./backend.ts";
+import { STOPPED } from "./backend.ts";
 import { isPresent, requestStop } from "./presence.ts";
-import { STOPPED } from "./run-list.ts";
 import { stopBatch } from "./stop-batch.ts";
 import { oneLine } from "./terminal.ts";
 
 const POLL_MS = 100;
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = MINUTE_MS;
 
 /** Stands in for a home that no run has made yet, so that looking creates nothing. */
 function emptyStores(home: string): Stores & { close(): void } {
@@ -36,7 +37,7 @@ function report(event: ProgressEvent): void {
   if (event.type === "notice") process.stderr.write(`${oneLine(event.text)}\n`);
 }
 
-export function laptopPlace(home: string, env: Env = process.env): Place {
+export function laptopBackend(home: string, env: Env = process.env): Backend {
   const stores = existsSync(internalPath(home, "records.db")) ? openLaptopStores(home) : emptyStores(home);
   const cancelBatch = ({ runId, attempt = "none" }: Pick<RunRecord, "runId" | "attempt">) =>
     stopBatch({ runId, attempt }, { ...stores, models: connectModels({ env }), now: Date.now, report });

@@ -3,14 +3,16 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import { RunError } from "../src/base/errors.ts";
+import type { RunRef } from "../src/base/run-ref.ts";
 import { reclaimLeases } from "../src/budget/ledger.ts";
 import { createRun } from "../src/lifecycle/create-run.ts";
-import { endEarly, readResult } from "../src/lifecycle/ending.ts";
-import type { Models } from "../src/models/model.ts";
+import { endEarly } from "../src/lifecycle/ending.ts";
+import type { Models } from "../src/models/port.ts";
 import type { Result } from "../src/results/result.ts";
-import type { Ports, ProgressEvent, RunRef } from "../src/run/ports.ts";
+import { readResult } from "../src/results/result-file.ts";
+import type { Ports, ProgressEvent } from "../src/run/ports.ts";
 import { isFinished } from "../src/run/status.ts";
-import { runStep, stepEvent } from "../src/states/index.ts";
+import { runState, stateEvent } from "../src/states/index.ts";
 import { openLaptopStores } from "../src/store/laptop.ts";
 import { acquireLaptopLock } from "../src/store/lock.ts";
 import type { LoadedTask } from "../src/task/task.ts";
@@ -27,7 +29,7 @@ export interface LaptopOptions {
   signal?: AbortSignal;
   onProgress?: (event: ProgressEvent) => void;
   /** Lets a test or a benchmark put itself between the workflow and its steps, or between the steps and their ports. */
-  invokeStep?: typeof runStep;
+  invokeState?: typeof runState;
 }
 
 const MAX_WORKERS = 32;
@@ -77,7 +79,9 @@ export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise
       say(`${run.status === "created" ? "Starting" : "Resuming"} run ${run.runId}.`);
       const presence = await announcePresence(options.home, ports.records, run.runId, ports);
       const ref = { runId: run.runId, attempt: randomUUID() };
-      await execute(ref, { ...ports, ...presence.ports }, options.invokeStep ?? runStep).finally(presence.leave);
+      await executeAttempt(ref, { ...ports, ...presence.ports }, options.invokeState ?? runState).finally(
+        presence.leave,
+      );
     }
     const result = await readResult(ports.files, run);
     if (!result) throw new RunError(`Run ${run.runId} left no result.`);
@@ -86,13 +90,13 @@ export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise
 }
 
 /** One attempt at a run. However it ends, the run has a result. */
-export async function execute(ref: RunRef, ports: Ports, invokeStep: typeof runStep): Promise<void> {
+export async function executeAttempt(ref: RunRef, ports: Ports, invokeState: typeof runState): Promise<void> {
   // This process holds the task's lock, so the workers of earlier attempts are dead, whatever their leases say.
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   try {
     await runWorkflow(definition, ref, {
       signal: ports.signal,
-      invoke: (_functionName, event) => invokeStep(stepEvent.parse(event), ports),
+      invoke: (_functionName, event) => invokeState(stateEvent.parse(event), ports),
       readItems: async (path) => JSON.parse((await ports.files.read(path)) ?? "null"),
     });
   } catch (error) {

@@ -3,8 +3,8 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { InputError } from "../src/base/errors.ts";
-import { withPlace } from "./backend.ts";
 import { EXIT } from "./environment.ts";
+import { withBackend } from "./open-backend.ts";
 import { printable, printJson } from "./terminal.ts";
 
 function number(text: string): number {
@@ -133,7 +133,7 @@ placeCommand("runs", "List runs, newest first.")
   .argument("[name]", "only this task's runs")
   .action(async (name, options) => {
     const { runsCommand } = await import("./commands/runs.ts");
-    await withPlace(options, (place) => runsCommand(place, name, options));
+    await withBackend(options, (place) => runsCommand(place, name, options));
   });
 
 placeCommand("show", "Show a run's progress, or its result and report.")
@@ -141,14 +141,14 @@ placeCommand("show", "Show a run's progress, or its result and report.")
   .argument("<run>", "a run's id, or the start of it")
   .action(async (run, options) => {
     const { showCommand } = await import("./commands/show.ts");
-    await withPlace(options, (place) => showCommand(place, run, options));
+    await withBackend(options, (place) => showCommand(place, run, options));
   });
 
 placeCommand("stop", "Stop a run. The command that started it resumes it.")
   .argument("<run>", "a run's id, or the start of it")
   .action(async (run, options) => {
     const { stopCommand } = await import("./commands/stop.ts");
-    await withPlace(options, (place) => stopCommand(place, run, options));
+    await withBackend(options, (place) => stopCommand(place, run, options));
   });
 
 const prompt = program.command("prompt").description("Read, promote and roll back the versions of a task's prompt.");
@@ -159,22 +159,22 @@ const promptCommand = (name: string, description: string) =>
 promptCommand("get", "Print the current prompt.")
   .argument("[version]", "another version", versionNumber)
   .action((name, version, options) =>
-    withPlace(options, async (place) => (await promptCommands()).getCommand(place, name, version, options)),
+    withBackend(options, async (place) => (await promptCommands()).getCommand(place, name, version, options)),
   );
 
 promptCommand("history", "List the versions, with their runs and scores.").action((name, options) =>
-  withPlace(options, async (place) => (await promptCommands()).historyCommand(place, name, options)),
+  withBackend(options, async (place) => (await promptCommands()).historyCommand(place, name, options)),
 );
 
 promptCommand("promote", "Make a version the one that applications read.")
   .argument("<version>", "its number", versionNumber)
   .option("--force", "even if it failed a mustPass row")
   .action((name, version, options) =>
-    withPlace(options, async (place) => (await promptCommands()).promoteCommand(place, name, version, options)),
+    withBackend(options, async (place) => (await promptCommands()).promoteCommand(place, name, version, options)),
   );
 
 promptCommand("rollback", "Return to the version that was current before.").action((name, options) =>
-  withPlace(options, async (place) => (await promptCommands()).rollbackCommand(place, name, options)),
+  withBackend(options, async (place) => (await promptCommands()).rollbackCommand(place, name, options)),
 );
 
 function exitCodeFor(error: unknown): number {

@@ -2,14 +2,15 @@
  * Ollama answers one call at a time unless it is told otherwise. On a slow machine, calls would time out in its queue,
  * rejoin it and time out again. So a call's time starts afresh whenever Ollama answers another.
  */
-import { type Models, modelName, TransientModelError } from "../src/models/model.ts";
-import { sharedStartOf } from "../src/models/prompt-cache.ts";
+import { modelName, TransientModelError } from "../src/models/model.ts";
+import type { Models } from "../src/models/port.ts";
+import { cachePrefixOf } from "../src/models/prompt-cache.ts";
 import { promptTurns } from "./prompt-turns.ts";
 
 /** About the longest that a timer can be set for. */
 const UNLIMITED_MS = 2_000_000_000;
 /** A shorter start is read again in less time than it takes to wait for a turn. */
-const LEAST_SHARED_CHARACTERS = 200;
+const MIN_SHARED_CHARACTERS = 200;
 
 export function waitOutOllamaQueue(models: Models): Models {
   const timers = new Set<NodeJS.Timeout>();
@@ -20,8 +21,8 @@ export function waitOutOllamaQueue(models: Models): Models {
     preflight: (spec, options) => models.preflight(spec, options),
     async send(request, options) {
       if (request.spec.provider !== "ollama") return models.send(request, options);
-      const start = sharedStartOf(request);
-      const giveBack = start.length < LEAST_SHARED_CHARACTERS ? undefined : await turnFor(start);
+      const start = cachePrefixOf(request);
+      const giveBack = start.length < MIN_SHARED_CHARACTERS ? undefined : await turnFor(start);
       const silence = new AbortController();
       const timer = setTimeout(() => {
         const message = `${modelName(request.spec)} answered nothing for ${options.timeoutMs / 1000} s. Raise "timeoutSeconds", or use a smaller model.`;

@@ -5,10 +5,8 @@ import { readLedger, usageOf } from "../src/budget/ledger.ts";
 import { resultUsage } from "../src/results/result.ts";
 import { findRun, isFinished, type RunRecord, type RunStatus } from "../src/run/status.ts";
 import { RUNS_PARTITION } from "../src/store/keys.ts";
-import type { Place } from "./backend.ts";
+import type { Backend } from "./backend.ts";
 import { oneLine } from "./terminal.ts";
-
-export const STOPPED = { status: "stopped", error: { name: "Stopped", message: "The run was stopped." } } as const;
 
 export interface ListedRun {
   runId: string;
@@ -24,12 +22,12 @@ export interface ListedRun {
 }
 
 /** Newest first. */
-export async function readRuns({ stores }: Place): Promise<RunRecord[]> {
+export async function readRuns({ stores }: Backend): Promise<RunRecord[]> {
   const runs = (await stores.records.query<RunRecord>(RUNS_PARTITION)).map(({ value }) => value);
   return sortBy(runs, [(run) => -run.createdAt]);
 }
 
-export async function findByPrefix(place: Place, given: string): Promise<RunRecord> {
+export async function findByPrefix(place: Backend, given: string): Promise<RunRecord> {
   const prefix = given.trim().toLowerCase();
   const runs = await readRuns(place);
   const matches = prefix === "" ? [] : runs.filter(({ runId }) => runId.startsWith(prefix));
@@ -48,7 +46,7 @@ export async function findByPrefix(place: Place, given: string): Promise<RunReco
   throw refuse(`There is no such run in ${place.label}.`, `List them with "espo runs${place.flags}"${elsewhere}.`);
 }
 
-export async function standingOf(place: Place, seen: RunRecord): Promise<ListedRun> {
+export async function standingOf(place: Backend, seen: RunRecord): Promise<ListedRun> {
   const { records } = place.stores;
   const live = !isFinished(seen.status) && (await place.isLive(seen));
   const isOpen = ({ status }: RunRecord) => status === "created" || status === "running";

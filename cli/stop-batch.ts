@@ -1,8 +1,10 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { findOpenOrder } from "../src/batch/batch-records.ts";
-import { restateCost, windUp } from "../src/batch/cancel.ts";
-import type { Ports, RunRef } from "../src/run/ports.ts";
-import { Run } from "../src/run/run.ts";
+import type { RunRef } from "../src/base/run-ref.ts";
+import { findOpenBatch } from "../src/batch/batch-records.ts";
+import { cancelBatch } from "../src/batch/cancel.ts";
+import { openRun } from "../src/lifecycle/open-run.ts";
+import { restateCost } from "../src/results/result-file.ts";
+import type { Ports } from "../src/run/ports.ts";
 
 const PATIENCE_MS = 40_000;
 
@@ -10,7 +12,7 @@ type Given = Pick<Ports, "records" | "files" | "models" | "now" | "report">;
 
 /** Cancels an ended laptop run's batch, if it has one, and says what is left to do. */
 export async function stopBatch(ref: RunRef, given: Given): Promise<void> {
-  const order = await findOpenOrder(given.records, ref.runId);
+  const order = await findOpenBatch(given.records, ref.runId);
   if (!order) return;
   const say = (text: string) => given.report({ type: "notice", text });
   const name = order.id ? `the batch ${order.id}` : "the run's batch";
@@ -24,9 +26,9 @@ export async function stopBatch(ref: RunRef, given: Given): Promise<void> {
   };
   const byHand = "Cancel it in the Claude Console, or resume the run to use its replies.";
   try {
-    await windUp(await Run.open(ref, ports), { asked: true });
+    await cancelBatch(await openRun(ref, ports), { asked: true });
     await restateCost(ports, ref.runId);
-    if (!(await findOpenOrder(ports.records, ref.runId))) say(`Ended ${name}, and kept what it had answered.`);
+    if (!(await findOpenBatch(ports.records, ref.runId))) say(`Ended ${name}, and kept what it had answered.`);
     else if (order.id) say(`Cancelled ${name}. Resuming the run fetches what it had answered.`);
     else say(`A batch may be out whose id was lost. ${byHand}`);
   } catch (error) {

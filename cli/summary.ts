@@ -4,8 +4,9 @@ import { truncate } from "es-toolkit/compat";
 import { count, dollars, percent } from "../src/base/format.ts";
 import { baselineName } from "../src/report/measures.ts";
 import { lookSentence, mustPassSentence, promotionSentence, verdictSentence } from "../src/report/verdict-sentence.ts";
-import type { FinishedResult, ResultUsage, TestedPrompt, Verdict } from "../src/results/result.ts";
+import type { FinishedResult, ResultUsage, TestedPrompt } from "../src/results/result.ts";
 import { resamplesIn } from "../src/results/result.ts";
+import type { Verdict } from "../src/statistics/paired-test.ts";
 import { indented, oneLine, type Style, table } from "./terminal.ts";
 
 const COLOURS: Partial<Record<Verdict, "green" | "red">> = { better: "green", shorter: "green", worse: "red" };

@@ -2,7 +2,8 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { RunError } from "../src/base/errors.ts";
-import type { Models, Reply } from "../src/models/model.ts";
+import type { Reply } from "../src/models/model.ts";
+import type { Models } from "../src/models/port.ts";
 import { requestKey } from "../src/models/request-key.ts";
 
 export const EXAMPLE = fileURLToPath(new URL("support-routing", import.meta.url));

@@ -8,7 +8,8 @@ import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import { attempt } from "es-toolkit";
 import { z } from "zod";
-import { HOUR_MS, SHORTEST_RENTAL_MS } from "../src/gpu/money.ts";
+import { HOUR_MS } from "../src/base/time.ts";
+import { MIN_RENTAL_MS } from "../src/gpu/money.ts";
 import type { HostSettings } from "../src/gpu/settings.ts";
 import { ollamaUrl } from "../src/models/ollama/host.ts";
 import type { Core } from "./core.ts";
@@ -22,8 +23,7 @@ function refuseBadProps({ props: { ollamaHost, ollamaVpc, ollamaSubnets, gpuPric
       (ollamaVpc || ollamaSubnets) &&
       "ollamaVpc and ollamaSubnets are for your own host. Set ollamaHost too.",
     !(gpuPriceFactor > 0) && "gpuPriceFactor must be above 0.",
-    limits.maxGpuHours * HOUR_MS < SHORTEST_RENTAL_MS &&
-      "maxGpuHours must be at least 0.25. For no GPU, set maxGpus to 0.",
+    limits.maxGpuHours * HOUR_MS < MIN_RENTAL_MS && "maxGpuHours must be at least 0.25. For no GPU, set maxGpus to 0.",
   ].filter(Boolean);
   if (problems.length > 0) throw new Error(problems.map((problem) => `Espo: ${problem}`).join("\n"));
 }

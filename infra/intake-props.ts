@@ -33,6 +33,6 @@ export function nightlyOf({ nightlyTime = "03:00", nightlyTimeZone = "UTC", nigh
     minute: String(Number(minute)),
     zone:
       zoneName(nightlyTimeZone) ?? wrong("nightlyTimeZone", nightlyTimeZone, 'an IANA name, such as "Europe/Paris"'),
-    lanes: wholeNumber("nightlyConcurrency", nightlyConcurrency, 40),
+    workers: wholeNumber("nightlyConcurrency", nightlyConcurrency, 40),
   };
 }

@@ -21,7 +21,7 @@ export class Nightly extends Construct {
     const machines = machinesOf(this, core);
     this.nightlyFunction = core.handler(this, "Turns", {
       file: "nightly",
-      environment: { ...machines.environment, ESPO_NIGHTLY_LANES: String(this.#settings.lanes) },
+      environment: { ...machines.environment, ESPO_NIGHTLY_WORKERS: String(this.#settings.workers) },
       storeAccess: { read: [PLANS], write: [PLANS], records: ["getMany", "query"] },
     });
     allow(this.nightlyFunction, machines.describe("espo"), machines.describe("intake"), machines.start("intake"));

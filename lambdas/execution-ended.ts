@@ -1,9 +1,9 @@
 import { executionEnded, statusEvent } from "../src/aws/execution-ended.ts";
-import { windUpBatch } from "./cancel-batch.ts";
+import { cancelBatch } from "./cancel-batch.ts";
 import { cloudPorts } from "./cloud-ports.ts";
 import { eventHandler, logger } from "./middleware.ts";
 
 export const handler = eventHandler(statusEvent, async (event) => {
   logger.appendKeys({ executionArn: event.detail.executionArn, status: event.detail.status });
-  await executionEnded({ ...cloudPorts(), windUpBatch }, event);
+  await executionEnded({ ...cloudPorts(), cancelBatch }, event);
 });

@@ -1,8 +1,8 @@
 import { EC2Client } from "@aws-sdk/client-ec2";
 import { once } from "es-toolkit";
 import { type Ec2Settings, ec2Instances } from "../src/gpu/ec2.ts";
-import type { Host, Instances } from "../src/gpu/host.ts";
 import { defaultPriceFactor } from "../src/gpu/settings.ts";
+import type { Host, Instances } from "../src/run/host-port.ts";
 import { limits } from "./environment.ts";
 import { gatewayFor, ollamaSettings } from "./ollama-transport.ts";
 

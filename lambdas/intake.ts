@@ -1,16 +1,16 @@
 import { tmpdir } from "node:os";
 import { awsUploads } from "../src/aws/intake/aws-uploads.ts";
-import { intakeEvent, runIntakeStep } from "../src/aws/intake/index.ts";
+import { intakeEvent, runIntakeState } from "../src/aws/intake/index.ts";
 import { cloudPorts, intakes } from "./cloud-ports.ts";
 import { s3, setting } from "./environment.ts";
 import { eventHandler, logger } from "./middleware.ts";
 
 export const handler = eventHandler(intakeEvent, async (event) => {
-  logger.appendKeys({ execution: event.execution, step: event.step });
+  logger.appendKeys({ execution: event.execution, handler: event.handler });
   const uploads = awsUploads(s3(), setting("ESPO_BUCKET"));
   const quietSeconds = Number(setting("ESPO_QUIET_SECONDS"));
   const ports = { ...cloudPorts(), intakes: intakes(), uploads, quietSeconds, scratch: tmpdir() };
-  const move = await runIntakeStep(event, ports);
+  const move = await runIntakeState(event, ports);
   logger.appendKeys({ next: move.next, ...(move.next === "done" && move.outcome) });
   return move;
 });

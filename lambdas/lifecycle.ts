@@ -1,6 +1,6 @@
 import { cloudLifecycle } from "../src/aws/lifecycle.ts";
 import { cloudPorts } from "./cloud-ports.ts";
-import { stepHandler } from "./state-lambda.ts";
+import { stateLambda } from "./state-lambda.ts";
 
 /** The steps that begin and end a run. */
-export const handler = stepHandler(() => ({ lifecycle: cloudLifecycle(cloudPorts()) }));
+export const handler = stateLambda(() => ({ lifecycle: cloudLifecycle(cloudPorts()) }));

@@ -6,7 +6,7 @@ import { stackRefusal } from "../src/models/stack-models.ts";
 import { setting } from "./environment.ts";
 import { metricFunctions } from "./metric-functions.ts";
 import { gatewayFetch } from "./ollama-transport.ts";
-import { stepHandler } from "./state-lambda.ts";
+import { stateLambda } from "./state-lambda.ts";
 
 const ssm = once(() => new SSMClient({ maxAttempts: 8 }));
 
@@ -14,7 +14,7 @@ const { ESPO_BEDROCK_MODELS, ESPO_OPENAI_KEY_PARAMETER, OPENAI_BASE_URL } = proc
 const served = { bedrockModels: ESPO_BEDROCK_MODELS?.split(",") ?? [], openAiBaseUrl: OPENAI_BASE_URL };
 
 /** The steps that call models. The key is read for each invocation, so that a new key takes effect at once. */
-export const handler = stepHandler(({ state }) => ({
+export const handler = stateLambda(({ state }) => ({
   customMetrics: metricFunctions(),
   models: connectModels({
     env: process.env,

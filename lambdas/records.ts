@@ -1,4 +1,4 @@
-import { stepHandler } from "./state-lambda.ts";
+import { stateLambda } from "./state-lambda.ts";
 
 /** The steps that only plan, collect and count. */
-export const handler = stepHandler();
+export const handler = stateLambda();

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { storedProgress } from "../src/aws/progress.ts";
 import { RunError } from "../src/base/errors.ts";
-import type { Models } from "../src/models/model.ts";
+import type { Models } from "../src/models/port.ts";
 import type { Ports } from "../src/run/ports.ts";
-import { runStep, type StepEvent, stepEvent } from "../src/states/index.ts";
+import { runState, type StateEvent, stateEvent } from "../src/states/index.ts";
 import { limits, stores } from "./environment.ts";
 import { eventHandler, logger } from "./middleware.ts";
 
@@ -11,13 +11,13 @@ const refuse = () => Promise.reject(new RunError("This function has no access to
 const NO_MODELS: Models = { send: refuse, preflight: refuse };
 
 /** Runs workflow steps on the AWS ports. `extraPorts` adds what only this function may use. */
-export function stepHandler(extraPorts: (event: StepEvent) => Partial<Ports> = () => ({})) {
-  return eventHandler(stepEvent, async (event, { deadline }) => {
+export function stateLambda(extraPorts: (event: StateEvent) => Partial<Ports> = () => ({})) {
+  return eventHandler(stateEvent, async (event, { deadline }) => {
     const { runId, attempt } = event.state;
-    logger.appendKeys({ runId, attempt, step: event.step });
+    logger.appendKeys({ runId, attempt, handler: event.handler });
     const progress = storedProgress(stores().records, runId);
     try {
-      return await runStep(event, {
+      return await runState(event, {
         ...stores(),
         models: NO_MODELS,
         now: Date.now,

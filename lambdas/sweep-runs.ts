@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { sweepRuns } from "../src/aws/sweep.ts";
-import { windUpBatch } from "./cancel-batch.ts";
+import { cancelBatch } from "./cancel-batch.ts";
 import { cloudPorts, intakes } from "./cloud-ports.ts";
 import { eventHandler } from "./middleware.ts";
 
-export const handler = eventHandler(z.unknown(), () => sweepRuns({ ...cloudPorts(), intakes: intakes(), windUpBatch }));
+export const handler = eventHandler(z.unknown(), () => sweepRuns({ ...cloudPorts(), intakes: intakes(), cancelBatch }));

@@ -4,7 +4,7 @@ import { releaseHost } from "./gpu.ts";
 
 /** A drift check takes this branch inside the frame, and so keeps every rule of a run. Any other run goes on. */
 export function unlessDriftCheck(flow: Flow): sfn.Chain {
-  const finish = flow.step("FinishCheck").next(new sfn.Succeed(flow.scope, "Checked"));
+  const finish = flow.state("FinishCheck").next(new sfn.Succeed(flow.scope, "Checked"));
   const check = flow.score("Reference", "reference").next(releaseHost(flow, "ReleaseHostAfterCheck", finish));
   return new sfn.Choice(flow.scope, "DriftCheck")
     .when(sfn.Condition.booleanEquals("$.check", true), check)

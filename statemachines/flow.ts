@@ -2,8 +2,9 @@
 import { Duration } from "aws-cdk-lib";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
-import type { WaveName } from "../src/run/state-handler.ts";
-import type { StepName } from "../src/states/index.ts";
+import type { HandlerName, StateEvent } from "../src/states/index.ts";
+import { isSharedHandler } from "../src/states/index.ts";
+import type { FunctionName } from "./placeholders.ts";
 import { functionFor, placeholder } from "./placeholders.ts";
 
 /** Lambda's own faults. CDK's default list leaves out throttling, which a new account meets at once. */
@@ -43,15 +44,26 @@ export class Flow {
     this.scope = scope;
   }
 
-  step(
-    step: StepName,
-    { name = step, ...given }: { name?: string; wave?: WaveName; own?: string } = {},
+  /** A Task state that one of the shared handlers serves. State names are unique across all optimizers. */
+  state(
+    handler: HandlerName,
+    { name = handler, evaluation }: { name?: string; evaluation?: string } = {},
   ): sfn.CustomState {
+    return this.#task(name, functionFor(handler), { handler, evaluation });
+  }
+
+  /** A Task state that one of the optimizer's own handlers serves. Only with `callsModels` can it read the API key. */
+  optimizerState(handler: string, { name = handler, callsModels = true } = {}): sfn.CustomState {
+    if (isSharedHandler(handler)) throw new Error(`"${handler}" is a shared handler's name. Give yours another.`);
+    return this.#task(name, callsModels ? "ModelsFunction" : "RecordsFunction", { handler });
+  }
+
+  #task(name: string, lambda: FunctionName, event: Omit<StateEvent, "state">): sfn.CustomState {
     const state = new sfn.CustomState(this.scope, name, {
       stateJson: {
         Type: "Task",
         Resource: `arn:${placeholder("Partition")}:states:::lambda:invoke`,
-        Parameters: { FunctionName: placeholder(functionFor(step)), Payload: { step, ...given, "state.$": "$" } },
+        Parameters: { FunctionName: placeholder(lambda), Payload: { ...event, "state.$": "$" } },
         OutputPath: "$.Payload",
       },
     });
@@ -59,27 +71,22 @@ export class Flow {
     return state;
   }
 
-  /** One of the steps that the optimizer lists as its own. State names are shared by all the workflows. */
-  own(own: string, name = own): sfn.CustomState {
-    return this.step("Search", { name, own });
-  }
-
   /** One wide evaluation: plan the shards, wait for any batches, score in a Distributed Map, and collect. */
-  score(name: string, wave: WaveName): sfn.Chain {
-    return this.distribute(
+  score(name: string, evaluation: string): sfn.Chain {
+    return this.distributedMap(
       `Score${name}`,
-      this.step("PlanScores", { name: `Plan${name}Scores`, wave }),
-      this.step("ScoreShard", { name: `Score${name}Shard` }),
-      this.step("CollectScores", { name: `Collect${name}Scores`, wave }),
-      this.step("Batch", { name: `Batch${name}`, wave }),
+      this.state("PlanScores", { name: `Plan${name}Scores`, evaluation }),
+      this.state("ScoreShard", { name: `Score${name}Shard` }),
+      this.state("CollectScores", { name: `Collect${name}Scores`, evaluation }),
+      this.state("Batch", { name: `Batch${name}`, evaluation }),
     );
   }
 
   /** Runs `worker` for each of the few items that `plan` gives, side by side. */
-  sideBySide(name: string, plan: sfn.CustomState, worker: sfn.CustomState, collect: sfn.CustomState): sfn.Chain {
+  map(name: string, plan: sfn.CustomState, worker: sfn.CustomState, collect: sfn.CustomState): sfn.Chain {
     const map = new sfn.Map(this.scope, name, {
       itemsPath: "$.work.items",
-      maxConcurrencyPath: "$.work.lanes",
+      maxConcurrencyPath: "$.work.workers",
       itemSelector: ITEM,
       resultPath: sfn.JsonPath.DISCARD,
     }).itemProcessor(worker);
@@ -87,7 +94,7 @@ export class Flow {
   }
 
   /** Workers store their own results, so the Map's output is discarded. */
-  distribute(
+  distributedMap(
     name: string,
     plan: sfn.CustomState,
     worker: sfn.CustomState,
@@ -99,7 +106,7 @@ export class Flow {
         bucketNamePath: placeholder("Bucket"),
         key: sfn.JsonPath.stringAt("$.work.file"),
       }),
-      maxConcurrencyPath: "$.work.lanes",
+      maxConcurrencyPath: "$.work.workers",
       itemSelector: ITEM,
       resultPath: sfn.JsonPath.DISCARD,
     }).itemProcessor(worker);

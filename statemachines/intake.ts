@@ -20,8 +20,8 @@ const IS_CLUTTER = sfn.Condition.and(
 /** From an upload or a submission to a started run. Each step says what comes next. */
 export function intake({ scope }: Flow): sfn.IChainable {
   const decide = new sfn.Choice(scope, "WhatNext");
-  const step = (name: IntakeEvent["step"]) => {
-    const Payload = { step: name, "execution.$": "$$.Execution.Name", "state.$": "$" };
+  const step = (name: IntakeEvent["handler"]) => {
+    const Payload = { handler: name, "execution.$": "$$.Execution.Name", "state.$": "$" };
     const state = new sfn.CustomState(scope, name, {
       stateJson: {
         Type: "Task",
@@ -37,11 +37,11 @@ export function intake({ scope }: Flow): sfn.IChainable {
   const next = (move: Move["next"]) => sfn.Condition.stringEquals("$.next", move);
 
   const giveUp = step("GiveUp");
-  const look = step("Look").addCatch(giveUp, { resultPath: "$.failure" });
+  const look = step("Poll").addCatch(giveUp, { resultPath: "$.failure" });
   const admit = step("Admit").addCatch(giveUp, { resultPath: "$.failure" });
   const wait = new sfn.Wait(scope, "Wait", { time: sfn.WaitTime.secondsPath("$.waitSeconds") });
   decide
-    .when(next("look"), look)
+    .when(next("poll"), look)
     .when(next("wait"), wait.next(look))
     .when(next("admit"), admit)
     .when(next("refuse"), new sfn.Fail(scope, "Refused", { errorPath: "$.error", causePath: "$.cause" }))

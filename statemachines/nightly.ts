@@ -6,12 +6,12 @@ import { placeholder } from "./placeholders.ts";
 
 /** From the schedule's tick to every scheduled folder's turn in intake. Each turn has a history of its own. */
 export function nightly({ scope }: Flow): sfn.IChainable {
-  const step = (name: NightlyEvent["step"]) => {
+  const step = (name: NightlyEvent["handler"]) => {
     const state = new sfn.CustomState(scope, name, {
       stateJson: {
         Type: "Task",
         Resource: `arn:${placeholder("Partition")}:states:::lambda:invoke`,
-        Parameters: { FunctionName: placeholder("NightlyFunction"), Payload: { step: name, "state.$": "$" } },
+        Parameters: { FunctionName: placeholder("NightlyFunction"), Payload: { handler: name, "state.$": "$" } },
         OutputPath: "$.Payload",
       },
     });
@@ -22,7 +22,7 @@ export function nightly({ scope }: Flow): sfn.IChainable {
 
   // A child that failed would stop the others. CloseNight finds the folders that were missed.
   const over = new sfn.Succeed(scope, "TurnOver");
-  const turn = step("TakeTurn").addCatch(over);
+  const turn = step("RunScheduledTask").addCatch(over);
   const wait = new sfn.Wait(scope, "WaitForTask", { time: sfn.WaitTime.secondsPath("$.waitSeconds") });
   turn.next(
     new sfn.Choice(scope, "TaskBusy")
@@ -35,14 +35,14 @@ export function nightly({ scope }: Flow): sfn.IChainable {
       bucketNamePath: placeholder("Bucket"),
       key: sfn.JsonPath.stringAt("$.work.file"),
     }),
-    maxConcurrencyPath: "$.work.lanes",
+    maxConcurrencyPath: "$.work.workers",
     itemSelector: { "tick.$": "$.tick", "prefix.$": "$$.Map.Item.Value.prefix" },
     resultPath: sfn.JsonPath.DISCARD,
   }).itemProcessor(turn);
 
-  return step("PlanNight").next(
+  return step("PlanNightlyRun").next(
     new sfn.Choice(scope, "AnyTasks")
-      .when(sfn.Condition.numberGreaterThan("$.work.count", 0), turns.next(step("CloseNight")))
+      .when(sfn.Condition.numberGreaterThan("$.work.count", 0), turns.next(step("CloseNightlyRun")))
       .otherwise(new sfn.Succeed(scope, "NoTasks")),
   );
 }

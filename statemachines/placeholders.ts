@@ -1,5 +1,5 @@
 /** The checked-in ASL names no account. The stack fills in these placeholders, and the laptop needs none of them. */
-import type { StepName } from "../src/states/index.ts";
+import type { HandlerName } from "../src/states/index.ts";
 
 export type FunctionName =
   "ModelsFunction" | "RecordsFunction" | "LifecycleFunction" | "HostFunction" | "IntakeFunction" | "NightlyFunction";
@@ -8,7 +8,7 @@ export type Placeholder = FunctionName | "Partition" | "Bucket";
 export const placeholder = (name: Placeholder): string => `\${${name}}`;
 
 /** Steps share a function where they need the same access. Only one function can read the API key. */
-const FUNCTIONS: Partial<Record<StepName, FunctionName>> = {
+const FUNCTIONS: Partial<Record<HandlerName, FunctionName>> = {
   Start: "LifecycleFunction",
   RecordStart: "LifecycleFunction",
   Finish: "LifecycleFunction",
@@ -20,10 +20,6 @@ const FUNCTIONS: Partial<Record<StepName, FunctionName>> = {
   PreflightHost: "ModelsFunction",
   Batch: "ModelsFunction",
   ScoreShard: "ModelsFunction",
-  Diagnose: "ModelsFunction",
-  Search: "ModelsFunction",
-  Propose: "ModelsFunction",
-  AdmitProposals: "ModelsFunction",
 };
 
-export const functionFor = (step: StepName): FunctionName => FUNCTIONS[step] ?? "RecordsFunction";
+export const functionFor = (handler: HandlerName): FunctionName => FUNCTIONS[handler] ?? "RecordsFunction";

@@ -3,14 +3,14 @@ import { unlessDriftCheck } from "./drift-check.ts";
 import type { Flow } from "./flow.ts";
 import { preflightAndHost, releaseHost } from "./gpu.ts";
 
-export type SearchWorkflow = (flow: Flow) => sfn.Chain;
+export type OptimizerWorkflow = (flow: Flow) => sfn.Chain;
 
-function chosenSearch(flow: Flow, searches: ReadonlyMap<string, SearchWorkflow>): sfn.Chain {
+function chosenOptimizer(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.Chain {
   const choice = new sfn.Choice(flow.scope, "WhichOptimizer");
   // Each chain names its own ends, since CDK's search for them misses the way out of a loop.
-  const ends = [...searches].flatMap(([name, search]) => {
-    const chain = search(flow);
-    choice.when(sfn.Condition.stringEquals("$.search", name), chain);
+  const ends = [...optimizers].flatMap(([name, workflow]) => {
+    const chain = workflow(flow);
+    choice.when(sfn.Condition.stringEquals("$.optimizer", name), chain);
     return chain.endStates;
   });
   const cause =
@@ -20,20 +20,20 @@ function chosenSearch(flow: Flow, searches: ReadonlyMap<string, SearchWorkflow>)
 }
 
 /** What surrounds every optimizer's search: the preflight, the host, the test, the result, and a record of any failure. */
-export function frame(flow: Flow, searches: ReadonlyMap<string, SearchWorkflow>): sfn.IChainable {
+export function runMachine(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.IChainable {
   const work = flow
-    .step("RecordStart")
+    .state("RecordStart")
     .next(unlessDriftCheck(flow))
-    .next(chosenSearch(flow, searches))
+    .next(chosenOptimizer(flow, optimizers))
     .next(flow.score("MustPass", "mustPass"))
     .next(flow.score("Test", "test"))
     .next(flow.score("Patterns", "patterns"))
-    .next(releaseHost(flow, "ReleaseHost", flow.step("Finish")));
-  const run = flow.step("Start").next(preflightAndHost(flow, work));
+    .next(releaseHost(flow, "ReleaseHost", flow.state("Finish")));
+  const run = flow.state("Start").next(preflightAndHost(flow, work));
 
   // A failed run ends as a failed execution.
   const failed = flow
-    .step("RecordFailure")
+    .state("RecordFailure")
     .next(new sfn.Fail(flow.scope, "Failed", { errorPath: "$.error.name", causePath: "$.error.message" }));
 
   return new sfn.Parallel(flow.scope, "Run", { outputPath: "$[0]" })

@@ -1,23 +1,23 @@
 import { Duration, Stack } from "aws-cdk-lib";
 import { type IChainable, StateGraph } from "aws-cdk-lib/aws-stepfunctions";
-import { SEARCHES } from "../src/optimizers/index.ts";
+import { OPTIMIZERS } from "../src/optimizers/index.ts";
 import { Flow } from "./flow.ts";
 import { intake } from "./intake.ts";
 import { nightly } from "./nightly.ts";
 import { placeholder } from "./placeholders.ts";
-import { frame, type SearchWorkflow } from "./run.ts";
+import { type OptimizerWorkflow, runMachine } from "./run.ts";
 
-const searches = new Map<string, SearchWorkflow>();
-for (const { workflow } of SEARCHES) searches.set(workflow, (await import(`./optimizers/${workflow}.ts`)).search);
+const optimizers = new Map<string, OptimizerWorkflow>();
+for (const { workflow } of OPTIMIZERS) optimizers.set(workflow, (await import(`./optimizers/${workflow}.ts`)).workflow);
 
 const WORKFLOWS = {
-  espo: (flow) => frame(flow, searches),
+  espo: (flow) => runMachine(flow, optimizers),
   intake,
   nightly,
 } satisfies Record<string, (flow: Flow) => IChainable>;
 
 /** A net under every other limit. A run that meets it can be resumed. */
-const LONGEST_RUN = Duration.days(7);
+const MAX_RUN = Duration.days(7);
 
 /** CDK writes the item reader's ARN as a CloudFormation join with the partition. */
 function withoutIntrinsics(definition: object): object {
@@ -33,7 +33,7 @@ export function synthesize(): Record<string, object> {
     Object.entries(WORKFLOWS).map(([name, define]) => {
       const stack = new Stack();
       const graph = new StateGraph(define(new Flow(stack)).startState, name);
-      graph.timeout = LONGEST_RUN;
+      graph.timeout = MAX_RUN;
       return [`${name}.asl.json`, withoutIntrinsics(stack.resolve(graph.toGraphJson()))];
     }),
   );

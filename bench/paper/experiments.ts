@@ -2,7 +2,7 @@
 import type { Entry } from "../../cli/compare/entries.ts";
 import { STRATEGY_NAMES } from "../../src/optimizers/espo/settings.ts";
 import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
-import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import { SET_NAMES, type SetName } from "./sets.ts";
 import { againstFirst, grids, type Outcome, strategyTables } from "./tables.ts";
 

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
-import type { Ask } from "../../src/calls/caller.ts";
+import type { CallModel } from "../../src/calls/caller.ts";
 import { callOptions, withRetries } from "../../src/calls/retry.ts";
-import type { Models } from "../../src/models/model.ts";
+import type { Models } from "../../src/models/port.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
 import type { Records } from "../../src/store/ports.ts";
 import { gepaPython } from "../gepa-python.ts";
@@ -14,7 +14,7 @@ import { describe } from "./tables.ts";
 import { prepareTask } from "./tasks.ts";
 
 /** As patient with a server as an espo run is. */
-function askerOf(models: Models, records: Records, signal: AbortSignal): Ask {
+function askerOf(models: Models, records: Records, signal: AbortSignal): CallModel {
   const sleep = (ms: number) => delay(ms, undefined, { signal });
   const ports = { records, signal, sleep, now: Date.now, deadline: Number.POSITIVE_INFINITY, report() {} };
   const queued = waitOutOllamaQueue(models);

@@ -1,12 +1,13 @@
 /** One task, side by side: for each seed espo searches, gepa gets as many student calls, and both winners are tested. */
 import { pick, range } from "es-toolkit";
-import type { Ask } from "../../src/calls/caller.ts";
-import type { ModelSpec, Models } from "../../src/models/model.ts";
-import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import type { CallModel } from "../../src/calls/caller.ts";
+import type { ModelSpec } from "../../src/models/model.ts";
+import type { Models } from "../../src/models/port.ts";
+import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { espoSearch } from "./espo-side.ts";
 import { gepaSearch } from "./gepa-side.ts";
-import { markRows } from "./marks.ts";
+import { markRows } from "./grade-rows.ts";
 import type { Search } from "./search.ts";
 
 export interface Tested {
@@ -33,7 +34,12 @@ export interface Arena {
 }
 
 /** `ask` is for the calls that no espo run makes. */
-export async function duel(loaded: LoadedTask, seeds: number, { models, signal, say }: Arena, ask: Ask): Promise<Duel> {
+export async function duel(
+  loaded: LoadedTask,
+  seeds: number,
+  { models, signal, say }: Arena,
+  ask: CallModel,
+): Promise<Duel> {
   const { task, rows } = loaded;
 
   async function test(prompt: string): Promise<Tested> {

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { pick } from "es-toolkit";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { RunError } from "../../src/base/errors.ts";
-import type { Models } from "../../src/models/model.ts";
-import { runStep } from "../../src/states/index.ts";
+import type { Models } from "../../src/models/port.ts";
+import { runState } from "../../src/states/index.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { counted, emptyTally, type Search } from "./search.ts";
 
@@ -22,12 +22,12 @@ export async function espoSearch(loaded: LoadedTask, models: Models, signal: Abo
   const home = await mkdtemp(join(tmpdir(), "espo-bench-"));
   const untested = { ...loaded, rows: { ...loaded.rows, test: [] }, mustPass: [] };
   let searched = student;
-  const invokeStep: typeof runStep = (event, ports) => {
+  const invokeState: typeof runState = (event, ports) => {
     // Later calls are for the report, which shows the errors that the winner fixed.
-    if (event.step === "TallyWins") searched = { ...student };
-    return runStep(event, ports);
+    if (event.handler === "TallyWins") searched = { ...student };
+    return runState(event, ports);
   };
-  const result = await runOnLaptop(untested, { home, models: metered, signal, invokeStep }).finally(() =>
+  const result = await runOnLaptop(untested, { home, models: metered, signal, invokeState }).finally(() =>
     rm(home, { recursive: true, force: true }),
   );
   signal.throwIfAborted();

@@ -6,12 +6,13 @@ import { pick, range } from "es-toolkit";
 import { z } from "zod";
 import { RunError } from "../../src/base/errors.ts";
 import { sampleNumber } from "../../src/base/random.ts";
-import type { Ask } from "../../src/calls/caller.ts";
+import type { CallModel } from "../../src/calls/caller.ts";
 import { withoutThinking } from "../../src/metrics/extract.ts";
+import { goldId } from "../../src/metrics/row.ts";
 import { ContextOverflow } from "../../src/models/model.ts";
-import { goldId, type LoadedTask } from "../../src/task/task.ts";
+import type { LoadedTask } from "../../src/task/task.ts";
 import { gepaPython } from "../gepa-python.ts";
-import { type Marked, markRows } from "./marks.ts";
+import { type Marked, markRows } from "./grade-rows.ts";
 import { counted, emptyTally, type Search } from "./search.ts";
 
 const SCRIPT = fileURLToPath(new URL("gepa-side.py", import.meta.url));
@@ -29,12 +30,12 @@ const feedbackOf = ({ feedback, score, row }: Marked): string =>
     .join(" ");
 
 /** gepa stops after the iteration in which it reaches `calls`, so it may make a few more. */
-export async function gepaSearch(loaded: LoadedTask, calls: number, ask: Ask): Promise<Search> {
+export async function gepaSearch(loaded: LoadedTask, calls: number, ask: CallModel): Promise<Search> {
   const { task, rows } = loaded;
   const [student, reflection] = [emptyTally(), emptyTally()];
   const known = [...rows.train, ...rows.validation];
 
-  const askStudent: Ask = async (request, role) => counted(student, await ask(request, role));
+  const askStudent: CallModel = async (request, role) => counted(student, await ask(request, role));
   /** Null for a request that does not fit, which gepa skips as it does with its own client. */
   async function reflect(content: string): Promise<string | null> {
     const spec = task.reflection;

@@ -1,5 +1,6 @@
 /** Real models are slow, so a request is sent once, whichever side or seed makes it. A stopped benchmark resumes from these. */
-import type { Models, Reply } from "../../src/models/model.ts";
+import type { Reply } from "../../src/models/model.ts";
+import type { Models } from "../../src/models/port.ts";
 import { requestKey } from "../../src/models/request-key.ts";
 import type { Files } from "../../src/store/ports.ts";
 

@@ -6,11 +6,11 @@ import { espoHome } from "../../cli/environment.ts";
 import { isFree } from "../../src/models/prices.ts";
 import { type ModelRole, type ModelSettings, resolveModel } from "../../src/models/settings.ts";
 import { ESPO_NAMES } from "../../src/optimizers/espo/settings.ts";
-import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import { modelFor, namedOptimizer, one, several, sizes } from "../flags.ts";
 import { UPSTREAM } from "../paper/download.ts";
 import type { Sizes } from "../paper/sample.ts";
-import { TASK_NAMES, type TaskName } from "./tasks.ts";
+import { TASK_NAMES, type TaskName } from "./sources.ts";
 
 export interface RealOptions {
   student: ModelSettings;

@@ -1,7 +1,7 @@
 /** Every winner's test score against its length. */
 import { mean, range } from "es-toolkit";
-import { lengthOf } from "../../src/reflection/screening.ts";
 import { whole } from "../../src/report/measures.ts";
+import { lengthOf } from "../../src/task/prompt-text.ts";
 import type { Duel, Tested } from "./duel.ts";
 import { sidesOf } from "./tables.ts";
 

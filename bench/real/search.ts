@@ -1,4 +1,6 @@
 /** What both sides' searches have in common. */
+
+import { promptTokens } from "../../src/models/cost.ts";
 import type { Reply } from "../../src/models/model.ts";
 
 export interface Tally {
@@ -20,10 +22,9 @@ export interface Search {
 export const emptyTally = (): Tally => ({ calls: 0, inputTokens: 0, outputTokens: 0, cutOff: 0 });
 
 export function counted(tally: Tally, reply: Reply): Reply {
-  const { input, cacheRead, cacheWrite, output } = reply.tokens;
   tally.calls++;
-  tally.inputTokens += input + cacheRead + cacheWrite;
-  tally.outputTokens += output;
+  tally.inputTokens += promptTokens(reply.tokens);
+  tally.outputTokens += reply.tokens.output;
   if (reply.stop === "cut-off") tally.cutOff++;
   return reply;
 }

@@ -1,8 +1,8 @@
 import { mean, meanBy, unzip } from "es-toolkit";
 import { percent, points } from "../../src/base/format.ts";
-import { lengthOf } from "../../src/reflection/screening.ts";
 import { whole } from "../../src/report/measures.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
+import { lengthOf } from "../../src/task/prompt-text.ts";
 import { table } from "../markdown-table.ts";
 import type { Duel, Tested } from "./duel.ts";
 import type { Search, Tally } from "./search.ts";

@@ -8,27 +8,9 @@ import { type LoadedTask, SPLITS } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { readerOf } from "../paper/download.ts";
 import type { Item } from "../paper/sample.ts";
-import { type Read, records, tweets } from "../paper/sets.ts";
 import type { RealOptions } from "./options.ts";
-
-const BANKING = "PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data";
-
-const intents = (read: Read, part: string): Promise<Item[]> =>
-  read(`${BANKING}/${part}.csv`, (file) =>
-    z
-      .array(z.object({ text: z.string(), category: z.string() }))
-      .parse(records(file))
-      .map(({ text, category }, row) => ({
-        id: `banking-${part}-${row}`,
-        input: { text: text.trim() },
-        answer: category,
-      })),
-  );
-
-const SOURCES = { banking: intents, tweet: tweets };
-
-export type TaskName = keyof typeof SOURCES;
-export const TASK_NAMES = Object.keys(SOURCES) as TaskName[];
+import type { TaskName } from "./sources.ts";
+import { SOURCES } from "./sources.ts";
 
 /** For each split, the rows that it takes from each upstream file, counted from 0. */
 const rowLists = z.record(z.enum(SPLITS), z.record(z.string(), z.array(z.int())));

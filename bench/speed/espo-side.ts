@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { connectModels } from "../../src/models/connect.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import type { Measured } from "./sides.ts";
 
@@ -13,9 +13,9 @@ let chosen = began;
 const result = await runOnLaptop(await loadTask(folder), {
   home: join(folder, ".espo"),
   models: connectModels({ env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: "simulated" } }),
-  async invokeStep(event, ports) {
-    const output = await runStep(event, ports);
-    if (event.step === "TallyWins") chosen = Date.now();
+  async invokeState(event, ports) {
+    const output = await runState(event, ports);
+    if (event.handler === "TallyWins") chosen = Date.now();
     return output;
   },
 });

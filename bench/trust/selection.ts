@@ -1,26 +1,26 @@
 /** Regret: the best candidate's true accuracy less the chosen one's. */
 import { mean, range } from "es-toolkit";
 import { resampleWinner, tallyWins } from "../../src/optimizers/espo/bootstrap.ts";
-import { baselineOf, rank } from "../../src/optimizers/espo/population.ts";
-import { type Heat, nextHeat, searchRows } from "../../src/optimizers/espo/racing.ts";
+import { nextRung, type Rung, searchRows } from "../../src/optimizers/espo/racing.ts";
 import { type EspoSettings, espoSettings } from "../../src/optimizers/espo/settings.ts";
+import { baselineOf, rank } from "../../src/run/candidate.ts";
 import { accuracyOf, gaussian, rowsOf, scoresOf } from "./student.ts";
 
 const TRIALS = 2000;
 
 /** The calls of the Race, PickResampleWinners and TallyWins steps, with no stores between them. */
 function select(settings: EspoSettings, scores: number[][], rows: number, seed: number) {
-  const scored = ({ candidates, rows }: Heat) =>
+  const scored = ({ candidates, rows }: Rung) =>
     candidates.map((id) => ({
       ...baselineOf(""),
       id,
       length: 0,
       scores: scores[Number(id.slice(1))]?.slice(0, rows) ?? [],
     }));
-  let heat: Heat = { candidates: scores.map((_, place) => `c${place}`), rows: searchRows(settings, rows) };
+  let heat: Rung = { candidates: scores.map((_, place) => `c${place}`), rows: searchRows(settings, rows) };
   let calls = heat.candidates.length * heat.rows;
   for (;;) {
-    const next = nextHeat({ ...heat, candidates: rank(scored(heat)).map(({ id }) => id) }, rows);
+    const next = nextRung({ ...heat, candidates: rank(scored(heat)).map(({ id }) => id) }, rows);
     if (!next) break;
     calls += next.candidates.length * (next.rows - heat.rows);
     heat = next;

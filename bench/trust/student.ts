@@ -1,6 +1,6 @@
 /** A simulated student. Rows differ in difficulty, so two prompts' results correlate about as the ESPO paper measured. */
 import { seededRandom } from "../../src/base/random.ts";
-import { zAbove } from "../../src/statistics/power.ts";
+import { normalQuantile } from "../../src/statistics/power.ts";
 
 /** Of the hidden difficulty. It gives a Pearson correlation near 0.48 between right-or-wrong scores (appendix D.9). */
 const CORRELATION = 0.7;
@@ -13,7 +13,8 @@ export function gaussian(...seed: (string | number)[]): Gauss {
 }
 
 /** The skill of a prompt with this true accuracy. */
-export const skillFor = (accuracy: number): number => (accuracy > 0.5 ? zAbove(1 - accuracy) : -zAbove(accuracy));
+export const skillFor = (accuracy: number): number =>
+  accuracy > 0.5 ? normalQuantile(1 - accuracy) : -normalQuantile(accuracy);
 
 /** The normal distribution function, by Simpson's rule. */
 export function accuracyOf(skill: number): number {

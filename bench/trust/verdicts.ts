@@ -3,7 +3,7 @@ import { mean, range } from "es-toolkit";
 import { hashOf } from "../../src/base/hash.ts";
 import { alphaOf, type Looks, settleLook } from "../../src/statistics/alpha-spending.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
-import { compare, verdictOf } from "../../src/statistics/paired-test.ts";
+import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
 import { accuracyOf, gaussian, marginsOf, rowsOf, scoresOf, skillFor } from "./student.ts";
 
 const MONTHS = 2000;
@@ -15,7 +15,7 @@ const shareOf = (trials: number, happens: (trial: number) => boolean) =>
   mean(range(trials).map((trial) => Number(happens(trial))));
 
 const isBetter = (baseline: number[], winner: number[], look: number) =>
-  verdictOf(compare(baseline, winner, { seed: 0, alpha: alphaOf(look) }), { baseline: 1, winner: 1 }) === "better";
+  verdictOf(pairedTest(baseline, winner, { seed: 0, alpha: alphaOf(look) }), { baseline: 1, winner: 1 }) === "better";
 
 /**
  * `worse` challengers are a point worse on average and never better, and `equal` ones are exactly as good. `repeated` is

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { endEarly } from "../../src/lifecycle/ending.ts";
 import type { RunRecord } from "../../src/run/status.ts";
-import type { Place } from "../backend.ts";
-import { STOPPED } from "../run-list.ts";
+import type { Backend } from "../backend.ts";
+import { STOPPED } from "../backend.ts";
 import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution, stopExecution } from "./executions.ts";
 import { POLL_MS } from "./polling.ts";
@@ -23,7 +23,7 @@ export async function stopRun(deployment: Deployment, run: RunRecord, pollMs = P
   await endEarly(deployment.stores, { runId, attempt }, STOPPED, Date.now());
 }
 
-export function cloudPlace(deployment: Deployment): Place {
+export function cloudBackend(deployment: Deployment): Backend {
   return {
     stores: deployment.stores,
     label: `the stack ${deployment.stack} (${deployment.region})`,

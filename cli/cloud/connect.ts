@@ -6,7 +6,7 @@ import { SFNClient } from "@aws-sdk/client-sfn";
 import { awsStores } from "../../src/store/aws.ts";
 import { isNamed } from "../../src/store/aws-errors.ts";
 import type { Stores } from "../../src/store/ports.ts";
-import type { PlaceOptions } from "../backend.ts";
+import type { BackendOptions } from "../backend.ts";
 import { oneLine } from "../terminal.ts";
 import { type Account, explain, noRegion, noStack, notEspo, shellWord } from "./aws-problems.ts";
 
@@ -60,14 +60,14 @@ async function readOutputs(cloudFormation: CloudFormationClient, account: Accoun
   };
 }
 
-function flagsOf(options: PlaceOptions): string {
+function flagsOf(options: BackendOptions): string {
   const given = (["stack", "profile", "region"] as const).flatMap((name) =>
     options[name] ? [` --${name} ${shellWord(options[name])}`] : [],
   );
   return ` --cloud${given.join("")}`;
 }
 
-export async function connect(options: PlaceOptions): Promise<Deployment> {
+export async function connect(options: BackendOptions): Promise<Deployment> {
   const { env } = process;
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const settings = {

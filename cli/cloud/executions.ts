@@ -1,6 +1,6 @@
 import { DescribeExecutionCommand, type DescribeExecutionOutput, StopExecutionCommand } from "@aws-sdk/client-sfn";
 import { isNamed } from "../../src/store/aws-errors.ts";
-import { STOPPED } from "../run-list.ts";
+import { STOPPED } from "../backend.ts";
 import type { Deployment } from "./connect.ts";
 
 /** An execution's name is its run's attempt, which intake records just before it starts the execution. */

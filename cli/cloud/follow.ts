@@ -1,8 +1,8 @@
 import type { DescribeExecutionOutput } from "@aws-sdk/client-sfn";
 import { times } from "es-toolkit/compat";
 import { type Progress, readProgress } from "../../src/aws/progress.ts";
+import type { RunRef } from "../../src/base/run-ref.ts";
 import { endEarly } from "../../src/lifecycle/ending.ts";
-import type { RunRef } from "../../src/run/ports.ts";
 import { findRun } from "../../src/run/status.ts";
 import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution } from "./executions.ts";

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { InputError, RunError } from "../../src/base/errors.ts";
 import { count } from "../../src/base/format.ts";
-import { readResult } from "../../src/lifecycle/ending.ts";
 import type { Result } from "../../src/results/result.ts";
+import { readResult } from "../../src/results/result-file.ts";
 import { findRun, isFinished } from "../../src/run/status.ts";
 import { AccessError } from "./aws-problems.ts";
 import { stopRun } from "./backend.ts";

@@ -2,14 +2,15 @@ import { existsSync } from "node:fs";
 import { dollars, duration } from "../../src/base/format.ts";
 import { type Forecast, forecast, type Range } from "../../src/forecast/forecast.ts";
 import { planRun, type RunPlan } from "../../src/lifecycle/create-run.ts";
+import type { Gold, Row } from "../../src/metrics/row.ts";
 import { type Conversation, modelName } from "../../src/models/model.ts";
-import { reflects } from "../../src/optimizers/index.ts";
+import { usesReflection } from "../../src/optimizers/index.ts";
 import { peekLook } from "../../src/scoring/test-uses.ts";
 import { alphaOf } from "../../src/statistics/alpha-spending.ts";
 import { smallestDetectableGain } from "../../src/statistics/paired-test.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
 import { renderConversation, stepRequest } from "../../src/task/render.ts";
-import type { Gold, LoadedTask, Row, Split, Task } from "../../src/task/task.ts";
+import type { LoadedTask, Split, Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { espoHome } from "../environment.ts";
 import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
@@ -37,7 +38,7 @@ interface Check {
 }
 
 async function planOf(loaded: LoadedTask): Promise<(RunPlan & { look: number }) | undefined> {
-  if (!loaded.task.reflection && reflects(loaded.task.optimizer)) return undefined;
+  if (!loaded.task.reflection && usesReflection(loaded.task.optimizer)) return undefined;
   const stores = existsSync(espoHome()) ? openLaptopStores(espoHome()) : undefined;
   try {
     const plan = await planRun(stores?.records, loaded);

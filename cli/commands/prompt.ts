@@ -1,6 +1,6 @@
 import { percent } from "../../src/base/format.ts";
-import { lengthOf } from "../../src/reflection/screening.ts";
 import { safeName } from "../../src/task/name.ts";
+import { lengthOf } from "../../src/task/prompt-text.ts";
 import {
   type PromptHistory,
   promoteVersion,
@@ -10,8 +10,8 @@ import {
   type Switch,
 } from "../../src/versions/choices.ts";
 import { currentPath, exported } from "../../src/versions/current-version.ts";
-import { promptOf } from "../../src/versions/versions.ts";
-import type { Place } from "../backend.ts";
+import { versionPrompt } from "../../src/versions/versions.ts";
+import type { Backend } from "../backend.ts";
 import { oneLine, printable, printJson, table } from "../terminal.ts";
 
 interface PromptOptions {
@@ -22,11 +22,16 @@ interface PromptOptions {
 const now = () => new Date().toISOString();
 const minuteOf = (time: string) => time.slice(0, 16).replace("T", " ");
 
-export async function getCommand({ stores }: Place, name: string, number: number | undefined, { json }: PromptOptions) {
+export async function getCommand(
+  { stores }: Backend,
+  name: string,
+  number: number | undefined,
+  { json }: PromptOptions,
+) {
   const version = await readVersion(stores.records, safeName(name), number);
   if (json) printJson(exported(version));
   // A file or a pipe gets the prompt exactly as it was scored.
-  else process.stdout.write(process.stdout.isTTY ? `${printable(promptOf(version))}\n` : promptOf(version));
+  else process.stdout.write(process.stdout.isTTY ? `${printable(versionPrompt(version))}\n` : versionPrompt(version));
 }
 
 function historyLines({ current, versions, changes }: PromptHistory): string[] {
@@ -43,7 +48,7 @@ function historyLines({ current, versions, changes }: PromptHistory): string[] {
       oneLine(version.student),
       version.scores.findLast((score) => score.verdict !== null)?.verdict ?? "-",
       typeof latest?.testScore === "number" ? `${percent(latest.testScore)} of ${latest.testRows}` : "-",
-      String(lengthOf(promptOf(version))),
+      String(lengthOf(versionPrompt(version))),
     ];
   });
   return [
@@ -56,13 +61,13 @@ function historyLines({ current, versions, changes }: PromptHistory): string[] {
   ];
 }
 
-export async function historyCommand({ stores }: Place, name: string, { json }: PromptOptions): Promise<void> {
+export async function historyCommand({ stores }: Backend, name: string, { json }: PromptOptions): Promise<void> {
   const history = await readHistory(stores.records, safeName(name));
   if (json) printJson(history);
   else process.stdout.write(`${historyLines(history).join("\n")}\n`);
 }
 
-function printSwitch({ stores }: Place, name: string, { from, to }: Switch, { json }: PromptOptions): void {
+function printSwitch({ stores }: Backend, name: string, { from, to }: Switch, { json }: PromptOptions): void {
   const location = stores.files.locate(currentPath(name));
   const sentence =
     from === to
@@ -73,7 +78,7 @@ function printSwitch({ stores }: Place, name: string, { from, to }: Switch, { js
 }
 
 export async function promoteCommand(
-  place: Place,
+  place: Backend,
   written: string,
   number: number,
   options: PromptOptions,
@@ -87,7 +92,7 @@ export async function promoteCommand(
   );
 }
 
-export async function rollbackCommand(place: Place, written: string, options: PromptOptions): Promise<void> {
+export async function rollbackCommand(place: Backend, written: string, options: PromptOptions): Promise<void> {
   const name = safeName(written);
   printSwitch(place, name, await rollBack(place.stores, name, now()), options);
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Result } from "../../src/results/result.ts";
 import { PRIVATE_FOLDER, prepareHome } from "../../src/store/home.ts";
 import { resultsPath } from "../../src/store/keys.ts";
-import type { PlaceOptions } from "../backend.ts";
+import type { BackendOptions } from "../backend.ts";
 import { connect, type Deployment } from "../cloud/connect.ts";
 import { cloudInterrupt } from "../cloud/interrupt.ts";
 import { POLL_MS } from "../cloud/polling.ts";
@@ -17,7 +17,7 @@ import { indented, printJson, table } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 import { printResult, shortPath } from "./run.ts";
 
-export interface CloudRunOptions extends TaskOptions, PlaceOptions {
+export interface CloudRunOptions extends TaskOptions, BackendOptions {
   out?: string;
   detach?: boolean;
   /** Not flags: tests bring their own. */

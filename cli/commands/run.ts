@@ -1,6 +1,6 @@
 import { isAbsolute, relative } from "node:path";
 import { connectModels } from "../../src/models/connect.ts";
-import type { Models } from "../../src/models/model.ts";
+import type { Models } from "../../src/models/port.ts";
 import type { Result } from "../../src/results/result.ts";
 import { folderFiles } from "../../src/store/folder-files.ts";
 import { resultsPath } from "../../src/store/keys.ts";

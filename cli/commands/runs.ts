@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { dollars } from "../../src/base/format.ts";
 import { safeName } from "../../src/task/name.ts";
-import type { Place } from "../backend.ts";
+import type { Backend } from "../backend.ts";
 import { type ListedRun, readRuns, standingOf } from "../run-list.ts";
 import { oneLine, printJson, table } from "../terminal.ts";
 
@@ -24,7 +24,11 @@ function tableOf(runs: ListedRun[]): string {
   return table([["run", "task", "created", "status", "verdict", "cost"], ...rows], 5).join("\n");
 }
 
-export async function runsCommand(place: Place, name: string | undefined, { json }: { json?: boolean }): Promise<void> {
+export async function runsCommand(
+  place: Backend,
+  name: string | undefined,
+  { json }: { json?: boolean },
+): Promise<void> {
   const all = await readRuns(place);
   // A task may be named as its folder or its file writes it.
   const spellings = name === undefined ? undefined : [name, safeName(name)].map((text) => text.toLowerCase());

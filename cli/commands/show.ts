@@ -1,12 +1,12 @@
 import { type Progress, readProgress } from "../../src/aws/progress.ts";
 import { dollars } from "../../src/base/format.ts";
 import type { CheckResult } from "../../src/drift/result.ts";
-import { readResult } from "../../src/lifecycle/ending.ts";
 import type { Result } from "../../src/results/result.ts";
+import { readResult } from "../../src/results/result-file.ts";
 import { folderFiles } from "../../src/store/folder-files.ts";
 import { prepareHome } from "../../src/store/home.ts";
 import { resultsPath } from "../../src/store/keys.ts";
-import type { Place, PlaceOptions } from "../backend.ts";
+import type { Backend, BackendOptions } from "../backend.ts";
 import { checkFacts } from "../check-summary.ts";
 import { espoHome } from "../environment.ts";
 import { openInBrowser } from "../open-file.ts";
@@ -21,7 +21,7 @@ function resume({ kind, status }: ListedRun): string[] {
 
 const facts = (rows: string[][]) => `${indented(table(rows).map(printable)).join("\n")}\n`;
 
-function describeProgress(place: Place, run: ListedRun, { phase, total, done }: Progress): string {
+function describeProgress(place: Backend, run: ListedRun, { phase, total, done }: Progress): string {
   return facts([
     ["Phase", oneLine(total ? `${phase}, ${done}/${total} rows` : phase)],
     ["Cost", `${dollars(run.costUsd)} so far`],
@@ -29,20 +29,24 @@ function describeProgress(place: Place, run: ListedRun, { phase, total, done }: 
   ]);
 }
 
-function describeResult({ stores, flags }: Place, run: ListedRun, result: Result | CheckResult): string {
+function describeResult({ stores, flags }: Backend, run: ListedRun, result: Result | CheckResult): string {
   if ("drift" in result) return facts(checkFacts(result));
   const folder = stores.files.locate(resultsPath(result.name, result.runId));
   if (result.verdict !== null) return summaryOf(result, folder, styleFor(process.stdout), flags);
   return facts([["Cause", oneLine(result.error.message)], ["Cost", describeUsage(result.usage)], resume(run)]);
 }
 
-interface ShowOptions extends Pick<PlaceOptions, "cloud" | "home"> {
+interface ShowOptions extends Pick<BackendOptions, "cloud" | "home"> {
   json?: boolean;
   open?: boolean;
 }
 
 /** A browser needs a file, so a cloud run's report is downloaded. It opens only for a person at a terminal. */
-async function showReport({ stores }: Place, { name, runId }: Result, { cloud, home = espoHome(), open }: ShowOptions) {
+async function showReport(
+  { stores }: Backend,
+  { name, runId }: Result,
+  { cloud, home = espoHome(), open }: ShowOptions,
+) {
   const stored = `${resultsPath(name, runId)}report.html`;
   const page = await stores.files.read(stored);
   if (page === undefined) return;
@@ -56,7 +60,7 @@ async function showReport({ stores }: Place, { name, runId }: Result, { cloud, h
   if (open && process.stdout.isTTY) openInBrowser(path);
 }
 
-export async function showCommand(place: Place, id: string, options: ShowOptions): Promise<void> {
+export async function showCommand(place: Backend, id: string, options: ShowOptions): Promise<void> {
   const { json } = options;
   const run = await standingOf(place, await findByPrefix(place, id));
   const title = run.kind === "run" ? "Run" : "Drift check";

@@ -1,18 +1,18 @@
 import { dollars } from "../../src/base/format.ts";
-import { findOpenOrder } from "../../src/batch/batch-records.ts";
-import type { Place } from "../backend.ts";
+import { findOpenBatch } from "../../src/batch/batch-records.ts";
+import type { Backend } from "../backend.ts";
 import { findByPrefix, standingOf } from "../run-list.ts";
 import { oneLine, printJson } from "../terminal.ts";
 
-async function batchLeft({ stores }: Place, runId: string): Promise<string> {
-  const order = await findOpenOrder(stores.records, runId);
+async function batchLeft({ stores }: Backend, runId: string): Promise<string> {
+  const order = await findOpenBatch(stores.records, runId);
   return order
     ? ` Its batch ${order.id ?? "of unknown id"} may still be running. Cancel it in the Claude Console.`
     : "";
 }
 
 /** A run that has already ended is no error: the user has what they asked for. */
-export async function stopCommand(place: Place, id: string, { json }: { json?: boolean }): Promise<void> {
+export async function stopCommand(place: Backend, id: string, { json }: { json?: boolean }): Promise<void> {
   const record = await findByPrefix(place, id);
   const before = await standingOf(place, record);
   const wasOpen = before.status === "running" || before.status === "interrupted";

@@ -5,20 +5,21 @@ import { RunError } from "../../src/base/errors.ts";
 import { count, dollars } from "../../src/base/format.ts";
 import { changeLedger, reclaimLeases } from "../../src/budget/ledger.ts";
 import { checkModels } from "../../src/calls/check-models.ts";
+import { runOf } from "../../src/lifecycle/open-run.ts";
 import type { Ports } from "../../src/run/ports.ts";
-import { Run } from "../../src/run/run.ts";
+import type { Run } from "../../src/run/run.ts";
 import { preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
 import { claimLook, confirmLook } from "../../src/scoring/test-uses.ts";
 import { refuseNewerFormat } from "../../src/store/format.ts";
 import { resultsPath } from "../../src/store/keys.ts";
-import { modelsOf, placeOfModel } from "../../src/task/models-of.ts";
+import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
 import { runSearch, type Searched } from "./comparison-run.ts";
 import type { Lineup } from "./entries.ts";
 import { type Evidence, outcomeOf, spentBy } from "./outcome.ts";
 import { comparisonPage } from "./page.ts";
-import { freeze, type Plan, planComparison } from "./plan.ts";
+import { type ComparisonPlan, freeze, planComparison } from "./plan.ts";
 import type { Compared } from "./result.ts";
 import { testPrompts } from "./shared-test.ts";
 import { estimateOf } from "./shares.ts";
@@ -32,12 +33,12 @@ export const OUTPUTS = {
 };
 
 /** The comparison has a run's ledger and stored replies, and no workflow. The caller holds the task's lock. */
-async function open(ports: Ports, plan: Plan): Promise<Run> {
+async function open(ports: Ports, plan: ComparisonPlan): Promise<Run> {
   await freeze(ports, plan);
   const ref = { runId: plan.id, attempt: randomUUID() };
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   await changeLedger(ports.records, ref.runId, (ledger) => ({ ...ledger, attempt: ref.attempt }));
-  return new Run(ref, ports, plan.snapshot);
+  return runOf(ref, ports, plan.snapshot);
 }
 
 /** Whoever picks the best of these prompts has tried them all on the test rows, just as if each had had its own run. */
@@ -87,7 +88,7 @@ export function compareOnLaptop(loaded: LoadedTask, lineup: Lineup, laptop: Lapt
         `The cap is ${dollars(task.maxCostUsd)}, of which each search may use ${dollars(plan.shares.each.usd)}.`,
     );
     await preflightCustomMetrics(task, ports);
-    const warnings = await checkModels(ports, modelsOf(task), (spec) => placeOfModel(task, places, spec));
+    const warnings = await checkModels(ports, modelsOf(task), (spec) => locationOfModel(task, places, spec));
     warnings.forEach(say);
 
     const run = await open(ports, plan);

@@ -1,20 +1,20 @@
 /** Paired intervals between every two rows of the table, which hold all together. */
 import { clamp, mean, meanBy, sum, sumBy, unzip } from "es-toolkit";
-import { labelsIn, type RowMark, scoreIn, scoreOfRows } from "../../src/metrics/set-score.ts";
+import { labelsIn, type ScoreValue, scoreIn, scoreOfRows } from "../../src/metrics/set-score.ts";
 import { gainInterval, Z_95 } from "../../src/statistics/interval.ts";
 import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
 import type { Difference } from "./result.ts";
-import { tBeyond } from "./student-t.ts";
+import { tQuantile } from "./student-t.ts";
 
 /** The chance that any interval misses. */
 const MISS = 0.05;
 /** From here on, t is as good as normal. */
-const MOST_DEGREES = 1000;
+const MAX_DEGREES = 1000;
 
 export interface Side {
   label: string;
   /** For each seed, a mark for each test row. */
-  seeds: RowMark[][];
+  seeds: ScoreValue[][];
 }
 
 export function deviationOf(values: readonly number[]): number | null {
@@ -24,7 +24,7 @@ export function deviationOf(values: readonly number[]): number | null {
 }
 
 /** Seeds answer the same rows, so they make one mark for each row, and no more rows. */
-function pooled({ seeds }: Side): RowMark[] {
+function pooled({ seeds }: Side): ScoreValue[] {
   return unzip(seeds).map((marks) => {
     const labels = labelsIn(marks);
     const picks = labels?.flatMap((label) => label.picks) ?? [];
@@ -33,7 +33,7 @@ function pooled({ seeds }: Side): RowMark[] {
 }
 
 /** From the wider side of the interval that a run's verdict would have. */
-function rowVariance(before: RowMark[], after: RowMark[], gain: number): number {
+function rowVariance(before: ScoreValue[], after: ScoreValue[], gain: number): number {
   const [labelsBefore, labelsAfter] = [labelsIn(before), labelsIn(after)];
   const [low, high] =
     labelsBefore && labelsAfter
@@ -53,7 +53,7 @@ function differenceOf(side: Side, against: Side, miss: number): Difference {
   const variance = sum([rowVariance(pooled(against), pooled(side), gain), ...bySeed.map((part) => part.variance)]);
   // Welch and Satterthwaite's approximation.
   const degrees = variance ** 2 / sumBy(bySeed, (part) => part.variance ** 2 / part.degrees);
-  const margin = tBeyond(miss, clamp(Math.floor(degrees), 1, MOST_DEGREES)) * Math.sqrt(variance);
+  const margin = tQuantile(miss, clamp(Math.floor(degrees), 1, MAX_DEGREES)) * Math.sqrt(variance);
   const interval: [number, number] = [Math.max(-1, gain - margin), Math.min(1, gain + margin)];
   const verdict = interval[0] > 0 ? "better" : interval[1] < 0 ? "worse" : "inconclusive";
   return { label: side.label, against: against.label, gain, interval, verdict };

@@ -3,12 +3,12 @@ import { range, uniq, uniqBy } from "es-toolkit";
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { hashOf } from "../../src/base/hash.ts";
 import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
-import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
+import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import { didYouMean, quote } from "../../src/task/problems.ts";
 import type { Task } from "../../src/task/task.ts";
 
 const DEFAULT_SEEDS = 3;
-const MOST_SEEDS = 20;
+const MAX_SEEDS = 20;
 
 export interface Entry {
   label: string;
@@ -23,7 +23,7 @@ export interface Lineup {
   seeds?: number;
 }
 
-export interface Search {
+export interface ComparisonRun {
   optimizer: OptimizerSettings;
   seed: number;
 }
@@ -50,13 +50,13 @@ export function entriesOf(task: Task, written: readonly string[]): Entry[] {
 }
 
 export function seedsOf(task: Task, { seeds = DEFAULT_SEEDS }: Lineup): number[] {
-  if (Number.isInteger(seeds) && seeds >= 1 && seeds <= MOST_SEEDS) return range(task.seed, task.seed + seeds);
-  const fix = `Give how many seeds to run, from 1 to ${MOST_SEEDS}.`;
+  if (Number.isInteger(seeds) && seeds >= 1 && seeds <= MAX_SEEDS) return range(task.seed, task.seed + seeds);
+  const fix = `Give how many seeds to run, from 1 to ${MAX_SEEDS}.`;
   throw new InputError([{ file: "--seeds", cause: `${seeds} seeds cannot be run.`, fix }]);
 }
 
 /** Seed by seed, so that no optimizer always comes last. Entries with the same settings share a search. */
-export function searchesOf(task: Task, lineup: Lineup): Search[] {
+export function comparisonRunsOf(task: Task, lineup: Lineup): ComparisonRun[] {
   const optimizers = uniqBy(
     lineup.entries.map((entry) => entry.optimizer),
     hashOf,

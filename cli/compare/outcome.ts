@@ -4,13 +4,13 @@ import { count } from "../../src/base/format.ts";
 import { readLedger, usageOf } from "../../src/budget/ledger.ts";
 import { minus, totalOf } from "../../src/budget/usage.ts";
 import { modelName } from "../../src/models/model.ts";
-import { baselineOf } from "../../src/optimizers/espo/population.ts";
 import { resultUsage, stepsIn } from "../../src/results/result.ts";
+import { baselineOf } from "../../src/run/candidate.ts";
 import type { Run } from "../../src/run/run.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { differencesOf } from "./differences.ts";
 import type { Entry } from "./entries.ts";
-import type { Plan } from "./plan.ts";
+import type { ComparisonPlan } from "./plan.ts";
 import { type Compared, START } from "./result.ts";
 import type { TestScore } from "./shared-test.ts";
 import { type Finalist, onTest, standingOf } from "./standings.ts";
@@ -29,7 +29,7 @@ export async function spentBy({ ports, ref }: Run): Promise<Compared["spent"]> {
   };
 }
 
-export async function outcomeOf(run: Run, plan: Plan, { table, scores, notes }: Evidence): Promise<Compared> {
+export async function outcomeOf(run: Run, plan: ComparisonPlan, { table, scores, notes }: Evidence): Promise<Compared> {
   const { task, rows } = plan.snapshot;
   const scoresOf = (prompt: string) => scores.get(prompt) ?? [];
   const start = scoresOf(task.prompt);

@@ -11,7 +11,7 @@ import { type Snapshot, writeRows } from "../../src/run/snapshot.ts";
 import { runKey } from "../../src/store/keys.ts";
 import type { Records, Stores } from "../../src/store/ports.ts";
 import type { LoadedTask, Task } from "../../src/task/task.ts";
-import { type Lineup, searchesOf, seedsOf } from "./entries.ts";
+import { comparisonRunsOf, type Lineup, seedsOf } from "./entries.ts";
 import { capOf, type Shares, sharesOf, type Workload } from "./shares.ts";
 
 /** What a promotion, or another run of the task, could change before the comparison is resumed. */
@@ -20,7 +20,7 @@ interface Frozen extends Pick<Snapshot, "rows" | "notes"> {
   shares: Shares;
 }
 
-export interface Plan extends Workload {
+export interface ComparisonPlan extends Workload {
   id: string;
   seeds: number[];
   shares: Shares;
@@ -49,7 +49,7 @@ export function withoutTest(loaded: LoadedTask, task: Task): LoadedTask {
 /** Starts where `espo run` would. It writes nothing. */
 export async function workloadOf(records: Records | undefined, loaded: LoadedTask, lineup: Lineup) {
   const task = omit(loaded.task, ["batch"]);
-  const [searches, seeds] = [searchesOf(task, lineup), seedsOf(task, lineup)];
+  const [searches, seeds] = [comparisonRunsOf(task, lineup), seedsOf(task, lineup)];
   // The cap is checked for all the runs together.
   const uncapped = { ...loaded, task: { ...task, maxCostUsd: Number.MAX_VALUE, maxCalls: undefined } };
   const { runId, snapshot, rows } = await planRun(records, uncapped);
@@ -69,7 +69,7 @@ export async function workloadOf(records: Records | undefined, loaded: LoadedTas
 }
 
 /** Refuses what cannot be compared, and writes nothing. */
-export async function planComparison(records: Records, loaded: LoadedTask, lineup: Lineup): Promise<Plan> {
+export async function planComparison(records: Records, loaded: LoadedTask, lineup: Lineup): Promise<ComparisonPlan> {
   const work = await workloadOf(records, loaded, lineup);
   const frozen = (await records.get<Frozen>(frozenKey(work.id)))?.value;
   if (frozen) {
@@ -84,7 +84,10 @@ export async function planComparison(records: Records, loaded: LoadedTask, lineu
 }
 
 /** The caller holds the task's lock. */
-export async function freeze({ records, files }: Stores, { id, snapshot, rows, shares }: Plan): Promise<void> {
+export async function freeze(
+  { records, files }: Stores,
+  { id, snapshot, rows, shares }: ComparisonPlan,
+): Promise<void> {
   if (await records.get(frozenKey(id))) return;
   await rememberSeenRows(records, snapshot.task.name, rows);
   await writeRows(files, id, { train: [], validation: [], test: rows.test, mustPass: [] });

@@ -1,8 +1,8 @@
 /** The shape of comparison.json. */
 
-import type { OptimizerSettings } from "../../src/optimizers/optimizer.ts";
 import type { CandidateResult, ResultUsage, TestedPrompt } from "../../src/results/result.ts";
 import type { FinishedStatus } from "../../src/run/status.ts";
+import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import type { Split } from "../../src/task/task.ts";
 
 /** What would have been paid with nothing shared: every distinct request, paid or reused. */

@@ -1,22 +1,21 @@
 /** The one test. It takes a few rows at a time through every prompt, so that each row's replies are of one age. */
-import { clamp, sortBy } from "es-toolkit";
-import pLimit from "p-limit";
-import { BudgetExhausted } from "../../src/base/errors.ts";
+import { chunk, clamp, compact, sortBy } from "es-toolkit";
 import { count } from "../../src/base/format.ts";
+import { DAY_MS } from "../../src/base/time.ts";
 import type { StoredReply } from "../../src/budget/replies.ts";
 import type { Role } from "../../src/budget/usage.ts";
-import { type Ask, withCaller } from "../../src/calls/caller.ts";
+import { type CallModel, withCaller } from "../../src/calls/caller.ts";
+import type { Row } from "../../src/metrics/row.ts";
 import { costOf } from "../../src/models/cost.ts";
 import { requestKey } from "../../src/models/request-key.ts";
 import type { Run } from "../../src/run/run.ts";
-import { scoreRow } from "../../src/scoring/score-row.ts";
+import { scoreRows } from "../../src/scoring/score-rows.ts";
 import type { RowScore } from "../../src/scoring/scores.ts";
 import { runKey, runPartition } from "../../src/store/keys.ts";
-import type { Row } from "../../src/task/task.ts";
 
 /** Enough to keep the calls flowing, and few, since a block that the cap cuts off is lost. */
 const BLOCK_ROWS = { least: 5, most: 15 };
-const SAME_AGE_MS = 86_400_000;
+const SAME_AGE_MS = DAY_MS;
 
 export interface TestScore extends RowScore {
   /** Each request that the score took, by its key. */
@@ -48,34 +47,31 @@ async function forgetStale(run: Run, blocks: Block[]): Promise<Block | undefined
   return isLeft ? undefined : open;
 }
 
-/** Nothing, when the cap ends it. After an error no call starts, but those in flight finish and are stored. */
-async function scoreBlock(run: Run, prompts: string[], rows: Row[], ask: Ask): Promise<TestScore[][] | undefined> {
-  const limit = pLimit(run.task.concurrency);
-  const errors: unknown[] = [];
-
-  async function scoreOne(prompt: string, row: Row): Promise<TestScore> {
-    const requests: TestScore["requests"] = {};
-    const counted: Ask = async (request, role) => {
-      const reply = await ask(request, role);
-      requests[requestKey(request)] = { role, usd: costOf(request.spec, reply.tokens) };
-      return reply;
-    };
-    const score = await scoreRow(run.task, prompt, row, counted, run, { isProposal: prompt !== run.task.prompt });
-    run.ports.report({ type: "scored" });
-    return { ...score, requests };
-  }
-
-  const scores = await Promise.all(
-    prompts.map((prompt) =>
-      limit.map(rows, async (row) =>
-        errors.length > 0 ? undefined : scoreOne(prompt, row).catch((error) => void errors.push(error)),
-      ),
-    ),
-  );
+/** For each prompt, a score for each row. Undefined when the cap is reached first. */
+async function scoreBlock(
+  run: Run,
+  prompts: string[],
+  rows: Row[],
+  callModel: CallModel,
+): Promise<TestScore[][] | undefined> {
+  const { task } = run;
+  const pairs = prompts.flatMap((prompt) => rows.map((row) => ({ prompt, row, isProposal: prompt !== task.prompt })));
+  const requests = pairs.map((): TestScore["requests"] => ({}));
+  const { scores, fault, capReached } = await scoreRows(run, pairs, {
+    callModel,
+    concurrency: task.concurrency,
+    onReply(index, request, role, reply) {
+      requests[index] = {
+        ...requests[index],
+        [requestKey(request)]: { role, usd: costOf(request.spec, reply.tokens) },
+      };
+    },
+  });
   run.ports.signal.throwIfAborted();
-  const fault = errors.find((error) => !(error instanceof BudgetExhausted));
   if (fault) throw fault;
-  return errors.length > 0 ? undefined : (scores as TestScore[][]);
+  if (capReached) return undefined;
+  const all = compact(scores).map((score, index) => ({ ...score, requests: requests[index] ?? {} }));
+  return chunk(all, rows.length);
 }
 
 /** Each prompt's scores, on the same rows: all of them, or the first of their seeded order that the cap pays for. */
@@ -95,7 +91,7 @@ export async function testPrompts(run: Run, prompts: string[]): Promise<Map<stri
   const first = scoresOf(0).length;
   const total = (rows.length - first) * prompts.length;
   ports.report({ type: "phase", phase: `Testing ${count(prompts.length, "prompt")}`, total });
-  await withCaller(run, { purpose: "test", slots: task.concurrency, expectedCalls: total }, async (ask) => {
+  await withCaller(run, { purpose: "test", concurrency: task.concurrency, expectedCalls: total }, async (ask) => {
     for (let from = first; from < rows.length; from += size, open = undefined) {
       const block = { from, began: open?.began ?? ports.now() };
       await ports.records.put(blockKey(run, from), block);

@@ -2,19 +2,19 @@
 import { meanBy } from "es-toolkit";
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { count, dollars } from "../../src/base/format.ts";
-import { minimumCap } from "../../src/budget/caps.ts";
 import { oneScore, spareJudgeCalls, worstScoringCall } from "../../src/budget/judging.ts";
 import { type Amount, larger, minus, NOTHING, plus, smaller, times } from "../../src/budget/usage.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import type { RunPlan } from "../../src/lifecycle/create-run.ts";
+import { minimumCapOf } from "../../src/optimizers/index.ts";
 import type { Snapshot } from "../../src/run/snapshot.ts";
 import type { Task } from "../../src/task/task.ts";
-import type { Search } from "./entries.ts";
+import type { ComparisonRun } from "./entries.ts";
 
-const FEWEST_TEST_ROWS = 30;
+const MIN_TEST_ROWS = 30;
 
 export interface Workload extends Pick<RunPlan, "snapshot" | "rows"> {
-  searches: Search[];
+  searches: ComparisonRun[];
   /** Each search as an uncapped run with no test. */
   alone: Snapshot[];
   /** The most prompts that the test may have to score. */
@@ -55,9 +55,9 @@ function testReserve(work: Workload, rows = work.snapshot.rows.test): Amount {
   };
 }
 
-const smallestTest = (work: Workload) => testReserve(work, Math.min(work.snapshot.rows.test, FEWEST_TEST_ROWS));
+const smallestTest = (work: Workload) => testReserve(work, Math.min(work.snapshot.rows.test, MIN_TEST_ROWS));
 
-const smallestShare = ({ alone }: Workload): Amount => alone.map(minimumCap).reduce(larger, NOTHING);
+const smallestShare = ({ alone }: Workload): Amount => alone.map(minimumCapOf).reduce(larger, NOTHING);
 
 const leastCap = (work: Workload): Amount => plus(times(smallestShare(work), work.searches.length), smallestTest(work));
 

@@ -2,11 +2,11 @@
 import { isEqual, maxBy, meanBy, median, pick } from "es-toolkit";
 import { addUsage, totalOf, type Usage } from "../../src/budget/usage.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
-import { BASELINE } from "../../src/optimizers/espo/population.ts";
-import { lengthOf } from "../../src/reflection/screening.ts";
 import { type CandidateResult, resultUsage } from "../../src/results/result.ts";
 import { unansweredIn } from "../../src/results/verdict.ts";
+import { BASELINE } from "../../src/run/candidate.ts";
 import { candidateById } from "../../src/scoring/candidates.ts";
+import { lengthOf } from "../../src/task/prompt-text.ts";
 import type { Searched } from "./comparison-run.ts";
 import { deviationOf } from "./differences.ts";
 import type { Entry } from "./entries.ts";

@@ -12,7 +12,7 @@ function chanceWithin(angle: number, degrees: number): number {
 }
 
 /** The t that a value passes, on either side, with this chance. */
-export function tBeyond(chance: number, degrees: number): number {
+export function tQuantile(chance: number, degrees: number): number {
   let [low, high] = [0, Math.PI / 2];
   while (high - low > 1e-12) {
     const middle = (low + high) / 2;

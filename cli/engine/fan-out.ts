@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { omit } from "es-toolkit";
 import { isDistributed, type Machine, replacePaths, type State } from "./asl.ts";
 import { stateError, terminalError } from "./failure.ts";
-import { fillTemplate, type Step } from "./library.ts";
+import { fillTemplate, type LocalState } from "./library.ts";
 import { newExecution, type Scope, withController } from "./scope.ts";
 
 const INLINE_LIMIT = 40;
@@ -16,7 +16,7 @@ interface MapRequest {
   concurrency: number;
 }
 
-export function parallelStep(state: State, scope: Scope): Step {
+export function parallelStep(state: State, scope: Scope): LocalState {
   return {
     state: { ...omit(state, ["Branches"]), Type: "Task" },
     handler: (input: unknown) =>
@@ -24,7 +24,7 @@ export function parallelStep(state: State, scope: Scope): Step {
   };
 }
 
-export function mapStep(state: State, scope: Scope): Step {
+export function mapStep(state: State, scope: Scope): LocalState {
   const { ItemReader, ItemsPath = "$", MaxConcurrency = 0, MaxConcurrencyPath } = state;
   const Parameters = {
     "input.$": "$",

@@ -11,24 +11,24 @@ import { terminalError } from "./failure.ts";
 };
 
 /** The longest that a Node timer can wait: 24 days. */
-const LONGEST_TIMEOUT_SECONDS = 2_147_483;
+const MAX_TIMEOUT_SECONDS = 2_147_483;
 
 export type Handler = (input: never) => Promise<unknown>;
 
 /** A state, and for a Task the function that does its work. */
-export interface Step {
+export interface LocalState {
   state: State;
   handler?: Handler;
 }
 
 interface Program {
   startAt: string;
-  steps: Map<string, Step>;
+  steps: Map<string, LocalState>;
   timeoutSeconds?: number;
 }
 
 /** Rejects with the failed state's own error. An abort rejects at once, whatever is still running. */
-export async function execute(program: Program, input: unknown, context: object, signal?: AbortSignal) {
+export async function executeState(program: Program, input: unknown, context: object, signal?: AbortSignal) {
   const definition: Machine = { StartAt: program.startAt, States: {} };
   const handlers: Record<string, Handler> = {};
   if (program.timeoutSeconds) definition.TimeoutSeconds = timeout(program.timeoutSeconds);
@@ -57,12 +57,12 @@ export async function execute(program: Program, input: unknown, context: object,
 /** Fills a template whose paths all read the context. */
 export function fillTemplate(template: Template, context: object): Promise<unknown> {
   const state = { Type: "Pass", Parameters: template, End: true };
-  return execute({ startAt: "Fill", steps: new Map([["Fill", { state }]]) }, {}, context);
+  return executeState({ startAt: "Fill", steps: new Map([["Fill", { state }]]) }, {}, context);
 }
 
 /** Left unset, the library gives a Task 60 seconds. */
-function timeout(seconds = LONGEST_TIMEOUT_SECONDS): number {
-  return Math.min(seconds, LONGEST_TIMEOUT_SECONDS);
+function timeout(seconds = MAX_TIMEOUT_SECONDS): number {
+  return Math.min(seconds, MAX_TIMEOUT_SECONDS);
 }
 
 /** The library keeps every event, with its payloads, until it is read. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep, setImmediate as yieldToEvents } from "node:timers/
 import type { Machine, State } from "./asl.ts";
 import { checkPayload, stateError, terminalError } from "./failure.ts";
 import { mapStep, parallelStep } from "./fan-out.ts";
-import { execute, type Handler, type Step } from "./library.ts";
+import { executeState, type Handler, type LocalState } from "./library.ts";
 import { type Scope, withController } from "./scope.ts";
 
 const STOPPED = terminalError("States.Runtime", "The execution has ended.");
@@ -21,7 +21,7 @@ export function runMachine(machine: Machine, input: unknown, outer: Scope): Prom
         return work.finally(() => running.delete(work));
       };
 
-    const steps = new Map<string, Step>();
+    const steps = new Map<string, LocalState>();
     for (const [name, original] of Object.entries(machine.States)) {
       // Each state hands its name to a gate, which runs just before it. AWS allows no line break in a name.
       const gate = { Type: "Task", Next: `${name}\n` };
@@ -32,7 +32,7 @@ export function runMachine(machine: Machine, input: unknown, outer: Scope): Prom
 
     try {
       const program = { startAt: machine.StartAt, steps, timeoutSeconds: machine.TimeoutSeconds };
-      const output = await execute(program, input, { Root: scope.execution }, scope.signal);
+      const output = await executeState(program, input, { Root: scope.execution }, scope.signal);
       checkPayload(output, "The output");
       return output;
     } finally {
@@ -50,7 +50,7 @@ async function enter(name: string, input: unknown, { options, inChild }: Scope):
   return input;
 }
 
-function toStep(name: string, state: State, scope: Scope): Step {
+function toStep(name: string, state: State, scope: Scope): LocalState {
   switch (state.Type) {
     case "Task":
       return { state, handler: (request: InvokeRequest) => invoke(name, request, scope) };
@@ -89,7 +89,7 @@ export function overTheWire(value: unknown): unknown {
 }
 
 /** The library can replace a Wait's length, but cannot scale one that comes from the input. */
-function waitStep(state: State, { options, signal }: Scope): Step {
+function waitStep(state: State, { options, signal }: Scope): LocalState {
   const length = state.SecondsPath ? { "seconds.$": state.SecondsPath } : { seconds: state.Seconds };
   return {
     state: { ...state, Type: "Task", Parameters: { "input.$": "$", ...length } },

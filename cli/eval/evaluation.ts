@@ -5,18 +5,19 @@ import { InputError } from "../../src/base/errors.ts";
 import { count, percent } from "../../src/base/format.ts";
 import { BATCH_IGNORED } from "../../src/batch/notes.ts";
 import { isError } from "../../src/metrics/grade.ts";
+import type { Row } from "../../src/metrics/row.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
 import { modelName } from "../../src/models/model.ts";
-import { lengthOf } from "../../src/reflection/screening.ts";
 import type { ResultUsage, TestedPrompt } from "../../src/results/result.ts";
 import { unansweredIn } from "../../src/results/verdict.ts";
 import type { Ports } from "../../src/run/ports.ts";
-import { type Comparison, compare, type Verdict, verdictOf } from "../../src/statistics/paired-test.ts";
+import { type Comparison, pairedTest, type TestVerdict, verdictOf } from "../../src/statistics/paired-test.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
-import { type LoadedTask, type Row, SPLITS, type Split, type Task } from "../../src/task/task.ts";
+import { lengthOf } from "../../src/task/prompt-text.ts";
+import { type LoadedTask, SPLITS, type Split, type Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { findHead, needVersion } from "../../src/versions/current-version.ts";
-import { promptOf } from "../../src/versions/versions.ts";
+import { findCurrentVersion, needVersion } from "../../src/versions/current-version.ts";
+import { versionPrompt } from "../../src/versions/versions.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
 import { type Entrant, type EntrantOptions, entrantsOf } from "./entrants.ts";
 import { scoreEntrants } from "./scoring.ts";
@@ -42,7 +43,7 @@ export interface EvaluatedPrompt {
   medianLatencyMs: number;
   unanswered: TestedPrompt["unanswered"];
   /** Against the reference. */
-  comparison: (Comparison & { verdict: Verdict }) | null;
+  comparison: (Comparison & { verdict: TestVerdict }) | null;
   /** The places of the `mustPass` rows that it did not pass. */
   mustPassFailed: string[];
 }
@@ -80,9 +81,9 @@ async function load(path: string, { students = [], maxCostUsd }: EvaluationOptio
 
 /** A promotion leaves the prompt file behind, and its score would pass for production's. */
 async function currentVersionNotes({ records }: Ports, { name }: Task, entrants: Entrant[]): Promise<string[]> {
-  const head = await findHead(records, name);
+  const head = await findCurrentVersion(records, name);
   if (!head) return [];
-  const current = promptOf(await needVersion(records, name, head.current));
+  const current = versionPrompt(await needVersion(records, name, head.current));
   if (entrants.some(({ prompt }) => prompt === current)) return [];
   return [
     `Version ${head.current}, which applications read, was not scored. Save it with "espo prompt get ${name} > current.md", and pass that file as --prompt or --baseline.`,
@@ -136,7 +137,7 @@ export async function evaluateTask(
   const results = entrants.map(({ label, prompt, student, isReference }, place): EvaluatedPrompt => {
     const scores = scoresOf(place);
     const compared =
-      reference && !isReference && compare(scoresOf(entrants.indexOf(reference)), scores, { seed: task.seed });
+      reference && !isReference && pairedTest(scoresOf(entrants.indexOf(reference)), scores, { seed: task.seed });
     const lengths = { baseline: lengthOf(reference?.prompt ?? prompt), winner: lengthOf(prompt) };
     const failed = mustPass.filter((_, row) =>
       isError(task.metric, scoring.scores[place]?.[rows.length + row]?.score ?? 0),

@@ -1,7 +1,7 @@
 /** A file that `espo eval` is given to score. For a program, it has the form of a run's prompt.md. */
 import { resolve } from "node:path";
 import { LIMITS } from "../../src/task/limits.ts";
-import { didYouMean, type Place, quote, refuse } from "../../src/task/problems.ts";
+import { didYouMean, quote, refuse, type SourceLocation } from "../../src/task/problems.ts";
 import { hasStepHeading, splitSteps, stepsOf, unfilledIn, withPrompt } from "../../src/task/program.ts";
 import type { ProgramStep, Task } from "../../src/task/task.ts";
 import { cleanCell } from "../../src/task-file/tables/table.ts";
@@ -9,7 +9,7 @@ import { readText } from "../../src/task-file/text.ts";
 
 interface Part {
   step: ProgramStep;
-  place: Place;
+  place: SourceLocation;
   lines: string[];
 }
 

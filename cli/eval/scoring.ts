@@ -1,30 +1,28 @@
 /** Scores entrants through a run's own caller, so an evaluation has the same cap, retries and stored replies. */
 import { randomUUID } from "node:crypto";
-import { omit, sumBy, uniqBy } from "es-toolkit";
-import pLimit from "p-limit";
-import { BudgetExhausted, InputError, RunError } from "../../src/base/errors.ts";
+import { compact, omit, sumBy, uniqBy } from "es-toolkit";
+import { InputError, RunError } from "../../src/base/errors.ts";
 import { dollars } from "../../src/base/format.ts";
 import { hashOf } from "../../src/base/hash.ts";
+import { DAY_MS } from "../../src/base/time.ts";
 import { oneScore } from "../../src/budget/judging.ts";
 import { changeLedger, readLedger, reclaimLeases, usageOf } from "../../src/budget/ledger.ts";
 import { withCaller } from "../../src/calls/caller.ts";
 import { checkModels } from "../../src/calls/check-models.ts";
 import { estimateCallCosts } from "../../src/forecast/estimate.ts";
+import { runOf } from "../../src/lifecycle/open-run.ts";
+import type { Row } from "../../src/metrics/row.ts";
 import { type ResultUsage, resultUsage } from "../../src/results/result.ts";
 import type { Ports } from "../../src/run/ports.ts";
-import { Run } from "../../src/run/run.ts";
 import { preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
-import { scoreRow } from "../../src/scoring/score-row.ts";
+import { scoreRows, studentCallsFor } from "../../src/scoring/score-rows.ts";
 import type { RowScore } from "../../src/scoring/scores.ts";
 import { taskKey } from "../../src/store/keys.ts";
 import { updateRecord } from "../../src/store/update.ts";
-import { modelsOf, placeOfModel } from "../../src/task/models-of.ts";
-import { stepsOf } from "../../src/task/program.ts";
-import type { LoadedTask, Row, Task } from "../../src/task/task.ts";
+import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
+import type { LoadedTask, Task } from "../../src/task/task.ts";
 import { definitionOf } from "../../src/versions/versions.ts";
 import type { Entrant } from "./entrants.ts";
-
-const HOUR_MS = 3_600_000;
 
 export interface Scoring {
   /** For each entrant, a score for each row. */
@@ -73,7 +71,7 @@ async function openEvaluation({ task, places }: LoadedTask, entrants: Entrant[],
     task.optimizer.samples,
     rows.map((row) => omit(row, ["source"])),
   ]);
-  const freshMs = 24 * HOUR_MS * task.reuseRepliesDays;
+  const freshMs = DAY_MS * task.reuseRepliesDays;
   const now = ports.now();
   const key = taskKey(task.name, "evaluation", content);
   const startedAt =
@@ -93,7 +91,7 @@ async function openEvaluation({ task, places }: LoadedTask, entrants: Entrant[],
     costs: estimateCallCosts(task, task.student, rows),
     notes: [],
   };
-  return { run: new Run(ref, ports, snapshot), startedAt };
+  return { run: runOf(ref, ports, snapshot), startedAt };
 }
 
 /** The caller holds the task's lock. */
@@ -108,36 +106,29 @@ export async function scoreEntrants(
   await preflightCustomMetrics(task, ports);
   const warnings = await checkModels(ports, specsOf(task, entrants), (spec) => {
     if (spec === task.student) return places.student;
-    return entrants.some(({ student }) => student === spec) ? { file: "--student" } : placeOfModel(task, places, spec);
+    return entrants.some(({ student }) => student === spec)
+      ? { file: "--student" }
+      : locationOfModel(task, places, spec);
   });
 
   const { run, startedAt } = await openEvaluation(loaded, entrants, rows, ports);
-  const limit = pLimit(task.concurrency);
+  const { concurrency } = task;
   const scores: RowScore[][] = [];
-  const errors: unknown[] = [];
-  const expectedCalls = rows.length * stepsOf(task).length;
-  await withCaller(run, { purpose: "test", slots: task.concurrency, expectedCalls }, async (ask) => {
+  const options = { purpose: "test", concurrency, expectedCalls: studentCallsFor(task, rows.length) } as const;
+  await withCaller(run, options, async (callModel) => {
     for (const { label, prompt, student } of entrants) {
-      if (errors.length > 0) return;
       ports.report({ type: "phase", phase: `Scoring ${label}`, total: rows.length });
-      // After an error no call starts, but those in flight finish, so that their replies are stored.
-      const some = await limit.map(rows, async (row) => {
-        if (errors.length > 0) return [];
-        const score = await scoreRow({ ...task, student }, prompt, row, ask, run).catch(
-          (error) => void errors.push(error),
+      const pairs = rows.map((row) => ({ prompt, row, isProposal: false }));
+      const scored = await scoreRows(run, pairs, { callModel, concurrency, task: { ...task, student } });
+      ports.signal.throwIfAborted();
+      if (scored.fault) throw scored.fault;
+      if (scored.capReached) {
+        throw new RunError(
+          "The cap was reached before every row had a score. Raise it, and the same command goes on from here.",
         );
-        if (score) ports.report({ type: "scored" });
-        return score ?? [];
-      });
-      scores.push(some.flat());
+      }
+      scores.push(compact(scored.scores));
     }
   });
-  ports.signal.throwIfAborted();
-  if (errors[0] instanceof BudgetExhausted) {
-    throw new RunError(
-      "The cap was reached before every row had a score. Raise it, and the same command goes on from here.",
-    );
-  }
-  if (errors.length > 0) throw errors[0];
   return { scores, startedAt, warnings, usage: resultUsage(usageOf(await readLedger(ports.records, run.ref.runId))) };
 }

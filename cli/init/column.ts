@@ -75,14 +75,14 @@ export interface Label {
   rows: number;
 }
 
-const MOST_LABELS = 300;
-const LONGEST_LABEL = 80;
+const MAX_LABELS = 300;
+const MAX_LABEL = 80;
 
 /** The values as labels, in alphabetical order, if they are short and mostly repeat. */
 export function labelsOf(values: readonly string[]): Label[] | undefined {
   const spellings = new Map<string, number>();
   for (const value of values) {
-    if (value.length > LONGEST_LABEL || value.includes("\n") || spellings.size > 5 * MOST_LABELS) return undefined;
+    if (value.length > MAX_LABEL || value.includes("\n") || spellings.size > 5 * MAX_LABELS) return undefined;
     spellings.set(value, (spellings.get(value) ?? 0) + 1);
   }
   const groups = new Map<string, Label[]>();
@@ -95,6 +95,6 @@ export function labelsOf(values: readonly string[]): Label[] | undefined {
     rows: sumBy(group, ({ rows }) => rows),
   }));
   const loners = labels.filter(({ rows }) => rows === 1).length;
-  if (labels.length === 0 || labels.length > MOST_LABELS || loners > 0.6 * values.length) return undefined;
+  if (labels.length === 0 || labels.length > MAX_LABELS || loners > 0.6 * values.length) return undefined;
   return labels.sort((a, b) => a.text.localeCompare(b.text, "en", { numeric: true }));
 }

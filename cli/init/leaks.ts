@@ -7,7 +7,7 @@ import { type Column, labelsOf, shareOf } from "./column.ts";
 type Pair = [value: string, answer: string];
 
 /** With fewer rows, chance alone lines columns up. */
-const FEWEST_ROWS = 10;
+const MIN_ROWS = 10;
 
 const HINDSIGHT =
   /\b(explanations?|rationale|reasoning|justification|solution|resolution|notes?|comments?|remarks?|confidence|annotator|labell?er|reviewer|(labell?ed|reviewed|resolved) by)\b|^(reason|why|split)$/;
@@ -24,7 +24,7 @@ export function leakByValues(column: Column, answer: Column): string | undefined
   const pairs = zip(column.sample, answer.sample)
     .filter(([, gold]) => gold !== "")
     .map(([value, gold]): Pair => [fold(value), fold(gold)]);
-  if (pairs.length < FEWEST_ROWS) return undefined;
+  if (pairs.length < MIN_ROWS) return undefined;
   const filled = pairs.filter(([value]) => value !== "");
   if (shareOf(filled, ([value, gold]) => value === gold) >= 0.7) return "it mostly equals the answer";
   if (!labelsOf(answer.values)) return undefined;
@@ -41,7 +41,7 @@ const missesOf = (pairs: readonly Pair[]) =>
 function settles(pairs: readonly Pair[]): boolean {
   const groups = Object.values(groupBy(pairs, ([value]) => `=${value}`));
   const labels = uniq(pairs.map(([, gold]) => gold)).length;
-  const recurring = groups.length <= 3 * labels && pairs.length - groups.length >= FEWEST_ROWS / 2;
+  const recurring = groups.length <= 3 * labels && pairs.length - groups.length >= MIN_ROWS / 2;
   return recurring && missesOf(pairs) >= 3 && sumBy(groups, missesOf) <= 0.05 * missesOf(pairs);
 }
 
@@ -53,5 +53,5 @@ function spellsOut(pairs: readonly Pair[]): boolean {
     const [text, own] = [spaced(value), spaced(gold)];
     return text.includes(own) && labels.every((label) => own.includes(label) || !text.includes(label));
   };
-  return pairs.length >= FEWEST_ROWS && shareOf(pairs, alone) >= 0.9;
+  return pairs.length >= MIN_ROWS && shareOf(pairs, alone) >= 0.9;
 }

@@ -16,10 +16,10 @@ export interface MetricChoice {
 
 const SKEWED = 0.8;
 /** More numbers than this are amounts that happen to repeat, and no scale. */
-const LONGEST_SCALE = 11;
-const MOST_FIELDS = 50;
+const MAX_SCALE = 11;
+const MAX_FIELDS = 50;
 /** Names and dates repeat now and then too, and a prompt that listed them would give answers away. */
-const FEWEST_ROWS_A_LABEL = 5;
+const MIN_ROWS_A_LABEL = 5;
 
 /** An amount, and not a code such as 007 or B12. */
 const isNumber = (text: string) =>
@@ -35,7 +35,7 @@ function fieldLabels(values: unknown[]): string[] | undefined {
   const given = values.filter((value) => value !== undefined);
   if (!given.every((value) => value === null || typeof value === "string" || typeof value === "boolean")) return;
   const labels = labelsOf(given.map((value) => JSON.stringify(value)));
-  return labels && labels.length * FEWEST_ROWS_A_LABEL <= given.length ? labels.map(({ text }) => text) : undefined;
+  return labels && labels.length * MIN_ROWS_A_LABEL <= given.length ? labels.map(({ text }) => text) : undefined;
 }
 
 /** `cells` are all of the file's answers, less the empty ones. */
@@ -44,14 +44,14 @@ export function proposeMetric(cells: readonly string[]): MetricChoice {
   const distinct = [...new Set(answers)];
   if (distinct.every(objectIn)) {
     const objects = answers.map((answer) => objectIn(answer) ?? {});
-    const names = [...new Set(objects.flatMap(Object.keys))].slice(0, MOST_FIELDS);
+    const names = [...new Set(objects.flatMap(Object.keys))].slice(0, MAX_FIELDS);
     const fields = names.map((name) => ({ name, labels: fieldLabels(objects.map((object) => object[name])) }));
     return { name: "json", why: "every answer is a JSON object", fields };
   }
   const numeric = distinct.every(isNumber);
   const found = labelsOf(answers);
   const commonest = found && maxBy(found, ({ rows }) => rows);
-  if (found && commonest && !(shareOf(distinct, isNumber) > 0.5 && found.length > LONGEST_SCALE)) {
+  if (found && commonest && !(shareOf(distinct, isNumber) > 0.5 && found.length > MAX_SCALE)) {
     const labels = found.map(({ text }) => text);
     const share = commonest.rows / answers.length;
     // Macro-F1 needs one label for each row.

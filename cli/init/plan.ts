@@ -17,7 +17,7 @@ export interface Wishes {
   prompt?: string;
 }
 
-export interface Plan {
+export interface InitPlan {
   answer: { column: Column; why: string };
   /** The columns of the user message. */
   inputs: Column[];
@@ -38,7 +38,7 @@ function columnNamed(table: Table, columns: readonly Column[], name: string, fla
   return refuse({ file: flag }, `${table.file} has no column ${quote(name)}.`, fix);
 }
 
-export function planTask(table: Table, wishes: Wishes): Plan {
+export function planTask(table: Table, wishes: Wishes): InitPlan {
   const columns = columnsOf(table);
   const named = (flag: string) => (name: string) => columnNamed(table, columns, name, flag);
   const asked = wishes.input && uniq(wishes.input.map(named("--input")));

@@ -3,7 +3,7 @@ import { quote } from "../../src/task/problems.ts";
 import { SCHEMA_FILE } from "../../src/task-file/json-schema.ts";
 import { taskFile } from "../../src/task-file/task-file.ts";
 import { oneLine } from "../terminal.ts";
-import type { Plan } from "./plan.ts";
+import type { InitPlan } from "./plan.ts";
 import type { Templates } from "./templates.ts";
 
 export interface Named {
@@ -19,7 +19,7 @@ function section(comments: string[], entries: Record<string, unknown>): string {
 }
 
 export function taskYaml(
-  { answer, history, inPrompt, leftOut, metric }: Plan,
+  { answer, history, inPrompt, leftOut, metric }: InitPlan,
   { input, vars }: Templates,
   named: Named,
 ): string {

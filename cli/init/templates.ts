@@ -2,7 +2,7 @@
 import { variablesOf } from "../../src/task/template.ts";
 import { foldName } from "../../src/task-file/text.ts";
 import type { Column } from "./column.ts";
-import type { Plan } from "./plan.ts";
+import type { InitPlan } from "./plan.ts";
 
 export interface Templates {
   prompt: string;
@@ -11,7 +11,7 @@ export interface Templates {
   vars: Record<string, string | { column: string }>;
 }
 
-export function templatesFor(plan: Plan, headers: readonly string[], ownPrompt?: string): Templates {
+export function templatesFor(plan: InitPlan, headers: readonly string[], ownPrompt?: string): Templates {
   const vars: Templates["vars"] = {};
   const define = (wanted: string, value: Templates["vars"][string]): string => {
     // A variable would hide a column of the same name.
@@ -35,7 +35,7 @@ export function templatesFor(plan: Plan, headers: readonly string[], ownPrompt?:
 
 type Escape = (text: string) => string;
 
-function startingPrompt({ answer, inputs, metric }: Plan, caption: Escape, literal: Escape): string {
+function startingPrompt({ answer, inputs, metric }: InitPlan, caption: Escape, literal: Escape): string {
   const names = new Intl.ListFormat("en").format(inputs.map(({ name }) => `"${caption(name)}"`));
   const given = inputs.length === 0 ? "Read the conversation" : `The user's message holds ${names}. Read it`;
   const task = `${given}, and work out the right "${caption(answer.column.name)}".`;

@@ -1,7 +1,9 @@
 /** How an attempt gets its task, and what follows its end, however that came. Each part can be done twice. */
+
+import type { RunRef } from "../base/run-ref.ts";
+import { MINUTE_MS } from "../base/time.ts";
 import { settleMonth } from "../budget/month.ts";
 import { closeLedger, endEarly } from "../lifecycle/ending.ts";
-import type { RunRef } from "../run/ports.ts";
 import { findRun } from "../run/status.ts";
 import { describeFailure } from "../states/record-failure.ts";
 import { noticeOf } from "./ending-notice.ts";
@@ -10,7 +12,7 @@ import type { CloudPorts, Execution } from "./ports.ts";
 import { type TaskLock, tryLock, unlock } from "./task-lock.ts";
 
 /** Longer than the intake function can take between locking a task and starting its execution. */
-export const START_GRACE_MS = 15 * 60_000;
+export const START_GRACE_MS = 15 * MINUTE_MS;
 
 /** The lock goes last: while it stands, the sweep knows that there is something left to do. */
 export async function releaseAttempt(ports: CloudPorts, ref: RunRef): Promise<void> {

@@ -1,7 +1,7 @@
 /** Step Functions' status event: the only word of an abort, a time-out, or a failure that no Catch sees. */
 
 import { z } from "zod";
-import { stepEvent } from "../states/index.ts";
+import { stateEvent } from "../states/index.ts";
 import { closeAttempt } from "./attempts.ts";
 import { windUpInCloud } from "./batches.ts";
 import type { CloudPorts } from "./ports.ts";
@@ -14,7 +14,7 @@ export const statusEvent = z.object({
   detail: z.object({ executionArn: z.string(), status: z.string(), input: text, error: text, cause: text }),
 });
 
-const runRef = stepEvent.shape.state.pick({ runId: true, attempt: true });
+const runRef = stateEvent.shape.state.pick({ runId: true, attempt: true });
 
 export async function executionEnded(ports: CloudPorts, { detail }: z.infer<typeof statusEvent>): Promise<void> {
   const [machine, name] = detail.executionArn.split(":").slice(6);

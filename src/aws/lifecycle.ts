@@ -1,6 +1,7 @@
 import { RunError } from "../base/errors.ts";
+import type { RunRef } from "../base/run-ref.ts";
 import { leaseFromMonth } from "../budget/month.ts";
-import type { Lifecycle, RunRef } from "../run/ports.ts";
+import type { Lifecycle } from "../run/ports.ts";
 import { findSnapshot } from "../run/snapshot.ts";
 import { findRun, isFinished, type RunRecord, statusKey } from "../run/status.ts";
 import { updateRecord } from "../store/update.ts";

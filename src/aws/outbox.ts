@@ -1,4 +1,6 @@
 /** A notice is stored before it is sent, and stays until every channel has taken it. */
+
+import { DAY_MS } from "../base/time.ts";
 import type { Key } from "../store/ports.ts";
 import { CHANNELS, type Channel, type Notice } from "./notice.ts";
 import { type CloudPorts, openKey } from "./ports.ts";
@@ -10,7 +12,7 @@ export interface Unsent {
 }
 
 /** As long as Step Functions remembers the execution. */
-const REMEMBER_MS = 90 * 86_400_000;
+const REMEMBER_MS = 90 * DAY_MS;
 
 const sentKey = (id: string): Key => ({ partition: `notice#${id}`, sort: "sent" });
 

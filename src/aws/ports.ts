@@ -1,4 +1,4 @@
-import type { RunRef } from "../run/ports.ts";
+import type { RunRef } from "../base/run-ref.ts";
 import type { Key, Stores } from "../store/ports.ts";
 import type { StackLimits } from "./limits.ts";
 import type { Channel, Notice } from "./notice.ts";
@@ -27,7 +27,7 @@ export interface CloudPorts extends Stores {
   cliFlags: string;
   send(channel: Channel, notice: Notice): Promise<void>;
   /** Runs the step of that name. Only in the functions that hear of endings. */
-  windUpBatch?(ref: RunRef): Promise<void>;
+  cancelBatch?(ref: RunRef): Promise<void>;
   /** For a fault that the sweep will make up for. */
   warn(message: string, error: unknown): void;
 }

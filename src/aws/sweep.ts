@@ -1,5 +1,6 @@
 /** Makes up for lost events and for steps that died. While nothing runs, it is two reads. */
 
+import { MINUTE_MS } from "../base/time.ts";
 import { resettleMonth } from "../budget/month.ts";
 import { freeIfEnded } from "./attempts.ts";
 import { windUpInCloud } from "./batches.ts";
@@ -9,7 +10,7 @@ import { type CloudPorts, type Executions, OPEN_PARTITION, type OpenKind } from 
 import type { TaskLock } from "./task-lock.ts";
 
 /** Until then, whoever queued a notice may still be sending it. */
-const SENDING_MS = 5 * 60_000;
+const SENDING_MS = 5 * MINUTE_MS;
 
 export async function sweepRuns(ports: CloudPorts & { intakes: Executions }): Promise<void> {
   const open = await ports.records.query(OPEN_PARTITION);

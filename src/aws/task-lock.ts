@@ -1,5 +1,5 @@
 /** A task has one active run. Its lock names the execution, and is only as good as that execution is alive. */
-import type { RunRef } from "../run/ports.ts";
+import type { RunRef } from "../base/run-ref.ts";
 import type { Records } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
 import { openKey } from "./ports.ts";

@@ -11,7 +11,7 @@ import { runKey, runPartition } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
 
-export interface Item {
+export interface BatchItem {
   /** The request's key. */
   key: string;
   /** Which of the program's steps makes it. */
@@ -20,12 +20,12 @@ export interface Item {
   worstUsd: number;
 }
 
-export interface Order {
+export interface BatchRecord {
   name: string;
   /** The attempt and the wave that made it. */
   wave: string;
   sentAt: number;
-  items: Item[];
+  items: BatchItem[];
   /** Later runs may reuse its replies for this long. */
   reuseMs: number;
   /** The provider's. Absent until its answer to the submission is known. */
@@ -38,28 +38,36 @@ export interface Order {
 const orderKey = (runId: string, name: string) => runKey(runId, "batch", name);
 
 /** An item's id in the batch. With the order's name in it, the results show whose batch it is. */
-export const itemId = ({ name }: Order, { key }: Item): string => `${name}-${key}`;
+export const itemId = ({ name }: BatchRecord, { key }: BatchItem): string => `${name}-${key}`;
 
-export const worstOf = (items: readonly Item[]): Amount => ({
+export const worstOf = (items: readonly BatchItem[]): Amount => ({
   usd: sumBy(items, (item) => item.worstUsd),
   calls: items.length,
 });
 
-export async function readOrders({ ports, ref }: Run): Promise<Order[]> {
-  return (await ports.records.query<Order>(runPartition(ref.runId), "batch#")).map(({ value }) => value);
+export async function readBatchRecords({ ports, ref }: Run): Promise<BatchRecord[]> {
+  return (await ports.records.query<BatchRecord>(runPartition(ref.runId), "batch#")).map(({ value }) => value);
 }
 
-export async function findOpenOrder(records: Records, runId: string): Promise<Order | undefined> {
+export async function findOpenBatch(records: Records, runId: string): Promise<BatchRecord | undefined> {
   const [name] = Object.entries((await readLedger(records, runId)).leases).find(([, lease]) => lease.batch) ?? [];
-  return name === undefined ? undefined : (await records.get<Order>(orderKey(runId, name)))?.value;
+  return name === undefined ? undefined : (await records.get<BatchRecord>(orderKey(runId, name)))?.value;
 }
 
-export async function amendOrder({ ports, ref }: Run, { name }: Order, change: Partial<Order>): Promise<void> {
-  await updateRecord<Order>(ports.records, orderKey(ref.runId, name), (order) => order && { ...order, ...change });
+export async function updateBatchRecord(
+  { ports, ref }: Run,
+  { name }: BatchRecord,
+  change: Partial<BatchRecord>,
+): Promise<void> {
+  await updateRecord<BatchRecord>(
+    ports.records,
+    orderKey(ref.runId, name),
+    (order) => order && { ...order, ...change },
+  );
 }
 
 /** False when another step took the money first, and the batch must not be sent. */
-export async function openOrder({ ports: { records }, ref }: Run, order: Order, cap: Amount): Promise<boolean> {
+export async function openBatch({ ports: { records }, ref }: Run, order: BatchRecord, cap: Amount): Promise<boolean> {
   await records.put(orderKey(ref.runId, order.name), order);
   const limit = worstOf(order.items);
   const lease: Lease = {
@@ -80,7 +88,7 @@ export async function openOrder({ ports: { records }, ref }: Run, order: Order, 
 }
 
 /** Books what the batch cost, once, and frees the rest. */
-export async function closeOrder({ ports, ref }: Run, { name }: Order, usage: Partial<Usage>): Promise<void> {
+export async function closeBatch({ ports, ref }: Run, { name }: BatchRecord, usage: Partial<Usage>): Promise<void> {
   await changeLedger(ports.records, ref.runId, (ledger) =>
     name in ledger.leases
       ? { ...ledger, settled: addUsage(ledger.settled, usage), leases: omit(ledger.leases, [name]) }

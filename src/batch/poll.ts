@@ -1,17 +1,18 @@
 /** One look at a run's open order. */
 import { RunError } from "../base/errors.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../base/time.ts";
 import type { Run } from "../run/run.ts";
-import { amendOrder, closeOrder, itemId, type Order, worstOf } from "./batch-records.ts";
+import { type BatchRecord, closeBatch, itemId, updateBatchRecord, worstOf } from "./batch-records.ts";
 import { collect } from "./collect.ts";
-import { batchesOf, EXCHANGE_MS, exchange, MINUTE_MS } from "./provider.ts";
+import { batchesOf, EXCHANGE_MS, exchange } from "./provider.ts";
 
 /** By then a submission has either made a batch, or never will. */
 const ARRIVAL_MS = EXCHANGE_MS + MINUTE_MS;
 /** How far our clock may be from the provider's. */
-const SKEW_MS = 60 * MINUTE_MS;
-const RESULTS_KEPT_MS = 29 * 24 * 60 * MINUTE_MS;
+const SKEW_MS = HOUR_MS;
+const RESULTS_KEPT_MS = 29 * DAY_MS;
 
-async function holdsOrder(run: Run, order: Order, id: string): Promise<boolean> {
+async function holdsOrder(run: Run, order: BatchRecord, id: string): Promise<boolean> {
   for await (const { item } of (await batchesOf(run)).results(run.task.student, id, exchange(run))) {
     return order.items.some((own) => itemId(order, own) === item);
   }
@@ -22,7 +23,7 @@ async function holdsOrder(run: Run, order: Order, id: string): Promise<boolean> 
  * Finds a batch whose id was lost. The API takes no idempotency key and shows a batch's contents only once it has
  * ended, so one of the right age and size is waited for. Until then it may be somebody else's, and is never cancelled.
  */
-async function recover(run: Run, order: Order): Promise<boolean> {
+async function recover(run: Run, order: BatchRecord): Promise<boolean> {
   const waited = run.ports.now() - order.sentAt;
   const recent = await (await batchesOf(run)).listSince(run.task.student, order.sentAt - SKEW_MS, exchange(run));
   const alike = recent.filter(
@@ -30,19 +31,19 @@ async function recover(run: Run, order: Order): Promise<boolean> {
   );
   for (const { id, status } of alike) {
     if (status !== "ended" || !(await holdsOrder(run, order, id))) continue;
-    await amendOrder(run, order, { id });
+    await updateBatchRecord(run, order, { id });
     await collect(run, order, id);
     return true;
   }
   if (waited < ARRIVAL_MS || alike.some(({ status }) => status !== "ended")) return false;
-  await closeOrder(run, order, {});
+  await closeBatch(run, order, {});
   return true;
 }
 
 /** True once the order is closed. */
-export async function follow(run: Run, order: Order, { cancel = false } = {}): Promise<boolean> {
+export async function pollBatch(run: Run, order: BatchRecord, { cancel = false } = {}): Promise<boolean> {
   if (run.ports.now() - order.sentAt > RESULTS_KEPT_MS) {
-    await closeOrder(run, order, { unconfirmed: worstOf(order.items) });
+    await closeBatch(run, order, { unconfirmed: worstOf(order.items) });
     return true;
   }
   if (!order.id) return recover(run, order);

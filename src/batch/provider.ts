@@ -1,9 +1,9 @@
 import { RunError } from "../base/errors.ts";
+import { MINUTE_MS } from "../base/time.ts";
 import type { Batches } from "../models/batches.ts";
 import type { CallOptions } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 
-export const MINUTE_MS = 60_000;
 /** For any one exchange with the provider. */
 export const EXCHANGE_MS = 4 * MINUTE_MS;
 

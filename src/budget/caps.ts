@@ -1,23 +1,40 @@
 /** How the one cap is shared between reflection, the search's scoring and the test. */
 
-import type { CallCosts } from "../forecast/estimate.ts";
-import { searchOf, searchRowsFor } from "../optimizers/index.ts";
-import { optimizedSteps } from "../task/program.ts";
 import type { RowSet, Task } from "../task/task.ts";
 import { oneScore, spareJudgeCalls, worstScoringCall } from "./judging.ts";
+import type { CallCosts } from "./usage.ts";
 import { type Amount, larger, minus, plus, smaller, times } from "./usage.ts";
 
 /** `report` comes after the test, and has only what the test left. */
 export type Purpose = "reflection" | "search" | "test" | "report";
 
+/** The work that a search must do before it can score its first new prompt. */
+export interface MinimumWork {
+  /** Pairs of a prompt and a row to score. */
+  pairs: number;
+  /** How many of those pairs use a prompt that holds demos. */
+  addedPairs?: number;
+  /** Requests to the reflection model, not counting second tries. */
+  requests: number;
+}
+
+/** What the shared runtime needs to know about a run's optimizer. */
+export interface SearchProfile {
+  /** How many validation rows every candidate is scored on. */
+  rows: number;
+  minimumWork: MinimumWork;
+  usesReflection: boolean;
+}
+
 export interface BudgetFacts {
   task: Task;
+  search: SearchProfile;
   rows: Record<RowSet, number>;
   costs: CallCosts;
 }
 
 /** With fewer test rows than this, a verdict says next to nothing. */
-const FEWEST_TEST_ROWS = 30;
+const MIN_TEST_ROWS = 30;
 
 /** `ofCandidate` of the pairs are not the starting prompt's. */
 function scoring({ task, costs }: BudgetFacts, pairs: number, ofCandidate = 0): Amount {
@@ -34,31 +51,27 @@ function testReserve(facts: BudgetFacts, rows: number): Amount {
 }
 
 /** The starting prompt and one proposal, both on the validation rows. */
-function smallestContest(facts: BudgetFacts): Amount {
-  const rows = searchRowsFor(facts.task.optimizer, facts.rows.validation);
+function minimumComparison(facts: BudgetFacts): Amount {
+  const { rows } = facts.search;
   return plus(scoring(facts, 2 * rows, rows), {
     usd: worstScoringCall(facts.costs),
     calls: 0,
   });
 }
 
-function smallestSearch(facts: BudgetFacts): Amount {
-  const { task, rows, costs } = facts;
-  const { optimizer } = task;
-  const { pairs, addedPairs, requests } = searchOf(optimizer).groundwork?.(optimizer, {
-    rows,
-    steps: optimizedSteps(task).length,
-  }) ?? { pairs: searchRowsFor(optimizer, rows.validation), requests: 1 };
+function minimumSearch(facts: BudgetFacts): Amount {
+  const { search, costs } = facts;
+  const { pairs, addedPairs, requests } = search.minimumWork;
   // The last call needs room for its worst case, and each request may take a second try.
   const usd = requests === 0 ? worstScoringCall(costs) : (requests - 1) * costs.reflection + costs.reflectionWorst;
-  return plus(scoring(facts, pairs, addedPairs), { usd, calls: 2 * requests }, smallestContest(facts));
+  return plus(scoring(facts, pairs, addedPairs), { usd, calls: 2 * requests }, minimumComparison(facts));
 }
 
-const smallestTest = (facts: BudgetFacts): Amount => testReserve(facts, Math.min(facts.rows.test, FEWEST_TEST_ROWS));
+const minimumTest = (facts: BudgetFacts): Amount => testReserve(facts, Math.min(facts.rows.test, MIN_TEST_ROWS));
 
 /** The least that pays for one useful pass: one new prompt, its scores and a small test. */
 export function minimumCap(facts: BudgetFacts): Amount {
-  return plus(smallestSearch(facts), smallestTest(facts));
+  return plus(minimumSearch(facts), minimumTest(facts));
 }
 
 /** The run's total spending may not pass this while it makes calls for `purpose`. */
@@ -67,10 +80,10 @@ export function capFor(purpose: Purpose, facts: BudgetFacts): Amount {
   if (purpose === "test" || purpose === "report") return cap;
 
   // A large test shrinks to a subset rather than leave the search with less than half.
-  const searchFloor = smaller(larger(times(cap, 0.5), smallestSearch(facts)), minus(cap, smallestTest(facts)));
+  const searchFloor = smaller(larger(times(cap, 0.5), minimumSearch(facts)), minus(cap, minimumTest(facts)));
   const search = larger(minus(cap, testReserve(facts, facts.rows.test)), searchFloor);
   // A proposal that cannot be scored is money wasted.
-  const reflection = minus(search, smallestContest(facts));
+  const reflection = minus(search, minimumComparison(facts));
   return larger({ usd: 0, calls: 0 }, purpose === "search" ? search : reflection);
 }
 

@@ -1,18 +1,17 @@
 /** What judges add to the price of a score. */
 import { mean, meanBy, sumBy } from "es-toolkit";
-import type { CallCosts } from "../forecast/estimate.ts";
 import { judgeRequest } from "../metrics/judge.ts";
 import { judgesOf } from "../metrics/metrics.ts";
 import type { JudgeSpec } from "../metrics/outside.ts";
-import { costOf, estimateTokens, worstCaseCost } from "../models/cost.ts";
+import type { Row } from "../metrics/row.ts";
+import { costOf, estimateTokens, fillerText, worstCaseCost } from "../models/cost.ts";
 import { stepsOf } from "../task/program.ts";
-import type { Row, Task } from "../task/task.ts";
-import type { Amount } from "./usage.ts";
+import type { Task } from "../task/task.ts";
+import type { Amount, CallCosts } from "./usage.ts";
 
 const REASON_TOKENS = 120;
 const THINKING_TOKENS = 500;
 const SCHEMA_TOKENS = 200;
-const BYTES_PER_TOKEN = 4;
 const ROWS_SAMPLED = 200;
 /** The share of a test's judge calls that is kept for second tries. */
 const SPARE_CALLS = 0.1;
@@ -41,8 +40,7 @@ export function estimateJudging(
       cacheWrite: 0,
     });
   });
-  const longReply = (spec: JudgeSpec) =>
-    "x".repeat(Math.ceil(Math.min(2 * gradedTokens(spec), student.maxTokens) * BYTES_PER_TOKEN));
+  const longReply = (spec: JudgeSpec) => fillerText(Math.min(2 * gradedTokens(spec), student.maxTokens));
   const judgeWorst = judges
     .flatMap((spec) => rows.map((row) => worstCaseCost(judgeRequest(spec, row, constants, longReply(spec)))))
     .reduce((a, b) => Math.max(a, b), 0);

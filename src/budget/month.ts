@@ -4,7 +4,8 @@
  * a run is charged to the month in which it ends, so one that spans midnight counts in both.
  */
 import { omit, sumBy } from "es-toolkit";
-import type { RunRef } from "../run/ports.ts";
+import type { RunRef } from "../base/run-ref.ts";
+import { DAY_MS, HOUR_MS } from "../base/time.ts";
 import type { Key, Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
 import { type Lease, readLedger, reclaimLeases, roomLeft } from "./ledger.ts";
@@ -42,9 +43,9 @@ export interface MonthClaim extends RunRef {
 
 const KEY: Key = { partition: "stack", sort: "month" };
 /** Workers and a GPU can still report to the ledger of a stopped run. */
-const LATE_REPORTS_MS = 3_600_000;
+const LATE_REPORTS_MS = HOUR_MS;
 /** A hold that nothing has settled by then is charged in full. */
-const LONGEST_HOLD_MS = 86_400_000;
+const MAX_HOLD_MS = DAY_MS;
 /** Sums of prices differ in their last bits. */
 const ROUNDING_USD = 1e-9;
 
@@ -119,7 +120,7 @@ export async function settleMonth(records: Records, { runId, attempt }: RunRef, 
     if (share?.attempt !== attempt) return undefined;
     const { usd, openUsd: unsettledUsd } = await committed(records, runId);
     const endedAt = share.endedAt ?? now;
-    const openUsd = now - endedAt < LONGEST_HOLD_MS ? unsettledUsd : 0;
+    const openUsd = now - endedAt < MAX_HOLD_MS ? unsettledUsd : 0;
     // Open leases stay a hold, so that what they give back is never taken off a month that was not charged for it.
     const chargedUsd = Math.max(share.chargedUsd, usd - openUsd);
     const settled = { attempt, heldUsd: openUsd, chargedUsd, endedAt };

@@ -57,3 +57,17 @@ export const totalOf = (usage: Partial<Usage>): Amount =>
   plus(
     ...[usage.student, usage.reflection, usage.judge, usage.gpu, usage.unconfirmed].map((amount) => amount ?? NOTHING),
   );
+
+/** Dollars for one call. */
+export interface CallCosts {
+  /** In a program, for all the steps of one row. */
+  student: number;
+  studentWorst: number;
+  /** What a candidate's demos add to `student`. */
+  added?: number;
+  reflection: number;
+  reflectionWorst: number;
+  /** For all the judges of one reply. Absent when the task has none. */
+  judge?: number;
+  judgeWorst?: number;
+}

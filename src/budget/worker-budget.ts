@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { omit } from "es-toolkit";
 import pLimit from "p-limit";
 import { BudgetExhausted, OutOfTime, RunError } from "../base/errors.ts";
-import type { Ports, RunRef } from "../run/ports.ts";
+import type { RunRef } from "../base/run-ref.ts";
+import type { Records } from "../store/ports.ts";
 import { changeLedger, type Lease, type Ledger, reclaimLeases, roomLeft } from "./ledger.ts";
 import {
   type Amount,
@@ -25,27 +26,33 @@ const WAIT_FOR_MONEY_MS = 200;
 /** Rows differ in length. This much slack saves a renewal for each slightly longer one. */
 const SLACK = 1.25;
 
-export interface Hold {
+export interface Reservation {
   lease: string;
   /** `stored` says that the run's replies now account for this usage. */
   release(usage: Partial<Usage>, stored: boolean): void;
 }
 
-export interface PurseOptions {
+export interface WorkerBudgetOptions {
   cap: Amount;
   /** How many calls the worker makes at once. */
-  slots: number;
+  callsPerWorker: number;
   /** How many calls it expects to make in all. */
   expectedCalls: number;
 }
 
-type PursePorts = Pick<Ports, "records" | "now" | "sleep" | "signal" | "deadline">;
+interface WorkerBudgetPorts {
+  records: Records;
+  now(): number;
+  sleep(ms: number, signal: AbortSignal): Promise<void>;
+  signal: AbortSignal;
+  deadline: number;
+}
 
 /** One worker's share of the budget: it leases a block from the ledger, and holds each call's worst case against it. */
-export class Purse {
-  readonly #ports: PursePorts;
+export class WorkerBudget {
+  readonly #ports: WorkerBudgetPorts;
   readonly #ref: RunRef;
-  readonly #options: PurseOptions;
+  readonly #options: WorkerBudgetOptions;
   readonly #waiting = pLimit(1);
   readonly #ledgerTurn = pLimit(1);
   readonly #holds = new Map<Promise<void>, Amount>();
@@ -55,14 +62,14 @@ export class Purse {
   #unstored = NOTHING;
   #heartbeat: NodeJS.Timeout | undefined;
 
-  constructor(ports: PursePorts, ref: RunRef, options: PurseOptions) {
+  constructor(ports: WorkerBudgetPorts, ref: RunRef, options: WorkerBudgetOptions) {
     this.#ports = ports;
     this.#ref = ref;
     this.#options = options;
   }
 
   /** Waits while other calls hold the money, since most of a worst case comes back. */
-  hold(worstUsd: number): Promise<Hold> {
+  reserve(worstUsd: number): Promise<Reservation> {
     const worst = { usd: worstUsd, calls: 1 };
     return this.#waiting(async () => {
       for (;;) {
@@ -112,7 +119,7 @@ export class Purse {
     );
   }
 
-  async #tryToHold(worst: Amount): Promise<Hold | undefined> {
+  async #tryToHold(worst: Amount): Promise<Reservation | undefined> {
     if (!this.#covers(worst)) await this.#renew(worst);
     if (!this.#covers(worst)) return undefined;
 
@@ -121,7 +128,7 @@ export class Purse {
       finish = resolve;
     });
     this.#holds.set(finished, worst);
-    const release: Hold["release"] = (usage, stored) => {
+    const release: Reservation["release"] = (usage, stored) => {
       this.#usage = addUsage(this.#usage, usage);
       if (!stored) this.#unstored = plus(this.#unstored, totalOf(usage));
       this.#holds.delete(finished);
@@ -132,13 +139,13 @@ export class Purse {
 
   /** Asks for a block of calls like `worst`. With `NOTHING`, it only shows that the worker lives. */
   async #renew(worst: Amount): Promise<void> {
-    const { cap, slots, expectedCalls } = this.#options;
+    const { cap, callsPerWorker, expectedCalls } = this.#options;
     const ledger = await this.#change((current) => {
       if (current.attempt !== this.#ref.attempt) throw new RunError("The run was stopped.");
       const held = plus(...this.#holds.values());
       const committed = plus(totalOf(this.#usage), held);
       const room = roomLeft(cap, current, Object.values(omit(current.leases, [this.#id])));
-      const wave = { usd: worst.usd * slots * SLACK, calls: worst.calls * slots };
+      const wave = { usd: worst.usd * callsPerWorker * SLACK, calls: worst.calls * callsPerWorker };
       const block = { usd: times(wave, 2).usd, calls: worst.calls * expectedCalls };
       const before = current.leases[this.#id];
       const wanted = larger(before?.limit ?? NOTHING, plus(committed, block));

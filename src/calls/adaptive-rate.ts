@@ -6,9 +6,9 @@
 import { clamp } from "es-toolkit";
 
 /** A pace is at most this many times what its last spell achieved. */
-const MOST_OVER_ACHIEVED = 5;
+const MAX_OVER_ACHIEVED = 5;
 /** A short spell achieves little even just above the limit, so below that bound a refusal leaves this much of the pace. */
-const LEAST_KEPT = 0.85;
+const MIN_KEPT = 0.85;
 /** The pace doubles in the time of this many pauses or calls, so that trying for more costs a small share of the time. */
 const PAUSES_TO_DOUBLE = 40;
 const DOUBLING_MS = { least: 5000, most: 60_000 };
@@ -18,14 +18,14 @@ const USUAL_PAUSE_MS = 1000;
 /** Timers fire late, and a fast pace makes up for this much. */
 const CATCH_UP_MS = 10;
 
-interface Spell {
+interface Window {
   start: number;
   accepted: number;
   /** Calls a millisecond when it was first refused. */
   refusedAt?: number;
 }
 
-export class Pace {
+export class AdaptiveRate {
   /** When the latest pause ends. */
   until = 0;
   /** Calls a millisecond at that time. */
@@ -36,8 +36,8 @@ export class Pace {
   #capacity = Number.POSITIVE_INFINITY;
   /** Calls that may start at once, to make up for the pause. */
   #saved = 0;
-  #spell: Spell | undefined;
-  #fruitful: Spell | undefined;
+  #spell: Window | undefined;
+  #fruitful: Window | undefined;
 
   /** When the next call may start. */
   get opensAt(): number {
@@ -90,13 +90,13 @@ export class Pace {
     return this.rate * 2 ** ((Math.max(0, now - this.until) / doublingMs) ** 2);
   }
 
-  #learn(ended: Spell): void {
+  #learn(ended: Window): void {
     // A spell in which nothing got through only lengthens the one before it.
     if (ended.accepted > 0 || !this.#fruitful) this.#fruitful = ended;
     const { start, accepted, refusedAt = Number.POSITIVE_INFINITY } = this.#fruitful;
     const achieved = Math.max(1, accepted) / Math.max(1, this.until - start);
-    const between = Math.max(Math.sqrt(achieved * refusedAt), LEAST_KEPT * refusedAt);
-    this.rate = Math.min(between, MOST_OVER_ACHIEVED * achieved);
+    const between = Math.max(Math.sqrt(achieved * refusedAt), MIN_KEPT * refusedAt);
+    this.rate = Math.min(between, MAX_OVER_ACHIEVED * achieved);
     this.#capacity = Math.min(this.#capacity, accepted || Number.POSITIVE_INFINITY);
     this.#saved =
       ended.accepted > 0 ? Math.floor(BURST_SHARE * Math.min(this.#capacity, this.rate * this.#pauseMs)) : 0;

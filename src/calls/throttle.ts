@@ -2,19 +2,22 @@
 import { clamp } from "es-toolkit";
 import pLimit from "p-limit";
 import { OutOfTime } from "../base/errors.ts";
-import { type ModelSpec, type Models, modelName, TransientModelError } from "../models/model.ts";
-import type { Ports, RunRef } from "../run/ports.ts";
+import type { RunRef } from "../base/run-ref.ts";
+import { HOUR_MS } from "../base/time.ts";
+import { type ModelSpec, modelName, TransientModelError } from "../models/model.ts";
+import type { Models } from "../models/port.ts";
+import type { Ports } from "../run/ports.ts";
 import type { Key } from "../store/ports.ts";
-import { Pace } from "./adaptive-rate.ts";
+import { AdaptiveRate } from "./adaptive-rate.ts";
 
 /** A provider that asks for more is not waited for. */
-export const LONGEST_RETRY_AFTER_MS = 300_000;
+export const MAX_RETRY_AFTER_MS = 300_000;
 /** A pause lasts as long as the provider asks, and at least this share of the time for which it has refused everything. */
 const PAUSE = { share: 0.25, leastMs: 250, mostMs: 15_000 };
 const SHARE_EVERY_MS = 1000;
 /** Answers are announced this often, and for this long after a pause. */
 const NEWS = { everyMs: 10_000, forMs: 60_000 };
-const RECORD_MS = 3_600_000;
+const RECORD_MS = HOUR_MS;
 
 type ThrottlePorts = Pick<Ports, "records" | "now" | "sleep" | "signal" | "deadline" | "report">;
 
@@ -34,7 +37,7 @@ export class Throttle {
   inFlight = 0;
   readonly #name: string;
   readonly #key: Key;
-  readonly #pace = new Pace();
+  readonly #pace = new AdaptiveRate();
   readonly #line = pLimit(1);
   #failure: { error: Error } | undefined;
   #sleptUntil = 0;
@@ -99,7 +102,7 @@ export class Throttle {
   }
 
   #pause(ports: ThrottlePorts, askedMs: number): void {
-    if (askedMs > LONGEST_RETRY_AFTER_MS) return;
+    if (askedMs > MAX_RETRY_AFTER_MS) return;
     const now = this.now(ports);
     this.refusedSince ??= now;
     const ownMs = clamp(PAUSE.share * (now - this.refusedSince), PAUSE.leastMs, PAUSE.mostMs);

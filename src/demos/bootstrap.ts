@@ -1,11 +1,11 @@
 /** DSPy's BootstrapFewShot: the student solves training rows, and each step of a passing run becomes a demo. */
 import { shuffled } from "../base/random.ts";
-import type { Row } from "../task/task.ts";
+import type { Row } from "../metrics/row.ts";
 import { filledUp, type StepPool } from "./pool.ts";
 import type { DemoSet } from "./text.ts";
 
 /** A prompt that passes on so few of them would otherwise spend the cap here. */
-export const MOST_TRIED_ROWS = 100;
+export const MAX_TRIED_ROWS = 100;
 
 export interface DemoOrder {
   /** The training rows to try, in order. */
@@ -36,7 +36,7 @@ export async function bootstrapDemos(
   const sample = shuffled(order.places, random);
   const teacher = pools.map((pool) => filledUp(pool, [], sample, order.labelled));
   const couldFit = (place: number) => pools.some((pool) => rows[place] && pool.demoOf(place, rows[place], "."));
-  const waiting = order.places.filter(couldFit).slice(0, MOST_TRIED_ROWS);
+  const waiting = order.places.filter(couldFit).slice(0, MAX_TRIED_ROWS);
 
   const found: DemoSet = pools.map(() => []);
   for (let missing = order.bootstrapped; missing > 0 && waiting.length > 0; ) {

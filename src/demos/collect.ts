@@ -1,32 +1,27 @@
 /** Bootstraps demos within a run. Only its training rows are ever read. */
-import { takeWhile } from "es-toolkit";
-import { BudgetExhausted } from "../base/errors.ts";
+import { takeWhile, zip } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
-import { type Ask, withCaller } from "../calls/caller.ts";
+import { withCaller } from "../calls/caller.ts";
 import { withoutThinking } from "../metrics/extract.ts";
 import { isError } from "../metrics/grade.ts";
+import type { Row } from "../metrics/row.ts";
+import type { ScoredExample } from "../reflection/examples.ts";
 import { examplesOf } from "../reflection/examples.ts";
 import { seenBy } from "../reflection/prompts/evidence.ts";
 import type { Run } from "../run/run.ts";
-import { scoreRow } from "../scoring/score-row.ts";
-import type { Row } from "../task/task.ts";
-import { bootstrapDemos, type DemoOrder, type Lesson, type Trace } from "./bootstrap.ts";
-import { type DemoSettings, MOST_POOL_ROWS, poolsOf } from "./pool.ts";
+import { scoreRows } from "../scoring/score-rows.ts";
+import { workersFor } from "../scoring/shards.ts";
+import { bootstrapDemos, type DemoOrder, type Trace } from "./bootstrap.ts";
+import { type DemoSettings, MAX_POOL_ROWS, poolsOf } from "./pool.ts";
 import { withDemos } from "./program.ts";
-import { sideBySide, slotsOf } from "./side-by-side.ts";
 import type { DemoSet } from "./text.ts";
 
-const NO_MONEY = "no money";
-
 export const readPoolRows = (run: Run): Promise<Row[]> =>
-  run.rows("train", 0, Math.min(run.snapshot.rows.train, MOST_POOL_ROWS));
+  run.rows("train", 0, Math.min(run.snapshot.rows.train, MAX_POOL_ROWS));
 
-async function traceOf(run: Run, ask: Ask, row: Row, { place, teacher }: Lesson): Promise<Trace | undefined> {
-  // A demo shows one reply, so it is that reply which must pass.
-  const task = { ...run.task, optimizer: { ...run.task.optimizer, samples: 1 } };
-  const score = await scoreRow(task, withDemos(task, teacher), row, ask, run, { isProposal: true });
-  if (isError(task.metric, score.score)) return undefined;
-  const [example] = await examplesOf(run, [{ index: place, row, score }]);
+async function traceOf(run: Run, scored: ScoredExample): Promise<Trace | undefined> {
+  if (isError(run.task.metric, scored.score.score)) return undefined;
+  const [example] = await examplesOf(run, [scored]);
   return (step) => {
     const seen = example && seenBy(example, step);
     return seen && { row: seen.row, reply: withoutThinking(seen.reply) ?? "" };
@@ -35,21 +30,25 @@ async function traceOf(run: Run, ask: Ask, row: Row, { place, teacher }: Lesson)
 
 /** It spends reflection's share of the cap, which leaves enough to score what it makes. */
 export function collectDemos(run: Run, rows: Row[], settings: DemoSettings, order: DemoOrder, id: string) {
-  const options = { purpose: "reflection", slots: slotsOf(run), expectedCalls: order.bootstrapped } as const;
+  // A demo shows one reply, so it is that reply which must pass.
+  const task = { ...run.task, optimizer: { ...run.task.optimizer, samples: 1 } };
+  const concurrency = workersFor(run).callsPerWorker;
+  const options = { purpose: "reflection", concurrency, expectedCalls: order.bootstrapped } as const;
   const pools = poolsOf(run.task, rows, settings);
-  return withCaller<DemoSet>(run, options, (ask) =>
+
+  return withCaller<DemoSet>(run, options, (callModel) =>
     bootstrapDemos(pools, rows, order, seededRandom(run.task.seed, "demos", id), async (lessons) => {
-      const traces = await sideBySide(run, lessons, async (lesson) => {
-        try {
-          const row = rows[lesson.place];
-          return row && (await traceOf(run, ask, row, lesson));
-        } catch (error) {
-          if (!(error instanceof BudgetExhausted)) throw error;
-          await run.record("exhausted#reflection", true);
-          return NO_MONEY;
-        }
-      });
-      return takeWhile(traces, (trace) => trace !== NO_MONEY) as (Trace | undefined)[];
+      const pairs = lessons.map(({ place: index, teacher }) => ({
+        index,
+        row: rows[index] as Row,
+        prompt: withDemos(task, teacher),
+        isProposal: true,
+      }));
+      const { scores, fault, capReached } = await scoreRows(run, pairs, { callModel, concurrency, task, silent: true });
+      if (fault) throw fault;
+      if (capReached) await run.record("exhausted#reflection", true);
+      const scored = takeWhile(zip(pairs, scores), ([, score]) => score !== undefined);
+      return Promise.all(scored.map(([{ index, row }, score]) => score && traceOf(run, { index, row, score })));
     }),
   );
 }

@@ -1,9 +1,10 @@
 /** Demos are paid for on every call, and can be many times the size of the prompt. */
 import { mean, sum, sumBy } from "es-toolkit";
+import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens } from "../models/cost.ts";
-import type { ProgramStep, Row, Task } from "../task/task.ts";
-import { MOST_TRIED_ROWS } from "./bootstrap.ts";
-import { type DemoSettings, MOST_POOL_ROWS, poolsOf } from "./pool.ts";
+import type { ProgramStep, Task } from "../task/task.ts";
+import { MAX_TRIED_ROWS } from "./bootstrap.ts";
+import { type DemoSettings, MAX_POOL_ROWS, poolsOf } from "./pool.ts";
 import { openSteps } from "./program.ts";
 import { type Demo, type DemoSet, showDemos } from "./text.ts";
 
@@ -28,7 +29,7 @@ export function costOfDemos(task: Task, sets: readonly DemoSet[]): number {
 /** The same, before there are any: none at the low end, and the longest rows at the high end. */
 export function expectedCostOfDemos(task: Task, allRows: readonly Row[], settings: DemoSettings, end: End): number {
   if (end === "low") return 0;
-  const rows = allRows.slice(0, MOST_POOL_ROWS);
+  const rows = allRows.slice(0, MAX_POOL_ROWS);
   const { beyond, open } = REPLY_TOKENS[end];
   const usd = sumBy(poolsOf(task, rows, settings), (pool) => {
     const labelled = rows.flatMap((_, place) => pool.labelled(place) ?? []);
@@ -46,4 +47,4 @@ export function expectedCostOfDemos(task: Task, allRows: readonly Row[], setting
 
 /** The rows tried for one set. The usual prompt is taken to pass on half, and at the low end no row fits. */
 export const triedRows = (wanted: number, trainRows: number, end: End): number =>
-  wanted === 0 ? 0 : Math.min(trainRows, MOST_TRIED_ROWS, { low: 0, typical: 2 * wanted, high: trainRows }[end]);
+  wanted === 0 ? 0 : Math.min(trainRows, MAX_TRIED_ROWS, { low: 0, typical: 2 * wanted, high: trainRows }[end]);

@@ -1,15 +1,16 @@
 /** Asks for several new instructions for one step. Each passes the shared screen, which never sees a demo. */
 import { compact } from "es-toolkit";
 import { count } from "../base/format.ts";
-import type { Draft, RefusedProposal } from "../optimizers/espo/population.ts";
+import { mapUntilError } from "../base/map-until-error.ts";
+import type { Row } from "../metrics/row.ts";
 import { askForPrompt } from "../reflection/ask-for-prompt.ts";
-import type { Brief } from "../reflection/prompts/evidence.ts";
-import { briefOf, screenFor, withReflector } from "../reflection/reflection.ts";
-import { isDuplicate } from "../reflection/screening.ts";
+import type { TaskDescription } from "../reflection/prompts/evidence.ts";
+import { describeTask, screenFor, withReflector } from "../reflection/reflection.ts";
+import type { Draft, RejectedProposal } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
-import type { Row } from "../task/task.ts";
+import { workersFor } from "../scoring/shards.ts";
+import { isDuplicate } from "../task/prompt-text.ts";
 import { withDemos } from "./program.ts";
-import { sideBySide } from "./side-by-side.ts";
 
 /** Unlike ESPO's, it has no view on what makes a prompt good. */
 const SYSTEM = `You write instructions for a language model, the student. It will follow yours with no sight of this conversation. The aim is the highest score on the task.
@@ -22,16 +23,16 @@ export interface InstructionOrder {
   operator: string;
   /** The instructions that the step already has. */
   known: readonly string[];
-  requests: ((brief: Brief, roomTokens: number) => string)[];
+  requests: ((brief: TaskDescription, roomTokens: number) => string)[];
 }
 
 export async function proposeInstructions(run: Run, rows: readonly Row[], order: InstructionOrder) {
   const { step, round, operator, known, requests } = order;
   const task = { ...run.task, prompt: withDemos(run.task, []) };
-  const brief = briefOf(task, rows, step);
+  const brief = describeTask(task, rows, step);
   const screen = screenFor(task, rows, { parent: task.prompt, step, known: [] });
   const instructions: string[] = [];
-  const refused: RefusedProposal[] = [];
+  const refused: RejectedProposal[] = [];
 
   const jobs = requests.map((request, slot) => {
     return (siblings: readonly string[]): Promise<Draft | undefined> =>
@@ -47,7 +48,8 @@ export async function proposeInstructions(run: Run, rows: readonly Row[], order:
       );
   });
   if (jobs.length > 0) run.ports.report({ type: "phase", phase: `Proposing ${count(jobs.length, "instruction")}` });
-  const drafts = await sideBySide(run, jobs, (job) => job([]));
+  const { results: drafts, errors } = await mapUntilError(jobs, workersFor(run).callsPerWorker, (job) => job([]));
+  if (errors.length > 0) throw errors[0];
 
   for (const [slot, first] of drafts.entries()) {
     // Drafting again replays the stored reply, and this time the screen refuses it and asks once more.

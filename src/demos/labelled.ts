@@ -2,11 +2,12 @@
 import { set } from "es-toolkit/compat";
 import { acceptedAnswers } from "../metrics/accepted.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
-import { grade, isError, type Scoring } from "../metrics/grade.ts";
+import { grade, isError } from "../metrics/grade.ts";
 import { parseJson } from "../metrics/json.ts";
 import { partsOf } from "../metrics/metrics.ts";
+import type { Row } from "../metrics/row.ts";
+import type { ScoringSettings } from "../metrics/scoring-settings.ts";
 import type { Extraction } from "../metrics/settings.ts";
-import type { Row } from "../task/task.ts";
 
 /** A cell does not say whether `12` is a number or text, so both are tried. */
 function asJson(fields: Record<string, string>): string[] {
@@ -27,7 +28,7 @@ function placed(answer: string, extract: Extraction | undefined): string[] {
  * Nothing, unless the task's own scoring passes the reply. So nothing under a judge or a custom metric, whose answer
  * column may hold notes or test cases, if there is one.
  */
-export function labelledReply(task: Scoring, row: Row): string | undefined {
+export function labelledReply(task: ScoringSettings, row: Row): string | undefined {
   const parts = goldPartsOf(task.metric);
   const [first] = parts;
   if (!first || parts.length < partsOf(task.metric).length) return undefined;

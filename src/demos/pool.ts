@@ -1,16 +1,17 @@
 /** Which training rows can be demos, and how many of them a prompt has room for. */
 import { memoize } from "es-toolkit";
+import type { Row } from "../metrics/row.ts";
 import { estimateTokens } from "../models/cost.ts";
-import { count } from "../optimizers/espo/settings.ts";
+import { intBetween } from "../task/optimizer-settings.ts";
 import { stepsOf } from "../task/program.ts";
-import type { Row, Task } from "../task/task.ts";
+import type { Task } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
 import { labelledReply } from "./labelled.ts";
 import { type OpenStep, openSteps } from "./program.ts";
 import { type Demo, demoText } from "./text.ts";
 
 /** Of the training split, which is stored in a seeded order. */
-export const MOST_POOL_ROWS = 1000;
+export const MAX_POOL_ROWS = 1000;
 
 export interface DemoSettings {
   bootstrapped: number;
@@ -19,11 +20,13 @@ export interface DemoSettings {
 }
 
 export const demoSettings = (labelled: number) => ({
-  bootstrapped: count(0, 32).default(4).describe("The most demos whose reply the student wrote and the metric passed."),
-  labelled: count(0, 64)
+  bootstrapped: intBetween(0, 32)
+    .default(4)
+    .describe("The most demos whose reply the student wrote and the metric passed."),
+  labelled: intBetween(0, 64)
     .default(labelled)
     .describe("Rows with their own answer fill the demos up to this many in all."),
-  demoTokens: count(100, 100_000).default(8000).describe("The most tokens that one step's demos add to a call."),
+  demoTokens: intBetween(100, 100_000).default(8000).describe("The most tokens that one step's demos add to a call."),
 });
 
 export interface StepPool {

@@ -1,14 +1,13 @@
 /** How the three optimizers from DSPy enter their candidates, and end. */
-import { BASELINE, type Candidate, type Generation, rank } from "../optimizers/espo/population.ts";
-import { searchRowsOf } from "../optimizers/espo/rungs.ts";
+import { BASELINE, type Candidate, type Generation, rank } from "../run/candidate.ts";
+import type { EvaluationPlan } from "../run/evaluation-plan.ts";
 import type { Run } from "../run/run.ts";
 import { readCandidates, readScored } from "../scoring/candidates.ts";
-import type { Wave } from "../scoring/evaluations.ts";
 import { hasDemos } from "./text.ts";
 
 export interface Round {
   generation: Generation;
-  wave: Wave;
+  wave: EvaluationPlan;
 }
 
 export const HOLDS_ROWS =
@@ -36,7 +35,7 @@ export async function openRound(run: Run, round: number, { generation, wave }: R
 /** The candidates that have a score for every row that the search uses, the best first. */
 export async function readRanked(run: Run): Promise<Candidate[]> {
   const ids = (await readCandidates(run)).map(({ id }) => id);
-  return rank(await readScored(run, ids, searchRowsOf(run)));
+  return rank(await readScored(run, ids, run.search.rows));
 }
 
 export async function select(run: Run, winner: Candidate | undefined, notes: string[] = []): Promise<void> {

@@ -1,7 +1,8 @@
 /** A demo is a training row with a right reply. Demos are written into the prompt, so that they are exported with it. */
 
+import type { Row } from "../metrics/row.ts";
 import { promptOf } from "../task/program.ts";
-import type { ProgramStep, Row, Task } from "../task/task.ts";
+import type { ProgramStep, Task } from "../task/task.ts";
 import { fill, variablesOf } from "../task/template.ts";
 
 export interface Demo {

@@ -1,17 +1,18 @@
 /** A drift check's finding, from the stored scores. */
 import { zip } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
+import { openRun } from "../lifecycle/open-run.ts";
 import { scoreOfRows } from "../metrics/set-score.ts";
-import { BASELINE } from "../optimizers/espo/population.ts";
-import { Run } from "../run/run.ts";
+import { BASELINE } from "../run/candidate.ts";
+import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
-import { readContest } from "../scoring/tested-prompts.ts";
-import { type Comparison, compare } from "../statistics/paired-test.ts";
+import { readTestedPrompts } from "../scoring/tested-prompts.ts";
+import { type Comparison, pairedTest } from "../statistics/paired-test.ts";
 import { runKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { putOnce, updateRecord } from "../store/update.ts";
-import { FEWEST_ROWS, findReference, type Reference, referenceKey } from "./reference.ts";
-import { type Fall, fallKey } from "./regression.ts";
+import { type Regression, regressionKey } from "../versions/regression.ts";
+import { findReference, MIN_ROWS, type Reference, referenceKey } from "./reference.ts";
 import type { Finding } from "./result.ts";
 
 const ALPHA = 0.001;
@@ -34,17 +35,17 @@ export async function findFinding(records: Records, runId: string): Promise<Find
 
 /** What an earlier check, or the run that tested the version, scored on this check's rows. */
 async function scoresBy(check: Run, runId: string): Promise<Scores> {
-  const run = await Run.open({ ...check.ref, runId }, check.ports);
-  const sides = run.snapshot.check ? [] : Object.values(await readContest(run));
+  const run = await openRun({ ...check.ref, runId }, check.ports);
+  const sides = run.snapshot.check ? [] : Object.values(await readTestedPrompts(run));
   const id = sides.find(({ prompt }) => prompt === check.task.prompt)?.id ?? BASELINE;
   return readScores(run, "test", id, check.snapshot.rows.test);
 }
 
 function paired(before: Scores, now: Scores, seed: number): Comparison | undefined {
   const pairs = zip(before, now).filter((pair): pair is [RowScore, RowScore] => !pair.includes(undefined));
-  if (pairs.length < FEWEST_ROWS) return undefined;
+  if (pairs.length < MIN_ROWS) return undefined;
   const side = (place: 0 | 1) => pairs.map((pair) => pair[place]);
-  return compare(side(0), side(1), { seed, alpha: ALPHA });
+  return pairedTest(side(0), side(1), { seed, alpha: ALPHA });
 }
 
 async function decide(check: Run, version: number, reference: Reference): Promise<Omit<Decided, "at">> {
@@ -53,7 +54,7 @@ async function decide(check: Run, version: number, reference: Reference): Promis
   const scores = await scoresBy(check, runId);
   const scored = scores.filter((score) => score !== undefined);
   const blank = { version, rows: scored.length, referenceRunId: scoredBy ?? null, referenceScore: null, p: null };
-  if (!scoredBy && scored.length >= FEWEST_ROWS) {
+  if (!scoredBy && scored.length >= MIN_ROWS) {
     const drift = { ...blank, referenceRunId: runId, score: scoreOfRows(scored) };
     return { verdict: "reference-set", drift, reference: { ...reference, scoredBy: runId } };
   }
@@ -87,7 +88,7 @@ export async function settleCheck(check: Run): Promise<Finding> {
   });
   await records.put(referenceKey(name, version), reference);
   if (verdict === "fallen") {
-    await updateRecord<Fall>(records, fallKey(name), (fall) =>
+    await updateRecord<Regression>(records, regressionKey(name), (fall) =>
       fall && fall.at >= at ? undefined : { checkId: runId, at },
     );
   }

@@ -8,9 +8,9 @@ import type { Split } from "../task/task.ts";
 import { listEvidence, type PromptVersion } from "../versions/versions.ts";
 
 /** Even a fall on every one of nine rows has p = 1/512. */
-export const FEWEST_ROWS = 10;
+export const MIN_ROWS = 10;
 /** Bounds the weekly bill. A run's rows are in a seeded order, so its first ones are a fair sample. */
-const MOST_ROWS = 1000;
+const MAX_ROWS = 1000;
 
 export interface Reference {
   /** The run whose frozen task and rows each check uses. */
@@ -35,21 +35,21 @@ async function choose(
   version: PromptVersion,
 ): Promise<Reference | undefined> {
   const tested = (await listEvidence(records, name)).findLast(
-    (evidence) => evidence.version === version.version && evidence.testRows >= FEWEST_ROWS,
+    (evidence) => evidence.version === version.version && evidence.testRows >= MIN_ROWS,
   );
   if (tested) {
     return {
       sourceId: tested.runId,
       split: "test",
-      rows: Math.min(MOST_ROWS, tested.testRows),
+      rows: Math.min(MAX_ROWS, tested.testRows),
       scoredBy: tested.runId,
     };
   }
   // A prompt is compared only with itself, so rows that it was chosen on serve as well as test rows.
   const counts = (await findSnapshot(files, version.runId))?.rows;
   const split = counts && maxBy(["test", "validation", "train"] as const, (split) => counts[split]);
-  if (!split || counts[split] < FEWEST_ROWS) return undefined;
-  return { sourceId: version.runId, split, rows: Math.min(MOST_ROWS, counts[split]) };
+  if (!split || counts[split] < MIN_ROWS) return undefined;
+  return { sourceId: version.runId, split, rows: Math.min(MAX_ROWS, counts[split]) };
 }
 
 /** Nothing for a version with too few rows. */

@@ -2,32 +2,19 @@
 
 import { meanBy, sumBy } from "es-toolkit";
 import { estimateJudging } from "../budget/judging.ts";
-import { costOf, estimateTokens, worstCaseCost } from "../models/cost.ts";
+import type { CallCosts } from "../budget/usage.ts";
+import type { Row } from "../metrics/row.ts";
+import { costOf, estimateTokens, fillerText, worstCaseCost } from "../models/cost.ts";
 import type { ModelRequest, ModelSpec } from "../models/model.ts";
 import { tokensToCache } from "../models/prompt-cache.ts";
-import { MOST_ERRORS_IN_A_CHUNK } from "../optimizers/espo/diagnosis.ts";
-import { roomTokensOf } from "../reflection/reflector.ts";
-import { withSharedStart } from "../task/cache-prefix.ts";
+import { MAX_ROWS_PER_QUESTION, roomTokensOf } from "../reflection/reflector.ts";
+import { withCachePrefix } from "../task/cache-prefix.ts";
 import { promptOf, stepsOf } from "../task/program.ts";
 import { stepRequest } from "../task/render.ts";
-import type { Row, Task } from "../task/task.ts";
-
-/** Dollars for one call. */
-export interface CallCosts {
-  /** In a program, for all the steps of one row. */
-  student: number;
-  studentWorst: number;
-  /** What a candidate's demos add to `student`. */
-  added?: number;
-  reflection: number;
-  reflectionWorst: number;
-  /** For all the judges of one reply. Absent when the task has none. */
-  judge?: number;
-  judgeWorst?: number;
-}
+import type { Task } from "../task/task.ts";
 
 /** How wordy the models are taken to be. */
-export interface Habits {
+export interface TokenAssumptions {
   /** Real tokens for each that we count. */
   tokenScale: number;
   /** What the proposals add to the prompt. */
@@ -43,7 +30,7 @@ export interface Habits {
   cacheHits?: number;
 }
 
-export const TYPICAL: Habits = {
+export const TYPICAL: TokenAssumptions = {
   tokenScale: 1,
   addedPromptTokens: 0,
   chatterTokens: 40,
@@ -58,13 +45,10 @@ const STUDENT_THINKING_TOKENS = 300;
 const REFLECTION_THINKING_TOKENS = 1500;
 /** Our instructions to the reflection model, and the diagnosis that they quote. */
 const REFLECTION_FRAME_TOKENS = 1500;
-const BYTES_PER_TOKEN = 4;
 
 const tokensOf = ({ system = "", messages, schema }: ModelRequest): number =>
   estimateTokens([system, ...messages.map((message) => message.content)].join("\n")) +
   (schema ? estimateTokens(JSON.stringify(schema)) : 0);
-
-const filler = (tokens: number) => "x".repeat(Math.ceil(tokens * BYTES_PER_TOKEN));
 
 /** Each step's requests for the rows, where the earlier steps have written `replyTokens` each. */
 function requestsOf(task: Task, rows: readonly Row[], replyTokens: number) {
@@ -76,8 +60,8 @@ function requestsOf(task: Task, rows: readonly Row[], replyTokens: number) {
     );
     const values = { ...rows[0]?.values, ...replies };
     const first =
-      requests[0] && withSharedStart(requests[0], promptOf(task, task.prompt, step.name), task.constants, values);
-    replies[step.name] = filler(Math.min(replyTokens, spec.maxTokens));
+      requests[0] && withCachePrefix(requests[0], promptOf(task, task.prompt, step.name), task.constants, values);
+    replies[step.name] = fillerText(Math.min(replyTokens, spec.maxTokens));
     return { spec, requests, cacheable: first && !task.batch ? tokensToCache(first, rows.length) : 0 };
   });
 }
@@ -111,14 +95,14 @@ export function estimateCallCosts(
     output: at === all.length - 1 ? answerTokens : earlierTokens,
   }));
   const requestTokens = sumBy(steps, ({ input }) => input);
-  const promptTokens = estimateTokens(task.prompt);
+  const startingPromptTokens = estimateTokens(task.prompt);
 
-  const rowTokens = Math.max(0, requestTokens - promptTokens) + answerTokens;
+  const rowTokens = Math.max(0, requestTokens - startingPromptTokens) + answerTokens;
   const inputWith = (shownRows: number) =>
-    Math.min(REFLECTION_FRAME_TOKENS + promptTokens + shownRows * rowTokens, roomTokensOf(reflection));
-  const reflectionOutput = 2 * promptTokens + habits.proposalTokens;
+    Math.min(REFLECTION_FRAME_TOKENS + startingPromptTokens + shownRows * rowTokens, roomTokensOf(reflection));
+  const reflectionOutput = 2 * startingPromptTokens + habits.proposalTokens;
   // The longest request is a diagnosis with every row wrong.
-  const content = filler(inputWith(Math.min(rows.length, MOST_ERRORS_IN_A_CHUNK)));
+  const content = fillerText(inputWith(Math.min(rows.length, MAX_ROWS_PER_QUESTION)));
 
   return {
     student: sumBy(steps, ({ spec, input, output, cached }) =>

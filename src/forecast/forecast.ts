@@ -3,15 +3,15 @@
 import { clamp, mapValues, sumBy } from "es-toolkit";
 import type { BudgetFacts } from "../budget/caps.ts";
 import { judgeCallsPerScore, oneScore } from "../budget/judging.ts";
-import { BATCH_PRICE, MOST_BATCHES } from "../models/batches.ts";
+import type { Row } from "../metrics/row.ts";
+import { BATCH_PRICE, MAX_BATCHES } from "../models/batches.ts";
 import type { ModelSpec } from "../models/model.ts";
-import { searchOf } from "../optimizers/index.ts";
+import { optimizerOf } from "../optimizers/index.ts";
 import type { SearchCalls } from "../optimizers/optimizer.ts";
 import type { Snapshot } from "../run/snapshot.ts";
 import { stepModelsOf } from "../task/models-of.ts";
 import { optimizedSteps } from "../task/program.ts";
-import type { Row } from "../task/task.ts";
-import { estimateCallCosts, type Habits, TYPICAL } from "./estimate.ts";
+import { estimateCallCosts, type TokenAssumptions, TYPICAL } from "./estimate.ts";
 
 export interface Range {
   low: number;
@@ -23,7 +23,7 @@ type Course = Record<"studentCalls" | "reflectionCalls" | "judgeCalls" | "costUs
 export type Forecast = Record<keyof Course, Range>;
 
 /** Our token counts run high, so the low end takes half of them, with bare answers and no thinking. */
-const HABITS: Record<keyof Range, Habits> = {
+const HABITS: Record<keyof Range, TokenAssumptions> = {
   low: {
     tokenScale: 0.5,
     addedPromptTokens: 0,
@@ -58,13 +58,13 @@ const BATCH_SECONDS = { low: 120, typical: 1800, high: 86_400 };
 function batchCount({ task, rows, costs }: Snapshot, scorings: number, scores: number): number {
   const waves = scorings + Math.sign(rows.mustPass) + Math.sign(rows.test);
   const forCap = Math.ceil((scores * BATCH_PRICE * costs.studentWorst) / task.maxCostUsd) || 0;
-  return stepModelsOf(task).length * clamp(forCap, waves, waves * MOST_BATCHES);
+  return stepModelsOf(task).length * clamp(forCap, waves, waves * MAX_BATCHES);
 }
 
 const latencyOf = (spec: ModelSpec) => LATENCY[spec.provider === "ollama" ? "ollama" : "hosted"];
 
-function callsOf({ task, rows }: BudgetFacts, end: keyof Range): SearchCalls {
-  const search = searchOf(task.optimizer).calls(task.optimizer, { rows, steps: optimizedSteps(task).length }, end);
+function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, end: keyof Range): SearchCalls {
+  const search = optimizerOf(task.optimizer).calls(task.optimizer, { rows, steps: optimizedSteps(task).length }, end);
   // Where the starting prompt wins, it alone is tested.
   const pairs = search.pairs + rows.mustPass + (end === "low" ? 1 : 2) * rows.test;
   return { ...search, pairs, addedPairs: (search.addedPairs ?? 0) + rows.mustPass + rows.test };
@@ -82,8 +82,15 @@ function courseOf(snapshot: Snapshot, rows: readonly Row[], end: keyof Range): C
   const { task } = snapshot;
   // A task with none makes no reflection call, so any price will do.
   const { reflection = task.student } = task;
-  const { pairs, addedPairs = 0, directPairs = 0, reflectionCalls, waves, scorings = 2 } = callsOf(snapshot, end);
-  const added = searchOf(task.optimizer).addedCost?.(task.optimizer, task, rows, end) ?? 0;
+  const {
+    pairs,
+    addedPairs = 0,
+    directPairs = 0,
+    reflectionCalls,
+    sequentialCalls: waves,
+    sequentialEvaluations: scorings = 2,
+  } = callsOf(snapshot, end);
+  const added = optimizerOf(task.optimizer).addedCost?.(task.optimizer, task, rows, end) ?? 0;
   const costs = estimateCallCosts(task, reflection, rows, HABITS[end]);
   const scores = pairs * task.optimizer.samples;
   const models = stepModelsOf(task);

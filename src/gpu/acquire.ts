@@ -1,14 +1,16 @@
 /** Queue, wake the gateway, launch, and wait for the models. Each call does what it can at once, and never sleeps. */
 import { clamp } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
+import { DAY_MS, MINUTE_MS } from "../base/time.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import type { Gateway } from "../run/gateway-protocol.ts";
+import type { Ec2Host } from "../run/host-port.ts";
 import type { Run } from "../run/run.ts";
 import { runKey } from "../store/keys.ts";
 import { putOnce } from "../store/update.ts";
-import { type Ec2Host, GpuUnavailable, hostedModels } from "./host.ts";
+import { GpuUnavailable, hostedModels } from "./host.ts";
 import { gpuBudget, launchInstance } from "./launch.ts";
-import { HOUR_MS, MINUTE_MS, trimReservation } from "./money.ts";
+import { trimReservation } from "./money.ts";
 import { isAwake, stillMissing } from "./readiness.ts";
 import { endRental } from "./release.ts";
 import { changeRental, changeRentals, findRental, isNext, isOverdue, type Rental, readRentals } from "./rentals.ts";
@@ -19,9 +21,9 @@ export interface Wait {
   seconds: number;
 }
 
-const LONGEST_QUEUE_MS = 24 * HOUR_MS;
-const LONGEST_LAUNCH_MS = 15 * MINUTE_MS;
-const LONGEST_BOOT_MS = 30 * MINUTE_MS;
+const MAX_QUEUE_MS = DAY_MS;
+const MAX_LAUNCH_MS = 15 * MINUTE_MS;
+const MAX_BOOT_MS = 30 * MINUTE_MS;
 /** Beyond its wait, for a step that Lambda throttles. */
 const LATENESS_MS = 30 * MINUTE_MS;
 
@@ -31,7 +33,7 @@ const pause = (waitedMs: number, least: number, most: number): number =>
 
 async function wake(gateway: Gateway, waitedMs: number): Promise<Wait | undefined> {
   if (await isAwake(gateway)) return undefined;
-  if (waitedMs < LONGEST_LAUNCH_MS) return { phase: "Waking the gateway", seconds: pause(waitedMs, 15, 120) };
+  if (waitedMs < MAX_LAUNCH_MS) return { phase: "Waking the gateway", seconds: pause(waitedMs, 15, 120) };
   throw new GpuUnavailable("The gateway function did not wake within 15 minutes. Run the task again.");
 }
 
@@ -74,7 +76,7 @@ async function takeTurn({ ports, ref }: Run, { maxGpus }: Ec2Host): Promise<Rent
 }
 
 function queue(rental: Rental, now: number): Wait {
-  if (now - rental.queuedAt < LONGEST_QUEUE_MS) {
+  if (now - rental.queuedAt < MAX_QUEUE_MS) {
     return { phase: "Waiting for another run's GPU", seconds: queuePause(rental, now) };
   }
   throw new GpuUnavailable(
@@ -87,8 +89,7 @@ async function launch(run: Run, host: Ec2Host, waitedMs: number): Promise<Wait |
   if (asleep) return asleep;
   const cause = await launchInstance(run, host);
   if (!cause) return undefined;
-  if (waitedMs < LONGEST_LAUNCH_MS)
-    return { phase: "Waiting for EC2 to have a GPU", seconds: pause(waitedMs, 60, 120) };
+  if (waitedMs < MAX_LAUNCH_MS) return { phase: "Waiting for EC2 to have a GPU", seconds: pause(waitedMs, 60, 120) };
   throw new GpuUnavailable(cause);
 }
 
@@ -96,7 +97,7 @@ async function boot(run: Run, host: Ec2Host): Promise<Wait | undefined> {
   const { records, now } = run.ports;
   const { instance, launch, endedAt } = (await findRental(records, run.ref.attempt)) ?? {};
   if (!instance || !launch || endedAt) throw new RunError("The run was stopped.");
-  const missing = await stillMissing(host.gateway, instance.address, hostedModels(run.task));
+  const missing = await stillMissing(host.gateway, instance.address, hostedModels(run));
   if (!missing) {
     await trimReservation(records, run.ref, launch);
     const studentCalls = usageOf(await readLedger(records, run.ref.runId)).student.calls;
@@ -111,7 +112,7 @@ async function boot(run: Run, host: Ec2Host): Promise<Wait | undefined> {
   if ((await host.instances.list(run.ref.attempt)).some(({ id, gone }) => id === instance.id && gone)) {
     throw new GpuUnavailable(`The GPU instance ended while it was being set up. ${log}`);
   }
-  if (now() - launch.at > LONGEST_BOOT_MS) throw new GpuUnavailable(`After 30 minutes, ${missing}. ${log}`);
+  if (now() - launch.at > MAX_BOOT_MS) throw new GpuUnavailable(`After 30 minutes, ${missing}. ${log}`);
   return { phase: `Starting a ${launch.type} and pulling the models`, seconds: pause(now() - launch.at, 20, 45) };
 }
 

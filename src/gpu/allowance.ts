@@ -1,20 +1,16 @@
 /** A rented GPU limits a run's calls twice: its money is not theirs to spend, and its time runs out. */
 import { clamp } from "es-toolkit";
+import { MINUTE_MS } from "../base/time.ts";
 import { type BudgetFacts, capFor, type Purpose } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
-import { type Amount, plus } from "../budget/usage.ts";
+import { plus } from "../budget/usage.ts";
 import { judgesOf } from "../metrics/metrics.ts";
+import type { Allowance } from "../run/run.ts";
 import { budgetFacts, type Run } from "../run/run.ts";
 import { stepModelsOf } from "../task/models-of.ts";
 import { hostedModels, isHosted } from "./host.ts";
-import { gpuCommitmentUsd, MINUTE_MS } from "./money.ts";
+import { gpuCommitmentUsd } from "./money.ts";
 import { findRental, type Rental } from "./rentals.ts";
-
-export interface Allowance {
-  cap: Amount;
-  /** No call starts after this time. */
-  until: number;
-}
 
 /** For the calls in flight to finish before the instance turns itself off. */
 const LAST_CALLS_MS = MINUTE_MS;
@@ -40,7 +36,7 @@ function lastCall(purpose: Purpose, { task, rows }: BudgetFacts, rental: Rental,
 export async function allowanceFor(run: Run, purpose: Purpose): Promise<Allowance> {
   const { records, now } = run.ports;
   const facts = await budgetFacts(run);
-  const rental = hostedModels(run.task).length > 0 && (await findRental(records, run.ref.attempt));
+  const rental = hostedModels(run).length > 0 && (await findRental(records, run.ref.attempt));
   if (!rental) return { cap: capFor(purpose, facts), until: NO_END };
 
   const ledger = await readLedger(records, run.ref.runId);

@@ -7,8 +7,9 @@ import {
   RunInstancesCommand,
   TerminateInstancesCommand,
 } from "@aws-sdk/client-ec2";
+import type { Instance, Instances, LaunchRequest } from "../run/host-port.ts";
 import { isNamed } from "../store/aws-errors.ts";
-import { type Instance, type Instances, type LaunchRequest, OLLAMA_PORT, TAGS } from "./host.ts";
+import { OLLAMA_PORT, TAGS } from "./host.ts";
 
 export interface Ec2Settings {
   launchTemplate: string;

@@ -3,11 +3,14 @@ import { uniq } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import { dollars } from "../base/format.ts";
 import { hashOf } from "../base/hash.ts";
+import { HOUR_MS } from "../base/time.ts";
 import type { Ledger } from "../budget/ledger.ts";
+import type { Ec2Host, LaunchError } from "../run/host-port.ts";
 import { budgetFacts, type Run } from "../run/run.ts";
-import { type Ec2Host, GpuUnavailable, hostedModels, type Refusal } from "./host.ts";
-import { gpuShareUsd, HOUR_MS, POWER_OFF_MS, reserveGpu, SHORTEST_RENTAL_MS, usdPerHour } from "./money.ts";
+import { GpuUnavailable, hostedModels } from "./host.ts";
+import { MIN_RENTAL_MS, POWER_OFF_MS, reserveGpu, usdPerHour } from "./money.ts";
 import { changeRental, type Launch, type Rental } from "./rentals.ts";
+import { gpuShareUsd } from "./share.ts";
 import { type GpuType, typesFor } from "./sizing.ts";
 
 const NO_CAPACITY = /^(Insufficient\w*Capacity|InsufficientFreeAddressesInSubnet)$/;
@@ -17,9 +20,9 @@ const NO_QUOTA = /^(Vcpu|Instance)LimitExceeded$/;
 /** Decides the run's reservation from its ledger, and refuses one that would buy too little time. */
 export async function gpuBudget(run: Run, host: Ec2Host): Promise<(ledger: Ledger) => number> {
   const facts = await budgetFacts(run);
-  const types = typesFor(hostedModels(run.task));
+  const types = typesFor(hostedModels(run));
   const hourly = usdPerHour(types[0], host);
-  const leastUsd = (hourly * SHORTEST_RENTAL_MS) / HOUR_MS;
+  const leastUsd = (hourly * MIN_RENTAL_MS) / HOUR_MS;
   const mostUsd = host.maxGpuHours * Math.max(...types.map((type) => usdPerHour(type, host)));
   return (ledger) => {
     const shareUsd = gpuShareUsd(facts, ledger);
@@ -35,13 +38,13 @@ function offers(types: GpuType[], host: Ec2Host, reservedUsd: number) {
   return types.flatMap((type) => {
     const hourly = usdPerHour(type, host);
     const paidMs = Math.min(host.maxGpuHours, reservedUsd / hourly) * HOUR_MS;
-    if (type !== types[0] && paidMs < SHORTEST_RENTAL_MS) return [];
+    if (type !== types[0] && paidMs < MIN_RENTAL_MS) return [];
     const limitedBy: Launch["limitedBy"] = reservedUsd < host.maxGpuHours * hourly ? "maxCostUsd" : "maxGpuHours";
     return host.subnets.map((subnet) => ({ type: type.name, subnet, usdPerHour: hourly, paidMs, limitedBy }));
   });
 }
 
-function explain(refusals: Refusal[], types: GpuType[]): { cause: string; mayPass: boolean } {
+function explain(refusals: LaunchError[], types: GpuType[]): { cause: string; mayPass: boolean } {
   const [{ name, vcpus }] = types as [GpuType];
   const names = types.map((type) => type.name).join(", ");
   const quota = refusals.filter(({ code }) => NO_QUOTA.test(code));
@@ -66,11 +69,11 @@ function explain(refusals: Refusal[], types: GpuType[]): { cause: string; mayPas
 }
 
 /** Asks EC2 for what the rental has written down. Any number of steps can do so, and get the one instance. */
-async function askEc2(run: Run, host: Ec2Host, { refusals }: Rental, launch: Launch): Promise<Refusal | undefined> {
+async function askEc2(run: Run, host: Ec2Host, { refusals }: Rental, launch: Launch): Promise<LaunchError | undefined> {
   const { records } = run.ports;
   const { attempt } = run.ref;
   const { type, subnet, deadline } = launch;
-  const models = uniq(hostedModels(run.task).map((spec) => spec.model));
+  const models = uniq(hostedModels(run).map((spec) => spec.model));
   const token = hashOf([run.ref, refusals]).slice(0, 64);
   const answer = await host.instances.launch({ token, attempt, type, subnet, deadline, models });
   if ("refusal" in answer) {
@@ -90,9 +93,9 @@ async function askEc2(run: Run, host: Ec2Host, { refusals }: Rental, launch: Lau
 /** Returns why there is no instance yet, if that may pass. */
 export async function launchInstance(run: Run, host: Ec2Host): Promise<string | undefined> {
   const { records, now } = run.ports;
-  const types = typesFor(hostedModels(run.task));
+  const types = typesFor(hostedModels(run));
   const choices = offers(types, host, await reserveGpu(records, run.ref, await gpuBudget(run, host)));
-  const refusals: Refusal[] = [];
+  const refusals: LaunchError[] = [];
   while (refusals.length < choices.length) {
     const rental = await changeRental(records, run.ref.attempt, ({ launch, endedAt, refusals }) => {
       const choice = choices[refusals % choices.length];

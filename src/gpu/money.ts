@@ -1,27 +1,22 @@
 /** An instance's whole life is reserved before it is launched, and its shutdown timer is set from that sum. */
 import { sumBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
-import { type BudgetFacts, minimumCap } from "../budget/caps.ts";
-import { changeLedger, gpuLeases, type Lease, type Ledger, roomLeft } from "../budget/ledger.ts";
+import type { RunRef } from "../base/run-ref.ts";
+import { HOUR_MS, MINUTE_MS } from "../base/time.ts";
+import { changeLedger, gpuLeases, type Lease, type Ledger } from "../budget/ledger.ts";
 import { addUsage, NO_USAGE, NOTHING, totalOf, type Usage } from "../budget/usage.ts";
-import { typicalCostUsd } from "../forecast/forecast.ts";
-import type { RunRef } from "../run/ports.ts";
+import type { Ec2Host } from "../run/host-port.ts";
 import type { Records } from "../store/ports.ts";
-import type { Ec2Host } from "./host.ts";
 import type { Launch, Rental } from "./rentals.ts";
 import type { GpuType } from "./sizing.ts";
 
-export const MINUTE_MS = 60_000;
-export const HOUR_MS = 3_600_000;
 /** Paid for after the deadline, while the instance powers off. */
 export const POWER_OFF_MS = 2 * MINUTE_MS;
 /** Less would be used up by the boot and the pull. */
-export const SHORTEST_RENTAL_MS = 15 * MINUTE_MS;
+export const MIN_RENTAL_MS = 15 * MINUTE_MS;
 
 /** The volume and the public address. */
 const EXTRAS_USD_PER_HOUR = 0.05;
-/** Keeps rounding from taking the ledger past the cap, which would refuse even free calls. */
-const ROUNDING_USD = 1e-6;
 const LEASE_PREFIX = "gpu#";
 
 export const usdPerHour = (type: GpuType, { priceFactor }: Pick<Ec2Host, "priceFactor">): number =>
@@ -37,14 +32,6 @@ const reservation = (usd: number): Lease => leaseOf({ unconfirmed: { usd, calls:
 
 /** What all attempts of the run have reserved for GPUs or spent on them. */
 export const gpuCommitmentUsd = (ledger: Ledger): number => sumBy(gpuLeases(ledger), (lease) => lease.limit.usd);
-
-/** What the cap leaves for a GPU. Paid models keep twice their forecast, up to half, and never less than one pass. */
-export function gpuShareUsd(facts: BudgetFacts, ledger: Ledger): number {
-  const room = roomLeft({ usd: facts.task.maxCostUsd, calls: 0 }, ledger, Object.values(ledger.leases)).usd;
-  const leastUsd = minimumCap(facts).usd;
-  const modelsUsd = Math.max(leastUsd, Math.min(2 * typicalCostUsd(facts) + leastUsd, room / 2));
-  return Math.max(0, room - modelsUsd - ROUNDING_USD);
-}
 
 /** Returns the sum, which is decided once for an attempt. */
 export async function reserveGpu(

@@ -1,12 +1,12 @@
 import { dollars } from "../base/format.ts";
+import { MINUTE_MS } from "../base/time.ts";
 import type { Run } from "../run/run.ts";
 import { hostedModels } from "./host.ts";
-import { MINUTE_MS } from "./money.ts";
 import { findRental } from "./rentals.ts";
 
 /** A run that was cut short says which limit gave its GPU so little time. */
 export async function gpuNotes(run: Run): Promise<string[]> {
-  if (hostedModels(run.task).length === 0) return [];
+  if (hostedModels(run).length === 0) return [];
   const { launch, endedAt = run.ports.now() } = (await findRental(run.ports.records, run.ref.attempt)) ?? {};
   if (!launch || !(await run.exhausted("reflection", "search", "test"))) return [];
   const minutes = (until: number) => Math.round((until - launch.at) / MINUTE_MS);

@@ -1,13 +1,9 @@
 /** Three of the four stops. The fourth is the instance's own timer. Each may run twice, or beside another. */
-import { isEqual, uniq } from "es-toolkit";
-import { readLedger, usageOf } from "../budget/ledger.ts";
-import { readResult } from "../lifecycle/ending.ts";
-import { resultUsage } from "../results/result.ts";
+import { uniq } from "es-toolkit";
+import { restateCost } from "../results/result-file.ts";
+import type { Instances } from "../run/host-port.ts";
 import type { Ports } from "../run/ports.ts";
-import { findRun, type RunRecord, statusKey } from "../run/status.ts";
-import { resultsPath } from "../store/keys.ts";
-import { updateRecord } from "../store/update.ts";
-import type { Instances } from "./host.ts";
+import { findRun } from "../run/status.ts";
 import { settleGpu } from "./money.ts";
 import { changeRental, changeRentals, findRental, isOverdue, type Rental, readRentals } from "./rentals.ts";
 
@@ -33,31 +29,12 @@ export async function endRental({ records, now }: ReleasePorts, instances: Insta
   await settleGpu(records, ended, ended.endedAt);
 }
 
-/** A run that ended before its GPU did has published a cost without it. */
-async function correctCost({ records, files }: ReleasePorts, runId: string): Promise<void> {
-  const run = await findRun(records, runId);
-  if (!run || run.status === "running") return;
-  const [result, ledger] = await Promise.all([readResult(files, run), readLedger(records, runId)]);
-  const usage = resultUsage(usageOf(ledger));
-  if (result && !isEqual(result.usage, usage)) {
-    await files.write(
-      `${resultsPath(run.name, runId)}result.json`,
-      `${JSON.stringify({ ...result, usage }, null, 2)}\n`,
-    );
-  }
-  await updateRecord<RunRecord>(records, statusKey(runId), (current) =>
-    current && current.attempt === run.attempt && current.costUsd !== usage.costUsd
-      ? { ...current, costUsd: usage.costUsd }
-      : undefined,
-  );
-}
-
 /** For an execution that has ended. An abort or a time-out runs no Catch. */
 export async function endAttempt(ports: ReleasePorts, instances: Instances, attempt: string): Promise<void> {
   const rental = await findRental(ports.records, attempt);
   if (!rental) return;
   await endRental(ports, instances, rental);
-  await correctCost(ports, rental.runId);
+  await restateCost(ports, rental.runId);
 }
 
 async function sweepRental(ports: ReleasePorts, instances: Instances, rental: Rental): Promise<void> {
@@ -67,7 +44,7 @@ async function sweepRental(ports: ReleasePorts, instances: Instances, rental: Re
   if (running && !isOverdue(rental, now())) return;
   await endRental(ports, instances, rental);
   if (running) return;
-  await correctCost(ports, rental.runId);
+  await restateCost(ports, rental.runId);
   await changeRentals(records, (all) => all.filter(({ attempt }) => attempt !== rental.attempt));
 }
 

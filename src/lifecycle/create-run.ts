@@ -3,17 +3,17 @@ import { InputError, type Problem } from "../base/errors.ts";
 import { count, dollars } from "../base/format.ts";
 import { hashOf } from "../base/hash.ts";
 import { seededRandom, shuffled } from "../base/random.ts";
-import { minimumCap } from "../budget/caps.ts";
 import { hasDemos, STARTS_WITH_ROWS } from "../demos/text.ts";
-import { findFall } from "../drift/regression.ts";
 import { estimateCallCosts } from "../forecast/estimate.ts";
 import { withoutTimeouts } from "../metrics/metrics.ts";
-import { reflects, searchOf } from "../optimizers/index.ts";
+import type { Row } from "../metrics/row.ts";
+import { minimumCapOf, optimizerOf, usesReflection } from "../optimizers/index.ts";
 import { findSnapshot, type Snapshot, writeRows, writeSnapshot } from "../run/snapshot.ts";
 import { type RunRecord, statusKey } from "../run/status.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
-import type { LoadedTask, Row, RowSet, Task } from "../task/task.ts";
+import type { LoadedTask, RowSet, Task } from "../task/task.ts";
+import { findRegression } from "../versions/regression.ts";
 import { chooseStart } from "../versions/starting-point.ts";
 import { rememberSeenRows, unseenTestRows } from "./seen-rows.ts";
 
@@ -26,7 +26,7 @@ export interface RunPlan {
 /** What a run of this task would be. It writes nothing, and refuses a task that cannot be optimized. */
 export async function planRun(records: Records | undefined, loaded: LoadedTask): Promise<RunPlan> {
   const asWritten = loaded.task;
-  if (!asWritten.reflection && reflects(asWritten.optimizer)) {
+  if (!asWritten.reflection && usesReflection(asWritten.optimizer)) {
     const fix = "Add one, such as: reflection: anthropic/claude-sonnet-5-6";
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
@@ -42,7 +42,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
   const rows = mapValues({ ...loaded.rows, test: unseen, mustPass: loaded.mustPass }, (split, name) =>
     shuffled(split, seededRandom(task.seed, "rows", name)),
   );
-  const added = searchOf(task.optimizer).addedCost?.(task.optimizer, task, rows.train, "typical");
+  const added = optimizerOf(task.optimizer).addedCost?.(task.optimizer, task, rows.train, "typical");
   const costs = {
     ...estimateCallCosts(task, task.reflection ?? task.student, [...rows.train, ...rows.validation]),
     added,
@@ -54,7 +54,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     rows: mapValues(rows, (split) => split.length),
     costs,
     notes,
-    repliesSince: (await findFall(records, task.name))?.at,
+    repliesSince: (await findRegression(records, task.name))?.at,
   };
   refuseSmallCap(snapshot);
   return { runId: runIdOf(asWritten, { ...loaded.rows, mustPass: loaded.mustPass }), snapshot, rows };
@@ -100,7 +100,7 @@ function runIdOf(task: Task, rows: Record<RowSet, Row[]>): string {
 
 function refuseSmallCap(snapshot: Snapshot): void {
   const { maxCostUsd, maxCalls } = snapshot.task;
-  const minimum = minimumCap(snapshot);
+  const minimum = minimumCapOf(snapshot);
   const problems: Problem[] = [];
   const tooSmall = (setting: "maxCostUsd" | "maxCalls", value: string, least: string) =>
     problems.push({

@@ -1,14 +1,15 @@
 /** The rows that a task has ever trained or validated on, which may never judge it. */
 import { countBy, union } from "es-toolkit";
+import type { Row } from "../metrics/row.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
-import { type LoadedTask, type Row, SPLITS } from "../task/task.ts";
+import { type LoadedTask, SPLITS } from "../task/task.ts";
 import { keyOf } from "../task-file/entries.ts";
 import { fold } from "../task-file/text.ts";
 
 /** Shorter values, such as amounts and dates, recur by chance in other rows. */
-const SHORTEST_TELLING_BYTES = 16;
+const MIN_TELLING_BYTES = 16;
 
 type Splits = LoadedTask["rows"];
 
@@ -19,7 +20,7 @@ function marksIn(rows: Splits): (row: Row) => string[] {
   const telling = ({ values }: Row) =>
     Object.values(values)
       .map(fold)
-      .filter((value) => Buffer.byteLength(value) >= SHORTEST_TELLING_BYTES)
+      .filter((value) => Buffer.byteLength(value) >= MIN_TELLING_BYTES)
       .map((value) => keyOf([value], []));
   const uses = countBy(SPLITS.flatMap((split) => rows[split]).flatMap(telling), (mark) => mark);
   return (row) => [row.key, ...telling(row).filter((mark) => uses[mark] === 1)];

@@ -1,13 +1,14 @@
 /** An answer against a row's gold: one text, several accepted texts, or one text for each field. */
-import type { Gold } from "../task/task.ts";
+
 import { acceptedAnswers, listIn } from "./accepted.ts";
 import { isBlank } from "./gold.ts";
 import { asText, objectsIn, valueAt } from "./json.ts";
-import { correct, type Mark, meanOfFields } from "./metric.ts";
+import { correct, type MetricResult, meanOfFields } from "./metric.ts";
 import { type GoldSpec, metricOf } from "./metrics.ts";
+import type { Gold } from "./row.ts";
 import { plain, quote, quoteSome } from "./text.ts";
 
-export function markAgainst(metric: GoldSpec, answer: string, gold: Gold): Mark {
+export function compareWithGold(metric: GoldSpec, answer: string, gold: Gold): MetricResult {
   if (typeof gold !== "string") return markFields(metric, answer, gold);
   // The case of a JSON key counts, so texts that are equal but for case may still differ.
   if (metric.name === "json") return metricOf(metric).mark(metric, answer, gold);
@@ -20,14 +21,14 @@ export function markAgainst(metric: GoldSpec, answer: string, gold: Gold): Mark 
   return { ...best, feedback: `${best.feedback} Any one of these is accepted: ${quoteSome(accepted)}.` };
 }
 
-function markText(metric: GoldSpec, answer: string, gold: string, field?: string): Mark {
+function markText(metric: GoldSpec, answer: string, gold: string, field?: string): MetricResult {
   if (plain(answer) === plain(gold)) return correct(answer);
   if (isBlank(answer)) return { score: 0, feedback: `Expected ${quote(gold)} but the answer is empty.` };
   if (isBlank(gold)) return { score: 0, answer, feedback: `Expected no value but got ${quote(answer)}.` };
   return metricOf(metric).mark(metric, answer, gold, field);
 }
 
-function markFields(metric: GoldSpec, text: string, gold: Record<string, string>): Mark {
+function markFields(metric: GoldSpec, text: string, gold: Record<string, string>): MetricResult {
   const fields = Object.keys(gold);
   const object = objectsIn(text).findLast((found) => fields.some((field) => valueAt(found, field) !== undefined));
   if (object === undefined) {

@@ -1,9 +1,9 @@
 /** What a custom metric is given, and what it may return. */
 import { z } from "zod";
 import type { Message } from "../models/model.ts";
-import type { Gold } from "../task/task.ts";
-import type { Mark } from "./metric.ts";
+import type { MetricResult } from "./metric.ts";
 import type { CustomSpec } from "./outside.ts";
+import type { Gold } from "./row.ts";
 
 export interface MetricInput {
   /** The student's whole reply, less any thinking. */
@@ -36,17 +36,17 @@ export class MetricThrottled extends Error {
 
 export const customName = (spec: CustomSpec): string => (spec.name === "module" ? spec.module : spec.function);
 
-const LONGEST_FEEDBACK = 2000;
+const MAX_FEEDBACK = 2000;
 
 const score = z.union([z.number().min(0).max(1), z.boolean().transform(Number)]);
 const returned = z.object({ score, feedback: z.string().nullish() });
 
-export function readReturned(value: unknown): Mark | { fault: string } {
+export function readReturned(value: unknown): MetricResult | { fault: string } {
   const given: { score?: unknown } = typeof value === "object" && value !== null ? value : { score: value };
   const { data } = returned.safeParse(given);
   if (data) {
     const byDefault = data.score === 1 ? "Correct." : `The task's own metric gave ${data.score}.`;
-    return { score: data.score, feedback: data.feedback?.slice(0, LONGEST_FEEDBACK) || byDefault };
+    return { score: data.score, feedback: data.feedback?.slice(0, MAX_FEEDBACK) || byDefault };
   }
   if (score.safeParse(given.score).success) return { fault: "its feedback was not text" };
   // Text may hold a row's data, which errors never quote.

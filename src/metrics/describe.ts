@@ -1,17 +1,17 @@
 import { sumBy } from "es-toolkit";
-import { clip } from "../reflection/prompts/evidence.ts";
-import type { Gold } from "../task/task.ts";
+import { clip } from "../models/clip.ts";
 import { extractorFor } from "./extract.ts";
-import type { Scoring } from "./grade.ts";
 import { type MixSpec, metricOf, type PartSpec, usesGold } from "./metrics.ts";
 import { schemaGuardsWholeReply } from "./reply-schema.ts";
+import type { Gold } from "./row.ts";
+import type { ScoringSettings } from "./scoring-settings.ts";
 import { quoteSome } from "./text.ts";
 
 /** Of a rubric or a schema. The rest of the reflection model's room is for rows. */
-const MOST_QUOTED_TOKENS = 1200;
+const MAX_QUOTED_TOKENS = 1200;
 
 /** How a reply is read and scored, for a reflection model. Pass a row's `gold`, so that JSON fields are described. */
-export function describeScoring({ metric, extract, replySchema }: Scoring, gold?: Gold): string {
+export function describeScoring({ metric, extract, replySchema }: ScoringSettings, gold?: Gold): string {
   const fields = typeof gold === "object" ? quoteSome(Object.keys(gold), Number.POSITIVE_INFINITY) : undefined;
   const byField = fields && metric.name !== "mix" && usesGold(metric);
   const holds = byField
@@ -23,13 +23,13 @@ export function describeScoring({ metric, extract, replySchema }: Scoring, gold?
   if (!replySchema) return scoring;
   return (
     `${scoring}\nThe ${schemaGuardsWholeReply(extract) ? "reply" : "answer"} also scores 0 unless it is JSON alone, ` +
-    `with no code fence, that fits this JSON Schema: ${clip(JSON.stringify(replySchema), MOST_QUOTED_TOKENS)}`
+    `with no code fence, that fits this JSON Schema: ${clip(JSON.stringify(replySchema), MAX_QUOTED_TOKENS)}`
   );
 }
 
 function describePart(part: PartSpec, fields: string | undefined): string {
   if (part.name === "judge") {
-    const rubric = `<rubric>\n${clip(part.rubric, MOST_QUOTED_TOKENS)}\n</rubric>\n`;
+    const rubric = `<rubric>\n${clip(part.rubric, MAX_QUOTED_TOKENS)}\n</rubric>\n`;
     const graded = part.step === undefined ? "the answer" : `the reply of the step "${part.step}"`;
     const hidden = part.columns ? `The judge is also given ${quoteSome(part.columns)}, which the student is not.` : "";
     return `A judge, who sees the input and ${graded} but not the prompt, grades it by this rubric:\n${rubric}${hidden}`;

@@ -1,8 +1,8 @@
 import { isEqual, uniq } from "es-toolkit";
-import type { Gold } from "../task/task.ts";
 import { acceptedAnswers } from "./accepted.ts";
 import type { GoldProblem } from "./metric.ts";
 import { type GoldSpec, type MetricSpec, mapParts, metricOf, partsOf, usesGold } from "./metrics.ts";
+import type { Gold } from "./row.ts";
 import { plain, quote, tidy } from "./text.ts";
 
 export const goldPartsOf = (metric: MetricSpec): GoldSpec[] => partsOf(metric).filter(usesGold);

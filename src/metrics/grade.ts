@@ -1,14 +1,13 @@
 import type { Reply } from "../models/model.ts";
-import type { Row, Task } from "../task/task.ts";
-import { markAgainst } from "./compare-with-gold.ts";
+import { compareWithGold } from "./compare-with-gold.ts";
 import { extractorFor, withoutThinking } from "./extract.ts";
 import { isBlank } from "./gold.ts";
-import type { Mark } from "./metric.ts";
+import type { MetricResult } from "./metric.ts";
 import { type MetricSpec, type PartSpec, usesGold } from "./metrics.ts";
-import { markMix, weightedMean } from "./mix.ts";
+import { scoreMix, weightedMean } from "./mix.ts";
 import { breachOf, schemaGuardsWholeReply } from "./reply-schema.ts";
-
-export { describeScoring } from "./describe.ts";
+import type { Row } from "./row.ts";
+import type { ScoringSettings } from "./scoring-settings.ts";
 
 export interface Grade {
   /** From 0 to 1. Only an answered row scores above 0. */
@@ -20,20 +19,18 @@ export interface Grade {
   feedback: string;
 }
 
-export type Scoring = Pick<Task, "metric" | "extract" | "replySchema">;
-
 /** A reply that there is something to score in. */
-export interface Found {
+export interface ExtractedAnswer {
   /** The whole reply, less any thinking. */
   reply: string;
   /** What `extract` took from it. */
   answer: string;
 }
 
-type Said = Pick<Reply, "text" | "stop">;
+type ReplyText = Pick<Reply, "text" | "stop">;
 
 /** Gives a grade of 0 when no metric needs asking. */
-export function findAnswer(task: Scoring, row: Row, reply: Said): Found | Grade {
+export function findAnswer(task: ScoringSettings, row: Row, reply: ReplyText): ExtractedAnswer | Grade {
   if (reply.stop === "refused") return unanswered("refused", "The model refused to answer.");
   if (reply.stop === "cut-off")
     return unanswered("cut-off", "The reply was too long: it was cut off at the token limit.");
@@ -51,16 +48,21 @@ export function findAnswer(task: Scoring, row: Row, reply: Said): Found | Grade 
 }
 
 /** `outside` holds the marks of the metric's judges and custom metrics, which `scoreRow` asks for. */
-export function grade(task: Scoring, row: Row, reply: Said, outside?: ReadonlyMap<PartSpec, Mark>): Grade {
+export function grade(
+  task: ScoringSettings,
+  row: Row,
+  reply: ReplyText,
+  outside?: ReadonlyMap<PartSpec, MetricResult>,
+): Grade {
   const found = findAnswer(task, row, reply);
   if ("outcome" in found) return found;
-  const markPart = (part: PartSpec): Mark => {
-    const mark = usesGold(part) ? markAgainst(part, found.answer, row.answer) : outside?.get(part);
+  const markPart = (part: PartSpec): MetricResult => {
+    const mark = usesGold(part) ? compareWithGold(part, found.answer, row.answer) : outside?.get(part);
     if (!mark) throw new Error(`The metric "${part.name}" was not asked for its score.`);
     return mark;
   };
   const { metric } = task;
-  const { score, answer, feedback } = metric.name === "mix" ? markMix(metric, markPart) : markPart(metric);
+  const { score, answer, feedback } = metric.name === "mix" ? scoreMix(metric, markPart) : markPart(metric);
   return answer === undefined ? unanswered("no-answer", feedback) : { score, outcome: "answered", answer, feedback };
 }
 

@@ -1,7 +1,7 @@
 import { attempt, isEqual } from "es-toolkit";
 
 /** Each opening that never closes costs a pass over the text, so a reply that loops on them is given up. */
-const MOST_UNCLOSED = 20;
+const MAX_UNCLOSED = 20;
 
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
 const STRING_OR_LONG_INTEGER = new RegExp(String.raw`${STRING}|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])`, "g");
@@ -11,7 +11,7 @@ export function objectsIn(text: string): unknown[] {
   const objects: unknown[] = [];
   const opening = new RegExp(String.raw`\{\s*${STRING}\s*:`, "g");
   let unclosed = 0;
-  for (let match = opening.exec(text); match && unclosed < MOST_UNCLOSED; match = opening.exec(text)) {
+  for (let match = opening.exec(text); match && unclosed < MAX_UNCLOSED; match = opening.exec(text)) {
     const end = endOfObject(text, match.index);
     if (end === undefined) {
       unclosed++;

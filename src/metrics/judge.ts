@@ -2,13 +2,13 @@
 import { z } from "zod";
 import { hashOf } from "../base/hash.ts";
 import type { ModelRequest, Reply } from "../models/model.ts";
-import type { Row } from "../task/task.ts";
 import { withoutThinking } from "./extract.ts";
 import { objectsIn } from "./json.ts";
-import type { Mark } from "./metric.ts";
+import type { MetricResult } from "./metric.ts";
 import { columnsFor, type JudgeSpec } from "./outside.ts";
+import type { Row } from "./row.ts";
 
-const LONGEST_REASON = 2000;
+const MAX_REASON = 2000;
 
 /** Grades are words, so that a rubric's own numbers cannot be mistaken for them. */
 const SCALES: Record<Exclude<JudgeSpec["scale"], "share">, [grade: string, score: number, meaning: string][]> = {
@@ -111,7 +111,10 @@ function scoreOf(scale: JudgeSpec["scale"], ruling: unknown): number | undefined
 }
 
 /** A reply that cannot be used is a fault, and never a score. */
-export function readRuling({ scale }: JudgeSpec, reply: Pick<Reply, "text" | "stop">): Mark | { fault: string } {
+export function readRuling(
+  { scale }: JudgeSpec,
+  reply: Pick<Reply, "text" | "stop">,
+): MetricResult | { fault: string } {
   if (reply.stop === "refused") return { fault: "it declined to answer" };
   // A reason may quote a <think> tag, so a reply that starts as JSON is read as it is.
   const text = reply.text.trimStart().startsWith("{") ? reply.text : withoutThinking(reply.text);
@@ -121,5 +124,5 @@ export function readRuling({ scale }: JudgeSpec, reply: Pick<Reply, "text" | "st
   const score = scoreOf(scale, object);
   const wanted = scale === "share" ? "two counts" : "one of the grades";
   if (!data || score === undefined) return { fault: `it did not give a reason and ${wanted}` };
-  return { score, feedback: data.reason.slice(0, LONGEST_REASON) };
+  return { score, feedback: data.reason.slice(0, MAX_REASON) };
 }

@@ -7,7 +7,7 @@ export interface GoldProblem {
   fix: string;
 }
 
-export interface Mark {
+export interface MetricResult {
   /** From 0 to 1. */
   score: number;
   /** What the metric took as the answer. Absent when it found none. */
@@ -21,7 +21,7 @@ export interface Metric<Spec extends { name: string }> {
   /** One sentence on how an answer is scored, for the reflection model. */
   describe(spec: Spec): string;
   /** The answer is not empty, and differs from the gold in more than case and spacing. */
-  mark(spec: Spec, answer: string, gold: string, field?: string): Mark;
+  mark(spec: Spec, answer: string, gold: string, field?: string): MetricResult;
   /** Equal for two gold answers that mean the same. */
   goldKey(gold: string): string;
   checkGold?(spec: Spec, gold: string, field?: string): GoldProblem | undefined;
@@ -37,18 +37,18 @@ export function defineMetric<Settings extends z.ZodType<{ name: string }>>(
   return { settings, ...metric };
 }
 
-export const correct = (answer: string): Mark => ({ score: 1, answer, feedback: "Correct." });
+export const correct = (answer: string): MetricResult => ({ score: 1, answer, feedback: "Correct." });
 
 /** The option that every graded metric takes. */
 export const errorBelow = (byDefault: number) =>
   z.number().gt(0).max(1).default(byDefault).describe("A training row that scores less than this is an error.");
 
-const MOST_FIELDS_EXPLAINED = 5;
+const MAX_FIELDS_EXPLAINED = 5;
 
-export function meanOfFields(marks: readonly Mark[], answer: string): Mark {
+export function meanOfFields(marks: readonly MetricResult[], answer: string): MetricResult {
   const wrong = marks.filter(({ score }) => score < 1).map(({ feedback }) => feedback);
   if (wrong.length === 0) return correct(answer);
-  const more = wrong.length > MOST_FIELDS_EXPLAINED ? ` In all, ${wrong.length} fields are wrong.` : "";
-  const feedback = wrong.slice(0, MOST_FIELDS_EXPLAINED).join(" ") + more;
+  const more = wrong.length > MAX_FIELDS_EXPLAINED ? ` In all, ${wrong.length} fields are wrong.` : "";
+  const feedback = wrong.slice(0, MAX_FIELDS_EXPLAINED).join(" ") + more;
   return { score: meanBy(marks, ({ score }) => score), answer, feedback };
 }

@@ -1,5 +1,5 @@
 import { sumBy } from "es-toolkit";
-import { correct, type Mark } from "./metric.ts";
+import { correct, type MetricResult } from "./metric.ts";
 import type { MixSpec, PartSpec } from "./metrics.ts";
 
 export function weightedMean<T extends { weight: number }>(parts: readonly T[], value: (part: T) => number): number {
@@ -9,7 +9,7 @@ export function weightedMean<T extends { weight: number }>(parts: readonly T[], 
 const nameOf = (part: PartSpec) =>
   part.name === "judge" && part.step ? `judge of the step "${part.step}"` : part.name;
 
-export function markMix({ parts }: MixSpec, markPart: (part: PartSpec) => Mark): Mark {
+export function scoreMix({ parts }: MixSpec, markPart: (part: PartSpec) => MetricResult): MetricResult {
   const marks = parts.map((part) => ({ name: nameOf(part), weight: part.weight, ...markPart(part) }));
   const answer = marks.find((mark) => mark.answer !== undefined)?.answer;
   const short = marks.filter(({ score }) => score < 1);

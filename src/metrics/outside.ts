@@ -2,8 +2,8 @@
 import { z } from "zod";
 import type { ModelSpec } from "../models/model.ts";
 import { modelSettings } from "../models/settings.ts";
-import type { Row } from "../task/task.ts";
 import { errorBelow } from "./metric.ts";
+import type { Row } from "./row.ts";
 
 const text = z.string().regex(/\S/, "Give text that is not empty.");
 

@@ -9,7 +9,7 @@ import { quote, quoteSome } from "./text.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
-const MOST_BREACHES_EXPLAINED = 5;
+const MAX_BREACHES_EXPLAINED = 5;
 
 const FORMATS = {
   date: z.iso.date(),
@@ -81,8 +81,8 @@ export function breachOf(schema: JsonSchema, text: string): string | undefined {
   if (tooDeep) return "The reply's JSON is nested too deeply to check.";
   if (valid) return undefined;
   const breaches = uniq((validate.errors ?? []).map(explain));
-  const more = breaches.length > MOST_BREACHES_EXPLAINED ? ` In all, it has ${breaches.length} faults.` : "";
-  return `The reply breaks its JSON Schema: ${breaches.slice(0, MOST_BREACHES_EXPLAINED).join("; ")}.${more}`;
+  const more = breaches.length > MAX_BREACHES_EXPLAINED ? ` In all, it has ${breaches.length} faults.` : "";
+  return `The reply breaks its JSON Schema: ${breaches.slice(0, MAX_BREACHES_EXPLAINED).join("; ")}.${more}`;
 }
 
 function explain({ instancePath, keyword, params, message }: ErrorObject): string {

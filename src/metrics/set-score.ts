@@ -1,10 +1,10 @@
 /** The score of a set of rows. Under `macro-f1` it is no mean, so nothing else may average rows' scores. */
 import { mean, meanBy } from "es-toolkit";
-import type { Gold } from "../task/task.ts";
 import { acceptedAnswers } from "./accepted.ts";
 import type { Grade } from "./grade.ts";
 import { choiceKey } from "./mentions.ts";
 import type { MetricSpec } from "./metrics.ts";
+import type { Gold } from "./row.ts";
 
 export interface Labels {
   gold: string;
@@ -13,12 +13,12 @@ export interface Labels {
 }
 
 /** What a row adds to its set's score. A stored row score is one, and a bare number stands for `{ score }`. */
-export type RowMark = number | { score: number; labels?: Labels };
+export type ScoreValue = number | { score: number; labels?: Labels };
 
-export const scoreIn = (mark: RowMark): number => (typeof mark === "object" && mark !== null ? mark.score : mark);
+export const scoreIn = (mark: ScoreValue): number => (typeof mark === "object" && mark !== null ? mark.score : mark);
 
 /** Nothing, unless the rows were scored by `macro-f1`. */
-export function labelsIn(marks: readonly RowMark[]): Labels[] | undefined {
+export function labelsIn(marks: readonly ScoreValue[]): Labels[] | undefined {
   const labels = marks.flatMap((mark) => (typeof mark === "object" && mark.labels ? [mark.labels] : []));
   if (labels.length === 0) return undefined;
   if (labels.length < marks.length) throw new RangeError("Rows of one set were scored by different metrics.");
@@ -26,7 +26,7 @@ export function labelsIn(marks: readonly RowMark[]): Labels[] | undefined {
 }
 
 /** The score of these rows, which may repeat. */
-export function scoreOfRows(marks: readonly RowMark[]): number {
+export function scoreOfRows(marks: readonly ScoreValue[]): number {
   const labels = labelsIn(marks);
   return labels ? mean([...f1ByLabel(labels).values()]) : meanBy(marks, scoreIn);
 }

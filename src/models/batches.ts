@@ -4,7 +4,7 @@ import type { Answer, CallOptions, ModelRequest, ModelSpec } from "./model.ts";
 export const BATCH_PRICE = 0.5;
 
 /** For each step of a wave. Close to the cap, batches shrink without end, and each can take hours. */
-export const MOST_BATCHES = 20;
+export const MAX_BATCHES = 20;
 
 export interface BatchStanding {
   id: string;

@@ -1,15 +1,8 @@
 import { once } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
 import { withDeadline } from "./deadline.ts";
-import {
-  type Client,
-  type Env,
-  type ModelSpec,
-  type Models,
-  type OllamaFetch,
-  type Provider,
-  UnusableModel,
-} from "./model.ts";
+import { type Env, type ModelSpec, type OllamaFetch, type Provider, UnusableModel } from "./model.ts";
+import type { Client, Models } from "./port.ts";
 
 export interface ConnectOptions {
   /** The only source of endpoints and keys: `process.env` is read only for an AWS profile or role. */

@@ -3,8 +3,7 @@ import type { ModelRequest, ModelSpec, TokenUsage } from "./model.ts";
 
 /** In US dollars. */
 export function costOf({ price }: ModelSpec, tokens: TokenUsage): number {
-  const promptTokens = tokens.input + tokens.cacheRead + tokens.cacheWrite;
-  const factor = price.longPrompt && promptTokens > price.longPrompt.aboveTokens ? price.longPrompt.factor : 1;
+  const factor = price.longPrompt && promptTokens(tokens) > price.longPrompt.aboveTokens ? price.longPrompt.factor : 1;
   const perMillion =
     tokens.input * price.input +
     tokens.output * price.output +
@@ -14,8 +13,8 @@ export function costOf({ price }: ModelSpec, tokens: TokenUsage): number {
 }
 
 /** The price with no cache. Whether a call found one warm is luck, which must not enter a comparison of prompts. */
-export const uncachedCost = (spec: ModelSpec, { input, output, cacheRead, cacheWrite }: TokenUsage): number =>
-  costOf(spec, { input: input + cacheRead + cacheWrite, output, cacheRead: 0, cacheWrite: 0 });
+export const uncachedCost = (spec: ModelSpec, tokens: TokenUsage): number =>
+  costOf(spec, { input: promptTokens(tokens), output: tokens.output, cacheRead: 0, cacheWrite: 0 });
 
 // Providers add tokens of their own and do not publish how many, so these allowances are generous.
 const REQUEST_FRAMING = 256;
@@ -59,3 +58,13 @@ export function estimateTokens(text: string): number {
   }
   return Math.ceil(tokens);
 }
+
+/** Every token of a request, whether or not it was cached. */
+export function promptTokens({ input, cacheRead, cacheWrite }: TokenUsage): number {
+  return input + cacheRead + cacheWrite;
+}
+
+const BYTES_PER_TOKEN = 4;
+
+/** Text of about this many tokens, which stands in for a reply or a request when a cost is estimated. */
+export const fillerText = (tokens: number): string => "x".repeat(Math.ceil(tokens * BYTES_PER_TOKEN));

@@ -1,5 +1,4 @@
 import { RunError } from "../base/errors.ts";
-import type { Batches } from "./batches.ts";
 
 export const PROVIDERS = ["anthropic", "bedrock", "ollama", "openai"] as const;
 export type Provider = (typeof PROVIDERS)[number];
@@ -44,7 +43,7 @@ export interface Conversation {
 }
 
 /** What other requests start with too. It changes no reply. */
-export interface SharedStart {
+export interface CachePrefix {
   /** In characters of the system prompt and then the first message. */
   length: number;
 }
@@ -55,13 +54,13 @@ export interface ModelRequest extends Conversation {
   schema?: Record<string, unknown>;
   /** Tells apart requests that are otherwise equal, and seeds providers that take a seed. Below 2^31. */
   sample: number;
-  shared?: SharedStart;
+  shared?: CachePrefix;
   /** Whether the provider is asked to cache the shared start. The caller decides. */
   cache?: boolean;
 }
 
 /** Every current Claude model can write this much. */
-export const MOST_REPLY_TOKENS = 64_000;
+export const MAX_REPLY_TOKENS = 64_000;
 
 export interface TokenUsage {
   /** Prompt tokens that were neither read from a cache nor written to one. */
@@ -85,25 +84,7 @@ export interface CallOptions {
   timeoutMs: number;
 }
 
-export interface Models {
-  /** One request that can be billed: the caller is the one layer that retries. */
-  send(request: ModelRequest, options: CallOptions): Promise<Reply>;
-  /** Checks the key and the model without spending. Returns warnings, such as a coming retirement. */
-  preflight(spec: ModelSpec, options: CallOptions): Promise<string[]>;
-  /** Which server answers, where a model's name does not settle what is behind it. */
-  serverOf?(spec: ModelSpec): string | undefined;
-  /** Anthropic's, which no other provider has. */
-  batches?(): Promise<Batches | undefined>;
-}
-
 export type Answer = Omit<Reply, "latencyMs">;
-
-/** One provider's side of `Models`, which adds the deadline and the clock. */
-export interface Client {
-  send(request: ModelRequest, options: CallOptions): Promise<Answer>;
-  preflight: Models["preflight"];
-  batches?: Batches;
-}
 
 export type Env = Record<string, string | undefined>;
 

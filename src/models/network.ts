@@ -65,7 +65,10 @@ async function post(url: string, init: { body?: string; signal?: AbortSignal | n
   return new Response(text || null, { status, headers: fields });
 }
 
-export async function patientFetch(url: string | URL | Request, { method, body, signal, headers }: RequestInit = {}) {
+export async function fetchWithoutTimeout(
+  url: string | URL | Request,
+  { method, body, signal, headers }: RequestInit = {},
+) {
   const init = { method, body: body as string | undefined, signal, headers: [...new Headers(headers)] };
   if (method === "POST") return post(String(url), init);
   // A dispatcher works only with the fetch of its own copy of undici, whose types differ slightly from Node's.
@@ -73,7 +76,7 @@ export async function patientFetch(url: string | URL | Request, { method, body, 
 }
 
 /** Connects on first use, and again only if that failed. */
-export function untilItWorks<T>(connect: () => Promise<T>): () => Promise<T> {
+export function memoizeSuccess<T>(connect: () => Promise<T>): () => Promise<T> {
   let connecting: Promise<T> | undefined;
   return () => {
     connecting ??= connect().catch((error: unknown) => {

@@ -1,6 +1,6 @@
 import type { Conversation } from "./model.ts";
 
-const MOST_CHARACTERS = 300;
+const MAX_CHARACTERS = 300;
 /** Shorter stretches are shared by any two sentences. */
 const STRETCH = 12;
 
@@ -13,7 +13,7 @@ export const textsOf = ({ system = "", messages }: Conversation): string[] => [
 export function quoteProvider(said: unknown, secrets: string[]): string {
   if (typeof said !== "string" || said.trim() === "") return "";
   const forms = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
-  const line = said.slice(0, MOST_CHARACTERS + STRETCH);
+  const line = said.slice(0, MAX_CHARACTERS + STRETCH);
   const shown = line.split("");
   for (const form of forms.filter(({ length }) => length > 3)) {
     const size = Math.min(STRETCH, form.length);
@@ -22,7 +22,7 @@ export function quoteProvider(said: unknown, secrets: string[]): string {
     }
   }
   const safe = shown
-    .slice(0, MOST_CHARACTERS)
+    .slice(0, MAX_CHARACTERS)
     .join("")
     .replace(/\0+/g, "…")
     .replace(/[\p{C}\s]+/gu, " ");

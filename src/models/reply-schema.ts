@@ -10,7 +10,7 @@ export function withoutLargeBounds(schema: object): unknown {
 }
 
 /** For a server that cannot hold a reply to a schema. Whoever asked still validates the reply. */
-export async function askInWords(
+export async function promptForJson(
   { schema, system, ...request }: ModelRequest,
   send: (request: ModelRequest) => Promise<Answer>,
 ): Promise<Answer> {

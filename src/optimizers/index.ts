@@ -1,30 +1,49 @@
 import { z } from "zod";
 import { RunError } from "../base/errors.ts";
+import type { SearchProfile } from "../budget/caps.ts";
+import { minimumCap } from "../budget/caps.ts";
+import type { Amount } from "../budget/usage.ts";
+import type { Snapshot } from "../run/snapshot.ts";
+import type { OptimizerSettings } from "../task/optimizer-settings.ts";
+import { optimizedSteps } from "../task/program.ts";
 import { copro } from "./copro/index.ts";
 import { espo } from "./espo/index.ts";
 import { fewShot } from "./few-shot/index.ts";
 import { gepa, gepaConstrained } from "./gepa/index.ts";
 import { mipro } from "./mipro/index.ts";
-import type { OptimizerSettings, Search } from "./optimizer.ts";
+import type { Optimizer } from "./optimizer.ts";
 
-/** The one list of optimizers. */
-export const SEARCHES: readonly Search[] = [espo, gepa, gepaConstrained, copro, mipro, fewShot];
+/** The one list of optimizers. No other file outside their folders names one. */
+export const OPTIMIZERS: readonly Optimizer[] = [espo, gepa, gepaConstrained, copro, mipro, fewShot];
 
-export const OPTIMIZER_NAMES = SEARCHES.flatMap((search) => search.names);
+export const OPTIMIZER_NAMES = OPTIMIZERS.flatMap((optimizer) => optimizer.names);
 
 /** A bare name in a task file means `{ name }`. */
 export const optimizerSettings = z.discriminatedUnion(
   "name",
-  SEARCHES.map((search) => search.settings) as [Search["settings"]],
+  OPTIMIZERS.map((optimizer) => optimizer.settings) as [Optimizer["settings"]],
 );
 
-export function searchOf({ name }: OptimizerSettings): Search {
-  const search = SEARCHES.find(({ names }) => names.includes(name));
-  if (!search) throw new RunError(`This release has no optimizer "${name}".`);
-  return search;
+export function optimizerOf({ name }: OptimizerSettings): Optimizer {
+  const optimizer = OPTIMIZERS.find(({ names }) => names.includes(name));
+  if (!optimizer) throw new RunError(`This release has no optimizer "${name}".`);
+  return optimizer;
 }
 
-export const searchRowsFor = (optimizer: OptimizerSettings, validationRows: number): number =>
-  searchOf(optimizer).searchRows?.(optimizer, validationRows) ?? validationRows;
+export const usesReflection = (settings: OptimizerSettings): boolean => optimizerOf(settings).usesReflection !== false;
 
-export const reflects = (optimizer: OptimizerSettings): boolean => searchOf(optimizer).reflects !== false;
+export function searchProfileOf({ task, rows }: Pick<Snapshot, "task" | "rows">): SearchProfile {
+  const settings = task.optimizer;
+  const optimizer = optimizerOf(settings);
+  const searchRows = optimizer.searchRows?.(settings, rows.validation) ?? rows.validation;
+  const minimumWork = optimizer.minimumWork?.(settings, { rows, steps: optimizedSteps(task).length });
+  return {
+    rows: searchRows,
+    minimumWork: minimumWork ?? { pairs: searchRows, requests: 1 },
+    usesReflection: usesReflection(settings),
+  };
+}
+
+/** The least cap that a run of this snapshot accepts. */
+export const minimumCapOf = (snapshot: Snapshot): Amount =>
+  minimumCap({ ...snapshot, search: searchProfileOf(snapshot) });

@@ -1,13 +1,10 @@
 import type { z } from "zod";
-import type { Step } from "../run/state-handler.ts";
-import type { Row, RowSet, Task } from "../task/task.ts";
-
-/** What every optimizer's settings have. */
-export interface OptimizerSettings {
-  name: string;
-  /** Calls for each pair of candidate and row, for students whose replies vary. */
-  samples: number;
-}
+import type { MinimumWork } from "../budget/caps.ts";
+import type { Row } from "../metrics/row.ts";
+import type { StateHandler } from "../run/state-handler.ts";
+import type { PlanEvaluation } from "../scoring/evaluations.ts";
+import type { OptimizerSettings } from "../task/optimizer-settings.ts";
+import type { RowSet, Task } from "../task/task.ts";
 
 export interface SearchSize {
   rows: Record<RowSet, number>;
@@ -25,20 +22,14 @@ export interface SearchCalls {
   directPairs?: number;
   reflectionCalls: number;
   /** How many of the reflection calls must follow one another. */
-  waves: number;
+  sequentialCalls: number;
   /** Likewise, of the wide evaluations. Default: 2. */
-  scorings?: number;
-}
-
-/** What comes before a search can score its first new prompt. */
-export interface Groundwork extends Pick<SearchCalls, "pairs" | "addedPairs"> {
-  /** To the reflection model, with no second try counted. */
-  requests: number;
+  sequentialEvaluations?: number;
 }
 
 /** An optimizer. Its workflow must end with the fact `selection` recorded; the frame does the rest. */
-export interface Search<Settings extends OptimizerSettings = OptimizerSettings> {
-  /** Its file in statemachines/searches/. */
+export interface Optimizer<Settings extends OptimizerSettings = OptimizerSettings> {
+  /** Its file in statemachines/optimizers/. */
   workflow: string;
   /** What a task file may call it. */
   names: readonly [string, ...string[]];
@@ -47,13 +38,17 @@ export interface Search<Settings extends OptimizerSettings = OptimizerSettings> 
   /** The fewest, the usual and the most, for `espo check`. */
   calls(settings: Settings, size: SearchSize, end: "low" | "typical" | "high"): SearchCalls;
   /** It sets the smallest cap that is allowed. By default: the starting prompt's validation scores, and one proposal. */
-  groundwork?(settings: Settings, size: SearchSize): Groundwork;
+  minimumWork?(settings: Settings, size: SearchSize): MinimumWork;
   /** False where it never asks the reflection model, which a task then need not name. */
-  reflects?: false;
+  usesReflection?: false;
   /** Dollars that a candidate adds to each row, where it is far longer than the starting prompt. The fact `addedCost` replaces it. */
   addedCost?(settings: Settings, task: Task, rows: readonly Row[], end: "low" | "typical" | "high"): number;
   /** The validation rows that every candidate is scored on, where that is not all of them. */
   searchRows?(settings: Settings, validationRows: number): number;
-  /** Loaded late, since reading a task file needs none of them. */
-  steps?(): Promise<Record<string, Step>>;
+  /** False where it scores too few rows at a time for `batch: true` to be of use. */
+  suitsBatches?: false;
+  /** The handlers of its own states. They load late, since reading a task file needs none of them. */
+  handlers(): Promise<Record<string, StateHandler>>;
+  /** The evaluations that its workflow names, beyond those of scoring/evaluations.ts. */
+  evaluations?(): Promise<Record<string, PlanEvaluation>>;
 }

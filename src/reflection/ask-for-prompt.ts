@@ -1,8 +1,8 @@
 /** Asks for a prompt until one passes the screen: twice at most. */
 import { z } from "zod";
-import type { Draft, RefusedProposal } from "../optimizers/espo/population.ts";
-import { PROPOSAL_SCHEMA, proposalAgain } from "../optimizers/espo/prompts/propose.ts";
+import type { Draft, RejectedProposal } from "../run/candidate.ts";
 import { sections } from "./prompts/evidence.ts";
+import { PROPOSAL_SCHEMA, proposalAgain } from "./prompts/propose.ts";
 import { type Reflector, readReply, UNUSABLE, withinContext } from "./reflector.ts";
 import { copyIn, type Screen, screenProposal } from "./screening.ts";
 
@@ -26,7 +26,7 @@ export function askForPrompt(reflector: Reflector, order: PromptOrder): Promise<
 
   return withinContext(reflector, async (roomTokens) => {
     const request = order.request(roomTokens);
-    const refused: RefusedProposal[] = [];
+    const refused: RejectedProposal[] = [];
     for (const attempt of [1, 2]) {
       const [last] = refused;
       const text = sections(request, last && proposalAgain(last.reason));

@@ -1,10 +1,10 @@
 /** Finds rows' text in a proposal. It would leak users' data into production, and fit the prompt to single rows. */
 import { range } from "es-toolkit";
-import type { Row } from "../task/task.ts";
+import type { Row } from "../metrics/row.ts";
 
 /** In UTF-8 bytes: about eleven English words, or twenty Chinese characters. */
 const PASSAGE_BYTES = 60;
-const FEWEST_DIGITS = 7;
+const MIN_DIGITS = 7;
 
 const EMAIL = /[\p{L}\p{N}._%+-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63})+/gu;
 const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
@@ -16,7 +16,7 @@ const emailsIn = (text: string): string[] => (text.includes("@") ? (fold(text).m
 
 /** Every run of seven digits, so that neither new separators nor a dropped prefix hides a number. */
 const digitRunsIn = (text: string): string[] =>
-  (fold(text).match(NUMBER) ?? []).flatMap((number) => windows(number.replace(/\D/g, ""), FEWEST_DIGITS));
+  (fold(text).match(NUMBER) ?? []).flatMap((number) => windows(number.replace(/\D/g, ""), MIN_DIGITS));
 
 /** Case, punctuation and spacing aside. One character a byte, so that a window is as long in every script. */
 const wordsOf = (text: string): string =>

@@ -2,11 +2,11 @@
 import { partition, pick } from "es-toolkit";
 import { ownReplyKey, type StoredReply } from "../budget/replies.ts";
 import { isError } from "../metrics/grade.ts";
+import type { Row } from "../metrics/row.ts";
 import type { Run } from "../run/run.ts";
 import { outputOf } from "../scoring/program-student.ts";
 import { type RowScore, readCompleteScores } from "../scoring/scores.ts";
 import { promptOf, stepsOf } from "../task/program.ts";
-import type { Row } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
 import type { Example, StepTrace } from "./prompts/evidence.ts";
 

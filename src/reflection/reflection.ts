@@ -4,32 +4,33 @@ import { uniq } from "es-toolkit";
 import { BudgetExhausted, RunError } from "../base/errors.ts";
 import { sampleNumber } from "../base/random.ts";
 import { withCaller } from "../calls/caller.ts";
-import { describeScoring } from "../metrics/grade.ts";
+import { describeScoring } from "../metrics/describe.ts";
+import type { Row } from "../metrics/row.ts";
 import { estimateTokens } from "../models/cost.ts";
-import { MOST_REPLY_TOKENS, type ModelSpec } from "../models/model.ts";
+import { MAX_REPLY_TOKENS, type ModelSpec } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 import { promptOf, stepsOf, withPrompt } from "../task/program.ts";
-import type { Row, Task } from "../task/task.ts";
+import type { Task } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
-import type { Brief } from "./prompts/evidence.ts";
+import type { TaskDescription } from "./prompts/evidence.ts";
 import { type Question, type Reflector, roomTokensOf } from "./reflector.ts";
 import type { Screen } from "./screening.ts";
 
-const MOST_LABELS = 100;
-const LONGEST_LABEL = 80;
+const MAX_LABELS = 100;
+const MAX_LABEL = 80;
 
 /** Answers are labels when they are short and repeat. Other answers must not be listed: they would be learned by heart. */
 function labelsOf(rows: readonly Row[]): string[] {
   const answers = uniq(rows.map((row) => row.answer));
-  const few = answers.length <= Math.min(MOST_LABELS, rows.length / 2);
+  const few = answers.length <= Math.min(MAX_LABELS, rows.length / 2);
   const labels = answers.filter(
-    (answer): answer is string => typeof answer === "string" && answer !== "" && answer.length <= LONGEST_LABEL,
+    (answer): answer is string => typeof answer === "string" && answer !== "" && answer.length <= MAX_LABEL,
   );
   return few && labels.length === answers.length ? labels.sort() : [];
 }
 
 /** For the prompt of one step. With none named, for the program as a whole. */
-export function briefOf(task: Task, trainRows: readonly Row[], step?: string): Brief {
+export function describeTask(task: Task, trainRows: readonly Row[], step?: string): TaskDescription {
   const { name, role, input } = stepsOf(task).findLast((one) => (step ?? one.name) === one.name) ?? task;
   const original = promptOf(task, task.prompt, name);
   const steps = task.steps?.map((one) => ({ ...one, variables: variablesOf(promptOf(task, task.prompt, one.name)) }));
@@ -50,7 +51,7 @@ export function screenFor(
   rows: readonly Row[],
   { parent, step, known }: { parent: string; step: string; known: readonly string[] },
 ): Screen {
-  const { keep, labels } = briefOf(task, rows, step);
+  const { keep, labels } = describeTask(task, rows, step);
   const alike = known.filter((text) => withPrompt(task, text, step, promptOf(task, parent, step)) === parent);
   const original = promptOf(task, task.prompt, step);
   const passesOn = step !== stepsOf(task).at(-1)?.name;
@@ -59,7 +60,7 @@ export function screenFor(
 
 function specFor(spec: ModelSpec, { system, text, moreRoom }: Question): ModelSpec {
   if (!moreRoom) return spec;
-  const most = Math.min(2 * spec.maxTokens, MOST_REPLY_TOKENS, spec.contextTokens - estimateTokens(system + text));
+  const most = Math.min(2 * spec.maxTokens, MAX_REPLY_TOKENS, spec.contextTokens - estimateTokens(system + text));
   return { ...spec, maxTokens: Math.max(spec.maxTokens, most) };
 }
 

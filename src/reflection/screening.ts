@@ -1,18 +1,13 @@
 /** The checks that a proposal passes before any money is spent on scoring it. */
 
 import { difference } from "es-toolkit";
+import type { Row } from "../metrics/row.ts";
 import { placesOf, plain, quoteSome } from "../metrics/text.ts";
-import { hasStepHeading, withoutHeadings } from "../task/program.ts";
-import type { Row } from "../task/task.ts";
+import type { Rejection } from "../run/candidate.ts";
+import { hasStepHeading } from "../task/program.ts";
+import { isDuplicate, lengthOf } from "../task/prompt-text.ts";
 import { variablesOf } from "../task/template.ts";
 import { findCopy } from "./copied-text.ts";
-import type { Unusable } from "./reflector.ts";
-
-export interface Refusal {
-  kind: Unusable | "empty" | "duplicate" | "variables" | "keep" | "labels" | "longer" | "copied";
-  /** Said to the reflection model on its second try, and to the user. */
-  reason: string;
-}
 
 export interface Screen {
   /** The user's own prompt, which sets the variables. */
@@ -27,14 +22,6 @@ export interface Screen {
   passesOn?: boolean;
   maxLength?: number;
 }
-
-/** In characters, as the paper measures prompts. */
-export const lengthOf = (prompt: string): number => [...withoutHeadings(prompt)].length;
-
-const squeezed = (prompt: string): string => prompt.normalize("NFC").replace(/\s+/g, " ").trim();
-
-export const isDuplicate = (prompt: string, known: readonly string[]): boolean =>
-  known.some((other) => squeezed(other) === squeezed(prompt));
 
 const braced = (names: string[]): string => names.map((name) => `{{${name}}}`).join(", ");
 
@@ -63,7 +50,7 @@ function lostLabels(prompt: string, { original, labels, passesOn }: Screen): str
 export const copyIn = (prompt: string, { rows, original, labels }: Screen) =>
   findCopy(prompt, rows, [original, ...labels]);
 
-export function screenProposal(prompt: string, screen: Screen): Refusal | undefined {
+export function screenProposal(prompt: string, screen: Screen): Rejection | undefined {
   if (prompt.trim() === "") return { kind: "empty", reason: "The prompt was empty." };
   if (isDuplicate(prompt, screen.known)) {
     return { kind: "duplicate", reason: "It repeated a prompt that already exists, word for word." };

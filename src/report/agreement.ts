@@ -12,16 +12,16 @@ export interface Agreement {
   voters: number;
 }
 
-const FEWEST_VOTERS = 3;
+const MIN_VOTERS = 3;
 const NEARLY_ALL = 0.85;
-const FEWEST_FOR_A_HABIT = 3;
+const MIN_FOR_A_HABIT = 3;
 
 /**
  * The failing answer that nearly every candidate gave to one row, if there is one. Where the task has `labels` (in
  * their plain form), it must be one: prompts that all say "unsure" cast no doubt on the row.
  */
 export function agreementOn(votes: readonly Vote[], labels: ReadonlySet<string>): Agreement | undefined {
-  const needed = Math.max(FEWEST_VOTERS, NEARLY_ALL * votes.length);
+  const needed = Math.max(MIN_VOTERS, NEARLY_ALL * votes.length);
   const failing = votes.filter((vote) => !vote.passed && vote.answer !== "");
   if (failing.length < needed) return undefined;
   const keyed = failing.map(({ answer }) => ({ answer, key: plain(answer) }));
@@ -35,6 +35,6 @@ export function agreementOn(votes: readonly Vote[], labels: ReadonlySet<string>)
 export function habitsAmong(answers: readonly string[], isSomeGold: (answer: string) => boolean): Set<string> {
   const keyOf = (answer: string) => `=${plain(answer)}`;
   const counts = countBy(answers, keyOf);
-  const recurring = new Set(answers.filter((answer) => (counts[keyOf(answer)] ?? 0) >= FEWEST_FOR_A_HABIT));
+  const recurring = new Set(answers.filter((answer) => (counts[keyOf(answer)] ?? 0) >= MIN_FOR_A_HABIT));
   return new Set([...recurring].filter((answer) => !isSomeGold(answer)));
 }

@@ -1,13 +1,13 @@
 /** The test scores, label by label or field by field. */
 import { isPlainObject, mapValues, meanBy, sortBy, uniq } from "es-toolkit";
-import { markAgainst } from "../metrics/compare-with-gold.ts";
+import { compareWithGold } from "../metrics/compare-with-gold.ts";
 import type { Grade } from "../metrics/grade.ts";
 import { objectsIn, parseJson, valueAt } from "../metrics/json.ts";
 import { type GoldSpec, usesGold } from "../metrics/metrics.ts";
 import { weightedMean } from "../metrics/mix.ts";
+import type { Gold, Row } from "../metrics/row.ts";
 import { f1ByLabel, type Labels } from "../metrics/set-score.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import type { Gold, Row } from "../task/task.ts";
 import { type Breakdown, type GroupScore, some } from "./report.ts";
 import { goldText } from "./row-text.ts";
 
@@ -22,14 +22,14 @@ export interface TestedRow {
 type Side = "before" | "after";
 type Part = GoldSpec & { weight: number };
 
-const MOST_GROUPS = 40;
-const LONGEST_LABEL = 80;
+const MAX_GROUPS = 40;
+const MAX_LABEL = 80;
 
 /** Answers are labels when they are short and repeat. */
 export function labelsAmong(answers: readonly string[]): string[] {
   const golds = answers.filter(Boolean);
   const labels = uniq(golds);
-  return labels.length <= golds.length / 2 && labels.every((label) => label.length <= LONGEST_LABEL) ? labels : [];
+  return labels.length <= golds.length / 2 && labels.every((label) => label.length <= MAX_LABEL) ? labels : [];
 }
 
 function meansByLabel(tested: readonly TestedRow[], metric: MetricSpec): GroupScore[] {
@@ -71,7 +71,7 @@ function fieldScore(parts: Part[], field: string, gold: Gold, { score, answer }:
   const object = objectsIn(answer).at(-1);
   if (object === undefined) return score === 1 ? 1 : 0;
   const alone = JSON.stringify({ [field]: valueAt(object, field) ?? null });
-  return weightedMean(parts, (part) => markAgainst(part, alone, gold).score);
+  return weightedMean(parts, (part) => compareWithGold(part, alone, gold).score);
 }
 
 function byField(tested: readonly TestedRow[], metric: MetricSpec): GroupScore[] {
@@ -102,6 +102,6 @@ export function breakdownOf(tested: readonly TestedRow[], metric: MetricSpec): B
   return {
     by: fields.length > 1 ? "field" : "label",
     measure: metric.name === "macro-f1" ? "F1" : "mean score",
-    groups: some(ordered, MOST_GROUPS),
+    groups: some(ordered, MAX_GROUPS),
   };
 }

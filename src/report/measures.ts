@@ -1,8 +1,8 @@
 /** The two prompts side by side, in the words that the page and the summary share. */
 
 import { percent, points } from "../base/format.ts";
-import { BASELINE } from "../optimizers/espo/population.ts";
 import type { FinishedResult } from "../results/result.ts";
+import { BASELINE } from "../run/candidate.ts";
 import type { Report, Serving } from "./report.ts";
 
 export interface Measure {

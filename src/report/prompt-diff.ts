@@ -8,9 +8,9 @@ export type Passage = { kept: string } | { removed: string; added: string };
 /** The edit length ends the search alike on every machine. The clock is for what that lets through. */
 const BOUNDS = { maxEditLength: 1500, timeout: 2000 };
 /** With less of the shorter prompt kept, marked changes read worse than the two prompts do. */
-const LEAST_KEPT = 0.3;
+const MIN_KEPT = 0.3;
 /** A match this short between two changes is chance, such as a lone "the". */
-const LONGEST_CHANCE_BYTES = 5;
+const MAX_CHANCE_BYTES = 5;
 
 const STOPS = ",.;:!?，。、";
 /** A word takes the spaces after it. Alone, spaces would match one another in place of the words. */
@@ -28,7 +28,7 @@ function wordEdits(before: string, after: string): Edit[] | undefined {
 function passagesOf(edits: readonly Edit[]): Passage[] {
   const passages: Passage[] = [];
   for (const [at, { value, added, removed }] of edits.entries()) {
-    const byChance = at > 0 && at < edits.length - 1 && Buffer.byteLength(value.trim()) <= LONGEST_CHANCE_BYTES;
+    const byChance = at > 0 && at < edits.length - 1 && Buffer.byteLength(value.trim()) <= MAX_CHANCE_BYTES;
     if (!added && !removed && !byChance) {
       passages.push({ kept: value });
       continue;
@@ -46,5 +46,5 @@ function passagesOf(edits: readonly Edit[]): Passage[] {
 export function promptDiff(before: string, after: string): Passage[] | undefined {
   const passages = passagesOf(wordEdits(before, after) ?? lineEdits(before, after) ?? []);
   const kept = sumBy(passages, (passage) => ("kept" in passage ? passage.kept.length : 0));
-  return kept > 0 && kept >= LEAST_KEPT * Math.min(before.length, after.length) ? passages : undefined;
+  return kept > 0 && kept >= MIN_KEPT * Math.min(before.length, after.length) ? passages : undefined;
 }

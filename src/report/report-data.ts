@@ -1,18 +1,18 @@
 /** Reads what the report shows beyond the result. Only the replies that it shows are fetched. */
 import { meanBy, median, sortBy } from "es-toolkit";
 import { ownReplyKey, type StoredReply } from "../budget/replies.ts";
-import { markAgainst } from "../metrics/compare-with-gold.ts";
+import { compareWithGold } from "../metrics/compare-with-gold.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
 import { isError } from "../metrics/grade.ts";
 import { usesGold } from "../metrics/metrics.ts";
+import type { Row } from "../metrics/row.ts";
 import { plain, quote } from "../metrics/text.ts";
-import { BASELINE } from "../optimizers/espo/population.ts";
 import type { FinishedResult } from "../results/result.ts";
 import { readTestPairs } from "../results/verdict.ts";
+import { BASELINE } from "../run/candidate.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
 import { ROUNDING } from "../statistics/permutation.ts";
-import type { Row } from "../task/task.ts";
 import { type Agreement, agreementOn, habitsAmong } from "./agreement.ts";
 import { breakdownOf, labelsAmong } from "./breakdown.ts";
 import {
@@ -26,8 +26,8 @@ import {
 } from "./report.ts";
 import { acceptedIn, goldText, inputText } from "./row-text.ts";
 
-const MOST_ROWS = { pattern: 10, fixed: 25, broken: 50, doubted: 25, mustPass: 25 };
-const MOST_CHARACTERS = { input: 900, reply: 600, remark: 400 };
+const MAX_ROWS = { pattern: 10, fixed: 25, broken: 50, doubted: 25, mustPass: 25 };
+const MAX_CHARACTERS = { input: 900, reply: 600, remark: 400 };
 
 interface ScoredRow {
   row: Row;
@@ -44,27 +44,27 @@ async function show(run: Run, all: readonly ScoredRow[], most: number): Promise<
   const keys = [...new Set(rows.flatMap(({ before, after }) => [...keysOf(before), ...keysOf(after)]))];
   const stored = await run.ports.records.getMany<StoredReply>(keys.map((key) => ownReplyKey(run.ref.runId, key)));
   const replyTo = (key: string, otherwise = "") =>
-    excerpt(stored[keys.indexOf(key)]?.reply.text ?? otherwise, MOST_CHARACTERS.reply);
+    excerpt(stored[keys.indexOf(key)]?.reply.text ?? otherwise, MAX_CHARACTERS.reply);
   const reply = (score: RowScore | undefined): ShownReply | undefined =>
     score && {
       reply: replyTo(score.requestKey, score.answer),
       earlier: score.earlierKeys?.map((key, at) => ({ step: run.task.steps?.[at]?.name ?? "", reply: replyTo(key) })),
       score: score.score,
       passed: passes(run, score),
-      feedback: excerpt(score.feedback, MOST_CHARACTERS.remark),
+      feedback: excerpt(score.feedback, MAX_CHARACTERS.remark),
     };
   const expected = (row: Row, ...scores: (RowScore | undefined)[]) => {
     const answers = scores.flatMap((score) => score?.answer ?? []);
     const text = goldText(row.answer, run.task.metric, answers);
-    return text === "" ? null : excerpt(text, MOST_CHARACTERS.reply);
+    return text === "" ? null : excerpt(text, MAX_CHARACTERS.reply);
   };
   const shown = rows.map(({ row, before, after, doubts }) => ({
     source: row.source,
-    input: excerpt(inputText(row), MOST_CHARACTERS.input),
+    input: excerpt(inputText(row), MAX_CHARACTERS.input),
     expected: expected(row, before, after),
     before: reply(before),
     after: reply(after),
-    doubts: doubts?.map((doubt) => excerpt(doubt, MOST_CHARACTERS.remark)),
+    doubts: doubts?.map((doubt) => excerpt(doubt, MAX_CHARACTERS.remark)),
   }));
   return { shown, total: all.length };
 }
@@ -87,7 +87,7 @@ async function readPatterns(run: Run, train: readonly Row[], selected: string): 
         rootCause,
         fix,
         step,
-        rows: await show(run, ordered, MOST_ROWS.pattern),
+        rows: await show(run, ordered, MAX_ROWS.pattern),
         measured: rows.filter((one) => one.after).length,
         fixed: rows.filter((one) => passes(run, one.after)).length,
       };
@@ -98,7 +98,7 @@ async function readPatterns(run: Run, train: readonly Row[], selected: string): 
 function isTheGold({ task: { metric } }: Run, row: Row, answer: string): boolean {
   const parts = goldPartsOf(metric);
   return (parts.length > 0 ? parts : [{ name: "exact" } as const]).some(
-    (part) => markAgainst(part, answer, row.answer).score === 1,
+    (part) => compareWithGold(part, answer, row.answer).score === 1,
   );
 }
 
@@ -182,14 +182,14 @@ export async function readReport(run: Run, result: FinishedResult): Promise<Repo
     result,
     metric: run.task.metric.name,
     maxCostUsd: run.task.maxCostUsd,
-    inCloud: run.ports.files.locate("results").startsWith("s3://"),
+    cliFlags: run.ports.files.locate("results").startsWith("s3://") ? " --cloud" : "",
     selected,
-    mustPassFailed: await show(run, await readMustPassFailed(run, result.winner.id), MOST_ROWS.mustPass),
+    mustPassFailed: await show(run, await readMustPassFailed(run, result.winner.id), MAX_ROWS.mustPass),
     patterns: (await run.find("diagnosis")) ? await readPatterns(run, train, selected) : null,
-    fixed: await show(run, moved(1), MOST_ROWS.fixed),
-    broken: await show(run, moved(-1), MOST_ROWS.broken),
+    fixed: await show(run, moved(1), MAX_ROWS.fixed),
+    broken: await show(run, moved(-1), MAX_ROWS.broken),
     breakdown: breakdownOf(tested, run.task.metric),
-    doubted: await show(run, await readDoubted(run, train, result), MOST_ROWS.doubted),
+    doubted: await show(run, await readDoubted(run, train, result), MAX_ROWS.doubted),
     serving: tested.length > 0 ? { before: serving("before"), after: serving("after") } : null,
   };
 }

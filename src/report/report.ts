@@ -70,7 +70,8 @@ export interface Report {
   result: FinishedResult;
   metric: string;
   maxCostUsd: number;
-  inCloud: boolean;
+  /** What a command needs in order to reach this run, each flag after a space. */
+  cliFlags: string;
   /** The candidate that the bootstrap chose. The result calls it "current" where it equals the current version. */
   selected: string;
   mustPassFailed: Some<ShownRow>;

@@ -3,8 +3,8 @@
 import { count } from "../base/format.ts";
 import { acceptedAnswers, listIn } from "../metrics/accepted.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
+import type { Gold, Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import type { Gold, Row } from "../task/task.ts";
 
 /** As in scoring, a list is one answer for a student that itself answers with a list. */
 export function acceptedIn(gold: string, metric: MetricSpec, answers: readonly string[] = []): string[] {

@@ -3,10 +3,9 @@ import { sumBy } from "es-toolkit";
 import { count, dollars } from "../base/format.ts";
 import { hasDemos } from "../demos/text.ts";
 import { baselineName, hasChanged, headlineMeasures, stepChanges } from "./measures.ts";
-import { promotionParts } from "./promotion-parts.ts";
 import { lineEdits } from "./prompt-diff.ts";
 import { excerpt, type Report } from "./report.ts";
-import { lookSentence, verdictSentence } from "./verdict-sentence.ts";
+import { lookSentence, promotionParts, verdictSentence } from "./verdict-sentence.ts";
 import { visible } from "./visible.ts";
 
 /** GitHub takes 65,536 characters in a comment, and the fence may be as long as a line. */
@@ -93,7 +92,7 @@ function table(report: Report): string {
 
 function facts(report: Report): string {
   const { comparison, mustPass, status } = report.result;
-  const { words, command } = promotionParts(report);
+  const { words, command } = promotionParts(report.result, report.cliFlags);
   const failed = mustPass.failed.length;
   return [
     comparison &&

@@ -1,6 +1,6 @@
 import { count, percent, points } from "../base/format.ts";
-import { BASELINE } from "../optimizers/espo/population.ts";
 import type { FinishedResult } from "../results/result.ts";
+import { BASELINE } from "../run/candidate.ts";
 
 /** The verdict and its evidence, in words. */
 export function verdictSentence({ verdict, comparison, baseline, winner, rows }: FinishedResult): string {
@@ -51,13 +51,18 @@ export function mustPassSentence({ mustPass: { rows, failed } }: FinishedResult)
   return `The winner fails ${failed.length} of ${count(rows, "mustPass row")}: ${failed.slice(0, 10).join(", ")}${failed.length > 10 ? " and more" : ""}.`;
 }
 
-/** `flags` complete the command, for a run in the cloud. */
-export function promotionSentence({ name, promotion }: FinishedResult, flags = ""): string {
+/** What became of the winner. The command is given apart, so that a page can set it as code. `flags` are added to it. */
+export function promotionParts({ name, promotion }: FinishedResult, flags = ""): { words: string; command?: string } {
   const { outcome, version, current, held } = promotion;
-  if (outcome === "promoted") return `The winner was promoted, as version ${version}.`;
-  if (outcome === "none" || version === current) return `Version ${current} stays current.`;
+  if (outcome === "promoted") return { words: `The winner was promoted, as version ${version}.` };
+  if (outcome === "none" || version === current) return { words: `Version ${current} stays current.` };
   const waiting = held
     ? `The winner, version ${version}, was not promoted. ${held}`
     : `The winner is version ${version}.`;
-  return `${waiting} To make it current: espo prompt promote ${name} ${version}${flags}`;
+  return { words: `${waiting} To make it current:`, command: `espo prompt promote ${name} ${version}${flags}` };
+}
+
+export function promotionSentence(result: FinishedResult, flags = ""): string {
+  const { words, command } = promotionParts(result, flags);
+  return command === undefined ? words : `${words} ${command}`;
 }

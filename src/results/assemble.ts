@@ -2,27 +2,28 @@
 
 import { pick } from "es-toolkit";
 import { batchNotes } from "../batch/notes.ts";
+import type { SearchProfile } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
-import { gpuNotes } from "../gpu/notes.ts";
 import { modelName } from "../models/model.ts";
-import { readValidation } from "../optimizers/espo/rungs.ts";
-import { lengthOf } from "../reflection/screening.ts";
 import { reflectionOf } from "../run/models.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import type { Snapshot } from "../run/snapshot.ts";
 import { readCandidates, readGenerations } from "../scoring/candidates.ts";
+import { readValidation } from "../scoring/validation.ts";
 import { FORMAT_VERSION } from "../store/format.ts";
 import type { Records } from "../store/ports.ts";
+import { lengthOf } from "../task/prompt-text.ts";
 import { SPLITS } from "../task/task.ts";
 import { isWorthUsing, type Promotion } from "../versions/promotion.ts";
 import { runNotes } from "./notes.ts";
 import { type CandidateResult, type FinishedResult, resultUsage, stepsIn } from "./result.ts";
-import type { Judgement } from "./verdict.ts";
+import type { VerdictResult } from "./verdict.ts";
 
 /** The fields that a result has however the run ended. */
-export async function resultBase(records: Records, runId: string, { task, rows, standing }: Snapshot) {
+export async function resultBase(records: Records, runId: string, snapshot: Snapshot, search: SearchProfile) {
+  const { task, rows, standing } = snapshot;
   const prompt = standing.currentPrompt ?? task.prompt;
-  const reflection = reflectionOf(task);
+  const reflection = reflectionOf({ task, search });
   return {
     formatVersion: FORMAT_VERSION,
     runId,
@@ -65,11 +66,12 @@ async function diagnosisResult(run: Run): Promise<FinishedResult["diagnosis"]> {
 
 export async function finishedResult(
   run: Run,
-  { testRows, ...judgement }: Judgement,
+  { testRows, ...judgement }: VerdictResult,
   promotion: Promotion,
+  gpuNotes: string[],
 ): Promise<FinishedResult> {
   const { snapshot } = run;
-  const base = await resultBase(run.ports.records, run.ref.runId, snapshot);
+  const base = await resultBase(run.ports.records, run.ref.runId, snapshot, run.search);
   const searchCapped = await run.exhausted("reflection", "search");
   const facts = {
     rows: { ...base.rows, test: testRows },
@@ -91,6 +93,6 @@ export async function finishedResult(
     ...stepsIn(run.task, prompt),
     promotion,
     ...facts,
-    notes: [...notes, ...(await gpuNotes(run)), ...snapshot.notes, ...((await run.find("warnings")) ?? [])],
+    notes: [...notes, ...gpuNotes, ...snapshot.notes, ...((await run.find("warnings")) ?? [])],
   };
 }

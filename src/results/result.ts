@@ -2,16 +2,14 @@
 
 import { sumBy } from "es-toolkit";
 import type { Usage } from "../budget/usage.ts";
-import type { Diagnosis } from "../optimizers/espo/diagnosis.ts";
-import type { Candidate, RefusedProposal } from "../optimizers/espo/population.ts";
-import type { OptimizerSettings } from "../optimizers/optimizer.ts";
+import type { Candidate, RejectedProposal } from "../run/candidate.ts";
+import type { Diagnosis } from "../run/diagnosis.ts";
 import type { FinishedStatus } from "../run/status.ts";
-import type { Comparison } from "../statistics/paired-test.ts";
+import type { Comparison, Verdict } from "../statistics/paired-test.ts";
+import type { OptimizerSettings } from "../task/optimizer-settings.ts";
 import { type Program, type StepPrompt, stepPrompts } from "../task/program.ts";
 import type { Split } from "../task/task.ts";
 import type { Promotion } from "../versions/promotion.ts";
-
-export type Verdict = "better" | "shorter" | "inconclusive" | "worse" | "unchanged" | "untested";
 
 /** Calls that this run really made. A reused reply is no call. */
 export interface ResultUsage {
@@ -94,7 +92,7 @@ export interface FinishedResult extends ResultBase {
     coverage: Diagnosis["coverage"];
   };
   candidates: CandidateResult[];
-  refused: RefusedProposal[];
+  refused: RejectedProposal[];
   notes: string[];
 }
 

@@ -3,15 +3,15 @@
 import { countBy, range } from "es-toolkit";
 import { isError } from "../metrics/grade.ts";
 import { scoreOfRows } from "../metrics/set-score.ts";
-import type { Candidate } from "../optimizers/espo/population.ts";
-import { readValidation } from "../optimizers/espo/rungs.ts";
-import { lengthOf } from "../reflection/screening.ts";
+import type { Candidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
 import { confirmLook } from "../scoring/test-uses.ts";
-import { readContest } from "../scoring/tested-prompts.ts";
+import { readTestedPrompts } from "../scoring/tested-prompts.ts";
+import { readValidation } from "../scoring/validation.ts";
 import { alphaOf } from "../statistics/alpha-spending.ts";
-import { compare, rowsToSettle, verdictOf } from "../statistics/paired-test.ts";
+import { pairedTest, rowsToSettle, verdictOf } from "../statistics/paired-test.ts";
+import { lengthOf } from "../task/prompt-text.ts";
 import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
 
 export interface TestPair {
@@ -23,7 +23,7 @@ export interface TestPair {
 
 /** Only rows that both prompts were scored on. */
 export async function readTestPairs(run: Run): Promise<TestPair[]> {
-  const contest = await readContest(run);
+  const contest = await readTestedPrompts(run);
   const [baselines, winners] = await Promise.all([
     readScores(run, "test", contest.baseline.id),
     readScores(run, "test", contest.winner.id),
@@ -58,12 +58,12 @@ async function mustPassOf(run: Run, winner: Candidate): Promise<FinishedResult["
   return { rows: rows.length, failed: failed.map((row) => row.source) };
 }
 
-export type Judgement = Pick<FinishedResult, "verdict" | "baseline" | "winner" | "comparison" | "mustPass"> & {
+export type VerdictResult = Pick<FinishedResult, "verdict" | "baseline" | "winner" | "comparison" | "mustPass"> & {
   testRows: number;
 };
 
-export async function judge(run: Run): Promise<Judgement> {
-  const [contest, pairs, claimed] = await Promise.all([readContest(run), readTestPairs(run), run.find("look")]);
+export async function computeVerdict(run: Run): Promise<VerdictResult> {
+  const [contest, pairs, claimed] = await Promise.all([readTestedPrompts(run), readTestPairs(run), run.find("look")]);
   const scoresOf = (side: "baseline" | "winner") => pairs.map((pair) => pair[side]);
   const baseline = await tested(run, contest.baseline, scoresOf("baseline"));
   const winner = await tested(run, contest.winner, scoresOf("winner"));
@@ -78,7 +78,10 @@ export async function judge(run: Run): Promise<Judgement> {
   const look = await run.once("confirmedLook", async () =>
     confirmLook(run, [baseline.prompt, winner.prompt], await run.need("testRows"), rowScores),
   );
-  const comparison = compare(scoresOf("baseline"), scoresOf("winner"), { seed: run.task.seed, alpha: alphaOf(look) });
+  const comparison = pairedTest(scoresOf("baseline"), scoresOf("winner"), {
+    seed: run.task.seed,
+    alpha: alphaOf(look),
+  });
   const verdict = verdictOf(comparison, { baseline: baseline.length, winner: winner.length });
   return { verdict, ...facts, comparison: { ...comparison, look, rowsToSettle: rowsToSettle(comparison) ?? null } };
 }

@@ -4,10 +4,10 @@ import { runPath } from "../store/keys.ts";
 import type { Run } from "./run.ts";
 import type { Work } from "./state-handler.ts";
 
-export async function writeItems(run: Run, name: string, items: unknown[], lanes: number): Promise<Work> {
+export async function writeItems(run: Run, name: string, items: unknown[], workers: number): Promise<Work> {
   const file = runPath(run.ref.runId, `maps/${run.ref.attempt}/${name}.json`);
   if (items.length > 0) await run.ports.files.write(file, JSON.stringify(items));
-  return { count: items.length, lanes, file };
+  return { count: items.length, workers, file };
 }
 
 /** Records what the worker cannot get past, and returns normally. After one failure, the other workers do nothing. */

@@ -1,11 +1,12 @@
 import type { ModelSpec } from "../models/model.ts";
-import { reflects } from "../optimizers/index.ts";
 import { modelsOf } from "../task/models-of.ts";
-import type { Task } from "../task/task.ts";
+import type { Run } from "./run.ts";
 
-/** Nothing where the optimizer never asks one, even if the task names one. */
-export const reflectionOf = (task: Task): ModelSpec | undefined =>
-  reflects(task.optimizer) ? task.reflection : undefined;
+type RunModels = Pick<Run, "task" | "search">;
 
-/** A model that the run never asks is not checked, and no GPU is rented for it. */
-export const modelsOfRun = (task: Task): ModelSpec[] => modelsOf({ ...task, reflection: reflectionOf(task) });
+/** Undefined where the optimizer uses no reflection model, even if the task names one. */
+export const reflectionOf = ({ task, search }: RunModels): ModelSpec | undefined =>
+  search.usesReflection ? task.reflection : undefined;
+
+/** Only these models are checked, and only they can cause a GPU to be rented. */
+export const modelsOfRun = (run: RunModels): ModelSpec[] => modelsOf({ ...run.task, reflection: reflectionOf(run) });

@@ -1,14 +1,8 @@
-import type { Host } from "../gpu/host.ts";
+import type { RunRef } from "../base/run-ref.ts";
 import type { CustomMetrics } from "../metrics/custom.ts";
-import type { Models } from "../models/model.ts";
+import type { Models } from "../models/port.ts";
 import type { Stores } from "../store/ports.ts";
-
-/** What states pass to each other. Rows, prompts and replies stay in the stores. */
-export interface RunRef {
-  runId: string;
-  /** Names one execution of the workflow. A resumed run has a new one. */
-  attempt: string;
-}
+import type { Host } from "./host-port.ts";
 
 export type ProgressEvent =
   /** `total` counts the pairs of prompt and row to score, where the phase scores any. */

@@ -1,15 +1,17 @@
 import { RunError } from "../base/errors.ts";
-import type { BudgetFacts, Purpose } from "../budget/caps.ts";
-import { type Diagnosis, noDiagnosis } from "../optimizers/espo/diagnosis.ts";
-import type { Draft, Generation, Population } from "../optimizers/espo/population.ts";
-import type { Heat } from "../optimizers/espo/racing.ts";
-import type { Wave } from "../scoring/evaluations.ts";
+import type { RunRef } from "../base/run-ref.ts";
+import type { BudgetFacts, Purpose, SearchProfile } from "../budget/caps.ts";
+import type { Amount } from "../budget/usage.ts";
+import type { Row } from "../metrics/row.ts";
 import { runKey } from "../store/keys.ts";
 import { putOnce } from "../store/update.ts";
-import type { Row, RowSet } from "../task/task.ts";
+import type { RowSet } from "../task/task.ts";
 import type { Promotion } from "../versions/promotion.ts";
-import type { Ports, RunRef } from "./ports.ts";
-import { findSnapshot, readRows, type Snapshot } from "./snapshot.ts";
+import type { Generation } from "./candidate.ts";
+import { type Diagnosis, noDiagnosis } from "./diagnosis.ts";
+import type { EvaluationPlan } from "./evaluation-plan.ts";
+import type { Ports } from "./ports.ts";
+import { readRows, type Snapshot } from "./snapshot.ts";
 
 export interface Selection {
   winner: string;
@@ -27,10 +29,9 @@ type SharedFacts = {
   judgeCost: number;
   /** Likewise, for the largest demos that a candidate may hold. */
   addedCost: number;
+  /** Recorded only by an optimizer that diagnoses errors. The result and the report show it. */
   diagnosis: Diagnosis;
   startingVersion: number;
-  /** Who enters the bootstrap, and on how many rows. */
-  finalists: Heat;
   selection: Selection;
   /** Which of its task's looks at the test rows this run takes. */
   look: number;
@@ -39,38 +40,51 @@ type SharedFacts = {
   promotion: Promotion;
   /** How many test rows the budget pays for. */
   testRows: number;
-} & Record<`draft#${number}#${number}`, Draft> &
-  Record<`generation#${number}`, Generation> &
-  Record<`population#${number}`, Population> &
+} & Record<`generation#${number}`, Generation> &
   /** What the round's `planned` wave scores. */
-  Record<`wave#${number}`, Wave> &
-  Record<`heat#${number}`, Heat> &
-  Record<`resamples#${number}`, string[]> &
+  Record<`wave#${number}`, EvaluationPlan> &
   Record<`exhausted#${Purpose}`, true> &
   /** What a worker of this attempt could not get past. */
   Record<`failure#${string}`, { name: string; message: string }>;
 
-/** A step's view of its run. */
+/** How much a run may spend on one purpose, and for how long. */
+export interface Allowance {
+  cap: Amount;
+  /** No call starts after this time. */
+  until: number;
+}
+
+/** What a run needs from the optimizers and the GPU, which this folder may not import. lifecycle/open-run.ts supplies it. */
+export interface RunRules {
+  search: SearchProfile;
+  allowanceFor(run: Run, purpose: Purpose): Promise<Allowance>;
+}
+
+/** A handler's view of its run: the frozen task, the ports, and the facts recorded so far. */
 export class Run<Facts = SharedFacts> {
   readonly ref: RunRef;
   readonly ports: Ports;
   readonly snapshot: Snapshot;
+  readonly #rules: RunRules;
 
-  constructor(ref: RunRef, ports: Ports, snapshot: Snapshot) {
+  constructor(ref: RunRef, ports: Ports, snapshot: Snapshot, rules: RunRules) {
     this.ref = ref;
     this.ports = ports;
     this.snapshot = snapshot;
+    this.#rules = rules;
   }
 
-  static async open({ runId, attempt }: RunRef, ports: Ports): Promise<Run> {
-    const snapshot = await findSnapshot(ports.files, runId);
-    if (!snapshot) throw new RunError(`There is no run ${runId}.`);
-    return new Run({ runId, attempt }, ports, snapshot);
+  /** The same run, typed for the facts that an optimizer keeps for itself. */
+  withFacts<Own>(): Run<Own> {
+    return new Run(this.ref, this.ports, this.snapshot, this.#rules);
   }
 
-  /** The same run, with the facts that an optimizer keeps for itself. */
-  own<Own>(): Run<Own> {
-    return new Run(this.ref, this.ports, this.snapshot);
+  get search(): SearchProfile {
+    return this.#rules.search;
+  }
+
+  allowance(purpose: Purpose): Promise<Allowance> {
+    return this.#rules.allowanceFor(this.withFacts<SharedFacts>(), purpose);
   }
 
   get task(): Snapshot["task"] {
@@ -101,7 +115,7 @@ export class Run<Facts = SharedFacts> {
   }
 
   async exhausted(...purposes: Purpose[]): Promise<boolean> {
-    const shared = this.own<SharedFacts>();
+    const shared = this.withFacts<SharedFacts>();
     return (await Promise.all(purposes.map((purpose) => shared.find(`exhausted#${purpose}`)))).includes(true);
   }
 }
@@ -112,8 +126,8 @@ export async function budgetFacts(run: Run): Promise<BudgetFacts> {
   const judge = costs.judge && ((await run.find("judgeCost")) ?? costs.judge);
   const added = costs.added === undefined ? undefined : ((await run.find("addedCost")) ?? costs.added);
   const student = (await run.find("studentCost")) ?? costs.student;
-  return { task, rows, costs: { ...costs, judge, added, student } };
+  return { task, rows, search: run.search, costs: { ...costs, judge, added, student } };
 }
 
-/** Only ESPO makes one. */
+/** Empty where the optimizer makes no diagnosis. */
 export const diagnosisOf = async (run: Run): Promise<Diagnosis> => (await run.find("diagnosis")) ?? noDiagnosis(0);

@@ -2,20 +2,21 @@
 
 import { chunk, range } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
-import type { CallCosts } from "../forecast/estimate.ts";
+import type { CallCosts } from "../budget/usage.ts";
+import type { Row } from "../metrics/row.ts";
 import { FORMAT_VERSION, refuseNewerFormat } from "../store/format.ts";
 import { runPath } from "../store/keys.ts";
 import type { Files } from "../store/ports.ts";
-import { type Places, ROW_SETS, type Row, type RowSet, type Task } from "../task/task.ts";
-import type { Standing } from "../versions/starting-point.ts";
+import { ROW_SETS, type RowSet, type SettingLocations, type Task } from "../task/task.ts";
+import type { VersionState } from "../versions/starting-point.ts";
 
 const PAGE_ROWS = 256;
 
 export interface Snapshot {
   /** Its `prompt` is the starting prompt, which may be a newer version than the prompt file. */
   task: Task;
-  standing: Standing;
-  places: Places;
+  standing: VersionState;
+  places: SettingLocations;
   /** How many rows each split has. They are stored in a seeded order, so any first slice is a fair sample. */
   rows: Record<RowSet, number>;
   costs: CallCosts;

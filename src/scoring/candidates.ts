@@ -1,6 +1,6 @@
 import { sortBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
-import { baselineOf, type Candidate, type Generation, type Scored } from "../optimizers/espo/population.ts";
+import { baselineOf, type Candidate, type Generation, type Scored } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { runPartition } from "../store/keys.ts";
 import { readCompleteScores } from "./scores.ts";

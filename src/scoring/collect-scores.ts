@@ -1,17 +1,16 @@
 import { meanBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import { measuredJudging } from "../budget/judging.ts";
-import { BASELINE } from "../optimizers/espo/population.ts";
+import { BASELINE } from "../run/candidate.ts";
+import { type EvaluationPlan, purposeOf } from "../run/evaluation-plan.ts";
 import { raiseWorkerFailure } from "../run/fan-out.ts";
 import type { Run } from "../run/run.ts";
-import type { Step } from "../run/state-handler.ts";
 import { stepsOf } from "../task/program.ts";
-import { purposeOf, type Wave, waveOf } from "./evaluations.ts";
 import { readScores } from "./scores.ts";
 import { missingShards } from "./shards.ts";
 
 /** The starting prompt's first scores replace the estimates by which the test's share of the cap is kept back. */
-async function measureCosts(run: Run, { split }: Wave): Promise<void> {
+async function measureCosts(run: Run, { split }: EvaluationPlan): Promise<void> {
   if ((await run.find("studentCost")) !== undefined) return;
   // A row that ended early cost less than it will once a better prompt takes it through every step.
   const scores = (await readScores(run, split, BASELINE))
@@ -27,13 +26,11 @@ async function measureCosts(run: Run, { split }: Wave): Promise<void> {
 }
 
 /** A score may be missing only because the cap was reached. */
-export const collectScores: Step = async (run, input) => {
+export async function collectScores(run: Run, plan: EvaluationPlan): Promise<void> {
   await raiseWorkerFailure(run);
-  const wave = await waveOf(run, input);
-  if (purposeOf(wave) === "search" && wave.candidates.includes(BASELINE)) await measureCosts(run, wave);
-  if (await run.exhausted(purposeOf(wave))) return {};
-  if ((await missingShards(run, wave)).length > 0) {
-    throw new RunError(`A worker ended before it had scored its ${wave.split} rows. Run the task again to resume.`);
+  if (purposeOf(plan) === "search" && plan.candidates.includes(BASELINE)) await measureCosts(run, plan);
+  if (await run.exhausted(purposeOf(plan))) return;
+  if ((await missingShards(run, plan)).length > 0) {
+    throw new RunError(`A worker ended before it had scored its ${plan.split} rows. Run the task again to resume.`);
   }
-  return {};
-};
+}

@@ -1,36 +1,16 @@
-/** A wave is one wide evaluation: some candidates on the first rows of a split. */
+/** The evaluations that any workflow may name. An optimizer can add its own. */
 
 import { meanBy, sum, uniq } from "es-toolkit";
-import { RunError } from "../base/errors.ts";
-import { count } from "../base/format.ts";
-import { affordableTestRows, capFor, type Purpose } from "../budget/caps.ts";
+import { affordableTestRows, capFor } from "../budget/caps.ts";
 import { measuredJudging, oneScore } from "../budget/judging.ts";
 import { readLedger, reclaimLeases, roomLeft } from "../budget/ledger.ts";
 import { times } from "../budget/usage.ts";
-import { BASELINE } from "../optimizers/espo/population.ts";
-import { readHeats, searchRowsOf } from "../optimizers/espo/rungs.ts";
+import { BASELINE } from "../run/candidate.ts";
+import type { EvaluationPlan } from "../run/evaluation-plan.ts";
 import { budgetFacts, diagnosisOf, type Run } from "../run/run.ts";
-import type { StepInput, WaveName } from "../run/state-handler.ts";
-import type { RowSet } from "../task/task.ts";
 import { readCompleteScores } from "./scores.ts";
 import { claimLook } from "./test-uses.ts";
-import { readContest } from "./tested-prompts.ts";
-
-export interface Wave {
-  label: string;
-  split: RowSet;
-  candidates: string[];
-  rows: number;
-  /** Of those rows, just these, in ascending order. */
-  only?: number[];
-  /** It serves the report, and the run is complete without it. */
-  forReport?: boolean;
-}
-
-export function purposeOf({ split, forReport }: Pick<Wave, "split" | "forReport">): Purpose {
-  if (forReport) return "report";
-  return split === "test" || split === "mustPass" ? "test" : "search";
-}
+import { readTestedPrompts } from "./tested-prompts.ts";
 
 async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   const { records, now } = run.ports;
@@ -39,7 +19,7 @@ async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   const facts = await budgetFacts(run);
   const callCosts = await Promise.all(
     candidates.map(async (id) => {
-      const scores = await readCompleteScores(run, "validation", id, searchRowsOf(run));
+      const scores = await readCompleteScores(run, "validation", id, run.search.rows);
       const judging = measuredJudging(scores ?? []) ?? facts.costs.judge ?? 0;
       return (scores ? meanBy(scores, (score) => score.usd) : facts.costs.student) + judging;
     }),
@@ -51,11 +31,10 @@ async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   return affordableTestRows(facts, roomLeft(capFor("test", facts), ledger, lapsed), row);
 }
 
-const WAVES: Record<WaveName, (run: Run, round: number) => Promise<Wave>> = {
-  async baseline({ snapshot }) {
-    return { label: "Collecting errors", split: "train", candidates: [BASELINE], rows: snapshot.rows.train };
-  },
+/** Says what an evaluation scores in the given round. It may be asked several times, and gives the same plan each time. */
+export type PlanEvaluation = (run: Run, round: number) => Promise<EvaluationPlan>;
 
+export const SHARED_EVALUATIONS = {
   async reference({ snapshot }) {
     return { label: "Checking for drift", split: "test", candidates: [BASELINE], rows: snapshot.rows.test };
   },
@@ -65,42 +44,19 @@ const WAVES: Record<WaveName, (run: Run, round: number) => Promise<Wave>> = {
       label: "Scoring the starting prompt",
       split: "validation",
       candidates: [BASELINE],
-      rows: searchRowsOf(run),
+      rows: run.search.rows,
     };
   },
 
   planned: (run, round) => run.need(`wave#${round}`),
 
-  async candidates(run, round) {
-    const admitted = (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
-    const candidates = round === 0 ? [BASELINE, ...admitted] : admitted;
-    const label = `${round === 0 ? "Scoring" : `Round ${round}: scoring`} ${count(candidates.length, "prompt")}`;
-    return { label, split: "validation", candidates, rows: searchRowsOf(run) };
-  },
-
-  async leader(run, round) {
-    const candidates = (await run.need(`population#${round - 1}`)).ranked.slice(0, 1);
-    const label = `Round ${round}: collecting the leader's errors`;
-    return { label, split: "train", candidates, rows: run.snapshot.rows.train };
-  },
-
-  async heat(run, round) {
-    const { candidates = [], rows = 0 } = (await readHeats(run, round)).at(-1) ?? {};
-    return {
-      label: `Racing ${count(candidates.length, "prompt")} on ${rows} rows`,
-      split: "validation",
-      candidates,
-      rows,
-    };
-  },
-
   async mustPass(run) {
-    const candidates = [(await readContest(run)).winner.id];
+    const candidates = [(await readTestedPrompts(run)).winner.id];
     return { label: "Scoring the mustPass rows", split: "mustPass", candidates, rows: run.snapshot.rows.mustPass };
   },
 
   async test(run) {
-    const { baseline, winner } = await readContest(run);
+    const { baseline, winner } = await readTestedPrompts(run);
     const candidates = uniq([baseline.id, winner.id]);
     const rows = await run.once("testRows", () => affordableRows(run, candidates));
     if (winner !== baseline && rows > 0)
@@ -119,9 +75,4 @@ const WAVES: Record<WaveName, (run: Run, round: number) => Promise<Wave>> = {
       only: patterns.flatMap((pattern) => pattern.members).sort((a, b) => a - b),
     };
   },
-};
-
-export function waveOf(run: Run, { wave, round }: StepInput): Promise<Wave> {
-  if (!wave) throw new RunError("The workflow did not say which wave to score.");
-  return WAVES[wave](run, round);
-}
+} satisfies Record<string, PlanEvaluation>;

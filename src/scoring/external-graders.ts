@@ -1,18 +1,22 @@
 /** Asks judges and custom metrics. One that gives no score is tried again, and then the run fails: no row is dropped. */
+
+import { backoffMs } from "../base/backoff.ts";
 import { OutOfTime, RunError } from "../base/errors.ts";
+import type { RunRef } from "../base/run-ref.ts";
 import { ownReplyKey, sharedReplyKey } from "../budget/replies.ts";
-import type { Ask } from "../calls/caller.ts";
+import type { CallModel } from "../calls/caller.ts";
 import { customName, type MetricInput, MetricThrottled, readReturned } from "../metrics/custom.ts";
-import type { Found } from "../metrics/grade.ts";
+import type { ExtractedAnswer } from "../metrics/grade.ts";
 import { judgeRequest, readRuling } from "../metrics/judge.ts";
-import type { Mark } from "../metrics/metric.ts";
+import type { MetricResult } from "../metrics/metric.ts";
 import { customMetricsOf, judgesOf, type PartSpec } from "../metrics/metrics.ts";
 import { type CustomSpec, columnsFor, type JudgeSpec } from "../metrics/outside.ts";
+import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens } from "../models/cost.ts";
-import { MOST_REPLY_TOKENS, type ModelRequest, modelName } from "../models/model.ts";
+import { MAX_REPLY_TOKENS, type ModelRequest, modelName } from "../models/model.ts";
 import { requestKey } from "../models/request-key.ts";
-import type { Ports, RunRef } from "../run/ports.ts";
-import type { Row, Task } from "../task/task.ts";
+import type { Ports } from "../run/ports.ts";
+import type { Task } from "../task/task.ts";
 
 /** A `Run` is one. */
 export interface Scorer {
@@ -21,16 +25,15 @@ export interface Scorer {
 }
 
 const TRIES = 3;
-const MOST_THROTTLES = 20;
-const FIRST_WAIT_MS = 250;
-const LONGEST_WAIT_MS = 20_000;
+const MAX_THROTTLES = 20;
+const BACKOFF = { firstMs: 250, maxMs: 20_000, jitter: 0.5 };
 /** At temperature 0, a new sample number would give the same reply. */
 const RETRY_TEMPERATURE = 0.5;
 
-type Said = Found & Pick<MetricInput, "steps">;
+type GraderInput = ExtractedAnswer & Pick<MetricInput, "steps">;
 
-export async function outsideMarks(task: Task, row: Row, found: Said, ask: Ask, scorer: Scorer) {
-  const marks = new Map<PartSpec, Mark>();
+export async function externalScores(task: Task, row: Row, found: GraderInput, ask: CallModel, scorer: Scorer) {
+  const marks = new Map<PartSpec, MetricResult>();
   const input: MetricInput = {
     ...found,
     expected: row.answer === "" ? null : row.answer,
@@ -60,7 +63,7 @@ export async function outsideMarks(task: Task, row: Row, found: Said, ask: Ask, 
  * Sample numbers count up from 0, and an unusable reply that was already stored is no try.
  * So a resumed run finds any good reply that it has paid for, and otherwise asks afresh.
  */
-async function askJudge(judge: JudgeSpec, first: ModelRequest, ask: Ask, { ports, ref }: Scorer) {
+async function askJudge(judge: JudgeSpec, first: ModelRequest, ask: CallModel, { ports, ref }: Scorer) {
   let request = first;
   for (let tries = 1; ; ) {
     const reply = await ask(request, "judge");
@@ -84,7 +87,7 @@ function nextRequest(request: ModelRequest, { model }: JudgeSpec, moreRoom: bool
   if (spec.temperature !== undefined) spec.temperature = Math.max(spec.temperature, RETRY_TEMPERATURE);
   if (moreRoom) {
     const room = spec.contextTokens - estimateTokens(`${request.system}${request.messages[0]?.content}`);
-    spec.maxTokens = Math.max(spec.maxTokens, Math.min(2 * model.maxTokens, MOST_REPLY_TOKENS, room));
+    spec.maxTokens = Math.max(spec.maxTokens, Math.min(2 * model.maxTokens, MAX_REPLY_TOKENS, room));
   }
   return { ...request, spec, sample: request.sample + 1 };
 }
@@ -94,10 +97,10 @@ function portFor(spec: CustomSpec, { customMetrics }: Scorer["ports"]) {
   return customMetrics;
 }
 
-async function askCustom(spec: CustomSpec, input: MetricInput, ports: Scorer["ports"]): Promise<Mark> {
+async function askCustom(spec: CustomSpec, input: MetricInput, ports: Scorer["ports"]): Promise<MetricResult> {
   const port = portFor(spec, ports);
   for (let [tries, waits] = [0, 0]; ; waits++) {
-    if (ports.now() + spec.timeoutSeconds * 1000 + LONGEST_WAIT_MS > ports.deadline) {
+    if (ports.now() + spec.timeoutSeconds * 1000 + BACKOFF.maxMs > ports.deadline) {
       throw new OutOfTime("No time is left for another score.");
     }
     const result = await port.call(spec, input, ports.signal).then(readReturned, (error: Error) => {
@@ -107,13 +110,13 @@ async function askCustom(spec: CustomSpec, input: MetricInput, ports: Scorer["po
     });
     if (!("fault" in result)) return result;
     if (!("throttled" in result && result.throttled)) tries++;
-    if (tries === TRIES || waits === MOST_THROTTLES) {
+    if (tries === TRIES || waits === MAX_THROTTLES) {
       throw new RunError(
         `The metric ${customName(spec)} gave no score in ${waits + 1} tries: ${result.fault.replace(/\.$/, "")}. ` +
           "Correct it, or run the task again to resume with fresh tries.",
       );
     }
-    await ports.sleep(Math.min(FIRST_WAIT_MS * 2 ** waits, LONGEST_WAIT_MS) * (0.5 + Math.random() / 2), ports.signal);
+    await ports.sleep(backoffMs(BACKOFF, waits), ports.signal);
   }
 }
 

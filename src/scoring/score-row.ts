@@ -1,52 +1,57 @@
-import { mean, meanBy, range, sumBy } from "es-toolkit";
-import type { Ask } from "../calls/caller.ts";
+import { meanBy, range, sumBy } from "es-toolkit";
+import { measuredJudging } from "../budget/judging.ts";
+import type { CallModel } from "../calls/caller.ts";
 import { findAnswer, grade } from "../metrics/grade.ts";
 import { partsOf, usesGold } from "../metrics/metrics.ts";
 import { labelsFor } from "../metrics/set-score.ts";
 import { uncachedCost } from "../models/cost.ts";
 import { requestKey } from "../models/request-key.ts";
-import { stepsOf } from "../task/program.ts";
-import type { Row, Task } from "../task/task.ts";
-import { outsideMarks, type Scorer } from "./external-graders.ts";
-import { outputsOf, runProgram } from "./program-student.ts";
+import type { Task } from "../task/task.ts";
+import { externalScores, type Scorer } from "./external-graders.ts";
+import { outputsOf, studentOf } from "./program-student.ts";
 import type { RowScore } from "./scores.ts";
+import type { StudentInput } from "./student.ts";
 
-export async function scoreRow(
-  task: Task,
-  prompt: string,
-  row: Row,
-  ask: Ask,
-  scorer: Scorer,
-  { isProposal = false } = {},
-): Promise<RowScore> {
+/** One prompt on one row. */
+export type Pair = Omit<StudentInput, "sample">;
+
+async function scoreSample(task: Task, input: StudentInput, callModel: CallModel, scorer: Scorer): Promise<RowScore> {
+  const { row } = input;
+  const { reply, trace, stoppedAt } = await studentOf(task)(input, callModel);
+
+  const extracted = partsOf(task.metric).every(usesGold) ? undefined : findAnswer(task, row, reply);
+  const steps = task.steps && { steps: outputsOf(trace) };
+  const external =
+    extracted && "reply" in extracted
+      ? await externalScores(task, row, { ...extracted, ...steps }, callModel, scorer)
+      : undefined;
+  const graded = grade(task, row, reply, external?.marks);
+
+  const keys = trace.map(({ request }) => requestKey(request));
+  return {
+    ...graded,
+    ...(stoppedAt !== undefined && { feedback: `The program ended at the step "${stoppedAt}". ${graded.feedback}` }),
+    requestKey: keys.at(-1) ?? "",
+    ...(keys.length > 1 && { earlierKeys: keys.slice(0, -1) }),
+    usd: sumBy(trace, (call) => uncachedCost(call.request.spec, call.reply.tokens)),
+    latencyMs: sumBy(trace, (call) => call.reply.latencyMs),
+    ...(external && { judgeUsd: external.judgeUsd }),
+  };
+}
+
+/** Asks the student, and grades its reply. With several samples, the score is their mean. */
+export async function scoreRow(task: Task, pair: Pair, callModel: CallModel, scorer: Scorer): Promise<RowScore> {
   const samples: RowScore[] = [];
-  const judgeCosts: number[] = [];
   for (const sample of range(task.optimizer.samples)) {
-    const { calls, last } = await runProgram(task, prompt, row, ask, { sample, isProposal });
-    const { request, reply } = last;
-    const found = partsOf(task.metric).every(usesGold) ? undefined : findAnswer(task, row, reply);
-    const steps = task.steps && { steps: outputsOf(calls) };
-    const outside =
-      found && "reply" in found ? await outsideMarks(task, row, { ...found, ...steps }, ask, scorer) : undefined;
-    if (outside) judgeCosts.push(outside.judgeUsd);
-    const call = {
-      requestKey: requestKey(request),
-      ...(calls.length > 1 && { earlierKeys: calls.slice(0, -1).map((call) => requestKey(call.request)) }),
-      usd: sumBy(calls, (call) => uncachedCost(call.request.spec, call.reply.tokens)),
-      latencyMs: sumBy(calls, (call) => call.reply.latencyMs),
-    };
-    const graded = grade(task, row, reply, outside?.marks);
-    if (calls.length < stepsOf(task).length) {
-      graded.feedback = `The program ended at the step "${last.step}". ${graded.feedback}`;
-    }
-    samples.push({ ...graded, ...call });
+    samples.push(await scoreSample(task, { ...pair, sample }, callModel, scorer));
   }
+  const judgeUsd = measuredJudging(samples);
   return {
     ...samples.reduce((lowest, sample) => (sample.score < lowest.score ? sample : lowest)),
     score: meanBy(samples, (sample) => sample.score),
     usd: meanBy(samples, (sample) => sample.usd),
     latencyMs: meanBy(samples, (sample) => sample.latencyMs),
-    ...labelsFor(task.metric, row.answer, samples),
-    ...(judgeCosts.length > 0 && { judgeUsd: mean(judgeCosts) }),
+    ...labelsFor(task.metric, pair.row.answer, samples),
+    ...(judgeUsd !== undefined && { judgeUsd }),
   };
 }

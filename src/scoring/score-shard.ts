@@ -1,61 +1,43 @@
 import { takeWhile } from "es-toolkit";
-import pLimit from "p-limit";
-import { BudgetExhausted } from "../base/errors.ts";
 import { withCaller } from "../calls/caller.ts";
+import { purposeOf } from "../run/evaluation-plan.ts";
 import { asWorker } from "../run/fan-out.ts";
 import type { Run } from "../run/run.ts";
-import type { Step } from "../run/state-handler.ts";
-import { stepsOf } from "../task/program.ts";
 import { candidateById } from "./candidates.ts";
-import { purposeOf } from "./evaluations.ts";
-import { scoreRow } from "./score-row.ts";
+import { scoreRows, studentCallsFor } from "./score-rows.ts";
 import { type RowScore, writeScores } from "./scores.ts";
-import { type Shard, shardSchema } from "./shards.ts";
+import type { Shard } from "./shards.ts";
 import { readScorable } from "./tested-prompts.ts";
 
-export const scoreShard: Step = async (run, { item }) => {
-  const shard = shardSchema.parse(item);
-  await asWorker(run, async () => {
-    const purpose = purposeOf(shard);
+/** Stores each candidate's scores up to its first missing one. A later shard scores the rest. */
+async function storeScores(run: Run, shard: Shard, id: string, scores: (RowScore | undefined)[]): Promise<void> {
+  const { split, from, only } = shard;
+  const unbroken = takeWhile(scores, (score) => score !== undefined) as RowScore[];
+  const blocks = only?.map((index, offset) => ({ from: index, scores: unbroken.slice(offset, offset + 1) }));
+  for (const block of blocks ?? [{ from, scores: unbroken }]) await writeScores(run, split, id, block);
+}
+
+/** One worker's part of an evaluation. At the cap it records that fact, and returns normally. */
+export function scoreShard(run: Run, shard: Shard): Promise<void> {
+  const { split, candidates: ids, from, to, only, callsPerWorker: concurrency } = shard;
+  const purpose = purposeOf(shard);
+  return asWorker(run, async () => {
     if (await run.exhausted(purpose)) return;
-    const errors = await scoreUntilError(run, shard);
-    const fault = errors.find((error) => !(error instanceof BudgetExhausted));
+    const [span, candidates] = await Promise.all([run.rows(split, from, to), readScorable(run)]);
+    const rows = only?.flatMap((index) => span[index - from] ?? []) ?? span;
+    const pairs = ids.flatMap((id) => {
+      const { prompt, origin } = candidateById(candidates, id);
+      return rows.map((row) => ({ prompt, row, isProposal: origin !== "starting-prompt" }));
+    });
+
+    const expectedCalls = studentCallsFor(run.task, pairs.length);
+    const { scores, fault, capReached } = await withCaller(run, { purpose, concurrency, expectedCalls }, (callModel) =>
+      scoreRows(run, pairs, { callModel, concurrency }),
+    );
+    for (const [index, id] of ids.entries()) {
+      await storeScores(run, shard, id, scores.slice(index * rows.length, (index + 1) * rows.length));
+    }
     if (fault) throw fault;
-    if (errors.length > 0) await run.record(`exhausted#${purpose}`, true);
+    if (capReached) await run.record(`exhausted#${purpose}`, true);
   });
-  return {};
-};
-
-/** After an error no call starts, but those in flight finish, so that their replies are stored. */
-async function scoreUntilError(run: Run, shard: Shard): Promise<unknown[]> {
-  const { split, candidates: ids, from, to, only, slots } = shard;
-  const [span, candidates] = await Promise.all([run.rows(split, from, to), readScorable(run)]);
-  const rows = only?.flatMap((place) => span[place - from] ?? []) ?? span;
-  const expectedCalls = ids.length * rows.length * run.task.optimizer.samples * stepsOf(run.task).length;
-  const limit = pLimit(slots);
-  const errors: unknown[] = [];
-
-  await withCaller(run, { purpose: purposeOf(shard), slots, expectedCalls }, (ask) =>
-    Promise.all(
-      ids.map(async (id) => {
-        const { prompt, origin } = candidateById(candidates, id);
-        const scores = await limit.map(rows, async (row) => {
-          if (errors.length > 0) return undefined;
-          try {
-            const score = await scoreRow(run.task, prompt, row, ask, run, { isProposal: origin !== "starting-prompt" });
-            run.ports.report({ type: "scored" });
-            return score;
-          } catch (error) {
-            errors.push(error);
-            return undefined;
-          }
-        });
-        const unbroken = takeWhile(scores, (score) => score !== undefined) as RowScore[];
-        const blocks = only?.map((place, at) => ({ from: place, scores: unbroken.slice(at, at + 1) }));
-        for (const block of blocks ?? [{ from, scores: unbroken }])
-          await writeScores(run, split, id, block).catch((error) => errors.push(error));
-      }),
-    ),
-  );
-  return errors;
 }

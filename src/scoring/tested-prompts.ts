@@ -1,5 +1,5 @@
 /** The two prompts that the test compares. */
-import { BASELINE, baselineOf, type Candidate } from "../optimizers/espo/population.ts";
+import { BASELINE, baselineOf, type Candidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { candidateById, readCandidates } from "./candidates.ts";
 
@@ -14,7 +14,7 @@ export async function readScorable(run: Run): Promise<Candidate[]> {
 }
 
 /** They are one and the same when the search found nothing new. */
-export async function readContest(run: Run): Promise<{ baseline: Candidate; winner: Candidate }> {
+export async function readTestedPrompts(run: Run): Promise<{ baseline: Candidate; winner: Candidate }> {
   const scorable = await readScorable(run);
   const baseline = candidateById(scorable, run.snapshot.standing.currentPrompt === undefined ? BASELINE : CURRENT);
   const winner = candidateById(scorable, (await run.need("selection")).winner);

@@ -1,9 +1,9 @@
 import { acquireGpu, reachOwnHost } from "../gpu/acquire.ts";
 import { GpuUnavailable } from "../gpu/host.ts";
-import type { Step } from "../run/state-handler.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 
 /** The workflow waits and calls this again for as long as it asks for more. */
-export const acquireHost: Step = async (run) => {
+export const acquireHost: StateHandler = async (run) => {
   const { host, report } = run.ports;
   if (!host) return { more: false };
   if (host.kind === "none") {

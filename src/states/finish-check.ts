@@ -2,14 +2,15 @@ import { pick } from "es-toolkit";
 import { settleCheck } from "../drift/finding.ts";
 import { type CheckResult, DRIFT_CHECK } from "../drift/result.ts";
 import { gpuNotes } from "../gpu/notes.ts";
-import { closeLedger, publishResult } from "../lifecycle/ending.ts";
+import { closeLedger } from "../lifecycle/ending.ts";
 import { resultBase } from "../results/assemble.ts";
-import type { Step } from "../run/state-handler.ts";
+import { publishResult } from "../results/result-file.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 
-export const finishCheck: Step = async (run) => {
+export const finishCheck: StateHandler = async (run) => {
   const { ports, ref } = run;
   await closeLedger(ports, ref, ports.now());
-  const base = await resultBase(ports.records, ref.runId, run.snapshot);
+  const base = await resultBase(ports.records, ref.runId, run.snapshot, run.search);
   const result: CheckResult = {
     ...pick(base, ["formatVersion", "runId", "name", "student", "usage"]),
     kind: DRIFT_CHECK,

@@ -1,19 +1,21 @@
-import { closeLedger, publishResult } from "../lifecycle/ending.ts";
+import { gpuNotes } from "../gpu/notes.ts";
+import { closeLedger } from "../lifecycle/ending.ts";
 import { reportPage } from "../report/html/page.ts";
 import { readReport } from "../report/report-data.ts";
 import { summaryMarkdown } from "../report/summary.ts";
 import { finishedResult } from "../results/assemble.ts";
-import { judge } from "../results/verdict.ts";
-import type { Step } from "../run/state-handler.ts";
+import { publishResult } from "../results/result-file.ts";
+import { computeVerdict } from "../results/verdict.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 import { resultsPath } from "../store/keys.ts";
-import { settleContest } from "../versions/promotion.ts";
+import { decidePromotion } from "../versions/promotion.ts";
 
-export const finish: Step = async (run) => {
+export const finish: StateHandler = async (run) => {
   const { ports, ref } = run;
   await closeLedger(ports, ref, ports.now());
-  const judgement = await judge(run);
+  const judgement = await computeVerdict(run);
   const promotion = await run.once("promotion", () =>
-    settleContest(ports, {
+    decidePromotion(ports, {
       ...judgement,
       runId: ref.runId,
       at: new Date(ports.now()).toISOString(),
@@ -22,7 +24,7 @@ export const finish: Step = async (run) => {
       mustPassFailed: judgement.mustPass.failed,
     }),
   );
-  const result = await finishedResult(run, judgement, promotion);
+  const result = await finishedResult(run, judgement, promotion, await gpuNotes(run));
   const folder = resultsPath(result.name, result.runId);
   await ports.files.write(`${folder}prompt.md`, result.prompt);
   await ports.files.write(`${folder}winner.md`, result.winner.prompt);

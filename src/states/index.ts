@@ -1,67 +1,51 @@
-/** Every Task state of every workflow. Lambda handlers and the laptop both call steps through `runStep`. */
+/** Serves a Task state of the run's workflow. Lambda and the laptop both enter through `runState`. */
 
 import { z } from "zod";
-import { admitProposals } from "../optimizers/espo/states/admit-proposals.ts";
-import { diagnose } from "../optimizers/espo/states/diagnose.ts";
-import { pickResampleWinners } from "../optimizers/espo/states/pick-resample-winners.ts";
-import { planProposals } from "../optimizers/espo/states/plan-proposals.ts";
-import { planResamples } from "../optimizers/espo/states/plan-resamples.ts";
-import { propose } from "../optimizers/espo/states/propose.ts";
-import { prunePopulation } from "../optimizers/espo/states/prune-population.ts";
-import { race } from "../optimizers/espo/states/race.ts";
-import { tallyResamples } from "../optimizers/espo/states/tally-resamples.ts";
+import { RunError } from "../base/errors.ts";
+import { openRun } from "../lifecycle/open-run.ts";
+import { optimizerOf } from "../optimizers/index.ts";
 import type { Ports } from "../run/ports.ts";
-import { Run } from "../run/run.ts";
-import { type Step, WAVE_NAMES, type Work } from "../run/state-handler.ts";
-import { collectScores } from "../scoring/collect-scores.ts";
-import { planScores } from "../scoring/plan-scores.ts";
-import { scoreShard } from "../scoring/score-shard.ts";
+import type { Run } from "../run/run.ts";
+import type { StateHandler, Work } from "../run/state-handler.ts";
 import { acquireHost } from "./acquire-host.ts";
-import { batch, windUpBatch } from "./batch.ts";
+import { batch, cancelBatchHandler } from "./batch.ts";
+import { collectScoresHandler, planScoresHandler, scoreShardHandler } from "./evaluation.ts";
 import { finish } from "./finish.ts";
 import { finishCheck } from "./finish-check.ts";
-import { search } from "./optimizer-state.ts";
 import { preflight, preflightHost } from "./preflight.ts";
 import { recordFailure } from "./record-failure.ts";
 import { recordStartingVersion } from "./record-start.ts";
 import { releaseHost } from "./release-host.ts";
 import { start } from "./start.ts";
 
-const STEPS = {
+/** The handlers that every optimizer's workflow shares. An optimizer's own are in its folder. */
+const SHARED_HANDLERS = {
   Start: start,
   Preflight: preflight,
   RecordStart: recordStartingVersion,
   AcquireHost: acquireHost,
   PreflightHost: preflightHost,
-  PlanScores: planScores,
+  PlanScores: planScoresHandler,
   Batch: batch,
-  WindUpBatch: windUpBatch,
-  ScoreShard: scoreShard,
-  CollectScores: collectScores,
-  Diagnose: diagnose,
-  PlanProposals: planProposals,
-  Propose: propose,
-  AdmitProposals: admitProposals,
-  Prune: prunePopulation,
-  Race: race,
-  PlanResamples: planResamples,
-  PickResampleWinners: pickResampleWinners,
-  TallyWins: tallyResamples,
-  Search: search,
+  CancelBatch: cancelBatchHandler,
+  ScoreShard: scoreShardHandler,
+  CollectScores: collectScoresHandler,
   ReleaseHost: releaseHost,
   Finish: finish,
   FinishCheck: finishCheck,
   RecordFailure: recordFailure,
-} satisfies Record<string, Step>;
+} satisfies Record<string, StateHandler>;
 
-export type StepName = keyof typeof STEPS;
+export type HandlerName = keyof typeof SHARED_HANDLERS;
+
+export const isSharedHandler = (name: string): name is HandlerName => Object.hasOwn(SHARED_HANDLERS, name);
 
 const name = z.string().regex(/^[\w-]{1,80}$/);
 
-export const stepEvent = z.object({
-  step: z.enum(Object.keys(STEPS) as StepName[]),
-  wave: z.enum(WAVE_NAMES).optional(),
-  own: name.optional(),
+/** What a Task state sends. */
+export const stateEvent = z.object({
+  handler: name,
+  evaluation: name.optional(),
   state: z.object({
     runId: name,
     attempt: name,
@@ -71,10 +55,19 @@ export const stepEvent = z.object({
   }),
 });
 
-export type StepEvent = z.infer<typeof stepEvent>;
+export type StateEvent = z.infer<typeof stateEvent>;
 
-export async function runStep({ step, wave, own, state }: StepEvent, ports: Ports): Promise<object> {
-  const { runId, attempt, round, item, work } = state;
-  const output = await STEPS[step](await Run.open(state, ports), { round, wave, own, item, work });
-  return { runId, attempt, round, ...output };
+async function handlerFor({ task }: Run, name: string): Promise<StateHandler> {
+  if (isSharedHandler(name)) return SHARED_HANDLERS[name];
+  const handlers = await optimizerOf(task.optimizer).handlers();
+  const handler = Object.hasOwn(handlers, name) ? handlers[name] : undefined;
+  if (!handler) throw new RunError(`The optimizer "${task.optimizer.name}" has no handler "${name}".`);
+  return handler;
+}
+
+export async function runState(event: StateEvent, ports: Ports): Promise<object> {
+  const { runId, attempt, round, item, work } = event.state;
+  const run = await openRun(event.state, ports);
+  const handler = await handlerFor(run, event.handler);
+  return { runId, attempt, round, ...(await handler(run, { round, evaluation: event.evaluation, item, work })) };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { endEarly } from "../lifecycle/ending.ts";
-import type { Step } from "../run/state-handler.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 
 const caught = z.object({ Error: z.string().default("Error"), Cause: z.string().default("") });
 
@@ -14,7 +14,7 @@ export function describeFailure(failure: unknown): { name: string; message: stri
   }
 }
 
-export const recordFailure: Step = async ({ ports, ref }, { item }) => {
+export const recordFailure: StateHandler = async ({ ports, ref }, { item }) => {
   const error = describeFailure(item);
   await endEarly(ports, ref, { status: "failed", error }, ports.now());
   await ports.lifecycle?.ended(ref);

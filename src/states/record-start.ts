@@ -1,13 +1,13 @@
-import { searchOf } from "../optimizers/index.ts";
-import type { Step } from "../run/state-handler.ts";
+import { optimizerOf } from "../optimizers/index.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 import { recordStart } from "../versions/starting-point.ts";
 
 /** After the preflight, so that a mistyped model never becomes part of a task's first current version. */
-export const recordStartingVersion: Step = async (run) => {
+export const recordStartingVersion: StateHandler = async (run) => {
   const { ports, task, snapshot, ref } = run;
   if (snapshot.check) return { check: true };
   await run.once("startingVersion", () =>
     recordStart(ports, task, snapshot.standing, ref.runId, new Date(ports.now()).toISOString()),
   );
-  return { check: false, search: searchOf(task.optimizer).workflow };
+  return { check: false, optimizer: optimizerOf(task.optimizer).workflow };
 };

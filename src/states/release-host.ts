@@ -1,11 +1,12 @@
 import { hostedModels } from "../gpu/host.ts";
 import { endRental } from "../gpu/release.ts";
 import { findRental } from "../gpu/rentals.ts";
-import type { Step } from "../run/state-handler.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 
 /** Comes before the result is written, so that its cost holds the GPU's. After a Catch, it passes the error on. */
-export const releaseHost: Step = async ({ ports, ref, task }, { item }) => {
-  if (ports.host?.kind === "ec2" && hostedModels(task).length > 0) {
+export const releaseHost: StateHandler = async (run, { item }) => {
+  const { ports, ref } = run;
+  if (ports.host?.kind === "ec2" && hostedModels(run).length > 0) {
     const rental = await findRental(ports.records, ref.attempt);
     if (rental) await endRental(ports, ports.host.instances, rental);
   }

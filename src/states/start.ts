@@ -1,11 +1,11 @@
 import { omit } from "es-toolkit";
 import { changeLedger, reclaimLeases } from "../budget/ledger.ts";
-import type { Step } from "../run/state-handler.ts";
+import type { StateHandler } from "../run/state-handler.ts";
 import { isFinished, type RunRecord, statusKey } from "../run/status.ts";
 import { updateRecord } from "../store/update.ts";
 
 /** Makes this attempt the only one that may spend. */
-export const start: Step = async ({ ports, ref: { runId, attempt } }) => {
+export const start: StateHandler = async ({ ports, ref: { runId, attempt } }) => {
   await updateRecord<RunRecord>(ports.records, statusKey(runId), (run) =>
     run && !isFinished(run.status) ? { ...omit(run, ["error", "endedAt"]), status: "running", attempt } : undefined,
   );

@@ -1,12 +1,12 @@
 /** The chance of exactly `hits` in `trials`. Worked in logarithms, since 0.5 ** 1075 is already zero. */
-export function chanceOf(hits: number, trials: number, rate: number): number {
+export function binomialPmf(hits: number, trials: number, rate: number): number {
   if (rate <= 0 || rate >= 1) return hits === (rate <= 0 ? 0 : trials) ? 1 : 0;
   const ways = logFactorial(trials) - logFactorial(hits) - logFactorial(trials - hits);
   return Math.exp(ways + hits * Math.log(rate) + (trials - hits) * Math.log1p(-rate));
 }
 
 /** The chance of `hits` or more in `trials`. */
-export function chanceOfAtLeast(hits: number, trials: number, rate: number): number {
+export function binomialTail(hits: number, trials: number, rate: number): number {
   if (hits <= 0) return 1;
   if (hits > trials) return 0;
   // Always sum the smaller tail, whose terms only shrink.
@@ -16,7 +16,7 @@ export function chanceOfAtLeast(hits: number, trials: number, rate: number): num
 
 function sumUpwards(from: number, trials: number, rate: number): number {
   let total = 0;
-  let term = chanceOf(from, trials, rate);
+  let term = binomialPmf(from, trials, rate);
   for (let hits = from; term > total * Number.EPSILON; hits++) {
     total += term;
     term *= ((trials - hits) / (hits + 1)) * (rate / (1 - rate));

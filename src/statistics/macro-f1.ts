@@ -5,8 +5,8 @@ import type { Labels } from "../metrics/set-score.ts";
 import { Z_95 } from "./interval.ts";
 import { type PValues, ROUNDING } from "./permutation.ts";
 
-const MOST_FOR_EXACT = 15;
-const MOST_GROUPS = 512;
+const MAX_FOR_EXACT = 15;
+const MAX_GROUPS = 512;
 
 /** Each label has these counts in a row: its gold rows, then each prompt's hits and picks. */
 const [GOLD, BASELINE, WINNER, WIDTH] = [0, 1, 3, 5];
@@ -70,7 +70,7 @@ export function macroF1Test(
   const observed = gainOf(counts);
   const changed = pairs.filter((pair) => `${pair.baseline.toSorted()}` !== `${pair.winner.toSorted()}`);
   // Swapping rows in groups is as valid as swapping them singly, and bounds the work.
-  const swaps = Object.values(groupBy(changed, (_, row) => row % MOST_GROUPS)).map((group): Change => {
+  const swaps = Object.values(groupBy(changed, (_, row) => row % MAX_GROUPS)).map((group): Change => {
     const net = new Float64Array(counts.length);
     for (const pair of group) {
       apply(net, changeOf({ gold: pair.gold, baseline: pair.winner, winner: pair.baseline }), 1);
@@ -79,7 +79,7 @@ export function macroF1Test(
     return [...net.entries()].filter(([, amount]) => amount !== 0);
   });
 
-  const exact = swaps.length <= MOST_FOR_EXACT;
+  const exact = swaps.length <= MAX_FOR_EXACT;
   const draws = exact ? 2 ** swaps.length : clamp(Math.ceil(20 / alpha), 20_000, 200_000);
   const random = seededRandom("permutation", seed);
   const swapped = new Float64Array(counts.length);

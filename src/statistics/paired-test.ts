@@ -1,10 +1,10 @@
 import { mean } from "es-toolkit";
-import { labelsIn, type RowMark, scoreIn, scoreOfRows } from "../metrics/set-score.ts";
-import { chanceOfAtLeast } from "./binomial.ts";
+import { labelsIn, type ScoreValue, scoreIn, scoreOfRows } from "../metrics/set-score.ts";
+import { binomialTail } from "./binomial.ts";
 import { gainInterval, Z_95 } from "./interval.ts";
 import { macroF1Interval, macroF1Test } from "./macro-f1.ts";
 import { permutationTest, ROUNDING } from "./permutation.ts";
-import { leastEnough, signTestPower, zAbove } from "./power.ts";
+import { leastEnough, normalQuantile, signTestPower } from "./power.ts";
 
 /** Two prompts on the same rows. Scores, the gain and its interval are shares: 0.1 is ten points. */
 export interface Comparison {
@@ -26,7 +26,10 @@ export interface Comparison {
   broken: number;
 }
 
-export type Verdict = "better" | "shorter" | "inconclusive" | "worse";
+export type TestVerdict = "better" | "shorter" | "inconclusive" | "worse";
+
+/** A run's verdict. It is `unchanged` when the baseline wins the search, and `untested` with no test rows. */
+export type Verdict = TestVerdict | "unchanged" | "untested";
 
 export const DEFAULT_ALPHA = 0.025;
 const POWER = 0.8;
@@ -34,12 +37,12 @@ const POWER = 0.8;
 const SHORTER = { length: 0.8, gain: -0.02 };
 /** Before a run, the share of rows that a winner is taken to break. It fixes as many, and its gain besides. */
 const ASSUMED_BROKEN = 0.05;
-const MOST_ROWS = 1_000_000;
+const MAX_ROWS = 1_000_000;
 
 /** A paired test of two prompts' scores, row by row. Pass stored row scores whole: macro-F1 needs their labels. `alpha` is one-sided. */
-export function compare(
-  baselineMarks: readonly RowMark[],
-  winnerMarks: readonly RowMark[],
+export function pairedTest(
+  baselineMarks: readonly ScoreValue[],
+  winnerMarks: readonly ScoreValue[],
   { seed, alpha = DEFAULT_ALPHA }: { seed: number; alpha?: number },
 ): Comparison {
   const [baseline, winner] = [baselineMarks.map(scoreIn), winnerMarks.map(scoreIn)];
@@ -72,7 +75,7 @@ export function compare(
   return { ...facts, gain: mean(differences), interval: gainInterval(differences), ...test };
 }
 
-export function verdictOf(comparison: Comparison, lengths: { baseline: number; winner: number }): Verdict {
+export function verdictOf(comparison: Comparison, lengths: { baseline: number; winner: number }): TestVerdict {
   const isShorter = lengths.winner < lengths.baseline && lengths.winner / lengths.baseline <= SHORTER.length;
   // Any text at all is as good as a prompt that gets nothing right.
   const holdsUp = comparison.winnerScore > 0 && comparison.interval[0] > SHORTER.gain;
@@ -99,7 +102,7 @@ export function rowsToSettle(comparison: Comparison): number | undefined {
   const { rows, gain, method } = comparison;
   if (directionOf(comparison) || Math.abs(gain) <= ROUNDING) return undefined;
   const needed = method === "sign-test" ? rowsForSignTest(comparison) : rowsForGradedTest(comparison);
-  if (needed === undefined || needed > MOST_ROWS) return undefined;
+  if (needed === undefined || needed > MAX_ROWS) return undefined;
   const more = Math.max(1, Math.ceil(needed - rows));
   // Two digits are all that such an estimate holds.
   const step = 10 ** Math.max(0, String(more).length - 2);
@@ -111,7 +114,7 @@ function checkAlpha(alpha: number): void {
 }
 
 function signTest(fixed: number, broken: number) {
-  const pValue = (rows: number) => chanceOfAtLeast(rows, fixed + broken, 0.5);
+  const pValue = (rows: number) => binomialTail(rows, fixed + broken, 0.5);
   return { pBetter: pValue(fixed), pWorse: pValue(broken) };
 }
 
@@ -125,7 +128,7 @@ function directionOf({ method, pBetter, pWorse, alpha, interval }: Comparison): 
 
 function rowsForSignTest({ rows, fixed, broken, alpha }: Comparison): number | undefined {
   const shares = { fixed: Math.max(fixed, broken) / rows, broken: Math.min(fixed, broken) / rows };
-  return leastEnough(MOST_ROWS, (total) => signTestPower(total, shares, alpha) >= POWER);
+  return leastEnough(MAX_ROWS, (total) => signTestPower(total, shares, alpha) >= POWER);
 }
 
 function rowsForGradedTest({ rows, gain, interval, alpha }: Comparison): number | undefined {
@@ -135,10 +138,11 @@ function rowsForGradedTest({ rows, gain, interval, alpha }: Comparison): number 
   const margin = Math.max(centre - interval[0], interval[1] - centre);
   const squares = padded * (padded * (margin / Z_95) ** 2 + centre ** 2) - 2;
   const variance = Math.max(0, squares / rows - gain ** 2);
-  const z = Math.max(zAbove(alpha), Z_95);
+  const z = Math.max(normalQuantile(alpha), Z_95);
   return leastEnough(
-    MOST_ROWS,
+    MAX_ROWS,
     (total) =>
-      total * Math.abs(gain) >= z * Math.sqrt(total * variance + 2) + zAbove(1 - POWER) * Math.sqrt(total * variance),
+      total * Math.abs(gain) >=
+      z * Math.sqrt(total * variance + 2) + normalQuantile(1 - POWER) * Math.sqrt(total * variance),
   );
 }

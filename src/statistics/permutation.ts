@@ -4,8 +4,8 @@ import { seededRandom } from "../base/random.ts";
 /** Scores or sums this close differ by rounding alone. */
 export const ROUNDING = 1e-9;
 
-const MOST_FOR_EXACT = 30;
-const MOST_GROUPS = 512;
+const MAX_FOR_EXACT = 30;
+const MAX_GROUPS = 512;
 
 export interface PValues {
   pBetter: number;
@@ -18,7 +18,7 @@ export interface PValues {
  * of all sets of rows whose changes sum to zero or less.
  */
 export function permutationTest(changes: readonly number[], seed: number, alpha: number): PValues {
-  return changes.length <= MOST_FOR_EXACT ? countAllSets(changes) : sampleSets(grouped(changes), seed, alpha);
+  return changes.length <= MAX_FOR_EXACT ? countAllSets(changes) : sampleSets(grouped(changes), seed, alpha);
 }
 
 /** The sum of each subset. */
@@ -52,8 +52,8 @@ function countAllSets(changes: readonly number[]): PValues {
 
 /** Flipping rows in groups is as valid as flipping them singly, and bounds the work on any number of rows. */
 function grouped(changes: readonly number[]): number[] {
-  const groups = new Array<number>(Math.min(changes.length, MOST_GROUPS)).fill(0);
-  for (const [row, change] of changes.entries()) groups[row % MOST_GROUPS] = (groups[row % MOST_GROUPS] ?? 0) + change;
+  const groups = new Array<number>(Math.min(changes.length, MAX_GROUPS)).fill(0);
+  for (const [row, change] of changes.entries()) groups[row % MAX_GROUPS] = (groups[row % MAX_GROUPS] ?? 0) + change;
   return groups;
 }
 

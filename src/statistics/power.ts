@@ -1,4 +1,4 @@
-import { chanceOf, chanceOfAtLeast } from "./binomial.ts";
+import { binomialPmf, binomialTail } from "./binomial.ts";
 
 /** The chance that the sign test finds a winner better, when it truly fixes and breaks these shares of all rows. */
 export function signTestPower(rows: number, shares: { fixed: number; broken: number }, alpha: number): number {
@@ -9,14 +9,14 @@ export function signTestPower(rows: number, shares: { fixed: number; broken: num
   let needed = Math.floor(fewest / 2);
   let power = 0;
   for (let changed = fewest; changed <= Math.min(rows, expected + reach); changed++) {
-    while (chanceOfAtLeast(needed, changed, 0.5) > alpha) needed++;
-    power += chanceOf(changed, rows, changeRate) * chanceOfAtLeast(needed, changed, shares.fixed / changeRate);
+    while (binomialTail(needed, changed, 0.5) > alpha) needed++;
+    power += binomialPmf(changed, rows, changeRate) * binomialTail(needed, changed, shares.fixed / changeRate);
   }
   return power;
 }
 
 /** The z that a normal value exceeds with this chance, which is at most 0.5. Abramowitz and Stegun 26.2.23. */
-export function zAbove(chance: number): number {
+export function normalQuantile(chance: number): number {
   const t = Math.sqrt(-2 * Math.log(chance));
   return t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
 }

@@ -1,7 +1,7 @@
 import { BatchGetItemCommand, GetItemCommand, paginateQuery } from "@aws-sdk/client-dynamodb";
 import { chunk, uniqBy } from "es-toolkit";
 import pLimit from "p-limit";
-import type { AwsStorage } from "./aws.ts";
+import type { AwsStorage } from "./aws-storage.ts";
 import { type Item, keyAttributes, toStored } from "./dynamo-item.ts";
 import { addToItem, deleteItem, putItem } from "./dynamo-writes.ts";
 import type { Key, Records, Stored } from "./ports.ts";

@@ -4,8 +4,8 @@
  */
 import { randomBytes } from "node:crypto";
 import { DeleteItemCommand, PutItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
-import type { AwsStorage } from "./aws.ts";
 import { isNamed, wasResent } from "./aws-errors.ts";
+import type { AwsStorage } from "./aws-storage.ts";
 import {
   COUNTER_PREFIX,
   expiryAttributes,

@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { DAY_MS } from "../base/time.ts";
 import { hasCode, internalPath, PRIVATE_FILE, PRIVATE_FOLDER } from "./home.ts";
 import type { Files } from "./ports.ts";
 import { byteOrder, checkPath, isFilePath } from "./rules.ts";
 
-const ABANDONED_AFTER_MS = 86_400_000;
+const ABANDONED_AFTER_MS = DAY_MS;
 
 export function folderFiles(home: string): Files {
   const root = resolve(home);

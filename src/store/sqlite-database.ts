@@ -1,9 +1,10 @@
 import Database from "libsql";
 import { RunError } from "../base/errors.ts";
+import { MINUTE_MS } from "../base/time.ts";
 import { FORMAT_VERSION, refuseNewerFormat } from "./format.ts";
 import { createPrivateFile, hasCode } from "./home.ts";
 
-const BUSY_TIMEOUT_MS = 60_000;
+const BUSY_TIMEOUT_MS = MINUTE_MS;
 
 const SCHEMA = `
   BEGIN IMMEDIATE;

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { backoffMs } from "../base/backoff.ts";
 import type { Key, Records } from "./ports.ts";
 
 const MAX_ATTEMPTS = 200;
-const MAX_PAUSE_MS = 1000;
+const BACKOFF = { firstMs: 5, maxMs: 1000, jitter: 1 };
 
 /** A random pause under a ceiling that doubles, so that writers who collided spread out. */
 export function backOff(attempt: number): Promise<void> {
-  return sleep(Math.random() * Math.min(MAX_PAUSE_MS, 5 * 2 ** attempt));
+  return sleep(backoffMs(BACKOFF, attempt));
 }
 
 /**

@@ -3,8 +3,9 @@ import { difference, maxBy, uniq } from "es-toolkit";
 import { acceptedAnswers } from "../metrics/accepted.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
 import type { MetricSpec } from "../metrics/metrics.ts";
+import type { Row } from "../metrics/row.ts";
 import { countOf, listOf, quote } from "../task/problems.ts";
-import type { Row, Split } from "../task/task.ts";
+import type { Split } from "../task/task.ts";
 
 const LOPSIDED = 0.8;
 

@@ -1,12 +1,12 @@
 import { InputError, type Problem } from "../base/errors.ts";
 import { modelName } from "../models/model.ts";
-import { searchOf } from "../optimizers/index.ts";
+import { optimizerOf } from "../optimizers/index.ts";
 import { modelsOf, stepModelsOf } from "../task/models-of.ts";
-import type { Place } from "../task/problems.ts";
+import type { SourceLocation } from "../task/problems.ts";
 import type { Task } from "../task/task.ts";
 
 /** `place` is the line of the key. */
-export function refuseUnbatchable(task: Task, place: Place): void {
+export function refuseUnbatchable(task: Task, place: SourceLocation): void {
   if (!task.batch) return;
   const problems: Problem[] = [];
   const refuse = (cause: string, other: string) =>
@@ -22,7 +22,7 @@ export function refuseUnbatchable(task: Task, place: Place): void {
   } else if (hosted) {
     refuse(`With "batch", the machine that serves ${modelName(hosted)} would wait for hours.`, "use a hosted model");
   }
-  if (searchOf(task.optimizer).workflow === "gepa") {
+  if (optimizerOf(task.optimizer).suitsBatches === false) {
     refuse(
       `"batch" does not suit ${task.optimizer.name}, which scores a few rows at a time and would wait hours for each.`,
       "use another optimizer",

@@ -1,12 +1,12 @@
 import type { Problem } from "../base/errors.ts";
-import { didYouMean, listOf, type Place, quote } from "../task/problems.ts";
+import { didYouMean, listOf, quote, type SourceLocation } from "../task/problems.ts";
 import type { Table } from "./tables/table.ts";
 import { foldName } from "./text.ts";
 
 /** A column that the task needs, and where the user asked for it. */
 export interface ColumnUse {
   column: string;
-  place: Place;
+  place: SourceLocation;
   /** Completes "The file has no column X ...". */
   purpose: string;
   fix: string;

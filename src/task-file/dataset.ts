@@ -1,9 +1,10 @@
 import { mapValues, uniqBy } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
 import { prepareMetric } from "../metrics/gold.ts";
+import { goldId, type Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 import { countOf, figure } from "../task/problems.ts";
-import { goldId, type Row, SPLITS, type Split } from "../task/task.ts";
+import { SPLITS, type Split } from "../task/task.ts";
 import { answerNotes } from "./answer-notes.ts";
 import { checkColumn } from "./columns.ts";
 import { type DataFile, givenSplits } from "./data-files.ts";

@@ -1,7 +1,7 @@
 import { maxBy, memoize } from "es-toolkit";
 import { sameGold } from "../metrics/gold.ts";
+import type { Gold, Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import type { Gold, Row } from "../task/task.ts";
 import type { RowNotes } from "./notes.ts";
 import { fold } from "./text.ts";
 

@@ -8,7 +8,7 @@ import { estimateTokens } from "../models/cost.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { resolveModel } from "../models/settings.ts";
 import { LIMITS } from "../task/limits.ts";
-import { attempt, didYouMean, type Place, quote, refuse } from "../task/problems.ts";
+import { attempt, didYouMean, quote, refuse, type SourceLocation } from "../task/problems.ts";
 import type { Settings } from "./settings.ts";
 import { cleanCell } from "./tables/table.ts";
 import type { TaskFolder } from "./task-folder.ts";
@@ -28,7 +28,7 @@ interface Context {
   settings: Settings;
   confined: boolean;
   loaded: LoadedMetric;
-  placeOf(key: string): Place;
+  placeOf(key: string): SourceLocation;
 }
 
 type Written<Name> = Extract<WrittenPart, { name: Name }>;

@@ -12,8 +12,8 @@ import type { CustomSpec } from "../metrics/outside.ts";
 import type { LoadedTask } from "../task/task.ts";
 
 /** A thread takes one reply at a time, so a hang is blamed on the right row. */
-const MOST_THREADS = 4;
-const LEAST_LOAD_SECONDS = 30;
+const MAX_THREADS = 4;
+const MIN_LOAD_SECONDS = 30;
 
 /** Text, so that it runs the same from the sources and from the built package. A message with no input only loads. */
 const THREAD = `
@@ -58,7 +58,7 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
     const cause = '"metric.function" names a Lambda function, which only the cloud can call.';
     throw new InputError([{ file: "espo.yaml", cause, fix: "Add --cloud, or use metric: { module: score.mjs }." }]);
   }
-  const limit = pLimit(MOST_THREADS);
+  const limit = pLimit(MAX_THREADS);
   const idle = new Map<Worker, string>();
   const all = new Set<Worker>();
 
@@ -73,7 +73,7 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
     thread.stdout.on("data", (chunk) => process.stderr.write(chunk));
     const forget = () => idle.delete(thread);
     all.add(thread.on("error", forget).on("exit", forget));
-    await exchange(thread, undefined, Math.max(spec.timeoutSeconds, LEAST_LOAD_SECONDS), signal);
+    await exchange(thread, undefined, Math.max(spec.timeoutSeconds, MIN_LOAD_SECONDS), signal);
     return thread;
   }
 

@@ -1,6 +1,6 @@
 import { isPlainObject } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
-import { closestTo, type Place } from "../task/problems.ts";
+import { closestTo, type SourceLocation } from "../task/problems.ts";
 import { parseKey, unknownKey } from "./schema-issues.ts";
 import { type TaskFile, type TaskKey, taskFile } from "./task-file.ts";
 import { parseYaml } from "./yaml-file.ts";
@@ -21,7 +21,7 @@ export interface Settings {
   written: Record<string, unknown>;
   /** False for a key that is wrong or misspelt: a check that rests on it would report the same slip again. */
   sound(...keys: TaskKey[]): boolean;
-  placeOf(...path: PropertyKey[]): Place;
+  placeOf(...path: PropertyKey[]): SourceLocation;
 }
 
 const FLAGS: Record<keyof Overrides, string> = {
@@ -40,7 +40,7 @@ const EXAMPLES: Partial<Record<string, string>> = {
 export function readSettings(file: string, text: string, overrides: Overrides, problems: Problem[]): Settings {
   const yaml = parseYaml(file, text);
   const { written, flags } = applyOverrides(yaml.values, overrides);
-  const placeOf = (...path: PropertyKey[]): Place => {
+  const placeOf = (...path: PropertyKey[]): SourceLocation => {
     const flag = flags.get(path[0]);
     return flag ? { file: flag } : { file, line: yaml.lineOf(path) ?? 1 };
   };

@@ -1,6 +1,7 @@
 import { sumBy } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
-import { type Row, SPLITS, type Split } from "../task/task.ts";
+import type { Row } from "../metrics/row.ts";
+import { SPLITS, type Split } from "../task/task.ts";
 import type { Entry } from "./entries.ts";
 import { DEFAULT_SHARES } from "./task-file.ts";
 

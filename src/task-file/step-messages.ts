@@ -1,6 +1,6 @@
 /** What each step of a program reads. */
 import type { Problem } from "../base/errors.ts";
-import { type Place, quote } from "../task/problems.ts";
+import { quote, type SourceLocation } from "../task/problems.ts";
 import type { ProgramStep } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
 import type { Layout } from "./layout.ts";
@@ -10,7 +10,7 @@ import { chooseInput, unsentInput } from "./user-message.ts";
 import type { WrittenStep } from "./written-steps.ts";
 
 /** Each `{{variable}}` of a step's prompt and input, and where it stands. */
-export function usesOf({ prompt, settings }: WrittenStep): { name: string; place: Place }[] {
+export function usesOf({ prompt, settings }: WrittenStep): { name: string; place: SourceLocation }[] {
   const inPrompt = prompt?.text
     .split("\n")
     .flatMap((line, index) =>

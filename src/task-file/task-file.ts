@@ -11,7 +11,7 @@ const share = (split: keyof typeof DEFAULT_SHARES) =>
   z.number().min(0).optional().describe(`This split's share of the rows. Default: ${DEFAULT_SHARES[split]}.`);
 const rowCap = (rows: number) => z.int().min(1).default(rows).describe("The most rows of this split that a run uses.");
 
-const MOST_STEPS = 10;
+const MAX_STEPS = 10;
 
 const role = z
   .enum(["system", "user"])
@@ -44,7 +44,7 @@ export const taskFile = z.strictObject({
   steps: z
     .array(step)
     .min(1)
-    .max(MOST_STEPS)
+    .max(MAX_STEPS)
     .optional()
     .describe("In the place of prompt, role and input: several model calls in a row. The last reply is scored."),
   role,

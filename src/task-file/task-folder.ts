@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
-import { didYouMean, type Place, printable, quote, refuse } from "../task/problems.ts";
+import { didYouMean, printable, quote, refuse, type SourceLocation } from "../task/problems.ts";
 import { DATA_EXTENSIONS } from "./tables/read-table.ts";
 import type { SourceFile } from "./text.ts";
 
@@ -11,9 +11,9 @@ const TASK_FILES = ["espo.yaml", "espo.yml"];
 export interface TaskFolder {
   path: string;
   taskFile: SourceFile;
-  findFile(written: string, place: Place): Promise<SourceFile>;
+  findFile(written: string, place: SourceLocation): Promise<SourceFile>;
   /** A file, or the data files of a folder or glob in order of their names. */
-  findData(written: string, place: Place): Promise<SourceFile[]>;
+  findData(written: string, place: SourceLocation): Promise<SourceFile[]>;
 }
 
 const statOf = (path: string) => stat(path).catch(() => undefined);
@@ -29,15 +29,15 @@ export async function openTaskFolder(given: string, confined: boolean): Promise<
   const folder = dirname(taskPath);
   const realFolder = await realpath(folder);
 
-  const checkInside = async (path: string, written: string, place: Place) => {
+  const checkInside = async (path: string, written: string, place: SourceLocation) => {
     if (!confined) return;
     if (!isInside(folder, path) || !isInside(realFolder, await realPathOf(path))) refuseOutside(written, place);
   };
-  const sourceAt = async (path: string, written: string, place: Place): Promise<SourceFile> => {
+  const sourceAt = async (path: string, written: string, place: SourceLocation): Promise<SourceFile> => {
     await checkInside(path, written, place);
     return { path, file: printable(relative(folder, path).replaceAll(sep, "/")) };
   };
-  const locate = async (written: string, place: Place) => {
+  const locate = async (written: string, place: SourceLocation) => {
     // A task written on Windows must also run in the cloud.
     const pattern = written.trim().replaceAll("\\", "/");
     const path = resolve(folder, pattern);
@@ -94,11 +94,11 @@ function isInside(folder: string, path: string): boolean {
   return route.split(sep)[0] !== ".." && !isAbsolute(route);
 }
 
-function refuseOutside(written: string, place: Place): never {
+function refuseOutside(written: string, place: SourceLocation): never {
   return refuse(place, `${quote(written)} leads outside the task's folder.`, "Copy the file into the folder.");
 }
 
-async function refuseMissing(path: string, written: string, place: Place): Promise<never> {
+async function refuseMissing(path: string, written: string, place: SourceLocation): Promise<never> {
   const hint = didYouMean(basename(path), await namesIn(dirname(path)));
   return refuse(place, `There is no file ${quote(written)}.`, `${hint}Give a path from the task's folder to a file.`);
 }

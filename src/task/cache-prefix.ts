@@ -4,7 +4,7 @@ import { fill, variablesOf } from "./template.ts";
 const ROW_VALUE = "\0";
 
 /** Says how much of a request, rendered from `prompt`, is the same for every row. */
-export function withSharedStart(
+export function withCachePrefix(
   request: ModelRequest,
   prompt: string,
   constants: Readonly<Record<string, string>>,

@@ -1,8 +1,8 @@
 import { judgesOf } from "../metrics/metrics.ts";
 import type { ModelSpec } from "../models/model.ts";
-import type { Place } from "./problems.ts";
+import type { SourceLocation } from "./problems.ts";
 import { stepsOf } from "./program.ts";
-import type { Places, Task } from "./task.ts";
+import type { SettingLocations, Task } from "./task.ts";
 
 /** The model of each step, in order. */
 export const stepModelsOf = (task: Task): ModelSpec[] => stepsOf(task).map(({ model }) => model ?? task.student);
@@ -14,7 +14,7 @@ export function modelsOf({ student, steps = [], reflection, metric }: Task): Mod
 }
 
 /** Where the user named one of `modelsOf(task)`. */
-export function placeOfModel(task: Task, places: Places, spec: ModelSpec): Place {
+export function locationOfModel(task: Task, places: SettingLocations, spec: ModelSpec): SourceLocation {
   if (spec === task.student) return places.student;
   if (spec === task.reflection) return places.reflection;
   return places.stepModels?.[task.steps?.findIndex(({ model }) => model === spec) ?? -1] ?? places.metric;

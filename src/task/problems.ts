@@ -1,11 +1,11 @@
 import { distance } from "fastest-levenshtein";
 import { InputError, type Problem } from "../base/errors.ts";
 
-export type Place = Pick<Problem, "file" | "line">;
+export type SourceLocation = Pick<Problem, "file" | "line">;
 
 const SHOWN = 5;
 
-export function refuse(place: Place, cause: string, fix: string): never {
+export function refuse(place: SourceLocation, cause: string, fix: string): never {
   throw new InputError([{ ...place, cause, fix }]);
 }
 

@@ -1,6 +1,7 @@
+import type { Row } from "../metrics/row.ts";
 import type { Conversation, ModelRequest } from "../models/model.ts";
 import { promptOf, stepsOf } from "./program.ts";
-import type { ProgramStep, Row, Task } from "./task.ts";
+import type { ProgramStep, Task } from "./task.ts";
 import { fill } from "./template.ts";
 
 /** What the student gets for one row: the user's own messages, with nothing added. */

@@ -1,8 +1,8 @@
-import type { JsonSchema } from "../metrics/reply-schema.ts";
-import type { Extraction, MetricSpec } from "../metrics/settings.ts";
-import type { Message, ModelSpec } from "../models/model.ts";
-import type { OptimizerSettings } from "../optimizers/optimizer.ts";
-import type { Place } from "./problems.ts";
+import type { Row } from "../metrics/row.ts";
+import type { ScoringSettings } from "../metrics/scoring-settings.ts";
+import type { ModelSpec } from "../models/model.ts";
+import type { OptimizerSettings } from "./optimizer-settings.ts";
+import type { SourceLocation } from "./problems.ts";
 
 export const SPLITS = ["train", "validation", "test"] as const;
 export type Split = (typeof SPLITS)[number];
@@ -10,28 +10,6 @@ export type Split = (typeof SPLITS)[number];
 /** The splits, and the rows that a promoted prompt may not get wrong. */
 export const ROW_SETS = [...SPLITS, "mustPass"] as const;
 export type RowSet = (typeof ROW_SETS)[number];
-
-/** One gold answer, or one for each field of a JSON reply. */
-export type Gold = string | Record<string, string>;
-
-/** Equal for answers that are written alike. A big file has few of them, and the metrics' checks are slow. */
-export const goldId = (gold: Gold): string => (typeof gold === "string" ? gold : JSON.stringify(gold));
-
-export interface Row {
-  /** A hash of the normalized values that the student reads. Unique within a task, and stable as data grows. */
-  key: string;
-  /** Where the user finds it, such as `tickets.csv:17`. */
-  source: string;
-  /** The value of each `{{name}}` in the prompt and the input template that differs from row to row. */
-  values: Record<string, string>;
-  history?: Message[];
-  /** The cells that the metric asks for by name. No step is sent them. */
-  columns?: Record<string, string>;
-  /** Empty where the metric needs none and the row has none. A JSON list gives several accepted answers. */
-  answer: Gold;
-  /** The user's own remark on the row, shown to the diagnosis. */
-  feedback?: string;
-}
 
 /** One model call of a program. Its templates may also hold the `{{name}}` of an earlier step, for that step's reply. */
 export interface ProgramStep {
@@ -45,7 +23,7 @@ export interface ProgramStep {
 }
 
 /** A task file with every default filled in and every file read, apart from the rows. Plain JSON. */
-export interface Task {
+export interface Task extends ScoringSettings {
   name: string;
   /** With `steps`, every step's prompt, in the form of program.ts. */
   prompt: string;
@@ -56,10 +34,6 @@ export interface Task {
   input?: string;
   /** The value of each `{{name}}` that is the same for all rows. */
   constants: Record<string, string>;
-  metric: MetricSpec;
-  extract?: Extraction;
-  /** A reply that breaks it scores 0. */
-  replySchema?: JsonSchema;
   /** The provider is also asked to hold the student to `replySchema`. */
   constrainReply?: true;
   student: ModelSpec;
@@ -80,14 +54,17 @@ export interface Task {
 }
 
 /** The line or flag that gave each setting which can be found wrong after loading. */
-export type Places = Record<"student" | "reflection" | "metric" | "maxCostUsd" | "maxCalls", Place> & {
+export type SettingLocations = Record<
+  "student" | "reflection" | "metric" | "maxCostUsd" | "maxCalls",
+  SourceLocation
+> & {
   /** One for each step of a program. */
-  stepModels?: Place[];
+  stepModels?: SourceLocation[];
 };
 
 export interface LoadedTask {
   task: Task;
-  places: Places;
+  places: SettingLocations;
   /** Each split in the order of its rows' keys. */
   rows: Record<Split, Row[]>;
   mustPass: Row[];

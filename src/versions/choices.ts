@@ -1,7 +1,13 @@
 /** What people do with versions: read them, promote one, roll back. */
 import { InputError } from "../base/errors.ts";
 import type { Records, Stores } from "../store/ports.ts";
-import { type Change, changeHead, findHead, type Head, withCurrent } from "./current-version.ts";
+import {
+  type Change,
+  type CurrentVersion,
+  findCurrentVersion,
+  updateCurrentVersion,
+  withCurrent,
+} from "./current-version.ts";
 import { type Evidence, findVersion, listEvidence, listVersions, type PromptVersion } from "./versions.ts";
 
 export interface PromptHistory {
@@ -22,7 +28,7 @@ export function noSuchPrompt(name: string): InputError {
 }
 
 export async function readHistory(records: Records, name: string): Promise<PromptHistory> {
-  const head = await findHead(records, name);
+  const head = await findCurrentVersion(records, name);
   if (!head) throw noSuchPrompt(name);
   const [versions, evidence] = await Promise.all([listVersions(records, name), listEvidence(records, name)]);
   return {
@@ -39,7 +45,7 @@ export async function readHistory(records: Records, name: string): Promise<Promp
 
 /** The current version, unless a number is given. */
 export async function readVersion(records: Records, name: string, number?: number): Promise<PromptVersion> {
-  const head = await findHead(records, name);
+  const head = await findCurrentVersion(records, name);
   if (!head) throw noSuchPrompt(name);
   const version = await findVersion(records, name, number ?? head.current);
   if (!version) throw refusal(name, `There is no version ${number}.`, `"espo prompt history ${name}" lists them.`);
@@ -52,11 +58,15 @@ export interface Switch {
 }
 
 /** A person chooses with one current version in mind, so the choice is refused if that changes under it. */
-async function choose(stores: Stores, name: string, change: (head: Head) => Change | undefined): Promise<Switch> {
-  const seen = await findHead(stores.records, name);
+async function choose(
+  stores: Stores,
+  name: string,
+  change: (head: CurrentVersion) => Change | undefined,
+): Promise<Switch> {
+  const seen = await findCurrentVersion(stores.records, name);
   if (!seen) throw noSuchPrompt(name);
   const chosen = change(seen);
-  await changeHead(stores, name, (head) => {
+  await updateCurrentVersion(stores, name, (head) => {
     if (head?.changes.length !== seen.changes.length) {
       throw refusal(name, "The current version has just changed.", "Look at the history, and try again.");
     }

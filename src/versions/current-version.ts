@@ -14,7 +14,7 @@ export interface Change {
   runId?: string;
 }
 
-export interface Head {
+export interface CurrentVersion {
   current: number;
   /** The versions that rollbacks return to, the nearest last. */
   earlier: number[];
@@ -38,8 +38,8 @@ const headKey = (name: string) => taskKey(name, "head");
 
 export const currentPath = (name: string): string => `prompts/${name}/current.json`;
 
-export async function findHead(records: Records, name: string): Promise<Head | undefined> {
-  return (await records.get<Head>(headKey(name)))?.value;
+export async function findCurrentVersion(records: Records, name: string): Promise<CurrentVersion | undefined> {
+  return (await records.get<CurrentVersion>(headKey(name)))?.value;
 }
 
 export async function needVersion(records: Records, name: string, number: number): Promise<PromptVersion> {
@@ -53,12 +53,12 @@ export function exported(version: PromptVersion): CurrentPrompt {
 }
 
 /** `change` returns nothing to leave the head as it is. The file is brought up to date either way. */
-export async function changeHead(
+export async function updateCurrentVersion(
   stores: Stores,
   name: string,
-  change: (head: Head | undefined) => Head | undefined | Promise<Head | undefined>,
-): Promise<Head | undefined> {
-  const head = await updateRecord<Head>(stores.records, headKey(name), change);
+  change: (head: CurrentVersion | undefined) => CurrentVersion | undefined | Promise<CurrentVersion | undefined>,
+): Promise<CurrentVersion | undefined> {
+  const head = await updateRecord<CurrentVersion>(stores.records, headKey(name), change);
   await publishCurrent(stores, name);
   return head;
 }
@@ -66,7 +66,7 @@ export async function changeHead(
 /** Two writers may reach the file in either order, so each checks afterwards that what it wrote is still true. */
 export async function publishCurrent({ records, files }: Stores, name: string): Promise<void> {
   for (;;) {
-    const head = await findHead(records, name);
+    const head = await findCurrentVersion(records, name);
     if (!head) return;
     const text = `${JSON.stringify(exported(await needVersion(records, name, head.current)), null, 2)}\n`;
     if ((await files.read(currentPath(name))) === text) return;
@@ -74,7 +74,7 @@ export async function publishCurrent({ records, files }: Stores, name: string): 
   }
 }
 
-export function withCurrent({ edit: _, ...head }: Head, change: Change): Head {
+export function withCurrent({ edit: _, ...head }: CurrentVersion, change: Change): CurrentVersion {
   const rollback = change.action === "rollback";
   // A person who promotes an older version that was current before rejects this one just as a rollback does.
   const wentBack =

@@ -1,13 +1,13 @@
 /** What becomes of a run's winner. */
 
 import { count } from "../base/format.ts";
-import { isDuplicate } from "../reflection/screening.ts";
-import type { Verdict } from "../results/result.ts";
+import type { Verdict } from "../statistics/paired-test.ts";
 import type { Stores } from "../store/ports.ts";
+import { isDuplicate } from "../task/prompt-text.ts";
 import type { Task } from "../task/task.ts";
-import { changeHead, type Head, needVersion, withCurrent } from "./current-version.ts";
-import type { Standing } from "./starting-point.ts";
-import { addEvidence, addVersion, definitionOf, listVersions, promptOf, sameDefinition } from "./versions.ts";
+import { type CurrentVersion, needVersion, updateCurrentVersion, withCurrent } from "./current-version.ts";
+import type { VersionState } from "./starting-point.ts";
+import { addEvidence, addVersion, definitionOf, listVersions, sameDefinition, versionPrompt } from "./versions.ts";
 
 export interface Promotion {
   /** `proposed`: the winner is a version that a person may promote. `none`: the run has nothing to offer. */
@@ -20,11 +20,11 @@ export interface Promotion {
   held: string | null;
 }
 
-export interface Contest {
+export interface PromotionInput {
   runId: string;
   at: string;
   task: Task;
-  standing: Standing;
+  standing: VersionState;
   verdict: Verdict;
   baseline: { prompt: string; testScore: number | null };
   winner: { prompt: string; testScore: number | null };
@@ -34,10 +34,14 @@ export interface Contest {
 
 export const isWorthUsing = (verdict: Verdict): boolean => ["better", "shorter", "untested"].includes(verdict);
 
-const changedSince = (standing: Standing, head: Head): string | undefined =>
+const changedSince = (standing: VersionState, head: CurrentVersion): string | undefined =>
   head.changes.length === standing.changes ? undefined : "The current version changed while the run was going.";
 
-async function reasonToHold({ records }: Stores, contest: Contest, head: Head): Promise<string | undefined> {
+async function reasonToHold(
+  { records }: Stores,
+  contest: PromotionInput,
+  head: CurrentVersion,
+): Promise<string | undefined> {
   const { task, verdict, baseline, winner, mustPassFailed, standing } = contest;
   const changed = changedSince(standing, head);
   if (changed) return changed;
@@ -47,14 +51,14 @@ async function reasonToHold({ records }: Stores, contest: Contest, head: Head): 
     return "The student, its settings or the shape of the request differ from the current version's, and the test did not compare that change.";
   }
   for (const version of head.rolledBack) {
-    if (isDuplicate(winner.prompt, [promptOf(await needVersion(records, task.name, version))]))
+    if (isDuplicate(winner.prompt, [versionPrompt(await needVersion(records, task.name, version))]))
       return "This prompt was rolled back before.";
   }
   return undefined;
 }
 
 /** Returns the winner's version, where it has or deserves one. */
-async function recordVersions({ records }: Stores, contest: Contest): Promise<number | undefined> {
+async function recordVersions({ records }: Stores, contest: PromotionInput): Promise<number | undefined> {
   const { task, runId, at, verdict, baseline, winner, testRows, mustPassFailed } = contest;
   if (isWorthUsing(verdict)) {
     await addVersion(records, task.name, { ...definitionOf(task, winner.prompt), origin: "run", runId, createdAt: at });
@@ -86,15 +90,15 @@ async function recordVersions({ records }: Stores, contest: Contest): Promise<nu
 }
 
 /** Safe to repeat: a promotion that this run has made is found among the head's changes. */
-export async function settleContest(stores: Stores, contest: Contest): Promise<Promotion> {
+export async function decidePromotion(stores: Stores, contest: PromotionInput): Promise<Promotion> {
   const { task, runId, at, verdict } = contest;
   const version = await recordVersions(stores, contest);
   const offered = isWorthUsing(verdict) ? version : undefined;
-  const promotedHere = (head: Head) =>
+  const promotedHere = (head: CurrentVersion) =>
     head.changes.some((change) => change.action === "auto-promote" && change.runId === runId);
 
   let held: string | undefined;
-  const head = await changeHead(stores, task.name, async (head) => {
+  const head = await updateCurrentVersion(stores, task.name, async (head) => {
     held = undefined;
     if (!head || offered === undefined || promotedHere(head)) return undefined;
     if (task.promote !== "auto") {

@@ -3,11 +3,11 @@ import { hashOf } from "../base/hash.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { promptOf as promptOfStep, stepsOf, unfilledIn, withPrompt } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
-import { changeHead, findHead, needVersion } from "./current-version.ts";
-import { addVersion, type Definition, definitionOf, promptOf, type StepDefinition } from "./versions.ts";
+import { findCurrentVersion, needVersion, updateCurrentVersion } from "./current-version.ts";
+import { addVersion, type Definition, definitionOf, type StepDefinition, versionPrompt } from "./versions.ts";
 
 /** How the task's versions stood when a run was frozen. */
-export interface Standing {
+export interface VersionState {
   promptFile: string;
   /** The length of the head's list of changes. */
   changes: number;
@@ -17,7 +17,7 @@ export interface Standing {
 
 export interface StartingPoint {
   prompt: string;
-  standing: Standing;
+  standing: VersionState;
   notes: string[];
 }
 
@@ -48,22 +48,22 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
   const promptFile = stepsOf(task)
     .map((step) => fileHash(task, step))
     .join(" ");
-  const head = records && (await findHead(records, task.name));
+  const head = records && (await findCurrentVersion(records, task.name));
   if (!head) return { prompt: task.prompt, standing: { promptFile, changes: 1 }, notes: [] };
 
   const current = await needVersion(records, task.name, head.current);
   const latest = head.edit === undefined ? current : await needVersion(records, task.name, head.edit);
   const newer = newerSteps(task, latest, head.promptFile);
   const prompt = newer.reduce((text, step) => withPrompt(task, text, step.name, step.prompt), task.prompt);
-  const standing: Standing = { promptFile, changes: head.changes.length };
+  const standing: VersionState = { promptFile, changes: head.changes.length };
   const notes =
-    newer.length > 0 && prompt === promptOf(latest)
+    newer.length > 0 && prompt === versionPrompt(latest)
       ? [`The run starts from version ${latest.version}, which is newer than the prompt file.`]
       : newer.map(
           ({ name }) => `The step "${name}" starts from version ${latest.version}, which is newer than its file.`,
         );
 
-  if (prompt === promptOf(current)) return { prompt, standing, notes };
+  if (prompt === versionPrompt(current)) return { prompt, standing, notes };
   if (!canRun(task, current)) {
     const other =
       task.steps || current.steps.length > 1 ? "other steps, roles or variables" : "another role or other variables";
@@ -75,18 +75,18 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
   notes.push(
     `The run starts from the edited prompt, and its winner is judged against version ${current.version}, the current one.`,
   );
-  return { prompt, standing: { ...standing, currentPrompt: promptOf(current) }, notes };
+  return { prompt, standing: { ...standing, currentPrompt: versionPrompt(current) }, notes };
 }
 
 /** `task.prompt` is the starting prompt. A task's first becomes current, and any other is only proposed. */
 export async function recordStart(
   stores: Stores,
   task: Task,
-  standing: Standing,
+  standing: VersionState,
   runId: string,
   at: string,
 ): Promise<number> {
-  const origin = (await findHead(stores.records, task.name)) ? "edit" : "first";
+  const origin = (await findCurrentVersion(stores.records, task.name)) ? "edit" : "first";
   const version = await addVersion(stores.records, task.name, {
     ...definitionOf(task, task.prompt),
     origin,
@@ -94,7 +94,7 @@ export async function recordStart(
     createdAt: at,
   });
   const { promptFile } = standing;
-  await changeHead(stores, task.name, (head) => {
+  await updateCurrentVersion(stores, task.name, (head) => {
     if (!head)
       return {
         current: version,

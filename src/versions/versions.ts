@@ -3,7 +3,7 @@
 import { omit, pick } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
 import { type ModelSpec, modelName } from "../models/model.ts";
-import type { Verdict } from "../results/result.ts";
+import type { Verdict } from "../statistics/paired-test.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { joinSteps, promptOf as promptOfStep, stepsOf } from "../task/program.ts";
@@ -76,7 +76,7 @@ export function definitionOf(task: Task, text: string): Definition {
 }
 
 /** As a candidate's text. */
-export const promptOf = ({ steps }: Definition): string =>
+export const versionPrompt = ({ steps }: Definition): string =>
   steps.length > 1 ? joinSteps(steps.map(({ name, prompt }) => [name, prompt])) : (steps[0]?.prompt ?? "");
 
 export const definitionIn = (version: Definition): Definition =>

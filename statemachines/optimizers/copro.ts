@@ -2,12 +2,12 @@ import type { Chain } from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "../flow.ts";
 
 /** COPRO: a round proposes instructions for one step at one depth, and scores them. */
-export function search(flow: Flow): Chain {
-  const round = flow.score("CoproRound", "planned").next(flow.own("Next", "CoproNextRound"));
+export function workflow(flow: Flow): Chain {
+  const round = flow.score("CoproRound", "planned").next(flow.optimizerState("Next", { name: "CoproNextRound" }));
 
   return flow
     .score("CoproStart", "start")
-    .next(flow.own("Next", "CoproFirstRound"))
+    .next(flow.optimizerState("Next", { name: "CoproFirstRound" }))
     .next(flow.repeat("CoproAnotherRound", round))
-    .next(flow.own("Select", "CoproSelect"));
+    .next(flow.optimizerState("Select", { name: "CoproSelect" }));
 }

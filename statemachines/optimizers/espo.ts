@@ -1,14 +1,21 @@
 import type { Chain } from "aws-cdk-lib/aws-stepfunctions";
+import type { HANDLERS } from "../../src/optimizers/espo/states/index.ts";
 import type { Flow } from "../flow.ts";
 
+type EspoHandler = keyof typeof HANDLERS;
+
 /** ESPO's Algorithm 1: diagnose, propose, select. */
-export function search(flow: Flow): Chain {
+export function workflow(flow: Flow): Chain {
+  const reflect = (handler: EspoHandler, name: string = handler) => flow.optimizerState(handler, { name });
+  const decide = (handler: EspoHandler, name: string = handler) =>
+    flow.optimizerState(handler, { name, callsModels: false });
+
   const propose = (name: string) =>
-    flow.sideBySide(
+    flow.map(
       `Propose${name}`,
-      flow.step("PlanProposals", { name: `Plan${name}` }),
-      flow.step("Propose", { name: `ProposeOneOf${name}` }),
-      flow.step("AdmitProposals", { name: `Admit${name}` }),
+      decide("PlanProposals", `Plan${name}`),
+      reflect("Propose", `ProposeOneOf${name}`),
+      reflect("AdmitProposals", `Admit${name}`),
     );
 
   const round = flow
@@ -16,25 +23,25 @@ export function search(flow: Flow): Chain {
     .next(propose("Children"))
     // The paper prunes next, but the children have no scores yet.
     .next(flow.score("Children", "candidates"))
-    .next(flow.step("Prune"));
+    .next(decide("Prune"));
 
-  const heat = flow.score("Heat", "heat").next(flow.step("Race"));
+  const rung = flow.score("Rung", "rung").next(decide("Race"));
 
-  const select = flow.distribute(
+  const select = flow.distributedMap(
     "Bootstrap",
-    flow.step("PlanResamples"),
-    flow.step("PickResampleWinners"),
-    flow.step("TallyWins"),
+    decide("PlanResamples"),
+    decide("PickResampleWinners"),
+    decide("TallyWins"),
   );
 
   return flow
-    .score("Baseline", "baseline")
-    .next(flow.step("Diagnose"))
+    .score("TrainErrors", "trainErrors")
+    .next(reflect("Diagnose"))
     .next(propose("Seeds"))
     .next(flow.score("Seeds", "candidates"))
-    .next(flow.step("Prune", { name: "PruneSeeds" }))
+    .next(decide("Prune", "PruneSeeds"))
     .next(flow.repeat("AnotherRound", round))
-    .next(flow.step("Race", { name: "StartRace" }))
-    .next(flow.repeat("AnotherHeat", heat))
+    .next(decide("Race", "StartRace"))
+    .next(flow.repeat("AnotherRung", rung))
     .next(select);
 }

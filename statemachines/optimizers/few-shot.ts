@@ -2,10 +2,10 @@ import type { Chain } from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "../flow.ts";
 
 /** BootstrapFewShot: add demos, and leave the instructions as they are. */
-export function search(flow: Flow): Chain {
+export function workflow(flow: Flow): Chain {
   return flow
     .score("FewShotStart", "start")
-    .next(flow.own("Bootstrap", "FewShotBootstrap"))
+    .next(flow.optimizerState("Bootstrap", { name: "FewShotBootstrap" }))
     .next(flow.score("FewShot", "planned"))
-    .next(flow.own("Select", "FewShotSelect"));
+    .next(flow.optimizerState("Select", { name: "FewShotSelect" }));
 }

@@ -5,9 +5,9 @@ import type { Flow } from "../flow.ts";
 const asked = (move: NextMove) => Condition.stringEquals("$.next", move);
 
 /** GEPA: evolve until a child is accepted, score it on every validation row, and go on until the budget is used. */
-export function search(flow: Flow): Chain {
-  const evolve = flow.own("Evolve", "GepaEvolve");
-  const select = flow.own("Select", "GepaSelect");
+export function workflow(flow: Flow): Chain {
+  const evolve = flow.optimizerState("Evolve", { name: "GepaEvolve" });
+  const select = flow.optimizerState("Select", { name: "GepaSelect" });
   evolve.next(
     new Choice(flow.scope, "GepaNextMove")
       .when(asked("score"), flow.score("GepaChild", "planned").next(evolve))

@@ -3,17 +3,17 @@ import { awsNotices } from "../../src/aws/aws-notices.ts";
 import { executionEnded } from "../../src/aws/execution-ended.ts";
 import { readLedger } from "../../src/budget/ledger.ts";
 import { readMonth } from "../../src/budget/month.ts";
-import { readResult } from "../../src/lifecycle/ending.ts";
 import { ModelError } from "../../src/models/model.ts";
+import { readResult } from "../../src/results/result-file.ts";
 import { statusChange } from "../support/aws-events.ts";
-import { intakeWorld } from "../support/intake-harness.ts";
+import { intakeHarness } from "../support/intake-harness.ts";
 
 async function started() {
-  const world = intakeWorld();
-  await world.submit();
-  const [run] = world.runs;
-  await world.spend(run, 2);
-  return { world, run };
+  const harness = intakeHarness();
+  await harness.submit();
+  const [run] = harness.runs;
+  await harness.spend(run, 2);
+  return { harness, run };
 }
 
 describe.each(["event", "sweep"])("an ending that arrives by the %s", (route) => {
@@ -27,88 +27,88 @@ describe.each(["event", "sweep"])("an ending that arrives by the %s", (route) =>
       { name: "States.Runtime", message: "No path." },
     ],
   ])("as %s is recorded, paid for and announced once", async (ending, details, status, error) => {
-    const { world, run } = await started();
-    const { records, files } = world.ports;
-    await world.end(run, ending, { ...details, lost: route === "sweep" });
-    if (route === "sweep") await world.sweep();
+    const { harness, run } = await started();
+    const { records, files } = harness.ports;
+    await harness.end(run, ending, { ...details, lost: route === "sweep" });
+    if (route === "sweep") await harness.sweep();
 
-    const record = await world.recordOf(run);
+    const record = await harness.recordOf(run);
     expect(record).toMatchObject({ status, error, costUsd: 2 });
     expect(await readResult(files, record)).toMatchObject({ status, error });
     expect((await readLedger(records, record.runId)).attempt).toBeNull();
     expect(await records.query("open")).toEqual([]);
 
-    await Promise.all([world.end(run, ending), world.end(run, ending), world.sweep()]);
-    expect((await readMonth(records, world.clock.now)).spentUsd).toBe(2);
-    expect(world.notices.topic).toMatchObject([{ status, error: error.name, costUsd: 2 }]);
-    expect(world.notices.bus).toEqual(world.notices.topic);
+    await Promise.all([harness.end(run, ending), harness.end(run, ending), harness.sweep()]);
+    expect((await readMonth(records, harness.clock.now)).spentUsd).toBe(2);
+    expect(harness.notices.topic).toMatchObject([{ status, error: error.name, costUsd: 2 }]);
+    expect(harness.notices.bus).toEqual(harness.notices.topic);
   });
 });
 
 test("a failure that the workflow records is a failed execution and one notice, without its message", async () => {
-  const { world, run } = await started();
-  world.script.respond = () => {
+  const { harness, run } = await started();
+  harness.script.respond = () => {
     throw new ModelError("The key is wrong.");
   };
-  expect(await world.execute(run)).toMatchObject({ status: "FAILED", cause: "The key is wrong." });
-  await world.end(run, "FAILED");
-  expect(world.notices.topic).toMatchObject([{ status: "failed", error: "ModelError" }]);
-  expect(JSON.stringify(world.notices.topic)).not.toContain("key is wrong");
+  expect(await harness.execute(run)).toMatchObject({ status: "FAILED", cause: "The key is wrong." });
+  await harness.end(run, "FAILED");
+  expect(harness.notices.topic).toMatchObject([{ status: "failed", error: "ModelError" }]);
+  expect(JSON.stringify(harness.notices.topic)).not.toContain("key is wrong");
 });
 
 test("a Distributed Map's child, and a copy of the input, do not end the run", async () => {
-  const { world, run } = await started();
-  await executionEnded(world.ports, statusChange({ ...run, status: "FAILED", label: "ScoreTest" }));
-  await executionEnded(world.ports, statusChange({ ...run, status: "ABORTED", name: "copy" }));
-  await executionEnded(world.ports, statusChange({ name: "no-run", status: "FAILED" }));
-  await world.sweep();
-  expect([(await world.recordOf(run)).status, world.notices.topic]).toEqual(["running", []]);
+  const { harness, run } = await started();
+  await executionEnded(harness.ports, statusChange({ ...run, status: "FAILED", label: "ScoreTest" }));
+  await executionEnded(harness.ports, statusChange({ ...run, status: "ABORTED", name: "copy" }));
+  await executionEnded(harness.ports, statusChange({ name: "no-run", status: "FAILED" }));
+  await harness.sweep();
+  expect([(await harness.recordOf(run)).status, harness.notices.topic]).toEqual(["running", []]);
 });
 
 test("an event counts even while the execution is still described as running", async () => {
-  const { world, run } = await started();
-  await executionEnded(world.ports, statusChange({ ...run, status: "ABORTED" }));
-  expect((await world.recordOf(run)).status).toBe("stopped");
+  const { harness, run } = await started();
+  await executionEnded(harness.ports, statusChange({ ...run, status: "ABORTED" }));
+  expect((await harness.recordOf(run)).status).toBe("stopped");
 });
 
 test("late news of an old attempt changes nothing for the next", async () => {
-  const { world, run } = await started();
-  await world.end(run, "ABORTED");
-  await world.submit();
-  await world.end(run, "ABORTED");
-  expect(await world.ports.records.query("open", "lock#")).toHaveLength(1);
-  await world.end(world.runs[1], "TIMED_OUT");
-  await world.end(run, "ABORTED");
-  expect((await world.recordOf(run)).error.name).toBe("TimedOut");
-  expect(world.notices.topic).toHaveLength(2);
+  const { harness, run } = await started();
+  await harness.end(run, "ABORTED");
+  await harness.submit();
+  await harness.end(run, "ABORTED");
+  expect(await harness.ports.records.query("open", "lock#")).toHaveLength(1);
+  await harness.end(harness.runs[1], "TIMED_OUT");
+  await harness.end(run, "ABORTED");
+  expect((await harness.recordOf(run)).error.name).toBe("TimedOut");
+  expect(harness.notices.topic).toHaveLength(2);
 });
 
 test("a notice that one channel refuses is sent there later, and only there", async () => {
-  const { world, run } = await started();
-  world.notices.down.add("bus");
-  await world.complete(run);
-  await world.pass(900);
-  await expect(world.sweep()).rejects.toThrow("could not finish");
-  world.notices.down.clear();
-  await world.sweep();
-  await world.sweep();
-  expect([world.notices.topic.length, world.notices.bus.length]).toEqual([1, 1]);
+  const { harness, run } = await started();
+  harness.notices.down.add("bus");
+  await harness.complete(run);
+  await harness.pass(900);
+  await expect(harness.sweep()).rejects.toThrow("could not finish");
+  harness.notices.down.clear();
+  await harness.sweep();
+  await harness.sweep();
+  expect([harness.notices.topic.length, harness.notices.bus.length]).toEqual([1, 1]);
 });
 
 test("an idle sweep makes two reads and no write", async () => {
-  const { world, run } = await started();
-  await world.complete(run);
-  await world.pass(3600);
-  await world.sweep();
-  const spies = (["get", "query", "put", "delete"] as const).map((name) => vi.spyOn(world.ports.records, name));
-  await world.sweep();
+  const { harness, run } = await started();
+  await harness.complete(run);
+  await harness.pass(3600);
+  await harness.sweep();
+  const spies = (["get", "query", "put", "delete"] as const).map((name) => vi.spyOn(harness.ports.records, name));
+  await harness.sweep();
   expect(spies.map((spy) => spy.mock.calls.length)).toEqual([1, 1, 0, 0]);
 });
 
 test("a notice is text for e-mail and JSON for the rest, and an entry that EventBridge drops is an error", async () => {
-  const { world, run } = await started();
-  await world.complete(run);
-  const [notice] = world.notices.topic;
+  const { harness, run } = await started();
+  await harness.complete(run);
+  const [notice] = harness.notices.topic;
   const sent = [];
   const client = {
     async send({ input }) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { intakeWorld } from "../support/intake-harness.ts";
+import { intakeHarness } from "../support/intake-harness.ts";
 import { taskFiles } from "../support/scripted-task.ts";
 
 const judgedBy = (model) => ({ name: "judge", rubric: "Names the right queue.", model });
@@ -14,15 +14,15 @@ describe("a task that asks for more than the stack allows", () => {
     [{ reflection: "ollama/gemma3:12b" }, {}, { concurrency: 4 }, "half of the stack's maxLambdas"],
     [{ metric: judgedBy("ollama/gemma3:12b") }, {}, { concurrency: 4 }, "half of the stack's maxLambdas"],
   ])("is lowered, with a note: %j", async (settings, limits, expected, note) => {
-    const world = intakeWorld({ limits });
-    await world.submit(taskFiles(settings));
-    const { task, notes } = await world.snapshotOf(world.runs[0]);
+    const harness = intakeHarness({ limits });
+    await harness.submit(taskFiles(settings));
+    const { task, notes } = await harness.snapshotOf(harness.runs[0]);
     expect(task).toMatchObject(expected);
     expect(notes).toEqual([expect.stringContaining(note)]);
   });
 
   test("is told so when the stack's limit is too little for it", async () => {
-    const { cause } = await intakeWorld({ limits: { maxRunCostUsd: 0.001 } }).submit();
+    const { cause } = await intakeHarness({ limits: { maxRunCostUsd: 0.001 } }).submit();
     expect(cause).toMatch(/too little for one useful pass.*the stack's maxRunCostUsd/s);
   });
 });
@@ -44,94 +44,94 @@ describe("a task's own price", () => {
     [{ student: priced("bedrock/anthropic.claude-sonnet-5-6", 1, 10) }, '"input" is 1, below 2,'],
     [{ student: priced(UNLISTED, 3, 20) }, '"input" is 3, below 4, the dearest listed price'],
   ])("is refused when it would get past the stack's limits: %j", async (settings, cause) => {
-    const world = intakeWorld();
-    await world.sync(taskFiles(settings));
-    expect(await world.errorsOf()).toMatch(/^espo\.yaml:\d+: In the price of /);
-    expect(await world.errorsOf()).toContain(cause);
-    expect(world.runs).toEqual([]);
+    const harness = intakeHarness();
+    await harness.sync(taskFiles(settings));
+    expect(await harness.errorsOf()).toMatch(/^espo\.yaml:\d+: In the price of /);
+    expect(await harness.errorsOf()).toContain(cause);
+    expect(harness.runs).toEqual([]);
   });
 
   test.each([priced(HAIKU, 0.1, 0.5), priced(EU_SONNET, 2.2, 11), priced(UNLISTED, 4, 20), priced("openai/own", 0, 0)])(
     "is taken for %j",
     async (student) => {
-      const world = intakeWorld();
-      expect(await world.submit(taskFiles({ student }))).toMatchObject({ status: "SUCCEEDED" });
-      expect((await world.snapshotOf(world.runs[0])).task.student.price).toMatchObject(student.price);
+      const harness = intakeHarness();
+      expect(await harness.submit(taskFiles({ student }))).toMatchObject({ status: "SUCCEEDED" });
+      expect((await harness.snapshotOf(harness.runs[0])).task.student.price).toMatchObject(student.price);
     },
   );
 });
 
 describe("the month's limit", () => {
   test("makes a run wait for what others hold, and refuses one that can no longer fit", async () => {
-    const world = intakeWorld({ limits: { maxMonthlyCostUsd: 8 } });
-    await Promise.all(["a", "b"].map((name) => world.sync(taskFiles({ name }), `tasks/${name}/`)));
-    expect(world.runs).toHaveLength(1);
-    await world.complete(world.runs[0], 2);
-    await world.pass();
-    await world.complete(world.runs[1], 2);
+    const harness = intakeHarness({ limits: { maxMonthlyCostUsd: 8 } });
+    await Promise.all(["a", "b"].map((name) => harness.sync(taskFiles({ name }), `tasks/${name}/`)));
+    expect(harness.runs).toHaveLength(1);
+    await harness.complete(harness.runs[0], 2);
+    await harness.pass();
+    await harness.complete(harness.runs[1], 2);
 
-    await world.sync();
-    expect(await world.errorsOf()).toContain("The run may cost $5.00, and $4.00 is left of this month's $8.00.");
-    expect(world.runs).toHaveLength(2);
+    await harness.sync();
+    expect(await harness.errorsOf()).toContain("The run may cost $5.00, and $4.00 is left of this month's $8.00.");
+    expect(harness.runs).toHaveLength(2);
 
-    await world.pass(31 * 86_400);
-    world.send({ folder: "tasks/routing/" });
-    await world.pass();
-    expect([world.runs.length, await world.errorsOf()]).toEqual([3, undefined]);
+    await harness.pass(31 * 86_400);
+    harness.send({ folder: "tasks/routing/" });
+    await harness.pass();
+    expect([harness.runs.length, await harness.errorsOf()]).toEqual([3, undefined]);
   });
 
   test("holds only the rest of a resumed run's cap", async () => {
-    const world = intakeWorld({ limits: { maxMonthlyCostUsd: 5 } });
-    await world.submit();
-    await world.spend(world.runs[0], 4);
-    await world.end(world.runs[0], "ABORTED");
-    await world.submit();
-    expect(world.runs).toHaveLength(2);
+    const harness = intakeHarness({ limits: { maxMonthlyCostUsd: 5 } });
+    await harness.submit();
+    await harness.spend(harness.runs[0], 4);
+    await harness.end(harness.runs[0], "ABORTED");
+    await harness.submit();
+    expect(harness.runs).toHaveLength(2);
   });
 });
 
 describe("an execution started by hand", () => {
-  async function byHand(world, attempt = "by-hand") {
-    await world.ports.runs.start("by-hand", { runId: world.runs[0].input.runId, attempt });
-    const { status, cause } = await world.execute(world.runs.at(-1));
-    expect([status, world.requests]).toEqual(["FAILED", []]);
+  async function byHand(harness, attempt = "by-hand") {
+    await harness.ports.runs.start("by-hand", { runId: harness.runs[0].input.runId, attempt });
+    const { status, cause } = await harness.execute(harness.runs.at(-1));
+    expect([status, harness.requests]).toEqual(["FAILED", []]);
     return cause;
   }
   async function stopped() {
-    const world = intakeWorld();
-    await world.submit();
-    await world.end(world.runs[0], "ABORTED");
-    return world;
+    const harness = intakeHarness();
+    await harness.submit();
+    await harness.end(harness.runs[0], "ABORTED");
+    return harness;
   }
 
   test.each([
     [{ maxRunCostUsd: 1 }, "maxCostUsd is 5, and the stack allows 1"],
     [{ maxConcurrency: 2 }, "concurrency is 16, and the stack allows 2"],
   ])("cannot pass %j", async (limits, message) => {
-    const world = await stopped();
-    Object.assign(world.ports.limits, limits);
-    expect(await byHand(world)).toContain(message);
-    expect(await world.ports.records.query("open")).toEqual([]);
+    const harness = await stopped();
+    Object.assign(harness.ports.limits, limits);
+    expect(await byHand(harness)).toContain(message);
+    expect(await harness.ports.records.query("open")).toEqual([]);
   });
 
   test("cannot pass the month's limit", async () => {
-    const world = await stopped();
-    world.ports.limits.maxMonthlyCostUsd = 8;
-    await world.submit(taskFiles({ name: "other" }));
-    expect(await byHand(world)).toContain("held by other runs");
+    const harness = await stopped();
+    harness.ports.limits.maxMonthlyCostUsd = 8;
+    await harness.submit(taskFiles({ name: "other" }));
+    expect(await byHand(harness)).toContain("held by other runs");
   });
 
   test("cannot use an attempt that has ended", async () => {
-    const world = await stopped();
-    expect(await byHand(world, world.runs[0].name)).toContain("has ended");
+    const harness = await stopped();
+    expect(await byHand(harness, harness.runs[0].name)).toContain("has ended");
   });
 
   test("does not disturb the task's active run", async () => {
-    const world = intakeWorld();
-    await world.submit();
-    expect(await byHand(world)).toContain("already has an active run");
-    await world.end(world.runs[1], "FAILED");
-    expect(await world.recordOf(world.runs[0])).toMatchObject({ status: "running", attempt: world.runs[0].name });
-    expect(world.notices.topic).toEqual([]);
+    const harness = intakeHarness();
+    await harness.submit();
+    expect(await byHand(harness)).toContain("already has an active run");
+    await harness.end(harness.runs[1], "FAILED");
+    expect(await harness.recordOf(harness.runs[0])).toMatchObject({ status: "running", attempt: harness.runs[0].name });
+    expect(harness.notices.topic).toEqual([]);
   });
 });

@@ -1,13 +1,13 @@
 import { onTestFinished } from "vitest";
-import { execute } from "../../cli/laptop.ts";
+import { executeAttempt } from "../../cli/laptop.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
-import { readResult } from "../../src/lifecycle/ending.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { costOf } from "../../src/models/cost.ts";
+import { readResult } from "../../src/results/result-file.ts";
 import { isFinished } from "../../src/run/status.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { startBatchServer } from "../support/model-server/batches.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { isReflection, scriptedModels } from "../support/scripted-task.ts";
@@ -28,14 +28,14 @@ export async function batchServers(now, respond = scriptedModels) {
 
 /** Runs a step, and passes on `clock` the time that the workflow would then wait. */
 export const skippingWaits = (clock) => async (event, ports) => {
-  const output = (await runStep(event, ports)) as { waitSeconds?: number };
+  const output = (await runState(event, ports)) as { waitSeconds?: number };
   clock.now += 1000 * (output.waitSeconds ?? 0);
   return output.waitSeconds ? { ...output, waitSeconds: 0 } : output;
 };
 
 /** The real workflow and SDK against loopback servers, with stores in memory and a clock that the waits move. */
-export async function batchWorld({ settings = {}, files = {}, respond = scriptedModels } = {}) {
-  const { clock, folder, ports } = memoryWorld({ settings: { ...SMALL, batch: true, ...settings }, files });
+export async function batchHarness({ settings = {}, files = {}, respond = scriptedModels } = {}) {
+  const { clock, folder, ports } = memoryHarness({ settings: { ...SMALL, batch: true, ...settings }, files });
   const { server, api, models } = await batchServers(ports.now, respond);
   const loaded = await loadTask(folder);
   const { student, reflection } = loaded.task;
@@ -50,10 +50,10 @@ export async function batchWorld({ settings = {}, files = {}, respond = scripted
     studentUsd: () => studentRequests().reduce((sum, { tokens }) => sum + costOf(student, tokens), 0),
     reflectionUsd: () =>
       server.requests.filter(isReflection).reduce((sum, { tokens }) => sum + costOf(reflection, tokens), 0),
-    async run(invokeStep = step, signal = ports.signal) {
+    async run(invokeState = step, signal = ports.signal) {
       const run = await createRun(ports, loaded, clock.now);
       const ref = { runId: run.runId, attempt: `attempt-${++attempts}` };
-      if (!isFinished(run.status)) await execute(ref, { ...ports, models, signal }, invokeStep);
+      if (!isFinished(run.status)) await executeAttempt(ref, { ...ports, models, signal }, invokeState);
       return readResult(ports.files, run);
     },
   };

@@ -4,11 +4,11 @@ import { readLedger, usageOf } from "../../src/budget/ledger.ts";
 import { totalOf } from "../../src/budget/usage.ts";
 import { secondsToWait } from "../../src/states/batch.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { claudeProtocol } from "../support/model-server/claude.ts";
 import { queueOf, scriptedModels, textOf } from "../support/scripted-task.ts";
-import { twoStepWorld } from "../support/two-step-task.ts";
-import { batchWorld, HOUR_MS, SMALL } from "./harness.ts";
+import { twoStepHarness } from "../support/two-step-task.ts";
+import { batchHarness, HOUR_MS, SMALL } from "./harness.ts";
 
 /** What neither batches nor their faults may change. */
 function findings(result) {
@@ -16,24 +16,24 @@ function findings(result) {
   return rest;
 }
 const unbatched = ({ settings = {}, ...rest } = {}) =>
-  memoryWorld({ settings: { ...SMALL, ...settings }, ...rest }).run();
+  memoryHarness({ settings: { ...SMALL, ...settings }, ...rest }).run();
 const errored = (status) => ({ type: "errored", error: claudeProtocol.error(status, "scripted").body });
 const sizes = ({ api }) => api.batches.map(({ requests }) => requests.length);
 const reportOf = ({ ports }, { runId }) => ports.files.read(`results/routing/${runId}/report.html`);
 
 const plainResult = once(unbatched);
 
-async function expectUnharmed(world, result) {
+async function expectUnharmed(harness, result) {
   const plain = await plainResult();
   expect(findings(result)).toEqual(findings(plain));
-  expect(world.studentRequests()).toHaveLength(plain.usage.studentCalls);
+  expect(harness.studentRequests()).toHaveLength(plain.usage.studentCalls);
   expect(result.usage).toMatchObject({ studentCalls: plain.usage.studentCalls, unconfirmedUsd: 0 });
 }
 
 /** Ends the attempt once its first batch is out. */
-const afterSubmitting = (world, end) => async (event, ports) => {
-  if (world.api.batches.length > 0 && event.step === "Batch") end();
-  return world.step(event, ports);
+const afterSubmitting = (harness, end) => async (event, ports) => {
+  if (harness.api.batches.length > 0 && event.handler === "Batch") end();
+  return harness.step(event, ports);
 };
 const die = () => {
   throw new Error("Killed.");
@@ -41,22 +41,22 @@ const die = () => {
 
 test("batches give the same result at half the student's cost, and a finished task makes no call", async () => {
   const settings = { test: 24 };
-  const [plain, world] = [
-    await batchWorld({ settings: { ...settings, batch: false } }),
-    await batchWorld({ settings }),
+  const [plain, harness] = [
+    await batchHarness({ settings: { ...settings, batch: false } }),
+    await batchHarness({ settings }),
   ];
-  const [expected, result] = [await plain.run(), await world.run()];
+  const [expected, result] = [await plain.run(), await harness.run()];
 
   expect(expected).toMatchObject({ status: "completed", verdict: "better" });
   expect(findings(result)).toEqual(findings(expected));
   expect(result.notes).toEqual(expected.notes);
-  expect([sizes(plain), world.directCalls()]).toEqual([[], 0]);
-  expect(world.studentUsd()).toBeCloseTo(plain.studentUsd(), 10);
+  expect([sizes(plain), harness.directCalls()]).toEqual([[], 0]);
+  expect(harness.studentUsd()).toBeCloseTo(plain.studentUsd(), 10);
   expect(expected.usage.costUsd - plain.reflectionUsd()).toBeCloseTo(plain.studentUsd(), 7);
-  expect(result.usage.costUsd - world.reflectionUsd()).toBeCloseTo(plain.studentUsd() / 2, 7);
+  expect(result.usage.costUsd - harness.reflectionUsd()).toBeCloseTo(plain.studentUsd() / 2, 7);
   expect({ ...result.usage, costUsd: 0 }).toEqual({ ...expected.usage, costUsd: 0 });
 
-  const [before, after] = [await reportOf(plain, expected), await reportOf(world, result)];
+  const [before, after] = [await reportOf(plain, expected), await reportOf(harness, result)];
   const servingCost = (page) =>
     page
       .split("Cost per 1,000 calls")
@@ -66,17 +66,17 @@ test("batches give the same result at half the student's cost, and a finished ta
   expect(servingCost(after)).toEqual(servingCost(before));
   expect([before, after].map((page) => page.includes("Median latency"))).toEqual([true, false]);
 
-  const sent = sizes(world);
-  expect(await world.run()).toEqual(result);
-  expect([sizes(world), world.directCalls()]).toEqual([sent, 0]);
+  const sent = sizes(harness);
+  expect(await harness.run()).toEqual(result);
+  expect([sizes(harness), harness.directCalls()]).toEqual([sent, 0]);
 });
 
 test("a program sends a batch for each step", async () => {
-  const world = await batchWorld(twoStepWorld());
-  expect(findings(await world.run())).toEqual(findings(await unbatched(twoStepWorld())));
+  const harness = await batchHarness(twoStepHarness());
+  expect(findings(await harness.run())).toEqual(findings(await unbatched(twoStepHarness())));
   const stepsIn = ({ requests }) => [...new Set(requests.map(({ params }) => params.system.split(" ")[0]))];
-  expect(world.api.batches.slice(0, 2).map(stepsIn)).toEqual([["Name"], ["Route"]]);
-  expect(world.directCalls()).toBe(0);
+  expect(harness.api.batches.slice(0, 2).map(stepsIn)).toEqual([["Name"], ["Route"]]);
+  expect(harness.directCalls()).toBe(0);
 });
 
 test("a judge is called directly at the normal price, and the result is the same", async () => {
@@ -89,50 +89,50 @@ test("a judge is called directly at the normal price, and the result is the same
   const metric = { name: "judge", rubric: "Names the right queue." };
   // One lane, as two may each pay for the same grade.
   const settings = { metric, concurrency: 8 };
-  const plain = await batchWorld({ settings: { ...settings, batch: false }, respond });
-  const world = await batchWorld({ settings, respond });
-  const [expected, result] = [await plain.run(), await world.run()];
+  const plain = await batchHarness({ settings: { ...settings, batch: false }, respond });
+  const harness = await batchHarness({ settings, respond });
+  const [expected, result] = [await plain.run(), await harness.run()];
 
   expect(expected.usage.judgeCalls).toBeGreaterThan(0);
   expect(findings(result)).toEqual(findings(expected));
   expect({ ...result.usage, costUsd: 0 }).toEqual({ ...expected.usage, costUsd: 0 });
-  expect(world.api.direct).toHaveLength(result.usage.judgeCalls + result.usage.reflectionCalls);
+  expect(harness.api.direct).toHaveLength(result.usage.judgeCalls + result.usage.reflectionCalls);
   expect(expected.usage.costUsd - result.usage.costUsd).toBeCloseTo(plain.studentUsd() / 2, 7);
 });
 
 test("failed items are sent again, and those that no batch answers are called directly", async () => {
-  const world = await batchWorld();
-  world.api.script.resultOf = ({ messages: [{ content }] }, { id }) => {
+  const harness = await batchHarness();
+  harness.api.script.resultOf = ({ messages: [{ content }] }, { id }) => {
     const row = Number(/^train ticket (\d)/.exec(content)?.[1]);
     return (id === "msgbatch_0" ? [errored(529), errored(400), { type: "expired" }, errored(500)] : [errored(529)])[
       row
     ];
   };
-  const result = await world.run();
-  await expectUnharmed(world, result);
-  expect(sizes(world).slice(0, 3)).toEqual([8, 3, 1]);
-  expect(world.directCalls()).toBe(2);
+  const result = await harness.run();
+  await expectUnharmed(harness, result);
+  expect(sizes(harness).slice(0, 3)).toEqual([8, 3, 1]);
+  expect(harness.directCalls()).toBe(2);
   expect(result.notes.join()).toContain("Made 2 student calls outside batches");
 });
 
 test("an outage and a download that breaks off cost nothing twice", async () => {
-  const world = await batchWorld();
+  const harness = await batchHarness();
   const seen = new Set();
-  world.api.script.intercept = async (route, serve) => {
+  harness.api.script.intercept = async (route, serve) => {
     if (seen.has(route) || !seen.add(route)) return serve();
     if (route !== "results") return claudeProtocol.error(529, "Overloaded");
     const { body } = await serve();
     return { status: 200, body: body.split("\n").slice(0, 3).join("\n") };
   };
-  await expectUnharmed(world, await world.run());
+  await expectUnharmed(harness, await harness.run());
   expect([...seen]).toEqual(["submit", "list", "retrieve", "results"]);
-  expect(world.directCalls()).toBe(0);
+  expect(harness.directCalls()).toBe(0);
 });
 
 test("a refused submission fails the run, and holds no money", async () => {
-  const world = await batchWorld();
-  world.api.script.intercept = () => claudeProtocol.error(402, "No credit");
-  expect(await world.run()).toMatchObject({
+  const harness = await batchHarness();
+  harness.api.script.intercept = () => claudeProtocol.error(402, "No credit");
+  expect(await harness.run()).toMatchObject({
     status: "failed",
     error: { message: expect.stringContaining("spend limit") },
     usage: { costUsd: 0, unconfirmedUsd: 0 },
@@ -141,12 +141,12 @@ test("a refused submission fails the run, and holds no money", async () => {
 
 describe("a resumed run", () => {
   test("picks up its batch, whose worst case stayed held", async () => {
-    const world = await batchWorld();
-    const failed = await world.run(afterSubmitting(world, die));
+    const harness = await batchHarness();
+    const failed = await harness.run(afterSubmitting(harness, die));
     expect(failed).toMatchObject({ status: "failed", usage: { unconfirmedCalls: 8 } });
-    world.clock.now += 30 * HOUR_MS;
-    await expectUnharmed(world, await world.run());
-    expect(world.api.batches.map(({ requests }) => requests[0].params.messages[0].content.split(" ")[0])).toEqual([
+    harness.clock.now += 30 * HOUR_MS;
+    await expectUnharmed(harness, await harness.run());
+    expect(harness.api.batches.map(({ requests }) => requests[0].params.messages[0].content.split(" ")[0])).toEqual([
       "train",
       "validation",
       "test",
@@ -155,8 +155,8 @@ describe("a resumed run", () => {
   });
 
   test("finds a batch whose id was lost, and leaves a stranger's of the same size alone", async () => {
-    const world = await batchWorld();
-    const { api } = world;
+    const harness = await batchHarness();
+    const { api } = harness;
     const stop = new AbortController();
     api.script.takesMs = HOUR_MS;
     api.script.resultOf = ({ model }) => (model ? undefined : { type: "expired" });
@@ -170,29 +170,29 @@ describe("a resumed run", () => {
       stop.abort();
       return "reset";
     };
-    expect(await world.run(world.step, stop.signal)).toMatchObject({
+    expect(await harness.run(harness.step, stop.signal)).toMatchObject({
       status: "stopped",
       usage: { unconfirmedCalls: 8 },
     });
-    await expectUnharmed(world, await world.run());
+    await expectUnharmed(harness, await harness.run());
     expect(api.batches.filter(({ cancelled }) => cancelled)).toEqual([]);
     expect(api.batches).toHaveLength(5);
   });
 
   test("asks only for what the batch that its stop cancelled had not answered", async () => {
-    const world = await batchWorld();
+    const harness = await batchHarness();
     const stop = new AbortController();
-    world.api.script.takesMs = HOUR_MS;
-    const stopped = await world.run(
-      afterSubmitting(world, () => stop.abort()),
+    harness.api.script.takesMs = HOUR_MS;
+    const stopped = await harness.run(
+      afterSubmitting(harness, () => stop.abort()),
       stop.signal,
     );
-    expect(world.api.batches).toMatchObject([{ cancelled: true }]);
+    expect(harness.api.batches).toMatchObject([{ cancelled: true }]);
     expect(stopped).toMatchObject({ status: "stopped", usage: { studentCalls: 4, unconfirmedUsd: 0 } });
-    expect(stopped.usage.costUsd).toBeCloseTo(world.studentUsd() / 2, 7);
+    expect(stopped.usage.costUsd).toBeCloseTo(harness.studentUsd() / 2, 7);
 
-    await expectUnharmed(world, await world.run());
-    expect(sizes(world).slice(0, 2)).toEqual([8, 4]);
+    await expectUnharmed(harness, await harness.run());
+    expect(sizes(harness).slice(0, 2)).toEqual([8, 4]);
   });
 });
 
@@ -201,28 +201,28 @@ test("a wave is split so that the cap holds even if every reply is as long as it
   const student = { model: "anthropic/claude-sonnet-4-6", maxTokens: 4000 };
   const reflection = { model: "anthropic/claude-haiku-5-5" };
   const settings = { student, reflection, maxCostUsd, train: 24 };
-  const world = await batchWorld({ settings });
+  const harness = await batchHarness({ settings });
   let mostHeld = 0;
-  const result = await world.run(async (event, ports) => {
+  const result = await harness.run(async (event, ports) => {
     const held = totalOf(usageOf(await readLedger(ports.records, event.state.runId))).usd;
     mostHeld = Math.max(mostHeld, held);
-    return world.step(event, ports);
+    return harness.step(event, ports);
   });
   expect(findings(result)).toEqual(findings(await unbatched({ settings })));
   const longestUsd = (4000 * 15) / 2e6;
-  expect(sizes(world)[0]).toBeLessThan(24);
-  expect(Math.max(...sizes(world)) * longestUsd).toBeLessThan(mostHeld);
+  expect(sizes(harness)[0]).toBeLessThan(24);
+  expect(Math.max(...sizes(harness)) * longestUsd).toBeLessThan(mostHeld);
   expect(mostHeld).toBeLessThanOrEqual(maxCostUsd);
-  expect(world.directCalls()).toBe(0);
+  expect(harness.directCalls()).toBe(0);
 });
 
 test("a run that reaches its cap in a batch still ends tested", async () => {
-  const world = await batchWorld({ settings: { maxCalls: 52 } });
-  const result = await world.run();
+  const harness = await batchHarness({ settings: { maxCalls: 52 } });
+  const result = await harness.run();
   expect(result).toMatchObject({ status: "budget_exhausted", rows: { test: 8 } });
-  expect(result.usage.studentCalls).toBe(world.studentRequests().length);
+  expect(result.usage.studentCalls).toBe(harness.studentRequests().length);
   expect(result.usage.studentCalls + result.usage.reflectionCalls).toBeLessThanOrEqual(52);
-  expect(world.directCalls()).toBe(0);
+  expect(harness.directCalls()).toBe(0);
 });
 
 test.each([0.01, 1, 24])(

@@ -1,47 +1,47 @@
 import { expect, test } from "vitest";
 import { stopCommand } from "../../cli/commands/stop.ts";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { laptopPlace } from "../../cli/laptop-backend.ts";
+import { laptopBackend } from "../../cli/laptop-backend.ts";
 import { readMonth } from "../../src/budget/month.ts";
 import { findRun, statusKey } from "../../src/run/status.ts";
-import { runStep, stepEvent } from "../../src/states/index.ts";
+import { runState, stateEvent } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { captured } from "../cli/commands/output.ts";
-import { intakeWorld } from "../support/intake-harness.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { intakeHarness } from "../support/intake-harness.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { scratchFolder, taskFiles } from "../support/scripted-task.ts";
 import { batchServers, HOUR_MS, SMALL } from "./harness.ts";
 
 const FILES = taskFiles({ ...SMALL, batch: true });
 
 async function waitingInCloud() {
-  const world = intakeWorld();
-  const { api, models } = await batchServers(world.ports.now);
+  const harness = intakeHarness();
+  const { api, models } = await batchServers(harness.ports.now);
   api.script.takesMs = HOUR_MS;
-  const { records, files, now } = world.ports;
-  const ports = { ...memoryWorld().ports, records, files, now, models };
-  const step = (event) => runStep(stepEvent.parse(event), ports);
-  Object.assign(world.ports, { windUpBatch: (state) => step({ step: "WindUpBatch", state }) });
-  await world.submit(FILES);
-  const [run] = world.runs;
-  await world.step("Start", run.input);
-  await step({ step: "Batch", wave: "baseline", state: run.input });
+  const { records, files, now } = harness.ports;
+  const ports = { ...memoryHarness().ports, records, files, now, models };
+  const step = (event) => runState(stateEvent.parse(event), ports);
+  Object.assign(harness.ports, { cancelBatch: (state) => step({ handler: "CancelBatch", state }) });
+  await harness.submit(FILES);
+  const [run] = harness.runs;
+  await harness.step("Start", run.input);
+  await step({ handler: "Batch", evaluation: "trainErrors", state: run.input });
   async function month() {
     const { spentUsd, shares } = await readMonth(records, now());
     return { spentUsd, heldUsd: shares[run.input.runId]?.heldUsd ?? 0 };
   }
-  return { world, api, run, month };
+  return { harness, api, run, month };
 }
 
 test.each(["event", "sweep"])(
   "an abort that arrives by the %s cancels the batch, and pays for its answers",
   async (route) => {
-    const { world, api, run, month } = await waitingInCloud();
-    await world.end(run, "ABORTED", { lost: route === "sweep" });
-    if (route === "sweep") await world.sweep();
+    const { harness, api, run, month } = await waitingInCloud();
+    await harness.end(run, "ABORTED", { lost: route === "sweep" });
+    if (route === "sweep") await harness.sweep();
 
     expect(api.batches).toMatchObject([{ cancelled: true }]);
-    const { status, costUsd } = await world.recordOf(run);
+    const { status, costUsd } = await harness.recordOf(run);
     expect(status).toBe("stopped");
     expect(costUsd).toBeGreaterThan(0);
     expect(await month()).toEqual({ spentUsd: expect.closeTo(costUsd, 7), heldUsd: 0 });
@@ -49,24 +49,24 @@ test.each(["event", "sweep"])(
 );
 
 test("a timed-out run's batch goes on, held against the month until the sweep fetches it", async () => {
-  const { world, api, run, month } = await waitingInCloud();
-  await world.end(run, "TIMED_OUT");
-  await world.sweep();
+  const { harness, api, run, month } = await waitingInCloud();
+  await harness.end(run, "TIMED_OUT");
+  await harness.sweep();
   const { heldUsd } = await month();
   expect(heldUsd).toBeGreaterThan((8 * 4096 * 0.5) / 2e6);
 
-  world.clock.now += 2 * HOUR_MS;
-  await world.sweep();
+  harness.clock.now += 2 * HOUR_MS;
+  await harness.sweep();
   expect(api.batches).toMatchObject([{ cancelled: false }]);
-  const { costUsd } = await world.recordOf(run);
+  const { costUsd } = await harness.recordOf(run);
   expect(costUsd).toBeGreaterThan(0);
   expect(await month()).toEqual({ spentUsd: expect.closeTo(costUsd, 7), heldUsd: 0 });
 });
 
 test("espo stop --cloud names the batch that a failed run left", async () => {
-  const { world, run } = await waitingInCloud();
-  await world.end(run, "TIMED_OUT");
-  const place = { stores: world.ports, isLive: async () => false };
+  const { harness, run } = await waitingInCloud();
+  await harness.end(run, "TIMED_OUT");
+  const place = { stores: harness.ports, isLive: async () => false };
   const { stdout } = await captured(() => stopCommand(place, run.input.runId, {}));
   expect(stdout).toContain("Its batch msgbatch_0 may still be running");
 });
@@ -78,13 +78,13 @@ test.each([
   const { api, env, models } = await batchServers(Date.now);
   api.script.takesMs = HOUR_MS;
   const home = scratchFolder();
-  async function invokeStep(event, ports) {
-    const output = await runStep(event, ports);
-    if (event.step === "Batch") throw new Error("Killed.");
+  async function invokeState(event, ports) {
+    const output = await runState(event, ports);
+    if (event.handler === "Batch") throw new Error("Killed.");
     return output;
   }
-  const { runId } = await runOnLaptop(await loadTask(scratchFolder(FILES)), { home, models, invokeStep });
-  const place = laptopPlace(home, env);
+  const { runId } = await runOnLaptop(await loadTask(scratchFolder(FILES)), { home, models, invokeState });
+  const place = laptopBackend(home, env);
   const { records } = place.stores;
   await records.put(statusKey(runId), { ...(await findRun(records, runId)), status });
 

@@ -41,7 +41,7 @@ function respond(request) {
   return `First I think. <answer>${answers[text.slice(0, 3)]}</answer>`;
 }
 
-async function world() {
+async function harness() {
   const [upstream, server, home] = [await startUpstream(), await startModelServer(respond), scratchFolder()];
   onTestFinished(() => server.close());
   const out = join(home, "paper");
@@ -62,7 +62,7 @@ async function world() {
 
 describe("the paper's tables", () => {
   test("the main table takes every task from download to test score", async () => {
-    const { run, saved, server, upstream } = await world();
+    const { run, saved, server, upstream } = await harness();
     const tables = await run("main", ...FREE, ...ONE_PROPOSAL);
     expect(Object.keys(saved("main"))).toEqual(SET_NAMES);
     for (const set of SET_NAMES.filter((name) => name !== "pupa"))
@@ -83,7 +83,7 @@ describe("the paper's tables", () => {
   });
 
   test("priced models need a cap, which is shown first and divided among the tasks", async () => {
-    const { run, saved, server, estimates } = await world();
+    const { run, saved, server, estimates } = await harness();
     const args = ["main", ...PRICED, ...ONE_PROPOSAL, "--tasks", "tweet,gsm8k"];
     expect(await run(...args, "--estimate")).toMatch(/all +\d+ +\$0\.\d+/);
     await expect(run(...args)).rejects.toThrow("there is no cap");
@@ -96,7 +96,7 @@ describe("the paper's tables", () => {
   });
 
   test("the strategies come from one search", async () => {
-    const { run, saved, server } = await world();
+    const { run, saved, server } = await harness();
     const tables = await run("strategies", ...FREE, "--tasks", "gsm8k");
     expect(tables).toMatch(/gsm8k( +100\.0%){4}/);
     expect(tables).toMatch(/gsm8k +6 +1\.00 +-/);
@@ -116,7 +116,7 @@ describe("the paper's tables", () => {
       );
     expect(settingsIn("ablation")).toMatchObject({ none: "3 1 1", D: "all 1 1", "K+B": "3 4 20", "D+K+B": "all 4 20" });
     expect(settingsIn("sweeps")).toMatchObject({ "K=2": "all 2 20", "B=30": "all 4 30", "m=8": "8 4 20" });
-    const tables = await (await world()).run("ablation", ...FREE, "--rounds", "0");
+    const tables = await (await harness()).run("ablation", ...FREE, "--rounds", "0");
     expect(tables).toMatch(/against none.*\n +none +100\.0% +- .*(\n +[DKB+]+ +100\.0% +\+0\.0 \(-.*){7}/);
   });
 
@@ -131,7 +131,7 @@ describe("the paper's tables", () => {
 
 describe("the paper's data", () => {
   test.each(SET_NAMES)("%s has a strong starting prompt too", async (set) => {
-    const { prepare } = await world();
+    const { prepare } = await harness();
     const [weak, strong] = [await prepare(set), await prepare(set, "--start", "strong")];
     expect(strong.task.prompt.length).toBeGreaterThan(weak.task.prompt.length);
     expect(strong.rows).toEqual(weak.rows);
@@ -142,12 +142,12 @@ describe("the paper's data", () => {
     [["--reflection", "anthropic/claude-sonnet-5-6"], "claude-haiku-5-5"],
     [["--reflection", "anthropic/claude-sonnet-5-6", "--judge", "ollama/fair"], "fair"],
   ])("with %j, PUPA's judges and untrusted model are %s", async (args, model) => {
-    const { task } = await (await world()).prepare("pupa", ...args);
+    const { task } = await (await harness()).prepare("pupa", ...args);
     expect([task.steps[1], ...judgesOf(task.metric)].map((part) => part.model.model)).toEqual([model, model, model]);
   });
 
   test("a folder gives its first rows, and nothing is downloaded", async () => {
-    const { prepare, upstream } = await world();
+    const { prepare, upstream } = await harness();
     const file = (split) =>
       range(5)
         .map((n) => `${JSON.stringify({ id: `${n}`, question: `${split} ${n}?`, answer: "1" })}\r\n`)
@@ -162,7 +162,7 @@ describe("the paper's data", () => {
   });
 
   test("a failed or foreign download is named, and is not kept", async () => {
-    const { prepare, upstream } = await world();
+    const { prepare, upstream } = await harness();
     upstream.replace = { status: 503 };
     await expect(prepare("hover")).rejects.toThrow(/Cannot download .*hover_dev.*status 503/);
     upstream.replace = { body: "<html>Sign in to this network</html>" };

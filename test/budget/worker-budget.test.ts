@@ -6,7 +6,7 @@ import { seededRandom } from "../../src/base/random.ts";
 import { changeLedger, readLedger, reclaimLeases, usageOf } from "../../src/budget/ledger.ts";
 import { ownReplyKey } from "../../src/budget/replies.ts";
 import { totalOf } from "../../src/budget/usage.ts";
-import { Purse } from "../../src/budget/worker-budget.ts";
+import { WorkerBudget } from "../../src/budget/worker-budget.ts";
 import { memoryStores } from "../support/memory-stores.ts";
 
 // The pause after a lost conditional write has to be on the fake clock too.
@@ -31,9 +31,9 @@ async function openLedger() {
   return records;
 }
 
-function purseOn(records, cap, { slots = 1, expectedCalls = 1, deadline = Number.POSITIVE_INFINITY } = {}) {
+function purseOn(records, cap, { callsPerWorker = 1, expectedCalls = 1, deadline = Number.POSITIVE_INFINITY } = {}) {
   const ports = { records, now: () => Date.now(), sleep, signal: new AbortController().signal, deadline };
-  return new Purse(ports, ref, { cap, slots, expectedCalls });
+  return new WorkerBudget(ports, ref, { cap, callsPerWorker, expectedCalls });
 }
 
 const call = fc.record({
@@ -44,7 +44,7 @@ const call = fc.record({
 });
 
 const worker = fc.record({
-  slots: fc.integer({ min: 1, max: 4 }),
+  callsPerWorker: fc.integer({ min: 1, max: 4 }),
   calls: fc.array(call, { minLength: 1, maxLength: 12, size: "max" }),
   startMs: fc.constantFrom(0, 0, 100, 40_000),
   // At one of its writes it dies, stalls past its lease, or is told of a failure although the write went through.
@@ -55,7 +55,7 @@ const worker = fc.record({
 });
 
 /** Resolves when the worker has settled or died. */
-async function work(records, cap, { slots, calls, startMs, mishap }, name, bill) {
+async function work(records, cap, { callsPerWorker, calls, startMs, mishap }, name, bill) {
   const death = { happened: false, tell: () => {} };
   const died = new Promise((resolve) => Object.assign(death, { tell: resolve }));
   let writes = 0;
@@ -67,12 +67,12 @@ async function work(records, cap, { slots, calls, startMs, mishap }, name, bill)
     if (kind === "misled") throw new Error("The store's answer was lost.");
     return written;
   }
-  const purse = purseOn({ ...records, put }, cap, { slots, expectedCalls: calls.length });
+  const purse = purseOn({ ...records, put }, cap, { callsPerWorker, expectedCalls: calls.length });
   const queue = [...calls.entries()];
 
   async function pay([place, { worstCents, share, ms, noReply }]) {
     const worst = worstCents / 100;
-    const hold = await purse.hold(worst);
+    const hold = await purse.reserve(worst);
     if (death.happened) await never;
     bill(worst * share);
     await sleep(ms);
@@ -88,7 +88,7 @@ async function work(records, cap, { slots, calls, startMs, mishap }, name, bill)
     const slot = async () => {
       while (queue.length > 0) await pay(queue.shift()).catch(expected);
     };
-    await Promise.all(Array.from({ length: slots }, slot));
+    await Promise.all(Array.from({ length: callsPerWorker }, slot));
     await purse.settle().catch(expected);
   }
   await Promise.race([live(), died]);
@@ -135,9 +135,9 @@ test("a worker waits for money that another holds, and gets what comes back", as
   const records = await openLedger();
   const cap = { usd: 1, calls: 10 };
   const [first, second] = [purseOn(records, cap), purseOn(records, cap)];
-  const hold = await first.hold(0.9);
+  const hold = await first.reserve(0.9);
   const granted = vi.fn();
-  second.hold(0.9).then(granted);
+  second.reserve(0.9).then(granted);
   await vi.advanceTimersByTimeAsync(120_000);
   expect(granted).not.toHaveBeenCalled();
 
@@ -150,14 +150,14 @@ test("a worker waits for money that another holds, and gets what comes back", as
 test("a worker near its deadline stops waiting, so that its step is started again", async () => {
   const records = await openLedger();
   const cap = { usd: 1, calls: 10 };
-  await purseOn(records, cap).hold(0.9);
-  await expect(purseOn(records, cap, { deadline: Date.now() + 1000 }).hold(0.9)).rejects.toThrow(OutOfTime);
+  await purseOn(records, cap).reserve(0.9);
+  await expect(purseOn(records, cap, { deadline: Date.now() + 1000 }).reserve(0.9)).rejects.toThrow(OutOfTime);
 });
 
 test("a worker of an earlier attempt gets no money", async () => {
   const records = await openLedger();
   await changeLedger(records, ref.runId, (ledger) => ({ ...ledger, attempt: "second" }));
-  await expect(purseOn(records, { usd: 1, calls: 10 }).hold(0.1)).rejects.toThrow("stopped");
+  await expect(purseOn(records, { usd: 1, calls: 10 }).reserve(0.1)).rejects.toThrow("stopped");
 });
 
 test("a worker that cannot tell whether it gave its lease back spends no more of it", async () => {
@@ -165,7 +165,7 @@ test("a worker that cannot tell whether it gave its lease back spends no more of
   const cap = { usd: 1, calls: 10 };
   const put = vi.fn(records.put);
   const misled = purseOn({ ...records, put }, cap, { expectedCalls: 5 });
-  (await misled.hold(0.4)).release(student(0.1), true);
+  (await misled.reserve(0.4)).release(student(0.1), true);
   put.mockImplementationOnce(async (...write) => {
     await records.put(...write);
     throw new Error("The store's answer was lost.");
@@ -173,16 +173,16 @@ test("a worker that cannot tell whether it gave its lease back spends no more of
   await expect(misled.settle()).rejects.toThrow("lost");
 
   const other = purseOn(records, cap);
-  (await other.hold(0.9)).release(student(0.9), true);
+  (await other.reserve(0.9)).release(student(0.9), true);
   await other.settle();
-  await expect(misled.hold(0.4)).rejects.toThrow(BudgetExhausted);
+  await expect(misled.reserve(0.4)).rejects.toThrow(BudgetExhausted);
 });
 
 test("no heartbeat outlives its lease", async () => {
   const records = await openLedger();
   const put = (...write) => sleep(50).then(() => records.put(...write));
   const purse = purseOn({ ...records, put }, { usd: 1, calls: 10 });
-  purse.hold(0.1).then((hold) => hold.release(student(0.1), true));
+  purse.reserve(0.1).then((hold) => hold.release(student(0.1), true));
   // The first heartbeat is halfway through its write.
   await vi.advanceTimersByTimeAsync(10_075);
   purse.settle();

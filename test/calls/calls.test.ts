@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { ModelError, TransientModelError } from "../../src/models/model.ts";
-import { runStep } from "../../src/states/index.ts";
-import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { runState } from "../../src/states/index.ts";
+import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import {
   isDiagnosis,
   isProposal,
@@ -20,7 +20,7 @@ const failing = (when, error) => (request) => (when(request) ? Promise.reject(er
 
 /** Continues a step at once, since the workflow's own retry waits a real second. */
 const inLambda = (event, ports, onStop = () => {}) =>
-  runStep(event, { ...ports, models: { ...ports.models }, deadline: ports.now() + 900_000 }).catch((error) => {
+  runState(event, { ...ports, models: { ...ports.models }, deadline: ports.now() + 900_000 }).catch((error) => {
     if (error.name !== "OutOfTime") throw error;
     onStop();
     return inLambda(event, ports, onStop);
@@ -43,8 +43,8 @@ describe("through the real clients", () => {
         return scriptedModels(request);
       return faults[tried.add(id).size % faults.length];
     };
-    const result = await (await laptopWorld({ settings, respond })).run();
-    const clean = await memoryWorld({ settings }).run();
+    const result = await (await laptopHarness({ settings, respond })).run();
+    const clean = await memoryHarness({ settings }).run();
     expect(withoutUsage(result)).toEqual(withoutUsage(clean));
     expect(result.usage.studentCalls).toBe(clean.usage.studentCalls);
     expect(result.usage.unconfirmedCalls).toBeGreaterThan(0);
@@ -58,24 +58,24 @@ describe("through the real clients", () => {
     ["a revoked key", { status: 401 }, "rejected the API key"],
     ["a spend cap", { status: 429, body: spendCap }, "spend limit"],
   ])("%s fails the run at once, with the cause", async (_name, answer, cause) => {
-    const world = await laptopWorld({ settings: { train: 100, concurrency: 4 }, respond: () => answer });
-    const result = await world.run();
+    const harness = await laptopHarness({ settings: { train: 100, concurrency: 4 }, respond: () => answer });
+    const result = await harness.run();
     expect(result).toMatchObject({ status: "failed", verdict: null, prompt: STARTING_PROMPT });
     expect(result.error.message).toContain(cause);
-    expect(world.server.requests.length).toBeLessThanOrEqual(4);
+    expect(harness.server.requests.length).toBeLessThanOrEqual(4);
   });
 
   test("a row longer than Ollama's context fails the run, naming the row and the setting", async () => {
     const files = { "train.csv": `${ticketsCsv("train", 8)}${"long ".repeat(9000)}ticket about eggs,green\n` };
-    const { error } = await (await laptopWorld({ settings: { ...SMALL, student: OLLAMA }, files })).run();
+    const { error } = await (await laptopHarness({ settings: { ...SMALL, student: OLLAMA }, files })).run();
     expect(error.message).toMatch(/^train\.csv:10: .*"contextTokens"/);
   });
 
   test("Claude is sent no temperature, and Ollama gets the paper's", async () => {
-    const world = await laptopWorld({ settings: { ...SMALL, reflection: OLLAMA } });
-    await world.run();
-    expect(new Set(world.studentRequests().map(({ body }) => "temperature" in body))).toEqual(new Set([false]));
-    expect(new Set(world.reflectionRequests().map(({ body }) => body.options.temperature))).toEqual(new Set([0.7]));
+    const harness = await laptopHarness({ settings: { ...SMALL, reflection: OLLAMA } });
+    await harness.run();
+    expect(new Set(harness.studentRequests().map(({ body }) => "temperature" in body))).toEqual(new Set([false]));
+    expect(new Set(harness.reflectionRequests().map(({ body }) => body.options.temperature))).toEqual(new Set([0.7]));
   });
 });
 
@@ -89,31 +89,31 @@ describe("an outage", () => {
   const cases = Object.keys(phases).flatMap((phase) => [false, true].map((maybeBilled) => [phase, maybeBilled]));
 
   test.each(cases)("in the %s (maybe billed: %s) fails the run, which then resumes in full", async (phase, billed) => {
-    const world = memoryWorld({ respond: failing(phases[phase], outage(billed)) });
-    const failed = await world.run();
+    const harness = memoryHarness({ respond: failing(phases[phase], outage(billed)) });
+    const failed = await harness.run();
     expect(failed).toMatchObject({ status: "failed", verdict: null });
     expect(failed.error.message).toContain("unavailable (500)");
 
-    world.script.respond = scriptedModels;
-    expect(withoutUsage(await world.run())).toEqual(withoutUsage(await memoryWorld().run()));
+    harness.script.respond = scriptedModels;
+    expect(withoutUsage(await harness.run())).toEqual(withoutUsage(await memoryHarness().run()));
   });
 
   test.each([
     [{ maxCostUsd: 0.3 }, isReflection],
     [{ maxCalls: 130 }, () => true],
   ])("that uses up %o is reported as an outage, and not as a verdict", async (settings, when) => {
-    const result = await memoryWorld({ settings, respond: failing(when, outage(true)) }).run();
+    const result = await memoryHarness({ settings, respond: failing(when, outage(true)) }).run();
     expect(result).toMatchObject({ status: "failed", error: { message: expect.stringContaining("unavailable") } });
   });
 
   test("of a server that hangs ends after three time-outs", async () => {
-    const world = memoryWorld({ settings: { student: OLLAMA, concurrency: 1 } });
-    world.script.respond = () => {
-      world.clock.now += 1_800_000;
+    const harness = memoryHarness({ settings: { student: OLLAMA, concurrency: 1 } });
+    harness.script.respond = () => {
+      harness.clock.now += 1_800_000;
       throw outage(true);
     };
-    expect(await world.run()).toMatchObject({ status: "failed" });
-    expect(world.requests).toHaveLength(3);
+    expect(await harness.run()).toMatchObject({ status: "failed" });
+    expect(harness.requests).toHaveLength(3);
   });
 
   test.each([
@@ -127,14 +127,16 @@ describe("an outage", () => {
   ])(
     "of a server that %s is counted across Lambda's deadlines, and anew on a resume",
     async (_name, ms, error, tries) => {
-      const world = memoryWorld({ settings: { concurrency: 1, maxCalls: 200 } });
-      world.script.respond = () => {
-        world.clock.now += ms;
-        throw world.requests.length > 100 ? new ModelError("Tried for ever.") : error;
+      const harness = memoryHarness({ settings: { concurrency: 1, maxCalls: 200 } });
+      harness.script.respond = () => {
+        harness.clock.now += ms;
+        throw harness.requests.length > 100 ? new ModelError("Tried for ever.") : error;
       };
       for (const attempts of [1, 2]) {
-        expect((await world.run({ invokeStep: inLambda })).error.message).toContain(`not answering (${tries} tries)`);
-        expect(world.requests).toHaveLength(attempts * tries);
+        expect((await harness.run({ invokeState: inLambda })).error.message).toContain(
+          `not answering (${tries} tries)`,
+        );
+        expect(harness.requests).toHaveLength(attempts * tries);
       }
     },
   );
@@ -145,40 +147,40 @@ describe("an outage", () => {
       throttled: true,
       retryAfterMs: 3_600_000,
     });
-    const world = memoryWorld({ settings: { concurrency: 1 }, respond: () => Promise.reject(error) });
-    expect(await world.run()).toMatchObject({ status: "failed" });
-    expect(world.requests).toHaveLength(1);
+    const harness = memoryHarness({ settings: { concurrency: 1 }, respond: () => Promise.reject(error) });
+    expect(await harness.run()).toMatchObject({ status: "failed" });
+    expect(harness.requests).toHaveLength(1);
   });
 });
 
 test("a reflection model that rejects every request fails the run once the starting prompt is scored", async () => {
-  const world = memoryWorld({ respond: failing(isReflection, new ModelError("The key may not use this model.")) });
-  expect((await world.run()).error).toEqual({ name: "ModelError", message: "The key may not use this model." });
-  expect(world.requests).toHaveLength(24 + 1 + 16);
+  const harness = memoryHarness({ respond: failing(isReflection, new ModelError("The key may not use this model.")) });
+  expect((await harness.run()).error).toEqual({ name: "ModelError", message: "The key may not use this model." });
+  expect(harness.requests).toHaveLength(24 + 1 + 16);
 });
 
 describe("a worker", () => {
   test("near its deadline stops, and is continued with no call repeated", async () => {
-    const world = memoryWorld({ settings: { concurrency: 2 } });
-    world.script.respond = (request) => {
-      world.clock.now += 40_000;
+    const harness = memoryHarness({ settings: { concurrency: 2 } });
+    harness.script.respond = (request) => {
+      harness.clock.now += 40_000;
       return scriptedModels(request);
     };
     let stops = 0;
-    const result = await world.run({ invokeStep: (event, ports) => inLambda(event, ports, () => stops++) });
+    const result = await harness.run({ invokeState: (event, ports) => inLambda(event, ports, () => stops++) });
     expect(stops).toBeGreaterThan(10);
-    expect(result).toEqual(await memoryWorld().run());
-    expect(world.requests).toHaveLength(result.usage.studentCalls + result.usage.reflectionCalls);
+    expect(result).toEqual(await memoryHarness().run());
+    expect(harness.requests).toHaveLength(result.usage.studentCalls + result.usage.reflectionCalls);
   });
 
   test.each(["train", "validation", "test"])("lost on the %s rows is an error, never a score", async (split) => {
-    const world = memoryWorld();
+    const harness = memoryHarness();
     let lost = 0;
     const losing = (event, ports) =>
-      event.state.item?.split === split && lost++ === 0 ? Promise.resolve({}) : runStep(event, ports);
-    const result = await world.run({ invokeStep: losing });
+      event.state.item?.split === split && lost++ === 0 ? Promise.resolve({}) : runState(event, ports);
+    const result = await harness.run({ invokeState: losing });
     expect(result).toMatchObject({ status: "failed", verdict: null });
     expect(result.error.message).toContain(`scored its ${split} rows`);
-    expect(await world.run()).toEqual(await memoryWorld().run());
+    expect(await harness.run()).toEqual(await memoryHarness().run());
   });
 });

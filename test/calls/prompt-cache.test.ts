@@ -3,17 +3,17 @@ import { groupBy, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
 import { promptTurns } from "../../cli/prompt-turns.ts";
 import { estimateCallCosts, TYPICAL } from "../../src/forecast/estimate.ts";
+import { openRun } from "../../src/lifecycle/open-run.ts";
 import { uncachedCost } from "../../src/models/cost.ts";
 import { tokensToCache } from "../../src/models/prompt-cache.ts";
 import { requestKey } from "../../src/models/request-key.ts";
 import { resolveModel } from "../../src/models/settings.ts";
-import { Run } from "../../src/run/run.ts";
 import { readScores } from "../../src/scoring/scores.ts";
-import { runStep } from "../../src/states/index.ts";
-import { withSharedStart } from "../../src/task/cache-prefix.ts";
+import { runState } from "../../src/states/index.ts";
+import { withCachePrefix } from "../../src/task/cache-prefix.ts";
 import { fill } from "../../src/task/template.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import { STARTING_PROMPT, scratchFolder, taskFiles } from "../support/scripted-task.ts";
 
 const HAIKU = "anthropic/claude-haiku-5-5";
@@ -24,25 +24,25 @@ test.each([HAIKU, "bedrock/global.anthropic.claude-haiku-5-5"])(
   "on %s a long start is written once and then read, and the bill is the server's",
   async (student) => {
     const settings = { student, train: 12, validation: 8, test: 8, optimizer: { strategies: 2, rounds: 0 } };
-    const world = await laptopWorld({ settings, files: { "prompt.md": LONG } });
+    const harness = await laptopHarness({ settings, files: { "prompt.md": LONG } });
     let scores = [];
     const { spec } = resolveModel(student, "student");
-    const invokeStep = async (event, ports) => {
-      const state = await runStep(event, { ...ports, sleep: (ms) => delay(ms) });
-      scores = await readScores(await Run.open(event.state, ports), "train", "c0");
+    const invokeState = async (event, ports) => {
+      const state = await runState(event, { ...ports, sleep: (ms) => delay(ms) });
+      scores = await readScores(await openRun(event.state, ports), "train", "c0");
       return state;
     };
-    const result = await world.run({ env: world.server.awsEnv, invokeStep });
+    const result = await harness.run({ env: harness.server.awsEnv, invokeState });
     expect(result.status).toBe("completed");
-    expect(result.usage.costUsd).toBeCloseTo(await world.billedUsd(), 7);
+    expect(result.usage.costUsd).toBeCloseTo(await harness.billedUsd(), 7);
 
-    const starting = world.studentRequests().filter(({ system }) => system === LONG);
+    const starting = harness.studentRequests().filter(({ system }) => system === LONG);
     const { write, read, ...others } = groupBy(starting, ({ tokens }) =>
       tokens.cacheWrite > 0 ? "write" : tokens.cacheRead > 0 ? "read" : "neither",
     );
     expect([write.length, read.length > 0, others]).toEqual([1, true, {}]);
     // Proposals go out together, so none can wait for another to write the cache.
-    expect(sumBy(world.reflectionRequests(), ({ tokens }) => tokens.cacheWrite)).toBe(0);
+    expect(sumBy(harness.reflectionRequests(), ({ tokens }) => tokens.cacheWrite)).toBe(0);
     expect(starting.map(({ body }) => typeof body.messages[0].content)).not.toContain("object");
 
     const train = starting.filter(({ messages }) => messages[0].content.startsWith("train"));
@@ -68,7 +68,7 @@ test.each([
   const { spec } = resolveModel(model, "student");
   const system = fill(prompt, { ...constants, ...values });
   const plain = { spec, system, messages: [{ role: "user", content: "Go." }], sample: 0 };
-  const request = withSharedStart(plain, prompt, constants, values);
+  const request = withCachePrefix(plain, prompt, constants, values);
   expect(tokensToCache(request, calls) > 0).toBe(cached);
   expect(requestKey({ ...request, cache: true })).toBe(requestKey(plain));
 });

@@ -1,7 +1,7 @@
 import { sumBy } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { TransientModelError } from "../../src/models/model.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { fixedWindow, tokenBucket } from "../support/model-server/rate-limits.ts";
 import { scriptedModels } from "../support/scripted-task.ts";
 import { sendThrottled, virtualClock } from "../support/throttled-harness.ts";
@@ -23,8 +23,8 @@ describe.each([true, false])("with retry-after: %s", (retryAfter) => {
     ["50 in each minute", () => fixedWindow(50, MINUTE_MS), 50],
     ["10 in each second", () => fixedWindow(600, 1000), 10],
     ["30,000 tokens a minute", () => tokenBucket(30_000, 30_000), 30_000, { sizeOf: (n) => 200 + ((n * 7919) % 3000) }],
-    ["50 a minute, shared by Lambdas", () => tokenBucket(50, 50), 50, { lanes: 2, shard: 32 }],
-    ["1,000 a minute, shared by Lambdas", () => tokenBucket(1000, 17), 17, { lanes: 2, shard: 32 }],
+    ["50 a minute, shared by Lambdas", () => tokenBucket(50, 50), 50, { workers: 2, shard: 32 }],
+    ["1,000 a minute, shared by Lambdas", () => tokenBucket(1000, 17), 17, { workers: 2, shard: 32 }],
   ])("at least 85%% of a limit of %s is used, and no call fails", async (_name, make, allowance, options = {}) => {
     const limit = make();
     const sent = await sendThrottled({ limit, retryAfter, calls: 400, ...options });
@@ -51,7 +51,7 @@ test("an account with room is never slowed", async () => {
 
 test.each([
   ["in one process", {}],
-  ["in other Lambdas", { lanes: 16, shard: 1 }],
+  ["in other Lambdas", { workers: 16, shard: 1 }],
 ])("a retry-after holds back calls %s that were never refused", async (_name, options) => {
   const { refusals, errors } = await sendThrottled({ limit: fixedWindow(50, MINUTE_MS), calls: 100, ...options });
   const [{ at, retryAfterMs }] = refusals;
@@ -64,7 +64,7 @@ test("a Lambda that is refused for ten minutes waits on, while another's calls g
   const end = clock.now() + 10 * MINUTE_MS;
   const limit = { take: (now, size) => (size > 1 && now < end ? 1 : 0) };
   const sizeOf = (call) => (call < 100 ? 2 : 1);
-  const options = { calls: 200, lanes: 2, shard: 100, latencyMs: 60_000, retryAfter: false };
+  const options = { calls: 200, workers: 2, shard: 100, latencyMs: 60_000, retryAfter: false };
   const { errors, accepted } = await sendThrottled({ limit, sizeOf, clock, ...options });
   expect(errors).toEqual([]);
   expect(accepted).toHaveLength(200);
@@ -72,7 +72,7 @@ test("a Lambda that is refused for ten minutes waits on, while another's calls g
 
 test("a gateway with room for two slow calls serves them all, and stays busy", async () => {
   const limit = { take: (_now, _size, inFlight) => (inFlight < 2 ? 0 : 1) };
-  const options = { calls: 48, lanes: 4, shard: 4, latencyMs: 6 * MINUTE_MS, retryAfter: false };
+  const options = { calls: 48, workers: 4, shard: 4, latencyMs: 6 * MINUTE_MS, retryAfter: false };
   const { errors, elapsedMs } = await sendThrottled({ limit, model: OLLAMA, ...options });
   expect(errors).toEqual([]);
   expect(elapsedMs).toBeLessThan((24 * 6 * MINUTE_MS) / 0.85);
@@ -87,18 +87,18 @@ test.each([true, false])("throttling that lets nothing through ends in about fou
 
 test("a whole run at five calls a minute has the result of an unlimited one, within its concurrency", async () => {
   const settings = { concurrency: 4, train: 8, validation: 8, test: 8, optimizer: { strategies: 1, rounds: 0 } };
-  const world = memoryWorld({ settings });
+  const harness = memoryHarness({ settings });
   const limit = tokenBucket(5, 1);
   const load = { now: 0, most: 0 };
-  const { send } = world.ports.models;
-  world.ports.models.send = (request) => {
+  const { send } = harness.ports.models;
+  harness.ports.models.send = (request) => {
     load.most = Math.max(load.most, ++load.now);
     return send(request).finally(() => load.now--);
   };
-  world.script.respond = (request) => {
-    if (limit.take(world.clock.now) === 0) return scriptedModels(request);
+  harness.script.respond = (request) => {
+    if (limit.take(harness.clock.now) === 0) return scriptedModels(request);
     throw new TransientModelError("Rate-limited.", { maybeBilled: false, throttled: true });
   };
-  expect(await world.run()).toEqual(await memoryWorld({ settings }).run());
+  expect(await harness.run()).toEqual(await memoryHarness({ settings }).run());
   expect(load.most).toBe(4);
 });

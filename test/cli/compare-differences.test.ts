@@ -1,7 +1,7 @@
 import { range } from "es-toolkit";
 import { expect, test } from "vitest";
 import { differencesOf } from "../../cli/compare/differences.ts";
-import { tBeyond } from "../../cli/compare/student-t.ts";
+import { tQuantile } from "../../cli/compare/student-t.ts";
 import { conclusionOf } from "../../cli/compare/words.ts";
 import { seededRandom } from "../../src/base/random.ts";
 
@@ -17,7 +17,7 @@ test.each([
   [0.05, 30, 2.042],
   [0.001, 1000, 3.3],
 ])("t for %d and %d degrees is the tables' %d", (chance, degrees, t) => {
-  expect(tBeyond(chance, degrees)).toBeCloseTo(t, 3);
+  expect(tQuantile(chance, degrees)).toBeCloseTo(t, 3);
 });
 
 test("seeds that give the same answers add no certainty, and seeds that differ take some away", () => {

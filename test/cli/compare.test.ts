@@ -7,7 +7,7 @@ import { compare, getPrompt, InputError, optimize } from "../../cli/index.ts";
 import { hashOf } from "../../src/base/hash.ts";
 import { OPTIMIZER_NAMES } from "../../src/optimizers/index.ts";
 import { startCli } from "../support/cli-process.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import { fitting } from "../support/schema-reply.ts";
 import {
   isDiagnosis,
@@ -21,12 +21,12 @@ import {
   TOPICS,
   textOf,
 } from "../support/scripted-task.ts";
-import { stepOf, twoStepWorld } from "../support/two-step-task.ts";
+import { stepOf, twoStepHarness } from "../support/two-step-task.ts";
 
 const SMALL = { train: 8, validation: 8, test: 16, optimizer: { rounds: 0, strategies: 1 } };
 
-async function world(settings = {}, respond = scriptedModels) {
-  const made = await laptopWorld({ settings: { ...SMALL, ...settings }, respond });
+async function harness(settings = {}, respond = scriptedModels) {
+  const made = await laptopHarness({ settings: { ...SMALL, ...settings }, respond });
   const place = { home: made.home, env: made.server.env };
   return {
     ...made,
@@ -54,7 +54,7 @@ afterEach(() => vi.restoreAllMocks());
 
 describe("a comparison", () => {
   test("counts each run as if alone, pays for a student's request once, and tests every prompt on the same rows", async () => {
-    const task = await world();
+    const task = await harness();
     const compared = await task.compare({ optimizers: ["espo", "espo-paper"] });
     expect(compared).toMatchObject({ status: "completed", seeds: [0, 1], start: { testScore: 0.25 } });
     expect(compared.differences.map(({ label, against }) => `${label}/${against}`)).toEqual([
@@ -87,7 +87,7 @@ describe("a comparison", () => {
   });
 
   test("asks afresh for a program's later step, though an earlier comparison made the same request", async () => {
-    const { folder, home, server } = await laptopWorld(twoStepWorld({ ...SMALL, test: 8 }));
+    const { folder, home, server } = await laptopHarness(twoStepHarness({ ...SMALL, test: 8 }));
     const options = { home, env: server.env, optimizers: ["espo"], seeds: 1 };
     await compare(folder, options);
     const before = server.requests.length;
@@ -96,7 +96,7 @@ describe("a comparison", () => {
   });
 
   test("makes no version, even with promote: auto, and takes a look for each new prompt", async () => {
-    const task = await world({ promote: "auto", test: 40 });
+    const task = await harness({ promote: "auto", test: 40 });
     const { optimizers, differences } = await task.compare();
     expect(differences[0].gain).toBeGreaterThan(0.1);
     await expect(getPrompt("routing", { home: task.home })).rejects.toThrow(InputError);
@@ -110,7 +110,7 @@ describe("a comparison", () => {
   });
 
   test("resumes on its own starting prompt after a promotion, and a new one starts from the current version", async () => {
-    const task = await world({ promote: "auto", test: 40 });
+    const task = await harness({ promote: "auto", test: 40 });
     const unbroken = await task.compare({ home: scratchFolder() });
     await expect(task.compare({ signal: abortAt(task.script, 2, isReflection) })).rejects.toThrow("aborted");
     const promoted = await task.optimize({ seed: 7 });
@@ -130,7 +130,7 @@ describe("a comparison", () => {
   });
 
   test("asks again for a half-tested row when it is resumed days later", async () => {
-    const task = await world({ concurrency: 1 });
+    const task = await harness({ concurrency: 1 });
     // Five rows go through both prompts, and the next five through the starting prompt alone.
     await expect(task.compare({ seeds: 1, signal: abortAt(task.script, 16, isTest) })).rejects.toThrow("aborted");
     const [before, now] = [task.testRequests().length, Date.now];
@@ -143,14 +143,14 @@ describe("a comparison", () => {
     [{ status: 401 }, /key/i],
     [{ status: 429, headers: { "retry-after": "86400" } }, /is not answering/],
   ])("fails on %j, and resumes with nothing cut short", async (failure, message) => {
-    const task = await world({ maxCalls: 80 }, () => failure);
+    const task = await harness({ maxCalls: 80 }, () => failure);
     await expect(task.compare({ seeds: 1 })).rejects.toThrow(message);
     task.script.respond = scriptedModels;
     expect((await task.compare({ seeds: 1 })).status).toBe("completed");
   });
 
   test("gives every run an equal share of one cap, and marks those that reach it", async () => {
-    const task = await world({ maxCalls: 170, concurrency: 1, optimizer: { rounds: 1 } });
+    const task = await harness({ maxCalls: 170, concurrency: 1, optimizer: { rounds: 1 } });
     const compared = await task.compare();
     expect(task.server.requests.length).toBeLessThanOrEqual(170);
     expect(compared).toMatchObject({ status: "budget_exhausted", rows: { test: 16 }, optimizers: [{ cutShort: 2 }] });
@@ -161,7 +161,7 @@ describe("a comparison", () => {
 
   test("stays under the cap when the test is far dearer than expected, on fewer rows for all", async () => {
     const dear = (request) => ({ text: scriptedModels(request), ...(isTest(request) && { tokens: { output: 4000 } }) });
-    const task = await world({ test: 200, maxCostUsd: 0.8 }, dear);
+    const task = await harness({ test: 200, maxCostUsd: 0.8 }, dear);
     const { rows, start, optimizers, status, notes } = await task.compare();
     expect(await task.billedUsd()).toBeLessThanOrEqual(0.8);
     expect(status).toBe("budget_exhausted");
@@ -178,7 +178,7 @@ describe("a comparison", () => {
     [{ maxCalls: 50 }, {}, "maxCalls is 50"],
     [{ test: 0 }, {}, "the task has none"],
   ])("refuses %j %j before any call", async (settings, options, message) => {
-    const task = await world(settings);
+    const task = await harness(settings);
     const error = await task.compare(options).catch((error) => error);
     expect(error).toBeInstanceOf(InputError);
     expect(error.message).toMatch(message);
@@ -192,7 +192,7 @@ describe("a comparison", () => {
       const expert = [STARTING_PROMPT, ...TOPICS.map(ruleFor), `Edition ${hashOf(textOf(request)).slice(0, 4)}.`];
       return JSON.stringify(fitting(request.schema, expert.join(" ")));
     };
-    const task = await world({ maxCalls: 100 * OPTIMIZER_NAMES.length, maxCostUsd: 50 }, respond);
+    const task = await harness({ maxCalls: 100 * OPTIMIZER_NAMES.length, maxCostUsd: 50 }, respond);
     const { optimizers } = await task.compare({ optimizers: OPTIMIZER_NAMES, seeds: 1 });
     expect(optimizers.map(({ label }) => label)).toEqual(OPTIMIZER_NAMES);
     for (const { runs } of optimizers) expect(runs[0].alone.studentCalls).toBeGreaterThan(16);
@@ -203,7 +203,7 @@ describe("a comparison", () => {
 describe("espo compare", () => {
   test("prints the table, and writes a page on which a prompt stays text", async () => {
     const hostile = (request) => scriptedModels(request).replace("Edition", "<script>Edition</script>");
-    const task = await world({}, hostile);
+    const task = await harness({}, hostile);
     const out = join(scratchFolder(), "out");
     const flags = ["--optimizers", "espo", "--seeds", "2", "--out", out];
     const { code, stdout, stderr } = await startCli(task, "compare", task.folder, ...flags).ended;
@@ -218,7 +218,7 @@ describe("espo compare", () => {
   });
 
   test("lists the optimizers in its help, and refuses --cloud", async () => {
-    const task = await world();
+    const task = await harness();
     const help = await startCli(task, "run", "--help").ended;
     expect(help.stdout.replace(/\s+/g, " ")).toContain(OPTIMIZER_NAMES.join(", "));
     expect(await startCli(task, "compare", task.folder, "--optimizers", "espo", "--cloud").ended).toMatchObject({

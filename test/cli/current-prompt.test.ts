@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { getPrompt, InputError, renderPrompt } from "../../cli/index.ts";
 import { currentPath } from "../../src/versions/current-version.ts";
 import { fakeAws } from "../store/fake-aws.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 
 test.each([
   ["NoSuchKey", 404, /No task of this name/],
@@ -19,14 +19,14 @@ test.each([
 
 test("the rendered prompt carries the schema that the scored requests had", async () => {
   const schema = { type: "object", properties: { queue: { type: "string" } } };
-  const world = memoryWorld({
+  const harness = memoryHarness({
     settings: { replySchema: "reply.json", constrainReply: true },
     files: { "reply.json": JSON.stringify(schema) },
     respond: () => JSON.stringify({ queue: "red" }),
   });
-  await world.run();
-  const current = JSON.parse(await world.ports.files.read(currentPath("routing")));
-  const [{ system, messages, schema: replySchema }] = world.requests;
+  await harness.run();
+  const current = JSON.parse(await harness.ports.files.read(currentPath("routing")));
+  const [{ system, messages, schema: replySchema }] = harness.requests;
   expect(replySchema).toEqual(schema);
   expect(renderPrompt(current, { text: messages[0].content })).toEqual({ system, messages, replySchema });
 });

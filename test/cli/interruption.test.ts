@@ -1,18 +1,18 @@
 import { expect, test } from "vitest";
 import { startCli } from "../support/cli-process.ts";
-import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { scriptedModels } from "../support/scripted-task.ts";
 
 const settings = { train: 16, validation: 8, test: 16, concurrency: 4, optimizer: { strategies: 2, rounds: 1 } };
 
 test("Ctrl-C and kill -9 lose only the calls in flight, and the same command then gives the unbroken result", async () => {
-  const clean = await memoryWorld({ settings }).run();
-  const world = await laptopWorld({ settings });
+  const clean = await memoryHarness({ settings }).run();
+  const harness = await laptopHarness({ settings });
   const run = (signal, atCall) => {
-    const cli = startCli(world, "run", world.folder, "--json");
-    world.script.respond = (request) => {
-      if (world.server.requests.length === atCall) cli.child.kill(signal);
+    const cli = startCli(harness, "run", harness.folder, "--json");
+    harness.script.respond = (request) => {
+      if (harness.server.requests.length === atCall) cli.child.kill(signal);
       return scriptedModels(request);
     };
     return cli.ended;
@@ -26,18 +26,18 @@ test("Ctrl-C and kill -9 lose only the calls in flight, and the same command the
   const result = JSON.parse(resumed.stdout);
   expect([resumed.code, withoutUsage(result)]).toEqual([0, withoutUsage(clean)]);
   expect(resumed.stderr).toContain(`Resuming run ${clean.runId}`);
-  const repeated = world.server.requests.length - clean.usage.studentCalls - clean.usage.reflectionCalls;
+  const repeated = harness.server.requests.length - clean.usage.studentCalls - clean.usage.reflectionCalls;
   expect(repeated).toBeLessThanOrEqual(Math.min(2 * settings.concurrency, result.usage.unconfirmedCalls));
 });
 
 test("a second process on the same task waits, and prints the first one's result without a call", async () => {
-  const world = await laptopWorld({ settings });
-  const clis = [1, 2].map(() => startCli(world, "run", world.folder, "--json"));
+  const harness = await laptopHarness({ settings });
+  const clis = [1, 2].map(() => startCli(harness, "run", harness.folder, "--json"));
   const oneWaits = Promise.any(clis.map((cli) => cli.says("Waiting for another run")));
-  world.script.respond = (request) => oneWaits.then(() => scriptedModels(request));
+  harness.script.respond = (request) => oneWaits.then(() => scriptedModels(request));
 
   const [first, second] = await Promise.all(clis.map((cli) => cli.ended));
   expect([first.code, second.code, second.stdout]).toEqual([0, 0, first.stdout]);
   const { usage } = JSON.parse(first.stdout);
-  expect(world.server.requests).toHaveLength(usage.studentCalls + usage.reflectionCalls);
+  expect(harness.server.requests).toHaveLength(usage.studentCalls + usage.reflectionCalls);
 });

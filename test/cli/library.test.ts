@@ -3,20 +3,20 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { evaluate, getPrompt, InputError, optimize, RunFailed, renderPrompt } from "../../cli/index.ts";
 import { startCli } from "../support/cli-process.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import { ruleFor, STARTING_PROMPT, scriptedModels, TOPICS, writeFiles } from "../support/scripted-task.ts";
 
 const SMALL = { train: 8, validation: 8, optimizer: { rounds: 0 } };
 const EXPERT = [STARTING_PROMPT, ...TOPICS.map(ruleFor)].join("\n");
 
-async function world(settings = {}, files = {}) {
-  const made = await laptopWorld({ settings: { ...SMALL, ...settings }, files: { "expert.md": EXPERT, ...files } });
+async function harness(settings = {}, files = {}) {
+  const made = await laptopHarness({ settings: { ...SMALL, ...settings }, files: { "expert.md": EXPERT, ...files } });
   return { ...made, options: { home: made.home, env: made.server.env }, path: (name) => join(made.folder, name) };
 }
 
 describe("optimize and getPrompt", () => {
   test("report progress, and the current prompt renders the request that was scored", async () => {
-    const { folder, home, options, studentRequests } = await world({ promote: "auto" });
+    const { folder, home, options, studentRequests } = await harness({ promote: "auto" });
     const events = [];
     const result = await optimize(folder, { ...options, onProgress: (event) => events.push(event) });
     expect(events.filter((event) => event.type === "scored")).toHaveLength(result.usage.studentCalls);
@@ -35,7 +35,7 @@ describe("optimize and getPrompt", () => {
   });
 
   test("an abort rejects with its reason, a failure with the run's result, and the same call resumes", async () => {
-    const { folder, options, script } = await world();
+    const { folder, options, script } = await harness();
     const controller = new AbortController();
     const onProgress = (event) => event.type === "scored" && controller.abort(new Error("Enough."));
     await expect(optimize(folder, { ...options, signal: controller.signal, onProgress })).rejects.toThrow("Enough.");
@@ -46,7 +46,7 @@ describe("optimize and getPrompt", () => {
   });
 
   test("espo prompt lists, promotes, prints and rolls back", async () => {
-    const task = await world();
+    const task = await harness();
     const { winner } = await optimize(task.folder, task.options);
     const espo = (...args) => startCli(task, "prompt", ...args).ended;
     expect((await espo("promote", "routing", "2")).stdout).toContain(
@@ -67,7 +67,7 @@ describe("optimize and getPrompt", () => {
 
 describe("evaluate", () => {
   test("compares prompts on the test rows with no reflection, and does not pay twice", async () => {
-    const { folder, options, path, server } = await world({ reflection: undefined });
+    const { folder, options, path, server } = await harness({ reflection: undefined });
     const asked = {
       ...options,
       prompts: [path("expert.md")],
@@ -90,7 +90,7 @@ describe("evaluate", () => {
   });
 
   test("the command exits with 3 and names each gate that failed", async () => {
-    const task = await world(
+    const task = await harness(
       { mustPass: "critical.csv" },
       { "critical.csv": "text,answer\ncritical ticket about hats,green\n" },
     );
@@ -105,7 +105,7 @@ describe("evaluate", () => {
   });
 
   test("the command exits with 2 for a model that the provider does not have", async () => {
-    const task = await world();
+    const task = await harness();
     expect(await startCli(task, "eval", task.folder, "--student", "ollama/missing").ended).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('--student: Ollama has no model "missing"'),
@@ -113,7 +113,7 @@ describe("evaluate", () => {
   });
 
   test("compares another student with the task's, or alone once the task's is retired", async () => {
-    const { folder, options, script } = await world();
+    const { folder, options, script } = await harness();
     script.respond = (request) => (request.protocol === "ollama" ? "unsure" : scriptedModels(request));
     const asked = { ...options, students: ["ollama/llama3.2:3b"] };
     expect((await evaluate(folder, asked)).results).toMatchObject([
@@ -129,7 +129,7 @@ describe("evaluate", () => {
   });
 
   test("bad input and a small cap are refused before any call, and a failed call is no score", async () => {
-    const { folder, options, path, script, server } = await world({}, { "odd.md": "Use {{nothing}}." });
+    const { folder, options, path, script, server } = await harness({}, { "odd.md": "Use {{nothing}}." });
     const refused = (asked, words) => expect(evaluate(folder, { ...options, ...asked })).rejects.toThrow(words);
     await refused({ prompts: [path("odd.md"), path("gone.md")] }, /(?=.*Nothing fills \{\{nothing\}\})(?=.*gone\.md)/s);
     await refused({ failIfWorse: true }, "nothing to compare with");

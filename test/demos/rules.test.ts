@@ -1,15 +1,15 @@
 /** The rules of every run, for the three optimizers from DSPy. */
 import { describe, expect, test } from "vitest";
-import { minimumCap } from "../../src/budget/caps.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
-import { runStep } from "../../src/states/index.ts";
+import { minimumCapOf } from "../../src/optimizers/index.ts";
+import { isSharedHandler, runState } from "../../src/states/index.ts";
 import { promptOf, splitSteps } from "../../src/task/program.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { textOf, ticketsCsv } from "../support/scripted-task.ts";
-import { STEPS, TOPIC_PROMPT, twoStepWorld } from "../support/two-step-task.ts";
+import { STEPS, TOPIC_PROMPT, twoStepHarness } from "../support/two-step-task.ts";
 import { demosIn, oneStepModels, programModels } from "./harness.ts";
 
 const SMALL = { train: 16, validation: 8, test: 8 };
@@ -29,23 +29,23 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
     files,
     respond: oneStepModels,
   });
-  const twoSteps = (settings = {}) => twoStepWorld({ ...SMALL, optimizer, ...settings }, programModels);
+  const twoSteps = (settings = {}) => twoStepHarness({ ...SMALL, optimizer, ...settings }, programModels);
 
   test("improves one step on the laptop, and shows reflection no row but training rows", async () => {
-    const world = await laptopWorld(oneStep());
-    const result = await world.run();
+    const harness = await laptopHarness(oneStep());
+    const result = await harness.run();
     expect(result.status).toBe("completed");
     expect(result.winner.testScore).toBeGreaterThan(result.baseline.testScore);
-    const tested = world.studentRequests().filter((request) => textOf(request).startsWith("test "));
+    const tested = harness.studentRequests().filter((request) => textOf(request).startsWith("test "));
     expect(new Set(tested.map(({ system }) => system))).toEqual(
       new Set([result.baseline.prompt, result.winner.prompt]),
     );
-    const written = [...world.reflectionRequests().map(textOf), ...result.candidates.map(({ prompt }) => prompt)];
+    const written = [...harness.reflectionRequests().map(textOf), ...result.candidates.map(({ prompt }) => prompt)];
     expect(written.join()).not.toMatch(/(validation|test) ticket/);
   });
 
   test("changes both steps of a program on the laptop", async () => {
-    const result = await (await laptopWorld(twoSteps())).run();
+    const result = await (await laptopHarness(twoSteps())).run();
     expect(result.status).toBe("completed");
     const start = splitSteps(result.candidates[0].prompt);
     const changed = result.candidates.map(({ prompt }) =>
@@ -56,46 +56,48 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
 
   test("leaves a fixed step alone", async () => {
     const steps = [{ ...STEPS[0], fixed: true }, STEPS[1]];
-    const { candidates } = await memoryWorld(twoSteps({ steps })).run();
+    const { candidates } = await memoryHarness(twoSteps({ steps })).run();
     expect(candidates.length).toBeGreaterThan(1);
     for (const { prompt } of candidates) expect(promptOf({ steps }, prompt, "topic")).toBe(TOPIC_PROMPT);
   });
 
   test("gives the same result, for the same calls, when every step runs twice and the run keeps dying", async () => {
-    const unbroken = memoryWorld(twoSteps());
+    const unbroken = memoryHarness(twoSteps());
     const expected = await unbroken.run();
 
-    const world = memoryWorld(twoSteps());
+    const harness = memoryHarness(twoSteps());
     const died = new Set();
     let result = { status: "created" };
     // Each attempt dies at one more of the optimizer's own writes.
     const records = {
-      ...world.ports.records,
+      ...harness.ports.records,
       put(key, ...rest) {
         const isOwn = /^(demos#?[36]?|plan#2|generation#[01]|wave#2|instructions#1|selection)$/.test(key.sort);
-        if (!isOwn || died.has(key.sort)) return world.ports.records.put(key, ...rest);
+        if (!isOwn || died.has(key.sort)) return harness.ports.records.put(key, ...rest);
         died.add(key.sort);
         throw new Error("The power failed.");
       },
     };
-    const invokeStep = async (event, ports) => {
-      if (event.step === "Search") await runStep(event, ports);
-      return runStep(event, ports);
+    const invokeState = async (event, ports) => {
+      if (!isSharedHandler(event.handler)) await runState(event, ports);
+      return runState(event, ports);
     };
     for (let attempt = 0; attempt < 12 && result.status !== "completed"; attempt++)
-      result = await world.run({ invokeStep, ports: { records } });
+      result = await harness.run({ invokeState, ports: { records } });
 
     expect(died.size).toBeGreaterThan(2);
     expect(expected.error).toBeUndefined();
     expect(withoutUsage(result)).toEqual(withoutUsage(expected));
-    expect(world.requests.length).toBe(unbroken.requests.length);
+    expect(harness.requests.length).toBe(unbroken.requests.length);
   });
 
   test("costs what its forecast allows for, on long rows", async () => {
-    const world = memoryWorld(oneStep({ student: { model: "anthropic/claude-haiku-5-5", maxTokens: 64 } }, LONG_ROWS));
-    const { snapshot, rows } = await planRun(undefined, await loadTask(world.folder));
+    const harness = memoryHarness(
+      oneStep({ student: { model: "anthropic/claude-haiku-5-5", maxTokens: 64 } }, LONG_ROWS),
+    );
+    const { snapshot, rows } = await planRun(undefined, await loadTask(harness.folder));
     const ranges = forecast(snapshot, [...rows.train, ...rows.validation]);
-    const { usage } = await world.run();
+    const { usage } = await harness.run();
     for (const key of ["costUsd", "studentCalls", "reflectionCalls"]) {
       expect(usage[key]).toBeGreaterThanOrEqual(ranges[key].low);
       expect(usage[key]).toBeLessThanOrEqual(ranges[key].high);
@@ -108,11 +110,11 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
 describe("just above the smallest cap that is allowed", () => {
   const student = { model: "anthropic/claude-haiku-5-5", maxTokens: 64, price: { input: 10, output: 10 } };
 
-  async function cappedWorld(settings, respond = oneStepModels, files = LONG_ROWS) {
-    const make = (more) => memoryWorld({ settings: { student, ...settings, ...more }, files, respond });
+  async function cappedHarness(settings, respond = oneStepModels, files = LONG_ROWS) {
+    const make = (more) => memoryHarness({ settings: { student, ...settings, ...more }, files, respond });
     const { snapshot } = await planRun(undefined, await loadTask(make({ maxCostUsd: 100 }).folder));
-    const maxCostUsd = 1.05 * minimumCap(snapshot).usd;
-    return { world: make({ maxCostUsd }), maxCostUsd };
+    const maxCostUsd = 1.05 * minimumCapOf(snapshot).usd;
+    return { harness: make({ maxCostUsd }), maxCostUsd };
   }
 
   test.each([
@@ -120,20 +122,20 @@ describe("just above the smallest cap that is allowed", () => {
     [{ name: "mipro", budget: "heavy" }, "budget_exhausted"],
     [{ name: "few-shot" }, "completed"],
   ])("%j ends with a new winner, tested on at least 30 rows", async (optimizer, status) => {
-    const { world, maxCostUsd } = await cappedWorld({ optimizer });
-    const result = await world.run();
+    const { harness, maxCostUsd } = await cappedHarness({ optimizer });
+    const result = await harness.run();
     expect(result.status).toBe(status);
-    expect(world.billedUsd()).toBeLessThanOrEqual(maxCostUsd);
+    expect(harness.billedUsd()).toBeLessThanOrEqual(maxCostUsd);
     expect(result.winner.prompt).not.toBe(result.baseline.prompt);
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
   });
 
   test("a bootstrap that never passes leaves room to score and test the labelled demos", async () => {
     const files = { ...LONG_ROWS, "train.csv": longTickets("train", 100) };
-    const { world, maxCostUsd } = await cappedWorld({ optimizer: "few-shot" }, () => "unsure", files);
-    const result = await world.run();
+    const { harness, maxCostUsd } = await cappedHarness({ optimizer: "few-shot" }, () => "unsure", files);
+    const result = await harness.run();
     expect(result.status).toBe("budget_exhausted");
-    expect(world.billedUsd()).toBeLessThanOrEqual(maxCostUsd);
+    expect(harness.billedUsd()).toBeLessThanOrEqual(maxCostUsd);
     expect(demosIn(result.winner.prompt)).toHaveLength(16);
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
   });

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { runsCommand } from "../../cli/commands/runs.ts";
 import { showCommand } from "../../cli/commands/show.ts";
-import { runIntakeStep } from "../../src/aws/intake/index.ts";
+import { runIntakeState } from "../../src/aws/intake/index.ts";
 import { detailTypeOf, textOf } from "../../src/aws/notice.ts";
 import { readMonth } from "../../src/budget/month.ts";
 import { ModelError } from "../../src/models/model.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { readHistory, rollBack } from "../../src/versions/choices.ts";
 import { captured } from "../cli/commands/output.ts";
-import { NOTHING, nightlyWorld, scheduledTask } from "../support/nightly-harness.ts";
+import { NOTHING, nightlyHarness, scheduledTask } from "../support/nightly-harness.ts";
 import { isReflection, queueOf, textOf as rowIn, scriptedModels, ticketsCsv } from "../support/scripted-task.ts";
 
 /** A student that is right on every ticket, whatever its prompt, apart from those numbered below `broken`. */
@@ -19,46 +19,46 @@ const failingBelow = (broken) => (request) => {
 };
 
 async function healthy(settings = {}, options = {}) {
-  const world = nightlyWorld(options);
-  world.script.respond = failingBelow(0);
-  await world.upload(scheduledTask(settings));
+  const harness = nightlyHarness(options);
+  harness.script.respond = failingBelow(0);
+  await harness.upload(scheduledTask(settings));
   async function week(broken) {
-    world.script.respond = failingBelow(broken);
-    return world.night(7);
+    harness.script.respond = failingBelow(broken);
+    return harness.night(7);
   }
-  return { ...world, week };
+  return { ...harness, week };
 }
 
 const verdicts = ({ results }) => results.map(({ kind, verdict }) => (kind ? verdict : "run"));
 
 describe("the drift check", () => {
   test("comes on the seventh night, asks afresh, is charged to the month, and is silent when all is well", async () => {
-    const world = await healthy({ reuseRepliesDays: 30 });
-    const history = await readHistory(world.ports.records, "routing");
-    expect(await world.night(6)).toEqual(NOTHING);
-    const { results, requests, notices } = await world.night();
+    const harness = await healthy({ reuseRepliesDays: 30 });
+    const history = await readHistory(harness.ports.records, "routing");
+    expect(await harness.night(6)).toEqual(NOTHING);
+    const { results, requests, notices } = await harness.night();
     const drift = {
       version: 1,
       rows: 48,
-      referenceRunId: world.runs[0].input.runId,
+      referenceRunId: harness.runs[0].input.runId,
       referenceScore: 1,
       score: 1,
       p: 1,
     };
     expect(results).toMatchObject([{ kind: "drift-check", verdict: "steady", drift, usage: { studentCalls: 48 } }]);
     expect([requests.length, notices]).toEqual([48, []]);
-    expect((await readMonth(world.ports.records, world.clock.now)).spentUsd).toBeCloseTo(world.billedUsd(), 6);
-    expect(await readHistory(world.ports.records, "routing")).toEqual(history);
-    expect(await world.ports.records.query("open")).toEqual([]);
-    expect(await world.night(6)).toEqual(NOTHING);
-    expect((await world.night()).requests).toHaveLength(48);
+    expect((await readMonth(harness.ports.records, harness.clock.now)).spentUsd).toBeCloseTo(harness.billedUsd(), 6);
+    expect(await readHistory(harness.ports.records, "routing")).toEqual(history);
+    expect(await harness.ports.records.query("open")).toEqual([]);
+    expect(await harness.night(6)).toEqual(NOTHING);
+    expect((await harness.night()).requests).toHaveLength(48);
   });
 
   test("adds up a slow fall, reports it once, and reports a further fall or a new one", async () => {
-    const world = await healthy();
+    const harness = await healthy();
     const weeks = [];
     // Nine broken rows have p = 1/512, and ten have p = 1/1024.
-    for (const broken of [5, 9, 10, 12, 9, 12, 20, 0, 10]) weeks.push(await world.week(broken));
+    for (const broken of [5, 9, 10, 12, 9, 12, 20, 0, 10]) weeks.push(await harness.week(broken));
     expect(weeks.map(verdicts)).toEqual([
       ["steady"],
       ["steady"],
@@ -78,46 +78,46 @@ describe("the drift check", () => {
   });
 
   test("starts a run that reuses no earlier reply, while later runs reuse that run's", async () => {
-    const world = await healthy({ reuseRepliesDays: 30 });
-    const { prompt } = (await world.current()).steps[0];
+    const harness = await healthy({ reuseRepliesDays: 30 });
+    const { prompt } = (await harness.current()).steps[0];
     const training = ({ requests }) =>
       requests.filter((request) => request.system === prompt && rowIn(request).startsWith("train"));
-    const fallen = await world.week(16);
+    const fallen = await harness.week(16);
     expect(training(fallen)).toHaveLength(8);
     expect(fallen.results[1].diagnosis.coverage.errors).toBe(8);
-    await world.upload({ "train.csv": ticketsCsv("train", 10) });
-    expect(training(await world.night())).toHaveLength(2);
+    await harness.upload({ "train.csv": ticketsCsv("train", 10) });
+    expect(training(await harness.night())).toHaveLength(2);
   });
 
   test("gives one check, one notice and one run when every step runs twice", async () => {
-    const world = await healthy();
-    world.hooks.invoke = (event, ports) => runIntakeStep(event, ports).then(() => runIntakeStep(event, ports));
-    world.hooks.step = (event, ports) => runStep(event, ports).then(() => runStep(event, ports));
-    const week = await world.week(16);
+    const harness = await healthy();
+    harness.hooks.invoke = (event, ports) => runIntakeState(event, ports).then(() => runIntakeState(event, ports));
+    harness.hooks.step = (event, ports) => runState(event, ports).then(() => runState(event, ports));
+    const week = await harness.week(16);
     expect([verdicts(week), week.notices.length]).toEqual([["fallen", "run"], 2]);
   });
 
   test("scores the current version against its own reference, after a promotion and after a rollback", async () => {
-    const world = nightlyWorld();
-    await world.upload(scheduledTask({ promote: "auto" }));
-    const [promoted] = (await world.night(7)).results;
-    await rollBack(world.ports, "routing", new Date(world.clock.now).toISOString());
-    const [rolledBack] = (await world.night(7)).results;
+    const harness = nightlyHarness();
+    await harness.upload(scheduledTask({ promote: "auto" }));
+    const [promoted] = (await harness.night(7)).results;
+    await rollBack(harness.ports, "routing", new Date(harness.clock.now).toISOString());
+    const [rolledBack] = (await harness.night(7)).results;
     expect(promoted.drift).toMatchObject({ version: 2, referenceScore: 0.5, score: 0.5 });
     expect(rolledBack.drift).toMatchObject({ version: 1, referenceScore: 0.25, score: 0.25 });
   });
 
   test("asks the current version's student, when the task now proposes another", async () => {
-    const world = await healthy();
-    await world.upload(scheduledTask({ student: "anthropic/claude-haiku-4-5" }));
-    await world.night();
-    const { requests } = await world.week(0);
+    const harness = await healthy();
+    await harness.upload(scheduledTask({ student: "anthropic/claude-haiku-4-5" }));
+    await harness.night();
+    const { requests } = await harness.week(0);
     expect(new Set(requests.map(({ spec }) => spec.model))).toEqual(new Set(["claude-haiku-5-5"]));
   });
 
   test("sets the reference itself for a version that no run has tested", async () => {
-    const world = await healthy({ test: 0, validation: 16 });
-    const [first, second] = [await world.week(2), await world.week(12)];
+    const harness = await healthy({ test: 0, validation: 16 });
+    const [first, second] = [await harness.week(2), await harness.week(12)];
     expect([first, second].map(verdicts)).toEqual([["reference-set"], ["fallen", "run"]]);
     expect(second.results[0].drift).toMatchObject({ referenceRunId: first.results[0].runId, referenceScore: 14 / 16 });
   });
@@ -127,10 +127,10 @@ describe("the drift check", () => {
   });
 
   test("keeps to today's cap, and judges the rows that it paid for", async () => {
-    const world = await healthy({ test: 200 });
-    await world.upload(scheduledTask({ test: 200, maxCalls: 100, student: "anthropic/claude-haiku-4-5" }));
-    await world.night();
-    const { results, requests } = await world.week(0);
+    const harness = await healthy({ test: 200 });
+    await harness.upload(scheduledTask({ test: 200, maxCalls: 100, student: "anthropic/claude-haiku-4-5" }));
+    await harness.night();
+    const { results, requests } = await harness.week(0);
     expect(results).toMatchObject([{ status: "budget_exhausted", verdict: "steady" }]);
     expect(requests.length).toBeLessThanOrEqual(100);
     expect(results[0].drift.rows).toBeLessThanOrEqual(requests.length);
@@ -138,13 +138,13 @@ describe("the drift check", () => {
 
   test("takes a host for an Ollama student alone, and releases it before its result", async () => {
     const hostSteps = async (settings) => {
-      const world = await healthy(settings);
+      const harness = await healthy(settings);
       const steps = [];
-      world.hooks.step = (event, ports) => {
-        steps.push(event.step);
-        return runStep(event, ports);
+      harness.hooks.step = (event, ports) => {
+        steps.push(event.handler);
+        return runState(event, ports);
       };
-      await world.week(0);
+      await harness.week(0);
       return steps.filter((step) => /Host|Finish/.test(step));
     };
     expect(await hostSteps({ student: "ollama/gemma3:12b" })).toEqual([
@@ -157,22 +157,22 @@ describe("the drift check", () => {
   });
 
   test("that fails is recorded, noticed and resumed, and the commands tell it from a run", async () => {
-    const world = await healthy({ concurrency: 1 });
-    const place = { stores: world.ports, flags: " --cloud", isLive: async () => false };
+    const harness = await healthy({ concurrency: 1 });
+    const place = { stores: harness.ports, flags: " --cloud", isLive: async () => false };
     const show = async (runId) => (await captured(() => showCommand(place, runId, {}))).stdout;
     let answered = 0;
-    world.script.respond = (request) => {
+    harness.script.respond = (request) => {
       if (answered++ >= 20) throw new ModelError("The key was refused.");
       return failingBelow(0)(request);
     };
-    const failed = await world.night(7);
+    const failed = await harness.night(7);
     const { runId } = failed.results[0];
     expect(failed.results).toMatchObject([{ kind: "drift-check", status: "failed" }]);
     expect(failed.notices.map(detailTypeOf)).toEqual(["Drift Check Incomplete"]);
     expect(await show(runId)).toMatch(/^Drift check \w+ of routing: failed\n.*key was refused.*next nightly tick/s);
 
-    world.script.respond = failingBelow(0);
-    const resumed = await world.night();
+    harness.script.respond = failingBelow(0);
+    const resumed = await harness.night();
     expect([resumed.results[0].runId, resumed.requests.length]).toEqual([runId, 28]);
     expect(await show(runId)).toMatch(/^Drift check \w+ of routing: completed\n.*steady.*100\.0% on 48 rows/s);
     expect((await captured(() => runsCommand(place, "routing", {}))).stdout).toMatch(/routing \(drift check\).*steady/);

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { isProposal, isReflection, scriptedModels } from "../support/scripted-task.ts";
 
 const thinking = (student, reflection) => (request) => ({
@@ -17,10 +17,10 @@ test.each([
   ["racing", { validation: 160, optimizer: { rounds: 1 } }, thinking(50, 800)],
   ["every proposal refused", {}, (request) => (isProposal(request) ? '{"prompt":""}' : scriptedModels(request))],
 ])("with %s, the run's calls and cost fall inside the forecast", async (_name, settings, respond) => {
-  const world = memoryWorld({ settings, respond });
-  const { snapshot, rows } = await planRun(undefined, await loadTask(world.folder));
+  const harness = memoryHarness({ settings, respond });
+  const { snapshot, rows } = await planRun(undefined, await loadTask(harness.folder));
   const ranges = forecast(snapshot, [...rows.train, ...rows.validation]);
-  const { usage } = await world.run();
+  const { usage } = await harness.run();
   for (const key of ["studentCalls", "reflectionCalls", "costUsd"]) {
     expect(usage[key]).toBeGreaterThanOrEqual(ranges[key].low);
     expect(usage[key]).toBeLessThanOrEqual(ranges[key].high);

@@ -2,12 +2,13 @@
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { endAttempt, sweep } from "../../src/gpu/release.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
-import { endEarly, readResult } from "../../src/lifecycle/ending.ts";
+import { endEarly } from "../../src/lifecycle/ending.ts";
 import { TransientModelError } from "../../src/models/model.ts";
-import { runStep, stepEvent } from "../../src/states/index.ts";
+import { readResult } from "../../src/results/result-file.ts";
+import { runState, stateEvent } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import definition from "../../statemachines/espo.asl.json" with { type: "json" };
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { scriptedModels } from "../support/scripted-task.ts";
 
 export const MINUTE = 60_000;
@@ -39,9 +40,9 @@ function fakeEc2(clock) {
   return ec2;
 }
 
-export function gpuWorld({ settings = {}, host: hostChanges = {}, callMs = 100 } = {}) {
-  const world = memoryWorld({ settings: { student: GEMMA, reflection: GEMMA, ...settings } });
-  const { clock } = world;
+export function gpuHarness({ settings = {}, host: hostChanges = {}, callMs = 100 } = {}) {
+  const harness = memoryHarness({ settings: { student: GEMMA, reflection: GEMMA, ...settings } });
+  const { clock } = harness;
   const ec2 = fakeEc2(clock);
   const ollama = { asleepUntil: 0, bootMs: 2 * MINUTE, pullMs: 3 * MINUTE, pullError: undefined };
   const unreachable = () => new TransientModelError("No answer.", { maybeBilled: false });
@@ -56,24 +57,24 @@ export function gpuWorld({ settings = {}, host: hostChanges = {}, callMs = 100 }
   }
   const limits = { maxGpus: 1, maxGpuHours: 4, priceFactor: 1 };
   const host = { kind: "ec2", gateway, instances: ec2, subnets: ["a", "b"], ...limits, ...hostChanges };
-  world.script.respond = (request) => {
+  harness.script.respond = (request) => {
     clock.now += callMs;
     if (host.kind === "ec2" && request.spec.provider === "ollama" && ec2.running().length === 0) throw unreachable();
     return scriptedModels(request);
   };
 
-  const ports = { ...world.ports, host };
+  const ports = { ...harness.ports, host };
   const states = [];
   let attempts = 0;
-  const step = (step, state) => runStep(stepEvent.parse({ step, state }), ports);
+  const step = (handler, state) => runState(stateEvent.parse({ handler, state }), ports);
   async function newAttempt(overrides = undefined) {
-    const { runId } = await createRun(ports, await loadTask(world.folder, { overrides }), clock.now);
+    const { runId } = await createRun(ports, await loadTask(harness.folder, { overrides }), clock.now);
     return { runId, attempt: `attempt-${++attempts}` };
   }
   const resultOf = ({ runId }) => readResult(ports.files, { name: "routing", runId });
 
   return {
-    ...world,
+    ...harness,
     ports,
     ec2,
     ollama,
@@ -92,7 +93,7 @@ export function gpuWorld({ settings = {}, host: hostChanges = {}, callMs = 100 }
     sweep: () => sweep(ports, ec2),
     gpuBillUsd: () =>
       ec2.made.reduce((usd, { at, endedAt }) => usd + (G6_USD_PER_HOUR * (endedAt - at)) / (60 * MINUTE), 0),
-    async run({ invokeStep = runStep, signal = undefined } = {}) {
+    async run({ invokeState = runState, signal = undefined } = {}) {
       const ref = await newAttempt();
       const failure = await runWorkflow(definition, ref, {
         signal,
@@ -100,7 +101,7 @@ export function gpuWorld({ settings = {}, host: hostChanges = {}, callMs = 100 }
         onTransition: (name, _bytes, inChild) => inChild || states.push(name),
         readItems: async (path) => JSON.parse(await ports.files.read(path)),
         async invoke(_name, event) {
-          const output = await invokeStep(stepEvent.parse(event), ports);
+          const output = await invokeState(stateEvent.parse(event), ports);
           clock.now += (output.waitSeconds ?? 0) * 1000;
           return output;
         },

@@ -4,16 +4,16 @@ import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../src
 import { readRentals } from "../../src/gpu/rentals.ts";
 import { ModelError } from "../../src/models/model.ts";
 import { findRun } from "../../src/run/status.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { queueOf, textOf } from "../support/scripted-task.ts";
-import { G6_USD_PER_HOUR, GEMMA, gpuWorld, MINUTE } from "./harness.ts";
+import { G6_USD_PER_HOUR, GEMMA, gpuHarness, MINUTE } from "./harness.ts";
 
 const HAIKU = "anthropic/claude-haiku-5-5";
 const SONNET = "anthropic/claude-sonnet-5-6";
 
 const atStep = (step, act) => async (event, ports) => {
-  if (event.step === step) await act(event);
-  return runStep(event, ports);
+  if (event.handler === step) await act(event);
+  return runState(event, ports);
 };
 const fail = (message) => () => Promise.reject(new ModelError(message));
 
@@ -23,63 +23,63 @@ describe("a run with a GPU", () => {
     ["Claude reflecting", { reflection: SONNET }],
     ["a Claude student", { student: HAIKU }],
   ])("with %s launches one instance, ends it, and pays for its time", async (_name, settings) => {
-    const world = gpuWorld({ settings });
-    const { result } = await world.run();
+    const harness = gpuHarness({ settings });
+    const { result } = await harness.run();
     expect(result).toMatchObject({ status: "completed", verdict: "better", usage: { unconfirmedUsd: 0 } });
-    expect(world.ec2.made).toMatchObject([{ type: "g6.xlarge", models: ["gemma3:12b"], endedAt: world.clock.now }]);
-    expect(result.usage.gpuUsd).toBeCloseTo(world.gpuBillUsd(), 7);
-    expect(result.usage.costUsd).toBeCloseTo(world.gpuBillUsd() + world.billedUsd(), 7);
+    expect(harness.ec2.made).toMatchObject([{ type: "g6.xlarge", models: ["gemma3:12b"], endedAt: harness.clock.now }]);
+    expect(result.usage.gpuUsd).toBeCloseTo(harness.gpuBillUsd(), 7);
+    expect(result.usage.costUsd).toBeCloseTo(harness.gpuBillUsd() + harness.billedUsd(), 7);
   });
 
   test("launches and charges once when every host step runs twice at once", async () => {
-    const world = gpuWorld();
-    world.ec2.refuse = ({ subnet }) => subnet === "a" && { code: "InsufficientInstanceCapacity", message: "" };
+    const harness = gpuHarness();
+    harness.ec2.refuse = ({ subnet }) => subnet === "a" && { code: "InsufficientInstanceCapacity", message: "" };
     const twice = async (event, ports) =>
-      /Host/.test(event.step)
-        ? (await Promise.all([runStep(event, ports), runStep(event, ports)]))[0]
-        : runStep(event, ports);
-    const { result } = await world.run({ invokeStep: twice });
-    expect(world.ec2.made).toHaveLength(1);
-    expect(result).toMatchObject({ status: "completed", usage: { gpuUsd: expect.closeTo(world.gpuBillUsd(), 7) } });
+      /Host/.test(event.handler)
+        ? (await Promise.all([runState(event, ports), runState(event, ports)]))[0]
+        : runState(event, ports);
+    const { result } = await harness.run({ invokeState: twice });
+    expect(harness.ec2.made).toHaveLength(1);
+    expect(result).toMatchObject({ status: "completed", usage: { gpuUsd: expect.closeTo(harness.gpuBillUsd(), 7) } });
   });
 
   test("stays under 2,500 history events after the longest queue, wake and boot", async () => {
-    const world = gpuWorld({ settings: { optimizer: "espo-paper" }, host: { maxGpus: 0 } });
-    const turn = world.clock.now + 23.5 * 60 * MINUTE;
-    world.ollama.pullMs = 27.5 * MINUTE;
+    const harness = gpuHarness({ settings: { optimizer: "espo-paper" }, host: { maxGpus: 0 } });
+    const turn = harness.clock.now + 23.5 * 60 * MINUTE;
+    harness.ollama.pullMs = 27.5 * MINUTE;
     const free = () => {
-      if (world.clock.now < turn || world.ports.host.maxGpus > 0) return;
-      world.ports.host.maxGpus = 1;
-      world.ollama.asleepUntil = world.clock.now + 14 * MINUTE;
+      if (harness.clock.now < turn || harness.ports.host.maxGpus > 0) return;
+      harness.ports.host.maxGpus = 1;
+      harness.ollama.asleepUntil = harness.clock.now + 14 * MINUTE;
     };
-    const { result } = await world.run({ invokeStep: atStep("AcquireHost", free) });
+    const { result } = await harness.run({ invokeState: atStep("AcquireHost", free) });
     expect(result.status).toBe("completed");
     // A Task leaves 5 events, and a Choice or a Wait 2. Counting 7 for all the rest covers the Maps' own.
-    const events = world.states.map((name) => ({ AcquireHost: 5, HostPending: 2, WaitForHost: 2 })[name] ?? 7);
+    const events = harness.states.map((name) => ({ AcquireHost: 5, HostPending: 2, WaitForHost: 2 })[name] ?? 7);
     expect(events.reduce((sum, count) => sum + count)).toBeLessThan(2500);
   });
 });
 
 describe("no instance is launched", () => {
   test("for Claude alone", async () => {
-    const world = gpuWorld({ settings: { student: HAIKU, reflection: SONNET } });
-    expect((await world.run()).result).toMatchObject({ status: "completed", usage: { gpuUsd: 0 } });
-    expect(world.states).not.toContain("AcquireHost");
+    const harness = gpuHarness({ settings: { student: HAIKU, reflection: SONNET } });
+    expect((await harness.run()).result).toMatchObject({ status: "completed", usage: { gpuUsd: 0 } });
+    expect(harness.states).not.toContain("AcquireHost");
   });
 
   test("with the user's own host, whose gateway is woken first", async () => {
-    const world = gpuWorld({ host: { kind: "own" } });
-    world.ollama.asleepUntil = world.clock.now + 3 * MINUTE;
-    expect((await world.run()).result).toMatchObject({ status: "completed", usage: { costUsd: 0 } });
-    expect(world.states).toContain("WaitForHost");
-    expect(world.ec2.asked).toEqual([]);
+    const harness = gpuHarness({ host: { kind: "own" } });
+    harness.ollama.asleepUntil = harness.clock.now + 3 * MINUTE;
+    expect((await harness.run()).result).toMatchObject({ status: "completed", usage: { costUsd: 0 } });
+    expect(harness.states).toContain("WaitForHost");
+    expect(harness.ec2.asked).toEqual([]);
   });
 
   test("when Claude's key is bad", async () => {
-    const world = gpuWorld({ settings: { reflection: SONNET } });
-    world.ports.models.preflight = fail("Bad key.");
-    expect((await world.run()).result.error.message).toBe("Bad key.");
-    expect(world.ec2.asked).toEqual([]);
+    const harness = gpuHarness({ settings: { reflection: SONNET } });
+    harness.ports.models.preflight = fail("Bad key.");
+    expect((await harness.run()).result.error.message).toBe("Bad key.");
+    expect(harness.ec2.asked).toEqual([]);
   });
 
   test.each([
@@ -88,11 +88,11 @@ describe("no instance is launched", () => {
     [{ settings: { maxCostUsd: 0.1 } }, /too little to start one.*Raise maxCostUsd/],
     [{ host: { maxGpus: 0 } }, /24 hours.*higher maxGpus/],
   ])("and the cause is given, for %j", async (options, message) => {
-    const world = gpuWorld(options);
-    const { result } = await world.run();
+    const harness = gpuHarness(options);
+    const { result } = await harness.run();
     expect(result).toMatchObject({ status: "failed", usage: { costUsd: 0, unconfirmedUsd: 0 } });
     expect(result.error.message).toMatch(message);
-    expect(world.ec2.asked).toEqual([]);
+    expect(harness.ec2.asked).toEqual([]);
   });
 });
 
@@ -102,36 +102,36 @@ describe("the GPU's time", () => {
     ["maxCostUsd", { settings: { maxCostUsd: 1, reflection: SONNET } }, 1],
     ["maxGpuHours", { host: { maxGpuHours: 0.5 } }, G6_USD_PER_HOUR / 2],
   ])("runs low under %s, and the run stops searching and still ends tested", async (limit, options, mostUsd) => {
-    const world = gpuWorld({ ...options, callMs: 8000 });
-    const { result } = await world.run();
+    const harness = gpuHarness({ ...options, callMs: 8000 });
+    const { result } = await harness.run();
     expect(result).toMatchObject({ status: "budget_exhausted", verdict: "better" });
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
     expect(result.notes.join(" ")).toContain(`minutes that ${limit} allowed`);
     // Even if nothing but the timer had stopped the instance.
-    const [{ at, deadline }] = world.ec2.made;
-    expect((G6_USD_PER_HOUR * (deadline - at)) / (60 * MINUTE) + world.billedUsd()).toBeLessThan(mostUsd);
+    const [{ at, deadline }] = harness.ec2.made;
+    expect((G6_USD_PER_HOUR * (deadline - at)) / (60 * MINUTE) + harness.billedUsd()).toBeLessThan(mostUsd);
   });
 
   test("is kept for the test when only the judge is on the GPU", async () => {
     const metric = { name: "judge", rubric: "Names the right queue.", model: GEMMA };
     const settings = { student: HAIKU, reflection: SONNET, metric };
-    const world = gpuWorld({ settings, host: { maxGpuHours: 0.5 }, callMs: 4000 });
-    const { respond } = world.script;
-    world.script.respond = (request) => {
+    const harness = gpuHarness({ settings, host: { maxGpuHours: 0.5 }, callMs: 4000 });
+    const { respond } = harness.script;
+    harness.script.respond = (request) => {
       if (!request.schema?.properties.grade) return respond(request);
       const [, topic, reply] = / about (\w+).*<reply-\w+>\n(\w+)/s.exec(textOf(request));
       // The judge's call takes the same time as any other, and needs the instance.
       respond({ ...request, schema: undefined });
       return JSON.stringify({ reason: "The queue matters.", grade: reply === queueOf(topic) ? "full" : "none" });
     };
-    const { result } = await world.run();
+    const { result } = await harness.run();
     expect(result).toMatchObject({ status: "budget_exhausted", verdict: "better" });
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
   });
 
   test("runs out during a large test, which is judged on the rows that were finished", async () => {
-    const world = gpuWorld({ settings: { maxCostUsd: 0.5, test: 300 }, callMs: 5000 });
-    const { result } = await world.run();
+    const harness = gpuHarness({ settings: { maxCostUsd: 0.5, test: 300 }, callMs: 5000 });
+    const { result } = await harness.run();
     expect(result.status).toBe("budget_exhausted");
     expect(result.rows.test).toBeGreaterThan(30);
     expect(result.rows.test).toBeLessThan(300);
@@ -139,27 +139,27 @@ describe("the GPU's time", () => {
   });
 
   test("of an earlier attempt shortens the next one's timer", async () => {
-    const world = gpuWorld({ settings: { maxCostUsd: 1 } });
-    const lost = await world.started();
-    await world.step("AcquireHost", lost);
-    world.clock.now += 30 * MINUTE;
-    const { result } = await world.run();
-    const [first, second] = world.ec2.made;
+    const harness = gpuHarness({ settings: { maxCostUsd: 1 } });
+    const lost = await harness.started();
+    await harness.step("AcquireHost", lost);
+    harness.clock.now += 30 * MINUTE;
+    const { result } = await harness.run();
+    const [first, second] = harness.ec2.made;
     expect(first.endedAt).toBe(second.at);
     expect((G6_USD_PER_HOUR * (second.deadline - first.at)) / (60 * MINUTE)).toBeLessThan(1);
-    expect(result.usage.gpuUsd).toBeCloseTo(world.gpuBillUsd(), 7);
+    expect(result.usage.gpuUsd).toBeCloseTo(harness.gpuBillUsd(), 7);
   });
 });
 
 describe("the instance is ended and charged", () => {
   test("after a failure, which keeps its cause", async () => {
-    const world = gpuWorld();
-    const { result, failure } = await world.run({ invokeStep: atStep("Diagnose", fail("Broken.")) });
+    const harness = gpuHarness();
+    const { result, failure } = await harness.run({ invokeState: atStep("Diagnose", fail("Broken.")) });
     expect(failure.message).toContain("Broken.");
-    expect(world.ec2.running()).toEqual([]);
+    expect(harness.ec2.running()).toEqual([]);
     expect(result).toMatchObject({
       error: { message: "Broken." },
-      usage: { costUsd: expect.closeTo(world.gpuBillUsd(), 7) },
+      usage: { costUsd: expect.closeTo(harness.gpuBillUsd(), 7) },
     });
   });
 
@@ -168,66 +168,66 @@ describe("the instance is ended and charged", () => {
     ["status event", "before", ["executionEnded", "recordStop"]],
     ["sweep", "after", ["recordStop", "sweep"]],
   ])("by the %s of an abort, %s the stop is recorded", async (_by, _when, order) => {
-    const world = gpuWorld();
-    const { records } = world.ports;
+    const harness = gpuHarness();
+    const { records } = harness.ports;
     const abort = new AbortController();
-    const { ref } = await world.run({ signal: abort.signal, invokeStep: atStep("Prune", () => abort.abort()) });
-    expect(world.ec2.running()).toHaveLength(1);
-    for (const action of order) await world[action](ref);
+    const { ref } = await harness.run({ signal: abort.signal, invokeState: atStep("Prune", () => abort.abort()) });
+    expect(harness.ec2.running()).toHaveLength(1);
+    for (const action of order) await harness[action](ref);
 
-    const costUsd = expect.closeTo(world.gpuBillUsd(), 7);
-    expect(world.ec2.running()).toEqual([]);
-    expect(await world.resultOf(ref)).toMatchObject({ status: "stopped", usage: { costUsd, unconfirmedUsd: 0 } });
+    const costUsd = expect.closeTo(harness.gpuBillUsd(), 7);
+    expect(harness.ec2.running()).toEqual([]);
+    expect(await harness.resultOf(ref)).toMatchObject({ status: "stopped", usage: { costUsd, unconfirmedUsd: 0 } });
     expect(await findRun(records, ref.runId)).toMatchObject({ costUsd });
-    await world.sweep();
+    await harness.sweep();
     expect(await readRentals(records)).toEqual([]);
   });
 
   test.each([
-    ["result", runStep, { status: "completed", verdict: "better" }],
+    ["result", runState, { status: "completed", verdict: "better" }],
     ["cause", atStep("Diagnose", fail("Broken.")), { status: "failed", error: { message: "Broken." } }],
-  ])("later when the release fails, and the run keeps its %s", async (_what, invokeStep, ending) => {
-    const world = gpuWorld();
-    const { terminate } = world.ec2;
-    world.ec2.terminate = () => Promise.reject(new Error("EC2 is down."));
-    const { ref, result } = await world.run({ invokeStep });
+  ])("later when the release fails, and the run keeps its %s", async (_what, invokeState, ending) => {
+    const harness = gpuHarness();
+    const { terminate } = harness.ec2;
+    harness.ec2.terminate = () => Promise.reject(new Error("EC2 is down."));
+    const { ref, result } = await harness.run({ invokeState });
     expect(result).toMatchObject({ ...ending, usage: { unconfirmedUsd: expect.closeTo(4 * G6_USD_PER_HOUR, 5) } });
 
-    world.ec2.terminate = terminate;
-    world.clock.now += 10 * MINUTE;
-    expect(await world.sweep()).toEqual(["i-0"]);
-    expect(await world.resultOf(ref)).toMatchObject({
+    harness.ec2.terminate = terminate;
+    harness.clock.now += 10 * MINUTE;
+    expect(await harness.sweep()).toEqual(["i-0"]);
+    expect(await harness.resultOf(ref)).toMatchObject({
       ...ending,
-      usage: { costUsd: expect.closeTo(world.gpuBillUsd(), 7) },
+      usage: { costUsd: expect.closeTo(harness.gpuBillUsd(), 7) },
     });
   });
 
   test("in a stopped run's notice, whether or not the instance has ended by then", async () => {
-    const world = gpuWorld();
-    const ref = await world.started();
-    await world.step("AcquireHost", ref);
-    world.clock.now += 10 * MINUTE;
-    await world.recordStop(ref);
-    const notice = async () => noticeOf(world.ports, await findRun(world.ports.records, ref.runId), ref.attempt);
+    const harness = gpuHarness();
+    const ref = await harness.started();
+    await harness.step("AcquireHost", ref);
+    harness.clock.now += 10 * MINUTE;
+    await harness.recordStop(ref);
+    const notice = async () => noticeOf(harness.ports, await findRun(harness.ports.records, ref.runId), ref.attempt);
 
     const costUsd = expect.closeTo(G6_USD_PER_HOUR / 6, 7);
     expect(await notice()).toMatchObject({ costUsd, unconfirmedUsd: expect.closeTo(5 - G6_USD_PER_HOUR / 6, 5) });
-    await world.executionEnded(ref);
+    await harness.executionEnded(ref);
     expect(await notice()).toMatchObject({ costUsd, unconfirmedUsd: 0 });
   });
 
   test("to the month at its cost, not its reservation, when the month is settled first", async () => {
-    const world = gpuWorld();
-    const { records } = world.ports;
-    const ref = await world.started();
-    await leaseFromMonth(records, { ...ref, capUsd: 5, monthlyUsd: 100 }, world.clock.now);
-    await world.step("AcquireHost", ref);
-    world.clock.now += 10 * MINUTE;
-    await world.recordStop(ref);
-    await settleMonth(records, ref, world.clock.now);
-    await resettleMonth(records, world.clock.now);
-    await world.executionEnded(ref);
-    await resettleMonth(records, world.clock.now);
-    expect((await readMonth(records, world.clock.now)).spentUsd).toBeCloseTo(G6_USD_PER_HOUR / 6, 7);
+    const harness = gpuHarness();
+    const { records } = harness.ports;
+    const ref = await harness.started();
+    await leaseFromMonth(records, { ...ref, capUsd: 5, monthlyUsd: 100 }, harness.clock.now);
+    await harness.step("AcquireHost", ref);
+    harness.clock.now += 10 * MINUTE;
+    await harness.recordStop(ref);
+    await settleMonth(records, ref, harness.clock.now);
+    await resettleMonth(records, harness.clock.now);
+    await harness.executionEnded(ref);
+    await resettleMonth(records, harness.clock.now);
+    expect((await readMonth(records, harness.clock.now)).spentUsd).toBeCloseTo(G6_USD_PER_HOUR / 6, 7);
   });
 });

@@ -26,7 +26,7 @@ test("one schedule passes its own time to the nightly workflow, and gives up wit
 });
 
 test("by default, two tasks run at once at 03:00 UTC, and an upload must be quiet for a minute", () => {
-  expect([nightlyOf({}), quietSecondsOf({})]).toEqual([{ hour: "3", minute: "0", zone: "UTC", lanes: 2 }, 60]);
+  expect([nightlyOf({}), quietSecondsOf({})]).toEqual([{ hour: "3", minute: "0", zone: "UTC", workers: 2 }, 60]);
 });
 
 test.each([

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { connectModels } from "../../src/models/connect.ts";
 import { estimateTokens } from "../../src/models/cost.ts";
-import { ContextOverflow, type Models, UnusableModel } from "../../src/models/model.ts";
+import { ContextOverflow, UnusableModel } from "../../src/models/model.ts";
+import type { Models } from "../../src/models/port.ts";
 import { call, failureOf, requestOf, specOf } from "../models/support.ts";
 import { startOllama } from "../support/ollama.ts";
 

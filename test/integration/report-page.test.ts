@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { EXAMPLE, recordedModels } from "../../examples/recording.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { HOSTILE, hostileWorld, outputPath } from "../report/support.ts";
+import { HOSTILE, hostileHarness, outputPath } from "../report/support.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 
 /** Each gives the path of a finished run's report.html. */
@@ -17,8 +17,8 @@ const RUNS = {
     return join(home, "results", name, runId, "report.html");
   },
   async "a scripted run with hostile text"() {
-    const world = await hostileWorld();
-    return outputPath(world, await world.run(), "report.html");
+    const harness = await hostileHarness();
+    return outputPath(harness, await harness.run(), "report.html");
   },
 };
 
@@ -88,9 +88,9 @@ describe("report.html in Chromium", () => {
   });
 
   test("shows markup as text, selects the winner in one click, and has a policy that stops a script", async () => {
-    const world = await hostileWorld();
-    const result = await world.run();
-    const { page, incidents } = await open(outputPath(world, result, "report.html"));
+    const harness = await hostileHarness();
+    const result = await harness.run();
+    const { page, incidents } = await open(outputPath(harness, result, "report.html"));
 
     for (const place of [".verdict", "#prompt", "#patterns", "#test-rows", "#candidates", "#refused", "#doubts"])
       expect(await page.locator(place).innerText(), place).toContain(HOSTILE);

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { describeScoring, isError } from "../../src/metrics/grade.ts";
+import { describeScoring } from "../../src/metrics/describe.ts";
+import { isError } from "../../src/metrics/grade.ts";
 import { BARE_METRICS, metricSettings } from "../../src/metrics/settings.ts";
 import { graded } from "./support.ts";
 

@@ -9,12 +9,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { allowMetricFunctions } from "../../infra/custom-metrics.ts";
 import { lambdaRunner } from "../../src/metrics/lambda-runner.ts";
 import { metricSettings } from "../../src/metrics/settings.ts";
-import { outsideMarks, preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
+import { externalScores, preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
 
 const ARN = "arn:aws:lambda:us-east-1:123456789012:function:tone";
 
 /** A loopback Lambda that gives these responses in turn, and then the last for ever. `undefined` hangs. */
-async function world(responses, name = "tone") {
+async function harness(responses, name = "tone") {
   const calls = [];
   const server = createServer(async (request, response) => {
     calls.push({ path: decodeURIComponent(request.url), input: await json(request) });
@@ -40,13 +40,16 @@ async function world(responses, name = "tone") {
   };
   const row = { source: "rows.csv:7", values: { text: "Hi" }, answer: "" };
   const score = async () =>
-    (await outsideMarks(task, row, { reply: "Yo", answer: "Yo" }, undefined, { ports })).marks.get(task.metric);
+    (await externalScores(task, row, { reply: "Yo", answer: "Yo" }, undefined, { ports })).marks.get(task.metric);
   return { calls, score, preflight: () => preflightCustomMetrics(task, ports) };
 }
 
 test("a metric function gets the row and the reply, and throttling uses up none of its tries", async () => {
   const throttled = { status: 429, headers: { "x-amzn-errortype": "TooManyRequestsException" }, body: {} };
-  const { calls, score } = await world([...new Array(5).fill(throttled), { body: { score: 0.5, feedback: "Curt." } }]);
+  const { calls, score } = await harness([
+    ...new Array(5).fill(throttled),
+    { body: { score: 0.5, feedback: "Curt." } },
+  ]);
   expect(await score()).toEqual({ score: 0.5, feedback: "Curt.", answer: "Yo" });
   expect(calls[0]).toEqual({
     path: expect.stringContaining(ARN),
@@ -63,13 +66,13 @@ test.each([
   [{ body: null }, "its score was null"],
   [undefined, "it did not finish in 0.05 s"],
 ])("a function that answers %j fails, naming the row", async (response, fault) => {
-  await expect((await world([response])).score()).rejects.toThrow(
+  await expect((await harness([response])).score()).rejects.toThrow(
     `rows.csv:7: The reply could not be scored. The metric tone gave no score in 3 tries: ${fault}`,
   );
 });
 
 test("a function that the stack does not allow is never invoked", async () => {
-  const { calls, score, preflight } = await world([{ body: 1 }], "constructor");
+  const { calls, score, preflight } = await harness([{ body: 1 }], "constructor");
   await expect(preflight()).rejects.toThrow("(it allows tone)");
   await expect(score()).rejects.toThrow("does not allow");
   expect(calls).toEqual([]);

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { readReturned } from "../../src/metrics/custom.ts";
+import { describeScoring } from "../../src/metrics/describe.ts";
 import { checkGold, prepareMetric, sameGold } from "../../src/metrics/gold.ts";
-import { describeScoring, grade, isError } from "../../src/metrics/grade.ts";
+import { grade, isError } from "../../src/metrics/grade.ts";
 import { judgeRequest, readRuling } from "../../src/metrics/judge.ts";
 import { metricSettings } from "../../src/metrics/settings.ts";
 import { graded } from "./support.ts";

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { connectModels } from "../../src/models/connect.ts";
-import { patientFetch } from "../../src/models/network.ts";
+import { fetchWithoutTimeout } from "../../src/models/network.ts";
 import { CLAUDE, call, requestOf } from "./support.ts";
 
 async function listen(answer) {
@@ -18,7 +18,11 @@ test("a POST brings the status, the headers and the text", async () => {
     const sent = await text(request);
     response.writeHead(429, { "retry-after": "2" }).end(`${request.headers.accept} ${sent}`);
   });
-  const response = await patientFetch(url, { method: "POST", body: "¿你好?", headers: { accept: "text/plain" } });
+  const response = await fetchWithoutTimeout(url, {
+    method: "POST",
+    body: "¿你好?",
+    headers: { accept: "text/plain" },
+  });
   expect([response.status, response.headers.get("retry-after")]).toEqual([429, "2"]);
   expect(await response.text()).toBe("text/plain ¿你好?");
 });

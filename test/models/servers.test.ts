@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { evaluate } from "../../cli/index.ts";
 import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
 import { connectModels } from "../../src/models/connect.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { textOf } from "../support/scripted-task.ts";
 
 const OPENAI = { model: "openai/default", price: { input: 0, output: 0 } };
@@ -13,16 +13,16 @@ test.each([
   ["OPENAI_BASE_URL", OPENAI],
   ["OLLAMA_HOST", "ollama/mine"],
 ])("a later run reuses replies only while %s is the same", async (variable, student) => {
-  const world = memoryWorld({ settings: { ...SMALL, student } });
+  const harness = memoryHarness({ settings: { ...SMALL, student } });
   let maxCostUsd = 5;
   async function validationCallsAt(address) {
     const { serverOf } = waitOutOllamaQueue(connectModels({ env: { [variable]: address } }));
-    world.requests.length = 0;
-    await world.run({
+    harness.requests.length = 0;
+    await harness.run({
       overrides: { maxCostUsd: maxCostUsd++ },
-      ports: { models: { ...world.ports.models, serverOf } },
+      ports: { models: { ...harness.ports.models, serverOf } },
     });
-    return world.studentRequests().filter((request) => textOf(request).startsWith("validation")).length;
+    return harness.studentRequests().filter((request) => textOf(request).startsWith("validation")).length;
   }
   expect(await validationCallsAt("http://127.0.0.1:1")).toBe(16);
   expect(await validationCallsAt("http://127.0.0.1:1/")).toBe(0);
@@ -30,8 +30,8 @@ test.each([
 });
 
 test("an evaluation on another server scores that server's model", async () => {
-  const { folder, home, server } = await laptopWorld({ settings: { ...SMALL, student: OPENAI } });
-  const other = await laptopWorld({ respond: () => "unsure" });
+  const { folder, home, server } = await laptopHarness({ settings: { ...SMALL, student: OPENAI } });
+  const other = await laptopHarness({ respond: () => "unsure" });
   const scoreOn = async ({ env }) => (await evaluate(folder, { home, env })).results[0].score;
   expect([await scoreOn(server), await scoreOn(other.server)]).toEqual([0.25, 0]);
 });

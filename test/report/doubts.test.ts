@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { isDiagnosis, isReflection, scriptedModels, taskFiles, textOf } from "../support/scripted-task.ts";
 
 const SMALL = { train: 8, validation: 8, test: 8, optimizer: { strategies: 1, rounds: 0 } };
@@ -12,10 +12,10 @@ async function judgedRun({ metric, files = {}, suspectLabels = [] }) {
     const reply = scriptedModels(request);
     return isDiagnosis(request) ? JSON.stringify({ ...JSON.parse(reply), suspectLabels }) : reply;
   };
-  const world = memoryWorld({ settings: { ...SMALL, metric }, files, respond });
-  const result = await world.run();
+  const harness = memoryHarness({ settings: { ...SMALL, metric }, files, respond });
+  const result = await harness.run();
   expect(result.error).toBeUndefined();
-  return { result, page: await world.ports.files.read(`results/routing/${result.runId}/report.html`) };
+  return { result, page: await harness.ports.files.read(`results/routing/${result.runId}/report.html`) };
 }
 
 test.each([[JUDGE], [[{ name: "exact" }, JUDGE]]])(
@@ -43,9 +43,9 @@ test.each([
   const rewritten = (text) => text.replace(/,(red|green|blue)$/gm, (_, label) => `,"${cell(label)}"`);
   const files = Object.fromEntries(labelled.map(([name, text]) => [name, rewritten(text)]));
   const respond = (request) => (isReflection(request) ? scriptedModels(request) : reply("red"));
-  const world = memoryWorld({ settings: { ...SMALL, metric }, files, respond });
-  const { runId } = await world.run();
-  expect(await world.ports.files.read(`results/routing/${runId}/report.html`)).toContain("3 of 3 prompts answered");
+  const harness = memoryHarness({ settings: { ...SMALL, metric }, files, respond });
+  const { runId } = await harness.run();
+  expect(await harness.ports.files.read(`results/routing/${runId}/report.html`)).toContain("3 of 3 prompts answered");
 });
 
 test("with free-text answers, one shrug on many rows casts no doubt, but an answer of the row's own does", async () => {
@@ -54,16 +54,16 @@ test("with free-text answers, one shrug on many rows casts no doubt, but an answ
   const files = Object.fromEntries(labelled.map(([name, text]) => [name, distinct(text)]));
   const student = (request) => (textOf(request).startsWith("validation ticket 2 ") ? "Paris" : "I don't know");
   const respond = (request) => (isReflection(request) ? scriptedModels(request) : student(request));
-  const world = memoryWorld({ settings: SMALL, files, respond });
-  const { runId } = await world.run();
-  const page = await world.ports.files.read(`results/routing/${runId}/report.html`);
+  const harness = memoryHarness({ settings: SMALL, files, respond });
+  const { runId } = await harness.run();
+  const page = await harness.ports.files.read(`results/routing/${runId}/report.html`);
   expect(page.match(/prompts answered [^<]*/g)).toEqual(["prompts answered &quot;Paris&quot;."]);
 });
 
 test("the page says how many of the errors the diagnosis read", async () => {
-  const world = memoryWorld({ settings: { ...SMALL, optimizer: { ...SMALL.optimizer, errors: 4 } } });
-  const { runId } = await world.run();
-  expect(await world.ports.files.read(`results/routing/${runId}/report.html`)).toContain(
+  const harness = memoryHarness({ settings: { ...SMALL, optimizer: { ...SMALL.optimizer, errors: 4 } } });
+  const { runId } = await harness.run();
+  expect(await harness.ports.files.read(`results/routing/${runId}/report.html`)).toContain(
     "made 6 errors on 8 training rows. The reflection model sorted 4 of them by cause.",
   );
 });
@@ -74,8 +74,8 @@ test("a run that changes nothing still counts the replies that were cut off", as
     if (!isReflection(request)) return student(request);
     return isDiagnosis(request) ? scriptedModels(request) : '{"prompt":""}';
   };
-  const world = memoryWorld({ settings: SMALL, respond });
-  const { runId, verdict } = await world.run();
+  const harness = memoryHarness({ settings: SMALL, respond });
+  const { runId, verdict } = await harness.run();
   expect(verdict).toBe("unchanged");
-  expect(await world.ports.files.read(`results/routing/${runId}/report.html`)).toContain("1 reply cut off");
+  expect(await harness.ports.files.read(`results/routing/${runId}/report.html`)).toContain("1 reply cut off");
 });

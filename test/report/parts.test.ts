@@ -169,7 +169,7 @@ describe("summary.md", () => {
   const summaryOf = (prompt, student = "ollama/small") =>
     summaryMarkdown({
       serving: null,
-      inCloud: true,
+      cliFlags: " --cloud",
       result: {
         name: "routing",
         runId: "r1",

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import {
   isProposal,
   isReflection,
@@ -11,22 +11,22 @@ import {
   ticketsCsv,
   writeFiles,
 } from "../support/scripted-task.ts";
-import { HOSTILE, hostileWorld, reportOf } from "./support.ts";
+import { HOSTILE, hostileHarness, reportOf } from "./support.ts";
 
 const optimizer = { strategies: 2, rounds: 0 };
-const worldWith = ({ respond = scriptedModels, files = {}, ...settings } = {}) =>
-  laptopWorld({ settings: { optimizer, ...settings }, files, respond });
+const harnessWith = ({ respond = scriptedModels, files = {}, ...settings } = {}) =>
+  laptopHarness({ settings: { optimizer, ...settings }, files, respond });
 const isRetrial = (request) =>
   !isReflection(request) && textOf(request).startsWith("train") && request.system !== STARTING_PROMPT;
 const topicIn = (request) => / about (\w+)/.exec(textOf(request))[1];
 
 describe("what the winner fixed", () => {
   test("is measured on the diagnosed rows alone, once each, after the test", async () => {
-    const world = await worldWith();
-    const { words, result } = await reportOf(world);
-    const retrials = world.server.requests.filter(isRetrial);
+    const harness = await harnessWith();
+    const { words, result } = await reportOf(harness);
+    const retrials = harness.server.requests.filter(isRetrial);
     expect(retrials).toHaveLength(18);
-    expect(world.server.requests.slice(-18)).toEqual(retrials);
+    expect(harness.server.requests.slice(-18)).toEqual(retrials);
     expect(new Set(retrials.map((request) => request.system))).toEqual(new Set([result.winner.prompt]));
 
     const tallies = [...words.matchAll(/(\d+) of (\d+) fixed/g)];
@@ -38,12 +38,12 @@ describe("what the winner fixed", () => {
   });
 
   test("is not measured where the cap has no room, and the run is still complete", async () => {
-    const whole = await (await worldWith()).run();
+    const whole = await (await harnessWith()).run();
     const maxCalls = whole.usage.studentCalls + whole.usage.reflectionCalls - 17;
-    const world = await worldWith({ maxCalls });
-    const { result, words } = await reportOf(world);
+    const harness = await harnessWith({ maxCalls });
+    const { result, words } = await reportOf(harness);
     expect(result).toMatchObject({ status: "completed", verdict: whole.verdict, comparison: whole.comparison });
-    expect(world.server.requests).toHaveLength(maxCalls);
+    expect(harness.server.requests).toHaveLength(maxCalls);
     expect(words).toMatch(/ of 1 fixed 5 not measured/);
     expect(words.match(/Fixed: not measured/g)).toHaveLength(2);
   });
@@ -57,7 +57,7 @@ describe("what the winner fixed", () => {
       },
     };
     const { result, words } = await reportOf(
-      await worldWith({ respond: (request) => (isRetrial(request) ? tooLong : scriptedModels(request)) }),
+      await harnessWith({ respond: (request) => (isRetrial(request) ? tooLong : scriptedModels(request)) }),
     );
     expect(result).toMatchObject({ status: "completed", verdict: "better" });
     expect(words).toMatch(/\b0 of \d+ fixed/i);
@@ -67,7 +67,7 @@ describe("what the winner fixed", () => {
 
 describe("the report", () => {
   test("keeps its order and escapes every text, and the summary holds no row", async () => {
-    const { page, summary } = await reportOf(await hostileWorld());
+    const { page, summary } = await reportOf(await hostileHarness());
     const ids = [...page.matchAll(/<section id="([\w-]+)"/g)].map((match) => match[1]);
     expect(ids.join(" ")).toBe("prompt patterns test-rows breakdown candidates refused doubts cost serving notes");
     expect(page).not.toMatch(/<img|<\/script|\u202e/);
@@ -78,19 +78,19 @@ describe("the report", () => {
   });
 
   test("gives the serving cost that the server billed", async () => {
-    const world = await worldWith({
+    const harness = await harnessWith({
       student: { model: "anthropic/claude-haiku-5-5", price: { input: 2, output: 10 } },
     });
-    world.script.respond = (request) => {
+    harness.script.respond = (request) => {
       const tokens = { input: request.system === STARTING_PROMPT ? 1000 : 500, output: 10 };
       return isReflection(request) ? scriptedModels(request) : { text: scriptedStudent(request), tokens };
     };
-    expect((await reportOf(world)).summary).toContain("| Cost per 1,000 calls | $2.10 | $1.10 | -48% |");
+    expect((await reportOf(harness)).summary).toContain("| Cost per 1,000 calls | $2.10 | $1.10 | -48% |");
   });
 
   test("doubts a label that every prompt contradicts, but not rows that they all shrug at", async () => {
     const files = { "validation.csv": `${ticketsCsv("validation", 16)}an odd one about apples,blue\n` };
-    const { words } = await reportOf(await worldWith({ files }));
+    const { words } = await reportOf(await harnessWith({ files }));
     expect(words).toMatch(
       /validation\.csv:18 an odd one about apples Labelled blue In doubt because 4 of 4 prompts answered &quot;red&quot;/,
     );
@@ -99,7 +99,7 @@ describe("the report", () => {
 
   test("bounds long lists and long rows, and says what it left out", async () => {
     const files = { "test.csv": ticketsCsv("test", 120).replaceAll("ticket", "word ".repeat(1000)) };
-    const { result, words, page } = await reportOf(await worldWith({ files }));
+    const { result, words, page } = await reportOf(await harnessWith({ files }));
     expect(words).toContain(`Showing 25 of ${result.comparison.fixed} rows.`);
     expect(words).toMatch(/4,1\d\d characters left out/);
     expect(page.length).toBeLessThan(100_000);
@@ -139,7 +139,7 @@ describe("the report", () => {
       [],
     ],
   ])("reads well when the verdict is %s", async (verdict, settings, present, absent) => {
-    const { result, words, summary } = await reportOf(await worldWith(settings));
+    const { result, words, summary } = await reportOf(await harnessWith(settings));
     expect(result.verdict).toBe(verdict);
     for (const phrase of present) expect(words).toContain(phrase);
     for (const phrase of absent) expect(words).not.toContain(phrase);
@@ -147,10 +147,10 @@ describe("the report", () => {
   });
 
   test("of an edit compares with the current version", async () => {
-    const world = await worldWith();
-    await world.run();
-    writeFiles(world.folder, { "prompt.md": `${STARTING_PROMPT} Be brief.` });
-    const { words, summary } = await reportOf(world);
+    const harness = await harnessWith();
+    await harness.run();
+    writeFiles(harness.folder, { "prompt.md": `${STARTING_PROMPT} Be brief.` });
+    const { words, summary } = await reportOf(harness);
     expect(words).toContain("From the current version to the winner");
     expect(summary).toContain("|  | Current version | Winner | Change |");
   });

@@ -1,23 +1,23 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import { isDiagnosis, isProposal, scriptedModels, taskFiles, textOf } from "../support/scripted-task.ts";
 
 export const HOSTILE = "</script><img src=x onerror=alert(1)>";
 
-export const outputPath = (world, result, file) => join(world.home, "results", result.name, result.runId, file);
+export const outputPath = (harness, result, file) => join(harness.home, "results", result.name, result.runId, file);
 
-/** Runs a world's task, and reads what it wrote. `words` is the page without its tags. */
-export async function reportOf(world) {
-  const result = await world.run();
-  const read = (file) => readFileSync(outputPath(world, result, file), "utf8");
+/** Runs a harness's task, and reads what it wrote. `words` is the page without its tags. */
+export async function reportOf(harness) {
+  const result = await harness.run();
+  const read = (file) => readFileSync(outputPath(harness, result, file), "utf8");
   const page = read("report.html");
   const words = page.replace(/<style>.*<\/style>|<[^>]*>/gs, " ").replace(/\s+/g, " ");
   return { result, page, words, summary: read("summary.md") };
 }
 
 /** A run with markup, a long word, Arabic and Japanese in its rows, prompts, replies and diagnosis. */
-export function hostileWorld() {
+export function hostileHarness() {
   const extra = `${HOSTILE} ${"w".repeat(300)} أين طلبي؟ 注文はどこですか \u202e`;
   const settings = { optimizer: { strategies: 2, rounds: 0 }, mustPass: "must.csv" };
   const plain = taskFiles(settings);
@@ -36,5 +36,5 @@ export function hostileWorld() {
       return textOf(request).includes("shorter.") ? JSON.stringify({ prompt: `{{x}} ${HOSTILE}` }) : reply;
     return reply === "unsure" ? extra : reply;
   };
-  return laptopWorld({ settings, files, respond });
+  return laptopHarness({ settings, files, respond });
 }

@@ -1,11 +1,11 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { minimumCap } from "../../src/budget/caps.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
+import { minimumCapOf } from "../../src/optimizers/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import {
   isDiagnosis,
   queueOf,
@@ -30,12 +30,12 @@ function withJudge(request) {
   });
 }
 
-const planOf = async (world) => (await planRun(undefined, await loadTask(world.folder))).snapshot;
+const planOf = async (harness) => (await planRun(undefined, await loadTask(harness.folder))).snapshot;
 
 describe("a judge", () => {
   test("optimizes a task with no answers, never sees a prompt, and is counted and paid for", async () => {
     const unlabelled = (split) => [`${split}.csv`, ticketsCsv(split, SMALL[split]).replace(/,\w+$/gm, "")];
-    const world = await laptopWorld({
+    const harness = await laptopHarness({
       settings: { ...SMALL, metric: JUDGE, role: "user" },
       files: {
         ...Object.fromEntries(["train", "validation", "test"].map(unlabelled)),
@@ -43,21 +43,21 @@ describe("a judge", () => {
       },
       respond: withJudge,
     });
-    const { snapshot, rows } = await planRun(undefined, await loadTask(world.folder));
+    const { snapshot, rows } = await planRun(undefined, await loadTask(harness.folder));
     const expected = forecast(snapshot, rows.train);
-    const result = await world.run();
+    const result = await harness.run();
 
-    const judged = world.server.requests.filter(isJudge);
+    const judged = harness.server.requests.filter(isJudge);
     expect(result).toMatchObject({
       status: "completed",
       baseline: { testScore: 0.25 },
       usage: { judgeCalls: judged.length },
     });
     expect(result.winner.testScore).toBeGreaterThan(0.25);
-    expect(result.usage.costUsd).toBeCloseTo(await world.billedUsd(), 7);
+    expect(result.usage.costUsd).toBeCloseTo(await harness.billedUsd(), 7);
     expect(judged.length).toBeLessThanOrEqual(expected.judgeCalls.high);
     expect(JSON.stringify(judged)).not.toMatch(/You route tickets|Edition|Send \w+ to/);
-    const diagnosis = textOf(world.server.requests.find(isDiagnosis));
+    const diagnosis = textOf(harness.server.requests.find(isDiagnosis));
     expect(diagnosis).toContain("<feedback>The queue for coats matters.</feedback>");
     expect(diagnosis).toContain(JUDGE.rubric);
     expect(diagnosis).not.toContain("The expected answers");
@@ -65,16 +65,16 @@ describe("a judge", () => {
 
   test("that gives no grade is asked afresh, fails the run at its row, and is asked afresh again on a resume", async () => {
     const isCursed = (request) => isJudge(request) && textOf(request).includes("train ticket 3 ");
-    const world = await laptopWorld({
+    const harness = await laptopHarness({
       settings: { ...SMALL, metric: { ...JUDGE, model: "ollama/judge" } },
       respond: (request) => (isCursed(request) ? '{"reason":"x","grade":7}' : withJudge(request)),
     });
-    const { status, error } = await world.run();
+    const { status, error } = await harness.run();
     expect([status, error.message]).toEqual(["failed", expect.stringMatching(/^train\.csv:5: .* no grade in 3 tries/)]);
 
-    world.script.respond = withJudge;
-    expect(await world.run()).toMatchObject({ status: "completed", baseline: { testScore: 0.25 } });
-    const tries = world.server.requests
+    harness.script.respond = withJudge;
+    expect(await harness.run()).toMatchObject({ status: "completed", baseline: { testScore: 0.25 } });
+    const tries = harness.server.requests
       .filter(isCursed)
       .map(({ body }) => [body.options.seed, body.options.temperature]);
     expect(tries.slice(0, 4)).toEqual([
@@ -86,30 +86,30 @@ describe("a judge", () => {
   });
 
   test("is checked before anything is spent", async () => {
-    const world = await laptopWorld({ settings: { ...SMALL, metric: { ...JUDGE, model: "ollama/missing" } } });
-    expect(await world.run()).toMatchObject({ status: "failed", error: { name: "UnusableModel" } });
-    expect(world.server.requests).toEqual([]);
+    const harness = await laptopHarness({ settings: { ...SMALL, metric: { ...JUDGE, model: "ollama/missing" } } });
+    expect(await harness.run()).toMatchObject({ status: "failed", error: { name: "UnusableModel" } });
+    expect(harness.server.requests).toEqual([]);
   });
 
   test("raises the minimum cap, and a run at that cap still ends tested", async () => {
     const minimumWith = async (metric) =>
-      minimumCap(await planOf(await laptopWorld({ settings: { ...SMALL, metric } })));
+      minimumCapOf(await planOf(await laptopHarness({ settings: { ...SMALL, metric } })));
     const [plain, judged] = [await minimumWith("exact"), await minimumWith(JUDGE)];
     expect([plain.calls, judged.calls]).toEqual([60, 120]);
     expect(judged.usd).toBeGreaterThan(plain.usd + 0.1);
 
-    const world = await laptopWorld({
+    const harness = await laptopHarness({
       settings: { ...SMALL, metric: JUDGE, maxCalls: judged.calls },
       respond: withJudge,
     });
-    expect(await world.run()).toMatchObject({ rows: { test: 16 } });
-    expect(world.server.requests.length).toBeLessThanOrEqual(judged.calls);
+    expect(await harness.run()).toMatchObject({ rows: { test: 16 } });
+    expect(harness.server.requests.length).toBeLessThanOrEqual(judged.calls);
   });
 });
 
 describe("a metric module", () => {
-  const moduleWorld = (fault, options = {}) =>
-    laptopWorld({
+  const moduleHarness = (fault, options = {}) =>
+    laptopHarness({
       settings: { ...SMALL, metric: { module: "score.mjs", ...options } },
       files: {
         broken: "",
@@ -122,11 +122,11 @@ describe("a metric module", () => {
     });
 
   test("fails the run at its row, and a resume finishes it with the module's feedback", async () => {
-    const world = await moduleWorld("throw new Error('No database')");
-    expect((await world.run()).error.message).toMatch(/^train\.csv:5: .* 3 tries: it threw Error: No database/);
-    rmSync(join(world.folder, "broken"));
-    expect(await world.run()).toMatchObject({ status: "completed", baseline: { testScore: 0.25 } });
-    expect(textOf(world.server.requests.find(isDiagnosis))).toContain("<feedback>Wanted blue</feedback>");
+    const harness = await moduleHarness("throw new Error('No database')");
+    expect((await harness.run()).error.message).toMatch(/^train\.csv:5: .* 3 tries: it threw Error: No database/);
+    rmSync(join(harness.folder, "broken"));
+    expect(await harness.run()).toMatchObject({ status: "completed", baseline: { testScore: 0.25 } });
+    expect(textOf(harness.server.requests.find(isDiagnosis))).toContain("<feedback>Wanted blue</feedback>");
   });
 
   test.each([
@@ -134,18 +134,20 @@ describe("a metric module", () => {
     ["for (;;);", "it did not finish in 0.5 s", { timeoutSeconds: 0.5 }],
     ["process.exit(0)", "it ended its thread", {}],
   ])("that does `%s` gives no score", async (fault, cause, options) => {
-    const { error } = await (await moduleWorld(fault, options)).run();
+    const { error } = await (await moduleHarness(fault, options)).run();
     expect(error.message).toMatch(new RegExp(`^train\\.csv:5: .*${cause}`));
   });
 
   test("that does not load, or a function on a laptop, costs nothing", async () => {
-    const world = await laptopWorld({
+    const harness = await laptopHarness({
       settings: { metric: { module: "s.mjs" } },
       files: { "s.mjs": "export const a = 1" },
     });
-    expect((await world.run()).error.message).toContain("s.mjs cannot be loaded: it exports no function");
-    expect(world.server.requests).toEqual([]);
-    await expect((await laptopWorld({ settings: { metric: { function: "tone" } } })).run()).rejects.toThrow("--cloud");
+    expect((await harness.run()).error.message).toContain("s.mjs cannot be loaded: it exports no function");
+    expect(harness.server.requests).toEqual([]);
+    await expect((await laptopHarness({ settings: { metric: { function: "tone" } } })).run()).rejects.toThrow(
+      "--cloud",
+    );
   });
 });
 
@@ -154,21 +156,21 @@ test("a run reports macro-F1, and a feedback column reaches the diagnosis", asyn
     .replace(/(?<=\w)$/gm, ",")
     .replace("answer,", "answer,Feedback")
     .replace("coats,blue,", "coats,blue,Coats are seasonal.");
-  const world = await laptopWorld({ settings: { ...SMALL, metric: "macro-f1" }, files: { "train.csv": train } });
-  const result = await world.run();
+  const harness = await laptopHarness({ settings: { ...SMALL, metric: "macro-f1" }, files: { "train.csv": train } });
+  const result = await harness.run();
   // Red and green are each found in one row of three, and blue never.
   const macroF1 = expect.closeTo((0.5 + 0.5 + 0) / 3);
   expect(result).toMatchObject({
     baseline: { validationScore: macroF1, testScore: macroF1 },
     comparison: { baselineScore: macroF1, winnerScore: result.winner.testScore, method: "permutation-test" },
   });
-  expect(textOf(world.server.requests.find(isDiagnosis))).toContain("<note>Coats are seasonal.</note>");
+  expect(textOf(harness.server.requests.find(isDiagnosis))).toContain("<note>Coats are seasonal.</note>");
 });
 
 test.each([false, true])("with constrainReply: %s, current.json repeats the scored request", async (constrainReply) => {
   const schema = { type: "object", properties: { queue: { enum: ["red", "green", "blue"] } }, required: ["queue"] };
   const isStudent = (request) => request.model === "student";
-  const world = await laptopWorld({
+  const harness = await laptopHarness({
     settings: {
       ...SMALL,
       student: "ollama/student",
@@ -180,10 +182,10 @@ test.each([false, true])("with constrainReply: %s, current.json repeats the scor
     respond: (request) =>
       isStudent(request) ? JSON.stringify({ queue: scriptedStudent(request) }) : scriptedModels(request),
   });
-  expect(await world.run()).toMatchObject({ baseline: { testScore: 0.25 } });
-  const current = JSON.parse(readFileSync(join(world.home, "prompts/routing/current.json"), "utf8"));
-  const { system, body } = world.server.requests.find(isStudent);
+  expect(await harness.run()).toMatchObject({ baseline: { testScore: 0.25 } });
+  const current = JSON.parse(readFileSync(join(harness.home, "prompts/routing/current.json"), "utf8"));
+  const { system, body } = harness.server.requests.find(isStudent);
   expect([current.steps[0].prompt, current.replySchema]).toEqual([system, body.format]);
   expect(body.format).toEqual(constrainReply ? schema : undefined);
-  expect(textOf(world.server.requests.find(isDiagnosis))).toContain('field "queue" must be one of');
+  expect(textOf(harness.server.requests.find(isDiagnosis))).toContain('field "queue" must be one of');
 });

@@ -6,21 +6,22 @@ import { checkCommand } from "../../cli/commands/check.ts";
 import { getCommand } from "../../cli/commands/prompt.ts";
 import { renderPrompt } from "../../cli/current-prompt.ts";
 import { readCandidateFile } from "../../cli/eval/prompt-file.ts";
-import { minimumCap } from "../../src/budget/caps.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { hostedModels } from "../../src/gpu/host.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
+import { runOf } from "../../src/lifecycle/open-run.ts";
 import { readRuling } from "../../src/metrics/judge.ts";
 import { UnusableModel } from "../../src/models/model.ts";
 import { crossing } from "../../src/optimizers/espo/step-choice.ts";
+import { minimumCapOf } from "../../src/optimizers/index.ts";
 import { scoreRow } from "../../src/scoring/score-row.ts";
 import { joinSteps, splitSteps } from "../../src/task/program.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { readHistory } from "../../src/versions/choices.ts";
 import { captured } from "../cli/commands/output.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
-import { nightlyWorld, scheduledTask } from "../support/nightly-harness.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
+import { nightlyHarness, scheduledTask } from "../support/nightly-harness.ts";
 import { isDiagnosis, isProposal, scratchFolder, textOf, writeFiles } from "../support/scripted-task.ts";
 import {
   ROUTE_PROMPT,
@@ -28,22 +29,23 @@ import {
   stepOf,
   TOPIC_PROMPT,
   taught,
+  twoStepHarness,
   twoStepModels,
-  twoStepWorld,
 } from "../support/two-step-task.ts";
 
 const SMALL = { train: 8, validation: 8, test: 16, optimizer: { rounds: 1 } };
 const [TOPIC, ROUTE] = STEPS;
 const OWN_MODEL = [TOPIC, { ...ROUTE, model: "anthropic/claude-sonnet-5-6" }];
 
-const worldOf = (settings = {}, respond = undefined) => memoryWorld(twoStepWorld({ ...SMALL, ...settings }, respond));
+const harnessOf = (settings = {}, respond = undefined) =>
+  memoryHarness(twoStepHarness({ ...SMALL, ...settings }, respond));
 const program = (topic, route) => joinSteps(Object.entries({ topic, route }));
-const planOf = async (world) => planRun(undefined, await loadTask(world.folder));
+const planOf = async (harness) => planRun(undefined, await loadTask(harness.folder));
 
 describe("ESPO on a program", () => {
   test("blames each step, mends both, and exports what was scored", async () => {
-    const world = worldOf({ promote: "auto", steps: OWN_MODEL });
-    const result = await world.run();
+    const harness = harnessOf({ promote: "auto", steps: OWN_MODEL });
+    const result = await harness.run();
 
     const steps = [
       { name: "topic", prompt: taught(TOPIC_PROMPT) },
@@ -55,27 +57,27 @@ describe("ESPO on a program", () => {
       ["topic", 3],
       ["route", 3],
     ]);
-    expect(textOf(world.requests.find(isDiagnosis))).toContain(
+    expect(textOf(harness.requests.find(isDiagnosis))).toContain(
       'about coats</input>\n<reply step="topic">unsure</reply>\n<reply step="route">unsure</reply>',
     );
-    const forRoute = textOf(world.requests.filter(isProposal).find((one) => textOf(one).includes('"route" alone')));
+    const forRoute = textOf(harness.requests.filter(isProposal).find((one) => textOf(one).includes('"route" alone')));
     expect(forRoute).toContain(`<step name="topic">\n${TOPIC_PROMPT}`);
     expect(forRoute).not.toContain("Gaps in topic");
-    expect(result.usage.studentCalls).toBe(world.studentRequests().length);
-    expect(result.usage.costUsd).toBeCloseTo(world.billedUsd(), 7);
+    expect(result.usage.studentCalls).toBe(harness.studentRequests().length);
+    expect(result.usage.costUsd).toBeCloseTo(harness.billedUsd(), 7);
 
-    const current = JSON.parse(await world.ports.files.read("prompts/routing/current.json"));
+    const current = JSON.parse(await harness.ports.files.read("prompts/routing/current.json"));
     const values = { text: "test ticket 3 about drums", topic: " drums\n" };
     for (const step of ["topic", "route"]) {
       const { system, messages, model = current.student } = renderPrompt(current, values, { step });
       const spec = expect.objectContaining({ model: model.split("/")[1] });
-      expect(world.requests).toContainEqual(expect.objectContaining({ system, messages, spec }));
+      expect(harness.requests).toContainEqual(expect.objectContaining({ system, messages, spec }));
     }
     expect(current.steps[1].model).toBe("anthropic/claude-sonnet-5-6");
     expect(() => renderPrompt(current, values)).toThrow("one of: topic, route");
 
-    const read = (file) => world.ports.files.read(`results/routing/${result.runId}/${file}`);
-    const got = await captured(() => getCommand({ stores: world.ports } as never, "routing", undefined, {}));
+    const read = (file) => harness.ports.files.read(`results/routing/${result.runId}/${file}`);
+    const got = await captured(() => getCommand({ stores: harness.ports } as never, "routing", undefined, {}));
     expect([await read("prompt.md"), got.stdout]).toEqual(Array(2).fill(program(steps[0].prompt, steps[1].prompt)));
     expect(await read("summary.md")).toMatch(/`topic` \(3 errors.*Step `topic`:.*\+Look out.*Step `route`:.*\+Send/s);
     expect(await read("report.html")).toMatch(/Step <code>topic<\/code><\/h3>.*<ins>.*<dt>Step<\/dt>/s);
@@ -91,7 +93,7 @@ describe("ESPO on a program", () => {
       const hidden = isDiagnosis(request) && !textOf(request).includes("Look out for");
       return hidden ? reply.replaceAll('"step":"route"', '"step":"topic"') : reply;
     };
-    const result = await worldOf({ optimizer: { strategies: 1, rounds: 1 } }, blamesFirst).run();
+    const result = await harnessOf({ optimizer: { strategies: 1, rounds: 1 } }, blamesFirst).run();
     expect(result.diagnosis.patterns.map(({ step }) => step)).not.toContain("route");
     expect(result.winner.testScore).toBe(1);
     expect(result.candidates.find(({ id }) => id === result.winner.id).origin).toBe("refinement");
@@ -102,11 +104,11 @@ describe("ESPO on a program", () => {
       !request.schema && textOf(request).endsWith("about hats")
         ? { text: "h", stop: "cut-off" }
         : twoStepModels(request);
-    const world = worldOf({ steps: [{ ...TOPIC, fixed: true }, ROUTE] }, cutsHats);
-    const { candidates } = await world.run();
+    const harness = harnessOf({ steps: [{ ...TOPIC, fixed: true }, ROUTE] }, cutsHats);
+    const { candidates } = await harness.run();
     expect(candidates.length).toBeGreaterThan(1);
     expect(new Set(candidates.map(({ steps }) => steps[0].prompt))).toEqual(new Set([TOPIC_PROMPT]));
-    const diagnosis = world.requests.find(isDiagnosis);
+    const diagnosis = harness.requests.find(isDiagnosis);
     expect(diagnosis.schema.properties.patterns.items.properties.step.enum).toEqual(["route"]);
     expect(textOf(diagnosis)).toContain('The program ended at the step "topic". The reply was too long');
   });
@@ -123,7 +125,7 @@ describe("ESPO on a program", () => {
 
   test("another optimizer's run claims no diagnosis", async () => {
     const respond = (request) => (request.schema ? '{"prompt":""}' : twoStepModels(request));
-    const { run, home } = await laptopWorld(twoStepWorld({ ...SMALL, optimizer: "few-shot" }, respond));
+    const { run, home } = await laptopHarness(twoStepHarness({ ...SMALL, optimizer: "few-shot" }, respond));
     const { notes, runId } = await run();
     const page = readFileSync(join(home, `results/routing/${runId}/report.html`), "utf8");
     expect(notes.join() + page).not.toMatch(/made no error|Error patterns/);
@@ -137,8 +139,8 @@ describe("ESPO on a program", () => {
 describe("a program's money", () => {
   test("is forecast for every step, at each step's own price", async () => {
     const [plain, same, dear] = await Promise.all(
-      [memoryWorld({ settings: SMALL }), worldOf(), worldOf({ steps: OWN_MODEL })].map(async (world) => {
-        const { snapshot, rows } = await planOf(world);
+      [memoryHarness({ settings: SMALL }), harnessOf(), harnessOf({ steps: OWN_MODEL })].map(async (harness) => {
+        const { snapshot, rows } = await planOf(harness);
         return { ...forecast(snapshot, rows.train), costs: snapshot.costs };
       }),
     );
@@ -149,80 +151,87 @@ describe("a program's money", () => {
   });
 
   test("pays once for a request that several rows make at the same time", async () => {
-    const world = worldOf({ optimizer: { strategies: 1, rounds: 0 } });
-    await world.run();
-    const unsure = world.requests.filter((one) => one.system === ROUTE_PROMPT && textOf(one) === "Topic: unsure");
+    const harness = harnessOf({ optimizer: { strategies: 1, rounds: 0 } });
+    await harness.run();
+    const unsure = harness.requests.filter((one) => one.system === ROUTE_PROMPT && textOf(one) === "Topic: unsure");
     expect(unsure).toHaveLength(1);
   });
 
   test("at the smallest maxCalls, still pays for the whole test", async () => {
-    const maxCalls = minimumCap((await planOf(worldOf())).snapshot).calls;
+    const maxCalls = minimumCapOf((await planOf(harnessOf())).snapshot).calls;
     expect(maxCalls).toBe(2 * (8 + 2 * 8 + 2 * 16) + 4);
-    const world = worldOf({ maxCalls });
-    expect(await world.run()).toMatchObject({ status: "budget_exhausted", rows: { test: 16 } });
-    expect(world.requests.length).toBeLessThanOrEqual(maxCalls);
+    const harness = harnessOf({ maxCalls });
+    expect(await harness.run()).toMatchObject({ status: "budget_exhausted", rows: { test: 16 } });
+    expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);
   });
 });
 
 describe("a step's own model", () => {
   test("is held to the cap, and the run still ends tested", async () => {
-    const { usd } = minimumCap((await planOf(worldOf({ steps: OWN_MODEL }))).snapshot);
+    const { usd } = minimumCapOf((await planOf(harnessOf({ steps: OWN_MODEL }))).snapshot);
     const maxCostUsd = Math.ceil(100 * usd) / 100;
     const talkative = (request) => ({ text: twoStepModels(request), output: request.schema ? 5000 : 700 });
-    const world = worldOf({ steps: OWN_MODEL, maxCostUsd }, talkative);
-    const { status, baseline } = await world.run();
+    const harness = harnessOf({ steps: OWN_MODEL, maxCostUsd }, talkative);
+    const { status, baseline } = await harness.run();
     expect([status, baseline.testScore]).toEqual(["budget_exhausted", expect.any(Number)]);
-    expect(world.billedUsd()).toBeLessThanOrEqual(maxCostUsd);
+    expect(harness.billedUsd()).toBeLessThanOrEqual(maxCostUsd);
   });
 
   test("is checked before any call, and needs a GPU when it is Ollama's", async () => {
-    const world = worldOf({ steps: [TOPIC, { ...ROUTE, model: "ollama/absent" }] });
-    const { task } = (await planOf(world)).snapshot;
-    expect(hostedModels(task).map(({ model }) => model)).toEqual(["absent"]);
+    const harness = harnessOf({ steps: [TOPIC, { ...ROUTE, model: "ollama/absent" }] });
+    const { snapshot } = await planOf(harness);
+    expect(
+      hostedModels(runOf({ runId: "run", attempt: "first" }, harness.ports, snapshot)).map(({ model }) => model),
+    ).toEqual(["absent"]);
 
     const preflight = async ({ model }) => (model === "absent" ? Promise.reject(new UnusableModel("Not there.")) : []);
-    const result = await world.run({ ports: { models: { ...world.ports.models, preflight } } });
+    const result = await harness.run({ ports: { models: { ...harness.ports.models, preflight } } });
     const line =
-      readFileSync(join(world.folder, "espo.yaml"), "utf8").split("\n").indexOf("    model: ollama/absent") + 1;
+      readFileSync(join(harness.folder, "espo.yaml"), "utf8").split("\n").indexOf("    model: ollama/absent") + 1;
     expect(result).toMatchObject({ error: { message: expect.stringContaining(`espo.yaml:${line}: Not there.`) } });
-    expect(world.requests).toEqual([]);
+    expect(harness.requests).toEqual([]);
   });
 });
 
 describe("a program's files", () => {
   test("espo check shows each step's request", async () => {
-    const { stdout } = await captured(() => checkCommand(worldOf({ steps: OWN_MODEL }).folder, {}));
+    const { stdout } = await captured(() => checkCommand(harnessOf({ steps: OWN_MODEL }).folder, {}));
     expect(stdout).toMatch(
       /step topic \(anthropic.*train ticket.*step route \(anthropic\/claude-sonnet.*Topic: \{\{topic/s,
     );
   });
 
   test("an edited step is a proposed version, judged against the current one", async () => {
-    const world = worldOf({ optimizer: { strategies: 1, rounds: 0 } });
-    await world.run();
-    writeFiles(world.folder, { "route.md": `${ROUTE_PROMPT} Be quick.` });
-    expect((await world.run()).baseline).toMatchObject({ id: "current", prompt: program(TOPIC_PROMPT, ROUTE_PROMPT) });
-    const { current, versions } = await readHistory(world.ports.records, "routing");
+    const harness = harnessOf({ optimizer: { strategies: 1, rounds: 0 } });
+    await harness.run();
+    writeFiles(harness.folder, { "route.md": `${ROUTE_PROMPT} Be quick.` });
+    expect((await harness.run()).baseline).toMatchObject({
+      id: "current",
+      prompt: program(TOPIC_PROMPT, ROUTE_PROMPT),
+    });
+    const { current, versions } = await readHistory(harness.ports.records, "routing");
     const edit = versions.find(({ origin }) => origin === "edit");
     expect([current, edit.steps[1].prompt]).toEqual([1, `${ROUTE_PROMPT} Be quick.`]);
 
-    writeFiles(world.folder, scheduledTask({ schedule: "none", test: 8 }));
-    expect((await planRun(world.ports.records, await loadTask(world.folder))).snapshot.notes[0]).toMatch("other steps");
+    writeFiles(harness.folder, scheduledTask({ schedule: "none", test: 8 }));
+    expect((await planRun(harness.ports.records, await loadTask(harness.folder))).snapshot.notes[0]).toMatch(
+      "other steps",
+    );
   });
 
   test("an edit replaces its own step, and the others keep what was promoted", async () => {
-    const world = worldOf({ test: 40, promote: "auto", optimizer: { strategies: 1, rounds: 0 } });
-    const { steps, promotion } = await world.run();
+    const harness = harnessOf({ test: 40, promote: "auto", optimizer: { strategies: 1, rounds: 0 } });
+    const { steps, promotion } = await harness.run();
     expect([promotion.outcome, steps[0].prompt]).toEqual(["promoted", taught(TOPIC_PROMPT)]);
-    const start = async () => (await planRun(world.ports.records, await loadTask(world.folder))).snapshot;
+    const start = async () => (await planRun(harness.ports.records, await loadTask(harness.folder))).snapshot;
 
-    writeFiles(world.folder, { "route.md": "Be quick." });
+    writeFiles(harness.folder, { "route.md": "Be quick." });
     const { task, standing, notes } = await start();
     expect(task.prompt).toBe(program(steps[0].prompt, "Be quick."));
     expect(standing.currentPrompt).toBe(program(steps[0].prompt, steps[1].prompt));
     expect(notes[0]).toMatch('The step "topic" starts from version 2');
 
-    writeFiles(world.folder, { "topic.md": "Name it." });
+    writeFiles(harness.folder, { "topic.md": "Name it." });
     expect((await start()).task.prompt).toBe(program("Name it.", "Be quick."));
   });
 
@@ -235,7 +244,7 @@ describe("a program's files", () => {
     ["<!-- step: topic -->\n<!-- step: route -->\nB", /:1: .*is empty/],
     ["<!-- step: topic -->\n{{route}}", /Nothing fills \{\{route/],
   ])("espo eval reads %j", async (text, expected) => {
-    const { folder } = worldOf();
+    const { folder } = harnessOf();
     writeFiles(folder, { "new.md": text });
     const reading = readCandidateFile((await loadTask(folder)).task, join(folder, "new.md"));
     await (typeof expected === "string"
@@ -244,13 +253,13 @@ describe("a program's files", () => {
   });
 
   test("an upload runs, and its drift check calls every step", async () => {
-    const world = nightlyWorld();
-    const { settings, files } = twoStepWorld({ steps: OWN_MODEL, test: 16 });
-    world.script.respond = twoStepModels;
-    await world.upload({ ...scheduledTask(settings), ...files });
-    const { results } = await world.night(7);
+    const harness = nightlyHarness();
+    const { settings, files } = twoStepHarness({ steps: OWN_MODEL, test: 16 });
+    harness.script.respond = twoStepModels;
+    await harness.upload({ ...scheduledTask(settings), ...files });
+    const { results } = await harness.night(7);
     expect(results).toMatchObject([{ kind: "drift-check", verdict: "steady", drift: { rows: 16, score: 0.25 } }]);
-    expect(world.requests.slice(-results[0].usage.studentCalls).map(({ spec }) => spec.model)).toEqual(
+    expect(harness.requests.slice(-results[0].usage.studentCalls).map(({ spec }) => spec.model)).toEqual(
       expect.arrayContaining(["claude-haiku-5-5", "claude-sonnet-5-6"]),
     );
   });
@@ -276,7 +285,7 @@ describe("a metric that reads an earlier step", () => {
     );
     const sent = [];
     const ask = async (request) => said(replies[sent.push(JSON.stringify(request)) - 1]) as never;
-    expect(await scoreRow(task, task.prompt, row, ask, scorer())).toMatchObject({
+    expect(await scoreRow(task, { prompt: task.prompt, row, isProposal: false }, ask, scorer())).toMatchObject({
       score: 0.75,
       feedback: 'judge of the step "request" gave 0.5: So it is.',
     });
@@ -301,12 +310,17 @@ describe("a metric that reads an earlier step", () => {
   });
 
   test("your own code gets each step's reply and the columns that it names", async () => {
-    const world = worldOf({ metric: { function: "mine", columns: ["Answer"] } });
-    const { task, rows } = await loadTask(world.folder);
+    const harness = harnessOf({ metric: { function: "mine", columns: ["Answer"] } });
+    const { task, rows } = await loadTask(harness.folder);
     const row = rows.train.find(({ values }) => values.text.endsWith("apples"));
     const inputs = [];
     const call = async (_spec, input) => inputs.push(input);
-    await scoreRow(task, task.prompt, row, async (request) => said(twoStepModels(request)) as never, scorer({ call }));
+    await scoreRow(
+      task,
+      { prompt: task.prompt, row, isProposal: false },
+      async (request) => said(twoStepModels(request)) as never,
+      scorer({ call }),
+    );
     expect(inputs).toMatchObject([{ steps: { topic: "apples", route: "red" }, columns: { Answer: "red" } }]);
   });
 
@@ -314,7 +328,7 @@ describe("a metric that reads an earlier step", () => {
     [{ step: "topik" }, /no step "topik".*Did you mean "topic"/],
     [{ columns: ["secret"] }, /no column "secret" for the metric/],
   ])("a judge with %j is refused", async (options, message) => {
-    const { folder } = worldOf({ metric: { rubric: "It is right.", ...options } });
+    const { folder } = harnessOf({ metric: { rubric: "It is right.", ...options } });
     await expect(loadTask(folder)).rejects.toThrow(message);
   });
 });

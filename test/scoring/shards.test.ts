@@ -1,17 +1,18 @@
 import { range } from "es-toolkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cutEvenly, lanesFor } from "../../src/scoring/shards.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { cutEvenly, workersFor } from "../../src/scoring/shards.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { isDiagnosis, isProposal, STARTING_PROMPT, scriptedModels, textOf } from "../support/scripted-task.ts";
 
-const wave = (candidates, rows) => range(candidates).map((id) => ({ team: [`c${id}`], rows: range(rows) }));
-const pairsOf = (stretches) => stretches.flatMap(({ team, rows }) => rows.map((row) => `${team} ${row}`));
+const wave = (candidates, rows) => range(candidates).map((id) => ({ candidateIds: [`c${id}`], rows: range(rows) }));
+const pairsOf = (stretches) =>
+  stretches.flatMap(({ candidateIds, rows }) => rows.map((row) => `${candidateIds} ${row}`));
 
-function turnsTaken(shards, lanes, slots) {
-  const ends = new Array(lanes).fill(0);
-  for (const { team, rows } of shards)
-    ends[ends.indexOf(Math.min(...ends))] += Math.ceil((team.length * rows.length) / slots);
+function turnsTaken(shards, workers, callsPerWorker) {
+  const ends = new Array(workers).fill(0);
+  for (const { candidateIds, rows } of shards)
+    ends[ends.indexOf(Math.min(...ends))] += Math.ceil((candidateIds.length * rows.length) / callsPerWorker);
   return Math.max(...ends);
 }
 
@@ -27,25 +28,28 @@ test.each([
 test("shards hold every pair once and in order, and no lane goes on past its share", () => {
   const upTo = (max) => fc.integer({ min: 1, max });
   fc.assert(
-    fc.property(upTo(8), upTo(200), upTo(10), upTo(12), (candidates, rows, lanes, slots) => {
-      const shards = cutEvenly(wave(candidates, rows), lanes, slots);
+    fc.property(upTo(8), upTo(200), upTo(10), upTo(12), (candidates, rows, workers, callsPerWorker) => {
+      const shards = cutEvenly(wave(candidates, rows), workers, callsPerWorker);
       expect(pairsOf(shards)).toEqual(pairsOf(wave(candidates, rows)));
-      expect(turnsTaken(shards, lanes, slots)).toBe(Math.ceil((candidates * Math.ceil(rows / slots)) / lanes));
+      expect(turnsTaken(shards, workers, callsPerWorker)).toBe(
+        Math.ceil((candidates * Math.ceil(rows / callsPerWorker)) / workers),
+      );
     }),
     { seed: 1, numRuns: 100 },
   );
 });
 
 test("Ollama's calls come from one lane, and other providers' from several", () => {
-  const lanes = (provider) => lanesFor({ task: { concurrency: 32, student: { provider } }, ports: { maxWorkers: 10 } });
-  expect(lanes("ollama")).toEqual({ lanes: 1, slots: 32 });
-  expect(lanes("anthropic")).toEqual({ lanes: 4, slots: 8 });
+  const workers = (provider) =>
+    workersFor({ task: { concurrency: 32, student: { provider } }, ports: { maxWorkers: 10 } });
+  expect(workers("ollama")).toEqual({ workers: 1, callsPerWorker: 32 });
+  expect(workers("anthropic")).toEqual({ workers: 4, callsPerWorker: 8 });
 });
 
 /** The starting prompt's validation calls that come before the first proposal, and the most calls in flight. */
 async function scoredAhead(settings) {
   const flight = { now: 0, most: 0 };
-  const world = memoryWorld({
+  const harness = memoryHarness({
     settings: { test: 0, optimizer: { name: "espo", rounds: 0, strategies: 1 }, ...settings },
     async respond(request) {
       flight.most = Math.max(flight.most, ++flight.now);
@@ -54,10 +58,10 @@ async function scoredAhead(settings) {
       return scriptedModels(request);
     },
   });
-  const result = await world.run();
+  const result = await harness.run();
   const isStart = (request) => request.system === STARTING_PROMPT && textOf(request).startsWith("validation");
-  expect(world.requests.filter(isStart)).toHaveLength(16);
-  const early = world.requests.slice(0, world.requests.findIndex(isProposal)).filter(isStart).length;
+  expect(harness.requests.filter(isStart)).toHaveLength(16);
+  const early = harness.requests.slice(0, harness.requests.findIndex(isProposal)).filter(isStart).length;
   return { early, inFlight: flight.most, candidates: result.candidates };
 }
 

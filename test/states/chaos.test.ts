@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { hashOf } from "../../src/base/hash.ts";
 import { seededRandom } from "../../src/base/random.ts";
-import { runStep } from "../../src/states/index.ts";
-import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
+import { runState } from "../../src/states/index.ts";
+import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
 import { scriptedModels } from "../support/scripted-task.ts";
 
 const BILLED = { tokens: { input: 60, output: 20 } };
@@ -32,8 +32,8 @@ function twiceAtRandom(seed) {
   const random = seededRandom("steps", seed);
   return async (event, ports) => {
     const luck = random();
-    if (luck < 0.2) await runStep(event, ports);
-    return (await Promise.all([runStep(event, ports), luck > 0.8 && runStep(event, ports)]))[0];
+    if (luck < 0.2) await runState(event, ports);
+    return (await Promise.all([runState(event, ports), luck > 0.8 && runState(event, ports)]))[0];
   };
 }
 
@@ -44,30 +44,30 @@ const MODELS = {
 };
 
 test("with 30% of calls failing and steps run twice at random, the result equals a clean run's", async () => {
-  const clean = await (await laptopWorld({ settings: SETTINGS })).run();
+  const clean = await (await laptopHarness({ settings: SETTINGS })).run();
   const failed = [];
-  const world = await laptopWorld({
+  const harness = await laptopHarness({
     settings: { ...SETTINGS, ...MODELS, concurrency: 64 },
     respond: unreliable(failed),
   });
-  const result = await world.run({ invokeStep: twiceAtRandom(1) });
+  const result = await harness.run({ invokeState: twiceAtRandom(1) });
 
   expect(new Set(failed).size).toBe(FAULTS.length);
-  expect(failed.length / world.server.requests.length).toBeGreaterThan(0.25);
+  expect(failed.length / harness.server.requests.length).toBeGreaterThan(0.25);
   expect(withoutUsage(result)).toEqual(withoutUsage(clean));
-  expect(await world.billedUsd()).toBeLessThanOrEqual(result.usage.costUsd + result.usage.unconfirmedUsd);
+  expect(await harness.billedUsd()).toBeLessThanOrEqual(result.usage.costUsd + result.usage.unconfirmedUsd);
 });
 
 test("under the same faults, a tight cap holds against what the server billed", async () => {
   const maxCalls = 150;
-  const world = await laptopWorld({
+  const harness = await laptopHarness({
     settings: { ...SETTINGS, ...MODELS, concurrency: 64, maxCalls },
     respond: unreliable([]),
   });
-  const { status, usage } = await world.run({ invokeStep: twiceAtRandom(2) });
+  const { status, usage } = await harness.run({ invokeState: twiceAtRandom(2) });
 
   expect(status).not.toBe("completed");
-  const billed = world.server.requests.filter(({ tokens }) => tokens.input > 0);
+  const billed = harness.server.requests.filter(({ tokens }) => tokens.input > 0);
   expect(billed.length).toBeGreaterThan(maxCalls / 2);
   expect(billed.length).toBeLessThanOrEqual(maxCalls);
   expect(usage.costUsd + usage.unconfirmedUsd).toBeLessThanOrEqual(SETTINGS.maxCostUsd);

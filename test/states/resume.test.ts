@@ -2,17 +2,17 @@ import { countBy, pick, range } from "es-toolkit";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../src/base/random.ts";
 import { requestKey } from "../../src/models/request-key.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
-import { memoryWorld } from "../support/memory-run.ts";
+import { memoryHarness } from "../support/memory-run.ts";
 import { STARTING_PROMPT, writeFiles } from "../support/scripted-task.ts";
 
 const settings = { train: 8, validation: 6, test: 10, concurrency: 4, optimizer: { strategies: 2, rounds: 1 } };
 const never = new Promise(() => {});
 
 /** Runs until `fatal` says so of a write. From then on no store or model answers, so nothing cleans up. */
-function runUntil(world, fatal) {
-  const { records, files, models } = world.ports;
+function runUntil(harness, fatal) {
+  const { records, files, models } = harness.ports;
   return new Promise((resolve, reject) => {
     let dead = false;
     const guard =
@@ -29,7 +29,7 @@ function runUntil(world, fatal) {
       files: { ...files, write: guard(files.write, (path) => path) },
       models: { ...models, send: guard(models.send) },
     };
-    world.run({ ports }).then(resolve, reject);
+    harness.run({ ports }).then(resolve, reject);
   });
 }
 
@@ -38,11 +38,11 @@ const atWrite = (last) => {
   return () => ++writes === last;
 };
 
-const repeats = (world) => world.requests.length - Object.keys(countBy(world.requests, requestKey)).length;
+const repeats = (harness) => harness.requests.length - Object.keys(countBy(harness.requests, requestKey)).length;
 
 test("a run killed at any point and started again gives the result of an unbroken one", async () => {
   const writes = [];
-  const clean = await runUntil(memoryWorld({ settings }), (name) => void writes.push(name));
+  const clean = await runUntil(memoryHarness({ settings }), (name) => void writes.push(name));
   // The first write of each kind, the last few, and a seeded sample of the rest.
   const kinds = writes.map((name) => name.replace(/^reply#.*/, "own reply").replace(/#c?\d.*|-\d.*/, ""));
   const random = seededRandom("kills");
@@ -54,54 +54,54 @@ test("a run killed at any point and started again gives the result of an unbroke
   expect(points.size).toBeGreaterThan(30);
 
   for (const point of points) {
-    const world = memoryWorld({ settings });
-    expect(await runUntil(world, atWrite(point))).toBeUndefined();
-    const result = await world.run();
+    const harness = memoryHarness({ settings });
+    expect(await runUntil(harness, atWrite(point))).toBeUndefined();
+    const result = await harness.run();
     const where = `killed at write ${point}, ${writes[point - 1]}`;
     expect(withoutUsage(result), where).toEqual(withoutUsage(clean));
-    expect(repeats(world), where).toBeLessThanOrEqual(settings.concurrency);
+    expect(repeats(harness), where).toBeLessThanOrEqual(settings.concurrency);
     expect(result.usage.costUsd, where).toBeCloseTo(clean.usage.costUsd, 7);
-    expect(result.usage.costUsd + result.usage.unconfirmedUsd + 1e-7, where).toBeGreaterThan(world.billedUsd());
+    expect(result.usage.costUsd + result.usage.unconfirmedUsd + 1e-7, where).toBeGreaterThan(harness.billedUsd());
   }
 });
 
 test("a run killed again and again still gets there, and every lost call counts against the cap", async () => {
-  const world = memoryWorld({ settings });
+  const harness = memoryHarness({ settings });
   let kills = 0;
-  let result = await runUntil(world, atWrite(45));
-  while (!result && ++kills < 30) result = await runUntil(world, atWrite(45));
+  let result = await runUntil(harness, atWrite(45));
+  while (!result && ++kills < 30) result = await runUntil(harness, atWrite(45));
   expect(kills).toBeGreaterThan(3);
-  expect(withoutUsage(result)).toEqual(withoutUsage(await memoryWorld({ settings }).run()));
-  expect(result.usage.unconfirmedCalls).toBeGreaterThanOrEqual(repeats(world));
+  expect(withoutUsage(result)).toEqual(withoutUsage(await memoryHarness({ settings }).run()));
+  expect(result.usage.unconfirmedCalls).toBeGreaterThanOrEqual(repeats(harness));
 });
 
 test("killed after Propose, it repeats no call, even when reuse has expired since", async () => {
-  const world = memoryWorld({ settings });
-  await runUntil(world, (name) => name === "generation#0");
-  world.clock.now += 30 * 86_400_000;
-  expect(await world.run()).toEqual(await memoryWorld({ settings }).run());
-  expect(repeats(world)).toBe(0);
+  const harness = memoryHarness({ settings });
+  await runUntil(harness, (name) => name === "generation#0");
+  harness.clock.now += 30 * 86_400_000;
+  expect(await harness.run()).toEqual(await memoryHarness({ settings }).run());
+  expect(repeats(harness)).toBe(0);
 });
 
 test.each([
   ["prompt.md", `${STARTING_PROMPT} Be brief.`],
   ["validation.csv", "text,answer\nnew ticket about eggs,green\n"],
 ])("an edit to %s after a kill starts a new run", async (file, text) => {
-  const world = memoryWorld({ settings });
-  await runUntil(world, (name) => name === "generation#0");
-  writeFiles(world.folder, { [file]: text });
-  const fresh = await memoryWorld({ settings, files: { [file]: text } }).run();
+  const harness = memoryHarness({ settings });
+  await runUntil(harness, (name) => name === "generation#0");
+  writeFiles(harness.folder, { [file]: text });
+  const fresh = await memoryHarness({ settings, files: { [file]: text } }).run();
   // The baseline may differ: the killed run's prompt has become the current version.
   const search = (result) => pick(result, ["runId", "diagnosis", "candidates", "winner"]);
-  expect(search(await world.run())).toEqual(search(fresh));
-  expect(await world.ports.records.query("runs")).toHaveLength(2);
+  expect(search(await harness.run())).toEqual(search(fresh));
+  expect(await harness.ports.records.query("runs")).toHaveLength(2);
 });
 
 test("an edit during a run does not reach it", async () => {
-  const world = memoryWorld({ settings });
+  const harness = memoryHarness({ settings });
   const editing = (event, ports) => {
-    writeFiles(world.folder, { "prompt.md": "Edited.", "test.csv": "" });
-    return runStep(event, ports);
+    writeFiles(harness.folder, { "prompt.md": "Edited.", "test.csv": "" });
+    return runState(event, ports);
   };
-  expect(await world.run({ invokeStep: editing })).toEqual(await memoryWorld({ settings }).run());
+  expect(await harness.run({ invokeState: editing })).toEqual(await memoryHarness({ settings }).run());
 });

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { runStep } from "../../src/states/index.ts";
-import { laptopWorld, withoutUsage } from "../support/laptop-run.ts";
+import { runState } from "../../src/states/index.ts";
+import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
 import {
   isDiagnosis,
   isProposal,
@@ -21,22 +21,22 @@ describe("a whole run", () => {
     ["an Ollama student and Claude", { student: OLLAMA }],
     ["a Claude student and Ollama", { reflection: OLLAMA }],
   ])("finds a better prompt with %s, and counts what the server served", async (_name, settings) => {
-    const world = await laptopWorld({ settings });
-    const result = await world.run();
+    const harness = await laptopHarness({ settings });
+    const result = await harness.run();
 
     expect(result).toMatchObject({ status: "completed", verdict: "better", baseline: { testScore: 0.25 } });
     expect(result.winner.testScore).toBeGreaterThan(0.7);
     expect(result.prompt).toBe(result.winner.prompt);
-    expect(result.usage.studentCalls).toBe(world.studentRequests().length);
-    expect(result.usage.reflectionCalls).toBe(world.reflectionRequests().length);
-    expect(result.usage.costUsd).toBeCloseTo(await world.billedUsd(), 7);
-    const written = (name) => readFileSync(join(world.home, "results/routing", result.runId, name), "utf8");
+    expect(result.usage.studentCalls).toBe(harness.studentRequests().length);
+    expect(result.usage.reflectionCalls).toBe(harness.reflectionRequests().length);
+    expect(result.usage.costUsd).toBeCloseTo(await harness.billedUsd(), 7);
+    const written = (name) => readFileSync(join(harness.home, "results/routing", result.runId, name), "utf8");
     expect([written("prompt.md"), written("winner.md")]).toEqual([result.prompt, result.winner.prompt]);
     expect(JSON.parse(written("result.json"))).toEqual(result);
   });
 
   test("espo-paper on 70 and 30 rows needs at most 650 student calls, none twice, and 4 rounds of reflection", async () => {
-    const world = await laptopWorld({ settings: { optimizer: "espo-paper", train: 70, validation: 30 } });
+    const harness = await laptopHarness({ settings: { optimizer: "espo-paper", train: 70, validation: 30 } });
     let rounds = 0;
     let waiting = [];
     // Reflection calls are answered only in batches, once no more arrive, so each batch is one sequential round.
@@ -47,7 +47,7 @@ describe("a whole run", () => {
       for (const answer of waiting) answer();
       waiting = [];
     };
-    world.script.respond = async (request) => {
+    harness.script.respond = async (request) => {
       if (isReflection(request)) {
         await new Promise((answer) => {
           waiting.push(answer);
@@ -56,11 +56,11 @@ describe("a whole run", () => {
       }
       return scriptedModels(request);
     };
-    const result = await world.run({
-      async invokeStep(event, ports) {
-        const reflects = event.step === "Propose";
+    const result = await harness.run({
+      async invokeState(event, ports) {
+        const reflects = event.handler === "Propose";
         if (reflects) steps++;
-        const output = await runStep(event, ports);
+        const output = await runState(event, ports);
         if (reflects) steps--;
         flush();
         return output;
@@ -69,13 +69,13 @@ describe("a whole run", () => {
 
     // The calls after the test are the report's.
     const isTest = (request) => textOf(request).startsWith("test");
-    const search = world.studentRequests().slice(0, world.studentRequests().findIndex(isTest));
+    const search = harness.studentRequests().slice(0, harness.studentRequests().findIndex(isTest));
     expect(search).toHaveLength(3 * 70 + 13 * 30);
-    expect(new Set(world.studentRequests().map(({ body }) => JSON.stringify(body))).size).toBe(
+    expect(new Set(harness.studentRequests().map(({ body }) => JSON.stringify(body))).size).toBe(
       result.usage.studentCalls,
     );
-    expect(world.studentRequests().filter(isTest)).toHaveLength(80);
-    expect([rounds, world.reflectionRequests().length]).toEqual([4, 13]);
+    expect(harness.studentRequests().filter(isTest)).toHaveLength(80);
+    expect([rounds, harness.reflectionRequests().length]).toEqual([4, 13]);
     expect(result.candidates.map((candidate) => candidate.round)).toEqual([0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 2, 2]);
     const finalists = result.candidates.filter((candidate) => candidate.wins !== null);
     expect(finalists).toHaveLength(10);
@@ -85,8 +85,8 @@ describe("a whole run", () => {
 
   test("K, B, N, m and the rounds are settings", async () => {
     const optimizer = { strategies: 2, resamples: 7, population: 3, errors: 5, rounds: 1 };
-    const world = await laptopWorld({ settings: { optimizer } });
-    const { candidates, diagnosis, notes } = await world.run();
+    const harness = await laptopHarness({ settings: { optimizer } });
+    const { candidates, diagnosis, notes } = await harness.run();
 
     expect(candidates.filter((candidate) => candidate.round === 0).map((candidate) => candidate.origin)).toEqual([
       "starting-prompt",
@@ -102,25 +102,25 @@ describe("a whole run", () => {
   });
 
   test("reflection sees training rows only, and the test rows see two prompts", async () => {
-    const world = await laptopWorld();
-    const result = await world.run();
-    const shown = world.reflectionRequests().map(textOf).join();
+    const harness = await laptopHarness();
+    const result = await harness.run();
+    const shown = harness.reflectionRequests().map(textOf).join();
     expect(shown).toContain("train ticket");
     expect(shown).not.toMatch(/(validation|test) ticket/);
-    const tested = world.studentRequests().filter((request) => textOf(request).startsWith("test"));
+    const tested = harness.studentRequests().filter((request) => textOf(request).startsWith("test"));
     expect(new Set(tested.map((request) => request.system))).toEqual(new Set([STARTING_PROMPT, result.winner.prompt]));
   });
 
   test("the exported prompt, sent through a bare client, makes the request that was scored", async () => {
-    const world = await laptopWorld();
-    const { prompt } = await world.run();
+    const harness = await laptopHarness();
+    const { prompt } = await harness.run();
     const bare = {
       model: "claude-haiku-5-5",
       max_tokens: 4096,
       system: prompt,
       messages: [{ role: "user", content: "test ticket 3 about drums" }],
     };
-    expect(world.studentRequests().map((request) => request.body)).toContainEqual(bare);
+    expect(harness.studentRequests().map((request) => request.body)).toContainEqual(bare);
   });
 
   test.each([1, 3, 20])("never has more than %i calls in flight, with the same result", async (concurrency) => {
@@ -128,31 +128,31 @@ describe("a whole run", () => {
       await new Promise((resolve) => setTimeout(resolve, 2));
       return scriptedModels(request);
     };
-    const world = await laptopWorld({ settings: { concurrency }, respond: slow });
-    const result = await world.run();
-    expect(world.server.maxInFlight).toBeLessThanOrEqual(concurrency);
-    expect(result).toEqual(await (await laptopWorld()).run());
+    const harness = await laptopHarness({ settings: { concurrency }, respond: slow });
+    const result = await harness.run();
+    expect(harness.server.maxInFlight).toBeLessThanOrEqual(concurrency);
+    expect(result).toEqual(await (await laptopHarness()).run());
   });
 
   test("three samples of a row are three calls, and its score is their mean", async () => {
-    const world = await laptopWorld({ settings: { student: OLLAMA, optimizer: { samples: 3, rounds: 0 } } });
-    world.script.respond = (request) => (request.body.options?.seed === 1 ? "unsure" : scriptedModels(request));
-    const result = await world.run();
-    const seeds = world.studentRequests().filter((request) => textOf(request) === "train ticket 0 about apples");
+    const harness = await laptopHarness({ settings: { student: OLLAMA, optimizer: { samples: 3, rounds: 0 } } });
+    harness.script.respond = (request) => (request.body.options?.seed === 1 ? "unsure" : scriptedModels(request));
+    const result = await harness.run();
+    const seeds = harness.studentRequests().filter((request) => textOf(request) === "train ticket 0 about apples");
     const own = seeds.filter((request) => request.system === STARTING_PROMPT);
     expect(own.map((request) => request.body.options.seed)).toEqual([0, 1, 2]);
     expect(result.baseline.testScore).toBeCloseTo((0.25 * 2) / 3);
   });
 
   test("every step may run twice, one after the other or at once", async () => {
-    const clean = await (await laptopWorld()).run();
-    const again = await laptopWorld();
-    const twice = (event, ports) => runStep(event, ports).then(() => runStep(event, ports));
-    expect(await again.run({ invokeStep: twice })).toEqual(clean);
+    const clean = await (await laptopHarness()).run();
+    const again = await laptopHarness();
+    const twice = (event, ports) => runState(event, ports).then(() => runState(event, ports));
+    expect(await again.run({ invokeState: twice })).toEqual(clean);
 
-    const racing = await laptopWorld();
-    const both = async (event, ports) => (await Promise.all([runStep(event, ports), runStep(event, ports)]))[0];
-    const raced = await racing.run({ invokeStep: both });
+    const racing = await laptopHarness();
+    const both = async (event, ports) => (await Promise.all([runState(event, ports), runState(event, ports)]))[0];
+    const raced = await racing.run({ invokeState: both });
     expect(withoutUsage(raced)).toEqual(withoutUsage(clean));
     expect(raced.usage.costUsd).toBeCloseTo(await racing.billedUsd(), 7);
   });
@@ -160,7 +160,7 @@ describe("a whole run", () => {
 
 describe("the verdict", () => {
   test("is untested with no test rows, and the winner is the prompt to use", async () => {
-    const result = await (await laptopWorld({ settings: { test: 0 } })).run();
+    const result = await (await laptopHarness({ settings: { test: 0 } })).run();
     expect(result).toMatchObject({
       status: "completed",
       verdict: "untested",
@@ -170,7 +170,7 @@ describe("the verdict", () => {
   });
 
   test("keeps the starting prompt when the test is too small to tell", async () => {
-    const result = await (await laptopWorld({ settings: { test: 4 } })).run();
+    const result = await (await laptopHarness({ settings: { test: 4 } })).run();
     expect(result).toMatchObject({ verdict: "inconclusive", prompt: STARTING_PROMPT });
   });
 
@@ -180,14 +180,14 @@ describe("the verdict", () => {
         return scriptedModels(request);
       return { text: "red", stop: textOf(request).includes("apples") ? "refused" : "cut-off" };
     };
-    const result = await (await laptopWorld({ respond })).run();
+    const result = await (await laptopHarness({ respond })).run();
     expect(result).toMatchObject({ verdict: "worse", prompt: STARTING_PROMPT });
     expect(result.winner).toMatchObject({ testScore: 0, unanswered: { refused: 5, cutOff: 35, noAnswer: 0 } });
   });
 
   test("says so, and why, when every proposal is refused", async () => {
     const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: " " }) : scriptedModels(request));
-    const result = await (await laptopWorld({ respond })).run();
+    const result = await (await laptopHarness({ respond })).run();
     expect(result).toMatchObject({ status: "completed", verdict: "unchanged", prompt: STARTING_PROMPT });
     expect(result.notes.join()).toContain("Every proposal was refused (empty: 16)");
   });
@@ -202,9 +202,9 @@ describe("with few training errors", () => {
   };
 
   test("none: nothing is diagnosed, only consolidation and ablation run, and the shorter prompt wins", async () => {
-    const world = await laptopWorld({ respond: wrongOn(0) });
-    const result = await world.run();
-    expect(world.server.requests.filter(isDiagnosis)).toEqual([]);
+    const harness = await laptopHarness({ respond: wrongOn(0) });
+    const result = await harness.run();
+    expect(harness.server.requests.filter(isDiagnosis)).toEqual([]);
     expect(result.diagnosis.patterns).toEqual([]);
     expect(result.candidates.map((candidate) => candidate.origin)).toEqual([
       "starting-prompt",
@@ -216,9 +216,9 @@ describe("with few training errors", () => {
   });
 
   test.each([1, 2])("%i: there are no more patterns than errors, and the run says why", async (errors) => {
-    const world = await laptopWorld({ respond: wrongOn(errors) });
-    const result = await world.run();
-    expect(world.server.requests.filter(isDiagnosis)).toHaveLength(1);
+    const harness = await laptopHarness({ respond: wrongOn(errors) });
+    const result = await harness.run();
+    expect(harness.server.requests.filter(isDiagnosis)).toHaveLength(1);
     expect(result.diagnosis.patterns.flatMap((pattern) => pattern.rows).sort()).toEqual(
       ["train.csv:2", "train.csv:3"].slice(0, errors),
     );
@@ -230,7 +230,7 @@ test("a proposal that is too long for the student loses, and the run goes on", a
   const wordy = `${STARTING_PROMPT} ${"Think it over. ".repeat(400)}`;
   const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: wordy }) : scriptedModels(request));
   const student = { model: OLLAMA, contextTokens: 1024, maxTokens: 16 };
-  const result = await (await laptopWorld({ settings: { student, optimizer: { rounds: 0 } }, respond })).run();
+  const result = await (await laptopHarness({ settings: { student, optimizer: { rounds: 0 } }, respond })).run();
   expect(result).toMatchObject({ status: "completed", verdict: "unchanged" });
   expect(result.candidates.map((candidate) => candidate.validationScore)).toEqual([0.25, 0]);
 });

@@ -3,9 +3,9 @@ import { expect, test } from "vitest";
 import { seededRandom } from "../../src/base/random.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
 import { resampleRows, resampleWinner } from "../../src/optimizers/espo/bootstrap.ts";
-import { rank } from "../../src/optimizers/espo/population.ts";
+import { rank } from "../../src/run/candidate.ts";
 import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
-import { compare, verdictOf } from "../../src/statistics/paired-test.ts";
+import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
 
 /** One letter a row. "-" picks no label. */
 const marks = (golds, picks) =>
@@ -33,7 +33,7 @@ test("ranking, each resample and the verdict prefer the prompt that finds the ra
     );
     expect(resampleWinner(contenders, 0, resample)).toBe(second > first ? "c1" : "c0");
   }
-  const comparison = compare(lazy, keen, { seed: 0 });
+  const comparison = pairedTest(lazy, keen, { seed: 0 });
   expect(comparison).toMatchObject({
     method: "permutation-test",
     fixed: 10,
@@ -42,7 +42,7 @@ test("ranking, each resample and the verdict prefer the prompt that finds the ra
   });
   expect(comparison.gain).toBeCloseTo(scoreOfRows(keen) - scoreOfRows(lazy));
   expect(verdictOf(comparison, { baseline: 1, winner: 1 })).toBe("better");
-  expect(verdictOf(compare(keen, lazy, { seed: 0 }), { baseline: 1, winner: 1 })).toBe("worse");
+  expect(verdictOf(pairedTest(keen, lazy, { seed: 0 }), { baseline: 1, winner: 1 })).toBe("worse");
 });
 
 test("the permutation test equals a count over every way to swap the rows' answers", () => {
@@ -52,14 +52,14 @@ test("the permutation test equals a count over every way to swap the rows' answe
     return scoreOfRows(side(after, before)) - scoreOfRows(side(before, after));
   };
   const gains = range(2 ** 9).map(gainWith);
-  expect(compare(before, after, { seed: 0 })).toMatchObject({
+  expect(pairedTest(before, after, { seed: 0 })).toMatchObject({
     pBetter: gains.filter((gain) => gain >= gains[0] - 1e-9).length / 2 ** 9,
     pWorse: gains.filter((gain) => gain <= gains[0] + 1e-9).length / 2 ** 9,
   });
 });
 
 test("equal answers leave an interval as wide as the rare label's few rows call for", () => {
-  const { gain, interval, pBetter } = compare(keen, keen, { seed: 0 });
+  const { gain, interval, pBetter } = pairedTest(keen, keen, { seed: 0 });
   expect([gain, pBetter]).toEqual([0, 1]);
   expect(interval[0]).toBeLessThan(-0.02);
 });
@@ -71,8 +71,8 @@ const WORLDS = [
   { shares: new Array(10).fill(0.1), before: new Array(10).fill(0.6), after: new Array(10).fill(0.8) },
 ];
 
-test.each(WORLDS.flatMap((world, place) => [50, 100].map((rows) => [place, rows, world])))(
-  "in simulated world %d, the interval on %d rows holds the true gain",
+test.each(WORLDS.flatMap((harness, place) => [50, 100].map((rows) => [place, rows, harness])))(
+  "in simulated harness %d, the interval on %d rows holds the true gain",
   (place, rows, { shares, before, after }) => {
     const random = seededRandom(place, rows);
     const draw = (count) => {

@@ -2,14 +2,14 @@ import { sum } from "es-toolkit";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/base/random.ts";
-import { compare, rowsToSettle, smallestDetectableGain, verdictOf } from "../../src/statistics/paired-test.ts";
+import { pairedTest, rowsToSettle, smallestDetectableGain, verdictOf } from "../../src/statistics/paired-test.ts";
 
 const repeat = (count, value) => Array(count).fill(value);
 const SAME_LENGTH = { baseline: 100, winner: 100 };
 
 /** Compares two prompts whose scores differ by these amounts. */
 const withChanges = (changes, options) =>
-  compare(
+  pairedTest(
     changes.map((change) => Math.max(0, -change)),
     changes.map((change) => Math.max(0, change)),
     { seed: 0, ...options },
@@ -74,7 +74,7 @@ describe("graded scores", () => {
   });
 
   test("rounding error is not a change", () => {
-    expect(compare(repeat(50, 0.3), repeat(50, 0.1 + 0.2), { seed: 0 })).toMatchObject({ fixed: 0, pBetter: 1 });
+    expect(pairedTest(repeat(50, 0.3), repeat(50, 0.1 + 0.2), { seed: 0 })).toMatchObject({ fixed: 0, pBetter: 1 });
   });
 
   test.each([
@@ -134,7 +134,7 @@ test.each([
   [[1], [null]],
   [[7], [1]],
 ])("%j and %j are not compared", (baseline, winner) => {
-  expect(() => compare(baseline, winner, { seed: 0 })).toThrow(RangeError);
+  expect(() => pairedTest(baseline, winner, { seed: 0 })).toThrow(RangeError);
 });
 
 test.each([
@@ -152,7 +152,7 @@ test.each([
 });
 
 test("a winner that gets nothing right is never shorter, even where the starting prompt gets nothing right either", () => {
-  const both = (scores) => verdictOf(compare(scores, scores, { seed: 0 }), { baseline: 100, winner: 1 });
+  const both = (scores) => verdictOf(pairedTest(scores, scores, { seed: 0 }), { baseline: 100, winner: 1 });
   expect([both(repeat(200, 0)), both([1, ...repeat(199, 0)])]).toEqual(["inconclusive", "shorter"]);
 });
 

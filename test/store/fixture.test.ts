@@ -3,12 +3,12 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { describe, expect, test } from "vitest";
-import { withPlace } from "../../cli/backend.ts";
 import { getCommand, historyCommand, promoteCommand } from "../../cli/commands/prompt.ts";
 import { runCommand } from "../../cli/commands/run.ts";
 import { runsCommand } from "../../cli/commands/runs.ts";
 import { showCommand } from "../../cli/commands/show.ts";
 import { getPrompt } from "../../cli/index.ts";
+import { withBackend } from "../../cli/open-backend.ts";
 import { peekLook } from "../../src/scoring/test-uses.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { captured } from "../cli/commands/output.ts";
@@ -35,7 +35,7 @@ function copyOfFixture() {
   return {
     home,
     requests,
-    espo: (command, ...args) => captured(() => withPlace({ home }, (place) => command(place, ...args))),
+    espo: (command, ...args) => captured(() => withBackend({ home }, (place) => command(place, ...args))),
     run: (options = {}) => captured(() => runCommand(join(folder, "task"), { home, models, json: true, ...options })),
   };
 }
@@ -76,7 +76,7 @@ describe("a store of format 1", () => {
 
   test("remembers its looks, and resumes its interrupted run from the stored replies", async () => {
     const { run, requests, home } = copyOfFixture();
-    expect(await withPlace({ home }, ({ stores }) => peekLook(stores.records, "routing", 16))).toBe(3);
+    expect(await withBackend({ home }, ({ stores }) => peekLook(stores.records, "routing", 16))).toBe(3);
     expect((await run({ seed: 1 })).json()).toMatchObject({
       verdict: "better",
       comparison: { look: 2, fixed: 12 },

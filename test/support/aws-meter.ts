@@ -2,11 +2,11 @@
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { cloudLifecycle } from "../../src/aws/lifecycle.ts";
 import { storedProgress } from "../../src/aws/progress.ts";
-import { readResult } from "../../src/lifecycle/ending.ts";
-import { runStep, stepEvent } from "../../src/states/index.ts";
+import { readResult } from "../../src/results/result-file.ts";
+import { runState, stateEvent } from "../../src/states/index.ts";
 import definition from "../../statemachines/espo.asl.json" with { type: "json" };
-import { intakeWorld } from "./intake-harness.ts";
-import { memoryWorld } from "./memory-run.ts";
+import { intakeHarness } from "./intake-harness.ts";
+import { memoryHarness } from "./memory-run.ts";
 import { isReflection, taskFiles } from "./scripted-task.ts";
 
 /** US dollars in us-east-1, with no free tier. Lambda is at the x86 rate, which is above arm64's. */
@@ -24,7 +24,7 @@ const SECONDS = { student: 2, reflection: 30, storeRequest: 0.02, invocation: 0.
 const RUN_GB = 1;
 const INTAKE_GB = 3;
 /** A Task leaves five events, a Distributed Map six, and a Task inside an inline Map seven. */
-const MOST_EVENTS_A_STATE = 7;
+const MAX_EVENTS_A_STATE = 7;
 /** The key and the attributes beside the value. */
 const ITEM_BYTES = 300;
 
@@ -63,24 +63,24 @@ export async function meterRun(settings) {
   const count = (name, amount) => {
     used[name] += amount;
   };
-  const world = intakeWorld();
-  const stores = { records: world.ports.records, files: world.ports.files };
-  Object.assign(world.ports, metered(stores, count));
+  const harness = intakeHarness();
+  const stores = { records: harness.ports.records, files: harness.ports.files };
+  Object.assign(harness.ports, metered(stores, count));
 
   const files = taskFiles(settings);
-  for (const event of world.put("tasks/routing/", files)) world.send(event);
-  await world.pass(600);
+  for (const event of harness.put("tasks/routing/", files)) harness.send(event);
+  await harness.pass(600);
   // Each intake step is a Task, a Choice, and a Wait or an end, and each event adds a Choice, a start and an end.
   // A step lists the folder twice, and reads each file at most once.
-  count("transitions", 3 * world.steps.length + 3 * Object.keys(files).length);
-  count("invocations", world.steps.length);
-  count("s3Writes", 2 * world.steps.length + Object.keys(files).length);
+  count("transitions", 3 * harness.steps.length + 3 * Object.keys(files).length);
+  count("invocations", harness.steps.length);
+  count("s3Writes", 2 * harness.steps.length + Object.keys(files).length);
   count("s3Reads", Object.keys(files).length);
-  count("gbSeconds", INTAKE_GB * (world.steps.length * SECONDS.invocation + used.requests * SECONDS.storeRequest));
+  count("gbSeconds", INTAKE_GB * (harness.steps.length * SECONDS.invocation + used.requests * SECONDS.storeRequest));
 
-  const base = { ...memoryWorld().ports, now: world.ports.now, maxWorkers: world.ports.limits.maxLambdas };
+  const base = { ...memoryHarness().ports, now: harness.ports.now, maxWorkers: harness.ports.limits.maxLambdas };
   async function invoke(_name, payload) {
-    const event = stepEvent.parse(payload);
+    const event = stateEvent.parse(payload);
     const calls = { student: 0, reflection: 0, requests: 0 };
     const own = metered(stores, (name, amount) => {
       count(name, amount);
@@ -91,8 +91,8 @@ export async function meterRun(settings) {
       return base.models.send(request, options);
     };
     const progress = storedProgress(own.records, event.state.runId);
-    const lifecycle = cloudLifecycle({ ...world.ports, ...own });
-    const output = await runStep(event, {
+    const lifecycle = cloudLifecycle({ ...harness.ports, ...own });
+    const output = await runState(event, {
       ...base,
       ...own,
       lifecycle,
@@ -102,7 +102,7 @@ export async function meterRun(settings) {
     await progress.flush();
 
     const waiting =
-      Math.ceil(calls.student / (event.state.item?.slots ?? 1)) * SECONDS.student +
+      Math.ceil(calls.student / (event.state.item?.callsPerWorker ?? 1)) * SECONDS.student +
       calls.reflection * SECONDS.reflection;
     const heartbeats = Math.floor(waiting / SECONDS.heartbeat);
     count("readUnits", heartbeats);
@@ -114,14 +114,14 @@ export async function meterRun(settings) {
   }
 
   const shape = { historyEvents: 2, largestPayloadBytes: 0 };
-  const [{ input }] = world.ports.runs.executions;
+  const [{ input }] = harness.ports.runs.executions;
   await runWorkflow(definition, input, {
     invoke,
-    readItems: async (path) => JSON.parse(await world.ports.files.read(path)),
+    readItems: async (path) => JSON.parse(await harness.ports.files.read(path)),
     onTransition(_state, payloadBytes, inChild) {
       // A child execution is also billed for its start and its end.
       count("transitions", inChild ? 3 : 1);
-      if (!inChild) shape.historyEvents += MOST_EVENTS_A_STATE;
+      if (!inChild) shape.historyEvents += MAX_EVENTS_A_STATE;
       shape.largestPayloadBytes = Math.max(shape.largestPayloadBytes, payloadBytes);
     },
   });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-/** The real command in a process of its own, against a `laptopWorld`. */
+/** The real command in a process of its own, against a `laptopHarness`. */
 export function startCli({ server, home }, ...args: string[]) {
   const child = spawn(process.execPath, ["--import", "tsx", "cli/main.ts", ...args], {
     env: { ...process.env, ...server.env, ESPO_HOME: home },

@@ -3,18 +3,18 @@
 import { writeFile } from "node:fs/promises";
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { executionEnded } from "../../src/aws/execution-ended.ts";
-import { intakeEvent, runIntakeStep } from "../../src/aws/intake/index.ts";
+import { intakeEvent, runIntakeState } from "../../src/aws/intake/index.ts";
 import { cloudLifecycle } from "../../src/aws/lifecycle.ts";
 import { sweepRuns } from "../../src/aws/sweep.ts";
 import { changeLedger } from "../../src/budget/ledger.ts";
 import { addUsage } from "../../src/budget/usage.ts";
 import { findSnapshot } from "../../src/run/snapshot.ts";
 import { findRun, statusKey } from "../../src/run/status.ts";
-import { runStep, stepEvent } from "../../src/states/index.ts";
+import { runState, stateEvent } from "../../src/states/index.ts";
 import espoDefinition from "../../statemachines/espo.asl.json" with { type: "json" };
 import intakeDefinition from "../../statemachines/intake.asl.json" with { type: "json" };
 import { objectCreated, statusChange } from "./aws-events.ts";
-import { memoryWorld } from "./memory-run.ts";
+import { memoryHarness } from "./memory-run.ts";
 import { scratchFolder, taskFiles } from "./scripted-task.ts";
 import { LIMITS } from "./stack-limits.ts";
 
@@ -57,16 +57,16 @@ function fakeMachine(onStart = (_execution) => {}) {
   };
 }
 
-export function intakeWorld({ limits = {}, quietSeconds = 10 } = {}) {
-  const { clock, ports: stepPorts, requests, script, billedUsd } = memoryWorld();
+export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
+  const { clock, ports: stepPorts, requests, script, billedUsd } = memoryHarness();
   const bucket = fakeBucket(stepPorts.now);
   const removed = new Set();
   const notices = { topic: [], bus: [], down: new Set() };
   const sleepers = new Set<{ until: number; wake(): void }>();
   const steps = [];
   const hooks = {
-    invoke: (event, ports): Promise<unknown> => runIntakeStep(event, ports),
-    step: (event, ports): Promise<unknown> => runStep(event, ports),
+    invoke: (event, ports): Promise<unknown> => runIntakeState(event, ports),
+    step: (event, ports): Promise<unknown> => runState(event, ports),
   };
 
   async function invokeIntake(_name, payload) {
@@ -115,7 +115,7 @@ export function intakeWorld({ limits = {}, quietSeconds = 10 } = {}) {
     warn() {},
   };
   const runPorts = { ...stepPorts, lifecycle: cloudLifecycle(ports) };
-  const step = (name, state) => runStep(stepEvent.parse({ step: name, state }), runPorts);
+  const step = (name, state) => runState(stateEvent.parse({ handler: name, state }), runPorts);
 
   /** Until every intake execution has ended or is in its Wait. */
   async function settle() {
@@ -155,7 +155,7 @@ export function intakeWorld({ limits = {}, quietSeconds = 10 } = {}) {
     },
     /** Runs the whole optimizer's workflow for a started execution. */
     execute(execution) {
-      const invoke = (_name, event) => hooks.step(stepEvent.parse(event), runPorts);
+      const invoke = (_name, event) => hooks.step(stateEvent.parse(event), runPorts);
       return follow(execution, runWorkflow(espoDefinition, execution.input, { ...options, invoke }));
     },
     async spend(execution, usd) {

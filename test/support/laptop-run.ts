@@ -2,7 +2,7 @@ import { onTestFinished } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { costOf } from "../../src/models/cost.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { type Respond, startModelServer } from "./model-server.ts";
 import { isReflection, scratchFolder, scriptedModels, taskFiles } from "./scripted-task.ts";
@@ -10,7 +10,7 @@ import { isReflection, scratchFolder, scriptedModels, taskFiles } from "./script
 const shortSleep = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, Math.min(ms, 5)));
 
 /** A task, an empty store and a model server. Runs go through the real ASL, the real stores and the real clients. */
-export async function laptopWorld({ settings = {}, files = {}, respond = scriptedModels as Respond } = {}) {
+export async function laptopHarness({ settings = {}, files = {}, respond = scriptedModels as Respond } = {}) {
   const script = { respond };
   const server = await startModelServer((request) => script.respond(request));
   onTestFinished(() => server.close());
@@ -33,7 +33,7 @@ export async function laptopWorld({ settings = {}, files = {}, respond = scripte
     async run({
       overrides = undefined,
       signal = undefined,
-      invokeStep = runStep,
+      invokeState = runState,
       env = {},
       onProgress = undefined,
     } = {}) {
@@ -42,7 +42,7 @@ export async function laptopWorld({ settings = {}, files = {}, respond = scripte
         signal,
         onProgress,
         models: connectModels({ env: { ...server.env, ...env } }),
-        invokeStep: (event, ports) => invokeStep(event, { ...ports, sleep: shortSleep }),
+        invokeState: (event, ports) => invokeState(event, { ...ports, sleep: shortSleep }),
       });
     },
   };

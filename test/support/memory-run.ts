@@ -1,10 +1,10 @@
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { reclaimLeases } from "../../src/budget/ledger.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
-import { readResult } from "../../src/lifecycle/ending.ts";
 import { costOf } from "../../src/models/cost.ts";
+import { readResult } from "../../src/results/result-file.ts";
 import { isFinished } from "../../src/run/status.ts";
-import { runStep, stepEvent } from "../../src/states/index.ts";
+import { runState, stateEvent } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import definition from "../../statemachines/espo.asl.json" with { type: "json" };
 import { memoryStores } from "./memory-stores.ts";
@@ -13,8 +13,8 @@ import { isReflection, scratchFolder, scriptedModels, taskFiles } from "./script
 
 const nextTurn = () => new Promise<void>((resolve) => setImmediate(resolve));
 
-/** Like `laptopWorld`, with no disk and no sockets, and a clock that moves when a step sleeps. For tests of many runs. */
-export function memoryWorld({ settings = {}, files = {}, respond = scriptedModels } = {}) {
+/** Like `laptopHarness`, with no disk and no sockets, and a clock that moves when a step sleeps. For tests of many runs. */
+export function memoryHarness({ settings = {}, files = {}, respond = scriptedModels } = {}) {
   const clock = { now: Date.UTC(2026, 0, 1) };
   const stores = memoryStores(() => clock.now);
   const folder = scratchFolder({ ...taskFiles(settings), ...files });
@@ -57,14 +57,14 @@ export function memoryWorld({ settings = {}, files = {}, respond = scriptedModel
     studentRequests: () => requests.filter((request) => !isReflection(request)),
     reflectionRequests: () => requests.filter(isReflection),
     billedUsd: () => requests.reduce((sum, request) => sum + request.usd, 0),
-    async run({ overrides = undefined, invokeStep = runStep, ports: changed = {} } = {}) {
+    async run({ overrides = undefined, invokeState = runState, ports: changed = {} } = {}) {
       const own = { ...ports, ...changed };
       const run = await createRun(own, await loadTask(folder, { overrides }), clock.now);
       if (!isFinished(run.status)) {
         await reclaimLeases(own.records, run.runId, Number.POSITIVE_INFINITY);
         const ref = { runId: run.runId, attempt: `attempt-${++attempts}` };
         await runWorkflow(definition, ref, {
-          invoke: (_name, event) => invokeStep(stepEvent.parse(event), own),
+          invoke: (_name, event) => invokeState(stateEvent.parse(event), own),
           readItems: async (path) => JSON.parse(await own.files.read(path)),
         }).catch((error) => {
           if (error.constructor.name !== "WorkflowFailed") throw error;

@@ -1,4 +1,4 @@
-/** A small world for driving whole runs: tickets on eight topics, and models scripted to learn a rule for each. */
+/** A small harness for driving whole runs: tickets on eight topics, and models scripted to learn a rule for each. */
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";

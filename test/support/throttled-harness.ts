@@ -42,7 +42,7 @@ export async function sendThrottled({
   retryAfter = true,
   latencyMs = 400,
   sizeOf = (_call) => 1,
-  lanes = 1,
+  workers = 1,
   shard = calls,
   model = "anthropic/claude-haiku-5-5",
   clock = virtualClock(),
@@ -69,9 +69,9 @@ export async function sendThrottled({
     seen.inFlight--;
   }
 
-  const work = pLimit(lanes).map(range(0, calls, shard), (from) => {
+  const work = pLimit(workers).map(range(0, calls, shard), (from) => {
     const throttle = new Throttle(model);
-    return pLimit(16 / lanes).map(range(from, Math.min(calls, from + shard)), (call) =>
+    return pLimit(16 / workers).map(range(from, Math.min(calls, from + shard)), (call) =>
       withRetries(ports, spec, () => send(sizeOf(call)), { throttle }).catch((error) => error),
     );
   });

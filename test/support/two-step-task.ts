@@ -1,7 +1,7 @@
 /**
  * A program of two steps over the scripted tickets: `topic` names a ticket's topic, and `route` picks that topic's queue.
  * Each starts out knowing only some topics, and learns another from one sentence in its prompt.
- * Use it as `memoryWorld(twoStepWorld())` or `laptopWorld(twoStepWorld({ optimizer: "gepa" }))`.
+ * Use it as `memoryHarness(twoStepHarness())` or `laptopHarness(twoStepHarness({ optimizer: "gepa" }))`.
  */
 import { isDiagnosis, isReflection, queueOf, ruleFor, TOPICS, textOf } from "./scripted-task.ts";
 
@@ -61,7 +61,7 @@ export function twoStepModels(request) {
   return isDiagnosis(request) ? twoStepDiagnosis(request) : twoStepProposal(request);
 }
 
-export const twoStepWorld = (settings = {}, respond = twoStepModels) => ({
+export const twoStepHarness = (settings = {}, respond = twoStepModels) => ({
   settings: { prompt: undefined, steps: STEPS, ...settings },
   files: { "topic.md": TOPIC_PROMPT, "route.md": ROUTE_PROMPT },
   respond,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { modelsOf, placeOfModel } from "../../src/task/models-of.ts";
+import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
 import { promptOf } from "../../src/task/program.ts";
 import { stepRequest } from "../../src/task/render.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
@@ -53,7 +53,7 @@ test("a step's own model is one of the task's, and is sent no history", async ()
     ["gemma3", 1024, 3],
     ["other", 50, 1],
   ]);
-  expect(modelsOf(task).map((spec) => placeOfModel(task, places, spec).line)).toEqual([6, 3]);
+  expect(modelsOf(task).map((spec) => locationOfModel(task, places, spec).line)).toEqual([6, 3]);
 });
 
 test.each([

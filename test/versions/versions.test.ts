@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { promotionSentence, verdictSentence } from "../../src/report/verdict-sentence.ts";
-import { runStep } from "../../src/states/index.ts";
+import { runState } from "../../src/states/index.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
 import { promoteVersion, readHistory, rollBack } from "../../src/versions/choices.ts";
-import { laptopWorld } from "../support/laptop-run.ts";
+import { laptopHarness } from "../support/laptop-run.ts";
 import {
   isProposal,
   ruleFor,
@@ -23,8 +23,12 @@ const promptKnowing = (topics) => [STARTING_PROMPT, ...TOPICS.slice(2, topics).m
 const proposing = (prompt) => (request) => (isProposal(request) ? JSON.stringify({ prompt }) : scriptedModels(request));
 const SMALL = { train: 8, validation: 8, optimizer: { strategies: ["ablation"], rounds: 0 } };
 
-async function world(settings = {}, files = {}) {
-  const made = await laptopWorld({ settings: { ...SMALL, ...settings }, files, respond: proposing(promptKnowing(5)) });
+async function harness(settings = {}, files = {}) {
+  const made = await laptopHarness({
+    settings: { ...SMALL, ...settings },
+    files,
+    respond: proposing(promptKnowing(5)),
+  });
   const stores = openLaptopStores(made.home);
   onTestFinished(stores.close);
   return {
@@ -40,7 +44,7 @@ async function world(settings = {}, files = {}) {
 
 describe("with manual promotion", () => {
   test("the first prompt is current, the winner waits for a person, and the next run starts from their choice", async () => {
-    const task = await world();
+    const task = await harness();
     const first = await task.run();
     expect(first.promotion).toEqual({ outcome: "proposed", version: 2, current: 1, held: null });
     expect(promotionSentence(first)).toContain("espo prompt promote routing 2");
@@ -74,7 +78,7 @@ describe("with manual promotion", () => {
   });
 
   test("an edit is a proposed version and the starting point, is judged against the current version, and is not served", async () => {
-    const task = await world();
+    const task = await harness();
     await task.run();
     writeFiles(task.folder, { "prompt.md": promptKnowing(8) });
     const edited = await task.run();
@@ -90,7 +94,7 @@ describe("with manual promotion", () => {
   });
 
   test("an edit that is worse leaves the current version as the prompt to use", async () => {
-    const task = await world({}, { "prompt.md": promptKnowing(8) });
+    const task = await harness({}, { "prompt.md": promptKnowing(8) });
     await task.run();
     writeFiles(task.folder, { "prompt.md": STARTING_PROMPT });
     const edited = await task.run();
@@ -99,7 +103,7 @@ describe("with manual promotion", () => {
   });
 
   test("a run that was resumed after a promotion says that its test did not include the new current version", async () => {
-    const task = await world();
+    const task = await harness();
     await task.run();
     task.script.respond = () => ({ status: 401 });
     expect((await task.run({ overrides: { seed: 1 } })).status).toBe("failed");
@@ -111,7 +115,7 @@ describe("with manual promotion", () => {
   });
 
   test("a model that does not exist never becomes part of the first version", async () => {
-    const task = await world();
+    const task = await harness();
     expect((await task.run({ overrides: { student: "ollama/missing" } })).status).toBe("failed");
     await task.run();
     expect(task.current()).toMatchObject({ version: 1, student: "anthropic/claude-haiku-5-5" });
@@ -122,10 +126,10 @@ describe("with automatic promotion", () => {
   const AUTO = { promote: "auto" };
 
   test("a better prompt is promoted once, and after a rollback never again", async () => {
-    const task = await world(AUTO);
+    const task = await harness(AUTO);
     const twice = (event, ports) =>
-      Promise.all([runStep(event, ports), runStep(event, ports)]).then(([output]) => output);
-    expect((await task.run({ invokeStep: twice })).promotion).toMatchObject({
+      Promise.all([runState(event, ports), runState(event, ports)]).then(([output]) => output);
+    expect((await task.run({ invokeState: twice })).promotion).toMatchObject({
       outcome: "promoted",
       version: 2,
       current: 2,
@@ -150,7 +154,7 @@ describe("with automatic promotion", () => {
     ["a rollback, though it comes back respaced", (stores) => rollBack(stores, "routing", AT), "\n\n"],
     ["a promotion of the version before it", (stores) => promoteVersion(stores, "routing", 1, { at: AT }), "\n"],
   ])("a prompt stays out after %s", async (_name, goBack, lineBreak) => {
-    const task = await world(AUTO);
+    const task = await harness(AUTO);
     await task.run();
     await goBack(task.stores);
     task.propose(promptKnowing(5).replaceAll("\n", lineBreak));
@@ -159,7 +163,7 @@ describe("with automatic promotion", () => {
   });
 
   test("a shorter prompt is only proposed", async () => {
-    const task = await world({ ...AUTO, test: 160 });
+    const task = await harness({ ...AUTO, test: 160 });
     task.propose("Pick red, green or blue.");
     expect(await task.run()).toMatchObject({ verdict: "shorter", promotion: { outcome: "proposed", current: 1 } });
   });
@@ -168,7 +172,7 @@ describe("with automatic promotion", () => {
     ["critical ticket about coats,blue", "promoted", []],
     ["critical ticket about hats,green", "proposed", ["critical.csv:2"]],
   ])("with the mustPass row %s, the winner is %s", async (row, outcome, failed) => {
-    const task = await world({ ...AUTO, mustPass: "critical.csv" }, { "critical.csv": `text,answer\n${row}\n` });
+    const task = await harness({ ...AUTO, mustPass: "critical.csv" }, { "critical.csv": `text,answer\n${row}\n` });
     expect(await task.run()).toMatchObject({
       verdict: "better",
       mustPass: { rows: 1, failed },
@@ -181,17 +185,17 @@ describe("with automatic promotion", () => {
   });
 
   test("a slow run does not overwrite a choice made meanwhile, even one that was taken back", async () => {
-    const task = await world();
+    const task = await harness();
     await task.run();
     writeFiles(task.folder, taskFiles({ ...SMALL, ...AUTO, seed: 1 }));
     task.propose(promptKnowing(8));
     const slow = await task.run({
-      async invokeStep(event, ports) {
-        if (event.step === "Finish") {
+      async invokeState(event, ports) {
+        if (event.handler === "Finish") {
           await promoteVersion(task.stores, "routing", 2, { at: AT });
           await rollBack(task.stores, "routing", AT);
         }
-        return runStep(event, ports);
+        return runState(event, ports);
       },
     });
     expect(slow).toMatchObject({ verdict: "better", promotion: { outcome: "proposed", current: 1 } });
@@ -199,7 +203,7 @@ describe("with automatic promotion", () => {
   });
 
   test("a new student does not reach applications on a test that compared only prompts", async () => {
-    const task = await world();
+    const task = await harness();
     await task.run();
     writeFiles(task.folder, taskFiles({ ...SMALL, ...AUTO, student: "ollama/llama3.2:3b" }));
     expect(await task.run()).toMatchObject({ verdict: "better", promotion: { outcome: "proposed", current: 1 } });
@@ -208,7 +212,7 @@ describe("with automatic promotion", () => {
 });
 
 test("each new comparison is a stricter look, until the test rows have doubled", async () => {
-  const task = await world();
+  const task = await harness();
   const lookAt = async (prompt, seed) => {
     task.propose(prompt);
     const { look, alpha } = (await task.run({ overrides: { seed } })).comparison;
@@ -224,7 +228,7 @@ test("each new comparison is a stricter look, until the test rows have doubled",
 });
 
 test("a repeated comparison is a new look when the student answers it differently, so luck gets no second chance", async () => {
-  const task = await world({ promote: "auto" });
+  const task = await harness({ promote: "auto" });
   const winner = promptKnowing(5);
   // Rows 2, 3, 4, 10, 11 and 12 are the first six that the winner can fix: p is 1/32 with five, and 1/64 with six.
   const fixingUpTo = async (lastRow, seed) => {
@@ -242,7 +246,7 @@ test("a repeated comparison is a new look when the student answers it differentl
 });
 
 test("an inconclusive verdict says how many more rows would settle it", async () => {
-  const result = await (await world({ test: 8 })).run();
+  const result = await (await harness({ test: 8 })).run();
   expect(result.verdict).toBe("inconclusive");
   expect(verdictSentence(result)).toMatch(/About \d+ more test rows would settle it/);
 });

@@ -44,7 +44,7 @@ export async function leave(ports: IntakePorts, state: IntakeState, execution: s
   if (!isUpload(state)) return ending;
   await dropWatch(ports.records, prefix, execution);
   const changed = (await listFolder(ports.uploads, prefix)).fingerprint !== state.seen;
-  return changed && (await takeWatch(ports, { prefix, execution, requestedAt })) ? { ...state, next: "look" } : ending;
+  return changed && (await takeWatch(ports, { prefix, execution, requestedAt })) ? { ...state, next: "poll" } : ending;
 }
 
 export async function findOwner(records: Records, name: string): Promise<string | undefined> {

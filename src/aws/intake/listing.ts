@@ -1,6 +1,7 @@
 /** A folder's object versions at one moment. Intake reads those versions, whatever is uploaded afterwards. */
 import { RunError } from "../../base/errors.ts";
 import { hashOf } from "../../base/hash.ts";
+import { DAY_MS, HOUR_MS } from "../../base/time.ts";
 import type { Key, Records } from "../../store/ports.ts";
 import type { IntakePorts, ObjectVersion, Uploads } from "./ports.ts";
 
@@ -11,8 +12,8 @@ export const MAX_FILES = 5000;
 export const CLUTTER_FOLDERS = [".git", ".espo", ".venv", "node_modules"];
 const CLUTTER = new Set([...CLUTTER_FOLDERS, ".DS_Store"]);
 /** An interrupted sync leaves its upload open. If a slow one does finish, that is a new event. */
-const ABANDONED_MS = 3_600_000;
-const PINNED_MS = 86_400_000;
+const ABANDONED_MS = HOUR_MS;
+const PINNED_MS = DAY_MS;
 
 export interface Listing {
   fingerprint: string;

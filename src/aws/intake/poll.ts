@@ -18,7 +18,7 @@ async function mustWait(ports: IntakePorts, { queued }: IntakeState): Promise<bo
 }
 
 /** Waits until the folder is quiet and its run could start, and then pins the folder's versions. */
-export async function look(ports: IntakePorts, before: IntakeState, execution: string): Promise<Move> {
+export async function poll(ports: IntakePorts, before: IntakeState, execution: string): Promise<Move> {
   const { prefix } = before;
   const listing = await listFolder(ports.uploads, prefix);
   const state = { ...before, seen: listing.fingerprint, looks: before.looks + 1 };

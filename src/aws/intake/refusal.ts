@@ -11,7 +11,7 @@ import type { IntakePorts } from "./ports.ts";
 import { folderName, type IntakeState, isSubmission, type Move } from "./state.ts";
 
 /** An execution's cause holds 32,768 characters. */
-const LONGEST_CAUSE = 8000;
+const MAX_CAUSE = 8000;
 
 /** Named after the folder, because a bad task may have no name, or another's. */
 function errorsPath(prefix: string): string {
@@ -53,8 +53,7 @@ export async function refuseTask(
     location,
   });
   await markHandled(ports, state);
-  const cause =
-    message.length > LONGEST_CAUSE ? `${message.slice(0, LONGEST_CAUSE)}...\nThe rest is in ${location}.` : message;
+  const cause = message.length > MAX_CAUSE ? `${message.slice(0, MAX_CAUSE)}...\nThe rest is in ${location}.` : message;
   return leave(ports, state, execution, { next: "refuse", error, cause });
 }
 

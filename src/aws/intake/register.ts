@@ -46,14 +46,14 @@ export async function register(ports: IntakePorts, input: unknown, execution: st
   if (!asked) return { next: "refuse", error: "InputError", cause: WRONG_REQUEST };
   if ("submission" in asked) {
     const state = { prefix: asked.submission, overrides: asked.overrides, requestedAt: ports.now() };
-    return { ...intakeState.parse(state), next: "look" };
+    return { ...intakeState.parse(state), next: "poll" };
   }
   if ("folder" in asked && asked.tick !== undefined) {
     // A folder that is still as its last upload left it has had its wait for quiet.
     const seen = (await findScheduled(ports.records, asked.folder))?.seen;
     return {
       ...intakeState.parse({ prefix: asked.folder, requestedAt: ports.now(), nightly: true, seen }),
-      next: "look",
+      next: "poll",
     };
   }
 
@@ -61,5 +61,5 @@ export async function register(ports: IntakePorts, input: unknown, execution: st
   if (!prefix) return skip("The object is in no task's folder.");
   const requestedAt = Math.min(asked.time ?? ports.now(), ports.now());
   if (!(await takeWatch(ports, { prefix, execution, requestedAt }))) return skip("Another execution has the folder.");
-  return { ...intakeState.parse({ prefix, requestedAt }), next: "look" };
+  return { ...intakeState.parse({ prefix, requestedAt }), next: "poll" };
 }

@@ -1,7 +1,7 @@
 /** What the intake workflow's states pass to each other. */
 import { z } from "zod";
 
-const SHORTEST_WAIT_SECONDS = 10;
+const MIN_WAIT_SECONDS = 10;
 
 export const overrides = z
   .strictObject({
@@ -32,7 +32,7 @@ export type IntakeState = z.infer<typeof intakeState>;
 
 /** A step's answer. The workflow reads `next`, and the field that goes with it. */
 export type Move =
-  | (IntakeState & { next: "look" | "admit" })
+  | (IntakeState & { next: "poll" | "admit" })
   | (IntakeState & { next: "wait"; waitSeconds: number })
   | { next: "done"; outcome: { runId: string; name: string } | { skipped: string } }
   | { next: "refuse"; error: string; cause: string };
@@ -41,7 +41,7 @@ export const skip = (reason: string): Move => ({ next: "done", outcome: { skippe
 
 /** Waits grow with the time waited, so that a week's wait fits in an execution's history. */
 export function waitLonger(state: IntakeState, now: number): Move {
-  const waitSeconds = Math.round(Math.min(300, Math.max(SHORTEST_WAIT_SECONDS, (now - state.requestedAt) / 10_000)));
+  const waitSeconds = Math.round(Math.min(300, Math.max(MIN_WAIT_SECONDS, (now - state.requestedAt) / 10_000)));
   return { ...state, next: "wait", waitSeconds };
 }
 

@@ -3,6 +3,7 @@ import { sortBy } from "es-toolkit";
 import { z } from "zod";
 import { RunError } from "../../base/errors.ts";
 import { hashOf } from "../../base/hash.ts";
+import { DAY_MS, MINUTE_MS } from "../../base/time.ts";
 import type { Work } from "../../run/state-handler.ts";
 import { runPath } from "../../store/keys.ts";
 import type { Key, Records } from "../../store/ports.ts";
@@ -11,8 +12,8 @@ import { printable } from "../../task/problems.ts";
 import type { NightlyPorts } from "./ports.ts";
 import { listScheduled, NIGHTLY_PARTITION } from "./scheduled-tasks.ts";
 
-const CLOCK_SKEW_MS = 5 * 60_000;
-const REMEMBER_MS = 90 * 86_400_000;
+const CLOCK_SKEW_MS = 5 * MINUTE_MS;
+const REMEMBER_MS = 90 * DAY_MS;
 const FOLDERS_NAMED = 10;
 
 const LATEST: Key = { partition: NIGHTLY_PARTITION, sort: "latest" };
@@ -40,8 +41,8 @@ async function readPlan({ files }: NightlyPorts, tick: number): Promise<{ prefix
 }
 
 /** A repeated tick gets the first one's list, and so only follows the same executions. */
-export async function planNight(ports: NightlyPorts, input: unknown): Promise<{ tick: number; work: Work }> {
-  const { records, files, lanes } = ports;
+export async function planNightlyRun(ports: NightlyPorts, input: unknown): Promise<{ tick: number; work: Work }> {
+  const { records, files, workers } = ports;
   const asked = request.safeParse(input).data;
   const tick = asked?.tick ?? ports.now();
   // A tick in the future would supersede every real one until then.
@@ -51,16 +52,16 @@ export async function planNight(ports: NightlyPorts, input: unknown): Promise<{ 
   const file = planPath(tick);
   const folders = (await listScheduled(records)).map(({ prefix }) => prefix);
   const latest = await updateRecord<number>(records, LATEST, (known = 0) => (known < tick ? tick : undefined));
-  if (folders.length === 0 || latest !== tick) return { tick, work: { count: 0, lanes, file } };
+  if (folders.length === 0 || latest !== tick) return { tick, work: { count: 0, workers, file } };
 
   // Those that have waited longest go first, so a night that is too short starves none.
   const inTurn = sortBy(await withServed(records, folders), ["served", "prefix"]).map(({ prefix }) => ({ prefix }));
   await files.write(file, JSON.stringify(inTurn), { ifAbsent: true });
-  return { tick, work: { count: (await readPlan(ports, tick)).length, lanes, file } };
+  return { tick, work: { count: (await readPlan(ports, tick)).length, workers, file } };
 }
 
 /** A folder that the night could not reach has not stopped the others, but the night is no success. */
-export async function closeNight(ports: NightlyPorts, tick: number): Promise<{ tasks: number }> {
+export async function closeNightlyRun(ports: NightlyPorts, tick: number): Promise<{ tasks: number }> {
   const planned = (await readPlan(ports, tick)).map(({ prefix }) => prefix);
   const missed = (await withServed(ports.records, planned)).filter(({ served }) => served < tick);
   if (missed.length > 0 && !(await isSuperseded(ports.records, tick))) {

@@ -6,5 +6,5 @@ export interface NightlyPorts extends Stores {
   runs: Pick<Executions, "describe">;
   intakes: Executions;
   /** How many tasks a night works on at once. */
-  lanes: number;
+  workers: number;
 }

@@ -1,7 +1,7 @@
 /** One folder's turn in a night. It keeps its lane until its run has ended, which is what bounds the runs at once. */
 import { z } from "zod";
 import { hashOf } from "../../base/hash.ts";
-import { findFall } from "../../drift/regression.ts";
+import { findRegression } from "../../versions/regression.ts";
 import { START_GRACE_MS } from "../attempts.ts";
 import { findLock } from "../task-lock.ts";
 import { isSuperseded, markServed } from "./nightly-run.ts";
@@ -27,7 +27,7 @@ async function isRunning({ records, runs, now }: NightlyPorts, name: string): Pr
   return execution ? execution.status === "RUNNING" : now() - lock.lockedAt < START_GRACE_MS;
 }
 
-export async function takeTurn(ports: NightlyPorts, state: TurnState): Promise<TurnMove> {
+export async function runScheduledTask(ports: NightlyPorts, state: TurnState): Promise<TurnMove> {
   const { records, intakes } = ports;
   const { tick, prefix, afterFall, beganAt = ports.now() } = state;
   // Waits grow with the time waited, so that a week fits in an execution's history.
@@ -46,6 +46,6 @@ export async function takeTurn(ports: NightlyPorts, state: TurnState): Promise<T
   const task = (await findScheduled(records, prefix))?.name;
   if (!task) return { more: false };
   if (await isRunning(ports, task)) return wait;
-  const fell = !afterFall && ((await findFall(records, task))?.at ?? 0) >= tick;
-  return fell ? takeTurn(ports, { tick, prefix, afterFall: true }) : { more: false };
+  const fell = !afterFall && ((await findRegression(records, task))?.at ?? 0) >= tick;
+  return fell ? runScheduledTask(ports, { tick, prefix, afterFall: true }) : { more: false };
 }

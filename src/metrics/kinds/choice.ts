@@ -2,6 +2,7 @@ import { uniq, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import { choiceKey, choicesIn } from "../mentions.ts";
 import { correct, defineMetric } from "../metric.ts";
+import { wrongChoice } from "../mismatch.ts";
 import { quote, quoteSome } from "../text.ts";
 
 // YAML reads `choices: [1, 2, 3]` as numbers, and `[true, false]` as booleans.
@@ -57,10 +58,10 @@ export const choice = defineMetric(settings, {
   mark(spec, answer, gold, field) {
     const named = choicesIn(answer, uniqBy([gold, ...(choicesFor(spec, field) ?? [])], choiceKey));
     const last = named.at(-1);
-    const expected = `Expected ${quote(gold)}`;
-    if (last === undefined) return { score: 0, feedback: `${expected} but ${quote(answer)} picks no valid label.` };
+    if (last === undefined)
+      return { score: 0, feedback: `Expected ${quote(gold)} but ${quote(answer)} picks no valid label.` };
     if (last === gold) return correct(last);
     const hint = named.includes(gold) ? " The expected label appears earlier, but only the last one counts." : "";
-    return { score: 0, answer: last, feedback: `${expected} but the answer picks ${quote(last)}.${hint}` };
+    return { score: 0, answer: last, feedback: `${wrongChoice(gold, last)}${hint}` };
   },
 });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineMetric } from "../metric.ts";
-import { placesOf, plain, quote } from "../text.ts";
+import { wrongAnswer } from "../mismatch.ts";
+import { placesOf, plain } from "../text.ts";
 
 export const exact = defineMetric(
   z.strictObject({ name: z.literal("exact").describe("The answer must be the gold answer and nothing else.") }),
@@ -19,7 +20,7 @@ const withoutMarkdown = (text: string) => text.replace(/^```\w*\n|^#+ |^[-*>] |[
 /** A near miss calls for a rule about format, and a wrong answer for one about content, so tell them apart. */
 function explain(answer: string, gold: string): string {
   const [got, wanted] = [plain(answer), plain(gold)];
-  const mismatch = `Expected ${quote(gold)} but got ${quote(answer)}.`;
+  const mismatch = wrongAnswer(gold, answer);
   if (plain(withoutMarkdown(answer)) === wanted) return `${mismatch} The answer is right but has Markdown around it.`;
   if (lettersAndDigits(wanted) !== "" && lettersAndDigits(got) === lettersAndDigits(wanted)) {
     return `${mismatch} They differ only in punctuation, symbols or spaces.`;

@@ -1,7 +1,7 @@
 import { isPlainObject } from "es-toolkit";
 import { z } from "zod";
 import { objectsIn, parseJson, valueAt } from "../json.ts";
-import { correct, defineMetric, errorBelow, type Mark, meanOfFields } from "../metric.ts";
+import { correct, defineMetric, errorBelow, type MetricResult, meanOfFields } from "../metric.ts";
 import { plain, quote, quoteSome } from "../text.ts";
 
 const settings = z.strictObject({
@@ -62,7 +62,7 @@ function show(value: unknown): string {
   return text.length > 160 ? `${text.slice(0, 157)}...` : text;
 }
 
-function markValue({ ignoreOrder }: Spec, got: unknown, wanted: unknown): Mark {
+function markValue({ ignoreOrder }: Spec, got: unknown, wanted: unknown): MetricResult {
   const agree = (anyOrder: boolean) => canonical(got, anyOrder) === canonical(wanted, anyOrder);
   if (agree(ignoreOrder)) return { score: 1, feedback: "Correct." };
   const hint = agree(true) ? " Only the order differs." : "";
@@ -78,7 +78,7 @@ function leavesOf(value: unknown, path: string[] = []): { path: string[]; value:
   return entries.length === 0 ? [{ path, value }] : entries.flatMap(([key, item]) => leavesOf(item, [...path, key]));
 }
 
-function markObject(spec: Spec, text: string, gold: Record<string, unknown>): Mark {
+function markObject(spec: Spec, text: string, gold: Record<string, unknown>): MetricResult {
   const keys = Object.keys(gold);
   const object = objectsIn(text).findLast((found) => keys.some((key) => valueAt(found, key) !== undefined));
   if (object === undefined) {
@@ -92,7 +92,7 @@ function markObject(spec: Spec, text: string, gold: Record<string, unknown>): Ma
 }
 
 /** A list, or an empty object, has no fields to give credit for. */
-function markWhole(spec: Spec, text: string, gold: unknown): Mark {
+function markWhole(spec: Spec, text: string, gold: unknown): MetricResult {
   const [kind, open, close] = Array.isArray(gold) ? ["list", "[", "]"] : ["object", "{", "}"];
   const fenced = text.split(/```\w*/).filter((_, index) => index % 2 === 1);
   const places = [text.slice(text.indexOf(open), text.lastIndexOf(close) + 1), text.slice(text.lastIndexOf("\n") + 1)];

@@ -1,9 +1,10 @@
 import { AnthropicBedrock } from "@anthropic-ai/bedrock-sdk";
 import { readAnswer, requestBody, SDK_OPTIONS } from "../claude/messages.ts";
-import { type CallOptions, type Client, type Env, ModelError, type ModelRequest } from "../model.ts";
+import { type CallOptions, type Env, ModelError, type ModelRequest } from "../model.ts";
 import { checkKeyText, plainAddress } from "../network.ts";
+import type { Client } from "../port.ts";
 import { textsOf } from "../quote.ts";
-import { askInWords } from "../reply-schema.ts";
+import { promptForJson } from "../reply-schema.ts";
 import { bedrockFailure, RejectedBody, SchemaNotServed } from "./errors.ts";
 
 const ADDRESS_VARIABLES = [
@@ -31,12 +32,12 @@ export function bedrockClient(env: Env): Client {
       const { spec, schema } = request;
       const ask = async (asked: ModelRequest) => readAnswer(await invoke(asked, options), spec, ADDRESS_VARIABLES[0]);
       if (!schema || !spec.mayDrop?.includes("schema")) return ask(request);
-      if (withoutSchemas.has(spec.model)) return askInWords(request, ask);
+      if (withoutSchemas.has(spec.model)) return promptForJson(request, ask);
       // Bedrock serves structured output for some Claude models only, and which ones has changed over time.
       return ask(request).catch((error: unknown) => {
         if (!(error instanceof SchemaNotServed)) throw error;
         withoutSchemas.add(spec.model);
-        return askInWords(request, ask);
+        return promptForJson(request, ask);
       });
     },
     /** There is no Models API. A call with no message costs nothing, and is turned down for that only after the rest. */

@@ -1,6 +1,7 @@
 import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
-import { type Client, type Env, ModelError } from "../model.ts";
-import { checkKeyText, plainAddress, untilItWorks } from "../network.ts";
+import { type Env, ModelError } from "../model.ts";
+import { checkKeyText, memoizeSuccess, plainAddress } from "../network.ts";
+import type { Client } from "../port.ts";
 import { textsOf } from "../quote.ts";
 import { claudeBatches } from "./batches.ts";
 import { claudeFailure, KEY_FIX } from "./errors.ts";
@@ -8,7 +9,7 @@ import { readAnswer, requestBody, SDK_OPTIONS } from "./messages.ts";
 import { checkClaudeModel } from "./preflight.ts";
 
 export function claudeClient(env: Env, readKey = async () => env.ANTHROPIC_API_KEY ?? ""): Client {
-  const connect = untilItWorks(async () => new Anthropic(sdkOptions(env, (await readKey()).trim())));
+  const connect = memoizeSuccess(async () => new Anthropic(sdkOptions(env, (await readKey()).trim())));
   return {
     batches: claudeBatches(connect),
     async send(request, { signal, timeoutMs }) {

@@ -11,7 +11,7 @@ import {
   modelName,
   TransientModelError,
 } from "../model.ts";
-import { patientFetch } from "../network.ts";
+import { fetchWithoutTimeout } from "../network.ts";
 import { claudeThinking } from "./models.ts";
 
 const SENT_HEADERS = new Set(["accept", "anthropic-version", "authorization", "content-type", "user-agent"]);
@@ -21,7 +21,7 @@ export const SDK_OPTIONS = {
   maxRetries: 0,
   logLevel: "off",
   openTelemetry: false,
-  fetch: patientFetch,
+  fetch: fetchWithoutTimeout,
   // The SDK adds ANTHROPIC_CUSTOM_HEADERS from process.env and has no option against it. Bedrock signs after this.
   middleware: [
     (request, next) =>

@@ -17,7 +17,7 @@ export function successorOf(model: string): string {
 const ALWAYS_THINKS = new Set(["claude-opus-5-6", "claude-sonnet-5-6", "claude-opus-5-5"]);
 /** These think on a fixed budget of tokens, where later models decide for themselves. */
 const THINKS_ON_A_BUDGET = new Set(["claude-haiku-4-5", "claude-opus-4-5", "claude-sonnet-4-5"]);
-const LEAST_BUDGET = 1024;
+const MIN_BUDGET = 1024;
 
 type ThinkingSettings = Pick<ModelSpec, "model" | "thinking" | "maxTokens">;
 
@@ -30,7 +30,7 @@ export function claudeThinking({ model, thinking, maxTokens }: ThinkingSettings)
   if (thinking === false)
     return undated(model) === "claude-sonnet-5-5" ? { type: "between_tools" } : { type: "disabled" };
   if (!THINKS_ON_A_BUDGET.has(undated(model))) return { type: "adaptive" };
-  return { type: "enabled", budget_tokens: Math.max(LEAST_BUDGET, Math.floor(maxTokens / 2)) };
+  return { type: "enabled", budget_tokens: Math.max(MIN_BUDGET, Math.floor(maxTokens / 2)) };
 }
 
 /** What is known without asking. The preflight asks the API about the rest. */
@@ -42,9 +42,9 @@ export function thinkingProblem({ model, thinking, maxTokens }: ThinkingSettings
   if (thinking !== true) {
     return { cause: `${model} has no thinking levels.`, fix: 'Set "thinking" to true or false.' };
   }
-  if (maxTokens > LEAST_BUDGET) return undefined;
+  if (maxTokens > MIN_BUDGET) return undefined;
   return {
-    cause: `${model} sets aside at least ${LEAST_BUDGET} tokens to think, and maxTokens is ${maxTokens}.`,
+    cause: `${model} sets aside at least ${MIN_BUDGET} tokens to think, and maxTokens is ${maxTokens}.`,
     fix: 'Raise "maxTokens", or set "thinking: false".',
   };
 }

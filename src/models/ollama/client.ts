@@ -1,14 +1,8 @@
 import { attempt } from "es-toolkit";
 import { RunError } from "../../base/errors.ts";
-import {
-  type Client,
-  type Env,
-  ModelError,
-  type ModelRequest,
-  type OllamaFetch,
-  TransientModelError,
-} from "../model.ts";
+import { type Env, ModelError, type ModelRequest, type OllamaFetch, TransientModelError } from "../model.ts";
 import { networkFailure } from "../network.ts";
+import type { Client } from "../port.ts";
 import { withoutLargeBounds } from "../reply-schema.ts";
 import { readOllamaAnswer } from "./answer.ts";
 import { ollamaOverHttp, ollamaUrl } from "./host.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { estimateTokens, worstCaseTokens } from "../cost.ts";
+import { estimateTokens, promptTokens, worstCaseTokens } from "../cost.ts";
 import { type Answer, type ModelRequest, modelName, type TokenUsage, TransientModelError } from "../model.ts";
 import { endsInLoop } from "../ollama/answer.ts";
 import { isFree } from "../prices.ts";
@@ -65,7 +65,7 @@ export function readCompletion(response: OpenAiResponse, request: ModelRequest, 
     return { answer: { text, stop, tokens }, fromOllama };
   }
   const tokens = billedTokens(data.usage);
-  const counted = { prompt: tokens.input + tokens.cacheRead + tokens.cacheWrite, output: tokens.output };
+  const counted = { prompt: promptTokens(tokens), output: tokens.output };
   return { answer: { text, stop, tokens }, counted, fromOllama };
 }
 

@@ -1,7 +1,8 @@
 import { isPlainObject, omit } from "es-toolkit";
-import type { Answer, Client, Env, ModelRequest } from "../model.ts";
-import { untilItWorks } from "../network.ts";
-import { askInWords, withoutLargeBounds } from "../reply-schema.ts";
+import type { Answer, Env, ModelRequest } from "../model.ts";
+import { memoizeSuccess } from "../network.ts";
+import type { Client } from "../port.ts";
+import { promptForJson, withoutLargeBounds } from "../reply-schema.ts";
 import { readCompletion } from "./answer.ts";
 import { askOllamaContext, checkFits, checkWasRead } from "./context.ts";
 import { type Rejected, rejectedField } from "./errors.ts";
@@ -10,7 +11,7 @@ import { openAiServer } from "./server.ts";
 
 /** Any server with OpenAI's chat completions. What a model turns down is learned from a rejection, which is free. */
 export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY ?? ""): Client {
-  const connect = untilItWorks(async () => openAiServer(env, (await readKey()).trim()));
+  const connect = memoizeSuccess(async () => openAiServer(env, (await readKey()).trim()));
   const rejectedBy = new Map<string, Set<Rejected>>();
 
   async function send(request: ModelRequest, signal: AbortSignal): Promise<Answer> {
@@ -20,7 +21,7 @@ export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY 
     rejectedBy.set(model, rejected);
     const avoidable: Rejected[] = ["max_tokens", ...mayDrop];
     const avoided = avoidable.filter((field) => rejected.has(field));
-    if (request.schema && avoided.includes("schema")) return askInWords(request, (plain) => send(plain, signal));
+    if (request.schema && avoided.includes("schema")) return promptForJson(request, (plain) => send(plain, signal));
 
     checkFits(request);
     const response = await server.call("chat/completions", signal, chatBody(request, avoided));

@@ -7,12 +7,12 @@ import type { Completion } from "./answer.ts";
 import type { OpenAiServer } from "./server.ts";
 
 /** A word is nearly always one token or more. */
-const LEAST_TOKENS_PER_WORD = 0.9;
+const MIN_TOKENS_PER_WORD = 0.9;
 /** No context is smaller, so a lower count means a server that leaves out what it had cached. */
 const SMALLEST_CONTEXT = 256;
 
 const textOf = (request: ModelRequest) => textsOf(request).join("\n");
-const fewestTokens = (request: ModelRequest) => LEAST_TOKENS_PER_WORD * (textOf(request).match(/\S+/g)?.length ?? 0);
+const fewestTokens = (request: ModelRequest) => MIN_TOKENS_PER_WORD * (textOf(request).match(/\S+/g)?.length ?? 0);
 
 export function checkFits(request: ModelRequest): void {
   const { spec } = request;

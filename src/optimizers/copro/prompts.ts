@@ -1,9 +1,9 @@
 /** What COPRO asks. It shows no row. */
 import { takeRightWhile } from "es-toolkit";
 import { estimateTokens } from "../../models/cost.ts";
-import { type Brief, showPrompt } from "../../reflection/prompts/evidence.ts";
-import { proposalRequest } from "../espo/prompts/propose.ts";
-import type { Attempt } from "./tried-instructions.ts";
+import { showPrompt, type TaskDescription } from "../../reflection/prompts/evidence.ts";
+import { proposalRequest } from "../../reflection/prompts/propose.ts";
+import type { TriedInstruction } from "./tried-instructions.ts";
 
 /** DSPy gets variety from a high temperature, which current Claude models lack. Here each request takes its own angle. */
 export const ANGLES = [
@@ -27,7 +27,7 @@ export function angleAt(angles: readonly string[], slot: number): string {
   return (lap === 0 ? [slot] : [slot, slot + lap]).map((at) => angles[at % angles.length]).join(" ");
 }
 
-function showAttempts(attempts: readonly Attempt[], roomTokens: number): string | undefined {
+function showAttempts(attempts: readonly TriedInstruction[], roomTokens: number): string | undefined {
   const all = attempts.map(({ instruction, score }) =>
     showPrompt("attempt", `Score: ${(100 * score).toFixed(1)}\n${instruction}`),
   );
@@ -42,7 +42,7 @@ function showAttempts(attempts: readonly Attempt[], roomTokens: number): string 
 
 /** `attempts` come worst first, and the worst are left out where there is no room. */
 export function coproRequest(
-  parts: { brief: Brief; prompt: string; attempts: readonly Attempt[]; angle: string },
+  parts: { brief: TaskDescription; prompt: string; attempts: readonly TriedInstruction[]; angle: string },
   roomTokens: number,
 ): string {
   const { prompt, attempts, angle } = parts;

@@ -5,25 +5,25 @@ import { proposeInstructions } from "../../demos/instructions.ts";
 import { type OpenStep, openSteps, rebuilt } from "../../demos/program.ts";
 import { admit, openRound, type Round, readRanked, select } from "../../demos/rounds.ts";
 import { scoreOfRows } from "../../metrics/set-score.ts";
+import { BASELINE } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
-import type { Step } from "../../run/state-handler.ts";
+import type { StateHandler } from "../../run/state-handler.ts";
 import { readCandidates } from "../../scoring/candidates.ts";
 import { readCompleteScores } from "../../scoring/scores.ts";
-import { BASELINE } from "../espo/population.ts";
 import { ANGLES, angleAt, coproRequest } from "./prompts.ts";
 import { coproSettings } from "./settings.ts";
-import { type Attempt, bestFirst, instructionsToTry, shownAttempts, turnOf } from "./tried-instructions.ts";
+import { bestFirst, instructionsToTry, shownAttempts, type TriedInstruction, turnOf } from "./tried-instructions.ts";
 
 interface Plan extends Round {
-  tried: Omit<Attempt, "score">[];
+  tried: Omit<TriedInstruction, "score">[];
 }
 
-type Facts = Record<`plan#${number}`, Plan> & Record<`attempts#${number}`, Attempt[]>;
+type Facts = Record<`plan#${number}`, Plan> & Record<`attempts#${number}`, TriedInstruction[]>;
 
-function attemptsIn(run: Run, round: number): Promise<Attempt[]> {
-  const own = run.own<Facts>();
+function attemptsIn(run: Run, round: number): Promise<TriedInstruction[]> {
+  const own = run.withFacts<Facts>();
   return own.once(`attempts#${round}`, async () => {
-    const attempts: Attempt[] = [];
+    const attempts: TriedInstruction[] = [];
     for (const one of (await own.need(`plan#${round}`)).tried) {
       const scores = await readCompleteScores(run, "validation", one.candidate);
       if (scores) attempts.push({ ...one, score: scoreOfRows(scores) });
@@ -32,7 +32,7 @@ function attemptsIn(run: Run, round: number): Promise<Attempt[]> {
   });
 }
 
-async function propose(run: Run, step: OpenStep, depth: number, attempts: Attempt[]) {
+async function propose(run: Run, step: OpenStep, depth: number, attempts: TriedInstruction[]) {
   const { breadth } = coproSettings.parse(run.task.optimizer);
   const angles = shuffled(ANGLES, seededRandom(run.task.seed, "angles", step.name, depth));
   const shown = shownAttempts(attempts, breadth);
@@ -77,16 +77,16 @@ async function plan(run: Run, round: number): Promise<Plan> {
 }
 
 /** Plans the round after `round`, if there is one. */
-const next: Step = async (run, { round }) => {
+const next: StateHandler = async (run, { round }) => {
   const rounds = coproSettings.parse(run.task.optimizer).depth * openSteps(run.task).length;
   if (round >= rounds || (await run.exhausted("search"))) return { more: false };
-  await openRound(run, round + 1, await run.own<Facts>().once(`plan#${round + 1}`, () => plan(run, round + 1)));
+  await openRound(run, round + 1, await run.withFacts<Facts>().once(`plan#${round + 1}`, () => plan(run, round + 1)));
   return { round: round + 1, more: true };
 };
 
-const choose: Step = async (run) => {
+const choose: StateHandler = async (run) => {
   await select(run, (await readRanked(run))[0]);
   return {};
 };
 
-export const STEPS = { Next: next, Select: choose };
+export const HANDLERS = { Next: next, Select: choose };

@@ -1,11 +1,11 @@
 import { seededRandom } from "../../base/random.ts";
-import { type RowMark, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
+import { type ScoreValue, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
 
 export interface Contender {
   id: string;
   length: number;
   /** One for each validation row, in the same order for every contender. */
-  scores: RowMark[];
+  scores: ScoreValue[];
 }
 
 /** Means this close differ by rounding alone, as 0.1 + 0.2 does from 0.3. */

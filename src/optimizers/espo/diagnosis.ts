@@ -1,49 +1,28 @@
 /** ESPO §3.2: every training error ends in exactly one pattern. What does not fit one request is diagnosed in chunks. */
 import { sortBy, sumBy, uniqBy } from "es-toolkit";
+import { clip } from "../../models/clip.ts";
 import { estimateTokens } from "../../models/cost.ts";
-import { type Brief, clip, type Example, sections, showExample } from "../../reflection/prompts/evidence.ts";
+import { type Example, sections, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
 import { blamable } from "../../reflection/prompts/program.ts";
-import { type Reflector, withinContext } from "../../reflection/reflector.ts";
-import { group, MOST_PATTERNS, type Pattern } from "./grouping.ts";
+import { MAX_ROWS_PER_QUESTION, type Reflector, withinContext } from "../../reflection/reflector.ts";
+import type { Diagnosis } from "../../run/diagnosis.ts";
+import { noDiagnosis, type Pattern } from "../../run/diagnosis.ts";
+import { group, MAX_PATTERNS } from "./grouping.ts";
 import { DIAGNOSIS_SYSTEM, diagnosisRequest, mergeRequest, showGroups } from "./prompts/diagnose.ts";
 import { showPattern } from "./prompts/propose.ts";
 
-export type { Pattern };
-
-/** Members and suspects are places in the training split. */
-export interface Diagnosis {
-  patterns: Pattern[];
-  suspects: { index: number; why: string }[];
-  coverage: {
-    errors: number;
-    /** Fewer than `errors` only where the `errors` setting limits them, or the budget ran out. */
-    diagnosed: number;
-    /** Shown with the middle of a long input or reply left out. */
-    clipped: number;
-    /** The model put them in no pattern, so they are under "Other errors". */
-    unplaced: number;
-    chunks: number;
-  };
-}
-
 export interface DiagnosisInput {
-  brief: Brief;
+  brief: TaskDescription;
   prompt: string;
   errors: Example[];
   /** How many training errors there are, where `errors` is a sample. */
   totalErrors: number;
 }
 
-/** Past this, a model starts to lose count of the numbers. */
-export const MOST_ERRORS_IN_A_CHUNK = 120;
 /** A chunk must hold several errors, or it can show no pattern. */
-const FEWEST_ERRORS_IN_A_CHUNK = 4;
+const MIN_ERRORS_IN_A_CHUNK = 4;
 const TAG_TOKENS = 60;
-const LEAST_ITEM_TOKENS = 40;
-
-export function noDiagnosis(errors: number): Diagnosis {
-  return { patterns: [], suspects: [], coverage: { errors, diagnosed: 0, clipped: 0, unplaced: 0, chunks: 0 } };
-}
+const MIN_ITEM_TOKENS = 40;
 
 /** Chunks of about equal size, so that the last one is not a remnant. */
 function pack<T extends { text: string }>(items: T[], roomTokens: number, mostItems: number): T[][] {
@@ -62,18 +41,18 @@ function pack<T extends { text: string }>(items: T[], roomTokens: number, mostIt
   return chunks;
 }
 
-const itemTokens = (roomTokens: number, items: number) => Math.max(LEAST_ITEM_TOKENS, roomTokens / items - TAG_TOKENS);
+const itemTokens = (roomTokens: number, items: number) => Math.max(MIN_ITEM_TOKENS, roomTokens / items - TAG_TOKENS);
 
 const pick = <T>(items: readonly T[], places: readonly number[]): T[] => places.flatMap((place) => items[place] ?? []);
 
 /** Merges until at most seven patterns are left. A pattern that the model does not place stays as it is. */
 async function merge(reflector: Reflector, input: DiagnosisInput, found: Pattern[], room: number): Promise<Pattern[]> {
   let patterns = found;
-  for (let level = 1; level === 1 || patterns.length > MOST_PATTERNS; level++) {
-    const share = itemTokens(room, 2 * MOST_PATTERNS);
+  for (let level = 1; level === 1 || patterns.length > MAX_PATTERNS; level++) {
+    const share = itemTokens(room, 2 * MAX_PATTERNS);
     const items = patterns.map((pattern) => ({ pattern, text: clip(showPattern(pattern), share) }));
     const merged: Pattern[] = [];
-    for (const [place, chunk] of pack(items, room, MOST_ERRORS_IN_A_CHUNK).entries()) {
+    for (const [place, chunk] of pack(items, room, MAX_ROWS_PER_QUESTION).entries()) {
       const texts = chunk.map((item) => item.text);
       const order = { id: `merge/${level}/${place}`, items: chunk.length, steps: blamable(input.brief.program) };
       const grouping = await group(reflector, order, (range) => mergeRequest(input.brief, input.prompt, texts, range));
@@ -90,10 +69,10 @@ async function merge(reflector: Reflector, input: DiagnosisInput, found: Pattern
 /** The largest patterns first. Whatever is unplaced, or past the seventh, comes after them. */
 function withLeftovers(found: Pattern[], unplaced: number[]): { patterns: Pattern[]; unplaced: number } {
   const bySize = sortBy(found, [(pattern) => -pattern.members.length]);
-  if (unplaced.length === 0 && bySize.length <= MOST_PATTERNS) return { patterns: bySize, unplaced: 0 };
-  const members = [...unplaced, ...bySize.slice(MOST_PATTERNS).flatMap((pattern) => pattern.members)];
+  if (unplaced.length === 0 && bySize.length <= MAX_PATTERNS) return { patterns: bySize, unplaced: 0 };
+  const members = [...unplaced, ...bySize.slice(MAX_PATTERNS).flatMap((pattern) => pattern.members)];
   const other = { name: "Other errors", rootCause: "No common cause was found.", fix: "", members };
-  return { patterns: [...bySize.slice(0, MOST_PATTERNS), other], unplaced: members.length };
+  return { patterns: [...bySize.slice(0, MAX_PATTERNS), other], unplaced: members.length };
 }
 
 export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput): Promise<Diagnosis> {
@@ -105,15 +84,15 @@ export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput
   );
 
   return withinContext(reflector, async (roomTokens) => {
-    const room = Math.max(roomTokens - frame, FEWEST_ERRORS_IN_A_CHUNK * (LEAST_ITEM_TOKENS + TAG_TOKENS));
-    const share = itemTokens(room, Math.min(errors.length, FEWEST_ERRORS_IN_A_CHUNK));
+    const room = Math.max(roomTokens - frame, MIN_ERRORS_IN_A_CHUNK * (MIN_ITEM_TOKENS + TAG_TOKENS));
+    const share = itemTokens(room, Math.min(errors.length, MIN_ERRORS_IN_A_CHUNK));
     const items = errors.map((error) => ({
       index: error.index,
       label: brief.labels.find((label) => label === error.row.answer),
       ...showExample(error, share),
     }));
     // What errors have in common is easier to see when they stand together.
-    const chunks = pack(items, room, MOST_ERRORS_IN_A_CHUNK).map((chunk) => sortBy(chunk, [({ label = "" }) => label]));
+    const chunks = pack(items, room, MAX_ROWS_PER_QUESTION).map((chunk) => sortBy(chunk, [({ label = "" }) => label]));
 
     const found: Pattern[] = [];
     const unplaced: number[] = [];

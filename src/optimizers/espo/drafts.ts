@@ -1,23 +1,26 @@
 import { RunError } from "../../base/errors.ts";
+import type { Row } from "../../metrics/row.ts";
 import { readExamples } from "../../reflection/examples.ts";
 import type { Example } from "../../reflection/prompts/evidence.ts";
-import { briefOf, screenFor, withReflector } from "../../reflection/reflection.ts";
+import { describeTask, screenFor, withReflector } from "../../reflection/reflection.ts";
 import type { Reflector } from "../../reflection/reflector.ts";
+import type { Draft } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
 import { candidateById, readCandidates } from "../../scoring/candidates.ts";
 import { ONLY_STEP, optimizedSteps, promptOf, stepPrompts, withPrompt } from "../../task/program.ts";
-import type { Row, Task } from "../../task/task.ts";
+import type { Task } from "../../task/task.ts";
 import { diagnoseErrors } from "./diagnosis.ts";
-import { type Draft, type Job, seedJobs } from "./population.ts";
+import { espoFacts } from "./facts.ts";
+import { type Job, seedJobs } from "./population.ts";
 import { draftProposal } from "./proposal.ts";
 import { espoSettingsOf } from "./settings.ts";
 import { crossing, spreadOver, stepsAtFault } from "./step-choice.ts";
 
 /** Enough to tell which step fails most, in one request. */
-const MOST_ERRORS_TO_PLACE = 20;
+const MAX_ERRORS_TO_PLACE = 20;
 
 export async function jobsOf(run: Run, round: number): Promise<Job[]> {
-  if (round > 0) return (await run.need(`population#${round - 1}`)).next;
+  if (round > 0) return (await espoFacts(run).need(`population#${round - 1}`)).next;
   const { patterns } = await run.need("diagnosis");
   const jobs = seedJobs(espoSettingsOf(run.task), patterns.length > 0);
   return run.task.steps ? spreadOver(jobs, stepsAtFault(run.task, patterns)) : jobs;
@@ -28,9 +31,9 @@ async function stepToRefine(reflector: Reflector, task: Task, rows: Row[], promp
   if (optimizedSteps(task).length === 1) return optimizedSteps(task)[0];
   const most = espoSettingsOf(task).errors;
   const { patterns } = await diagnoseErrors(reflector, {
-    brief: briefOf(task, rows),
+    brief: describeTask(task, rows),
     prompt,
-    errors: errors.slice(0, most === "all" ? MOST_ERRORS_TO_PLACE : Math.min(most, MOST_ERRORS_TO_PLACE)),
+    errors: errors.slice(0, most === "all" ? MAX_ERRORS_TO_PLACE : Math.min(most, MAX_ERRORS_TO_PLACE)),
     totalErrors: errors.length,
   });
   return stepsAtFault(task, patterns)[0];
@@ -65,7 +68,7 @@ export async function draftFor(
     const step = planned ?? (await stepToRefine(reflector, task, rows, text, examples.errors)) ?? ONLY_STEP;
     const { prompt, refused } = await draftProposal(reflector, {
       job,
-      brief: briefOf(task, rows, step),
+      brief: describeTask(task, rows, step),
       prompt: promptOf(task, text, step),
       otherPrompt: other && promptOf(task, other.prompt, step),
       otherSteps: stepPrompts(task, text).filter(({ name }) => name !== step),

@@ -2,20 +2,12 @@
 import { range, sortBy, sumBy } from "es-toolkit";
 import { z } from "zod";
 import { sections } from "../../reflection/prompts/evidence.ts";
-import { type Answer, type Reflector, readReply, UNUSABLE } from "../../reflection/reflector.ts";
+import { type ReflectionReply, type Reflector, readReply, UNUSABLE } from "../../reflection/reflector.ts";
+import type { Pattern } from "../../run/diagnosis.ts";
 import { DIAGNOSIS_SYSTEM, diagnosisAgain, diagnosisSchema, type PatternRange } from "./prompts/diagnose.ts";
 
-export const MOST_PATTERNS = 7;
-const FEWEST_PATTERNS = 3;
-
-export interface Pattern {
-  name: string;
-  rootCause: string;
-  fix: string;
-  /** In a program, the step at fault. */
-  step?: string;
-  members: number[];
-}
+export const MAX_PATTERNS = 7;
+const MIN_PATTERNS = 3;
 
 /** Members are places in the list of items. Each item is in one pattern, or else among the unplaced. */
 export interface Grouping {
@@ -36,8 +28,8 @@ function answerSchema(steps: string[] | undefined) {
 
 /** Two errors may well share one cause, so few errors are never forced apart. */
 const rangeFor = (items: number): PatternRange => ({
-  fewest: items < FEWEST_PATTERNS ? 1 : FEWEST_PATTERNS,
-  most: Math.min(items, MOST_PATTERNS),
+  fewest: items < MIN_PATTERNS ? 1 : MIN_PATTERNS,
+  most: Math.min(items, MAX_PATTERNS),
 });
 
 /** An item listed twice stays in its first pattern, and a number that names no item is dropped. */
@@ -52,8 +44,8 @@ function repair(answer: z.infer<ReturnType<typeof answerSchema>>, items: number)
   }));
   const bySize = sortBy(claimed, [(pattern) => -pattern.members.length]).filter(({ members }) => members.length > 0);
   return {
-    patterns: bySize.slice(0, MOST_PATTERNS),
-    unplaced: [...free, ...bySize.slice(MOST_PATTERNS).flatMap((pattern) => pattern.members)],
+    patterns: bySize.slice(0, MAX_PATTERNS),
+    unplaced: [...free, ...bySize.slice(MAX_PATTERNS).flatMap((pattern) => pattern.members)],
     suspects: answer.suspectLabels
       .map(({ error, why }) => ({ item: error - 1, why: why.trim() }))
       .filter(({ item }) => Number.isInteger(item) && item >= 0 && item < items),
@@ -61,10 +53,10 @@ function repair(answer: z.infer<ReturnType<typeof answerSchema>>, items: number)
 }
 
 /** A second answer costs a round of waiting, and tends to cover more by saying less. So a slip is not worth one. */
-const MOST_UNPLACED_SHARE = 0.1;
+const MAX_UNPLACED_SHARE = 0.1;
 
 function faultOf({ patterns, unplaced }: Grouping, items: number, { fewest, most }: PatternRange): string | undefined {
-  if (unplaced.length > MOST_UNPLACED_SHARE * items) {
+  if (unplaced.length > MAX_UNPLACED_SHARE * items) {
     return `These numbers were in none of its ${most} or fewer patterns: ${unplaced.map((item) => item + 1).join(", ")}.`;
   }
   return patterns.length === 1 && fewest > 1 ? "Only one of its patterns had members of its own." : undefined;
@@ -87,7 +79,7 @@ export async function group(
   let moreRoom = false;
   for (const attempt of [1, 2]) {
     const text = sections(request(wanted), fault && diagnosisAgain(fault));
-    const reply: Answer = await reflector.ask({ ...question, attempt, text, moreRoom });
+    const reply: ReflectionReply = await reflector.ask({ ...question, attempt, text, moreRoom });
     const answer = readReply(reply, answerSchema(steps));
     if ("fault" in answer) {
       fault = UNUSABLE[answer.fault];

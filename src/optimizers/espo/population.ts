@@ -1,31 +1,11 @@
 /** Who is proposed from whom, and who stays (ESPO §3.3, "Population management"). */
 
-import { maxBy, sortBy, sum } from "es-toolkit";
-import { type RowMark, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
-import { lengthOf, type Refusal } from "../../reflection/screening.ts";
+import { maxBy, sum } from "es-toolkit";
+import { scoreIn } from "../../metrics/set-score.ts";
+import type { Scored } from "../../run/candidate.ts";
+import { BASELINE, rank } from "../../run/candidate.ts";
 import { type Operator, STRATEGIES } from "./prompts/strategies.ts";
 import { type EspoSettings, STRATEGY_NAMES } from "./settings.ts";
-
-export const BASELINE = "c0";
-
-export interface Candidate {
-  id: string;
-  /** Every step's prompt, in the form of task/program.ts. */
-  prompt: string;
-  /** `starting-prompt`, or how its optimizer made it. */
-  origin: string;
-  parents: string[];
-  /** 0 for the starting prompt and the first proposals. */
-  round: number;
-}
-
-export const baselineOf = (prompt: string): Candidate => ({
-  id: BASELINE,
-  prompt,
-  origin: "starting-prompt",
-  parents: [],
-  round: 0,
-});
 
 /** One request for a new prompt. */
 export interface Job {
@@ -39,35 +19,11 @@ export interface Job {
   step?: string;
 }
 
-export interface RefusedProposal extends Refusal {
-  round: number;
-  operator: string;
-  attempt: number;
-  /** In a program, one step's prompt. */
-  prompt?: string;
-  step?: string;
-}
-
-/** What a job gave: a prompt that passed the screen, if any, and the tries that did not. */
-export interface Draft {
-  prompt?: string;
-  refused: RefusedProposal[];
-}
-
-export interface Generation {
-  candidates: Candidate[];
-  refused: RefusedProposal[];
-}
-
 export interface Population {
   /** The best first. Empty when the budget ran out before the starting prompt was scored. */
   ranked: string[];
   /** The next round's jobs. With none, the search is over. */
   next: Job[];
-}
-
-export interface Scored extends Candidate {
-  scores: RowMark[];
 }
 
 const numbered = (round: number, jobs: Omit<Job, "round" | "slot">[]): Job[] =>
@@ -83,16 +39,6 @@ export function seedJobs({ strategies }: EspoSettings, hasErrors: boolean): Job[
       STRATEGIES[operator].instructions.map((_, variant) => ({ operator, variant, parents: [BASELINE] })),
     );
   return numbered(0, jobs);
-}
-
-/** By score, then the shorter, then the older. */
-export function rank(pool: readonly Scored[]): Scored[] {
-  return sortBy(pool, [
-    // Rounded, so that equal scores tie whatever the order of their sum.
-    (candidate) => -Math.round(scoreOfRows(candidate.scores) * 1e9),
-    (candidate) => lengthOf(candidate.prompt),
-    (candidate) => Number(candidate.id.slice(1)),
-  ]);
 }
 
 /** The starting prompt is never pruned. */

@@ -3,18 +3,20 @@
 import { uniqBy } from "es-toolkit";
 import { estimateTokens } from "../../models/cost.ts";
 import { askForPrompt } from "../../reflection/ask-for-prompt.ts";
-import { type Brief, type Example, sections, showExample } from "../../reflection/prompts/evidence.ts";
+import { type Example, sections, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
+import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { Reflector } from "../../reflection/reflector.ts";
-import { lengthOf, type Screen } from "../../reflection/screening.ts";
+import type { Screen } from "../../reflection/screening.ts";
+import type { Draft } from "../../run/candidate.ts";
+import type { Diagnosis } from "../../run/diagnosis.ts";
 import type { StepPrompt } from "../../task/program.ts";
-import type { Diagnosis } from "./diagnosis.ts";
-import type { Draft, Job } from "./population.ts";
+import { lengthOf } from "../../task/prompt-text.ts";
+import type { Job } from "./population.ts";
 import {
   DIAGNOSIS_OF_CURRENT,
   DIAGNOSIS_OF_ORIGINAL,
   NO_ERRORS,
   PROPOSAL_SYSTEM,
-  proposalRequest,
   recallFixes,
   showDiagnosis,
   showPattern,
@@ -25,7 +27,7 @@ import { STRATEGIES } from "./prompts/strategies.ts";
 
 export interface ProposalInput {
   job: Job;
-  brief: Brief;
+  brief: TaskDescription;
   prompt: string;
   otherPrompt?: string;
   /** In a program, the prompts that stay as they are. */
@@ -38,10 +40,10 @@ export interface ProposalInput {
 }
 
 /** The diagnosis has read everything. A proposal needs enough rows to stay concrete, and each call pays for them. */
-const MOST_EVIDENCE_TOKENS = 16_000;
-const MOST_TOKENS_AN_EXAMPLE = 1000;
-const LEAST_TOKENS_AN_EXAMPLE = 80;
-const MOST_SUCCESSES = 4;
+const MAX_EVIDENCE_TOKENS = 16_000;
+const MAX_TOKENS_AN_EXAMPLE = 1000;
+const MIN_TOKENS_AN_EXAMPLE = 80;
+const MAX_SUCCESSES = 4;
 /** A strategy's instruction, and the tags around the examples. */
 const INSTRUCTION_TOKENS = 400;
 
@@ -66,8 +68,8 @@ function evidenceFor(input: ProposalInput, room: number): (string | undefined)[]
   const { job, errors, successes } = input;
   const { suspects } = input.diagnosis;
   const patterns = patternsFor(input);
-  const exampleTokens = Math.min(MOST_TOKENS_AN_EXAMPLE, Math.max(LEAST_TOKENS_AN_EXAMPLE, room / 10));
-  const varied = uniqBy(successes, (example) => JSON.stringify(example.row.answer)).slice(0, MOST_SUCCESSES);
+  const exampleTokens = Math.min(MAX_TOKENS_AN_EXAMPLE, Math.max(MIN_TOKENS_AN_EXAMPLE, room / 10));
+  const varied = uniqBy(successes, (example) => JSON.stringify(example.row.answer)).slice(0, MAX_SUCCESSES);
   const roomFor = fitting(varied, room / 5, exampleTokens);
   const working = showSuccesses(
     varied.filter((example) => roomFor.has(example.index)),
@@ -107,7 +109,7 @@ function requestFor(input: ProposalInput, roomTokens: number): string {
   const frame = proposalRequest({ ...input, evidence: evidenceFor(input, 0), instruction: "" });
   const fixes = input.job.round === 0 ? recallFixes(patternsFor(input)) : undefined;
   const free = roomTokens - estimateTokens(PROPOSAL_SYSTEM + frame);
-  const room = Math.min(MOST_EVIDENCE_TOKENS, free / 2, free - estimateTokens(fixes ?? "") - INSTRUCTION_TOKENS);
+  const room = Math.min(MAX_EVIDENCE_TOKENS, free / 2, free - estimateTokens(fixes ?? "") - INSTRUCTION_TOKENS);
   const instruction = sections(needsErrors && fixes, instructions[input.job.variant] ?? instructions[0]);
   return proposalRequest({ ...input, evidence: evidenceFor(input, Math.max(0, room)), instruction });
 }

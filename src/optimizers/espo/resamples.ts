@@ -1,20 +1,21 @@
 import { chunk, range } from "es-toolkit";
-import { lengthOf } from "../../reflection/screening.ts";
 import type { Run } from "../../run/run.ts";
 import { readScored } from "../../scoring/candidates.ts";
+import { lengthOf } from "../../task/prompt-text.ts";
 import type { Contender } from "./bootstrap.ts";
+import { espoFacts } from "./facts.ts";
 
-const FEWEST_IN_A_BATCH = 5;
-const MOST_BATCHES = 20;
+const MIN_IN_A_BATCH = 5;
+const MAX_BATCHES = 20;
 
 /** The numbers of the resamples, several to an item of the Map. */
 export function resampleBatches(resamples: number): number[][] {
-  return chunk(range(resamples), Math.max(FEWEST_IN_A_BATCH, Math.ceil(resamples / MOST_BATCHES)));
+  return chunk(range(resamples), Math.max(MIN_IN_A_BATCH, Math.ceil(resamples / MAX_BATCHES)));
 }
 
 /** The finalists, the oldest first, since the older wins a full tie. */
 export async function readContenders(run: Run): Promise<Contender[]> {
-  const { candidates, rows } = await run.need("finalists");
+  const { candidates, rows } = await espoFacts(run).need("finalists");
   const ids = candidates.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
   return (await readScored(run, ids, rows)).map(({ id, prompt, scores }) => ({ id, length: lengthOf(prompt), scores }));
 }

@@ -1,16 +1,10 @@
 import { z } from "zod";
+import { intBetween, samples } from "../../task/optimizer-settings.ts";
 
 export const STRATEGY_NAMES = ["diagnostic-revision", "consolidation", "ablation", "factual-injection"] as const;
 export type StrategyName = (typeof STRATEGY_NAMES)[number];
 
 export const ESPO_NAMES = ["espo", "espo-paper"] as const;
-
-export const count = (least: number, most: number) => z.int().min(least).max(most);
-
-/** A setting of every optimizer. */
-export const samples = count(1, 10)
-  .default(1)
-  .describe("Calls for each prompt and row, for students whose replies vary. A row's score is their mean.");
 
 /** The defaults are the paper's Table 7. */
 export const espoSettings = z.strictObject({
@@ -20,16 +14,20 @@ export const espoSettings = z.strictObject({
     .default("espo")
     .describe("ESPO. espo-paper is the paper's Table 7, and takes no other key."),
   strategies: z
-    .union([count(1, 4), z.array(z.enum(STRATEGY_NAMES)).min(1)])
+    .union([intBetween(1, 4), z.array(z.enum(STRATEGY_NAMES)).min(1)])
     .default(4)
     .describe("K: how many of the proposal strategies, in the paper's order, or their names."),
-  resamples: count(1, 1000).default(20).describe("B: bootstrap resamples of the validation rows. They cost no call."),
-  population: count(2, 50).default(10).describe("N: candidates kept after each round, the starting prompt included."),
+  resamples: intBetween(1, 1000)
+    .default(20)
+    .describe("B: bootstrap resamples of the validation rows. They cost no call."),
+  population: intBetween(2, 50)
+    .default(10)
+    .describe("N: candidates kept after each round, the starting prompt included."),
   errors: z
-    .union([z.literal("all"), count(1, 100_000)])
+    .union([z.literal("all"), intBetween(1, 100_000)])
     .default("all")
     .describe("m: how many training errors are diagnosed."),
-  rounds: count(0, 10).default(2).describe("Rounds of refinement after the first proposals."),
+  rounds: intBetween(0, 10).default(2).describe("Rounds of refinement after the first proposals."),
   racing: z
     .boolean()
     .optional()

@@ -1,9 +1,9 @@
 /** Which step of a program a proposal changes. The paper optimizes one prompt, so these rules are ours. */
 import { sumBy } from "es-toolkit";
-import { isDuplicate } from "../../reflection/screening.ts";
+import type { Pattern } from "../../run/diagnosis.ts";
 import { optimizedSteps, promptOf, withPrompt } from "../../task/program.ts";
+import { isDuplicate } from "../../task/prompt-text.ts";
 import type { Task } from "../../task/task.ts";
-import type { Pattern } from "./grouping.ts";
 import type { Job } from "./population.ts";
 
 /** The one with the most errors first. Where no step is blamed, all that may change. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { demoSettings } from "../../demos/pool.ts";
-import { samples } from "../espo/settings.ts";
+import { samples } from "../../task/optimizer-settings.ts";
 
 /** The defaults are those of DSPy's BootstrapFewShot. */
 export const fewShotSettings = z.strictObject({

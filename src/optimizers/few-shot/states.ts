@@ -4,17 +4,16 @@ import { costOfDemos } from "../../demos/cost.ts";
 import { withDemos } from "../../demos/program.ts";
 import { admit, NO_DEMOS, openRound, readRanked, select } from "../../demos/rounds.ts";
 import type { DemoSet } from "../../demos/text.ts";
-import type { Step } from "../../run/state-handler.ts";
+import { BASELINE } from "../../run/candidate.ts";
+import type { StateHandler } from "../../run/state-handler.ts";
 import { readCandidates } from "../../scoring/candidates.ts";
-import { BASELINE } from "../espo/population.ts";
-import { searchRowsOf } from "../espo/rungs.ts";
 import { fewShotSettings } from "./settings.ts";
 
 type Facts = { demos: DemoSet };
 
-const bootstrap: Step = async (run) => {
+const bootstrap: StateHandler = async (run) => {
   const settings = fewShotSettings.parse(run.task.optimizer);
-  const demos = await run.own<Facts>().once("demos", async () => {
+  const demos = await run.withFacts<Facts>().once("demos", async () => {
     run.ports.report({ type: "phase", phase: "Collecting examples" });
     const rows = await readPoolRows(run);
     return collectDemos(run, rows, settings, { ...settings, places: range(rows.length) }, "few-shot");
@@ -25,17 +24,17 @@ const bootstrap: Step = async (run) => {
   const { ids, candidates } = admit(await readCandidates(run, 0), demos.flat().length > 0 ? [entry] : []);
   await openRound(run, 0, {
     generation: { candidates, refused: [] },
-    wave: { label: "Scoring the prompt with examples", split: "validation", candidates: ids, rows: searchRowsOf(run) },
+    wave: { label: "Scoring the prompt with examples", split: "validation", candidates: ids, rows: run.search.rows },
   });
   return {};
 };
 
 /** As in DSPy, the prompt with demos is the result whatever it scored. The test says whether to use it. */
-const choose: Step = async (run) => {
-  const none = (await run.own<Facts>().need("demos")).flat().length === 0;
+const choose: StateHandler = async (run) => {
+  const none = (await run.withFacts<Facts>().need("demos")).flat().length === 0;
   const winner = (await readRanked(run)).find(({ id }) => id !== BASELINE);
   await select(run, winner, none && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
   return {};
 };
 
-export const STEPS = { Bootstrap: bootstrap, Select: choose };
+export const HANDLERS = { Bootstrap: bootstrap, Select: choose };

@@ -1,48 +1,41 @@
 /** An iteration's calls to the student and the reflection model. */
 import { uniq } from "es-toolkit";
-import pLimit from "p-limit";
 import { BudgetExhausted } from "../../base/errors.ts";
 import { withCaller } from "../../calls/caller.ts";
+import type { Row } from "../../metrics/row.ts";
 import { askForPrompt } from "../../reflection/ask-for-prompt.ts";
 import { examplesOf, type ScoredExample } from "../../reflection/examples.ts";
 import { seenBy } from "../../reflection/prompts/evidence.ts";
-import { briefOf, screenFor, withReflector } from "../../reflection/reflection.ts";
-import { lengthOf } from "../../reflection/screening.ts";
+import { describeTask, screenFor, withReflector } from "../../reflection/reflection.ts";
+import type { RejectedProposal } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
-import { scoreRow } from "../../scoring/score-row.ts";
-import { optimizedSteps, stepsOf } from "../../task/program.ts";
-import type { Row } from "../../task/task.ts";
-import type { RefusedProposal } from "../espo/population.ts";
-import type { World } from "./iteration.ts";
+import { scoreRows, studentCallsFor } from "../../scoring/score-rows.ts";
+import { optimizedSteps } from "../../task/program.ts";
+import { lengthOf } from "../../task/prompt-text.ts";
+import type { GepaAdapter } from "./iteration.ts";
 import type { Pool } from "./pool.ts";
 import { MUTATION_SYSTEM, mutationRequest } from "./prompt.ts";
-import { seededChance } from "./rng.ts";
+import { seededRng } from "./rng.ts";
 import { gepaSettingsOf } from "./settings.ts";
 import { startingPrompts, textOf } from "./texts.ts";
 
 export const MUTATION = "reflective-mutation";
 
-/** After an error no row starts, but those under way finish, so that their replies are stored. */
-async function scoreHandful(run: Run, text: string, rows: Map<number, Row>): Promise<ScoredExample[]> {
+/** Throws `BudgetExhausted` at the cap. `rows` are keyed by their index in the split. */
+async function scoreMinibatch(run: Run, prompt: string, rows: Map<number, Row>): Promise<ScoredExample[]> {
   const { task } = run;
-  const slots = Math.min(task.concurrency, rows.size);
-  const expectedCalls = rows.size * task.optimizer.samples * stepsOf(task).length;
-  const errors: unknown[] = [];
-  const scored = await withCaller(run, { purpose: "search", slots, expectedCalls }, (ask) =>
-    pLimit(slots).map([...rows], async ([index, row]) => {
-      if (errors.length > 0) return [];
-      try {
-        return [{ index, row, score: await scoreRow(task, text, row, ask, run, { isProposal: text !== task.prompt }) }];
-      } catch (error) {
-        errors.push(error);
-        return [];
-      }
-    }),
+  const pairs = [...rows.values()].map((row) => ({ prompt, row, isProposal: prompt !== task.prompt }));
+  const concurrency = Math.min(task.concurrency, rows.size);
+  const options = { purpose: "search", concurrency, expectedCalls: studentCallsFor(task, rows.size) } as const;
+  const { scores, fault, capReached } = await withCaller(run, options, (callModel) =>
+    scoreRows(run, pairs, { callModel, concurrency, silent: true }),
   );
-  if (errors.length === 0) return scored.flat();
-  const fault = errors.find((error) => !(error instanceof BudgetExhausted));
-  if (!fault) await run.record("exhausted#search", true);
-  throw fault ?? errors[0];
+  if (fault) throw fault;
+  if (capReached) {
+    await run.record("exhausted#search", true);
+    throw new BudgetExhausted("The cap leaves no room for another call.");
+  }
+  return [...rows].flatMap(([index, row], at) => (scores[at] ? [{ index, row, score: scores[at] }] : []));
 }
 
 function maxLengthOf({ task }: Run, step: number): number | undefined {
@@ -53,14 +46,19 @@ function maxLengthOf({ task }: Run, step: number): number | undefined {
 }
 
 /** For the iteration whose facts go under `round`. It throws `BudgetExhausted` at the cap, and gathers what the screen refuses. */
-export function worldOf(run: Run, train: Row[], pool: Pool, round: number): World & { refused: RefusedProposal[] } {
+export function gepaAdapter(
+  run: Run,
+  train: Row[],
+  pool: Pool,
+  round: number,
+): GepaAdapter & { refused: RejectedProposal[] } {
   const { task } = run;
-  const refused: RefusedProposal[] = [];
+  const refused: RejectedProposal[] = [];
   let lastScored: ScoredExample[] = [];
 
   return {
     refused,
-    chance: seededChance(task.seed, round),
+    rng: seededRng(task.seed, round),
 
     async score(prompts, split, places) {
       const rows = new Map<number, Row>();
@@ -68,7 +66,7 @@ export function worldOf(run: Run, train: Row[], pool: Pool, round: number): Worl
         const [row] = split === "train" ? [train[place]] : await run.rows(split, place, place + 1);
         if (row) rows.set(place, row);
       }
-      lastScored = await scoreHandful(run, textOf(task, prompts), rows);
+      lastScored = await scoreMinibatch(run, textOf(task, prompts), rows);
       return places.flatMap((place) => lastScored.find(({ index }) => index === place)?.score.score ?? []);
     },
 
@@ -78,7 +76,7 @@ export function worldOf(run: Run, train: Row[], pool: Pool, round: number): Worl
       if (examples.length === 0) return undefined;
 
       const maxLength = maxLengthOf(run, at);
-      const mutation = { brief: briefOf(task, train, step), prompt: prompts[at] ?? "", examples, maxLength };
+      const mutation = { brief: describeTask(task, train, step), prompt: prompts[at] ?? "", examples, maxLength };
       const known = pool.members.map((member) => textOf(task, member.prompts));
       const draft = await withReflector(run, (reflector) =>
         askForPrompt(reflector, {

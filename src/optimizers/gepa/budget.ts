@@ -1,6 +1,6 @@
 /** The budget in metric calls, and the real calls that it can turn into. */
 import type { SearchCalls, SearchSize } from "../optimizer.ts";
-import { MOST_FRUITLESS_IN_A_ROW } from "./iteration.ts";
+import { MAX_FRUITLESS_IN_A_ROW } from "./iteration.ts";
 import { MERGE_ROWS } from "./merge.ts";
 import type { GepaSettings } from "./settings.ts";
 
@@ -22,12 +22,16 @@ export function gepaCalls(settings: GepaSettings, size: SearchSize, end: "low" |
   const { train, validation } = size.rows;
   const budget = metricCallsOf(settings, size);
   const mostIterations = Math.ceil((budget - validation) / minibatch);
-  const calls = (pairs: number, reflectionCalls: number) => ({ pairs, reflectionCalls, waves: reflectionCalls });
+  const calls = (pairs: number, reflectionCalls: number) => ({
+    pairs,
+    reflectionCalls,
+    sequentialCalls: reflectionCalls,
+  });
   if (mostIterations <= 0) return calls(validation, 0);
 
   // The starting prompt stays alone, and its replies are stored. Every batch is perfect, or every proposal refused.
   if (end === "low")
-    return calls(validation + Math.min(train, minibatch * Math.min(mostIterations, MOST_FRUITLESS_IN_A_ROW)), 0);
+    return calls(validation + Math.min(train, minibatch * Math.min(mostIterations, MAX_FRUITLESS_IN_A_ROW)), 0);
   if (end === "typical")
     return calls(budget, Math.ceil((budget - validation) / (2 * minibatch + USUAL_SHARE_ACCEPTED * validation)));
   // An iteration that starts within the budget is finished, and each may ask twice.

@@ -1,18 +1,19 @@
 /** GEPA (Agrawal et al., 2025), as gepa 0.1.4 runs it. docs/optimizers.md lists the departures. */
-import type { Search } from "../optimizer.ts";
+import type { Optimizer } from "../optimizer.ts";
 import { gepaCalls } from "./budget.ts";
 import { constrainedSettings, type GepaSettings, gepaSettings } from "./settings.ts";
 
-export const gepa: Search<GepaSettings> = {
+export const gepa: Optimizer<GepaSettings> = {
   workflow: "gepa",
   names: ["gepa"],
   settings: gepaSettings,
   calls: gepaCalls,
-  groundwork: ({ minibatch }, { rows }) => ({ pairs: rows.validation + 2 * minibatch, requests: 1 }),
-  steps: async () => (await import("./states.ts")).STEPS,
+  suitsBatches: false,
+  minimumWork: ({ minibatch }, { rows }) => ({ pairs: rows.validation + 2 * minibatch, requests: 1 }),
+  handlers: async () => (await import("./states.ts")).HANDLERS,
 };
 
-export const gepaConstrained: Search<GepaSettings> = {
+export const gepaConstrained: Optimizer<GepaSettings> = {
   ...gepa,
   names: ["gepa-constrained"],
   settings: constrainedSettings,

@@ -3,10 +3,10 @@
 import { childOf, findMerge, type Merge, mergeRows } from "./merge.ts";
 import { minibatchOf } from "./minibatch.ts";
 import { type Child, memberAt, type Pool, totalOf } from "./pool.ts";
-import type { Chance } from "./rng.ts";
+import type { Rng } from "./rng.ts";
 
 /** A refusal uses little of the budget and two reflection calls, so a model that is always refused would be paid hundreds of times. */
-export const MOST_FRUITLESS_IN_A_ROW = 10;
+export const MAX_FRUITLESS_IN_A_ROW = 10;
 
 export interface Rules {
   metricCalls: number;
@@ -16,21 +16,21 @@ export interface Rules {
 }
 
 /** What an iteration needs from outside. */
-export interface World {
-  chance: Chance;
+export interface GepaAdapter {
+  rng: Rng;
   score(prompts: readonly string[], split: "train" | "validation", rows: readonly number[]): Promise<number[]>;
   /** A new prompt for one step, from how `prompts` did on the training rows just scored. There may be none. */
   reflect(prompts: readonly string[], step: number): Promise<string | undefined>;
 }
 
-export type Outcome = "perfect" | "fruitless" | "rejected" | "accepted" | "mergeRejected" | "mergeAccepted";
+export type IterationOutcome = "perfect" | "fruitless" | "rejected" | "accepted" | "mergeRejected" | "mergeAccepted";
 
 /** All that the search carries from one iteration to the next, but for the pool. */
-export interface Progress {
+export interface GepaProgress {
   iterations: number;
   /** They include the child's validation rows. */
   metricCalls: number;
-  outcomes: Record<Outcome, number>;
+  outcomes: Record<IterationOutcome, number>;
   /** For each member and the child, the step to reflect on next. */
   nextSteps: number[];
   mergesDue: number;
@@ -40,7 +40,7 @@ export interface Progress {
   child?: Child;
 }
 
-export const firstProgress = (validationRows: number): Progress => ({
+export const firstProgress = (validationRows: number): GepaProgress => ({
   iterations: 0,
   metricCalls: validationRows,
   outcomes: { perfect: 0, fruitless: 0, rejected: 0, accepted: 0, mergeRejected: 0, mergeAccepted: 0 },
@@ -50,15 +50,15 @@ export const firstProgress = (validationRows: number): Progress => ({
   fruitlessInARow: 0,
 });
 
-export const isOver = (progress: Progress, rules: Rules): boolean =>
-  progress.metricCalls >= rules.metricCalls || progress.fruitlessInARow >= MOST_FRUITLESS_IN_A_ROW;
+export const isOver = (progress: GepaProgress, rules: Rules): boolean =>
+  progress.metricCalls >= rules.metricCalls || progress.fruitlessInARow >= MAX_FRUITLESS_IN_A_ROW;
 
-type Turn = Partial<Progress> & { outcome: Outcome };
+type Turn = Partial<GepaProgress> & { outcome: IterationOutcome };
 
-async function mutate(progress: Progress, pool: Pool, rules: Rules, world: World): Promise<Turn> {
-  const parent = world.chance.pick(pool.weights);
+async function mutate(progress: GepaProgress, pool: Pool, rules: Rules, world: GepaAdapter): Promise<Turn> {
+  const parent = world.rng.pick(pool.weights);
   const { prompts } = memberAt(pool, parent);
-  const rows = minibatchOf(progress.iterations, rules.trainRows, rules.minibatch, world.chance);
+  const rows = minibatchOf(progress.iterations, rules.trainRows, rules.minibatch, world.rng);
   const before = totalOf(await world.score(prompts, "train", rows));
   if (before >= rows.length) return { outcome: "perfect" };
 
@@ -75,23 +75,28 @@ async function mutate(progress: Progress, pool: Pool, rules: Rules, world: World
 }
 
 /** Only straight after an accepted mutation. A merge that is tested takes the iteration, accepted or not. */
-async function tryMerge(progress: Progress, pool: Pool, world: World): Promise<Turn | undefined> {
+async function tryMerge(progress: GepaProgress, pool: Pool, world: GepaAdapter): Promise<Turn | undefined> {
   if (progress.mergesDue === 0 || progress.child?.parents.length !== 1) return undefined;
-  const merge = findMerge(pool, progress.mergesTried, world.chance);
+  const merge = findMerge(pool, progress.mergesTried, world.rng);
   if (!merge) return undefined;
 
   const mergesTried = [...progress.mergesTried, merge];
   const child = childOf(pool, merge);
-  const rows = mergeRows(pool, merge.pair, world.chance);
+  const rows = mergeRows(pool, merge.pair, world.rng);
   const before = merge.pair.map((parent) => totalOf(rows.flatMap((row) => memberAt(pool, parent).scores[row] ?? [])));
   const after = totalOf(await world.score(child.prompts, "validation", rows));
   if (after < Math.max(...before)) return { outcome: "mergeRejected", mergesTried };
   return { outcome: "mergeAccepted", mergesTried, mergesDue: progress.mergesDue - 1, child };
 }
 
-export async function iterate(progress: Progress, pool: Pool, rules: Rules, outside: World): Promise<Progress> {
+export async function iterate(
+  progress: GepaProgress,
+  pool: Pool,
+  rules: Rules,
+  outside: GepaAdapter,
+): Promise<GepaProgress> {
   let { metricCalls } = progress;
-  const world: World = {
+  const world: GepaAdapter = {
     ...outside,
     score(prompts, split, rows) {
       metricCalls += rows.length;

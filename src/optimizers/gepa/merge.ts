@@ -1,12 +1,12 @@
 /** GEPA's system-aware merge: two lines of descent that improved different steps are joined, step by step. */
 import { difference, isEqual, range } from "es-toolkit";
 import { type Child, memberAt, type Pool } from "./pool.ts";
-import type { Chance } from "./rng.ts";
+import type { Rng } from "./rng.ts";
 
 /** A merge is tried on this many validation rows, so with fewer there is none. */
 export const MERGE_ROWS = 5;
 const ROWS_OF_A_KIND = 2;
-const MOST_DRAWS = 10;
+const MAX_DRAWS = 10;
 
 type Pair = [number, number];
 
@@ -35,8 +35,8 @@ function usefulAncestors(pool: Pool, [first, second]: Pair): number[] {
   });
 }
 
-function drawFamily(pool: Pool, tried: readonly Merge[], chance: Chance): Omit<Merge, "donors"> | undefined {
-  for (const _ of range(MOST_DRAWS)) {
+function drawFamily(pool: Pool, tried: readonly Merge[], chance: Rng): Omit<Merge, "donors"> | undefined {
+  for (const _ of range(MAX_DRAWS)) {
     const drawn = chance.sample([...pool.weights.keys()], 2);
     const pair: Pair = [Math.min(...drawn), Math.max(...drawn)];
     const used = tried.filter((merge) => isEqual(merge.pair, pair)).map((merge) => merge.ancestor);
@@ -48,7 +48,7 @@ function drawFamily(pool: Pool, tried: readonly Merge[], chance: Chance): Omit<M
 }
 
 /** The side that changed a step gives it. Where both did, the better side does. */
-function donorsOf(pool: Pool, { pair, ancestor }: Omit<Merge, "donors">, chance: Chance): number[] {
+function donorsOf(pool: Pool, { pair, ancestor }: Omit<Merge, "donors">, chance: Rng): number[] {
   const [first, second] = pair;
   const [a, b] = [memberAt(pool, first), memberAt(pool, second)];
   return memberAt(pool, ancestor).prompts.map((prompt, step) => {
@@ -59,10 +59,10 @@ function donorsOf(pool: Pool, { pair, ancestor }: Omit<Merge, "donors">, chance:
   });
 }
 
-export function findMerge(pool: Pool, tried: readonly Merge[], chance: Chance): Merge | undefined {
+export function findMerge(pool: Pool, tried: readonly Merge[], chance: Rng): Merge | undefined {
   if (pool.weights.size < 2 || pool.members.length < 3 || memberAt(pool, 0).scores.length < MERGE_ROWS)
     return undefined;
-  for (const _ of range(MOST_DRAWS)) {
+  for (const _ of range(MAX_DRAWS)) {
     const family = drawFamily(pool, tried, chance);
     if (!family) continue;
     const donors = donorsOf(pool, family, chance);
@@ -77,7 +77,7 @@ export const childOf = (pool: Pool, { pair, donors }: Merge): Child => ({
 });
 
 /** Rows where the first leads, where the second leads and where they tie, and then any. */
-export function mergeRows(pool: Pool, [first, second]: Pair, chance: Chance): number[] {
+export function mergeRows(pool: Pool, [first, second]: Pair, chance: Rng): number[] {
   const others = memberAt(pool, second).scores;
   const leads = memberAt(pool, first).scores.map((score, row) => Math.sign(score - (others[row] ?? 0)));
   const all = range(leads.length);

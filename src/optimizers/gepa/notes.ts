@@ -1,8 +1,8 @@
 /** Only accepted children are among a run's candidates, so the result says what became of the other iterations. */
 import { count } from "../../base/format.ts";
-import { MOST_FRUITLESS_IN_A_ROW, type Outcome, type Progress, type Rules } from "./iteration.ts";
+import { type GepaProgress, type IterationOutcome, MAX_FRUITLESS_IN_A_ROW, type Rules } from "./iteration.ts";
 
-const OUTCOMES: [Outcome, string][] = [
+const OUTCOMES: [IterationOutcome, string][] = [
   ["accepted", "children accepted"],
   ["rejected", "children no better than their parent on the minibatch"],
   ["mergeAccepted", "merges accepted"],
@@ -11,14 +11,14 @@ const OUTCOMES: [Outcome, string][] = [
   ["fruitless", "no usable proposal"],
 ];
 
-export function notesOf({ iterations, metricCalls, outcomes, fruitlessInARow }: Progress, rules: Rules): string[] {
+export function notesOf({ iterations, metricCalls, outcomes, fruitlessInARow }: GepaProgress, rules: Rules): string[] {
   if (iterations === 0 && metricCalls >= rules.metricCalls)
     return [`Scoring the starting prompt used all of GEPA's budget. Raise metricCalls well above ${metricCalls}.`];
   if (iterations === 0) return [];
   const tally = OUTCOMES.flatMap(([outcome, name]) => (outcomes[outcome] > 0 ? `${name}: ${outcomes[outcome]}` : []));
   return [
     `GEPA used ${metricCalls} metric calls, on a budget of ${rules.metricCalls}, in ${count(iterations, "iteration")} (${tally.join("; ")}).`,
-    ...(fruitlessInARow >= MOST_FRUITLESS_IN_A_ROW
+    ...(fruitlessInARow >= MAX_FRUITLESS_IN_A_ROW
       ? [`It stopped when ${fruitlessInARow} reflections in a row gave no usable proposal.`]
       : []),
   ];

@@ -1,6 +1,6 @@
 /** GEPA §3.1: the candidates that were accepted, and which of them may be parents. Members are known by their place. */
 import { range, sortBy, sum } from "es-toolkit";
-import { type RowMark, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
+import { type ScoreValue, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
 
 export interface Child {
   /** One for each optimized step. */
@@ -25,7 +25,7 @@ const rounded = (score: number): number => Math.round(score * 1e9) / 1e9;
 
 export const totalOf = (scores: readonly number[]): number => rounded(sum(scores));
 
-export const memberOf = (child: Child, marks: readonly RowMark[]): Member => ({
+export const memberOf = (child: Child, marks: readonly ScoreValue[]): Member => ({
   ...child,
   scores: marks.map(scoreIn),
   overall: rounded(scoreOfRows(marks)),

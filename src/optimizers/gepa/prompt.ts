@@ -1,7 +1,7 @@
 /** What the reflection model is asked in a GEPA mutation. */
 import { estimateTokens } from "../../models/cost.ts";
-import { type Brief, type Example, showExample } from "../../reflection/prompts/evidence.ts";
-import { proposalRequest } from "../espo/prompts/propose.ts";
+import { type Example, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
+import { proposalRequest } from "../../reflection/prompts/propose.ts";
 
 /** Unlike ESPO's, it does not ask for brevity: GEPA has no such aim. */
 export const MUTATION_SYSTEM = `You improve a prompt by studying what it produced. Another language model, the student, will follow your prompt word for word. It will see neither this conversation nor any feedback, so whatever it needs to know must be in the prompt.
@@ -17,11 +17,11 @@ const compactly = (maxLength: number): string =>
   `Be compact: the whole prompt may have ${maxLength} characters at most, spaces included. ` +
   "To make room for a rule, tighten or drop the words that do least.";
 
-const MOST_TOKENS_AN_EXAMPLE = 8000;
-const LEAST_TOKENS_AN_EXAMPLE = 40;
+const MAX_TOKENS_AN_EXAMPLE = 8000;
+const MIN_TOKENS_AN_EXAMPLE = 40;
 
 export interface Mutation {
-  brief: Brief;
+  brief: TaskDescription;
   prompt: string;
   /** The whole minibatch, right and wrong, as the step saw it. */
   examples: Example[];
@@ -39,6 +39,6 @@ export function mutationRequest({ brief, prompt, examples, maxLength }: Mutation
     });
   // The rest is left for the tags, and for the reason that a second try is given.
   const share = (0.8 * (roomTokens - estimateTokens(MUTATION_SYSTEM + request([])))) / examples.length;
-  const tokens = Math.max(LEAST_TOKENS_AN_EXAMPLE, Math.min(MOST_TOKENS_AN_EXAMPLE, share));
+  const tokens = Math.max(MIN_TOKENS_AN_EXAMPLE, Math.min(MAX_TOKENS_AN_EXAMPLE, share));
   return request(examples.map((example) => `<example>\n${showExample(example, tokens).text}\n</example>`));
 }

@@ -2,7 +2,7 @@ import { range, sum } from "es-toolkit";
 import { seededRandom, shuffled } from "../../base/random.ts";
 
 /** Every random choice of one iteration. */
-export interface Chance {
+export interface Rng {
   /** One key, in proportion to its weight. */
   pick(weights: ReadonlyMap<number, number>): number;
   /** Without replacement. */
@@ -12,7 +12,7 @@ export interface Chance {
 }
 
 /** Each iteration has a stream of its own, so a resumed run needs no generator's state. */
-export function seededChance(seed: number, iteration: number): Chance {
+export function seededRng(seed: number, iteration: number): Rng {
   const random = seededRandom(seed, "gepa", iteration);
   return {
     pick(weights) {

@@ -1,17 +1,17 @@
 import { z } from "zod";
-import { count, samples } from "../espo/settings.ts";
+import { intBetween, samples } from "../../task/optimizer-settings.ts";
 
 /** The defaults are those of dspy.GEPA. */
 export const gepaSettings = z.strictObject({
   name: z.literal("gepa").describe("GEPA: evolves a pool of prompts by reflecting on a few rows at a time."),
   metricCalls: z
-    .union([z.enum(["light", "medium", "heavy"]), count(1, 1_000_000)])
+    .union([z.enum(["light", "medium", "heavy"]), intBetween(1, 1_000_000)])
     .default("light")
     .describe(
       "The budget: a preset, or a number. One metric call is one candidate on one row, whether its reply was stored or not.",
     ),
-  minibatch: count(1, 50).default(3).describe("Training rows in an iteration."),
-  merges: count(0, 100)
+  minibatch: intBetween(1, 50).default(3).describe("Training rows in an iteration."),
+  merges: intBetween(0, 100)
     .default(5)
     .describe("No more merges fall due once this many are accepted. 0 turns merging off."),
   samples,

@@ -2,16 +2,18 @@
 import { chunk } from "es-toolkit";
 import { z } from "zod";
 import type { Demo } from "../../demos/text.ts";
-import { clip, sections, showExample, showPrompt } from "../../reflection/prompts/evidence.ts";
+import type { Row } from "../../metrics/row.ts";
+import { clip } from "../../models/clip.ts";
+import { sections, showExample, showPrompt } from "../../reflection/prompts/evidence.ts";
 import { type Reflector, readReply, withinContext } from "../../reflection/reflector.ts";
 import { promptOf, stepsOf } from "../../task/program.ts";
-import type { Row, Task } from "../../task/task.ts";
+import type { Task } from "../../task/task.ts";
 
 export const ROWS_IN_A_BATCH = 10;
-export const MOST_BATCHES = 10;
-const MOST_EMPTY_BATCHES = 5;
-const MOST_ROW_TOKENS = 600;
-const MOST_NOTE_TOKENS = 2000;
+export const MAX_BATCHES = 10;
+const MAX_EMPTY_BATCHES = 5;
+const MAX_ROW_TOKENS = 600;
+const MAX_NOTE_TOKENS = 2000;
 
 const SYSTEM = `You study a task for someone who will write its prompt. Describe kinds of input in your own words, and copy no sentence, name, address or number from a row.
 
@@ -35,7 +37,7 @@ function askForNotes(reflector: Reflector, id: string, request: (roomTokens: num
 }
 
 export const showNotes = (tag: string, notes: string, roomTokens: number): string | false =>
-  notes !== "" && showPrompt(tag, clip(notes, Math.min(MOST_NOTE_TOKENS, roomTokens)));
+  notes !== "" && showPrompt(tag, clip(notes, Math.min(MAX_NOTE_TOKENS, roomTokens)));
 
 function showRow(row: Row, maxTokens: number): string {
   const { text } = showExample({ index: 0, row, reply: "", feedback: "" }, maxTokens);
@@ -45,17 +47,17 @@ function showRow(row: Row, maxTokens: number): string {
 export async function summarizeRows(reflector: Reflector, rows: readonly Row[]): Promise<string> {
   let notes = "";
   let empty = 0;
-  for (const [number, batch] of chunk(rows, ROWS_IN_A_BATCH).slice(0, MOST_BATCHES).entries()) {
+  for (const [number, batch] of chunk(rows, ROWS_IN_A_BATCH).slice(0, MAX_BATCHES).entries()) {
     const added = await askForNotes(reflector, `mipro/rows/${number}`, (room) =>
       sections(
         showNotes("earlier_notes", notes, room / 4),
-        ...batch.map((row) => showRow(row, Math.min(MOST_ROW_TOKENS, room / 2 / batch.length))),
+        ...batch.map((row) => showRow(row, Math.min(MAX_ROW_TOKENS, room / 2 / batch.length))),
         "These are rows of one data set. Note what holds for most of them: the subjects, the style and length of the inputs, the form of the answers, and the task that they seem to serve.",
         notes !== "" && "Give only what the earlier notes lack, or an empty string if they lack nothing.",
       ),
     );
     notes = sections(notes, added);
-    if (added === "" && ++empty === MOST_EMPTY_BATCHES) break;
+    if (added === "" && ++empty === MAX_EMPTY_BATCHES) break;
   }
   if (notes === "") return "";
   return askForNotes(reflector, "mipro/summary", (room) =>

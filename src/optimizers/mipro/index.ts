@@ -1,8 +1,8 @@
 import { range, sumBy } from "es-toolkit";
 import { expectedCostOfDemos, triedRows } from "../../demos/cost.ts";
-import type { Search, SearchSize } from "../optimizer.ts";
+import type { Optimizer, SearchSize } from "../optimizer.ts";
 import { demoOrder } from "./demo-sets.ts";
-import { MOST_BATCHES, ROWS_IN_A_BATCH } from "./grounding.ts";
+import { MAX_BATCHES, ROWS_IN_A_BATCH } from "./grounding.ts";
 import {
   MINIBATCH_ROWS,
   type MiproSettings,
@@ -14,21 +14,21 @@ import {
 
 /** A request for each batch of rows, one for their summary, and one for each step. */
 const requestsForNotes = ({ rows, steps }: SearchSize): number =>
-  Math.min(MOST_BATCHES, Math.ceil(rows.train / ROWS_IN_A_BATCH)) + 1 + steps;
+  Math.min(MAX_BATCHES, Math.ceil(rows.train / ROWS_IN_A_BATCH)) + 1 + steps;
 
 const rowsTried = (settings: MiproSettings, { rows, steps }: SearchSize, end: "typical" | "high"): number =>
   sumBy(range(sizeOf(settings, steps, rows.validation).demoSets), (set) =>
     triedRows(demoOrder(settings, set, 0, 0).bootstrapped, rows.train, end),
   );
 
-export const mipro: Search<MiproSettings> = {
+export const mipro: Optimizer<MiproSettings> = {
   workflow: "mipro",
   names: ["mipro"],
   settings: miproSettings,
   searchRows,
   addedCost: (settings, task, rows, end) => expectedCostOfDemos(task, rows, settings, end),
 
-  async steps() {
+  async handlers() {
     const [{ bootstrap, propose }, { next, choose }] = await Promise.all([
       import("./prepare.ts"),
       import("./trials.ts"),
@@ -36,7 +36,7 @@ export const mipro: Search<MiproSettings> = {
     return { Bootstrap: bootstrap, Propose: propose, Next: next, Select: choose };
   },
 
-  groundwork(settings, size) {
+  minimumWork(settings, size) {
     const addedPairs = Math.ceil(rowsTried(settings, size, "typical") / settings.samples);
     const pairs = searchRows(settings, size.rows.validation) + addedPairs;
     return { pairs, addedPairs, requests: requestsForNotes(size) + 1 };
@@ -47,7 +47,7 @@ export const mipro: Search<MiproSettings> = {
     const size = sizeOf(settings, steps, rows.validation);
     const proposals = steps * (size.instructions - 1);
     // Requests for notes are left out at the low end: they may be far smaller than any that the forecast prices.
-    if (end === "low") return { pairs: size.rows, reflectionCalls: proposals, waves: steps };
+    if (end === "low") return { pairs: size.rows, reflectionCalls: proposals, sequentialCalls: steps };
     const notes = requestsForNotes({ rows, steps });
     const tried = rowsTried(settings, { rows, steps }, end);
     const programs = (size.instructions * (size.zeroShot ? 1 : size.demoSets)) ** steps;
@@ -66,7 +66,7 @@ export const mipro: Search<MiproSettings> = {
       directPairs,
       scorings: 2 + trials + (size.minibatches ? fullPasses : 0),
     };
-    if (end === "typical") return { ...calls, reflectionCalls: notes + proposals, waves: notes + steps };
-    return { ...calls, reflectionCalls: notes + 2 * proposals, waves: notes + steps + proposals };
+    if (end === "typical") return { ...calls, reflectionCalls: notes + proposals, sequentialCalls: notes + steps };
+    return { ...calls, reflectionCalls: notes + 2 * proposals, sequentialCalls: notes + steps + proposals };
   },
 };

@@ -7,9 +7,9 @@ import { proposeInstructions } from "../../demos/instructions.ts";
 import { type OpenStep, openSteps, withDemos } from "../../demos/program.ts";
 import type { DemoSet } from "../../demos/text.ts";
 import { withReflector } from "../../reflection/reflection.ts";
+import type { RejectedProposal } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
-import type { Step, StepOutput } from "../../run/state-handler.ts";
-import type { RefusedProposal } from "../espo/population.ts";
+import type { StateHandler, StateOutput } from "../../run/state-handler.ts";
 import { demoOrder, demosShown } from "./demo-sets.ts";
 import { describeStep, summarizeRows } from "./grounding.ts";
 import { miproRequest, TIPS } from "./prompts.ts";
@@ -17,7 +17,7 @@ import { miproSettings, type Size, sizeOf } from "./settings.ts";
 
 interface Proposals {
   instructions: string[];
-  refused: RefusedProposal[];
+  refused: RejectedProposal[];
 }
 
 type Facts = { summary: string } & Record<`demos#${number}`, DemoSet> & Record<`instructions#${number}`, Proposals>;
@@ -26,18 +26,18 @@ export const sizeOfRun = ({ task, snapshot }: Run): Size =>
   sizeOf(miproSettings.parse(task.optimizer), openSteps(task).length, snapshot.rows.validation);
 
 export const readDemoSets = (run: Run): Promise<DemoSet[]> =>
-  Promise.all(range(sizeOfRun(run).demoSets).map((set) => run.own<Facts>().need(`demos#${set}`)));
+  Promise.all(range(sizeOfRun(run).demoSets).map((set) => run.withFacts<Facts>().need(`demos#${set}`)));
 
 export const readProposals = (run: Run): Promise<Proposals[]> =>
-  Promise.all(openSteps(run.task).map((_, at) => run.own<Facts>().need(`instructions#${at}`)));
+  Promise.all(openSteps(run.task).map((_, at) => run.withFacts<Facts>().need(`instructions#${at}`)));
 
-const after = (round: number, rounds: number): StepOutput =>
+const after = (round: number, rounds: number): StateOutput =>
   round + 1 < rounds ? { round: round + 1, more: true } : { round: 0, more: false };
 
-export const bootstrap: Step = async (run, { round }) => {
+export const bootstrap: StateHandler = async (run, { round }) => {
   const settings = miproSettings.parse(run.task.optimizer);
   const { demoSets, zeroShot } = sizeOfRun(run);
-  await run.own<Facts>().once(`demos#${round}`, async () => {
+  await run.withFacts<Facts>().once(`demos#${round}`, async () => {
     if (round === 0) run.ports.report({ type: "phase", phase: `Collecting ${demoSets} sets of examples` });
     const rows = await readPoolRows(run);
     return collectDemos(run, rows, settings, demoOrder(settings, round, rows.length, run.task.seed), `set-${round}`);
@@ -52,7 +52,7 @@ async function proposeFor(run: Run, at: number): Promise<Proposals> {
   const [rows, sets] = await Promise.all([readPoolRows(run), readDemoSets(run)]);
   const task = { ...run.task, prompt: withDemos(run.task, []) };
   const step = openSteps(task)[at] as OpenStep;
-  const summary = await run.own<Facts>().once("summary", async () => {
+  const summary = await run.withFacts<Facts>().once("summary", async () => {
     run.ports.report({ type: "phase", phase: "Summarizing the training rows" });
     return (await withReflector(run, (reflector) => summarizeRows(reflector, rows))) ?? "";
   });
@@ -73,8 +73,8 @@ async function proposeFor(run: Run, at: number): Promise<Proposals> {
   });
 }
 
-export const propose: Step = async (run, { round }) => {
-  await run.own<Facts>().once(`instructions#${round}`, () => proposeFor(run, round));
+export const propose: StateHandler = async (run, { round }) => {
+  await run.withFacts<Facts>().once(`instructions#${round}`, () => proposeFor(run, round));
   const output = after(round, openSteps(run.task).length);
   if (output.more) return output;
   const refused = (await readProposals(run)).flatMap((proposals) => proposals.refused);

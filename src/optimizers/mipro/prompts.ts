@@ -1,8 +1,8 @@
 import type { OpenStep } from "../../demos/program.ts";
 import type { Demo } from "../../demos/text.ts";
-import type { Brief } from "../../reflection/prompts/evidence.ts";
+import type { TaskDescription } from "../../reflection/prompts/evidence.ts";
+import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { Task } from "../../task/task.ts";
-import { proposalRequest } from "../espo/prompts/propose.ts";
 import { showNotes, showProgram, showSolved } from "./grounding.ts";
 
 /** DSPy's six kinds of tip. The first is none. */
@@ -25,7 +25,11 @@ export interface Grounds {
   tip: string;
 }
 
-export function miproRequest({ task, step, summary, purpose, demos, tip }: Grounds, brief: Brief, room: number) {
+export function miproRequest(
+  { task, step, summary, purpose, demos, tip }: Grounds,
+  brief: TaskDescription,
+  room: number,
+) {
   return proposalRequest({
     brief,
     prompt: step.instruction,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { demoSettings } from "../../demos/pool.ts";
-import { count, samples } from "../espo/settings.ts";
+import { intBetween, samples } from "../../task/optimizer-settings.ts";
 
 const PRESETS = {
   light: { candidates: 6, validationRows: 100 },
@@ -9,10 +9,10 @@ const PRESETS = {
 };
 
 /** It keeps a run's history well within Step Functions' 25,000 events. */
-export const MOST_TRIALS = 300;
+export const MAX_TRIALS = 300;
 export const MINIBATCH_ROWS = 35;
 export const TRIALS_TO_A_FULL_PASS = 5;
-const FEWEST_ROWS_FOR_MINIBATCHES = 51;
+const MIN_ROWS_FOR_MINIBATCHES = 51;
 /** For a proposal to read. */
 export const DEMOS_SHOWN = 3;
 
@@ -27,7 +27,9 @@ export const miproSettings = z.strictObject({
     .enum(["light", "medium", "heavy"])
     .default("light")
     .describe("Sets how many instructions, sets of demos, trials and validation rows there are."),
-  trials: count(1, MOST_TRIALS).optional().describe("How many trials. Default: by the budget and the number of steps."),
+  trials: intBetween(1, MAX_TRIALS)
+    .optional()
+    .describe("How many trials. Default: by the budget and the number of steps."),
   ...demoSettings(4),
   samples,
 });
@@ -58,8 +60,8 @@ export function sizeOf(settings: MiproSettings, steps: number, validationRows: n
     zeroShot,
     demoSets: candidates,
     instructions: zeroShot ? candidates : candidates / 2,
-    trials: settings.trials ?? Math.min(trials, MOST_TRIALS),
+    trials: settings.trials ?? Math.min(trials, MAX_TRIALS),
     rows,
-    minibatches: rows >= FEWEST_ROWS_FOR_MINIBATCHES,
+    minibatches: rows >= MIN_ROWS_FOR_MINIBATCHES,
   };
 }

@@ -7,7 +7,7 @@ import { maxBy, range, sortBy, sum, sumBy } from "es-toolkit";
 const RANDOM_TRIALS = 10;
 const DRAWS = 24;
 const GOOD_SHARE = 0.1;
-const MOST_GOOD = 25;
+const MAX_GOOD = 25;
 /** Older trials than these count for less. */
 const RECENT_TRIALS = 25;
 
@@ -59,7 +59,7 @@ export function suggest(sizes: readonly number[], trials: readonly Observation[]
 
   const best = sortBy(trials, [({ score }) => -score]).slice(
     0,
-    Math.min(Math.ceil(GOOD_SHARE * trials.length), MOST_GOOD),
+    Math.min(Math.ceil(GOOD_SHARE * trials.length), MAX_GOOD),
   );
   const good = mixtureOf(best, sizes);
   const rest = mixtureOf(

@@ -7,13 +7,12 @@ import { fits, plus, times } from "../../budget/usage.ts";
 import { openSteps, rebuilt } from "../../demos/program.ts";
 import { admit, NO_DEMOS, openRound, type Round, readRanked, select } from "../../demos/rounds.ts";
 import { showDemos } from "../../demos/text.ts";
-import { allowanceFor } from "../../gpu/allowance.ts";
 import { scoreOfRows } from "../../metrics/set-score.ts";
+import { BASELINE } from "../../run/candidate.ts";
 import { budgetFacts, type Run } from "../../run/run.ts";
-import type { Step } from "../../run/state-handler.ts";
+import type { StateHandler } from "../../run/state-handler.ts";
 import { readCandidates } from "../../scoring/candidates.ts";
 import { readScores } from "../../scoring/scores.ts";
-import { BASELINE } from "../espo/population.ts";
 import { readDemoSets, readProposals, sizeOfRun } from "./prepare.ts";
 import { challengerOf, nextMove, type Trial } from "./schedule.ts";
 import { MINIBATCH_ROWS } from "./settings.ts";
@@ -36,7 +35,7 @@ async function scoreOn(run: Run, candidate: string, places = range(sizeOfRun(run
 
 /** Up to and including `round`, whose plan is `plan`. Round 0 scored the starting prompt. */
 function historyAfter(run: Run, round: number, plan: Plan | undefined): Promise<Trial[]> {
-  const own = run.own<Facts>();
+  const own = run.withFacts<Facts>();
   return own.once(`history#${round}`, async () => {
     const { choices = openSteps(run.task).flatMap(() => [0, 0]), kind = "full-pass", wave } = plan ?? {};
     const candidate = wave?.candidates[0] ?? BASELINE;
@@ -48,7 +47,7 @@ function historyAfter(run: Run, round: number, plan: Plan | undefined): Promise<
 async function canAfford(run: Run, rows: number): Promise<boolean> {
   const { task, costs } = await budgetFacts(run);
   const ledger = await readLedger(run.ports.records, run.ref.runId);
-  const room = roomLeft((await allowanceFor(run, "search")).cap, ledger, Object.values(ledger.leases));
+  const room = roomLeft((await run.allowance("search")).cap, ledger, Object.values(ledger.leases));
   const row = plus(oneScore(task, costs), { usd: costs.added ?? 0, calls: 0 });
   return fits(plus(times(row, rows * task.optimizer.samples), { usd: costs.studentWorst, calls: 0 }), room);
 }
@@ -89,15 +88,15 @@ async function plan(run: Run, round: number, history: Trial[]): Promise<Plan | "
   return trial(run, round, move.number, history);
 }
 
-export const choose: Step = async (run) => {
+export const choose: StateHandler = async (run) => {
   const none = !sizeOfRun(run).zeroShot && (await readDemoSets(run)).flat(2).length === 0;
   await select(run, (await readRanked(run))[0], none && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
   return {};
 };
 
 /** Plans the round after `round`, if there is one. */
-export const next: Step = async (run, { round }) => {
-  const own = run.own<Facts>();
+export const next: StateHandler = async (run, { round }) => {
+  const own = run.withFacts<Facts>();
   const done = round === 0 ? undefined : ((await own.need(`plan#${round}`)) as Plan);
   if (done?.last) await run.record("exhausted#search", true);
   const coming = (await run.exhausted("search"))

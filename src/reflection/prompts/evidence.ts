@@ -1,11 +1,13 @@
 /** How the task and its rows are shown to the reflection model. */
-import { quote } from "../../metrics/text.ts";
+
+import { hintIn } from "../../metrics/mismatch.ts";
+import type { Row } from "../../metrics/row.ts";
+import { clip } from "../../models/clip.ts";
 import { estimateTokens } from "../../models/cost.ts";
-import type { Row } from "../../task/task.ts";
 import { type ProgramBrief, showProgram } from "./program.ts";
 
 /** What the reflection model is told about the task. All of it comes from the task file and the training rows. */
-export interface Brief {
+export interface TaskDescription {
   role: "system" | "user";
   /** The template of the user message, where the prompt is the system prompt. */
   input?: string;
@@ -51,16 +53,6 @@ const inert = (text: string): string => text.replace(OUR_TAGS, "&lt;$1");
 /** For such text among our own sentences, where a line of its own would read as ours. */
 export const inLine = (text: string): string => inert(text).replace(/\s*\n\s*/g, " ");
 
-/** Keeps both ends, since a reply's answer and an input's question tend to come last. */
-export function clip(text: string, maxTokens: number): string {
-  const tokens = estimateTokens(text);
-  if (tokens <= maxTokens) return text;
-  const characters = [...text];
-  const half = Math.max(1, Math.floor((characters.length * maxTokens) / tokens / 2));
-  const omitted = `\n[... ${characters.length - 2 * half} characters left out ...]\n`;
-  return characters.slice(0, half).join("") + omitted + characters.slice(-half).join("");
-}
-
 function inputOf({ values, history = [] }: Row): string {
   const entries = Object.entries(values);
   const named = entries.length > 1 || history.length > 0;
@@ -72,15 +64,6 @@ function inputOf({ values, history = [] }: Row): string {
 
 type Part = [tag: string, text: string, attribute?: string];
 
-/** Most metrics open by quoting the expected answer and the reply, which the example shows already. */
-function withoutRestatement(feedback: string, expected: string, reply: string): string {
-  const openings = ["got", "the answer picks"].map(
-    (verb) => `Expected ${quote(expected)} but ${verb} ${quote(reply)}.`,
-  );
-  const opening = openings.find((text) => feedback.startsWith(text)) ?? "";
-  return feedback.slice(opening.length).trim();
-}
-
 function partsOf({ row, reply, feedback, trace }: Example): Part[] {
   const expected = typeof row.answer === "string" ? row.answer : JSON.stringify(row.answer);
   const replies = trace?.map((one): Part => ["reply", one.reply.trim(), ` step="${one.step}"`]);
@@ -88,7 +71,7 @@ function partsOf({ row, reply, feedback, trace }: Example): Part[] {
     ["input", inputOf(row)],
     ...(replies ?? [["reply", reply.trim()]]),
     ["expected", expected],
-    ["feedback", withoutRestatement(feedback, expected, reply)],
+    ["feedback", hintIn(feedback, expected, reply)],
     ["note", row.feedback ?? ""],
   ];
   return parts.filter(([tag, text]) => text !== "" || tag === "reply");
@@ -116,7 +99,7 @@ export function showExample(example: Example, maxTokens: number): { text: string
 /** Joins the sections that are there, with blank lines between. */
 export const sections = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 
-export function showTask(brief: Brief): string {
+export function showTask(brief: TaskDescription): string {
   const passesInputThrough = brief.input !== undefined && /^\{\{[^{}]+\}\}$/.test(brief.input.trim());
   const delivery =
     brief.role === "user"

@@ -1,16 +1,16 @@
 /** The search: who competed, and who was turned away. */
 import { upperFirst } from "es-toolkit";
 import { count, percent } from "../../base/format.ts";
-import type { RefusedProposal } from "../../optimizers/espo/population.ts";
 import { type CandidateResult, resamplesIn } from "../../results/result.ts";
+import type { RejectedProposal } from "../../run/candidate.ts";
 import { whole } from "../measures.ts";
 import { excerpt, type Report, some } from "../report.ts";
 import { html, type Markup } from "./markup.ts";
 import { fold, leftOut, type Section, text } from "./parts.ts";
 import { plot } from "./plot.ts";
 
-const MOST_REFUSED = 30;
-const MOST_CHARACTERS = { candidate: 20_000, refused: 2000, reason: 400 };
+const MAX_REFUSED = 30;
+const MAX_CHARACTERS = { candidate: 20_000, refused: 2000, reason: 400 };
 
 const originName = (origin: CandidateResult["origin"]) =>
   upperFirst(origin === "cross-pollination" ? origin : origin.replace("-", " "));
@@ -39,7 +39,7 @@ function candidateItem(candidate: CandidateResult, { result, selected }: Report)
   const lineage =
     line.length > 1 &&
     html`<p class="small">${round === 0 ? "A first proposal" : `From round ${round}`}. Lineage: ${steps}.</p>`;
-  return html`<li>${fold(summary, [lineage, boxed(prompt, MOST_CHARACTERS.candidate)])}</li>`;
+  return html`<li>${fold(summary, [lineage, boxed(prompt, MAX_CHARACTERS.candidate)])}</li>`;
 }
 
 export function candidatesSection(report: Report): Section {
@@ -54,15 +54,15 @@ export function candidatesSection(report: Report): Section {
   return { id: "candidates", title: "Candidates", short: "Candidates", body };
 }
 
-function refusalItem({ operator, round, reason, prompt }: RefusedProposal): Markup {
-  const summary = html`<bdi>${excerpt(reason, MOST_CHARACTERS.reason).text}</bdi>
+function refusalItem({ operator, round, reason, prompt }: RejectedProposal): Markup {
+  const summary = html`<bdi>${excerpt(reason, MAX_CHARACTERS.reason).text}</bdi>
     <span class="small">${originName(operator)}${round > 0 && `, round ${whole(round)}`}</span>`;
-  return html`<li>${prompt?.trim() ? fold(summary, boxed(prompt, MOST_CHARACTERS.refused)) : html`<p>${summary}</p>`}</li>`;
+  return html`<li>${prompt?.trim() ? fold(summary, boxed(prompt, MAX_CHARACTERS.refused)) : html`<p>${summary}</p>`}</li>`;
 }
 
 export function refusedSection({ result }: Report): Section | undefined {
   if (result.refused.length === 0) return undefined;
-  const refused = some(result.refused, MOST_REFUSED);
+  const refused = some(result.refused, MAX_REFUSED);
   const body = html`<p class="intro">${count(refused.total, "proposal")} failed a check before any scoring was paid for.</p>
     <ol class="list">${refused.shown.map(refusalItem)}</ol>${leftOut(refused, "proposal")}`;
   return { id: "refused", title: "Refused proposals", short: "Refused", body };

@@ -1,15 +1,15 @@
 /** The sections that show rows and their scores. */
 
 import { count, percent, points } from "../../base/format.ts";
-import { BASELINE } from "../../optimizers/espo/population.ts";
 import type { TestedPrompt } from "../../results/result.ts";
+import { BASELINE } from "../../run/candidate.ts";
 import { baselineName, hasChanged, whole } from "../measures.ts";
 import { excerpt, type GroupScore, type Report, type ShownPattern, type ShownRow, type Some } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { bar, fold, leftOut, rowList, type Section, table, text } from "./parts.ts";
 
-const LONGEST_NAME = 160;
-const LONGEST_EXPLANATION = 1200;
+const MAX_NAME = 160;
+const MAX_EXPLANATION = 1200;
 
 function fixedFigure({ rows: { total }, measured, fixed }: ShownPattern): Markup {
   if (measured === 0) return html`<p class="tally">Fixed: not measured</p>`;
@@ -20,8 +20,8 @@ function fixedFigure({ rows: { total }, measured, fixed }: ShownPattern): Markup
 function patternCard(pattern: ShownPattern, hasWinner: boolean): Markup {
   const { name, rootCause, fix, step = "", rows } = pattern;
   const line = (term: string, words: string) =>
-    words !== "" && html`<div><dt>${term}</dt><dd>${text(excerpt(words, LONGEST_EXPLANATION))}</dd></div>`;
-  return html`<article class="card"><header><h3 dir="auto">${excerpt(name, LONGEST_NAME).text}</h3>${hasWinner && fixedFigure(pattern)}</header>
+    words !== "" && html`<div><dt>${term}</dt><dd>${text(excerpt(words, MAX_EXPLANATION))}</dd></div>`;
+  return html`<article class="card"><header><h3 dir="auto">${excerpt(name, MAX_NAME).text}</h3>${hasWinner && fixedFigure(pattern)}</header>
     <dl class="terms">${line("Step", step)}${line("Cause", rootCause)}${line("Remedy", fix)}</dl>
     ${fold(count(rows.total, "row"), rowList(rows, "Starting prompt"))}</article>`;
 }

@@ -11,13 +11,13 @@ import { promptSection } from "./prompt.ts";
 import { STYLE } from "./style.ts";
 import { verdictPanel } from "./verdict.ts";
 
-const MOST_NOTES = 50;
-const LONGEST_NOTE = 1200;
+const MAX_NOTES = 50;
+const MAX_NOTE = 1200;
 
 function notesSection({ result }: Report): Section | undefined {
   if (result.notes.length === 0) return undefined;
-  const notes = some(result.notes, MOST_NOTES);
-  const items = notes.shown.map((note) => html`<li>${text(excerpt(note, LONGEST_NOTE))}</li>`);
+  const notes = some(result.notes, MAX_NOTES);
+  const items = notes.shown.map((note) => html`<li>${text(excerpt(note, MAX_NOTE))}</li>`);
   return {
     id: "notes",
     title: "Notes",

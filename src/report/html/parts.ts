@@ -1,7 +1,7 @@
 /** Pieces that several sections use. */
 
 import { count } from "../../base/format.ts";
-import { quote } from "../../metrics/text.ts";
+import { hintIn } from "../../metrics/mismatch.ts";
 import { whole } from "../measures.ts";
 import type { Excerpt, ShownReply, ShownRow, Some } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
@@ -47,8 +47,7 @@ function replyCell(name: string, shown: ShownReply, expected: Excerpt | null): M
   const { reply, earlier = [], score, passed, feedback } = shown;
   const steps = earlier.map((one) => html`<div class="small">Step <code>${one.step}</code>${text(one.reply)}</div>`);
   // The gold and the reply are in view, so feedback that only quotes them is noise.
-  const quoting = (verb: string) => `Expected ${quote(expected?.text ?? "")} but ${verb} ${quote(reply.text)}.`;
-  const repeats = ["got", "the answer picks"].map(quoting).includes(feedback.text);
+  const repeats = feedback.text !== "" && hintIn(feedback.text, expected?.text ?? "", reply.text) === "";
   const mark = Number.isInteger(score) ? (passed ? "right" : "wrong") : `scores ${score.toFixed(2)}`;
   return html`<div><dt>${name} <span class="${passed ? "good" : "bad"}">${mark}</span></dt>
     <dd>${reply.text.trim() === "" ? html`<p class="small">Empty reply</p>` : text(reply)}

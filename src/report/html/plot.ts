@@ -2,8 +2,8 @@
 
 import { clamp, sortBy } from "es-toolkit";
 import { count } from "../../base/format.ts";
-import { BASELINE } from "../../optimizers/espo/population.ts";
 import { resamplesIn } from "../../results/result.ts";
+import { BASELINE } from "../../run/candidate.ts";
 import { whole } from "../measures.ts";
 import type { Report } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";

@@ -1,10 +1,8 @@
 import { count, points } from "../../base/format.ts";
-import type { Verdict } from "../../results/result.ts";
-import type { Comparison } from "../../statistics/paired-test.ts";
+import type { Comparison, Verdict } from "../../statistics/paired-test.ts";
 import { baselineName, hasChanged, headlineMeasures } from "../measures.ts";
-import { promotionParts } from "../promotion-parts.ts";
 import type { Report } from "../report.ts";
-import { lookSentence, mustPassSentence, verdictSentence } from "../verdict-sentence.ts";
+import { lookSentence, mustPassSentence, promotionParts, verdictSentence } from "../verdict-sentence.ts";
 import { unanswered } from "./evidence.ts";
 import { html, type Markup } from "./markup.ts";
 import { fold, rowList, share } from "./parts.ts";
@@ -45,7 +43,7 @@ function figures(report: Report): Markup {
 
 function standing(report: Report): Markup {
   const { result, mustPassFailed } = report;
-  const { words, command } = promotionParts(report);
+  const { words, command } = promotionParts(report.result, report.cliFlags);
   const fact = (name: string, body: Markup) => html`<div><dt>${name}</dt><dd>${body}</dd></div>`;
   const mustPass = mustPassSentence(result);
   const unscored = mustPassFailed.shown.some((row) => !row.after);

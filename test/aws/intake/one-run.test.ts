@@ -1,87 +1,87 @@
 import { expect, test } from "vitest";
-import { runIntakeStep } from "../../../src/aws/intake/index.ts";
+import { runIntakeState } from "../../../src/aws/intake/index.ts";
 import { readMonth } from "../../../src/budget/month.ts";
-import { intakeWorld } from "../../support/intake-harness.ts";
+import { intakeHarness } from "../../support/intake-harness.ts";
 import { taskFiles } from "../../support/scripted-task.ts";
 
 test("changes during a run become one run afterwards, and wait without downloading again", async () => {
-  const world = intakeWorld();
-  await world.sync();
-  await world.sync({ "prompt.md": "Second." });
-  await world.sync({ "prompt.md": "Third." });
-  const downloads = world.bucket.downloads.length;
-  await world.pass(3600);
-  expect([world.runs.length, world.bucket.downloads.length]).toEqual([1, downloads]);
+  const harness = intakeHarness();
+  await harness.sync();
+  await harness.sync({ "prompt.md": "Second." });
+  await harness.sync({ "prompt.md": "Third." });
+  const downloads = harness.bucket.downloads.length;
+  await harness.pass(3600);
+  expect([harness.runs.length, harness.bucket.downloads.length]).toEqual([1, downloads]);
 
-  await world.complete(world.runs[0]);
-  await world.pass(300);
-  expect(world.runs).toHaveLength(2);
-  expect((await world.snapshotOf(world.runs[1])).task.prompt).toBe("Third.");
+  await harness.complete(harness.runs[0]);
+  await harness.pass(300);
+  expect(harness.runs).toHaveLength(2);
+  expect((await harness.snapshotOf(harness.runs[1])).task.prompt).toBe("Third.");
 });
 
 test("a waiting change takes over from an execution whose status event was lost", async () => {
-  const world = intakeWorld();
-  await world.sync();
-  await world.sync({ "prompt.md": "Second." });
-  await world.end(world.runs[0], "TIMED_OUT", { lost: true });
-  await world.pass();
-  expect(await world.recordOf(world.runs[0])).toMatchObject({ status: "failed", error: { name: "TimedOut" } });
-  expect(world.notices.topic).toMatchObject([{ status: "failed", attempt: world.runs[0].name }]);
-  expect(world.runs).toHaveLength(2);
+  const harness = intakeHarness();
+  await harness.sync();
+  await harness.sync({ "prompt.md": "Second." });
+  await harness.end(harness.runs[0], "TIMED_OUT", { lost: true });
+  await harness.pass();
+  expect(await harness.recordOf(harness.runs[0])).toMatchObject({ status: "failed", error: { name: "TimedOut" } });
+  expect(harness.notices.topic).toMatchObject([{ status: "failed", attempt: harness.runs[0].name }]);
+  expect(harness.runs).toHaveLength(2);
 });
 
 test("a finished task uploaded unchanged starts nothing", async () => {
-  const world = intakeWorld();
-  await world.sync();
-  await world.complete(world.runs[0]);
-  await world.sync();
-  expect([world.runs.length, world.notices.topic.length]).toEqual([1, 1]);
+  const harness = intakeHarness();
+  await harness.sync();
+  await harness.complete(harness.runs[0]);
+  await harness.sync();
+  expect([harness.runs.length, harness.notices.topic.length]).toEqual([1, 1]);
 });
 
 test("a late duplicate does not restart a stopped run", async () => {
-  const world = intakeWorld();
-  const [event] = await world.sync();
-  await world.end(world.runs[0], "ABORTED");
-  await world.pass();
-  world.send(event);
-  await world.pass();
-  expect(world.runs).toHaveLength(1);
+  const harness = intakeHarness();
+  const [event] = await harness.sync();
+  await harness.end(harness.runs[0], "ABORTED");
+  await harness.pass();
+  harness.send(event);
+  await harness.pass();
+  expect(harness.runs).toHaveLength(1);
 });
 
 test.each([
-  ["uploading a file again", (world) => world.sync({ "espo.yaml": taskFiles()["espo.yaml"] })],
-  ["submitting", (world) => world.submit()],
-  ["asking for the folder", (world) => world.send({ folder: "tasks/routing/" })],
+  ["uploading a file again", (harness) => harness.sync({ "espo.yaml": taskFiles()["espo.yaml"] })],
+  ["submitting", (harness) => harness.submit()],
+  ["asking for the folder", (harness) => harness.send({ folder: "tasks/routing/" })],
 ])("%s resumes a failed run under a new execution name", async (_how, again) => {
-  const world = intakeWorld();
-  await world.sync();
-  await world.end(world.runs[0], "FAILED");
-  await world.pass();
-  await again(world);
-  await world.pass();
-  const [first, second] = world.runs;
+  const harness = intakeHarness();
+  await harness.sync();
+  await harness.end(harness.runs[0], "FAILED");
+  await harness.pass();
+  await again(harness);
+  await harness.pass();
+  const [first, second] = harness.runs;
   expect(second.input).toEqual({ runId: first.input.runId, attempt: second.name });
-  const record = await world.recordOf(second);
+  const record = await harness.recordOf(second);
   expect([record.status, record.attempt, record.error]).toEqual(["running", second.name, undefined]);
 });
 
 test("an admission that runs again after its run has failed starts and holds nothing", async () => {
-  const world = intakeWorld();
-  await world.sync();
-  await world.end(world.runs[0], "FAILED");
-  await runIntakeStep(world.steps.at(-1), world.ports);
-  expect([world.runs.length, (await world.recordOf(world.runs[0])).status]).toEqual([1, "failed"]);
-  expect(await world.ports.records.query("open")).toEqual([]);
+  const harness = intakeHarness();
+  await harness.sync();
+  await harness.end(harness.runs[0], "FAILED");
+  await runIntakeState(harness.steps.at(-1), harness.ports);
+  expect([harness.runs.length, (await harness.recordOf(harness.runs[0])).status]).toEqual([1, "failed"]);
+  expect(await harness.ports.records.query("open")).toEqual([]);
 });
 
 test("an admission that fails at any write is completed by its retry", async () => {
   for (let failing = 0, reached = true; reached; failing++) {
-    const world = intakeWorld();
-    const { put } = world.ports.records;
+    const harness = intakeHarness();
+    const { put } = harness.ports.records;
     let writes = 0;
     reached = false;
-    world.ports.records = {
-      ...world.ports.records,
+    harness.ports.records = {
+      ...harness.ports.records,
       async put(...request) {
         const written = await put(...(request as Parameters<typeof put>));
         if (writes++ !== failing) return written;
@@ -89,44 +89,44 @@ test("an admission that fails at any write is completed by its retry", async () 
         throw new Error("The response was lost.");
       },
     };
-    world.send(world.put("tasks/routing/", taskFiles())[0]);
-    await world.pass();
-    expect([world.runs.length, world.intakes[0].status]).toEqual([1, "SUCCEEDED"]);
-    expect(Object.values((await readMonth(world.ports.records, world.clock.now)).shares)).toMatchObject([
+    harness.send(harness.put("tasks/routing/", taskFiles())[0]);
+    await harness.pass();
+    expect([harness.runs.length, harness.intakes[0].status]).toEqual([1, "SUCCEEDED"]);
+    expect(Object.values((await readMonth(harness.ports.records, harness.clock.now)).shares)).toMatchObject([
       { heldUsd: 5 },
     ]);
   }
 });
 
 test("the sweep frees a task whose execution was never started", async () => {
-  const world = intakeWorld();
-  const { start } = world.ports.runs;
-  world.ports.runs.start = () => Promise.reject(new Error("Throttled"));
-  await world.sync();
-  world.ports.runs.start = start;
-  await world.sweep();
-  expect(await world.ports.records.query("open")).toHaveLength(1);
-  await world.pass(900);
-  await world.sweep();
-  expect(world.notices.topic.map(({ error }) => error)).toEqual(["IntakeFailed", "NotStarted"]);
-  await world.sync();
-  expect(world.runs).toHaveLength(1);
+  const harness = intakeHarness();
+  const { start } = harness.ports.runs;
+  harness.ports.runs.start = () => Promise.reject(new Error("Throttled"));
+  await harness.sync();
+  harness.ports.runs.start = start;
+  await harness.sweep();
+  expect(await harness.ports.records.query("open")).toHaveLength(1);
+  await harness.pass(900);
+  await harness.sweep();
+  expect(harness.notices.topic.map(({ error }) => error)).toEqual(["IntakeFailed", "NotStarted"]);
+  await harness.sync();
+  expect(harness.runs).toHaveLength(1);
 });
 
 test.each([
   ["FAILED", 1],
   ["ABORTED", 0],
 ])("after a watcher has %s, the sweep leads to %i run", async (status, runs) => {
-  const world = intakeWorld();
-  world.hooks.invoke = (event, ports) =>
-    event.execution === "intake-0" && event.step !== "Register"
+  const harness = intakeHarness();
+  harness.hooks.invoke = (event, ports) =>
+    event.execution === "intake-0" && event.handler !== "Register"
       ? Promise.reject(new Error())
-      : runIntakeStep(event, ports);
-  const watcher = world.send(world.put("tasks/routing/", taskFiles())[0]);
-  await world.pass();
+      : runIntakeState(event, ports);
+  const watcher = harness.send(harness.put("tasks/routing/", taskFiles())[0]);
+  await harness.pass();
   watcher.status = status;
-  await world.sweep();
-  await world.pass();
-  expect(world.runs).toHaveLength(runs);
-  expect(await world.ports.records.query("open", "watch#")).toEqual([]);
+  await harness.sweep();
+  await harness.pass();
+  expect(harness.runs).toHaveLength(runs);
+  expect(await harness.ports.records.query("open", "watch#")).toEqual([]);
 });

@@ -1,86 +1,86 @@
 import { range, uniq } from "es-toolkit";
 import { describe, expect, test } from "vitest";
-import { runNightlyStep } from "../../../src/aws/nightly/index.ts";
+import { runNightlyState } from "../../../src/aws/nightly/index.ts";
 import { listScheduled, schedule } from "../../../src/aws/nightly/scheduled-tasks.ts";
 import { subjectOf, textOf } from "../../../src/aws/notice.ts";
 import { readMonth } from "../../../src/budget/month.ts";
 import { ModelError } from "../../../src/models/model.ts";
 import { requestKey } from "../../../src/models/request-key.ts";
 import { promoteVersion, rollBack } from "../../../src/versions/choices.ts";
-import { DAY_MS, NOTHING, nightlyWorld, scheduledTask } from "../../support/nightly-harness.ts";
+import { DAY_MS, NOTHING, nightlyHarness, scheduledTask } from "../../support/nightly-harness.ts";
 import { isReflection, textOf as rowIn, scriptedModels, ticketsCsv } from "../../support/scripted-task.ts";
 
 const PREFIX = "tasks/routing/";
 const moreRows = (rows = 16) => ({ "train.csv": ticketsCsv("train", rows) });
-const iso = (world) => new Date(world.clock.now).toISOString();
+const iso = (harness) => new Date(harness.clock.now).toISOString();
 
 async function afterFirstRun(settings = {}) {
-  const world = nightlyWorld();
-  await world.upload(scheduledTask(settings));
-  return world;
+  const harness = nightlyHarness();
+  await harness.upload(scheduledTask(settings));
+  return harness;
 }
 
 /** Tasks that have run once and have changed since. */
 async function changedTasks(names, options = {}) {
-  const world = nightlyWorld(options);
+  const harness = nightlyHarness(options);
   for (const name of names) {
-    await world.upload(scheduledTask({ name, test: 8 }), `tasks/${name}/`);
-    await world.upload(moreRows(), `tasks/${name}/`);
+    await harness.upload(scheduledTask({ name, test: 8 }), `tasks/${name}/`);
+    await harness.upload(moreRows(), `tasks/${name}/`);
   }
-  return world;
+  return harness;
 }
 
 describe("an upload of a scheduled task", () => {
   test("runs at once the first time, with its own seed, and after that waits for the tick", async () => {
-    const world = await afterFirstRun({ seed: 7 });
-    expect((await world.snapshotOf(world.runs[0])).task.seed).toBe(7);
-    expect((await world.current()).version).toBe(1);
-    await world.upload(moreRows());
-    expect(world.runs).toHaveLength(1);
-    expect(world.intakes.at(-1).output).toEqual({ skipped: "The task waits for the nightly tick." });
+    const harness = await afterFirstRun({ seed: 7 });
+    expect((await harness.snapshotOf(harness.runs[0])).task.seed).toBe(7);
+    expect((await harness.current()).version).toBe(1);
+    await harness.upload(moreRows());
+    expect(harness.runs).toHaveLength(1);
+    expect(harness.intakes.at(-1).output).toEqual({ skipped: "The task waits for the nightly tick." });
   });
 
   test("is refused at once when it is bad, once only, and the schedule outlasts the mistake", async () => {
-    const world = await afterFirstRun();
-    await world.upload({ "train.csv": "text,label\nabout hats,red\n" });
-    expect(await world.errorsOf()).toMatch(/train\.csv/);
-    expect(world.notices.topic.at(-1).status).toBe("refused");
-    expect(await world.night(2)).toEqual(NOTHING);
-    await world.upload(moreRows());
-    expect(await world.errorsOf()).toBeUndefined();
-    expect((await world.night()).runs).toHaveLength(1);
+    const harness = await afterFirstRun();
+    await harness.upload({ "train.csv": "text,label\nabout hats,red\n" });
+    expect(await harness.errorsOf()).toMatch(/train\.csv/);
+    expect(harness.notices.topic.at(-1).status).toBe("refused");
+    expect(await harness.night(2)).toEqual(NOTHING);
+    await harness.upload(moreRows());
+    expect(await harness.errorsOf()).toBeUndefined();
+    expect((await harness.night()).runs).toHaveLength(1);
   });
 
   test("that is still arriving at the tick is read whole, and both have their effect", async () => {
-    const world = await afterFirstRun();
-    world.send(world.bucket.put(`${PREFIX}train.csv`, ticketsCsv("train", 16)));
-    await world.pass(1);
-    world.nightly.invoke = (event, ports) => {
-      if (event.step === "PlanNight") world.bucket.put(`${PREFIX}test.csv`, ticketsCsv("test", 56));
-      return runNightlyStep(event, ports);
+    const harness = await afterFirstRun();
+    harness.send(harness.bucket.put(`${PREFIX}train.csv`, ticketsCsv("train", 16)));
+    await harness.pass(1);
+    harness.nightly.invoke = (event, ports) => {
+      if (event.handler === "PlanNightlyRun") harness.bucket.put(`${PREFIX}test.csv`, ticketsCsv("test", 56));
+      return runNightlyState(event, ports);
     };
-    await world.tick();
-    expect(world.runs).toHaveLength(2);
-    expect((await world.snapshotOf(world.runs[1])).rows).toMatchObject({ train: 16, test: 56 });
+    await harness.tick();
+    expect(harness.runs).toHaveLength(2);
+    expect((await harness.snapshotOf(harness.runs[1])).rows).toMatchObject({ train: 16, test: 56 });
   });
 
   test("from espo run --cloud runs at once, and schedules nothing", async () => {
-    const world = nightlyWorld();
-    await world.submit(scheduledTask());
-    expect(world.runs).toHaveLength(1);
-    expect(await listScheduled(world.ports.records)).toEqual([]);
+    const harness = nightlyHarness();
+    await harness.submit(scheduledTask());
+    expect(harness.runs).toHaveLength(1);
+    expect(await listScheduled(harness.ports.records)).toEqual([]);
   });
 });
 
 describe("a night", () => {
   test("runs each day's new file with a new seed, and reuses stored replies", async () => {
     const data = { train: "days", validation: "validation.csv", test: "test.csv" };
-    const world = nightlyWorld();
-    await world.upload({ ...scheduledTask({ data }), "days/0.csv": ticketsCsv("train", 8) });
+    const harness = nightlyHarness();
+    await harness.upload({ ...scheduledTask({ data }), "days/0.csv": ticketsCsv("train", 8) });
     const seeds = [0];
     for (const day of [1, 2]) {
-      await world.upload({ [`days/${day}.csv`]: ticketsCsv("train", 8, 8 * day) });
-      const { results, requests } = await world.night();
+      await harness.upload({ [`days/${day}.csv`]: ticketsCsv("train", 8, 8 * day) });
+      const { results, requests } = await harness.night();
       expect(results).toMatchObject([{ status: "completed", rows: { train: 8 * (day + 1) } }]);
       const { prompt } = results[0].baseline;
       const asked = requests.filter((request) => request.system === prompt && rowIn(request).startsWith("train"));
@@ -88,35 +88,35 @@ describe("a night", () => {
       seeds.push(results[0].seed);
     }
     expect(uniq(seeds)).toHaveLength(3);
-    expect(await world.night()).toEqual(NOTHING);
+    expect(await harness.night()).toEqual(NOTHING);
   });
 
   test("starts nothing for an unchanged task, after a promotion, a rollback or the same upload again", async () => {
-    const world = await afterFirstRun();
-    expect(await world.night(6)).toEqual(NOTHING);
-    await promoteVersion(world.ports, "routing", 2, { at: iso(world) });
-    expect(await world.night()).toEqual(NOTHING);
-    await rollBack(world.ports, "routing", iso(world));
-    await world.upload(scheduledTask());
-    expect(await world.night()).toEqual(NOTHING);
-    expect((await world.current()).version).toBe(1);
+    const harness = await afterFirstRun();
+    expect(await harness.night(6)).toEqual(NOTHING);
+    await promoteVersion(harness.ports, "routing", 2, { at: iso(harness) });
+    expect(await harness.night()).toEqual(NOTHING);
+    await rollBack(harness.ports, "routing", iso(harness));
+    await harness.upload(scheduledTask());
+    expect(await harness.night()).toEqual(NOTHING);
+    expect((await harness.current()).version).toBe(1);
   });
 
   test("resumes a failed run the next night, not on a repeat of its tick, and pays for no reply twice", async () => {
-    const world = await afterFirstRun();
-    await world.upload(moreRows());
-    world.script.respond = (request) => {
+    const harness = await afterFirstRun();
+    await harness.upload(moreRows());
+    harness.script.respond = (request) => {
       if (isReflection(request)) throw new ModelError("The key was refused.");
       return scriptedModels(request);
     };
-    const tick = Math.ceil(world.clock.now / DAY_MS) * DAY_MS;
-    const failed = await world.night();
+    const tick = Math.ceil(harness.clock.now / DAY_MS) * DAY_MS;
+    const failed = await harness.night();
     expect(failed.notices).toMatchObject([{ status: "failed", promotion: null }]);
-    world.script.respond = scriptedModels;
-    await world.tick(tick);
-    expect(world.runs).toHaveLength(2);
+    harness.script.respond = scriptedModels;
+    await harness.tick(tick);
+    expect(harness.runs).toHaveLength(2);
 
-    const resumed = await world.night();
+    const resumed = await harness.night();
     expect(resumed.results).toMatchObject([{ runId: failed.runs[0].input.runId, status: "completed" }]);
     const paidFor = failed.requests.filter((request) => !isReflection(request)).map(requestKey);
     expect(paidFor).not.toEqual([]);
@@ -124,89 +124,89 @@ describe("a night", () => {
   });
 
   test("leaves a stopped run alone until its task is uploaded again", async () => {
-    const world = await afterFirstRun();
-    await world.upload(moreRows());
-    world.nightly.finish = (execution) => world.end(execution, "ABORTED");
-    const { runs } = await world.night();
-    world.nightly.finish = world.execute;
-    expect(await world.night()).toEqual(NOTHING);
-    await world.upload(moreRows());
-    expect((await world.night()).results).toMatchObject([{ runId: runs[0].input.runId, status: "completed" }]);
+    const harness = await afterFirstRun();
+    await harness.upload(moreRows());
+    harness.nightly.finish = (execution) => harness.end(execution, "ABORTED");
+    const { runs } = await harness.night();
+    harness.nightly.finish = harness.execute;
+    expect(await harness.night()).toEqual(NOTHING);
+    await harness.upload(moreRows());
+    expect((await harness.night()).results).toMatchObject([{ runId: runs[0].input.runId, status: "completed" }]);
   });
 
   test("ends for a task whose schedule is removed, and the removal itself runs nothing", async () => {
-    const world = await afterFirstRun();
-    await world.upload(moreRows());
-    await world.night();
-    await world.upload({ ...scheduledTask({ schedule: "none" }), ...moreRows() });
-    expect(world.runs).toHaveLength(2);
-    const intakes = world.intakes.length;
-    expect(await world.night(8)).toEqual(NOTHING);
-    expect(world.intakes).toHaveLength(intakes);
+    const harness = await afterFirstRun();
+    await harness.upload(moreRows());
+    await harness.night();
+    await harness.upload({ ...scheduledTask({ schedule: "none" }), ...moreRows() });
+    expect(harness.runs).toHaveLength(2);
+    const intakes = harness.intakes.length;
+    expect(await harness.night(8)).toEqual(NOTHING);
+    expect(harness.intakes).toHaveLength(intakes);
   });
 
   test("ends for a folder that is deleted", async () => {
-    const world = await afterFirstRun();
-    for (const name of Object.keys(scheduledTask())) world.bucket.remove(PREFIX + name);
-    expect(await world.night(8)).toEqual(NOTHING);
-    expect(await listScheduled(world.ports.records)).toEqual([]);
+    const harness = await afterFirstRun();
+    for (const name of Object.keys(scheduledTask())) harness.bucket.remove(PREFIX + name);
+    expect(await harness.night(8)).toEqual(NOTHING);
+    expect(await listScheduled(harness.ports.records)).toEqual([]);
   });
 
   test("refuses a tick in the future, which would hold back the real ones", async () => {
-    const world = nightlyWorld();
-    await expect(world.tick(world.clock.now + DAY_MS)).rejects.toMatchObject({ error: "RunError" });
+    const harness = nightlyHarness();
+    await expect(harness.tick(harness.clock.now + DAY_MS)).rejects.toMatchObject({ error: "RunError" });
   });
 });
 
 describe("several tasks", () => {
   test("run two at a time and once each, though the tick comes twice and each step runs twice", async () => {
-    const world = await changedTasks(["a", "b", "c"]);
-    world.nightly.invoke = async (event, ports) =>
-      (await Promise.all([1, 2].map(() => runNightlyStep(event, ports))))[0];
-    const time = world.clock.now;
-    expect(await Promise.all([world.tick(time), world.tick(time)])).toEqual([{ tasks: 3 }, { tasks: 3 }]);
+    const harness = await changedTasks(["a", "b", "c"]);
+    harness.nightly.invoke = async (event, ports) =>
+      (await Promise.all([1, 2].map(() => runNightlyState(event, ports))))[0];
+    const time = harness.clock.now;
+    expect(await Promise.all([harness.tick(time), harness.tick(time)])).toEqual([{ tasks: 3 }, { tasks: 3 }]);
     expect(
-      world.runs
+      harness.runs
         .slice(3)
         .map(({ name, status }) => [name[0], status])
         .sort(),
     ).toEqual(["a", "b", "c"].map((name) => [name, "SUCCEEDED"]));
-    expect(world.nightly.mostAtOnce).toBe(2);
+    expect(harness.nightly.mostAtOnce).toBe(2);
   });
 
   test("go on when one cannot be reached; the night then fails, and that task goes first the next night", async () => {
-    const world = await changedTasks(["a", "b", "c"], { lanes: 1 });
-    world.nightly.invoke = (event, ports) =>
-      event.state.prefix === "tasks/b/" ? Promise.reject(new Error("Down.")) : runNightlyStep(event, ports);
-    await expect(world.night()).rejects.toMatchObject({ cause: expect.stringMatching(/1 of 3 tasks.*tasks\/b\//) });
-    expect(world.runs.slice(3).map(({ name }) => name[0])).toEqual(["a", "c"]);
-    world.nightly.invoke = runNightlyStep;
-    await world.upload(moreRows(24), "tasks/a/");
-    expect((await world.night()).results.map(({ name }) => name)).toEqual(["b", "a"]);
+    const harness = await changedTasks(["a", "b", "c"], { workers: 1 });
+    harness.nightly.invoke = (event, ports) =>
+      event.state.prefix === "tasks/b/" ? Promise.reject(new Error("Down.")) : runNightlyState(event, ports);
+    await expect(harness.night()).rejects.toMatchObject({ cause: expect.stringMatching(/1 of 3 tasks.*tasks\/b\//) });
+    expect(harness.runs.slice(3).map(({ name }) => name[0])).toEqual(["a", "c"]);
+    harness.nightly.invoke = runNightlyState;
+    await harness.upload(moreRows(24), "tasks/a/");
+    expect((await harness.night()).results.map(({ name }) => name)).toEqual(["b", "a"]);
   });
 
   test("stay within the month's money together", async () => {
-    const world = await changedTasks(["a", "b", "c", "d"], { lanes: 4, limits: { maxMonthlyCostUsd: 12 } });
-    world.nightly.finish = (execution) => world.complete(execution, 3);
-    const { runs, notices } = await world.night();
-    expect([runs.length, world.nightly.mostAtOnce]).toEqual([3, 2]);
+    const harness = await changedTasks(["a", "b", "c", "d"], { workers: 4, limits: { maxMonthlyCostUsd: 12 } });
+    harness.nightly.finish = (execution) => harness.complete(execution, 3);
+    const { runs, notices } = await harness.night();
+    expect([runs.length, harness.nightly.mostAtOnce]).toEqual([3, 2]);
     expect(notices.filter(({ status }) => status === "refused")).toHaveLength(1);
-    expect((await readMonth(world.ports.records, world.clock.now)).spentUsd).toBeCloseTo(9 + world.billedUsd());
+    expect((await readMonth(harness.ports.records, harness.clock.now)).spentUsd).toBeCloseTo(9 + harness.billedUsd());
   });
 
   test("by the hundred add no step to the night's own history", async () => {
-    const world = nightlyWorld({ lanes: 8 });
+    const harness = nightlyHarness({ workers: 8 });
     for (const n of range(200)) {
-      await schedule(world.ports.records, { prefix: `tasks/${n}/`, name: `${n}`, seen: "", uploadedAt: 0 });
+      await schedule(harness.ports.records, { prefix: `tasks/${n}/`, name: `${n}`, seen: "", uploadedAt: 0 });
     }
-    world.ports.intakes.describe = async () => ({ status: "SUCCEEDED" });
+    harness.ports.intakes.describe = async () => ({ status: "SUCCEEDED" });
     const ownSteps = [];
-    world.nightly.invoke = (event, ports) => {
-      if (!event.state.prefix) ownSteps.push(event.step);
-      return runNightlyStep(event, ports);
+    harness.nightly.invoke = (event, ports) => {
+      if (!event.state.prefix) ownSteps.push(event.handler);
+      return runNightlyState(event, ports);
     };
-    expect(await world.tick()).toEqual({ tasks: 200 });
-    expect(ownSteps).toEqual(["PlanNight", "CloseNight"]);
+    expect(await harness.tick()).toEqual({ tasks: 200 });
+    expect(ownSteps).toEqual(["PlanNightlyRun", "CloseNightlyRun"]);
   });
 });
 

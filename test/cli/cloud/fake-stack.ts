@@ -5,13 +5,13 @@ import { setTimeout as delay } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { runCloudCommand } from "../../../cli/commands/run-cloud.ts";
 import { runWorkflow } from "../../../cli/engine/run-workflow.ts";
-import { runIntakeStep } from "../../../src/aws/intake/index.ts";
+import { runIntakeState } from "../../../src/aws/intake/index.ts";
 import { storedProgress } from "../../../src/aws/progress.ts";
 import { connectModels } from "../../../src/models/connect.ts";
-import { runStep, stepEvent } from "../../../src/states/index.ts";
+import { runState, stateEvent } from "../../../src/states/index.ts";
 import { openLaptopStores } from "../../../src/store/laptop.ts";
 import definition from "../../../statemachines/espo.asl.json" with { type: "json" };
-import { laptopWorld } from "../../support/laptop-run.ts";
+import { laptopHarness } from "../../support/laptop-run.ts";
 import { scratchFolder } from "../../support/scripted-task.ts";
 import { LIMITS } from "../../support/stack-limits.ts";
 import { captured } from "../commands/output.ts";
@@ -19,8 +19,8 @@ import { captured } from "../commands/output.ts";
 const ARN = "arn:aws:states:us-east-1:111111111111";
 export const SMALL = { train: 8, validation: 8, test: 8, optimizer: { rounds: 0, strategies: 1, resamples: 2 } };
 
-export async function cloudWorld({ settings = {}, files = {}, limits = {} } = {}) {
-  const world = await laptopWorld({ settings: { ...SMALL, ...settings }, files });
+export async function cloudHarness({ settings = {}, files = {}, limits = {} } = {}) {
+  const harness = await laptopHarness({ settings: { ...SMALL, ...settings }, files });
   const stores = openLaptopStores(scratchFolder());
   const uploads: Record<string, string> = {};
   const executions = new Map();
@@ -41,13 +41,13 @@ export async function cloudWorld({ settings = {}, files = {}, limits = {} } = {}
 
   /** As on AWS, stopping the execution does not abort a step that is under way. */
   async function invoke(event, execution) {
-    await hooks.beforeStep(event.step, execution);
+    await hooks.beforeStep(event.handler, execution);
     execution.abort.signal.throwIfAborted();
     const { report, flush } = storedProgress(stores.records, event.state.runId);
-    const models = connectModels({ env: world.server.env });
+    const models = connectModels({ env: harness.server.env });
     const timing = { now: Date.now, sleep: () => delay(1), deadline: Number.POSITIVE_INFINITY };
     const ports = { ...stores, ...timing, models, report, maxWorkers: 2, signal: new AbortController().signal };
-    return runStep(stepEvent.parse(event), ports).finally(flush);
+    return runState(stateEvent.parse(event), ports).finally(flush);
   }
 
   const intakePorts = {
@@ -82,13 +82,13 @@ export async function cloudWorld({ settings = {}, files = {}, limits = {} } = {}
     for (;;) {
       execution.abort.signal.throwIfAborted();
       await hooks.beforeStep(step, execution);
-      state = await runIntakeStep({ step, state, execution: execution.name }, intakePorts);
+      state = await runIntakeState({ handler: step, state, execution: execution.name }, intakePorts);
       if (state.next === "done") return state.outcome;
       if (state.next === "refuse") throw Object.assign(new Error(state.cause), { name: state.error });
       execution.waiting = state.next === "wait";
       if (execution.waiting) await delay(50);
       execution.waiting = false;
-      step = state.next === "admit" ? "Admit" : "Look";
+      step = state.next === "admit" ? "Admit" : "Poll";
     }
   }
 
@@ -135,9 +135,9 @@ export async function cloudWorld({ settings = {}, files = {}, limits = {} } = {}
     stores.close();
   });
 
-  const runInCloud = (options = {}, task = world.folder) =>
-    captured(() => runCloudCommand(task, { cloud: true, home: world.home, deployment, pollMs: 10, ...options }));
-  return { ...world, deployment, stores, uploads, executions, hooks, running, end, settled, runInCloud };
+  const runInCloud = (options = {}, task = harness.folder) =>
+    captured(() => runCloudCommand(task, { cloud: true, home: harness.home, deployment, pollMs: 10, ...options }));
+  return { ...harness, deployment, stores, uploads, executions, hooks, running, end, settled, runInCloud };
 }
 
 export const untilStopped = ({ abort: { signal } }) =>

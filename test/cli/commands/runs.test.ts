@@ -4,14 +4,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { withPlace } from "../../../cli/backend.ts";
 import { runsCommand } from "../../../cli/commands/runs.ts";
 import { showCommand } from "../../../cli/commands/show.ts";
 import { stopCommand } from "../../../cli/commands/stop.ts";
+import { withBackend } from "../../../cli/open-backend.ts";
 import { statusKey } from "../../../src/run/status.ts";
 import { openLaptopStores } from "../../../src/store/laptop.ts";
 import { acquireLaptopLock } from "../../../src/store/lock.ts";
-import { laptopWorld } from "../../support/laptop-run.ts";
+import { laptopHarness } from "../../support/laptop-run.ts";
 import { isReflection, scratchFolder, scriptedModels } from "../../support/scripted-task.ts";
 import { captured } from "./output.ts";
 
@@ -21,7 +21,7 @@ const ESPO = ["--import", "tsx", "cli/main.ts"];
 const inHome =
   (command) =>
   (home, argument = undefined, options = {}) =>
-    captured(() => withPlace({ home }, (place) => command(place, argument, options)));
+    captured(() => withBackend({ home }, (place) => command(place, argument, options)));
 const [runs, show, stop] = [runsCommand, showCommand, stopCommand].map(inHome);
 const listed = async (home, name = undefined) => (await runs(home, name, { json: true })).json().runs;
 
@@ -37,14 +37,14 @@ async function homeWith(...records) {
 /** `espo run` in a process of its own, held at its diagnosis. */
 async function heldRun() {
   const respond = (request) => (isReflection(request) ? new Promise(() => {}) : scriptedModels(request));
-  const world = await laptopWorld({ settings: SMALL, respond });
-  const env = { ...process.env, ...world.server.env, ESPO_HOME: world.home };
-  const child = spawn(process.execPath, [...ESPO, "run", world.folder], { env, stdio: "ignore" });
+  const harness = await laptopHarness({ settings: SMALL, respond });
+  const env = { ...process.env, ...harness.server.env, ESPO_HOME: harness.home };
+  const child = spawn(process.execPath, [...ESPO, "run", harness.folder], { env, stdio: "ignore" });
   const exited = once(child, "exit");
   onTestFinished(() => void child.kill("SIGKILL"));
-  await vi.waitFor(() => expect(world.reflectionRequests()).not.toEqual([]), 100_000);
-  const [{ runId }] = await listed(world.home);
-  return { world, child, exited, runId };
+  await vi.waitFor(() => expect(harness.reflectionRequests()).not.toEqual([]), 100_000);
+  const [{ runId }] = await listed(harness.home);
+  return { harness, child, exited, runId };
 }
 
 describe("with no runs", () => {
@@ -88,29 +88,29 @@ describe("finding runs", () => {
 
 describe("a run in another process", () => {
   it("shows its progress, stops when asked, and then resumes to its summary", async () => {
-    const { world, exited, runId } = await heldRun();
-    const shown = (await show(world.home, runId, { json: true })).json();
+    const { harness, exited, runId } = await heldRun();
+    const shown = (await show(harness.home, runId, { json: true })).json();
     expect(shown).toMatchObject({ status: "running", progress: { phase: expect.stringMatching(/diagnos/i) } });
     expect(shown.costUsd).toBeGreaterThan(0);
 
-    expect((await stop(world.home, runId)).stdout).toContain(`Stopped run ${runId}`);
+    expect((await stop(harness.home, runId)).stdout).toContain(`Stopped run ${runId}`);
     expect(await exited).toEqual([130, null]);
-    expect(await listed(world.home)).toMatchObject([{ status: "stopped" }]);
+    expect(await listed(harness.home)).toMatchObject([{ status: "stopped" }]);
 
-    world.script.respond = scriptedModels;
-    const result = await world.run();
+    harness.script.respond = scriptedModels;
+    const result = await harness.run();
     expect(result.status).toBe("completed");
-    expect((await show(world.home, runId, { json: true })).json()).toEqual(result);
-    expect((await show(world.home, runId)).stdout).toContain(`Verdict: ${result.verdict}`);
-    expect((await stop(world.home, runId)).stdout).toContain("had already ended (completed)");
+    expect((await show(harness.home, runId, { json: true })).json()).toEqual(result);
+    expect((await show(harness.home, runId)).stdout).toContain(`Verdict: ${result.verdict}`);
+    expect((await stop(harness.home, runId)).stdout).toContain("had already ended (completed)");
   });
 
   it("is interrupted once killed, even while another run of its task is going", async () => {
-    const { world, child, exited, runId } = await heldRun();
+    const { harness, child, exited, runId } = await heldRun();
     child.kill("SIGKILL");
     await exited;
-    onTestFinished(await acquireLaptopLock(world.home, "routing"));
-    expect(await listed(world.home)).toMatchObject([{ status: "interrupted" }]);
-    expect((await stop(world.home, runId, { json: true })).json().status).toBe("stopped");
+    onTestFinished(await acquireLaptopLock(harness.home, "routing"));
+    expect(await listed(harness.home)).toMatchObject([{ status: "interrupted" }]);
+    expect((await stop(harness.home, runId, { json: true })).json().status).toBe("stopped");
   });
 });

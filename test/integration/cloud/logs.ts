@@ -10,8 +10,8 @@ export function logs(deployed: () => Cloud) {
     const { invocations, logs } = deployed().lambda;
     const steps = invocations.map(({ payload }) => JSON.parse(payload)).filter(({ state }) => state?.attempt);
     const entries = logs.filter(({ line }) => line.startsWith("{")).map(({ line }) => JSON.parse(line));
-    const logged = entries.filter(({ step, runId, durationMs }) => step && runId && durationMs >= 0);
-    const summary = ({ step, runId, attempt }) => `${runId} ${attempt} ${step}`;
+    const logged = entries.filter(({ handler, runId, durationMs }) => handler && runId && durationMs >= 0);
+    const summary = ({ handler, runId, attempt }) => `${runId} ${attempt} ${handler}`;
 
     expect(steps.length).toBeGreaterThan(0);
     expect(
@@ -19,7 +19,7 @@ export function logs(deployed: () => Cloud) {
         .filter(({ attempt }) => attempt)
         .map(summary)
         .sort(),
-    ).toEqual(steps.map(({ step, state }) => summary({ step, ...state })).sort());
+    ).toEqual(steps.map(({ handler, state }) => summary({ handler, ...state })).sort());
   });
 
   test("name the run in the gateway's entries", () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { mergingWorld } from "../../optimizers/gepa/support.ts";
+import { mergingHarness } from "../../optimizers/gepa/support.ts";
 import type { Cloud } from "../../support/cloud/deploy.ts";
 import { tinyTask } from "../../support/cloud/tasks.ts";
-import { laptopWorld } from "../../support/laptop-run.ts";
+import { laptopHarness } from "../../support/laptop-run.ts";
 import { isProposal, ruleFor, scriptedModels, TOPICS, taskFiles } from "../../support/scripted-task.ts";
 
 export function optimizers(deployed: () => Cloud) {
@@ -13,7 +13,7 @@ export function optimizers(deployed: () => Cloud) {
     await cloud.bus.idle();
     expect(await cloud.statuses(name)).toEqual(["SUCCEEDED"]);
     const result = await cloud.result(name);
-    expect(result).toEqual(await (await laptopWorld({ files, respond })).run());
+    expect(result).toEqual(await (await laptopHarness({ files, respond })).run());
     return result;
   }
 
@@ -27,7 +27,7 @@ export function optimizers(deployed: () => Cloud) {
   });
 
   test("gives the laptop's result for a program of two steps, which a merge wins", async () => {
-    const { settings, files, respond } = mergingWorld({ name: "merged", test: 2 });
+    const { settings, files, respond } = mergingHarness({ name: "merged", test: 2 });
     const result = await runInBothPlaces("merged", { ...taskFiles(settings), ...files }, respond);
     expect(result.candidates.at(-1)).toMatchObject({ id: result.winner.id, origin: "merge" });
   });

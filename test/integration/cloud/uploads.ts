@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Cloud } from "../../support/cloud/deploy.ts";
 import { requestsOf, tinyTask } from "../../support/cloud/tasks.ts";
-import { laptopWorld } from "../../support/laptop-run.ts";
+import { laptopHarness } from "../../support/laptop-run.ts";
 import { isDiagnosis, scriptedModels } from "../../support/scripted-task.ts";
 
 const WRONG_KEY = "sk-ant-wrong-key-for-tests";
@@ -30,7 +30,7 @@ export function uploads(deployed: () => Cloud) {
     expect(await cloud.statuses("routing")).toEqual(["SUCCEEDED"]);
     const result = await cloud.result("routing");
     expect(result).toMatchObject({ status: "completed", verdict: "better", seed: 7 });
-    expect(result).toEqual(await (await laptopWorld({ files })).run());
+    expect(result).toEqual(await (await laptopHarness({ files })).run());
     expect(requestsOf(cloud, "routing")).toHaveLength(result.usage.studentCalls + result.usage.reflectionCalls);
     const folder = `results/routing/${result.runId}/`;
     expect(await cloud.stores.files.read(`${folder}prompt.md`)).toBe(result.winner.prompt);
@@ -91,7 +91,7 @@ export function uploads(deployed: () => Cloud) {
 
     expect(await cloud.statuses("bad")).toEqual(["FAILED", "SUCCEEDED"]);
     const resumed = await cloud.result("bad");
-    expect(resumed).toEqual({ ...(await (await laptopWorld({ files })).run()), runId: failed.runId });
+    expect(resumed).toEqual({ ...(await (await laptopHarness({ files })).run()), runId: failed.runId });
     const paid = requestsOf(cloud, "bad").filter(({ tokens }) => tokens.output > 0);
     expect(paid).toHaveLength(resumed.usage.studentCalls + resumed.usage.reflectionCalls);
     expect(noticesOf(cloud, "bad").slice(-2)).toMatchObject([{ status: "failed" }, { status: "completed" }]);

@@ -4,13 +4,13 @@ import { ANGLES, angleAt, coproRequest } from "../../../src/optimizers/copro/pro
 import { bestFirst, shownAttempts } from "../../../src/optimizers/copro/tried-instructions.ts";
 import { splitSteps } from "../../../src/task/program.ts";
 import { demosIn, oneStepModels, programModels } from "../../demos/harness.ts";
-import { memoryWorld } from "../../support/memory-run.ts";
+import { memoryHarness } from "../../support/memory-run.ts";
 import { currentPromptIn, isReflection, STARTING_PROMPT, textOf } from "../../support/scripted-task.ts";
-import { TOPIC_PROMPT, twoStepWorld } from "../../support/two-step-task.ts";
+import { TOPIC_PROMPT, twoStepHarness } from "../../support/two-step-task.ts";
 
 const SMALL = { train: 8, validation: 8, test: 8 };
-const worldOf = (optimizer, respond = oneStepModels, files = {}) =>
-  memoryWorld({ settings: { ...SMALL, optimizer: { name: "copro", ...optimizer } }, respond, files });
+const harnessOf = (optimizer, respond = oneStepModels, files = {}) =>
+  memoryHarness({ settings: { ...SMALL, optimizer: { name: "copro", ...optimizer } }, respond, files });
 const scoresIn = (text) => [...text.matchAll(/<attempt>\nScore: ([\d.]+)/g)].map(([, score]) => Number(score));
 const attempt = (instruction, score) => ({ instruction, score, candidate: "c1" });
 
@@ -31,13 +31,13 @@ test("the worst attempts make way when the context is short", () => {
 });
 
 test("by default it scores 30 prompts, from requests that differ and show no row", async () => {
-  const world = worldOf({});
-  const { candidates, winner } = await world.run();
+  const harness = harnessOf({});
+  const { candidates, winner } = await harness.run();
   expect([0, 1, 2].map((depth) => candidates.filter(({ round }) => round === depth).length)).toEqual([10, 10, 10]);
   const best = Math.max(...candidates.map(({ validationScore }) => validationScore));
   expect(candidates.find(({ id }) => id === winner.id).validationScore).toBe(best);
 
-  const texts = world.reflectionRequests().map(textOf);
+  const texts = harness.reflectionRequests().map(textOf);
   expect(new Set(texts).size).toBe(29);
   expect(texts.join()).not.toMatch(/ticket \d/);
   expect(ANGLES.filter((angle) => texts.slice(0, 9).some((text) => text.includes(angle)))).toHaveLength(9);
@@ -51,7 +51,7 @@ test("a model that repeats itself is asked once more, and what fails the screen 
     if (!isReflection(request)) return oneStepModels(request);
     return JSON.stringify({ prompt: textOf(request).includes("was refused") ? "Route {{it}}." : "Route it." });
   };
-  const { candidates, refused } = await worldOf({ breadth: 3, depth: 1 }, respond).run();
+  const { candidates, refused } = await harnessOf({ breadth: 3, depth: 1 }, respond).run();
   expect(candidates.map(({ prompt }) => prompt)).toEqual([STARTING_PROMPT, "Route it."]);
   expect(refused.map(({ kind }) => kind)).toEqual(["duplicate", "variables"]);
 });
@@ -59,15 +59,15 @@ test("a model that repeats itself is asked once more, and what fails the screen 
 test("a prompt's demos stay, unseen by reflection", async () => {
   const shown = "<example_input>\nabout eggs\n</example_input>\n<example_reply>\ngreen\n</example_reply>";
   const files = { "prompt.md": `${STARTING_PROMPT}\n\n<solved_examples>\n${shown}\n</solved_examples>` };
-  const world = worldOf({ breadth: 3, depth: 1 }, oneStepModels, files);
-  const { candidates } = await world.run();
+  const harness = harnessOf({ breadth: 3, depth: 1 }, oneStepModels, files);
+  const { candidates } = await harness.run();
   expect(candidates.map(({ prompt }) => demosIn(prompt).length)).toEqual([1, 1, 1]);
-  expect(world.reflectionRequests().map(currentPromptIn)).toEqual([STARTING_PROMPT, STARTING_PROMPT]);
+  expect(harness.reflectionRequests().map(currentPromptIn)).toEqual([STARTING_PROMPT, STARTING_PROMPT]);
 });
 
 test("each step is tried beside the other's best, and its older instructions again", async () => {
   const optimizer = { name: "copro", breadth: 2, depth: 2, samples: 1 };
-  const { candidates, winner } = await memoryWorld(twoStepWorld({ ...SMALL, optimizer }, programModels)).run();
+  const { candidates, winner } = await memoryHarness(twoStepHarness({ ...SMALL, optimizer }, programModels)).run();
   expect(winner.testScore).toBe(1);
   const programs = candidates.map(({ prompt }) => splitSteps(prompt));
   expect(programs[2].get("topic")).toBe(programs[1].get("topic"));

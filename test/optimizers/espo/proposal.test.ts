@@ -1,11 +1,11 @@
 import { range } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { estimateTokens } from "../../../src/models/cost.ts";
-import { noDiagnosis } from "../../../src/optimizers/espo/diagnosis.ts";
 import { STRATEGIES } from "../../../src/optimizers/espo/prompts/strategies.ts";
 import { draftProposal } from "../../../src/optimizers/espo/proposal.ts";
 import { findCopy } from "../../../src/reflection/copied-text.ts";
 import { screenProposal } from "../../../src/reflection/screening.ts";
+import { noDiagnosis } from "../../../src/run/diagnosis.ts";
 
 const KEEP = "Never give legal advice.";
 const PROMPT = `Route {{ticket}} to a queue, and write to help@acme.example if unsure. ${KEEP}`;

@@ -2,8 +2,8 @@ import { countBy } from "es-toolkit";
 import { expect, test } from "vitest";
 import { racingPairs, searchRows } from "../../../src/optimizers/espo/racing.ts";
 import { espoSettings } from "../../../src/optimizers/espo/settings.ts";
-import { runStep } from "../../../src/states/index.ts";
-import { laptopWorld } from "../../support/laptop-run.ts";
+import { runState } from "../../../src/states/index.ts";
+import { laptopHarness } from "../../support/laptop-run.ts";
 import { textOf } from "../../support/scripted-task.ts";
 
 const rowsScored = (result) => countBy(result.candidates, (candidate) => candidate.validationRows);
@@ -23,19 +23,19 @@ test("ten candidates race from 50 rows to 300 in 800 more calls", () => {
 });
 
 test("the leaders are scored on more and more rows, and the bootstrap decides among the last two", async () => {
-  const world = await laptopWorld({ settings: SETTINGS });
-  const twice = (event, ports) => runStep(event, ports).then(() => runStep(event, ports));
-  const result = await world.run({ invokeStep: twice });
+  const harness = await laptopHarness({ settings: SETTINGS });
+  const twice = (event, ports) => runState(event, ports).then(() => runState(event, ports));
+  const result = await harness.run({ invokeState: twice });
 
   expect(rowsScored(result)).toEqual({ 50: 4, 150: 1, 200: 2 });
-  expect(world.studentRequests().filter((request) => textOf(request).startsWith("validation"))).toHaveLength(750);
+  expect(harness.studentRequests().filter((request) => textOf(request).startsWith("validation"))).toHaveLength(750);
   const finalists = result.candidates.filter((candidate) => candidate.wins !== null);
   expect(finalists.map((candidate) => candidate.validationRows)).toEqual([200, 200]);
   expect(finalists.map((candidate) => candidate.id)).toContain(result.winner.id);
 });
 
 test("a heat that the cap ends is decided on the rows that all its runners have, and the run is still tested", async () => {
-  const result = await (await laptopWorld({ settings: { ...SETTINGS, maxCalls: 550 } })).run();
+  const result = await (await laptopHarness({ settings: { ...SETTINGS, maxCalls: 550 } })).run();
   expect(result).toMatchObject({ status: "budget_exhausted", rows: { test: 16 } });
   expect(result.candidates.filter((candidate) => candidate.wins !== null)).toHaveLength(3);
   expect(result.usage.studentCalls + result.usage.reflectionCalls).toBeLessThanOrEqual(550);

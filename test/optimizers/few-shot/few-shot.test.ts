@@ -2,16 +2,16 @@ import { expect, test } from "vitest";
 import { HOLDS_ROWS, NO_DEMOS } from "../../../src/demos/rounds.ts";
 import { STARTS_WITH_ROWS } from "../../../src/demos/text.ts";
 import { demosIn, learningStudent, oneStepModels } from "../../demos/harness.ts";
-import { memoryWorld } from "../../support/memory-run.ts";
+import { memoryHarness } from "../../support/memory-run.ts";
 import { STARTING_PROMPT, taskFiles, textOf, ticketsCsv, writeFiles } from "../../support/scripted-task.ts";
 
-const worldOf = (settings = {}, respond = oneStepModels, files = {}) =>
-  memoryWorld({ settings: { optimizer: "few-shot", validation: 8, ...settings }, respond, files });
+const harnessOf = (settings = {}, respond = oneStepModels, files = {}) =>
+  memoryHarness({ settings: { optimizer: "few-shot", validation: 8, ...settings }, respond, files });
 
 test("adds the student's own replies and labelled rows to the same instruction, and says so", async () => {
   const respond = (request) => `<think>Hm.</think>Plainly <answer>${learningStudent(request)}</answer>`;
-  const world = worldOf({ extract: { tag: "answer" } }, respond);
-  const { prompt, verdict, notes, runId } = await world.run();
+  const harness = harnessOf({ extract: { tag: "answer" } }, respond);
+  const { prompt, verdict, notes, runId } = await harness.run();
   expect(verdict).toBe("better");
   expect(prompt.startsWith(`${STARTING_PROMPT}\n\n<solved_examples>`)).toBe(true);
   expect(demosIn(prompt).map(({ reply }) => reply.replace(/red|green|blue/, "X"))).toEqual([
@@ -19,15 +19,15 @@ test("adds the student's own replies and labelled rows to the same instruction, 
     ...Array(12).fill("<answer>X</answer>"),
   ]);
   expect(notes).toEqual([HOLDS_ROWS]);
-  const summary = await world.ports.files.read(`results/routing/${runId}/summary.md`);
+  const summary = await harness.ports.files.read(`results/routing/${runId}/summary.md`);
   expect(summary).toMatch("The diff is left out");
   expect(summary).not.toMatch("train ticket");
-  expect(world.reflectionRequests()).toEqual([]);
+  expect(harness.reflectionRequests()).toEqual([]);
 });
 
 test("tests the demos even where they do harm, and keeps the starting prompt", async () => {
   const respond = (request) => (demosIn(request.system).length > 0 ? "unsure" : learningStudent(request));
-  const { verdict, prompt, winner } = await worldOf({}, respond).run();
+  const { verdict, prompt, winner } = await harnessOf({}, respond).run();
   expect([verdict, prompt, winner.id]).toEqual(["worse", STARTING_PROMPT, "c1"]);
 });
 
@@ -42,7 +42,7 @@ test("under a judge, with no answer column, only replies that the judge passed a
     const judge = (request) =>
       JSON.stringify({ reason: "Read.", grade: liked.test(textOf(request)) ? "full" : "little" });
     const respond = (request) => (request.schema ? judge(request) : learningStudent(request));
-    return worldOf({ metric: { rubric: "It names a queue." } }, respond, files).run();
+    return harnessOf({ metric: { rubric: "It names a queue." } }, respond, files).run();
   };
   expect(demosIn((await run(/\nred\n/)).winner.prompt).map(({ reply }) => reply)).toEqual(["red", "red", "red"]);
 
@@ -54,10 +54,10 @@ test.each([
   [{ name: "few-shot", labelled: 8 }, 8],
   [{ name: "mipro", trials: 4 }, 4],
 ])("%j replaces the demos of the current version", async (optimizer, most) => {
-  const world = worldOf({ promote: "auto" });
-  const first = await world.run();
-  writeFiles(world.folder, taskFiles({ optimizer, validation: 8, test: 8 }));
-  const { candidates } = await world.run();
+  const harness = harnessOf({ promote: "auto" });
+  const first = await harness.run();
+  writeFiles(harness.folder, taskFiles({ optimizer, validation: 8, test: 8 }));
+  const { candidates } = await harness.run();
 
   expect(candidates[0].prompt).toBe(first.winner.prompt);
   expect(Math.max(...candidates.slice(1).map(({ prompt }) => demosIn(prompt).length))).toBe(most);
@@ -65,26 +65,28 @@ test.each([
 });
 
 test("a later run of another optimizer says that it starts from training rows", async () => {
-  const world = worldOf({ promote: "auto" });
-  await world.run();
-  writeFiles(world.folder, taskFiles({ optimizer: { name: "gepa", metricCalls: 9 }, validation: 8, test: 8 }));
-  expect((await world.run()).notes).toContain(STARTS_WITH_ROWS);
+  const harness = harnessOf({ promote: "auto" });
+  await harness.run();
+  writeFiles(harness.folder, taskFiles({ optimizer: { name: "gepa", metricCalls: 9 }, validation: 8, test: 8 }));
+  expect((await harness.run()).notes).toContain(STARTS_WITH_ROWS);
 });
 
 test("a reflection model that the task names is not checked, and needs no GPU", async () => {
-  const world = worldOf({ reflection: "ollama/qwen3", test: 8 });
+  const harness = harnessOf({ reflection: "ollama/qwen3", test: 8 });
   const checked = [];
   const preflight = async ({ provider }) => {
     checked.push(provider);
     return [];
   };
-  const result = await world.run({ ports: { host: { kind: "none" }, models: { ...world.ports.models, preflight } } });
+  const result = await harness.run({
+    ports: { host: { kind: "none" }, models: { ...harness.ports.models, preflight } },
+  });
   expect([result.status, checked]).toEqual(["completed", ["anthropic"]]);
 });
 
 test("needs no reflection model, and the report names none", async () => {
-  const world = worldOf({ reflection: undefined, test: 8 });
-  const { status, reflection, runId } = await world.run();
+  const harness = harnessOf({ reflection: undefined, test: 8 });
+  const { status, reflection, runId } = await harness.run();
   expect([status, reflection]).toEqual(["completed", null]);
-  expect(await world.ports.files.read(`results/routing/${runId}/report.html`)).toMatch("few-shot, with seed 0.");
+  expect(await harness.ports.files.read(`results/routing/${runId}/report.html`)).toMatch("few-shot, with seed 0.");
 });

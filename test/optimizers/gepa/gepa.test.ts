@@ -3,12 +3,12 @@ import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../../src/base/random.ts";
 import { requestKey } from "../../../src/models/request-key.ts";
 import { gepaCalls, metricCallsOf } from "../../../src/optimizers/gepa/budget.ts";
-import { seededChance } from "../../../src/optimizers/gepa/rng.ts";
+import { seededRng } from "../../../src/optimizers/gepa/rng.ts";
 import { gepaSettingsOf } from "../../../src/optimizers/gepa/settings.ts";
-import { runStep } from "../../../src/states/index.ts";
+import { runState } from "../../../src/states/index.ts";
 import { joinSteps } from "../../../src/task/program.ts";
-import { laptopWorld, withoutUsage } from "../../support/laptop-run.ts";
-import { memoryWorld } from "../../support/memory-run.ts";
+import { laptopHarness, withoutUsage } from "../../support/laptop-run.ts";
+import { memoryHarness } from "../../support/memory-run.ts";
 import {
   currentPromptIn,
   isReflection,
@@ -20,7 +20,7 @@ import {
   textOf,
 } from "../../support/scripted-task.ts";
 import { ROUTE_PROMPT, STEPS, TOPIC_PROMPT, taught } from "../../support/two-step-task.ts";
-import { mergingWorld, proposing } from "./support.ts";
+import { mergingHarness, proposing } from "./support.ts";
 
 const small = (optimizer = {}, more = {}) => ({
   train: 8,
@@ -31,7 +31,7 @@ const small = (optimizer = {}, more = {}) => ({
   ...more,
 });
 const reflecting = (reflect) => (request) => (isReflection(request) ? reflect(request) : scriptedStudent(request));
-const repeats = (world) => world.requests.length - Object.keys(countBy(world.requests, requestKey)).length;
+const repeats = (harness) => harness.requests.length - Object.keys(countBy(harness.requests, requestKey)).length;
 
 test("one iteration on three word problems takes the minibatch from 1 of 3 to 3 of 3, and accepts the child", async () => {
   const starting = "Answer the word problem.";
@@ -43,7 +43,7 @@ test("one iteration on three word problems takes the minibatch from 1 of 3 to 3 
   ];
   const held = ["Four stamps at $0.60 each come to what?", "2.40", "$2.4", ""];
   const csv = (rows) => ["text,answer,feedback", ...rows.map(([text, gold, , why]) => [text, gold, why])].join("\n");
-  const world = memoryWorld({
+  const harness = memoryHarness({
     settings: { test: 0, optimizer: { name: "gepa", metricCalls: 2 } },
     files: { "prompt.md": starting, "train.csv": csv(problems), "validation.csv": csv([held]) },
     respond(request) {
@@ -52,16 +52,16 @@ test("one iteration on three word problems takes the minibatch from 1 of 3 to 3 
       return request.system === improved ? gold : weak;
     },
   });
-  const result = await world.run();
+  const result = await harness.run();
 
-  const [reflection, ...others] = world.reflectionRequests().map(textOf);
+  const [reflection, ...others] = harness.reflectionRequests().map(textOf);
   expect(others).toEqual([]);
   for (const [text, gold, weak, why] of problems) {
     expect(reflection).toContain(`<input>${text}</input>\n<reply>${weak}</reply>\n<expected>${gold}</expected>`);
     expect(reflection).toContain(why);
   }
   expect(reflection).not.toContain("stamps");
-  expect(world.studentRequests().map(({ system }) => system)).toEqual([
+  expect(harness.studentRequests().map(({ system }) => system)).toEqual([
     ...Array(1 + 3).fill(starting),
     ...Array(3 + 1).fill(improved),
   ]);
@@ -75,7 +75,7 @@ test("one iteration on three word problems takes the minibatch from 1 of 3 to 3 
 
 describe("a program of two steps", () => {
   test("gets a merge that beats both of its parents", async () => {
-    const result = await (await laptopWorld(mergingWorld())).run();
+    const result = await (await laptopHarness(mergingHarness())).run();
     const program = (topic, route) => joinSteps(Object.entries({ topic, route }));
     expect(result.candidates).toMatchObject([
       { validationScore: 2 / 8 },
@@ -92,18 +92,18 @@ describe("a program of two steps", () => {
   });
 
   test("shows each reflection its own step's input and reply", async () => {
-    const world = memoryWorld(mergingWorld());
-    await world.run();
-    const [topic, route] = world.reflectionRequests().map(textOf);
+    const harness = memoryHarness(mergingHarness());
+    await harness.run();
+    const [topic, route] = harness.reflectionRequests().map(textOf);
     expect(topic).toMatch(/<input>train ticket \d about boats<\/input>\n<reply>boats<\/reply>/);
     expect(route).toContain("<input>boats</input>\n<reply>green</reply>");
   });
 
   test("never reflects on a fixed step", async () => {
-    const world = memoryWorld(mergingWorld({ steps: [{ ...STEPS[0], fixed: true }, STEPS[1]] }));
-    const { winner } = await world.run();
+    const harness = memoryHarness(mergingHarness({ steps: [{ ...STEPS[0], fixed: true }, STEPS[1]] }));
+    const { winner } = await harness.run();
     expect(winner.testScore).toBe(5 / 8);
-    for (const request of world.reflectionRequests()) expect(currentPromptIn(request)).toContain(ROUTE_PROMPT);
+    for (const request of harness.reflectionRequests()) expect(currentPromptIn(request)).toContain(ROUTE_PROMPT);
   });
 });
 
@@ -115,18 +115,21 @@ describe("gepa-constrained", () => {
     const respond = reflecting((request) =>
       proposing(padded(textOf(request).includes("An earlier answer") ? most : most + 1)),
     );
-    const world = memoryWorld({ settings: small({ name: "gepa-constrained", minibatch: 8, metricCalls: 9 }), respond });
-    const result = await world.run();
-    expect(textOf(world.reflectionRequests()[0])).toContain(`${most} characters at most`);
+    const harness = memoryHarness({
+      settings: small({ name: "gepa-constrained", minibatch: 8, metricCalls: 9 }),
+      respond,
+    });
+    const result = await harness.run();
+    expect(textOf(harness.reflectionRequests()[0])).toContain(`${most} characters at most`);
     expect(result.refused).toMatchObject([{ kind: "longer", attempt: 1 }]);
     expect(result.winner.prompt).toBe(padded(most));
   });
 
   test("is the only one of the two with a limit", async () => {
     const respond = reflecting(() => proposing(padded(5 * most)));
-    const result = await memoryWorld({ settings: small({ minibatch: 8, metricCalls: 9 }), respond }).run();
+    const result = await memoryHarness({ settings: small({ minibatch: 8, metricCalls: 9 }), respond }).run();
     expect(result.winner.prompt).toBe(padded(5 * most));
-    await expect(memoryWorld({ settings: small({ maxLengthRatio: 2 }) }).run()).rejects.toThrow(/maxLengthRatio/);
+    await expect(memoryHarness({ settings: small({ maxLengthRatio: 2 }) }).run()).rejects.toThrow(/maxLengthRatio/);
   });
 });
 
@@ -147,7 +150,7 @@ describe("the budget", () => {
     ["never gains", reflecting((request) => proposing(`Route it, ${request.sample % 1000}.`))],
     ["is always refused", reflecting(() => "No.")],
   ])("is forecast with a range that holds a run that %s", async (_, respond) => {
-    const { usage } = await memoryWorld({ settings: small({}, { test: 0 }), respond }).run();
+    const { usage } = await memoryHarness({ settings: small({}, { test: 0 }), respond }).run();
     const [low, high] = ["low", "high"].map((end) => gepaCalls(settingsOf({ metricCalls: 60 }), size(8), end));
     expect(usage.studentCalls).toBeGreaterThanOrEqual(low.pairs);
     expect(usage.studentCalls).toBeLessThanOrEqual(high.pairs);
@@ -155,18 +158,18 @@ describe("the budget", () => {
   });
 
   test("counts stored replies too, so a second run takes the same course", async () => {
-    const world = memoryWorld({ settings: small() });
-    const first = await world.run();
-    const second = await world.run({ overrides: { maxCostUsd: 4 } });
+    const harness = memoryHarness({ settings: small() });
+    const first = await harness.run();
+    const second = await harness.run({ overrides: { maxCostUsd: 4 } });
     expect(second.runId).not.toBe(first.runId);
     expect(second.candidates).toEqual(first.candidates);
     expect(second.usage.reflectionCalls).toBe(0);
   });
 
   test.each([64, 70, 78, 86])("gives way to a cap of %i calls, and the run ends tested", async (maxCalls) => {
-    const world = memoryWorld({ settings: small({ metricCalls: "heavy" }, { maxCalls }) });
-    const result = await world.run();
-    expect(world.requests.length).toBeLessThanOrEqual(maxCalls);
+    const harness = memoryHarness({ settings: small({ metricCalls: "heavy" }, { maxCalls }) });
+    const result = await harness.run();
+    expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);
     expect(result).toMatchObject({ status: "budget_exhausted", rows: { test: 16 } });
     const scores = result.candidates.map(({ validationScore }) => validationScore ?? 0);
     expect(result.winner.id).toBe(`c${scores.indexOf(Math.max(...scores))}`);
@@ -174,16 +177,19 @@ describe("the budget", () => {
 
   test("gives way to a cap in dollars that the minibatches use up", async () => {
     const respond = (request) => ({ text: queueOf(/about (\w+)/.exec(textOf(request))[1]), output: 4000 });
-    const world = memoryWorld({ settings: small({ metricCalls: "heavy" }, { train: 200, maxCostUsd: 0.5 }), respond });
-    expect(await world.run()).toMatchObject({ status: "budget_exhausted", verdict: "unchanged" });
-    expect(world.billedUsd()).toBeLessThanOrEqual(0.5);
-    expect(world.requests.filter((request) => textOf(request).startsWith("train")).length).toBeGreaterThan(3);
+    const harness = memoryHarness({
+      settings: small({ metricCalls: "heavy" }, { train: 200, maxCostUsd: 0.5 }),
+      respond,
+    });
+    expect(await harness.run()).toMatchObject({ status: "budget_exhausted", verdict: "unchanged" });
+    expect(harness.billedUsd()).toBeLessThanOrEqual(0.5);
+    expect(harness.requests.filter((request) => textOf(request).startsWith("train")).length).toBeGreaterThan(3);
   });
 });
 
 test("a parent is drawn in proportion to its weight, and ancestors that all score 0 alike", () => {
   const shares = (weights) => {
-    const drawn = countBy(range(2000), (iteration) => seededChance(0, iteration).pick(new Map(weights)));
+    const drawn = countBy(range(2000), (iteration) => seededRng(0, iteration).pick(new Map(weights)));
     return weights.map(([key]) => (drawn[key] ?? 0) / 2000);
   };
   const near = (...expected) => expected.map((share) => expect.closeTo(share, 1));
@@ -195,20 +201,20 @@ describe("when every reflection call", () => {
   test.each([401, 529])(
     "fails with %i, the run fails with the cause, and resumes once it is mended",
     async (status) => {
-      const world = await laptopWorld({ settings: small(), respond: reflecting(() => ({ status })) });
-      const failed = await world.run();
+      const harness = await laptopHarness({ settings: small(), respond: reflecting(() => ({ status })) });
+      const failed = await harness.run();
       expect(failed.status).toBe("failed");
       expect(failed.error.message).toMatch(status === 401 ? /key/ : /is not answering/);
 
-      world.script.respond = scriptedModels;
-      const clean = await memoryWorld({ settings: small() }).run();
-      expect((await world.run()).candidates).toEqual(clean.candidates);
+      harness.script.respond = scriptedModels;
+      const clean = await memoryHarness({ settings: small() }).run();
+      expect((await harness.run()).candidates).toEqual(clean.candidates);
     },
   );
 
   test("is cut off, the search stops after ten iterations and says why", async () => {
     const respond = reflecting(() => ({ text: '{"prompt": "Route', stop: "cut-off" }));
-    const result = await memoryWorld({ settings: small({ metricCalls: "heavy" }), respond }).run();
+    const result = await memoryHarness({ settings: small({ metricCalls: "heavy" }), respond }).run();
     expect(result).toMatchObject({ verdict: "unchanged", usage: { reflectionCalls: 20 } });
     expect(result.notes.join("\n")).toMatch(/refused.*\(cut-off: 20\).*10 reflections in a row/s);
   });
@@ -218,8 +224,8 @@ describe("a run with a merge gives the same result", () => {
   const never = new Promise(() => {});
 
   /** From the write that `fatal` names on, no store or model answers, so nothing cleans up. */
-  function runUntil(world, fatal) {
-    const { records, models } = world.ports;
+  function runUntil(harness, fatal) {
+    const { records, models } = harness.ports;
     return new Promise((resolve, reject) => {
       let dead = false;
       const die = () => setImmediate(resolve) && never;
@@ -228,10 +234,10 @@ describe("a run with a merge gives the same result", () => {
         return dead ? die() : records.put(key, ...rest);
       };
       const send = (...args) => (dead ? die() : models.send(...args));
-      world.run({ ports: { records: { ...records, put }, models: { ...models, send } } }).then(resolve, reject);
+      harness.run({ ports: { records: { ...records, put }, models: { ...models, send } } }).then(resolve, reject);
     });
   }
-  const merging = () => memoryWorld(mergingWorld({ concurrency: 1 }));
+  const merging = () => memoryHarness(mergingHarness({ concurrency: 1 }));
 
   test("when killed at any of its decisions and started again", async () => {
     const writes = [];
@@ -244,11 +250,11 @@ describe("a run with a merge gives the same result", () => {
     expect(points.length).toBeGreaterThan(20);
 
     for (const point of points) {
-      const world = merging();
+      const harness = merging();
       let written = 0;
-      expect(await runUntil(world, () => written++ === point)).toBeUndefined();
-      expect(withoutUsage(await world.run()), writes[point]).toEqual(withoutUsage(clean));
-      expect(repeats(world), writes[point]).toBeLessThanOrEqual(1);
+      expect(await runUntil(harness, () => written++ === point)).toBeUndefined();
+      expect(withoutUsage(await harness.run()), writes[point]).toEqual(withoutUsage(clean));
+      expect(repeats(harness), writes[point]).toBeLessThanOrEqual(1);
     }
   });
 
@@ -256,7 +262,7 @@ describe("a run with a merge gives the same result", () => {
     ["one after the other", async (step) => (await step()) && step()],
     ["at once", async (step) => (await Promise.all([step(), step()]))[0]],
   ])("when every step runs twice, %s", async (_, twice) => {
-    const result = await merging().run({ invokeStep: (event, ports) => twice(() => runStep(event, ports)) });
+    const result = await merging().run({ invokeState: (event, ports) => twice(() => runState(event, ports)) });
     expect(withoutUsage(result)).toEqual(withoutUsage(await merging().run()));
   });
 });

@@ -3,12 +3,12 @@ import { countBy, range, sum } from "es-toolkit";
 import { expect, test } from "vitest";
 import { runWorkflow } from "../../../cli/engine/run-workflow.ts";
 import { createRun } from "../../../src/lifecycle/create-run.ts";
-import { readResult } from "../../../src/lifecycle/ending.ts";
-import { MOST_CHILDREN_IN_MAPS } from "../../../src/optimizers/gepa/states.ts";
-import { runStep, stepEvent } from "../../../src/states/index.ts";
+import { MAX_CHILDREN_IN_MAPS } from "../../../src/optimizers/gepa/states.ts";
+import { readResult } from "../../../src/results/result-file.ts";
+import { runState, stateEvent } from "../../../src/states/index.ts";
 import { loadTask } from "../../../src/task-file/load-task.ts";
 import definition from "../../../statemachines/espo.asl.json" with { type: "json" };
-import { memoryWorld } from "../../support/memory-run.ts";
+import { memoryHarness } from "../../support/memory-run.ts";
 import { currentPromptIn, isReflection, queueOf, textOf } from "../../support/scripted-task.ts";
 import { proposing } from "./support.ts";
 
@@ -24,16 +24,16 @@ const typesIn = ({ States }) =>
 const TYPES = Object.fromEntries(typesIn(definition));
 
 /** One execution, with Lambda's deadline. `beforeStep` may throw. */
-async function execute(world, attempt, beforeStep = (_event) => {}) {
-  const { ports, clock, folder } = world;
+async function execute(harness, attempt, beforeStep = (_event) => {}) {
+  const { ports, clock, folder } = harness;
   const run = await createRun(ports, await loadTask(folder), clock.now);
   const [states, evolutions] = [[], []];
   const invoke = async (_name, payload) => {
-    const event = stepEvent.parse(payload);
+    const event = stateEvent.parse(payload);
     beforeStep(event);
     const began = clock.now;
-    const output = await runStep(event, { ...ports, deadline: began + LAMBDA_MS }).catch((error) => error);
-    if (event.own === "Evolve") evolutions.push({ end: output.next ?? output.name, ms: clock.now - began });
+    const output = await runState(event, { ...ports, deadline: began + LAMBDA_MS }).catch((error) => error);
+    if (event.handler === "Evolve") evolutions.push({ end: output.next ?? output.name, ms: clock.now - began });
     if (output instanceof Error) throw output;
     return output;
   };
@@ -57,12 +57,12 @@ const rightAnswer = (request) => queueOf(/about (\w+)/.exec(textOf(request))[1])
 /** A training row is answered wrongly once and then rightly. So every iteration accepts a child: the most that a budget can buy. */
 function everImproving(metricCalls, msToReflect = 0) {
   const optimizer = { name: "gepa", metricCalls, minibatch: 1 };
-  const world = memoryWorld({ settings: { train: 300, validation: 1, test: 1, optimizer } });
+  const harness = memoryHarness({ settings: { train: 300, validation: 1, test: 1, optimizer } });
   const asked = new Set();
   let edition = 0;
-  world.script.respond = (request) => {
+  harness.script.respond = (request) => {
     if (isReflection(request)) {
-      world.clock.now += msToReflect;
+      harness.clock.now += msToReflect;
       return proposing(`${currentPromptIn(request).split("\n")[0]}\nEdition ${++edition}.`);
     }
     if (!textOf(request).startsWith("train")) return rightAnswer(request);
@@ -70,16 +70,16 @@ function everImproving(metricCalls, msToReflect = 0) {
     asked.add(textOf(request));
     return isChild ? rightAnswer(request) : "unsure";
   };
-  return world;
+  return harness;
 }
 const budgetFor = (children) => 1 + 3 * children;
 
 test("the heavy preset's iterations add no events, and each takes a few small reads and writes", async () => {
   const settings = (metricCalls) => ({ train: 6, validation: 30, test: 1, optimizer: { name: "gepa", metricCalls } });
-  const short = await execute(memoryWorld({ settings: settings(31), respond: rightAnswer }), "first");
+  const short = await execute(memoryHarness({ settings: settings(31), respond: rightAnswer }), "first");
 
-  const world = memoryWorld({ settings: settings("heavy"), respond: rightAnswer });
-  const { records } = world.ports;
+  const harness = memoryHarness({ settings: settings("heavy"), respond: rightAnswer });
+  const { records } = harness.ports;
   const sizes = [];
   const metered =
     (name) =>
@@ -88,8 +88,8 @@ test("the heavy preset's iterations add no events, and each takes a few small re
       sizes.push(JSON.stringify([rest, answer]).length);
       return answer;
     };
-  world.ports.records = Object.fromEntries(Object.keys(records).map((name) => [name, metered(name)]));
-  const heavy = await execute(world, "first");
+  harness.ports.records = Object.fromEntries(Object.keys(records).map((name) => [name, metered(name)]));
+  const heavy = await execute(harness, "first");
 
   expect(heavy.result.notes.join()).toContain("405 iterations");
   expect(heavy.events).toBe(short.events);
@@ -102,17 +102,17 @@ test("no rows, steps or budget can fill the history in the week that an executio
   const eventsOfAChild = one.events - none.events;
 
   // Slow reflections make the step hand over, and there are more children than get a Map.
-  const children = MOST_CHILDREN_IN_MAPS + 12;
+  const children = MAX_CHILDREN_IN_MAPS + 12;
   const long = await execute(everImproving(budgetFor(children), 2 * MINUTE_MS), "first");
   expect(long.result.candidates.map(({ validationScore }) => validationScore)).toEqual(range(1 + children).fill(1));
-  expect(long.ends).toEqual({ score: MOST_CHILDREN_IN_MAPS, evolve: expect.any(Number), select: 1 });
+  expect(long.ends).toEqual({ score: MAX_CHILDREN_IN_MAPS, evolve: expect.any(Number), select: 1 });
   const handovers = long.evolutions.filter(({ end }) => end === "evolve");
   for (const { ms } of handovers) expect(ms).toBeGreaterThanOrEqual(5 * MINUTE_MS);
-  const eventsOfAHandover = (long.events - none.events - MOST_CHILDREN_IN_MAPS * eventsOfAChild) / handovers.length;
+  const eventsOfAHandover = (long.events - none.events - MAX_CHILDREN_IN_MAPS * eventsOfAChild) / handovers.length;
   expect([eventsOfAChild, eventsOfAHandover]).toEqual([25, 7]);
 
   const mostHandovers = (definition.TimeoutSeconds * 1000) / (5 * MINUTE_MS);
-  const most = none.events + MOST_CHILDREN_IN_MAPS * eventsOfAChild + mostHandovers * eventsOfAHandover;
+  const most = none.events + MAX_CHILDREN_IN_MAPS * eventsOfAChild + mostHandovers * eventsOfAHandover;
   console.log("The most history events of a GEPA run:", most);
   // The rest is for a day in the GPU's queue, and for Lambda's faults.
   expect(most).toBeLessThan(0.7 * HISTORY_LIMIT);
@@ -125,11 +125,11 @@ test("an iteration that outlasts its Lambda is retried, and the result is that o
 });
 
 test("a resumed run goes straight to where it was", async () => {
-  const world = everImproving(budgetFor(12));
-  await execute(world, "first", ({ own, state }) => {
-    if (own === "Evolve" && state.round === 11) throw new Error("Interrupted.");
+  const harness = everImproving(budgetFor(12));
+  await execute(harness, "first", ({ handler, state }) => {
+    if (handler === "Evolve" && state.round === 11) throw new Error("Interrupted.");
   });
-  const resumed = await execute(world, "second");
+  const resumed = await execute(harness, "second");
   expect(resumed.result.candidates).toHaveLength(13);
   expect(resumed.ends).toEqual({ score: 1, select: 1 });
 });

@@ -1,5 +1,5 @@
 import { currentPromptIn, isReflection, textOf } from "../../support/scripted-task.ts";
-import { stepOf, taught, twoStepStudent, twoStepWorld } from "../../support/two-step-task.ts";
+import { stepOf, taught, twoStepHarness, twoStepStudent } from "../../support/two-step-task.ts";
 
 export const proposing = (prompt) => JSON.stringify({ prompt });
 
@@ -11,8 +11,8 @@ export function forgetfulModels(request) {
 }
 
 /** Its budget pays for the starting program, two accepted mutations and a merge. */
-export const mergingWorld = (settings = {}) =>
-  twoStepWorld(
+export const mergingHarness = (settings = {}) =>
+  twoStepHarness(
     {
       train: 8,
       validation: 8,

@@ -5,16 +5,16 @@ import { demoOrder, demosShown } from "../../../src/optimizers/mipro/demo-sets.t
 import { summarizeRows } from "../../../src/optimizers/mipro/grounding.ts";
 import { TIPS } from "../../../src/optimizers/mipro/prompts.ts";
 import { challengerOf, nextMove } from "../../../src/optimizers/mipro/schedule.ts";
-import { MOST_TRIALS, miproSettings, sizeOf } from "../../../src/optimizers/mipro/settings.ts";
+import { MAX_TRIALS, miproSettings, sizeOf } from "../../../src/optimizers/mipro/settings.ts";
 import { suggest } from "../../../src/optimizers/mipro/tpe.ts";
-import { runStep } from "../../../src/states/index.ts";
+import { runState } from "../../../src/states/index.ts";
 import { asksForPrompt, demosIn, oneStepModels } from "../../demos/harness.ts";
-import { memoryWorld } from "../../support/memory-run.ts";
+import { memoryHarness } from "../../support/memory-run.ts";
 import { isReflection, textOf } from "../../support/scripted-task.ts";
 
 const settingsOf = (given = {}) => miproSettings.parse({ name: "mipro", ...given });
-const worldOf = (optimizer, settings = {}, respond = oneStepModels) =>
-  memoryWorld({ settings: { test: 8, optimizer: { name: "mipro", ...optimizer }, ...settings }, respond });
+const harnessOf = (optimizer, settings = {}, respond = oneStepModels) =>
+  memoryHarness({ settings: { test: 8, optimizer: { name: "mipro", ...optimizer }, ...settings }, respond });
 
 test.each([
   [{}, 1, 50, { demoSets: 6, instructions: 3, trials: 10, rows: 50, minibatches: false }],
@@ -22,7 +22,7 @@ test.each([
   [{ budget: "medium" }, 1, 5000, { demoSets: 12, instructions: 6, trials: 18, rows: 300 }],
   [{ budget: "heavy" }, 1, 5000, { demoSets: 18, instructions: 9, trials: 27, rows: 1000 }],
   [{ bootstrapped: 0, labelled: 0 }, 1, 5000, { instructions: 6, trials: 9, rows: 100 }],
-  [{ budget: "heavy" }, 50, 30, { trials: MOST_TRIALS }],
+  [{ budget: "heavy" }, 50, 30, { trials: MAX_TRIALS }],
 ])("%j, with %i steps and %i validation rows", (given, steps, rows, expected) => {
   expect(sizeOf(settingsOf(given), steps, rows)).toMatchObject(expected);
 });
@@ -68,16 +68,16 @@ describe("the schedule", () => {
     // A Task state writes 5 events. Each is allowed two Choice states of 2 events, and a Map's 4, beside it.
     const events = async (trials) => {
       let tasks = 0;
-      const invokeStep = (event, ports) => {
-        if (event.step !== "ScoreShard") tasks++;
-        return runStep(event, ports);
+      const invokeState = (event, ports) => {
+        if (event.handler !== "ScoreShard") tasks++;
+        return runState(event, ports);
       };
-      await worldOf({ trials }, { validation: 4, train: 8 }).run({ invokeStep });
+      await harnessOf({ trials }, { validation: 4, train: 8 }).run({ invokeState });
       return 13 * tasks;
     };
     const [one, two] = [await events(1), await events(2)];
     expect(two).toBeGreaterThan(one);
-    expect(one + (two - one) * movesOf({ trials: MOST_TRIALS, minibatches: true }).length).toBeLessThan(20_000);
+    expect(one + (two - one) * movesOf({ trials: MAX_TRIALS, minibatches: true }).length).toBeLessThan(20_000);
   });
 });
 
@@ -129,16 +129,16 @@ describe("the summary of the rows", () => {
 
 describe("a run", () => {
   test("grounds its proposals, tries minibatches, and picks among its full passes", async () => {
-    const world = worldOf({}, { validation: 120 });
-    const { candidates, winner } = await world.run();
+    const harness = harnessOf({}, { validation: 120 });
+    const { candidates, winner } = await harness.run();
 
-    const proposals = world.requests.filter(asksForPrompt).map(textOf);
+    const proposals = harness.requests.filter(asksForPrompt).map(textOf);
     expect(proposals).toHaveLength(2);
     for (const text of proposals) expect(text).toMatch(/<about_the_data>\nNoted.*<about_the_step>\nNoted/s);
     expect(proposals.map((text) => demosIn(text).length)).toEqual([3, 3]);
     expect(new Set(proposals.map((text) => TIPS.findLast((tip) => text.includes(tip)))).size).toBe(2);
 
-    const validated = world.studentRequests().filter((request) => textOf(request).startsWith("validation"));
+    const validated = harness.studentRequests().filter((request) => textOf(request).startsWith("validation"));
     const rows = Object.values(countBy(validated, ({ system }) => system));
     expect([Math.min(...rows), rows.filter((count) => count === 100).length]).toEqual([35, 3]);
     expect(Math.min(...candidates.map(({ validationRows }) => validationRows))).toBe(35);
@@ -147,11 +147,11 @@ describe("a run", () => {
   });
 
   test("spends the last of the cap on a full pass, so that its trials are not wasted", async () => {
-    const world = worldOf({}, { validation: 100, train: 8, maxCalls: 350 });
-    const { status, winner, rows } = await world.run();
+    const harness = harnessOf({}, { validation: 100, train: 8, maxCalls: 350 });
+    const { status, winner, rows } = await harness.run();
     expect([status, rows.test]).toEqual(["budget_exhausted", 8]);
     expect(winner.id).not.toBe("c0");
-    expect(world.requests.length).toBeLessThanOrEqual(350);
+    expect(harness.requests.length).toBeLessThanOrEqual(350);
   });
 
   test("with no demos allowed, puts no row in any prompt, even when reflection copies one", async () => {
@@ -160,15 +160,15 @@ describe("a run", () => {
       asksForPrompt(request) && !textOf(request).includes("was refused")
         ? JSON.stringify({ prompt: `Route it, like ${copied}.` })
         : oneStepModels(request);
-    const world = memoryWorld({
+    const harness = memoryHarness({
       settings: { test: 8, validation: 8, optimizer: { name: "mipro", bootstrapped: 0, labelled: 0 } },
       files: { "train.csv": `text,answer\n${copied},red\ntrain ticket 2 about boats,green\n` },
       respond,
     });
-    const { candidates, refused, notes } = await world.run();
+    const { candidates, refused, notes } = await harness.run();
     expect(refused.map(({ kind }) => kind)).toEqual(Array(5).fill("copied"));
     expect(candidates.length).toBeGreaterThan(1);
     expect([...candidates.map(({ prompt }) => prompt), ...notes].join()).not.toMatch(/train ticket|word for word/);
-    expect(world.requests.filter(isReflection).map(textOf).join()).toContain("<example_reply>");
+    expect(harness.requests.filter(isReflection).map(textOf).join()).toContain("<example_reply>");
   });
 });

@@ -1,6 +1,6 @@
 /** What the reflection model is asked in the Diagnose phase (ESPO §3.2 and appendix C.1). */
 import { uniq } from "es-toolkit";
-import { type Brief, inLine, sections, showPrompt, showTask } from "../../../reflection/prompts/evidence.ts";
+import { inLine, sections, showPrompt, showTask, type TaskDescription } from "../../../reflection/prompts/evidence.ts";
 import { blamable } from "../../../reflection/prompts/program.ts";
 
 export const DIAGNOSIS_SYSTEM = `You find out why a prompt fails. A language model, the student, followed the prompt and got some labelled rows wrong. An editor will rewrite the prompt from your diagnosis, and the new prompt will be judged on rows that neither of you has seen. So look for causes that will come up again, not for details of single rows.
@@ -19,7 +19,7 @@ const FIELDS = `- name: a few words that say what these inputs are about, and wh
 - rootCause: the fact or rule that the student needed for these inputs, and that the prompt lacks or gets wrong. "The prompt is unclear" is not a cause.
 - fix: one direct instruction, ready to go into the prompt, in the form "When <cue in the input>, <what to answer or do>." Advice to the editor, such as "add examples", is not a fix.`;
 
-function fieldsFor({ program }: Brief): string {
+function fieldsFor({ program }: TaskDescription): string {
   const steps = blamable(program);
   if (!steps) return FIELDS;
   const names = steps.map((step) => `"${step}"`).join(", ");
@@ -44,7 +44,12 @@ export function showGroups(errors: ShownError[]): string | false {
   );
 }
 
-export function diagnosisRequest(brief: Brief, prompt: string, errors: ShownError[], range: PatternRange): string {
+export function diagnosisRequest(
+  brief: TaskDescription,
+  prompt: string,
+  errors: ShownError[],
+  range: PatternRange,
+): string {
   return sections(
     showTask(brief),
     showPrompt("current_prompt", prompt),
@@ -57,7 +62,7 @@ export function diagnosisRequest(brief: Brief, prompt: string, errors: ShownErro
   );
 }
 
-export function mergeRequest(brief: Brief, prompt: string, patterns: string[], range: PatternRange): string {
+export function mergeRequest(brief: TaskDescription, prompt: string, patterns: string[], range: PatternRange): string {
   return sections(
     showTask(brief),
     showPrompt("current_prompt", prompt),

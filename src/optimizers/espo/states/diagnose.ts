@@ -1,13 +1,14 @@
 import { count } from "../../../base/format.ts";
 import { readExamples } from "../../../reflection/examples.ts";
-import { briefOf, withReflector } from "../../../reflection/reflection.ts";
-import type { Step } from "../../../run/state-handler.ts";
-import { diagnoseErrors, noDiagnosis } from "../diagnosis.ts";
-import { BASELINE } from "../population.ts";
+import { describeTask, withReflector } from "../../../reflection/reflection.ts";
+import { BASELINE } from "../../../run/candidate.ts";
+import { noDiagnosis } from "../../../run/diagnosis.ts";
+import type { StateHandler } from "../../../run/state-handler.ts";
+import { diagnoseErrors } from "../diagnosis.ts";
+import { scoreAhead } from "../score-ahead.ts";
 import { espoSettingsOf } from "../settings.ts";
-import { scoreAhead } from "./score-ahead.ts";
 
-export const diagnose: Step = async (run) => {
+export const diagnose: StateHandler = async (run) => {
   await run.once("diagnosis", async () => {
     const { task } = run;
     const most = espoSettingsOf(task).errors;
@@ -19,7 +20,7 @@ export const diagnose: Step = async (run) => {
     run.ports.report({ type: "phase", phase: `Diagnosing ${some}${count(errors.length, "error")}` });
     const diagnosing = withReflector(run, (reflector) =>
       diagnoseErrors(reflector, {
-        brief: briefOf(task, rows),
+        brief: describeTask(task, rows),
         prompt: task.prompt,
         errors: sample,
         totalErrors: errors.length,

@@ -1,17 +1,18 @@
 import { z } from "zod";
 import { asWorker } from "../../../run/fan-out.ts";
-import type { Step } from "../../../run/state-handler.ts";
+import type { StateHandler } from "../../../run/state-handler.ts";
 import { resampleWinner } from "../bootstrap.ts";
+import { espoFacts } from "../facts.ts";
 import { readContenders, resampleBatches } from "../resamples.ts";
 import { espoSettingsOf } from "../settings.ts";
 
 /** ESPO §3.4, from the stored scores: a resample repeats rows, and their scores are already known. */
-export const pickResampleWinners: Step = async (run, { item }) => {
+export const pickResampleWinners: StateHandler = async (run, { item }) => {
   const { batch } = z.object({ batch: z.int().min(0) }).parse(item);
   await asWorker(run, async () => {
     const contenders = await readContenders(run);
     const resamples = resampleBatches(espoSettingsOf(run.task).resamples)[batch] ?? [];
-    await run.record(
+    await espoFacts(run).record(
       `resamples#${batch}`,
       resamples.map((resample) => resampleWinner(contenders, run.task.seed, resample)),
     );

@@ -1,13 +1,13 @@
 import { count } from "../../../base/format.ts";
-import type { Step } from "../../../run/state-handler.ts";
+import type { StateHandler } from "../../../run/state-handler.ts";
 import { jobsOf } from "../drafts.ts";
 
-export const planProposals: Step = async (run, { round }) => {
+export const planProposals: StateHandler = async (run, { round }) => {
   const over = (await run.find(`generation#${round}`)) || (await run.exhausted("reflection", "search"));
   const items = over ? [] : (await jobsOf(run, round)).map((job) => job.slot);
   if (items.length > 0) {
     const phase = `${round === 0 ? "Proposing" : `Round ${round}: proposing`} ${count(items.length, "prompt")}`;
     run.ports.report({ type: "phase", phase });
   }
-  return { work: { count: items.length, items, lanes: Math.min(run.task.concurrency, run.ports.maxWorkers) } };
+  return { work: { count: items.length, items, workers: Math.min(run.task.concurrency, run.ports.maxWorkers) } };
 };

@@ -1,10 +1,11 @@
 import { writeItems } from "../../../run/fan-out.ts";
-import type { Step } from "../../../run/state-handler.ts";
+import type { StateHandler } from "../../../run/state-handler.ts";
+import { espoFacts } from "../facts.ts";
 import { resampleBatches } from "../resamples.ts";
 import { espoSettingsOf } from "../settings.ts";
 
-export const planResamples: Step = async (run) => {
-  const { candidates } = await run.need("finalists");
+export const planResamples: StateHandler = async (run) => {
+  const { candidates } = await espoFacts(run).need("finalists");
   const settled = candidates.length === 0 || (await run.find("selection")) !== undefined;
   if (!settled) run.ports.report({ type: "phase", phase: "Selecting" });
   const batches = settled ? [] : resampleBatches(espoSettingsOf(run.task).resamples).map((_, batch) => ({ batch }));

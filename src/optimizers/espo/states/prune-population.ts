@@ -1,16 +1,17 @@
-import type { Step } from "../../../run/state-handler.ts";
+import { BASELINE } from "../../../run/candidate.ts";
+import type { StateHandler } from "../../../run/state-handler.ts";
 import { readScored } from "../../../scoring/candidates.ts";
-import { BASELINE, childJobs, prune } from "../population.ts";
-import { searchRowsOf } from "../rungs.ts";
+import { espoFacts } from "../facts.ts";
+import { childJobs, prune } from "../population.ts";
 import { espoSettingsOf } from "../settings.ts";
 
 /** Ends a round, and decides whether there is another. */
-export const prunePopulation: Step = async (run, { round }) => {
-  const { next } = await run.once(`population#${round}`, async () => {
+export const prunePopulation: StateHandler = async (run, { round }) => {
+  const { next } = await espoFacts(run).once(`population#${round}`, async () => {
     const { population, rounds } = espoSettingsOf(run.task);
-    const elders = round === 0 ? [BASELINE] : (await run.need(`population#${round - 1}`)).ranked;
+    const elders = round === 0 ? [BASELINE] : (await espoFacts(run).need(`population#${round - 1}`)).ranked;
     const children = (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
-    const pool = await readScored(run, [...elders, ...children], searchRowsOf(run));
+    const pool = await readScored(run, [...elders, ...children], run.search.rows);
     // Without the starting prompt's scores, nothing can be said to beat it.
     const ranked = pool.some((candidate) => candidate.id === BASELINE) ? prune(pool, population) : [];
 

@@ -1,6 +1,7 @@
 /** Whether an unchanged task's drift check is due, and the check as a run that intake can start. */
 import { mapValues, omit, pick } from "es-toolkit";
 import { hashOf } from "../../base/hash.ts";
+import { DAY_MS } from "../../base/time.ts";
 import { type Reference, referenceFor } from "../../drift/reference.ts";
 import { DRIFT_CHECK } from "../../drift/result.ts";
 import { estimateCallCosts } from "../../forecast/estimate.ts";
@@ -10,14 +11,14 @@ import { findRun, isFinished, type RunRecord, statusKey } from "../../run/status
 import { taskKey } from "../../store/keys.ts";
 import { putOnce } from "../../store/update.ts";
 import type { LoadedTask, Task } from "../../task/task.ts";
-import { findHead, needVersion } from "../../versions/current-version.ts";
-import { type PromptVersion, promptOf } from "../../versions/versions.ts";
-import type { Admission } from "../intake/admission.ts";
+import { findCurrentVersion, needVersion } from "../../versions/current-version.ts";
+import { type PromptVersion, versionPrompt } from "../../versions/versions.ts";
 import type { CloudPorts } from "../ports.ts";
 import { excessesOf, lowered } from "../task-limits.ts";
+import type { Admission } from "./admission.ts";
 
 /** Half a day short, so that the seventh night's tick is never just too early. */
-const WEEK_MS = 6.5 * 86_400_000;
+const WEEK_MS = 6.5 * DAY_MS;
 
 interface LastCheck {
   runId: string;
@@ -37,7 +38,7 @@ function checkTask({ limits }: CloudPorts, source: Snapshot, version: PromptVers
   const task = {
     ...omit(source.task, ["maxCalls"]),
     ...pick(today, ["maxCostUsd", "maxCalls", "concurrency"]),
-    prompt: promptOf(version),
+    prompt: versionPrompt(version),
     ...(steps && { steps }),
     student,
     // A check never reflects, so no other model may take a GPU or fail its preflight.
@@ -66,7 +67,7 @@ export async function dueCheck(
 ): Promise<Admission | string> {
   const { records, files } = ports;
   const { name } = task;
-  const head = await findHead(records, name);
+  const head = await findCurrentVersion(records, name);
   if (!head) return "The task has no current version.";
   const last = (await records.get<LastCheck>(lastCheckKey(name)))?.value;
   const lastCheck = last && (await findRun(records, last.runId));

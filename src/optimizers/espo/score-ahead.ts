@@ -1,25 +1,24 @@
 /** The starting prompt's validation scores depend on nothing, so the student can give them while reflection diagnoses. */
-import { oneScore } from "../../../budget/judging.ts";
-import { readLedger, roomLeft } from "../../../budget/ledger.ts";
-import { fits, plus, times } from "../../../budget/usage.ts";
-import { allowanceFor } from "../../../gpu/allowance.ts";
-import { budgetFacts, type Run } from "../../../run/run.ts";
-import { scoreShard } from "../../../scoring/score-shard.ts";
-import { readScores } from "../../../scoring/scores.ts";
-import type { Shard } from "../../../scoring/shards.ts";
-import { BASELINE, seedJobs } from "../population.ts";
-import { searchRowsOf } from "../rungs.ts";
-import { espoSettingsOf } from "../settings.ts";
+import { oneScore } from "../../budget/judging.ts";
+import { readLedger, roomLeft } from "../../budget/ledger.ts";
+import { fits, plus, times } from "../../budget/usage.ts";
+import { BASELINE } from "../../run/candidate.ts";
+import { budgetFacts, type Run } from "../../run/run.ts";
+import { scoreShard } from "../../scoring/score-shard.ts";
+import { readScores } from "../../scoring/scores.ts";
+import type { Shard } from "../../scoring/shards.ts";
+import { seedJobs } from "./population.ts";
+import { espoSettingsOf } from "./settings.ts";
 
-const MOST_SLOTS = 32;
+const MAX_SLOTS = 32;
 /** Few enough to end before the diagnosis does. */
-const MOST_TURNS = 4;
+const MAX_TURNS = 4;
 const ERRORS_IN_A_CALL = 20;
 
 /** Under a tight cap, money spent early would be missing for the first proposals. */
 async function hasRoom(run: Run, rows: number, errors: number): Promise<boolean> {
   const { task, costs } = await budgetFacts(run);
-  const { cap } = await allowanceFor(run, "reflection");
+  const { cap } = await run.allowance("reflection");
   const ledger = await readLedger(run.ports.records, run.ref.runId);
   const questions = 1 + Math.ceil(errors / ERRORS_IN_A_CALL) + seedJobs(espoSettingsOf(task), true).length;
   const expected = plus(
@@ -33,14 +32,14 @@ async function hasRoom(run: Run, rows: number, errors: number): Promise<boolean>
 /** Whatever this leaves is scored with the first proposals. */
 export async function scoreAhead(run: Run, errors: number): Promise<void> {
   const { concurrency, batch, reflection } = run.task;
-  const slots = Math.min(concurrency - 1, MOST_SLOTS);
-  const rows = Math.min(searchRowsOf(run), slots * MOST_TURNS);
+  const callsPerWorker = Math.min(concurrency - 1, MAX_SLOTS);
+  const rows = Math.min(run.search.rows, callsPerWorker * MAX_TURNS);
   // Other providers may serve both models from one GPU, where neither would gain.
   const apart = reflection?.provider === "anthropic" || reflection?.provider === "bedrock";
   if (batch || !apart || errors === 0 || rows === 0 || !(await hasRoom(run, rows, errors))) return;
 
   const from = (await readScores(run, "validation", BASELINE, rows)).indexOf(undefined);
   if (from === -1) return;
-  const item: Shard = { split: "validation", candidates: [BASELINE], from, to: rows, slots };
-  await scoreShard(run, { round: 0, item });
+  const shard: Shard = { split: "validation", candidates: [BASELINE], from, to: rows, callsPerWorker };
+  await scoreShard(run, shard);
 }

@@ -1,13 +1,13 @@
 /** What a valid folder under tasks/ leads to. A string is the reason to start nothing. */
 
 import { isFinished } from "../../run/status.ts";
-import { findHead } from "../../versions/current-version.ts";
-import { type Admission, runAdmission, type Written } from "../intake/admission.ts";
-import type { IntakeState } from "../intake/state.ts";
+import { findCurrentVersion } from "../../versions/current-version.ts";
+import { findScheduled, schedule, unschedule } from "../nightly/scheduled-tasks.ts";
 import type { CloudPorts } from "../ports.ts";
+import { type Admission, runAdmission, type Written } from "./admission.ts";
 import { dueCheck } from "./due-drift-check.ts";
 import { findOwnRun, reseededAdmission } from "./reseed.ts";
-import { findScheduled, schedule, unschedule } from "./scheduled-tasks.ts";
+import type { IntakeState } from "./state.ts";
 
 export async function chooseForUpload(
   ports: CloudPorts,
@@ -19,7 +19,9 @@ export async function chooseForUpload(
   if (written.loaded.task.schedule) {
     await schedule(records, { prefix, name, seen, uploadedAt: ports.now() });
     // Applications cannot wait a night for their first current.json.
-    return (await findHead(records, name)) ? "The task waits for the nightly tick." : runAdmission(ports, written);
+    return (await findCurrentVersion(records, name))
+      ? "The task waits for the nightly tick."
+      : runAdmission(ports, written);
   }
   await unschedule(records, prefix, Number.POSITIVE_INFINITY);
   // Taking the schedule away is no reason to run the same task again with its own seed.

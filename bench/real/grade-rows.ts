@@ -1,0 +1,26 @@
+/** One prompt on some rows, with the requests and the metric of an espo run. */
+import pLimit from "p-limit";
+import type { CallModel } from "../../src/calls/caller.ts";
+import { type Grade, grade } from "../../src/metrics/grade.ts";
+import type { Row } from "../../src/metrics/row.ts";
+import { studentOf } from "../../src/scoring/program-student.ts";
+import type { Task } from "../../src/task/task.ts";
+
+export interface Marked extends Grade {
+  row: Row;
+  /** The user message. */
+  input: string;
+  reply: string;
+}
+
+export function markRows(task: Task, prompt: string, rows: readonly Row[], ask: CallModel): Promise<Marked[]> {
+  return pLimit(task.concurrency).map(rows, async (row) => {
+    const { reply, trace } = await studentOf(task)({ prompt, row, sample: 0, isProposal: true }, ask);
+    return {
+      ...grade(task, row, reply),
+      row,
+      input: trace.at(-1)?.request.messages.at(-1)?.content ?? "",
+      reply: reply.text,
+    };
+  });
+}

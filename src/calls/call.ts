@@ -1,0 +1,15 @@
+import type { StoredReply } from "../budget/replies.ts";
+import type { Role } from "../budget/usage.ts";
+import type { ModelRequest } from "../models/model.ts";
+
+export interface Call {
+  request: ModelRequest;
+  /** The request's hash, under which its reply is stored. */
+  key: string;
+  role: Role;
+}
+
+export type Send = (call: Call) => Promise<StoredReply>;
+
+/** Adds one behaviour around the rest of a call's path. caller.ts lists the wrappers in order. */
+export type Wrapper = (next: Send) => Send;

@@ -1,0 +1,11 @@
+import type { MetricSpec } from "./metrics.ts";
+import type { JsonSchema } from "./reply-schema.ts";
+import type { Extraction } from "./settings.ts";
+
+/** The parts of a task that decide how a reply is scored. */
+export interface ScoringSettings {
+  metric: MetricSpec;
+  extract?: Extraction;
+  /** A reply that breaks it scores 0. */
+  replySchema?: JsonSchema;
+}

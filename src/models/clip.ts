@@ -1,0 +1,11 @@
+import { estimateTokens } from "./cost.ts";
+
+/** Keeps both ends, since a reply's answer and an input's question tend to come last. */
+export function clip(text: string, maxTokens: number): string {
+  const tokens = estimateTokens(text);
+  if (tokens <= maxTokens) return text;
+  const characters = [...text];
+  const half = Math.max(1, Math.floor((characters.length * maxTokens) / tokens / 2));
+  const omitted = `\n[... ${characters.length - 2 * half} characters left out ...]\n`;
+  return characters.slice(0, half).join("") + omitted + characters.slice(-half).join("");
+}

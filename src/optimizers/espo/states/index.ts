@@ -1,0 +1,23 @@
+import type { StateHandler } from "../../../run/state-handler.ts";
+import { admitProposals } from "./admit-proposals.ts";
+import { diagnose } from "./diagnose.ts";
+import { pickResampleWinners } from "./pick-resample-winners.ts";
+import { planProposals } from "./plan-proposals.ts";
+import { planResamples } from "./plan-resamples.ts";
+import { propose } from "./propose.ts";
+import { prunePopulation } from "./prune-population.ts";
+import { race } from "./race.ts";
+import { tallyResamples } from "./tally-resamples.ts";
+
+/** statemachines/optimizers/espo.ts puts these in order. */
+export const HANDLERS = {
+  Diagnose: diagnose,
+  PlanProposals: planProposals,
+  Propose: propose,
+  AdmitProposals: admitProposals,
+  Prune: prunePopulation,
+  Race: race,
+  PlanResamples: planResamples,
+  PickResampleWinners: pickResampleWinners,
+  TallyWins: tallyResamples,
+} satisfies Record<string, StateHandler>;

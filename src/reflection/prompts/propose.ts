@@ -1,0 +1,62 @@
+import { clip } from "../../models/clip.ts";
+import type { StepPrompt } from "../../task/program.ts";
+import { sections, showPrompt, showTask, type TaskDescription } from "./evidence.ts";
+
+export const PROPOSAL_SCHEMA = {
+  type: "object",
+  properties: { prompt: { type: "string" } },
+  required: ["prompt"],
+  additionalProperties: false,
+};
+
+/** Enough to see what the other steps ask for and give. */
+const MAX_TOKENS_OF_OTHER_STEPS = 1500;
+
+function showOtherSteps(steps: readonly StepPrompt[]): string {
+  const share = MAX_TOKENS_OF_OTHER_STEPS / steps.length;
+  const shown = steps.map(({ name, prompt }) => `<step name="${name}">\n${clip(prompt, share)}\n</step>`);
+  return `These are the prompts of the other steps. They stay as they are, and yours must work with them.\n${shown.join("\n")}`;
+}
+
+/** These come first. Next to the current prompt, a small model takes them for text to put in the new one. */
+const HOW_TO_WORK = `You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field. As you write:
+- Use the language of the current prompt.
+- Keep every requirement of the current prompt that the rows do not contradict, such as policy, tone and reply format. The rows do not test all that its owner needs.
+- Describe kinds of input in your own words. Copy no sentence, name, address or number from a row.
+- Add no placeholder in double braces.`;
+
+function mustHold({ variables, keep }: TaskDescription): string {
+  const placeholders = variables.map((name) => `{{${name}}}`).join(", ");
+  return sections(
+    placeholders && `The new prompt must contain these placeholders exactly as written: ${placeholders}`,
+    ...keep.map((passage) => `The new prompt must contain this passage, unchanged:\n<keep>\n${passage}\n</keep>`),
+  );
+}
+
+export interface ProposalParts {
+  brief: TaskDescription;
+  prompt: string;
+  /** The second parent of a cross-pollination. */
+  otherPrompt?: string;
+  otherSteps?: StepPrompt[];
+  evidence: (string | undefined)[];
+  instruction: string;
+}
+
+export function proposalRequest(parts: ProposalParts): string {
+  const { brief, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
+  return sections(
+    HOW_TO_WORK,
+    showTask(brief),
+    otherSteps.length > 0 && showOtherSteps(otherSteps),
+    ...evidence,
+    showPrompt("current_prompt", prompt),
+    otherPrompt && showPrompt("other_prompt", otherPrompt),
+    mustHold(brief),
+    instruction,
+    "Give the complete new prompt, written as direct instructions.",
+  );
+}
+
+export const proposalAgain = (reason: string): string =>
+  `An earlier answer to this request was refused. ${reason} Write the prompt again, without that fault.`;

@@ -1,0 +1,53 @@
+/** Writes and reads result.json, and keeps the run's status record in step with it. */
+
+import { isEqual } from "es-toolkit";
+import { readLedger, usageOf } from "../budget/ledger.ts";
+import { findRun, type RunRecord, statusKey } from "../run/status.ts";
+import { refuseNewerFormat } from "../store/format.ts";
+import { resultsPath } from "../store/keys.ts";
+import type { Files, Stores } from "../store/ports.ts";
+import { updateRecord } from "../store/update.ts";
+import type { EndedResult, Result } from "./result.ts";
+import { resultUsage } from "./result.ts";
+
+/** What the result of a run and that of a drift check have in common. */
+type Published = Pick<Result, "name" | "runId" | "status" | "usage"> &
+  ({ verdict: string } | Pick<EndedResult, "verdict" | "error">);
+
+const resultPath = ({ name, runId }: Pick<Published, "name" | "runId">) => `${resultsPath(name, runId)}result.json`;
+
+const writeResult = (files: Files, result: Published) =>
+  files.write(resultPath(result), `${JSON.stringify(result, null, 2)}\n`);
+
+/** The status is written last, so that whoever sees it can read the files. */
+export async function publishResult({ records, files }: Stores, result: Published, now: number): Promise<void> {
+  await writeResult(files, result);
+  const ending = result.verdict === null ? { error: result.error } : { verdict: result.verdict };
+  await updateRecord<RunRecord>(
+    records,
+    statusKey(result.runId),
+    (run) => run && { ...run, ...ending, status: result.status, endedAt: now, costUsd: result.usage.costUsd },
+  );
+}
+
+export async function readResult(files: Files, run: Pick<RunRecord, "name" | "runId">): Promise<Result | undefined> {
+  const text = await files.read(resultPath(run));
+  if (text === undefined) return undefined;
+  const result = JSON.parse(text) as Result;
+  refuseNewerFormat(result.formatVersion, `The result of run ${run.runId}`);
+  return result;
+}
+
+/** Updates an ended run's cost from its ledger. A batch or a GPU can be settled after the result was written. */
+export async function restateCost({ records, files }: Stores, runId: string): Promise<void> {
+  const run = await findRun(records, runId);
+  if (!run || run.status === "running") return;
+  const [result, ledger] = await Promise.all([readResult(files, run), readLedger(records, runId)]);
+  const usage = resultUsage(usageOf(ledger));
+  if (result && !isEqual(result.usage, usage)) await writeResult(files, { ...result, usage });
+  await updateRecord<RunRecord>(records, statusKey(runId), (current) =>
+    current && current.attempt === run.attempt && current.costUsd !== usage.costUsd
+      ? { ...current, costUsd: usage.costUsd }
+      : undefined,
+  );
+}

@@ -1,0 +1,44 @@
+/** The three states of an evaluation: plan its shards, score each in a Distributed Map, and check that none is missing. */
+
+import { sumBy } from "es-toolkit";
+import { RunError } from "../base/errors.ts";
+import { optimizerOf } from "../optimizers/index.ts";
+import type { EvaluationPlan } from "../run/evaluation-plan.ts";
+import { purposeOf } from "../run/evaluation-plan.ts";
+import { writeItems } from "../run/fan-out.ts";
+import type { Run } from "../run/run.ts";
+import type { StateHandler, StateInput } from "../run/state-handler.ts";
+import { collectScores } from "../scoring/collect-scores.ts";
+import type { PlanEvaluation } from "../scoring/evaluations.ts";
+import { SHARED_EVALUATIONS } from "../scoring/evaluations.ts";
+import { scoreShard } from "../scoring/score-shard.ts";
+import { missingShards, shardSchema, workersFor } from "../scoring/shards.ts";
+
+/** What the evaluation that the workflow named scores. The name is a shared one, or the optimizer's own. */
+export async function evaluationPlanOf(run: Run, { evaluation = "", round }: StateInput): Promise<EvaluationPlan> {
+  const own = await optimizerOf(run.task.optimizer).evaluations?.();
+  const known: Record<string, PlanEvaluation> = { ...own, ...SHARED_EVALUATIONS };
+  const plan = known[evaluation];
+  if (!plan) throw new RunError(`The optimizer "${run.task.optimizer.name}" has no evaluation "${evaluation}".`);
+  return plan(run, round);
+}
+
+export const planScoresHandler: StateHandler = async (run, input) => {
+  const plan = await evaluationPlanOf(run, input);
+  const shards = (await run.exhausted(purposeOf(plan))) ? [] : await missingShards(run, plan);
+  const total = sumBy(shards, ({ candidates, from, to, only }) => candidates.length * (only?.length ?? to - from));
+  if (total > 0) run.ports.report({ type: "phase", phase: plan.label, total });
+  const work = await writeItems(run, `${input.evaluation}-${input.round}`, shards, workersFor(run).workers);
+  // `waitSeconds` sends the workflow to the Batch state, which fetches the replies before the shards grade them.
+  return run.task.batch && total > 0 ? { work, waitSeconds: 0 } : { work };
+};
+
+export const scoreShardHandler: StateHandler = async (run, { item }) => {
+  await scoreShard(run, shardSchema.parse(item));
+  return {};
+};
+
+export const collectScoresHandler: StateHandler = async (run, input) => {
+  await collectScores(run, await evaluationPlanOf(run, input));
+  return {};
+};

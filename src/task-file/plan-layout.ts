@@ -1,0 +1,131 @@
+import type { Problem } from "../base/errors.ts";
+import { usesGold } from "../metrics/metrics.ts";
+import type { WrittenPart } from "../metrics/settings.ts";
+import { quote, type SourceLocation } from "../task/problems.ts";
+import { variablesOf } from "../task/template.ts";
+import type { ColumnUse } from "./columns.ts";
+import type { Layout } from "./layout.ts";
+import { answerColumns } from "./layout.ts";
+import type { Settings } from "./settings.ts";
+import { settleSteps, stepNamed, usesOf } from "./step-messages.ts";
+import type { Table } from "./tables/table.ts";
+import { foldName } from "./text.ts";
+import { settleUserMessage } from "./user-message.ts";
+import type { WrittenStep } from "./written-steps.ts";
+
+/** Without a prompt or a table, this still plans as much as can be checked. */
+export function planLayout(
+  settings: Settings,
+  steps: readonly WrittenStep[],
+  tables: readonly Table[],
+  problems: Problem[],
+): Layout {
+  const { answer = {}, answerSeparator, metric, history, split } = settings.values;
+  const first = steps[0]?.settings ?? settings;
+  const { input, role = "system" } = first.values;
+  const parts = metric?.name === "mix" ? metric.parts : metric ? [metric] : [];
+  // A metric that is itself wrong may be one that needs no answers.
+  const needsAnswer = parts.some(usesGold);
+  const forMetric = parts.flatMap((part, index) => metricColumns(settings, part, index));
+  const layout: Layout = {
+    role,
+    input,
+    scoredSteps: parts.flatMap((part) => {
+      if (part.name === "judge") return part.step ?? [];
+      return usesGold(part) ? [] : steps.map(({ name }) => name);
+    }),
+    forMetric: forMetric.map(({ column }) => column),
+    constants: {},
+    variables: {},
+    read: [],
+    answer,
+    needsAnswer,
+    answerSeparator,
+    history,
+    group: split?.by,
+    needed: [],
+  };
+  layout.needed.push(...namedColumns(settings, needsAnswer), ...forMetric);
+  if (answerSeparator !== undefined && settings.sound("answer")) {
+    const whole = typeof answer === "object" || parts.some(({ name }) => name === "json");
+    const cause = '"answerSeparator" splits a column of plain answers, but these answers are JSON.';
+    if (whole) problems.push({ ...settings.placeOf("answerSeparator"), cause, fix: "Remove it." });
+  }
+  if (!settings.sound("vars")) return layout;
+
+  for (const { name, place } of steps.flatMap(usesOf)) {
+    if (!stepNamed(steps, name)) bind(layout, settings, name, place);
+  }
+  problems.push(...leakedAnswers(layout));
+
+  const allRead = steps.every(({ prompt }) => prompt);
+  if (!allRead || !settings.sound("steps", "role", "input", "history", "answer", "split")) return layout;
+  // A metric that is itself wrong may be one that reads every step.
+  if (!metric) layout.scoredSteps = steps.map(({ name }) => name);
+  if (steps.length > 1) layout.steps = settleSteps(layout, steps, tables, problems);
+  else {
+    const problem = settleUserMessage(layout, first, tables);
+    if (problem) problems.push(problem);
+  }
+  return layout;
+}
+
+function metricColumns({ values, written, placeOf }: Settings, part: WrittenPart, index: number): ColumnUse[] {
+  const path = values.metric?.name !== "mix" ? [] : Array.isArray(written.metric) ? [index] : ["parts", index];
+  return (("columns" in part && part.columns) || []).map((column, at) => ({
+    column,
+    place: placeOf("metric", ...path, "columns", at),
+    purpose: "for the metric",
+    fix: 'List only the data\'s columns under "columns".',
+  }));
+}
+
+function namedColumns(
+  { values: { answer, history, split }, written, placeOf }: Settings,
+  needsAnswer: boolean,
+): ColumnUse[] {
+  const use = (column: string | undefined, purpose: string, ...path: string[]): ColumnUse[] =>
+    column === undefined
+      ? []
+      : [{ column, purpose, place: placeOf(...path), fix: `Set "${path.join(".")}" to the column's name.` }];
+  return [
+    ...(typeof answer === "object"
+      ? Object.entries(answer).flatMap(([field, column]) => use(column, "for the right answers", "answer", field))
+      : use(needsAnswer || written.answer ? answer : undefined, "for the right answers", "answer")),
+    ...use(history, "for the earlier messages", "history"),
+    ...use(split?.by, "to group rows by", "split", "by"),
+  ];
+}
+
+/** A variable takes its value from `vars`, or else from the column of its name. */
+function bind(layout: Layout, { values: { vars = {} }, placeOf }: Settings, name: string, place: SourceLocation): void {
+  if (Object.hasOwn(layout.variables, name)) return;
+  const key = Object.hasOwn(vars, name) ? name : Object.keys(vars).find((other) => foldName(other) === foldName(name));
+  const value = key === undefined ? `{{${name}}}` : vars[key];
+  const template = String(value);
+  const columns = typeof value === "object" ? [value.column] : variablesOf(template);
+  if (columns.length === 0) layout.constants = { ...layout.constants, [name]: template };
+  else layout.variables = { ...layout.variables, [name]: typeof value === "object" ? value : { template } };
+
+  for (const column of columns) {
+    const use = {
+      column,
+      place: key === undefined ? place : placeOf("vars", key),
+      purpose: `to fill {{${quote(name).slice(1, -1)}}}`,
+      fix: 'Name a column, or give the variable a value under "vars".',
+    };
+    layout.read.push(use);
+    layout.needed.push(use);
+  }
+}
+
+function leakedAnswers({ read, answer }: Layout): Problem[] {
+  const answers = answerColumns(answer).map(foldName);
+  return read
+    .filter(({ column }) => answers.includes(foldName(column)))
+    .map(({ column, place }) => ({
+      ...place,
+      cause: `The variable ${quote(column)} would show the student each row's right answer.`,
+      fix: "Remove it. If it only marks where the reply goes, write it without double braces.",
+    }));
+}
