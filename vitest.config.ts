@@ -13,7 +13,7 @@ export default defineConfig({
           name: "unit",
           include: ["test/**/*.test.ts"],
           exclude: ["test/integration/**"],
-          // These only end a hung test: no test measures speed.
+          // The timeouts are long because they only need to stop a hung test. No test measures speed.
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },

@@ -2,7 +2,7 @@ import { CommanderError } from "commander";
 import { EXIT } from "../cli/environment.ts";
 import { printable } from "../cli/terminal.ts";
 
-/** Also prints the error, unless it is an interruption or has been printed. */
+/** Returns the exit code, and prints the error unless it is an interruption or commander has already printed it. */
 export function exitCodeFor(error: Error): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.finished : EXIT.badInput;
   if (error.name === "AbortError") return EXIT.interrupted;

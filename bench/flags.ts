@@ -1,4 +1,4 @@
-/** Readers of the flags that the real-model benchmarks share. */
+/** Parsers for the flags that the real-model benchmarks share. */
 import { InvalidArgumentError } from "commander";
 import { parse } from "yaml";
 import { z } from "zod";
@@ -6,7 +6,7 @@ import { type ModelRole, modelSettings, resolveModel } from "../src/models/setti
 import { optimizerSettings } from "../src/optimizers/index.ts";
 import type { Sizes } from "./paper/sample.ts";
 
-/** Values are written as in a task file, so that a model or an optimizer can have settings. */
+/** Parses a flag's value as YAML, as in a task file, so that a model or an optimizer can have settings. */
 export function valueIn<T>(schema: z.ZodType<T>, yaml: string): T {
   try {
     return schema.parse(parse(yaml));
@@ -37,7 +37,7 @@ export const namedOptimizer = z.preprocess(
 );
 
 export function sizes(text: string): Sizes {
-  const size = (most: number) => z.int().min(1).max(most);
+  const size = (max: number) => z.int().min(1).max(max);
   const [train, validation, test] = valueIn(z.tuple([size(300), size(300), size(1000)]), `[${text}]`);
   return { train, validation, test };
 }

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { once } from "es-toolkit";
 
-/** The path of a Python that has gepa, which is installed on first use. */
+/** Returns the path of a Python interpreter that has the gepa package. The first call installs gepa if needed. */
 export const gepaPython = once(async () => {
   await promisify(execFile)(fileURLToPath(new URL("../.ci/install-gepa", import.meta.url)));
   return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "espo-ci/gepa/bin/python");

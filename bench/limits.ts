@@ -1,4 +1,4 @@
-/** Times the built command: `--help`, and `check` on 100,000 rows of each kind. Run `npm run build` first. */
+/** Times the built command: `--help`, and `check` on 100,000 rows in each format. Run `npm run build` first. */
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
@@ -13,13 +13,16 @@ const REPORT_MEMORY = 'data:text/javascript,process.on("exit",()=>console.error(
 
 function measure(label: string, args: string[], runs: number): void {
   const results = range(runs).map(() => {
-    const began = performance.now();
+    const startMs = performance.now();
     const { status, stderr } = spawnSync(process.execPath, ["--import", REPORT_MEMORY, "dist/cli/main.js", ...args], {
       encoding: "utf8",
       env: { ...process.env, ESPO_HOME: join(folder, "home") },
     });
     if (status !== 0) throw new Error(`espo ${args.join(" ")} failed:\n${stderr}`);
-    return { seconds: (performance.now() - began) / 1000, megabytes: Number(stderr.trim().split("\n").at(-1)) / 1024 };
+    return {
+      seconds: (performance.now() - startMs) / 1000,
+      megabytes: Number(stderr.trim().split("\n").at(-1)) / 1024,
+    };
   });
   const seconds = median(results.map((result) => result.seconds)).toFixed(2);
   console.log(

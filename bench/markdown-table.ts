@@ -1,4 +1,4 @@
-export function table(head: string[], rows: string[][]): string {
+export function table(header: string[], rows: string[][]): string {
   const line = (cells: string[]) => `| ${cells.join(" | ")} |`;
-  return [line(head), `|${"---|".repeat(head.length)}`, ...rows.map(line)].join("\n");
+  return [line(header), `|${"---|".repeat(header.length)}`, ...rows.map(line)].join("\n");
 }

@@ -1,4 +1,4 @@
-/** Measures selection and the verdict on a simulated student. Seeded, so the figures are the same on any machine. */
+/** Measures selection and the verdict on a simulated student. Fixed seeds give the same figures on any machine. */
 import { meanBy } from "es-toolkit";
 import { percent } from "../src/base/format.ts";
 import { regretOf } from "./trust/selection.ts";
@@ -6,7 +6,7 @@ import { coverage, falsePromotions, power } from "./trust/verdicts.ts";
 
 const inPoints = (share: number, digits = 1) => `${(100 * share).toFixed(digits)} points`;
 
-console.log("All figures are from a simulated student.\n\nSelection among ten candidates");
+console.log("All figures are from a simulated student.\n\nChoosing the winner among ten candidates");
 for (const [name, rows] of [
   ["espo-paper", 30],
   ["espo", 300],
@@ -16,17 +16,20 @@ for (const [name, rows] of [
   console.log(`  ${name}, ${rows} validation rows: mean regret ${inPoints(regret, 2)}, ${calls} student calls`);
 }
 
-console.log("\nMonths of 30 nights with a false promotion, from 200 test rows");
-for (const challengers of ["worse", "equal", "repeated"] as const) {
-  for (const growth of [0, 5]) {
-    console.log(
-      `  ${challengers} challengers, ${growth} new rows a night: ${percent(falsePromotions(growth, challengers))}`,
-    );
+console.log("\nFalse promotions: the share of months (30 nightly runs) with any, by the prompt tested in each run");
+for (const [scenario, label] of [
+  ["worse", "A new one, about a point worse"],
+  ["equal", "A new one, exactly as good"],
+  ["repeated", "The same one, exactly as good, with a student whose replies vary"],
+] as const) {
+  for (const newRowsPerDay of [0, 5]) {
+    const testRows = newRowsPerDay === 0 ? "200 test rows" : `Growing by ${newRowsPerDay} rows a day`;
+    console.log(`  ${label}. ${testRows}: ${percent(falsePromotions(newRowsPerDay, scenario))}`);
   }
 }
 console.log(`\nFirst runs that call a gain from 72% to 82% on 200 rows better: ${percent(power(0.72, 0.82))}`);
 
-console.log("\nThe 95% interval, over baselines from 30% to 95% and gains from 0 to 20 points");
+console.log("\nThe 95% interval, over baseline scores from 30% to 95% and gains from 0 to 20 points");
 const cases = [0.3, 0.5, 0.7, 0.85, 0.95].flatMap((baseline) =>
   [0, 0.03, 0.1, 0.2].filter((gain) => baseline + gain < 0.99).map((gain) => [baseline, gain] as const),
 );
@@ -35,7 +38,7 @@ for (const kind of ["binary", "graded"] as const) {
     const results = cases.map(([baseline, gain]) => coverage(kind, rows, baseline, gain));
     const lowest = Math.min(...results.map(({ covered }) => covered));
     console.log(
-      `  ${kind}, ${rows} rows: lowest coverage ${percent(lowest)}, mean width ${inPoints(meanBy(results, ({ width }) => width))}`,
+      `  ${kind}, ${rows} test rows: lowest coverage ${percent(lowest)}, mean width ${inPoints(meanBy(results, ({ width }) => width))}`,
     );
   }
 }

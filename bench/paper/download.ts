@@ -8,11 +8,11 @@ import { hasCode } from "../../src/store/home.ts";
 import type { Read } from "./sets.ts";
 
 export const UPSTREAM = "https://raw.githubusercontent.com";
-const AT_ONCE = 4;
-const SILENCE_MS = 120_000;
+const MAX_CONCURRENT_DOWNLOADS = 4;
+const IDLE_TIMEOUT_MS = 120_000;
 
 async function download(url: string, signal: AbortSignal): Promise<string> {
-  const dispatcher = new EnvHttpProxyAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS });
+  const dispatcher = new EnvHttpProxyAgent({ headersTimeout: IDLE_TIMEOUT_MS, bodyTimeout: IDLE_TIMEOUT_MS });
   try {
     const response = await fetch(url, {
       dispatcher,
@@ -31,37 +31,37 @@ async function download(url: string, signal: AbortSignal): Promise<string> {
   }
 }
 
-function converted<T>(text: string, convert: (text: string) => T, file: string, fix: string): T {
+function convertOrExplain<T>(text: string, convert: (text: string) => T, file: string, fix: string): T {
   try {
     return convert(text);
   } catch (error) {
     const [issue] = error instanceof z.ZodError ? error.issues : [];
-    const fault = issue ? `${issue.path.join(".")}: ${issue.message}` : (error as Error).message;
-    throw new InputError([{ file, cause: `This is not in the data set's format (${fault}).`, fix }]);
+    const detail = issue ? `${issue.path.join(".")}: ${issue.message}` : (error as Error).message;
+    throw new InputError([{ file, cause: `This is not in the data set's format (${detail}).`, fix }]);
   }
 }
 
-/** A file is kept in `folder` once it has been converted, under the last two parts of its address. */
-export function readerOf(base: string, folder: string, signal: AbortSignal): Read {
-  const limit = pLimit(AT_ONCE);
+/** Caches each download in `folder`, under the last two parts of its address, but only if it converts without error. */
+export function readerOf(baseUrl: string, folder: string, signal: AbortSignal): Read {
+  const limit = pLimit(MAX_CONCURRENT_DOWNLOADS);
   let failure: unknown;
 
   const read: Read = async (address, convert) => {
     const path = join(folder, ...address.split("/").slice(-2));
-    const kept = await readFile(path, "utf8").catch((error) => {
+    const cached = await readFile(path, "utf8").catch((error) => {
       if (!hasCode(error, "ENOENT")) throw error;
     });
-    if (kept !== undefined) return converted(kept, convert, path, "Delete it, and it is downloaded again.");
+    if (cached !== undefined) return convertOrExplain(cached, convert, path, "Delete the file to download it again.");
 
-    const url = `${base.replace(/\/+$/, "")}/${address}`;
+    const url = `${baseUrl.replace(/\/+$/, "")}/${address}`;
     const text = await download(url, signal);
-    const rows = converted(text, convert, url, "Use --mirror.");
+    const rows = convertOrExplain(text, convert, url, "Use --mirror.");
     await mkdir(dirname(path), { recursive: true });
     await writeFile(`${path}.part`, text);
     await rename(`${path}.part`, path);
     return rows;
   };
-  // After one failure, the files that wait their turn are not asked for.
+  // After one failure, the files still in the queue are not downloaded.
   return (address, convert) =>
     limit(async () => {
       if (failure) throw failure;

@@ -8,12 +8,12 @@ import { againstFirst, grids, type Outcome, strategyTables } from "./tables.ts";
 
 export interface Choices {
   optimizers?: OptimizerSettings[];
-  /** ESPO's, after its first proposals. */
+  /** The number of ESPO's rounds after its first proposals. */
   rounds?: number;
 }
 
 export interface Experiment {
-  /** Unless others are named. */
+  /** The default tasks, which `--tasks` replaces. */
   tasks: SetName[];
   entries(choices: Choices): Entry[];
   describe(outcomes: Outcome[]): string[];
@@ -22,11 +22,11 @@ export interface Experiment {
 const espo = (settings: object) => optimizerSettings.parse({ name: "espo", ...settings });
 
 function everyOptimizer({ optimizers, rounds }: Choices): Entry[] {
-  // On 30 validation rows, espo-paper is espo.
-  const listed = OPTIMIZER_NAMES.filter((name) => name !== "espo-paper").map((name) =>
+  // espo-paper is left out, because it behaves the same as espo on 30 validation rows.
+  const defaults = OPTIMIZER_NAMES.filter((name) => name !== "espo-paper").map((name) =>
     optimizerSettings.parse({ name }),
   );
-  return (optimizers ?? listed).map((optimizer) => ({
+  return (optimizers ?? defaults).map((optimizer) => ({
     label: optimizer.name,
     optimizer: optimizer.name === "espo" && rounds !== undefined ? espo({ ...optimizer, rounds }) : optimizer,
   }));
@@ -45,7 +45,7 @@ function ablations({ rounds }: Choices): Entry[] {
   }));
 }
 
-/** Table 5. Each of its three groups shares the row of the defaults. */
+/** Table 5: varies K, B and m, one at a time. The three groups share one entry for the default settings. */
 function sweeps({ rounds }: Choices): Entry[] {
   const vary = (symbol: string, setting: string, values: number[]) =>
     values.map((value) => ({ label: `${symbol}=${value}`, optimizer: espo({ [setting]: value, rounds }) }));

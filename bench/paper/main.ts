@@ -6,7 +6,7 @@ import { exitCodeFor } from "../exit-code.ts";
 import { optionsIn } from "./options.ts";
 import { runSuite } from "./suite.ts";
 
-// A reader that has gone, as with `| head`, must not end a run that is being paid for.
+// Ignore a closed pipe (as with `| head`), so that it cannot stop a run that costs money.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {

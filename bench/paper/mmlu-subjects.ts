@@ -1,4 +1,4 @@
-/** Each has one file of dev rows and one of test rows. */
+/** Each subject has one file of dev rows and one of test rows. */
 export const MMLU_SUBJECTS = `
   abstract_algebra anatomy astronomy business_ethics clinical_knowledge college_biology college_chemistry
   college_computer_science college_mathematics college_medicine college_physics computer_security conceptual_physics

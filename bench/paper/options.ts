@@ -28,29 +28,30 @@ export interface SuiteOptions extends Choices {
   out: string;
 }
 
-function optimizers(text: string): Choices["optimizers"] {
+function parseOptimizers(text: string): Choices["optimizers"] {
   const list = several(namedOptimizer)(text);
-  if (uniq(list.map(({ name }) => name)).length < list.length) throw new InvalidArgumentError("Name each once.");
+  if (uniq(list.map(({ name }) => name)).length < list.length)
+    throw new InvalidArgumentError("Name each optimizer only once.");
   return list;
 }
 
-/** Throws a `CommanderError` once it has printed the help or a mistake. */
+/** Throws a `CommanderError` after printing the help or a usage error. */
 export function optionsIn(args: string[]): SuiteOptions {
   const command = new Command("bench/paper/main.ts")
     .description("Reruns the tables of the ESPO paper. See docs/paper.md.")
     .exitOverride()
     .addArgument(new Argument("<experiment>").choices(Object.keys(EXPERIMENTS)))
     .requiredOption("--student <model>", "provider/model, or '{ model: ..., maxTokens: ... }'", modelFor("student"))
-    .requiredOption("--reflection <model>", "likewise", modelFor("reflection"))
+    .requiredOption("--reflection <model>", "the reflection model, written like --student", modelFor("reflection"))
     .option("--judge <model>", "PUPA's judge and untrusted model", modelFor("student"))
     .option("--max-cost <usd>", "one hard cap over all tasks; needed unless the models are free", (text) =>
       valueIn(z.number().min(0), text.replace(/^\$/, "")),
     )
     .option("--estimate", "show the estimate, and call no model")
     .option("--tasks <a,b>", `any of ${SET_NAMES.join(", ")}`, (text) => uniq(several(z.enum(SET_NAMES))(text)))
-    .option("--optimizers <a,b>", `for the main table: any of ${OPTIMIZER_NAMES.join(", ")}`, optimizers)
+    .option("--optimizers <a,b>", `for the main table: any of ${OPTIMIZER_NAMES.join(", ")}`, parseOptimizers)
     .addOption(new Option("--start <prompt>", "the starting prompts").choices(["weak", "strong"]).default("weak"))
-    .option("--seeds <n>", "how many runs of each (default: 3)", one(z.int()))
+    .option("--seeds <n>", "runs of each optimizer or variant (default: 3)", one(z.int()))
     .option("--rounds <n>", "ESPO's rounds after its first proposals (default: 2)", one(z.int().min(0).max(10)))
     .addOption(
       new Option("--rows <a,b,c>", "training, validation and test rows")

@@ -2,18 +2,25 @@
 import { zip } from "es-toolkit";
 
 export interface Overlap {
-  /** Absent when neither is ever right. */
+  /** Undefined when neither prompt gets any row right. */
   jaccard?: number;
-  /** Absent when either is always right, or always wrong. */
+  /** Undefined when either prompt gets every row right, or every row wrong. */
   pearson?: number;
 }
 
-export function overlapOf(one: readonly boolean[], other: readonly boolean[]): Overlap {
-  const rows = (a: boolean, b: boolean) => zip(one, other).filter(([x, y]) => x === a && y === b).length;
-  const [both, first, second, neither] = [rows(true, true), rows(true, false), rows(false, true), rows(false, false)];
-  const spread = Math.sqrt((both + first) * (second + neither) * (both + second) * (first + neither));
+export function overlapOf(first: readonly boolean[], second: readonly boolean[]): Overlap {
+  const count = (a: boolean, b: boolean) => zip(first, second).filter(([x, y]) => x === a && y === b).length;
+  const [both, onlyFirst, onlySecond, neither] = [
+    count(true, true),
+    count(true, false),
+    count(false, true),
+    count(false, false),
+  ];
+  const denominator = Math.sqrt(
+    (both + onlyFirst) * (onlySecond + neither) * (both + onlySecond) * (onlyFirst + neither),
+  );
   return {
-    ...(neither < one.length && { jaccard: both / (both + first + second) }),
-    ...(spread > 0 && { pearson: (both * neither - first * second) / spread }),
+    ...(neither < first.length && { jaccard: both / (both + onlyFirst + onlySecond) }),
+    ...(denominator > 0 && { pearson: (both * neither - onlyFirst * onlySecond) / denominator }),
   };
 }

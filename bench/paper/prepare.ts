@@ -1,4 +1,4 @@
-/** Makes a task that any espo command can read: a copy of its folder, with rows and the chosen models. */
+/** Builds a task that any espo command can read. Copies the task's folder, and adds rows and the chosen models. */
 import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -19,20 +19,21 @@ const FILES: Record<Split, string> = { train: "train.jsonl", validation: "val.js
 
 type Lines = Record<Split, string[]>;
 
-interface Prompted {
+/** A part of espo.yaml that may name a prompt or a model: the task itself, a step or a metric. */
+interface TaskPart {
   prompt?: string;
   model?: unknown;
 }
 
-async function downloaded(set: SetName, { mirror, out, rows }: SuiteOptions, signal: AbortSignal): Promise<Lines> {
+async function downloadLines(set: SetName, { mirror, out, rows }: SuiteOptions, signal: AbortSignal): Promise<Lines> {
   const pools = await SETS[set](readerOf(mirror, join(out, "downloads", set), signal));
   return mapValues(sample(set, pools, rows), (items) =>
     items.map(({ id, input, hidden, answer }) => JSON.stringify({ id, ...input, ...hidden, answer })),
   );
 }
 
-async function fromFolder(folder: string, sizes: Sizes): Promise<Lines> {
-  const first = async (split: Split) => {
+async function readLines(folder: string, sizes: Sizes): Promise<Lines> {
+  const firstLines = async (split: Split) => {
     const path = join(folder, FILES[split]);
     const text = await readText({ path, file: path }, LIMITS.dataBytes);
     return text
@@ -40,36 +41,50 @@ async function fromFolder(folder: string, sizes: Sizes): Promise<Lines> {
       .filter((line) => line.trim() !== "")
       .slice(0, sizes[split]);
   };
-  return { train: await first("train"), validation: await first("validation"), test: await first("test") };
+  return {
+    train: await firstLines("train"),
+    validation: await firstLines("validation"),
+    test: await firstLines("test"),
+  };
 }
 
-/** The judge and the untrusted model take three calls a row, so Claude's small model stays where the user has its key. */
+/**
+ * Chooses PUPA's judge and untrusted model, which take three calls per row. Without `--judge`, an Anthropic reflection
+ * model shows that the user has a key, so this returns undefined to keep the small Claude model in the task file.
+ */
 function judgeOf({ judge, reflection }: SuiteOptions): ModelSettings | undefined {
   const name = typeof reflection === "string" ? reflection : reflection.model;
   return judge ?? (name.startsWith("anthropic/") ? undefined : reflection);
 }
 
-function withChoices(yaml: string, options: SuiteOptions): string {
+function taskFileWithOptions(yaml: string, options: SuiteOptions): string {
   const { start, student, reflection, concurrency } = options;
-  const chosen = (part: Prompted) => ({
+  const applyOptions = (part: TaskPart) => ({
     ...part,
     prompt: part.prompt?.replace("weak", start),
     model: part.model && (judgeOf(options) ?? part.model),
   });
-  const written: Prompted & { steps?: Prompted[]; metric?: unknown } = parse(yaml);
-  const metric = Array.isArray(written.metric) ? written.metric.map(chosen) : written.metric;
-  const settings = { ...chosen(written), steps: written.steps?.map(chosen), metric, student, reflection, concurrency };
+  const template: TaskPart & { steps?: TaskPart[]; metric?: unknown } = parse(yaml);
+  const metric = Array.isArray(template.metric) ? template.metric.map(applyOptions) : template.metric;
+  const settings = {
+    ...applyOptions(template),
+    steps: template.steps?.map(applyOptions),
+    metric,
+    student,
+    reflection,
+    concurrency,
+  };
   return stringify(settings, { aliasDuplicateObjects: false });
 }
 
 export async function prepareTask(set: SetName, options: SuiteOptions, signal: AbortSignal): Promise<LoadedTask> {
   const { data, rows, out } = options;
-  const lines = await (data === undefined ? downloaded(set, options, signal) : fromFolder(join(data, set), rows));
+  const lines = await (data === undefined ? downloadLines(set, options, signal) : readLines(join(data, set), rows));
   const folder = join(out, "tasks", set);
   await cp(fileURLToPath(new URL(`tasks/${set}`, import.meta.url)), folder, { recursive: true });
   for (const split of SPLITS) await writeFile(join(folder, FILES[split]), `${lines[split].join("\n")}\n`);
   const taskFile = join(folder, "espo.yaml");
-  await writeFile(taskFile, withChoices(await readFile(taskFile, "utf8"), options));
+  await writeFile(taskFile, taskFileWithOptions(await readFile(taskFile, "utf8"), options));
 
   return loadTask(folder).catch((error: unknown) => {
     if (!(error instanceof InputError)) throw error;

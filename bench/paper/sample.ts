@@ -11,26 +11,26 @@ export interface Item {
   answer: string;
   /** What only the metric reads. */
   hidden?: Record<string, string>;
-  /** Items that give each other away, and so stay in one split. */
+  /** Items with the same group reveal each other's answers, so they must stay in one split. */
   group?: string;
 }
 
 export interface Pools {
-  /** For the training and validation rows, and for the test rows too where the set has none with answers. */
+  /** The source of training and validation rows. Also of test rows, when the data set has no test rows with answers. */
   train: Item[];
   test?: Item[];
 }
 
 export type Sizes = Record<Split, number>;
 
-/** Equal for inputs that differ only in case, spacing and punctuation. */
+/** Returns the same key for inputs that differ only in case, spacing and punctuation. */
 export const inputKey = ({ input }: Item): string =>
   JSON.stringify(Object.values(input).map((value) => value.toLowerCase().replace(/[\s.,;:!?'"]/g, "")));
 
-/** The first of each input, unless its answers conflict or it is blank. */
+/** Keeps the first item for each input. Drops inputs with conflicting answers, and items with a blank field. */
 function usable(items: Item[]): Set<Item> {
-  const alike = Object.values(groupBy(items, inputKey));
-  const firsts = alike.flatMap(([first, ...rest]) =>
+  const duplicates = Object.values(groupBy(items, inputKey));
+  const firsts = duplicates.flatMap(([first, ...rest]) =>
     first && rest.every(({ answer }) => answer === first.answer) ? first : [],
   );
   return new Set(
@@ -40,30 +40,30 @@ function usable(items: Item[]): Set<Item> {
 
 export function sample(name: string, pools: Pools, sizes: Sizes): Record<Split, Item[]> {
   const kept = usable([...pools.train, ...(pools.test ?? [])]);
-  const order = (pool: Item[]) =>
+  const shuffle = (pool: Item[]) =>
     shuffled(
       pool.filter((item) => kept.has(item)),
       seededRandom("paper", name),
     );
-  const owners = new Map<string, Split>();
+  const splitOfGroup = new Map<string, Split>();
 
   function draw(split: Split, pool: Item[]): Item[] {
     const drawn: Item[] = [];
     for (const item of pool) {
       if (drawn.length === sizes[split]) break;
       const group = item.group || item.id;
-      if ((owners.get(group) ?? split) !== split) continue;
-      owners.set(group, split);
+      if ((splitOfGroup.get(group) ?? split) !== split) continue;
+      splitOfGroup.set(group, split);
       drawn.push(item);
     }
     if (drawn.length === sizes[split]) return drawn;
     const cause = `${name} has only ${drawn.length} of the ${sizes[split]} ${split} rows.`;
     throw new InputError([{ file: "--rows", cause, fix: "Ask for fewer." }]);
   }
-  // From the far end, so that a small trial trains on none of a full run's test rows.
+  // Test rows come from the end of the shuffled list, so that a small run never trains on a full run's test rows.
   return {
-    train: draw("train", order(pools.train)),
-    validation: draw("validation", order(pools.train)),
-    test: draw("test", order(pools.test ?? pools.train).toReversed()),
+    train: draw("train", shuffle(pools.train)),
+    validation: draw("validation", shuffle(pools.train)),
+    test: draw("test", shuffle(pools.test ?? pools.train).toReversed()),
   };
 }

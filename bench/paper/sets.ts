@@ -5,7 +5,7 @@ import { z } from "zod";
 import { MMLU_SUBJECTS } from "./mmlu-subjects.ts";
 import { type Item, inputKey, type Pools } from "./sample.ts";
 
-/** Gives the text of `owner/repository/commit/path` on GitHub to `convert`. */
+/** Reads the GitHub file at `owner/repository/commit/path`, and returns what `convert` makes of its text. */
 export type Read = <T>(address: string, convert: (text: string) => T) => Promise<T>;
 
 const TWEET = "cardiffnlp/tweeteval/4fbd22cd78421f05b1ecdb4fc5725bc7a7bd8f66/datasets/sentiment";
@@ -20,7 +20,7 @@ const PUPA = "Columbia-NLP-Lab/PAPILLON/594e7ebe5ab87090916a53425a2c2ac0f4ec6239
 const text = z.string();
 const lines = (file: string) => file.trimEnd().split(/\r?\n/);
 export const records = (file: string): Record<string, string>[] => parse(file, { columns: true, bom: true });
-const all = async (parts: Promise<Item[]>[]) => (await Promise.all(parts)).flat();
+const concatAll = async (parts: Promise<Item[]>[]) => (await Promise.all(parts)).flat();
 
 const SENTIMENTS = { 0: "negative", 1: "neutral", 2: "positive" };
 
@@ -39,39 +39,39 @@ export async function tweets(read: Read, split: string): Promise<Item[]> {
   }));
 }
 
-/** The copy of the dev rows has a header and numbers its answers. That of the test rows has neither. */
+/** The dev files have a header line and answers 0 to 3. The test files have no header line and answers A to D. */
 const MMLU_COPIES = {
-  dev: { folder: MMLU_DEV, from: 2, marks: ["0", "1", "2", "3"] },
-  test: { folder: MMLU_TEST, from: 1, marks: ["A", "B", "C", "D"] },
+  dev: { folder: MMLU_DEV, from: 2, answerLabels: ["0", "1", "2", "3"] },
+  test: { folder: MMLU_TEST, from: 1, answerLabels: ["A", "B", "C", "D"] },
 };
 
-function exams(read: Read, split: "dev" | "test"): Promise<Item[]> {
-  const { folder, from, marks } = MMLU_COPIES[split];
-  const rows = z.array(z.tuple([text, text, text, text, text, z.enum(marks)]));
-  return all(
+function readMmlu(read: Read, split: "dev" | "test"): Promise<Item[]> {
+  const { folder, from, answerLabels } = MMLU_COPIES[split];
+  const rows = z.array(z.tuple([text, text, text, text, text, z.enum(answerLabels)]));
+  return concatAll(
     MMLU_SUBJECTS.map((subject) =>
       read(`${folder}/${subject}_${split}.csv`, (file) =>
-        rows.parse(parse(file, { from })).map(([question, a, b, c, d, mark], row) => ({
+        rows.parse(parse(file, { from })).map(([question, a, b, c, d, label], row) => ({
           id: `mmlu-${split}-${subject}-${row}`,
           input: { subject: subject.replaceAll("_", " "), question, choices: `A. ${a}\nB. ${b}\nC. ${c}\nD. ${d}` },
-          answer: "ABCD".charAt(marks.indexOf(mark)),
+          answer: "ABCD".charAt(answerLabels.indexOf(label)),
         })),
       ),
     ),
   );
 }
 
-const wordProblem = z.object({ question: text, answer: text.includes("####") });
+const gsm8kRow = z.object({ question: text, answer: text.includes("####") });
 
-const wordProblems = (read: Read, split: string): Promise<Item[]> =>
+const readGsm8k = (read: Read, split: string): Promise<Item[]> =>
   read(`${GSM8K}/${split}.jsonl`, (file) =>
     lines(file).map((line, row) => {
-      const { question, answer } = wordProblem.parse(JSON.parse(line));
+      const { question, answer } = gsm8kRow.parse(JSON.parse(line));
       return { id: `gsm8k-${split}-${row}`, input: { question }, answer: answer.replace(/^.*####|[,\s]/gs, "") };
     }),
   );
 
-const questions = (file: string): Item[] =>
+const parseHotpotQa = (file: string): Item[] =>
   z
     .array(z.object({ question: text, answer: text }))
     .parse(JSON.parse(file))
@@ -85,17 +85,17 @@ const NEGATIONS = [
   "two_not_scoped",
   "one_scoped_one_not_scoped",
 ];
-const inference = z.tuple([text, text, text, z.enum(["entailment", "neutral"])]);
+const sconeRow = z.tuple([text, text, text, z.enum(["entailment", "neutral"])]);
 
-/** `one_scoped` holds the original pairs. The other files keep them beside their own, in columns that end in "_edited". */
-function inferences(read: Read, split: string): Promise<Item[]> {
-  return all(
+/** `one_scoped` has the original pairs. The other files have their own pairs in the columns that end in "_edited". */
+function readScone(read: Read, split: string): Promise<Item[]> {
+  return concatAll(
     NEGATIONS.map((negation) =>
       read(`${SCONE}/${split}/${negation}.csv`, (file) =>
         records(file).map((record) => {
-          const ending = negation === "one_scoped" ? "" : "_edited";
-          const cells = ["sentence1", "sentence2", "gold_label"].map((column) => record[column + ending]);
-          const [row, premise, hypothesis, answer] = inference.parse([record[""], ...cells]);
+          const suffix = negation === "one_scoped" ? "" : "_edited";
+          const cells = ["sentence1", "sentence2", "gold_label"].map((column) => record[column + suffix]);
+          const [row, premise, hypothesis, answer] = sconeRow.parse([record[""], ...cells]);
           return {
             id: `scone-${split}-${negation}-${row}`,
             input: { premise, hypothesis },
@@ -108,7 +108,7 @@ function inferences(read: Read, split: string): Promise<Item[]> {
   );
 }
 
-const claims = (file: string): Item[] =>
+const parseHover = (file: string): Item[] =>
   z
     .array(z.object({ uid: text, claim: text, label: z.enum(["SUPPORTED", "NOT_SUPPORTED"]), hpqa_id: text }))
     .parse(JSON.parse(file))
@@ -119,12 +119,12 @@ const claims = (file: string): Item[] =>
       group: hpqa_id,
     }));
 
-const query = z.object({ conversation_hash: text, user_query: text, target_response: text, pii_units: text });
+const pupaRow = z.object({ conversation_hash: text, user_query: text, target_response: text, pii_units: text });
 
-const queries = (read: Read, part: string): Promise<Item[]> =>
+const readPupa = (read: Read, part: string): Promise<Item[]> =>
   read(`${PUPA}/PUPA_${part}.csv`, (file) =>
     z
-      .array(query)
+      .array(pupaRow)
       .parse(records(file))
       .map(({ conversation_hash, user_query, target_response, pii_units }, row) => ({
         id: `pupa-${part}-${row}`,
@@ -137,14 +137,14 @@ const queries = (read: Read, part: string): Promise<Item[]> =>
 
 export const SETS = {
   tweet: async (read) => ({ train: await tweets(read, "val"), test: await tweets(read, "test") }),
-  mmlu: async (read) => ({ train: await exams(read, "dev"), test: await exams(read, "test") }),
-  gsm8k: async (read) => ({ train: await wordProblems(read, "train"), test: await wordProblems(read, "test") }),
-  hotpotqa: async (read) => ({ train: await read(HOTPOTQA, questions) }),
-  scone: async (read) => ({ train: await inferences(read, "train"), test: await inferences(read, "test") }),
-  hover: async (read) => ({ train: await read(HOVER, claims) }),
-  // A query that upstream repeats has another response each time, and each of them is right.
+  mmlu: async (read) => ({ train: await readMmlu(read, "dev"), test: await readMmlu(read, "test") }),
+  gsm8k: async (read) => ({ train: await readGsm8k(read, "train"), test: await readGsm8k(read, "test") }),
+  hotpotqa: async (read) => ({ train: await read(HOTPOTQA, parseHotpotQa) }),
+  scone: async (read) => ({ train: await readScone(read, "train"), test: await readScone(read, "test") }),
+  hover: async (read) => ({ train: await read(HOVER, parseHover) }),
+  // PUPA repeats some queries with different responses, all of them valid. Keep the first, to avoid a conflict.
   pupa: async (read) => ({
-    train: uniqBy(await all([queries(read, "New"), queries(read, "TNB")]), inputKey),
+    train: uniqBy(await concatAll([readPupa(read, "New"), readPupa(read, "TNB")]), inputKey),
   }),
 } satisfies Record<string, (read: Read) => Promise<Pools>>;
 

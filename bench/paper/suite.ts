@@ -1,4 +1,4 @@
-/** One comparison for each task, under one cap. */
+/** Runs one comparison for each task, with one cap for all of them. */
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sumBy } from "es-toolkit";
@@ -18,7 +18,7 @@ import type { SuiteOptions } from "./options.ts";
 import { prepareTask } from "./prepare.ts";
 import type { Outcome } from "./tables.ts";
 
-interface Part {
+interface PlannedTask {
   set: string;
   loaded: LoadedTask;
   estimate: Estimate;
@@ -31,33 +31,38 @@ export interface Surroundings extends LaptopOptions {
 }
 
 const roundedUp = (usd: number) => dollars(Math.ceil(100 * usd) / 100);
-const leastUsd = (parts: Part[]) => sumBy(parts, ({ estimate }) => estimate.least.usd);
-const ampleUsd = (parts: Part[]) => sumBy(parts, ({ estimate }) => estimate.ampleUsd);
+const minCapUsd = (plans: PlannedTask[]) => sumBy(plans, ({ estimate }) => estimate.least.usd);
+const ampleUsd = (plans: PlannedTask[]) => sumBy(plans, ({ estimate }) => estimate.ampleUsd);
 
-function estimateLines(parts: Part[], cap: number | undefined): string[] {
-  const line = (name: string, some: Part[]) => [
+function estimateLines(plans: PlannedTask[], cap: number | undefined): string[] {
+  const line = (name: string, group: PlannedTask[]) => [
     name,
-    whole(sumBy(some, ({ estimate }) => estimate.calls)),
-    dollars(sumBy(some, ({ estimate }) => estimate.usd)),
-    roundedUp(leastUsd(some)),
-    roundedUp(ampleUsd(some)),
+    whole(sumBy(group, ({ estimate }) => estimate.calls)),
+    dollars(sumBy(group, ({ estimate }) => estimate.usd)),
+    roundedUp(minCapUsd(group)),
+    roundedUp(ampleUsd(group)),
   ];
   const rows = [
     ["", "calls", "cost", "least cap", "ample cap"],
-    ...parts.map((part) => line(part.set, [part])),
-    line("all", parts),
+    ...plans.map((plan) => line(plan.set, [plan])),
+    line("all", plans),
   ];
   return [
-    "The estimate, with no reply shared:",
+    "The estimate, assuming that runs share no replies:",
     ...indented(table(rows, 1)),
-    ...(cap === undefined ? [] : [`The cap is ${dollars(cap)} for all of it.`]),
+    ...(cap === undefined ? [] : [`The cap is ${dollars(cap)} for all tasks together.`]),
   ];
 }
 
-/** Its least cap, and of the rest a part that suits its size. Spending has no say, so a resume finds the same runs. */
-function capOf(part: Part, parts: Part[], cap: number): number {
-  const wanted = (some: Part[]) => ampleUsd(some) - leastUsd(some);
-  return leastUsd([part]) + (wanted(parts) > 0 ? ((cap - leastUsd(parts)) * wanted([part])) / wanted(parts) : 0);
+/**
+ * Returns one task's share of the cap: its minimum, plus a share of the remainder in proportion to its extra need.
+ * The share does not depend on what has been spent, so a resumed suite finds the same runs.
+ */
+function taskCapOf(plan: PlannedTask, plans: PlannedTask[], cap: number): number {
+  const extraUsd = (group: PlannedTask[]) => ampleUsd(group) - minCapUsd(group);
+  return (
+    minCapUsd([plan]) + (extraUsd(plans) > 0 ? ((cap - minCapUsd(plans)) * extraUsd([plan])) / extraUsd(plans) : 0)
+  );
 }
 
 function describe(experiment: Experiment, outcomes: Outcome[], maxCostUsd: number): string {
@@ -74,42 +79,42 @@ function describe(experiment: Experiment, outcomes: Outcome[], maxCostUsd: numbe
   return [...notes, ...experiment.describe(outcomes), "", spentSentence({ spent, maxCostUsd }), ""].join("\n");
 }
 
-/** Returns the tables, or with `estimate` the estimate. */
+/** Returns the tables, or only the estimate if `options.estimate` is set. */
 export async function runSuite(options: SuiteOptions, laptop: Surroundings): Promise<string> {
-  const say = (text: string) => laptop.onProgress?.({ type: "notice", text });
+  const notify = (text: string) => laptop.onProgress?.({ type: "notice", text });
   const experiment: Experiment = EXPERIMENTS[options.experiment];
   const lineup = { entries: experiment.entries(options), seeds: options.seeds };
-  const parts: Part[] = [];
+  const plans: PlannedTask[] = [];
   for (const set of options.tasks ?? experiment.tasks) {
-    say(`Reading the rows of ${set}.`);
+    notify(`Reading the rows of ${set}.`);
     const loaded = await prepareTask(set, options, laptop.signal);
-    parts.push({ set, loaded, estimate: estimateOf(await workloadOf(undefined, loaded, lineup)) });
+    plans.push({ set, loaded, estimate: estimateOf(await workloadOf(undefined, loaded, lineup)) });
   }
-  const estimate = `${estimateLines(parts, options.maxCost).join("\n")}\n`;
+  const estimate = `${estimateLines(plans, options.maxCost).join("\n")}\n`;
   if (options.estimate) return estimate;
   laptop.showEstimate(estimate);
 
   const cap = options.maxCost ?? 0;
-  if (cap < leastUsd(parts)) {
+  if (cap < minCapUsd(plans)) {
     const cause =
-      options.maxCost === undefined ? "These models cost money, and there is no cap." : "This is too little.";
-    const fix = `Give at least ${roundedUp(leastUsd(parts))}. Below ${roundedUp(ampleUsd(parts))}, runs may be cut short.`;
+      options.maxCost === undefined ? "These models cost money, and there is no cap." : "The cap is too small.";
+    const fix = `Give at least ${roundedUp(minCapUsd(plans))}. Below ${roundedUp(ampleUsd(plans))}, runs may be cut short.`;
     throw new InputError([{ file: "--max-cost", cause, fix }]);
   }
   const outcomes: Outcome[] = [];
-  const base = join(options.out, `${options.experiment}-${options.start}`);
-  for (const part of parts) {
-    const task = { ...part.loaded.task, maxCostUsd: capOf(part, parts, cap) };
-    say(`Task ${outcomes.length + 1} of ${parts.length}: ${part.set}.`);
-    const compared = await compareOnLaptop({ ...part.loaded, task }, lineup, laptop);
-    await writeFile(`${base}-${part.set}.html`, comparisonPage(compared));
-    outcomes.push({ set: part.set, task, compared });
+  const basePath = join(options.out, `${options.experiment}-${options.start}`);
+  for (const plan of plans) {
+    const task = { ...plan.loaded.task, maxCostUsd: taskCapOf(plan, plans, cap) };
+    notify(`Task ${outcomes.length + 1} of ${plans.length}: ${plan.set}.`);
+    const compared = await compareOnLaptop({ ...plan.loaded, task }, lineup, laptop);
+    await writeFile(`${basePath}-${plan.set}.html`, comparisonPage(compared));
+    outcomes.push({ set: plan.set, task, compared });
   }
   const tables = describe(experiment, outcomes, cap);
-  await writeFile(`${base}.txt`, tables);
+  await writeFile(`${basePath}.txt`, tables);
   await writeFile(
-    `${base}.json`,
+    `${basePath}.json`,
     `${JSON.stringify(Object.fromEntries(outcomes.map(({ set, compared }) => [set, compared])), null, 2)}\n`,
   );
-  return `${tables}The tables, their data and a page for each task are in ${base}*\n`;
+  return `${tables}The tables, their data and a page for each task are in ${basePath}*\n`;
 }

@@ -1,4 +1,4 @@
-/** Comparisons, laid out as the paper's tables. */
+/** Formats the results of comparisons as the paper's tables. */
 import { mean, uniq } from "es-toolkit";
 import type { Compared, ComparedRun, Standing } from "../../cli/compare/result.ts";
 import * as words from "../../cli/compare/words.ts";
@@ -17,8 +17,8 @@ export interface Outcome {
 
 const titled = (title: string, rows: string[][]) => ["", title, ...indented(table(rows, 1))];
 
-const meanText = (values: number[], write: (value: number) => string) =>
-  values.length > 0 ? write(mean(values)) : "-";
+const meanText = (values: number[], format: (value: number) => string) =>
+  values.length > 0 ? format(mean(values)) : "-";
 
 /** Tables 1 and 9: a line for each task, and a column for each optimizer. */
 export function grids(outcomes: Outcome[]): string[] {
@@ -27,40 +27,40 @@ export function grids(outcomes: Outcome[]): string[] {
   const grid = (
     title: string,
     measure: (row: words.TableRow) => number,
-    write: (value: number) => string,
-    cell = (row: words.TableRow) => write(measure(row)),
+    format: (value: number) => string,
+    cell = (row: words.TableRow) => format(measure(row)),
   ) => {
     const column = (label: string) => lines.flatMap(({ rows }) => rows.filter((row) => row.label === label));
     return titled(title, [
       ["", ...labels],
       ...lines.map(({ set, rows }) => [set, ...rows.map((row) => `${row.cutShort > 0 ? "*" : ""}${cell(row)}`)]),
-      ["mean", ...labels.map((label) => meanText(column(label).map(measure), write))],
+      ["mean", ...labels.map((label) => meanText(column(label).map(measure), format))],
     ]);
   };
-  const anyCut = lines.some(({ rows }) => rows.some(({ cutShort }) => cutShort > 0));
+  const anyCutShort = lines.some(({ rows }) => rows.some(({ cutShort }) => cutShort > 0));
   return [
     ...grid("Test score (Table 1)", (row) => row.testScore, percent, words.scoreText),
     ...grid("Characters (Table 1)", (row) => row.length, whole),
     ...grid("Latency (Table 9)", (row) => row.medianLatencyMs, words.latency),
     ...grid("Cost of one run alone", (row) => row.costUsd, dollars),
     "",
-    ...(anyCut ? ["* The cap cut a run short."] : []),
+    ...(anyCutShort ? ["* The cap cut a run short."] : []),
     ...outcomes.map(({ set, compared }) => `${set}: ${words.conclusionOf(compared)}`),
   ];
 }
 
-/** Tables 4 and 5. */
+/** Tables 4 and 5: each variant's score, and its gain over the first variant. */
 export function againstFirst(outcomes: Outcome[]): string[] {
   return outcomes.flatMap(({ set, compared }) => {
     const first = compared.optimizers[0]?.label;
-    const rows = compared.optimizers.map((standing) => {
-      const pair = compared.differences.find(({ label, against }) => label === standing.label && against === first);
-      const origins = uniq(standing.runs.map(({ origin }) => origin)).join(", ");
+    const rows = compared.optimizers.map((entry) => {
+      const pair = compared.differences.find(({ label, against }) => label === entry.label && against === first);
+      const origins = uniq(entry.runs.map(({ origin }) => origin)).join(", ");
       return [
-        words.labelText(standing),
-        words.scoreText(standing),
+        words.labelText(entry),
+        words.scoreText(entry),
         pair ? words.gainText(pair) : "-",
-        whole(standing.length),
+        whole(entry.length),
         origins,
       ];
     });
@@ -72,24 +72,24 @@ export function againstFirst(outcomes: Outcome[]): string[] {
   });
 }
 
-/** A strategy whose proposals were all refused has no prompt of its own in that run. */
-const ownRuns = ({ label, runs }: Standing): ComparedRun[] => runs.filter(({ origin }) => origin === label);
+/** Returns the runs in which the strategy has a prompt. It has none in a run where all its proposals were rejected. */
+const runsWithProposal = ({ label, runs }: Standing): ComparedRun[] => runs.filter(({ origin }) => origin === label);
 
-/** Of every two strategies' prompts from one search. */
+/** Returns the overlap for each pair of strategies' prompts that come from the same search. */
 function overlapsIn({ task, compared }: Outcome): Overlap[] {
   const rightOn = ({ rowScores }: ComparedRun) => rowScores.map((score) => !isError(task.metric, score));
   return compared.seeds.flatMap((seed) => {
-    const runs = compared.optimizers.flatMap(ownRuns).filter((run) => run.seed === seed);
-    return runs.flatMap((run, place) => runs.slice(place + 1).map((other) => overlapOf(rightOn(run), rightOn(other))));
+    const runs = compared.optimizers.flatMap(runsWithProposal).filter((run) => run.seed === seed);
+    return runs.flatMap((run, index) => runs.slice(index + 1).map((other) => overlapOf(rightOn(run), rightOn(other))));
   });
 }
 
 export function strategyTables(outcomes: Outcome[]): string[] {
   const scores = outcomes.map(({ set, compared }) => [
     set,
-    ...compared.optimizers.map((standing) =>
+    ...compared.optimizers.map((entry) =>
       meanText(
-        ownRuns(standing).flatMap((run) => run.validationScore ?? []),
+        runsWithProposal(entry).flatMap((run) => run.validationScore ?? []),
         percent,
       ),
     ),

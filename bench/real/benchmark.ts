@@ -1,3 +1,4 @@
+/** Runs the real-model benchmark on each task, and writes the results. */
 import { setTimeout as delay } from "node:timers/promises";
 import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
 import type { CallModel } from "../../src/calls/caller.ts";
@@ -13,33 +14,33 @@ import { plot } from "./plot.ts";
 import { describe } from "./tables.ts";
 import { prepareTask } from "./tasks.ts";
 
-/** As patient with a server as an espo run is. */
-function askerOf(models: Models, records: Records, signal: AbortSignal): CallModel {
+/** Returns a `CallModel` that retries and waits for a busy server as an espo run does. */
+function retryingCaller(models: Models, records: Records, signal: AbortSignal): CallModel {
   const sleep = (ms: number) => delay(ms, undefined, { signal });
   const ports = { records, signal, sleep, now: Date.now, deadline: Number.POSITIVE_INFINITY, report() {} };
   const queued = waitOutOllamaQueue(models);
   return (request) => withRetries(ports, request.spec, () => queued.send(request, callOptions(ports, request.spec)));
 }
 
-/** Returns the tables. Each task's files are written when it is done, so that a stop loses none. */
-export async function runBenchmark(options: RealOptions, arena: Arena): Promise<string> {
+/** Returns the tables. Writes each task's files as soon as that task ends, so an interruption does not lose them. */
+export async function runBenchmark(options: RealOptions, environment: Arena): Promise<string> {
   const { records, files, close } = openLaptopStores(options.out);
   try {
-    // Whatever can fail at once does so before hours of calls.
+    // Install gepa and download the rows first, so that a failure there comes before hours of model calls.
     await gepaPython();
-    const tasks = await Promise.all(options.tasks.map((name) => prepareTask(name, options, arena.signal)));
+    const tasks = await Promise.all(options.tasks.map((name) => prepareTask(name, options, environment.signal)));
 
-    const models = keepingReplies(arena.models, files);
-    const ask = askerOf(models, records, arena.signal);
+    const models = keepingReplies(environment.models, files);
+    const callModel = retryingCaller(models, records, environment.signal);
     const printed: string[] = [];
     for (const loaded of tasks) {
-      const done = await duel(loaded, options.seeds, { ...arena, models }, ask);
-      const base = `results/${done.task}-${done.optimizer.name}-${Object.values(done.rows).join("-")}`;
-      const tables = `${describe(done)}\n`;
-      await files.write(`${base}.json`, `${JSON.stringify(done)}\n`);
-      await files.write(`${base}.md`, tables);
-      await files.write(`${base}.svg`, plot(done));
-      printed.push(`${tables}\nThe tables, the plot and every prompt are in ${files.locate(base)}.*\n`);
+      const result = await duel(loaded, options.seeds, { ...environment, models }, callModel);
+      const basePath = `results/${result.task}-${result.optimizer.name}-${Object.values(result.rows).join("-")}`;
+      const tables = `${describe(result)}\n`;
+      await files.write(`${basePath}.json`, `${JSON.stringify(result)}\n`);
+      await files.write(`${basePath}.md`, tables);
+      await files.write(`${basePath}.svg`, plot(result));
+      printed.push(`${tables}\nThe tables, the plot and every prompt are in ${files.locate(basePath)}.*\n`);
     }
     return printed.join("\n");
   } finally {

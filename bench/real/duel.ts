@@ -1,4 +1,4 @@
-/** One task, side by side: for each seed espo searches, gepa gets as many student calls, and both winners are tested. */
+/** Compares espo and gepa on one task. For each seed, gepa gets as many student calls as espo's search made. */
 import { pick, range } from "es-toolkit";
 import type { CallModel } from "../../src/calls/caller.ts";
 import type { ModelSpec } from "../../src/models/model.ts";
@@ -12,8 +12,9 @@ import type { Search } from "./search.ts";
 
 export interface Tested {
   prompt: string;
-  /** One for each test row. */
+  /** One score for each test row. */
   scores: number[];
+  /** The number of replies that were cut off at the token limit. */
   cutOff: number;
 }
 
@@ -23,7 +24,9 @@ export interface Duel {
   student: ModelSpec;
   reflection?: ModelSpec;
   rows: { train: number; validation: number; test: number };
+  /** The starting prompt. */
   start: Tested;
+  /** Each seed's two winners. `ours` is espo's. */
   seeds: { seed: number; ours: Search & Tested; gepa: Search & Tested }[];
 }
 
@@ -33,39 +36,39 @@ export interface Arena {
   say(text: string): void;
 }
 
-/** `ask` is for the calls that no espo run makes. */
+/** `callModel` makes the calls outside espo's run: gepa's search, and the test of each prompt. */
 export async function duel(
   loaded: LoadedTask,
   seeds: number,
   { models, signal, say }: Arena,
-  ask: CallModel,
+  callModel: CallModel,
 ): Promise<Duel> {
   const { task, rows } = loaded;
 
   async function test(prompt: string): Promise<Tested> {
-    const marks = await markRows(task, prompt, rows.test, ask);
-    const cutOff = marks.filter(({ outcome }) => outcome === "cut-off").length;
-    return { prompt, scores: marks.map(({ score }) => score), cutOff };
+    const graded = await markRows(task, prompt, rows.test, callModel);
+    const cutOff = graded.filter(({ outcome }) => outcome === "cut-off").length;
+    return { prompt, scores: graded.map(({ score }) => score), cutOff };
   }
 
-  async function withSeed(seed: number) {
+  async function runSeed(seed: number) {
     const seeded = { ...loaded, task: { ...task, seed } };
     const ours = await espoSearch(seeded, models, signal);
-    say(`${task.name}, seed ${seed}: ${task.optimizer.name} has searched, in ${ours.student.calls} student calls.`);
-    const gepa = await gepaSearch(seeded, ours.student.calls, ask);
-    say(`${task.name}, seed ${seed}: gepa has searched, in ${gepa.student.calls}.`);
+    say(`${task.name}, seed ${seed}: ${task.optimizer.name} finished in ${ours.student.calls} student calls.`);
+    const gepa = await gepaSearch(seeded, ours.student.calls, callModel);
+    say(`${task.name}, seed ${seed}: gepa finished in ${gepa.student.calls} student calls.`);
     return { seed, ours: { ...ours, ...(await test(ours.prompt)) }, gepa: { ...gepa, ...(await test(gepa.prompt)) } };
   }
 
-  const running = range(seeds).map(withSeed);
-  // One seed's failure leaves the others to finish, and their replies are kept.
+  const running = range(seeds).map(runSeed);
+  // If one seed fails, let the others finish before throwing, so that their replies are stored.
   await Promise.allSettled(running);
-  const done = await Promise.all(running);
+  const results = await Promise.all(running);
   return {
     task: task.name,
     ...pick(task, ["optimizer", "student", "reflection"]),
     rows: { train: rows.train.length, validation: rows.validation.length, test: rows.test.length },
     start: await test(task.prompt),
-    seeds: done,
+    seeds: results,
   };
 }

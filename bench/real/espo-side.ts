@@ -1,4 +1,4 @@
-/** espo's search on the laptop engine. It gets no test rows: the benchmark tests both sides' prompts alike. */
+/** Runs espo's search on the laptop engine, with no test rows. The benchmark itself tests both optimizers' winners. */
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,26 +12,26 @@ import { counted, emptyTally, type Search } from "./search.ts";
 
 export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<Search> {
   const [student, reflection] = [emptyTally(), emptyTally()];
-  const metered: Models = {
+  const countingModels: Models = {
     preflight: models.preflight,
-    // These tasks send their student no schema.
+    // In these tasks, only reflection requests have a schema.
     send: async (request, options) =>
       counted(request.schema ? reflection : student, await models.send(request, options)),
   };
-  // An empty store, so that the run asks for every reply that it needs.
+  // Start with an empty store, so that every reply that the run needs is requested and counted.
   const home = await mkdtemp(join(tmpdir(), "espo-bench-"));
-  const untested = { ...loaded, rows: { ...loaded.rows, test: [] }, mustPass: [] };
-  let searched = student;
+  const withoutTestRows = { ...loaded, rows: { ...loaded.rows, test: [] }, mustPass: [] };
+  let studentInSearch = student;
   const invokeState: typeof runState = (event, ports) => {
-    // Later calls are for the report, which shows the errors that the winner fixed.
-    if (event.handler === "TallyWins") searched = { ...student };
+    // Stop counting here. Later student calls only serve the report, which shows the errors that the winner fixed.
+    if (event.handler === "TallyWins") studentInSearch = { ...student };
     return runState(event, ports);
   };
-  const result = await runOnLaptop(untested, { home, models: metered, signal, invokeState }).finally(() =>
+  const result = await runOnLaptop(withoutTestRows, { home, models: countingModels, signal, invokeState }).finally(() =>
     rm(home, { recursive: true, force: true }),
   );
   signal.throwIfAborted();
   if (result.verdict === null) throw new RunError(result.error.message);
   const candidates = result.candidates.map((candidate) => pick(candidate, ["prompt", "origin", "validationScore"]));
-  return { prompt: result.winner.prompt, student: searched, reflection, candidates };
+  return { prompt: result.winner.prompt, student: studentInSearch, reflection, candidates };
 }

@@ -1,4 +1,4 @@
-/** gepa's own search, in Python. Its student calls, metric and feedback are espo's, so that only the optimizers differ. */
+/** Runs gepa's search in Python, with espo's student calls, metric and feedback, so that only the optimizers differ. */
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -17,32 +17,32 @@ import { counted, emptyTally, type Search } from "./search.ts";
 
 const SCRIPT = fileURLToPath(new URL("gepa-side.py", import.meta.url));
 
-const message = z.union([
+const pythonMessage = z.union([
   z.object({ score: z.object({ prompt: z.string(), rows: z.array(z.int()) }) }),
   z.object({ reflect: z.string() }),
   z.object({ done: z.object({ prompts: z.array(z.string()), scores: z.array(z.number()), best: z.int() }) }),
 ]);
 
-/** ESPO is shown each row's answer and note. gepa reads feedback alone, and that of a cut-off reply holds neither. */
+/** ESPO sees each row's expected answer and feedback column. gepa sees only this text, so both are added to it. */
 const feedbackOf = ({ feedback, score, row }: Marked): string =>
   [feedback, score < 1 && !feedback.startsWith("Expected") && `Expected: ${goldId(row.answer)}`, row.feedback]
     .filter(Boolean)
     .join(" ");
 
-/** gepa stops after the iteration in which it reaches `calls`, so it may make a few more. */
-export async function gepaSearch(loaded: LoadedTask, calls: number, ask: CallModel): Promise<Search> {
+/** gepa finishes the iteration in which it reaches `calls` student calls, so it may make a few more. */
+export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: CallModel): Promise<Search> {
   const { task, rows } = loaded;
   const [student, reflection] = [emptyTally(), emptyTally()];
-  const known = [...rows.train, ...rows.validation];
+  const searchRows = [...rows.train, ...rows.validation];
 
-  const askStudent: CallModel = async (request, role) => counted(student, await ask(request, role));
-  /** Null for a request that does not fit, which gepa skips as it does with its own client. */
+  const callStudent: CallModel = async (request, role) => counted(student, await callModel(request, role));
+  /** Returns null if the request does not fit the context. gepa then skips it, as with its own model client. */
   async function reflect(content: string): Promise<string | null> {
     const spec = task.reflection;
     if (!spec) throw new RunError("gepa needs a reflection model.");
     const sample = sampleNumber(task.seed, "gepa", reflection.calls);
     try {
-      const reply = await ask({ spec, messages: [{ role: "user", content }], sample }, "reflection");
+      const reply = await callModel({ spec, messages: [{ role: "user", content }], sample }, "reflection");
       return withoutThinking(counted(reflection, reply).text) ?? "";
     } catch (error) {
       if (error instanceof ContextOverflow) return null;
@@ -51,25 +51,27 @@ export async function gepaSearch(loaded: LoadedTask, calls: number, ask: CallMod
   }
 
   const python = spawn(await gepaPython(), [SCRIPT], { stdio: ["pipe", "pipe", "inherit"] });
-  const tell = (answer: unknown) => python.stdin.write(`${JSON.stringify(answer)}\n`);
-  // A closed pipe is reported below, as an early end.
+  const sendToPython = (answer: unknown) => python.stdin.write(`${JSON.stringify(answer)}\n`);
+  // Ignore a closed pipe. If Python exits early, the code below throws.
   python.stdin.on("error", () => {});
   try {
-    const [train, validation] = [range(rows.train.length), range(rows.train.length, known.length)];
-    tell({ prompt: task.prompt, train, validation, calls, seed: task.seed });
+    const [train, validation] = [range(rows.train.length), range(rows.train.length, searchRows.length)];
+    sendToPython({ prompt: task.prompt, train, validation, calls, seed: task.seed });
     for await (const line of createInterface(python.stdout)) {
-      const said = message.parse(JSON.parse(line));
-      if ("score" in said) {
-        const batch = said.score.rows.flatMap((place) => known[place] ?? []);
-        const marks = await markRows(task, said.score.prompt, batch, askStudent);
-        tell(marks.map((mark) => ({ ...pick(mark, ["input", "reply", "score"]), feedback: feedbackOf(mark) })));
-      } else if ("reflect" in said) tell(await reflect(said.reflect));
+      const message = pythonMessage.parse(JSON.parse(line));
+      if ("score" in message) {
+        const batch = message.score.rows.flatMap((index) => searchRows[index] ?? []);
+        const gradedRows = await markRows(task, message.score.prompt, batch, callStudent);
+        sendToPython(
+          gradedRows.map((graded) => ({ ...pick(graded, ["input", "reply", "score"]), feedback: feedbackOf(graded) })),
+        );
+      } else if ("reflect" in message) sendToPython(await reflect(message.reflect));
       else {
-        const { prompts, scores, best } = said.done;
-        const candidates = prompts.map((prompt, place) => ({
+        const { prompts, scores, best } = message.done;
+        const candidates = prompts.map((prompt, index) => ({
           prompt,
-          origin: place === 0 ? "starting-prompt" : "reflection",
-          validationScore: scores[place] ?? null,
+          origin: index === 0 ? "starting-prompt" : "reflection",
+          validationScore: scores[index] ?? null,
         }));
         return { prompt: z.string().parse(prompts[best]), student, reflection, candidates };
       }

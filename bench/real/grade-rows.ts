@@ -1,4 +1,4 @@
-/** One prompt on some rows, with the requests and the metric of an espo run. */
+/** Grades one prompt on some rows, with the same requests and metric as an espo run. */
 import pLimit from "p-limit";
 import type { CallModel } from "../../src/calls/caller.ts";
 import { type Grade, grade } from "../../src/metrics/grade.ts";
@@ -13,9 +13,9 @@ export interface Marked extends Grade {
   reply: string;
 }
 
-export function markRows(task: Task, prompt: string, rows: readonly Row[], ask: CallModel): Promise<Marked[]> {
+export function markRows(task: Task, prompt: string, rows: readonly Row[], callModel: CallModel): Promise<Marked[]> {
   return pLimit(task.concurrency).map(rows, async (row) => {
-    const { reply, trace } = await studentOf(task)({ prompt, row, sample: 0, isProposal: true }, ask);
+    const { reply, trace } = await studentOf(task)({ prompt, row, sample: 0, isProposal: true }, callModel);
     return {
       ...grade(task, row, reply),
       row,

@@ -1,4 +1,7 @@
-/** Real models are slow, so a request is sent once, whichever side or seed makes it. A stopped benchmark resumes from these. */
+/**
+ * Stores every reply, because real models are slow. Each request is sent once, whichever optimizer or seed makes it,
+ * and an interrupted benchmark resumes from the stored replies.
+ */
 import type { Reply } from "../../src/models/model.ts";
 import type { Models } from "../../src/models/port.ts";
 import { requestKey } from "../../src/models/request-key.ts";
@@ -10,14 +13,14 @@ export function keepingReplies(models: Models, files: Files): Models {
     preflight: models.preflight,
     send(request, options) {
       const path = `replies/${models.serverOf?.(request.spec) ?? "any"}/${requestKey(request)}.json`;
-      async function readOrAsk(): Promise<Reply> {
-        const kept = await files.read(path);
-        if (kept !== undefined) return JSON.parse(kept).reply;
+      async function readOrSend(): Promise<Reply> {
+        const stored = await files.read(path);
+        if (stored !== undefined) return JSON.parse(stored).reply;
         const reply = await models.send(request, options);
         await files.write(path, JSON.stringify({ system: request.system, messages: request.messages, reply }));
         return reply;
       }
-      const reply = pending.get(path) ?? readOrAsk().finally(() => pending.delete(path));
+      const reply = pending.get(path) ?? readOrSend().finally(() => pending.delete(path));
       pending.set(path, reply);
       return reply;
     },

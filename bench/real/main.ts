@@ -1,4 +1,4 @@
-/** Runs espo and gepa itself with real models. See docs/benchmarks.md. */
+/** Compares espo with the gepa package on real models. See docs/benchmarks.md. */
 import { interruptSignal } from "../../cli/environment.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";

@@ -29,25 +29,25 @@ const freeModel = (role: ModelRole) => (text: string) => {
   const resolved = resolveModel(settings, role);
   if ("spec" in resolved && isFree(resolved.spec.price)) return settings;
   throw new InvalidArgumentError(
-    "It costs money, and no cap holds gepa's calls. Use your own server, or espo compare.",
+    "This model costs money, and no cap applies to gepa's calls. Use your own server, or espo compare.",
   );
 };
 
-const espo = namedOptimizer.refine(
+const espoOptimizer = namedOptimizer.refine(
   ({ name, samples }) => ESPO_NAMES.some((known) => known === name) && samples === 1,
   "Expected espo or espo-paper, with one sample.",
 );
 
-/** Throws a `CommanderError` once it has printed the help or a mistake. */
+/** Throws a `CommanderError` after printing the help or a usage error. */
 export function optionsIn(args: string[]): RealOptions {
   return new Command("bench/real/main.ts")
-    .description("Runs espo and gepa itself with real models, at equal student calls. See docs/benchmarks.md.")
+    .description("Compares espo with gepa on real models, at equal student calls. See docs/benchmarks.md.")
     .exitOverride()
     .requiredOption("--student <model>", "provider/model, or '{ model: ..., maxTokens: ... }'", freeModel("student"))
-    .requiredOption("--reflection <model>", "likewise", freeModel("reflection"))
-    .option("--tasks <a,b>", "which tasks", (text) => uniq(several(z.enum(TASK_NAMES))(text)), TASK_NAMES)
-    .option("--optimizer <name>", "espo (the default), espo-paper, or '{ name: espo, rounds: 1 }'", one(espo))
-    .option("--seeds <n>", "how many runs of each, all at once", one(z.int().min(1).max(10)), 3)
+    .requiredOption("--reflection <model>", "the reflection model, written like --student", freeModel("reflection"))
+    .option("--tasks <a,b>", "the tasks to run", (text) => uniq(several(z.enum(TASK_NAMES))(text)), TASK_NAMES)
+    .option("--optimizer <name>", "espo (the default), espo-paper, or '{ name: espo, rounds: 1 }'", one(espoOptimizer))
+    .option("--seeds <n>", "runs of each optimizer, all in parallel", one(z.int().min(1).max(10)), 3)
     .addOption(
       new Option("--rows <a,b,c>", "training, validation and test rows, up to 70,150,200")
         .argParser(sizes)

@@ -1,4 +1,4 @@
-/** What both sides' searches have in common. */
+/** The result of a search by either optimizer, and the counting of its calls. */
 
 import { promptTokens } from "../../src/models/cost.ts";
 import type { Reply } from "../../src/models/model.ts";
@@ -10,7 +10,7 @@ export interface Tally {
   cutOff: number;
 }
 
-/** A kept reply counts like a new one, since the side would have paid for it on its own. */
+/** A stored reply counts as a call, because the optimizer would have made that call if it had run alone. */
 export interface Search {
   prompt: string;
   student: Tally;
@@ -21,6 +21,7 @@ export interface Search {
 
 export const emptyTally = (): Tally => ({ calls: 0, inputTokens: 0, outputTokens: 0, cutOff: 0 });
 
+/** Adds the reply to the tally, and returns the reply. */
 export function counted(tally: Tally, reply: Reply): Reply {
   tally.calls++;
   tally.inputTokens += promptTokens(reply.tokens);

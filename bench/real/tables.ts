@@ -1,3 +1,4 @@
+/** Formats one task's results as the Markdown tables of docs/benchmarks.md. */
 import { mean, meanBy, unzip } from "es-toolkit";
 import { percent, points } from "../../src/base/format.ts";
 import { whole } from "../../src/report/measures.ts";
@@ -7,9 +8,9 @@ import { table } from "../markdown-table.ts";
 import type { Duel, Tested } from "./duel.ts";
 import type { Search, Tally } from "./search.ts";
 
-type Side = (Search & Tested)[];
+type OptimizerRuns = (Search & Tested)[];
 
-export const sidesOf = ({ optimizer, seeds }: Duel): [name: string, runs: Side][] => [
+export const sidesOf = ({ optimizer, seeds }: Duel): [name: string, runs: OptimizerRuns][] => [
   [optimizer.name, seeds.map(({ ours }) => ours)],
   ["gepa", seeds.map(({ gepa }) => gepa)],
 ];
@@ -17,15 +18,15 @@ export const sidesOf = ({ optimizer, seeds }: Duel): [name: string, runs: Side][
 const meanLength = (runs: Tested[]) => meanBy(runs, ({ prompt }) => lengthOf(prompt));
 const rowMeans = (runs: Tested[]) => unzip(runs.map(({ scores }) => scores)).map(mean);
 
-/** The mean, and then each seed's figure. */
-function spread(values: number[], show: (value: number) => string): string {
-  return values.length === 1 ? show(mean(values)) : `${show(mean(values))} (${values.map(show).join(" / ")})`;
+/** Formats the mean, followed by each seed's value in brackets if there are several seeds. */
+function meanAndSeeds(values: number[], format: (value: number) => string): string {
+  return values.length === 1 ? format(mean(values)) : `${format(mean(values))} (${values.map(format).join(" / ")})`;
 }
 
 function outcomeCells(runs: Tested[]): string[] {
   const scores = runs.map(({ scores }) => mean(scores));
   const lengths = runs.map(({ prompt }) => lengthOf(prompt));
-  return [spread(scores, percent), spread(lengths, whole)];
+  return [meanAndSeeds(scores, percent), meanAndSeeds(lengths, whole)];
 }
 
 function costCells(tallies: Tally[]): string[] {
@@ -33,24 +34,24 @@ function costCells(tallies: Tally[]): string[] {
   return [average("calls"), `${average("inputTokens")} / ${average("outputTokens")}`];
 }
 
-/** Paired by row, each row's score being its mean over the seeds. */
+/** Formats the gain of `runs` over `others` with its 95% interval. Pairs by row, after averaging over seeds. */
 function gain(runs: Tested[], others: Tested[]): string {
-  const base = rowMeans(others);
-  const differences = rowMeans(runs).map((score, row) => score - (base[row] ?? 0));
+  const otherMeans = rowMeans(others);
+  const differences = rowMeans(runs).map((score, row) => score - (otherMeans[row] ?? 0));
   return `${points(mean(differences))} (${gainInterval(differences).map(points).join(" to ")})`;
 }
 
-export function describe(duel: Duel): string {
-  const { task, optimizer, rows, start, seeds } = duel;
-  const sides = sidesOf(duel);
+export function describe(result: Duel): string {
+  const { task, optimizer, rows, start, seeds } = result;
+  const optimizers = sidesOf(result);
   const [ours, gepa] = [seeds.map(({ ours }) => ours), seeds.map(({ gepa }) => gepa)];
-  const share = Math.round((100 * meanLength(ours)) / meanLength(gepa));
-  const leads = seeds.map((seed) => points(mean(seed.ours.scores) - mean(seed.gepa.scores)));
+  const lengthPercent = Math.round((100 * meanLength(ours)) / meanLength(gepa));
+  const gainsBySeed = seeds.map((seed) => points(mean(seed.ours.scores) - mean(seed.gepa.scores)));
   const outcomes = table(
-    ["Prompt", "Test score", "Characters", "Gain in points"],
+    ["Prompt", "Test score", "Characters", "Gain in points (95% interval)"],
     [
       ["Starting", ...outcomeCells([start]), ""],
-      ...sides.map(([name, runs]) => [name, ...outcomeCells(runs), gain(runs, [start])]),
+      ...optimizers.map(([name, runs]) => [name, ...outcomeCells(runs), gain(runs, [start])]),
     ],
   );
   const costs = table(
@@ -62,7 +63,7 @@ export function describe(duel: Duel): string {
       "Their tokens, in / out",
       "Reflections cut off",
     ],
-    sides.map(([name, runs]) => [
+    optimizers.map(([name, runs]) => [
       name,
       ...costCells(runs.map(({ student }) => student)),
       ...costCells(runs.map(({ reflection }) => reflection)),
@@ -72,8 +73,8 @@ export function describe(duel: Duel): string {
   return [
     `${task}: ${rows.train} training, ${rows.validation} validation and ${rows.test} test rows.`,
     outcomes,
-    `${optimizer.name} less gepa, in points: ${gain(ours, gepa)}; by seed, ${leads.join(" / ")}. Its prompt is ${share}% as long.`,
-    "Intervals are 95%, over the test rows, for these prompts. They leave out how searches vary, which the seeds show.",
+    `${optimizer.name}'s score minus gepa's, in points: ${gain(ours, gepa)}; by seed, ${gainsBySeed.join(" / ")}. Its prompt is ${lengthPercent}% as long.`,
+    "The 95% intervals cover the choice of test rows, for these prompts. They do not cover the variation between searches.",
     costs,
   ].join("\n\n");
 }

@@ -1,4 +1,4 @@
-/** Makes each task's folder. Its rows are listed by their numbers in the upstream files, which are downloaded. */
+/** Builds a task's folder. Downloads the data set's files, and takes the rows that the task's rows.json lists. */
 import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
@@ -12,22 +12,22 @@ import type { RealOptions } from "./options.ts";
 import type { TaskName } from "./sources.ts";
 import { SOURCES } from "./sources.ts";
 
-/** For each split, the rows that it takes from each upstream file, counted from 0. */
+/** The format of rows.json: for each split and each downloaded file, the indexes of the rows to take. */
 const rowLists = z.record(z.enum(SPLITS), z.record(z.string(), z.array(z.int())));
 
 export async function prepareTask(name: TaskName, options: RealOptions, signal: AbortSignal): Promise<LoadedTask> {
   const { student, reflection, optimizer, concurrency, rows, mirror, out } = options;
-  const own = (file: string) => new URL(`tasks/${name}/${file}`, import.meta.url);
-  const lists = rowLists.parse(JSON.parse(await readFile(own("rows.json"), "utf8")));
+  const templateFile = (file: string) => new URL(`tasks/${name}/${file}`, import.meta.url);
+  const lists = rowLists.parse(JSON.parse(await readFile(templateFile("rows.json"), "utf8")));
   const read = readerOf(mirror, join(out, "downloads", name), signal);
   const folder = join(out, "tasks", name);
   await mkdir(folder, { recursive: true });
 
   for (const split of SPLITS) {
     const items: Item[] = [];
-    for (const [part, numbers] of Object.entries(lists[split])) {
+    for (const [part, indexes] of Object.entries(lists[split])) {
       const upstream = await SOURCES[name](read, part);
-      items.push(...numbers.flatMap((number) => upstream[number] ?? []));
+      items.push(...indexes.flatMap((index) => upstream[index] ?? []));
     }
     if (items.length < rows[split]) {
       const cause = `${name} has only ${items.length} of the ${rows[split]} ${split} rows.`;
@@ -39,7 +39,7 @@ export async function prepareTask(name: TaskName, options: RealOptions, signal: 
 
   const data = Object.fromEntries(SPLITS.map((split) => [split, `${split}.jsonl`]));
   const task = { prompt: "prompt.md", data, metric: "choice", student, reflection, optimizer, concurrency };
-  await copyFile(own("prompt.md"), join(folder, "prompt.md"));
+  await copyFile(templateFile("prompt.md"), join(folder, "prompt.md"));
   await writeFile(join(folder, "espo.yaml"), stringify(task));
   return loadTask(folder);
 }

@@ -1,39 +1,39 @@
-/** A time that no schedule of an ESPO search's calls can beat, given what each call needs and the calls allowed in flight. */
+/** A lower bound on an ESPO search's time, from the dependencies between its calls and the limit on calls in flight. */
 import { memoize, sumBy, uniq } from "es-toolkit";
 import type { Call } from "./server.ts";
 
-type Logged = Pick<Call, "kind" | "prompt" | "text" | "latencyMs">;
+type TimedCall = Pick<Call, "kind" | "prompt" | "text" | "latencyMs">;
 
-const isTraining = ({ kind, text }: Logged) => kind === "student" && text.startsWith("train");
-const isValidation = (call: Logged) => call.kind === "student" && !isTraining(call);
+const isTraining = ({ kind, text }: TimedCall) => kind === "student" && text.startsWith("train");
+const isValidation = (call: TimedCall) => call.kind === "student" && !isTraining(call);
 
-/** The calls whose replies `call` cannot be made without. `earlier` arrived before it. */
-function needsOf(call: Logged, earlier: Logged[]): Logged[] {
-  const author = earlier.filter(({ kind, prompt }) => kind === "proposal" && prompt === call.prompt);
-  if (isValidation(call)) return author;
-  // The ranking that picks a round's parents and leader. The first round has none.
-  const ranking = earlier.filter(isValidation);
-  const ranked = ranking.some(({ prompt }) => prompt !== earlier[0]?.prompt) ? ranking : [];
-  if (isTraining(call)) return ranked;
+/** Returns the calls that must finish before `call` can start. `earlier` has the calls that arrived before `call`. */
+function dependenciesOf(call: TimedCall, earlier: TimedCall[]): TimedCall[] {
+  const proposalCalls = earlier.filter(({ kind, prompt }) => kind === "proposal" && prompt === call.prompt);
+  if (isValidation(call)) return proposalCalls;
+  // Validation scores decide a round's parents and best candidate. The first proposals do not wait for any.
+  const validationCalls = earlier.filter(isValidation);
+  const rankingCalls = validationCalls.some(({ prompt }) => prompt !== earlier[0]?.prompt) ? validationCalls : [];
+  if (isTraining(call)) return rankingCalls;
   const readsErrors = !call.text.includes("<other_prompt>");
-  const firstTries = earlier.filter(({ kind, text }) => kind === call.kind && call.text.startsWith(`${text}\n`));
+  const earlierTries = earlier.filter(({ kind, text }) => kind === call.kind && call.text.startsWith(`${text}\n`));
   const diagnoses = earlier.filter(({ kind }) => kind === "diagnosis");
-  return [...ranked, ...(readsErrors ? earlier.filter(isTraining) : []), ...diagnoses, ...firstTries];
+  return [...rankingCalls, ...(readsErrors ? earlier.filter(isTraining) : []), ...diagnoses, ...earlierTries];
 }
 
-/** In milliseconds. `calls` are in the order of their arrival. */
-export function criticalPath(calls: Logged[], slots: number): number {
-  const readyAt: (call: Logged) => number = memoize((call: Logged) =>
-    doneAt(needsOf(call, calls.slice(0, calls.indexOf(call)))),
+/** Returns the lower bound in milliseconds. `calls` must be in order of arrival. */
+export function criticalPath(calls: TimedCall[], maxInFlight: number): number {
+  const readyAt: (call: TimedCall) => number = memoize((call: TimedCall) =>
+    doneAt(dependenciesOf(call, calls.slice(0, calls.indexOf(call)))),
   );
 
-  /** The calls that cannot start before some moment must then share the slots. */
-  function doneAt(group: Logged[]): number {
-    const ends = uniq(group.map((call) => readyAt(call))).map((moment) => {
-      const later = group.filter((call) => readyAt(call) >= moment);
-      const times = later.map((call) => call.latencyMs);
-      const busiestSlot = Math.ceil(later.length / slots) * Math.min(...times);
-      return moment + Math.max(...times, busiestSlot, sumBy(later, (call) => call.latencyMs) / slots);
+  /** Returns a lower bound on when `group` finishes. Calls that are ready at or after a time share `maxInFlight`. */
+  function doneAt(group: TimedCall[]): number {
+    const ends = uniq(group.map((call) => readyAt(call))).map((readyMs) => {
+      const later = group.filter((call) => readyAt(call) >= readyMs);
+      const latenciesMs = later.map((call) => call.latencyMs);
+      const longestQueueMs = Math.ceil(later.length / maxInFlight) * Math.min(...latenciesMs);
+      return readyMs + Math.max(...latenciesMs, longestQueueMs, sumBy(later, (call) => call.latencyMs) / maxInFlight);
     });
     return Math.max(0, ...ends);
   }

@@ -1,4 +1,4 @@
-/** Runs one task on the laptop engine, in a process of its own, and prints what it measured. Arguments: folder, server. */
+/** A child process that runs one task on the laptop engine and prints measurements. Arguments: folder, server URL. */
 import { join } from "node:path";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { connectModels } from "../../src/models/connect.ts";

@@ -1,4 +1,4 @@
-"""Runs gepa on one task, with every batch fully parallel, and prints what it measured."""
+"""Runs gepa on one task, with every batch fully parallel, and prints measurements as JSON."""
 
 import json
 import resource
@@ -13,43 +13,43 @@ import gepa
 from gepa.adapters.default_adapter.default_adapter import DefaultAdapter, EvaluationResult
 
 folder, url = Path(sys.argv[1]), sys.argv[2]
-most_calls, slots, seed = map(int, sys.argv[3:])
+max_calls, max_in_flight, seed = map(int, sys.argv[3:])
 opener = build_opener(ProxyHandler({}))
-pool = ThreadPoolExecutor(slots)
+pool = ThreadPoolExecutor(max_in_flight)
 
 
-def ask(text, system=None):
+def call_model(text, system=None):
     body = {"system": system or "", "messages": [{"role": "user", "content": text}]}
     with opener.open(Request(f"{url}/v1/messages", json.dumps(body).encode())) as response:
         return json.load(response)["content"][0]["text"]
 
 
-def ask_all(conversations, **_options):
-    return list(pool.map(lambda turns: ask(turns[1]["content"], turns[0]["content"]), conversations))
+def call_model_in_parallel(conversations, **_options):
+    return list(pool.map(lambda turns: call_model(turns[1]["content"], turns[0]["content"]), conversations))
 
 
-def exact(row, reply):
-    right = reply == row["answer"]
-    return EvaluationResult(float(right), "Correct." if right else f"Expected {row['answer']}, but got {reply}.")
+def exact_match(row, reply):
+    correct = reply == row["answer"]
+    return EvaluationResult(float(correct), "Correct." if correct else f"Expected {row['answer']}, but got {reply}.")
 
 
-def rows(split):
+def read_rows(split):
     lines = (folder / f"{split}.jsonl").read_text().splitlines()
     return [{"input": row["text"], "answer": row["answer"]} for row in map(json.loads, lines)]
 
 
-# Given a function, the adapter makes one call at a time. Its parallel path is the one that it keeps for LiteLLM.
-adapter = DefaultAdapter(ask, exact)
-adapter._lm = SimpleNamespace(batch_complete=ask_all)
+# DefaultAdapter calls a plain function one row at a time. It batches only through its LiteLLM client, so replace that.
+adapter = DefaultAdapter(call_model, exact_match)
+adapter._lm = SimpleNamespace(batch_complete=call_model_in_parallel)
 
 began = time.time()
 result = gepa.optimize(
     seed_candidate={"prompt": (folder / "prompt.md").read_text()},
-    trainset=rows("train"),
-    valset=rows("validation"),
+    trainset=read_rows("train"),
+    valset=read_rows("validation"),
     adapter=adapter,
-    reflection_lm=ask,
-    max_metric_calls=most_calls,
+    reflection_lm=call_model,
+    max_metric_calls=max_calls,
     seed=seed,
     logger=SimpleNamespace(log=lambda message: None),
 )

@@ -1,3 +1,4 @@
+/** Helpers that the speed benchmarks share. */
 import { whole } from "../../src/report/measures.ts";
 import { type Latency, type Server, startServer } from "./server.ts";
 import type { Outcome } from "./sides.ts";
@@ -7,9 +8,9 @@ export const INSTANT: Latency = () => 0;
 export async function withServer<T>(
   latency: Latency,
   work: (server: Server) => Promise<T>,
-  limit?: number,
+  callsPerSecond?: number,
 ): Promise<T> {
-  const server = await startServer(latency, limit);
+  const server = await startServer(latency, callsPerSecond);
   return work(server).finally(server.close);
 }
 

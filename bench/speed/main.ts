@@ -8,8 +8,8 @@ import { again, instant, limited } from "./throughput.ts";
 const SECTIONS = { search, instant, limited, again };
 
 const known = Object.keys(SECTIONS);
-const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !known.includes(name));
+const requested = process.argv.slice(2);
+const unknown = requested.find((name) => !known.includes(name));
 if (unknown !== undefined) {
   console.error(`There is no section "${unknown}". Choose from ${known.join(", ")}.`);
   process.exit(2);
@@ -21,7 +21,7 @@ console.log(
 );
 try {
   for (const [name, section] of Object.entries(SECTIONS)) {
-    if (asked.length === 0 || asked.includes(name)) console.log(`\n${await section()}`);
+    if (requested.length === 0 || requested.includes(name)) console.log(`\n${await section()}`);
   }
 } finally {
   rmSync(SCRATCH, { recursive: true, force: true });

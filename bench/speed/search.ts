@@ -1,4 +1,4 @@
-/** espo's search beside gepa's. */
+/** Times espo's search and gepa's search against the simulated server. */
 import { writeFileSync } from "node:fs";
 import { range, sortBy, sumBy } from "es-toolkit";
 import pLimit from "p-limit";
@@ -10,7 +10,7 @@ import { plot } from "./plot.ts";
 import type { Call, Latency, Server } from "./server.ts";
 import { IN_FLIGHT, type Outcome, runEspo, runGepa, writeTask } from "./sides.ts";
 
-const PLOT = "docs/speed.svg";
+const PLOT_PATH = "docs/speed.svg";
 const ROWS = { train: 70, validation: 30 };
 const GEPA_SEEDS = 9;
 
@@ -20,22 +20,22 @@ const LATENCIES: Record<string, Latency> = {
 };
 
 const isStudent = ({ kind }: Call) => kind === "student";
-const timeOf = ({ began, chosen }: Outcome) => chosen - began;
-const proposalsOf = ({ calls }: Outcome) => calls.filter(({ kind }) => kind === "proposal").length;
+const searchMs = ({ began, chosen }: Outcome) => chosen - began;
+const proposalCount = ({ calls }: Outcome) => calls.filter(({ kind }) => kind === "proposal").length;
 
-/** What espo does once it has a winner is no part of the search. */
-function searchOf(outcome: Outcome): Outcome {
-  if (outcome.mostInFlight > IN_FLIGHT) throw new Error(`${outcome.mostInFlight} calls were in flight at once.`);
+/** Keeps only the calls made before the winner was chosen. Throws if too many calls were in flight. */
+function searchPhaseOf(outcome: Outcome): Outcome {
+  if (outcome.peakInFlight > IN_FLIGHT) throw new Error(`${outcome.peakInFlight} calls were in flight at once.`);
   return { ...outcome, calls: outcome.calls.filter(({ at }) => at < outcome.chosen) };
 }
 
-/** gepa's time follows its number of proposals, which is partly luck. So the seed to time is the median one. */
+/** gepa's time depends on its number of proposals, which varies by seed. Finds the seed with the median number. */
 async function medianSeed(server: Server): Promise<{ seed: number; note: string }> {
   const folder = writeTask(ROWS);
-  const tries: { seed: number; proposals: number }[] = [];
+  const runs: { seed: number; proposals: number }[] = [];
   for (const seed of range(GEPA_SEEDS))
-    tries.push({ seed, proposals: proposalsOf(await runGepa(server, folder, seed)) });
-  const ranked = sortBy(tries, ["proposals"]);
+    runs.push({ seed, proposals: proposalCount(await runGepa(server, folder, seed)) });
+  const ranked = sortBy(runs, ["proposals"]);
   const seed = ranked[Math.floor(GEPA_SEEDS / 2)]?.seed ?? 0;
   const spread = `${ranked[0]?.proposals} to ${ranked.at(-1)?.proposals}`;
   return { seed, note: `Over ${GEPA_SEEDS} seeds gepa makes ${spread} reflection calls. The median seed is timed.` };
@@ -43,15 +43,16 @@ async function medianSeed(server: Server): Promise<{ seed: number; note: string 
 
 export async function search(): Promise<string> {
   const { seed, note } = await withServer(INSTANT, medianSeed);
-  // espo's runs take turns. gepa's do little but wait, so they come afterwards and together.
-  const inTurn = pLimit(1);
+  // espo's runs go one at a time. gepa's runs mostly wait for the server, so they run in parallel afterwards.
+  const oneAtATime = pLimit(1);
   const pairs = await Promise.all(
     Object.entries(LATENCIES).map(([name, latency]) =>
       withServer(latency, async (server) => {
         const folder = writeTask(ROWS);
-        const espo = searchOf(await inTurn(() => runEspo(server, folder)));
-        await inTurn(() => {});
-        return { name, espo, gepa: searchOf(await runGepa(server, folder, seed)) };
+        const espo = searchPhaseOf(await oneAtATime(() => runEspo(server, folder)));
+        // Wait until all of espo's runs have finished.
+        await oneAtATime(() => {});
+        return { name, espo, gepa: searchPhaseOf(await runGepa(server, folder, seed)) };
       }),
     ),
   );
@@ -59,29 +60,34 @@ export async function search(): Promise<string> {
     { label: `espo, ${name}`, outcome: espo },
     { label: `gepa, ${name}`, outcome: gepa },
   ]);
-  writeFileSync(PLOT, plot(searches));
+  writeFileSync(PLOT_PATH, plot(searches));
 
-  const row = (name: string, cell: (outcome: Outcome) => string) => [name, ...searches.map((one) => cell(one.outcome))];
-  const ofEspo = (name: string, cell: (espo: Outcome, gepa: Outcome) => string) => [
+  const row = (name: string, cell: (outcome: Outcome) => string) => [
+    name,
+    ...searches.map(({ outcome }) => cell(outcome)),
+  ];
+  const espoOnlyRow = (name: string, cell: (espo: Outcome, gepa: Outcome) => string) => [
     name,
     ...pairs.flatMap(({ espo, gepa }) => [cell(espo, gepa), ""]),
   ];
-  const usage = (role: string, belongs: (call: Call) => boolean) => [
-    row(`${role} calls`, ({ calls }) => whole(calls.filter(belongs).length)),
+  const usageRows = (role: string, hasRole: (call: Call) => boolean) => [
+    row(`${role} calls`, ({ calls }) => whole(calls.filter(hasRole).length)),
     row(`${role} tokens, in / out`, ({ calls }) =>
       (["inputTokens", "outputTokens"] as const)
-        .map((side) => whole(sumBy(calls.filter(belongs), (call) => call[side])))
+        .map((field) => whole(sumBy(calls.filter(hasRole), (call) => call[field])))
         .join(" / "),
     ),
   ];
   const rows = [
-    row("Wall time", (outcome) => seconds(timeOf(outcome))),
-    ofEspo("Times faster than gepa", (espo, gepa) => (timeOf(gepa) / timeOf(espo)).toFixed(1)),
-    ofEspo("Critical path", (espo) => seconds(criticalPath(espo.calls, IN_FLIGHT))),
-    ofEspo("Wall time over it", (espo) => (timeOf(espo) / criticalPath(espo.calls, IN_FLIGHT)).toFixed(2)),
-    ...usage("Student", isStudent),
-    ...usage("Reflection", (call) => !isStudent(call)),
-    row("Proposals that beat their parent", (outcome) => `${outcome.improvements} of ${proposalsOf(outcome)}`),
+    row("Wall time", (outcome) => seconds(searchMs(outcome))),
+    espoOnlyRow("Times faster than gepa", (espo, gepa) => (searchMs(gepa) / searchMs(espo)).toFixed(1)),
+    espoOnlyRow("Critical path", (espo) => seconds(criticalPath(espo.calls, IN_FLIGHT))),
+    espoOnlyRow("Wall time / critical path", (espo) =>
+      (searchMs(espo) / criticalPath(espo.calls, IN_FLIGHT)).toFixed(2),
+    ),
+    ...usageRows("Student", isStudent),
+    ...usageRows("Reflection", (call) => !isStudent(call)),
+    row("Proposals that beat their parent", (outcome) => `${outcome.improvements} of ${proposalCount(outcome)}`),
     row("Peak memory", memory),
   ];
   return `${table(["Search", ...searches.map(({ label }) => label)], rows)}\n\n${note}`;

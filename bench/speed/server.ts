@@ -6,6 +6,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { diagnosis, proposal, studentReply } from "./simulated-task.ts";
 
+/** One call that the server answered. */
 export interface Call {
   kind: "student" | "diagnosis" | "proposal";
   /** The prompt that a student call followed, or that a proposal wrote. */
@@ -14,11 +15,12 @@ export interface Call {
   text: string;
   inputTokens: number;
   outputTokens: number;
-  /** When it arrived, in epoch milliseconds. */
+  /** When the call arrived, in epoch milliseconds. */
   at: number;
   latencyMs: number;
 }
 
+/** Returns how long a call takes, in milliseconds. */
 export type Latency = (call: Pick<Call, "kind" | "inputTokens" | "outputTokens">) => number;
 
 type Content = string | { text: string }[];
@@ -35,31 +37,36 @@ const tokensOf = (text: string) => Math.ceil(text.length / 4);
 
 type Answer = Pick<Call, "kind" | "prompt"> & { reply: string };
 
-function answer(earlier: Call[], system: string, text: string, fields?: object): Answer {
-  if (fields && "patterns" in fields) return { kind: "diagnosis", prompt: "", reply: JSON.stringify(diagnosis(text)) };
-  if (!fields && system) return { kind: "student", prompt: system, reply: studentReply(system, text) };
-  // A real model samples, so the same question gets a new answer.
+function answer(earlier: Call[], system: string, text: string, schemaProperties?: object): Answer {
+  if (schemaProperties && "patterns" in schemaProperties)
+    return { kind: "diagnosis", prompt: "", reply: JSON.stringify(diagnosis(text)) };
+  if (!schemaProperties && system) return { kind: "student", prompt: system, reply: studentReply(system, text) };
+  // A real model samples, so a repeated request gets a different reply.
   const prompt = proposal(text, earlier.filter((call) => call.text === text).length);
-  return { kind: "proposal", prompt, reply: fields ? JSON.stringify({ prompt }) : `\`\`\`\n${prompt}\n\`\`\`` };
+  return {
+    kind: "proposal",
+    prompt,
+    reply: schemaProperties ? JSON.stringify({ prompt }) : `\`\`\`\n${prompt}\n\`\`\``,
+  };
 }
 
-/** A token bucket that holds one second's calls. */
-function bucket(perSecond: number): () => boolean {
-  let left = perSecond;
-  let filled = performance.now();
+/** A rate limiter that allows a burst of one second's calls. The returned function says whether a call may go ahead. */
+function tokenBucket(perSecond: number): () => boolean {
+  let tokens = perSecond;
+  let refilledAt = performance.now();
   return () => {
     const now = performance.now();
-    left = Math.min(perSecond, left + ((now - filled) * perSecond) / 1000);
-    filled = now;
-    if (left < 1) return false;
-    left--;
+    tokens = Math.min(perSecond, tokens + ((now - refilledAt) * perSecond) / 1000);
+    refilledAt = now;
+    if (tokens < 1) return false;
+    tokens--;
     return true;
   };
 }
 
 export async function startServer(latency: Latency, callsPerSecond?: number) {
-  const admit = callsPerSecond ? bucket(callsPerSecond) : () => true;
-  const emptyLog = () => ({ calls: [] as Call[], throttled: 0, mostInFlight: 0 });
+  const admit = callsPerSecond ? tokenBucket(callsPerSecond) : () => true;
+  const emptyLog = () => ({ calls: [] as Call[], throttled: 0, peakInFlight: 0 });
   let log = emptyLog();
   let inFlight = 0;
 
@@ -75,11 +82,11 @@ export async function startServer(latency: Latency, callsPerSecond?: number) {
       return send(429, { type: "error", error }, { "retry-after": "1" });
     }
     const [system, text] = [textOf(body.system), textOf(body.messages.at(-1)?.content)];
-    const { reply, ...about } = answer(log.calls, system, text, body.output_config?.format?.schema.properties);
-    const call = { ...about, text, inputTokens: tokensOf(system + text), outputTokens: tokensOf(reply) };
+    const { reply, ...kindAndPrompt } = answer(log.calls, system, text, body.output_config?.format?.schema.properties);
+    const call = { ...kindAndPrompt, text, inputTokens: tokensOf(system + text), outputTokens: tokensOf(reply) };
     const latencyMs = latency(call);
     log.calls.push({ ...call, at: Date.now(), latencyMs });
-    log.mostInFlight = Math.max(log.mostInFlight, ++inFlight);
+    log.peakInFlight = Math.max(log.peakInFlight, ++inFlight);
     if (latencyMs > 0) await sleep(latencyMs);
     inFlight--;
     const usage = { input_tokens: call.inputTokens, output_tokens: call.outputTokens };
@@ -90,7 +97,7 @@ export async function startServer(latency: Latency, callsPerSecond?: number) {
 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    /** What has happened since it was last asked. */
+    /** Returns the log so far, and starts a new one. */
     takeLog() {
       const taken = log;
       log = emptyLog();

@@ -1,4 +1,4 @@
-/** Writes a task, and runs either optimizer on it in a process of its own. */
+/** Writes a task, and runs either optimizer on it in a child process. */
 import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -11,18 +11,19 @@ import type { Server } from "./server.ts";
 import { STARTING_PROMPT, tickets } from "./simulated-task.ts";
 
 export const IN_FLIGHT = 32;
-const GEPA_CALLS = 500;
+const GEPA_MAX_CALLS = 500;
 export const SCRATCH = join(".cache", "speed", String(process.pid));
 
-/** Times are in epoch milliseconds. */
+/** What a child process prints as JSON. `began`, `chosen` and `ended` are times in epoch milliseconds. */
 export interface Measured {
   began: number;
-  /** When the search had its winner. */
+  /** When the search chose its winner. */
   chosen: number;
   ended: number;
+  /** Peak memory. */
   megabytes: number;
   cpuMs: number;
-  /** Proposals that beat their parent, by the optimizer's own test. */
+  /** The number of proposals that beat their parent, by the optimizer's own test. */
   improvements: number;
 }
 
@@ -50,16 +51,16 @@ export function writeTask(rows: Record<string, number>, settings: object = {}): 
   return folder;
 }
 
-const run = promisify(execFile);
+const execFileAsync = promisify(execFile);
 
 async function measure(server: Server, command: string, args: string[]): Promise<Outcome> {
-  // On Linux a child's peak memory starts at its parent's, so a small shell stands between.
-  const { stdout } = await run("sh", ["-c", '"$@"; exit', "sh", command, ...args]);
+  // On Linux, a child inherits its parent's peak memory figure, so the command is started from a small shell.
+  const { stdout } = await execFileAsync("sh", ["-c", '"$@"; exit', "sh", command, ...args]);
   return { ...(JSON.parse(stdout) as Measured), ...server.takeLog() };
 }
 
-/** Compiled, as the installed command is, so that no TypeScript loader counts in its time or memory. */
-const compiled = once(async () => {
+/** Compiles espo's script, like the installed command, so that a TypeScript loader adds no time or memory. */
+const compileEspoScript = once(async () => {
   const outfile = join(SCRATCH, "espo-side.mjs");
   const entryPoints = ["bench/speed/espo-side.ts"];
   await build({ entryPoints, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });
@@ -67,7 +68,7 @@ const compiled = once(async () => {
 });
 
 export async function runEspo(server: Server, folder: string): Promise<Outcome> {
-  return measure(server, process.execPath, [await compiled(), folder, server.url]);
+  return measure(server, process.execPath, [await compileEspoScript(), folder, server.url]);
 }
 
 export async function runGepa(server: Server, folder: string, seed: number): Promise<Outcome> {
@@ -75,6 +76,6 @@ export async function runGepa(server: Server, folder: string, seed: number): Pro
     "bench/speed/gepa-side.py",
     folder,
     server.url,
-    ...[GEPA_CALLS, IN_FLIGHT, seed].map(String),
+    ...[GEPA_MAX_CALLS, IN_FLIGHT, seed].map(String),
   ]);
 }

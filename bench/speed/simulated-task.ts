@@ -1,4 +1,4 @@
-/** The simulated task and models. Both optimizers get the same functions, which read nothing but the request. */
+/** The simulated task and models. Both optimizers get the same models, whose replies depend only on the request. */
 import { range, uniq } from "es-toolkit";
 import { hashOf } from "../../src/base/hash.ts";
 import { seededRandom, shuffled } from "../../src/base/random.ts";
@@ -9,12 +9,14 @@ const TOPICS = ["lamp", "desk", "sofa", "oven", "bike", "tent", "drum", "boat"].
 );
 const WORDS = "my order was has not never came today please help again still waiting since last week why".split(" ");
 
-/** The student's accuracy on a topic that the prompt has no rule for, and how often it follows a rule. */
-const UNAIDED = 0.5;
-const OBEDIENCE = 0.9;
-/** A proposal adds this many rules at most, and each is right this often. */
-const NEW_RULES = 3;
-const SOUND_RULES = 0.6;
+/** The student's accuracy on a topic that the prompt has no rule for. */
+const ACCURACY_WITHOUT_RULE = 0.5;
+/** The probability that the student follows a rule in the prompt. */
+const FOLLOW_RULE_PROBABILITY = 0.9;
+/** The limit on the rules that one proposal adds. */
+const MAX_NEW_RULES = 3;
+/** The probability that a new rule is right. */
+const CORRECT_RULE_PROBABILITY = 0.6;
 
 const TASK = `Route the customer's ticket. Reply with one queue and nothing else: ${QUEUES.join(", ")}.`;
 export const STARTING_PROMPT = `You work at the help desk of a shop that hires out, sells, swaps and lends household goods. Customers write in a hurry, so read each ticket with care, and think about which team can really help. ${TASK}`;
@@ -24,6 +26,7 @@ export interface Ticket {
   answer: string;
 }
 
+/** Returns the topic's right queue, or a wrong queue when `shift` is 1. */
 const queueOf = (topic: string, shift = 0) => QUEUES[(TOPICS.indexOf(topic) * 3 + shift) % QUEUES.length] as string;
 const topicsIn = (text: string) => uniq([...text.matchAll(/about my (\w+-\w+)/g)].map(([, topic]) => topic as string));
 const ruleFor = ([topic, queue]: [string, string]) => `Tickets on a ${topic} go to ${queue}.`;
@@ -34,10 +37,10 @@ const rulesIn = (text: string) =>
 
 export function tickets(split: string, count: number): Ticket[] {
   const random = seededRandom("tickets", split);
-  const any = (list: string[]) => list[Math.floor(random() * list.length)] as string;
+  const pickRandom = (list: string[]) => list[Math.floor(random() * list.length)] as string;
   return range(count).map((id) => {
-    const topic = any(TOPICS);
-    const words = range(30).map(() => any(WORDS));
+    const topic = pickRandom(TOPICS);
+    const words = range(30).map(() => pickRandom(WORDS));
     return { text: `${split} ${id} is about my ${topic}: ${words.join(" ")}`, answer: queueOf(topic) };
   });
 }
@@ -45,24 +48,24 @@ export function tickets(split: string, count: number): Ticket[] {
 export function studentReply(prompt: string, ticket: string): string {
   const [topic = ""] = topicsIn(ticket);
   const rule = rulesIn(prompt).get(topic);
-  if (rule && seededRandom(prompt, ticket)() < OBEDIENCE) return rule;
-  return queueOf(topic, seededRandom(ticket)() < UNAIDED ? 0 : 1);
+  if (rule && seededRandom(prompt, ticket)() < FOLLOW_RULE_PROBABILITY) return rule;
+  return queueOf(topic, seededRandom(ticket)() < ACCURACY_WITHOUT_RULE ? 0 : 1);
 }
 
-/** Keeps the rules in the request, and guesses new ones for rows that it shows. So a proposal may help or do harm. */
+/** Keeps the request's rules, and guesses new rules for the request's rows. So a proposal may be better or worse. */
 export function proposal(request: string, sample: number): string {
   const draft = `(Draft ${hashOf([request, sample]).slice(0, 6)})`;
   if (request.includes("Make the current prompt shorter")) return `${TASK}\n${draft}`;
   const random = seededRandom(request, sample);
   const rules = rulesIn(request);
   const unsolved = topicsIn(request).filter((topic) => rules.get(topic) !== queueOf(topic));
-  for (const topic of shuffled(unsolved, random).slice(0, NEW_RULES)) {
-    rules.set(topic, queueOf(topic, random() < SOUND_RULES ? 0 : 1));
+  for (const topic of shuffled(unsolved, random).slice(0, MAX_NEW_RULES)) {
+    rules.set(topic, queueOf(topic, random() < CORRECT_RULE_PROBABILITY ? 0 : 1));
   }
   return [STARTING_PROMPT, ...[...rules].map(ruleFor), draft].join("\n");
 }
 
-/** Five patterns, with about as many words as a real model gives them. */
+/** Returns up to five error patterns, each about as long as a real model would write. */
 export function diagnosis(request: string): object {
   const numbers = [...request.matchAll(/<(?:error|pattern) number="(\d+)">/g)].map(([, number]) => Number(number));
   const patterns = range(5).map((kind) => ({

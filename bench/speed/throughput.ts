@@ -1,11 +1,11 @@
-/** Whole runs of espo alone. */
+/** Measures whole espo runs: with a server that answers instantly, with a rate limit, and with stored replies. */
 
 import { whole } from "../../src/report/measures.ts";
 import { table } from "../markdown-table.ts";
 import { INSTANT, memory, seconds, withServer } from "./harness.ts";
 import { type Outcome, runEspo, writeTask } from "./sides.ts";
 
-const LIMITED = [
+const RATE_LIMIT_CASES = [
   { limit: 20, rows: { train: 35, validation: 15, test: 40 } },
   { limit: 60, rows: { train: 70, validation: 30, test: 300 } },
 ];
@@ -20,26 +20,26 @@ export async function instant(): Promise<string> {
     const rate = (1000 * calls.length) / (ended - began);
     lines.push([`${whole(size)} rows`, whole(calls.length), whole(rate), ...times, memory(outcome)]);
   }
-  return table(["Instant server", "Calls", "Calls a second", "Time a call", "CPU time a call", "Peak memory"], lines);
+  return table(["Task size", "Calls", "Calls per second", "Time per call", "CPU time per call", "Peak memory"], lines);
 }
 
 export async function limited(): Promise<string> {
   const lines: string[][] = [];
   const latency = () => 200;
-  for (const { limit, rows } of LIMITED) {
+  for (const { limit, rows } of RATE_LIMIT_CASES) {
     const { calls, throttled } = await withServer(latency, (server) => runEspo(server, writeTask(rows)), limit);
     const ms = (calls.at(-1)?.at ?? 0) - (calls[0]?.at ?? 0);
-    // The bucket starts full, which is worth one more second.
+    // The server's token bucket starts full, which allows one extra second of calls.
     const share = calls.length / (limit * (ms / 1000 + 1));
     lines.push([
-      `${limit} calls a second`,
+      `${limit} calls per second`,
       whole(calls.length),
       whole(throttled),
       seconds(ms),
       `${whole(100 * share)}%`,
     ]);
   }
-  return table(["Rate limit", "Calls answered", "Calls refused", "Time", "Share of the limit"], lines);
+  return table(["Rate limit", "Calls answered", "Calls throttled", "Time", "Share of the limit"], lines);
 }
 
 export function again(): Promise<string> {

@@ -1,4 +1,4 @@
-/** Regret: the best candidate's true accuracy less the chosen one's. */
+/** Measures regret: the true accuracy of the best candidate minus that of the chosen candidate. */
 import { mean, range } from "es-toolkit";
 import { resampleWinner, tallyWins } from "../../src/optimizers/espo/bootstrap.ts";
 import { nextRung, type Rung, searchRows } from "../../src/optimizers/espo/racing.ts";
@@ -8,7 +8,7 @@ import { accuracyOf, gaussian, rowsOf, scoresOf } from "./student.ts";
 
 const TRIALS = 2000;
 
-/** The calls of the Race, PickResampleWinners and TallyWins steps, with no stores between them. */
+/** Chooses a winner as the Race, PickResampleWinners and TallyWins handlers do, but without the stores. */
 function select(settings: EspoSettings, scores: number[][], rows: number, seed: number) {
   const scored = ({ candidates, rows }: Rung) =>
     candidates.map((id) => ({
@@ -17,29 +17,29 @@ function select(settings: EspoSettings, scores: number[][], rows: number, seed: 
       length: 0,
       scores: scores[Number(id.slice(1))]?.slice(0, rows) ?? [],
     }));
-  let heat: Rung = { candidates: scores.map((_, place) => `c${place}`), rows: searchRows(settings, rows) };
-  let calls = heat.candidates.length * heat.rows;
+  let rung: Rung = { candidates: scores.map((_, index) => `c${index}`), rows: searchRows(settings, rows) };
+  let calls = rung.candidates.length * rung.rows;
   for (;;) {
-    const next = nextRung({ ...heat, candidates: rank(scored(heat)).map(({ id }) => id) }, rows);
+    const next = nextRung({ ...rung, candidates: rank(scored(rung)).map(({ id }) => id) }, rows);
     if (!next) break;
-    calls += next.candidates.length * (next.rows - heat.rows);
-    heat = next;
+    calls += next.candidates.length * (next.rows - rung.rows);
+    rung = next;
   }
-  const finalists = scored({ ...heat, candidates: heat.candidates.toSorted() });
+  const finalists = scored({ ...rung, candidates: rung.candidates.toSorted() });
   const winners = range(settings.resamples).map((resample) => resampleWinner(finalists, seed, resample));
   return { chosen: Number(tallyWins(finalists, winners).winner.slice(1)), calls };
 }
 
-/** Ten candidates whose true accuracy is 72% with a deviation of 4 points. */
+/** Each trial has ten candidates. Their true accuracy is 72% on average, with a standard deviation of 4 points. */
 export function regretOf(name: EspoSettings["name"], rows: number): { regret: number; calls: number } {
   const settings = espoSettings.parse({ name });
   const trials = range(TRIALS).map((trial) => {
-    const gauss = gaussian("selection", trial);
-    const skills = range(10).map(() => 0.583 + 0.119 * gauss());
-    const difficulties = rowsOf(rows, gauss);
+    const normal = gaussian("selection", trial);
+    const skills = range(10).map(() => 0.583 + 0.119 * normal());
+    const difficulties = rowsOf(rows, normal);
     const { chosen, calls } = select(
       settings,
-      skills.map((skill) => scoresOf(skill, difficulties, gauss)),
+      skills.map((skill) => scoresOf(skill, difficulties, normal)),
       rows,
       trial,
     );

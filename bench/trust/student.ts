@@ -1,8 +1,8 @@
-/** A simulated student. Rows differ in difficulty, so two prompts' results correlate about as the ESPO paper measured. */
+/** A simulated student. Rows differ in difficulty, so two prompts' scores correlate about as in the ESPO paper. */
 import { seededRandom } from "../../src/base/random.ts";
 import { normalQuantile } from "../../src/statistics/power.ts";
 
-/** Of the hidden difficulty. It gives a Pearson correlation near 0.48 between right-or-wrong scores (appendix D.9). */
+/** The correlation between two prompts' margins. Their 0/1 scores then correlate near 0.48 (appendix D.9). */
 const CORRELATION = 0.7;
 
 export type Gauss = () => number;
@@ -12,11 +12,11 @@ export function gaussian(...seed: (string | number)[]): Gauss {
   return () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
 }
 
-/** The skill of a prompt with this true accuracy. */
+/** Converts a prompt's true accuracy to its skill, which is the z-score of that accuracy. */
 export const skillFor = (accuracy: number): number =>
   accuracy > 0.5 ? normalQuantile(1 - accuracy) : -normalQuantile(accuracy);
 
-/** The normal distribution function, by Simpson's rule. */
+/** Converts a skill to an accuracy. This is the standard normal CDF, computed by Simpson's rule. */
 export function accuracyOf(skill: number): number {
   const steps = 100;
   let sum = 0;
@@ -27,11 +27,11 @@ export function accuracyOf(skill: number): number {
   return 0.5 + (sum * skill) / steps / 3 / Math.sqrt(2 * Math.PI);
 }
 
-export const rowsOf = (count: number, gauss: Gauss): number[] => Array.from({ length: count }, gauss);
+export const rowsOf = (count: number, normal: Gauss): number[] => Array.from({ length: count }, normal);
 
-/** How far inside its ability each row is for a prompt. */
-export const marginsOf = (skill: number, rows: number[], gauss: Gauss): number[] =>
-  rows.map((difficulty) => skill - Math.sqrt(CORRELATION) * difficulty - Math.sqrt(1 - CORRELATION) * gauss());
+/** A row's margin is the prompt's skill minus the row's difficulty, with noise. A positive margin is a right answer. */
+export const marginsOf = (skill: number, difficulties: number[], normal: Gauss): number[] =>
+  difficulties.map((difficulty) => skill - Math.sqrt(CORRELATION) * difficulty - Math.sqrt(1 - CORRELATION) * normal());
 
-export const scoresOf = (skill: number, rows: number[], gauss: Gauss): number[] =>
-  marginsOf(skill, rows, gauss).map((margin) => Number(margin > 0));
+export const scoresOf = (skill: number, difficulties: number[], normal: Gauss): number[] =>
+  marginsOf(skill, difficulties, normal).map((margin) => Number(margin > 0));

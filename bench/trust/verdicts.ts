@@ -1,4 +1,4 @@
-/** How often a verdict is wrong, how often it finds a real gain, and how often its interval holds the truth. */
+/** Measures how often a verdict is wrong, how often it finds a real gain, and how often its interval is right. */
 import { mean, range } from "es-toolkit";
 import { hashOf } from "../../src/base/hash.ts";
 import { alphaOf, type Looks, settleLook } from "../../src/statistics/alpha-spending.ts";
@@ -8,7 +8,7 @@ import { accuracyOf, gaussian, marginsOf, rowsOf, scoresOf, skillFor } from "./s
 
 const MONTHS = 2000;
 const TRIALS = 4000;
-const NIGHTS = 30;
+const DAYS = 30;
 const TEST_ROWS = 200;
 
 const shareOf = (trials: number, happens: (trial: number) => boolean) =>
@@ -18,51 +18,59 @@ const isBetter = (baseline: number[], winner: number[], look: number) =>
   verdictOf(pairedTest(baseline, winner, { seed: 0, alpha: alphaOf(look) }), { baseline: 1, winner: 1 }) === "better";
 
 /**
- * `worse` challengers are a point worse on average and never better, and `equal` ones are exactly as good. `repeated` is
- * one equal challenger every night, on a student whose replies vary as much as two prompts' do.
+ * Returns the share of months in which any nightly run wrongly gets the verdict `better`. Each run tests one prompt:
+ * - `worse`: a new prompt, a point worse on average and never better.
+ * - `equal`: a new prompt that is exactly as good.
+ * - `repeated`: the same, equally good prompt. The student's replies vary as much between runs as between prompts.
  */
-export function falsePromotions(newRowsANight: number, challengers: "worse" | "equal" | "repeated"): number {
+export function falsePromotions(newRowsPerDay: number, scenario: "worse" | "equal" | "repeated"): number {
   return shareOf(MONTHS, (month) => {
-    const gauss = gaussian("nights", month);
-    const rows = rowsOf(TEST_ROWS + NIGHTS * newRowsANight, gauss);
+    const normal = gaussian("nights", month);
+    const rows = rowsOf(TEST_ROWS + DAYS * newRowsPerDay, normal);
     const skill = skillFor(0.72);
-    const current = scoresOf(skill, rows, gauss);
+    const current = scoresOf(skill, rows, normal);
     let looks: Looks | undefined;
-    return range(NIGHTS).some((night) => {
-      const size = TEST_ROWS + night * newRowsANight;
-      const handicap = challengers === "worse" ? Math.min(0, -0.03 + 0.03 * gauss()) : 0;
-      const tested = rows.slice(0, size);
-      const baseline = challengers === "repeated" ? scoresOf(skill, tested, gauss) : current.slice(0, size);
-      const winner = scoresOf(skill + handicap, tested, gauss);
-      const comparison = `${challengers === "repeated" ? 0 : night} on ${size} rows`;
+    return range(DAYS).some((day) => {
+      const rowCount = TEST_ROWS + day * newRowsPerDay;
+      const handicap = scenario === "worse" ? Math.min(0, -0.03 + 0.03 * normal()) : 0;
+      const tested = rows.slice(0, rowCount);
+      const baseline = scenario === "repeated" ? scoresOf(skill, tested, normal) : current.slice(0, rowCount);
+      const winner = scoresOf(skill + handicap, tested, normal);
+      const comparison = `${scenario === "repeated" ? 0 : day} on ${rowCount} rows`;
       const outcome = hashOf(baseline.join("") + winner.join(""));
-      const taken = settleLook(looks, comparison, outcome, size);
-      looks = taken.looks;
-      return isBetter(baseline, winner, taken.look);
+      const settled = settleLook(looks, comparison, outcome, rowCount);
+      looks = settled.looks;
+      return isBetter(baseline, winner, settled.look);
     });
   });
 }
 
+/** Returns the share of first runs that get the verdict `better` when the true accuracy rises from `from` to `to`. */
 export function power(from: number, to: number): number {
   const [before, after] = [skillFor(from), skillFor(to)];
   return shareOf(TRIALS, (trial) => {
-    const gauss = gaussian("power", trial);
-    const rows = rowsOf(TEST_ROWS, gauss);
-    return isBetter(scoresOf(before, rows, gauss), scoresOf(after, rows, gauss), 1);
+    const normal = gaussian("power", trial);
+    const rows = rowsOf(TEST_ROWS, normal);
+    return isBetter(scoresOf(before, rows, normal), scoresOf(after, rows, normal), 1);
   });
 }
 
-/** A graded score is the normal distribution function of the row's margin, whose mean is known exactly. */
+/**
+ * Returns how often the 95% interval contains the true gain, and the interval's mean width.
+ * A graded score is the normal CDF of the row's margin, so that the true mean score is known exactly.
+ */
 export function coverage(kind: "binary" | "graded", rows: number, baseline: number, gain: number) {
-  const stretch = kind === "binary" ? 1 : Math.SQRT2;
-  const [before, after] = [stretch * skillFor(baseline), stretch * skillFor(baseline + gain)];
+  const scale = kind === "binary" ? 1 : Math.SQRT2;
+  const [before, after] = [scale * skillFor(baseline), scale * skillFor(baseline + gain)];
   const score = (margin: number) =>
     kind === "binary" ? Number(margin > 0) : Math.min(1, Math.max(0, accuracyOf(margin)));
-  const gauss = gaussian("coverage", kind, rows, baseline, gain);
+  const normal = gaussian("coverage", kind, rows, baseline, gain);
   const intervals = range(kind === "binary" ? TRIALS : TRIALS / 10).map(() => {
-    const difficulties = rowsOf(rows, gauss);
-    const old = marginsOf(before, difficulties, gauss).map(score);
-    return gainInterval(marginsOf(after, difficulties, gauss).map((margin, row) => score(margin) - (old[row] ?? 0)));
+    const difficulties = rowsOf(rows, normal);
+    const baselineScores = marginsOf(before, difficulties, normal).map(score);
+    return gainInterval(
+      marginsOf(after, difficulties, normal).map((margin, row) => score(margin) - (baselineScores[row] ?? 0)),
+    );
   });
   return {
     covered: mean(intervals.map(([low, high]) => Number(low <= gain && gain <= high))),
