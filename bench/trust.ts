@@ -16,7 +16,7 @@ for (const [name, rows] of [
   console.log(`  ${name}, ${rows} validation rows: mean regret ${inPoints(regret, 2)}, ${calls} student calls`);
 }
 
-console.log("\nFalse promotions: the share of months (30 nightly runs) with any, by the prompt tested in each run");
+console.log("\nMonths (30 nightly runs) with a false promotion, by the prompt tested in each run");
 for (const [scenario, label] of [
   ["worse", "A new one, about a point worse"],
   ["equal", "A new one, exactly as good"],
