@@ -1,4 +1,4 @@
-/** `npx cdk deploy`. Props come from the context: `-c maxMonthlyCostUsd=50`, or "context" in cdk.json. */
+/** The app for `npx cdk deploy`. Props come from the context: `-c maxMonthlyCostUsd=50`, or "context" in cdk.json. */
 import { App, Stack } from "aws-cdk-lib";
 import { RetentionDays } from "aws-cdk-lib/aws-logs";
 import { z } from "zod";
@@ -34,9 +34,9 @@ const contextProps = z
 
 const app = new App();
 const context = app.node.getAllContext();
-// CDK's own keys hold a colon or a dash. Any other is ours, and a misspelt limit must not pass for a set one.
-const ours = Object.entries(context).filter(([key]) => /^[a-z]\w*$/i.test(key));
-const parsed = contextProps.strict().safeParse(Object.fromEntries(ours));
+// CDK's own keys contain a colon or a dash. Validate all others strictly, so that a misspelt limit is not ignored.
+const espoEntries = Object.entries(context).filter(([key]) => /^[a-z]\w*$/i.test(key));
+const parsed = contextProps.strict().safeParse(Object.fromEntries(espoEntries));
 if (!parsed.success) {
   console.error(`${z.prettifyError(parsed.error)}\nThe context takes: ${Object.keys(contextProps.shape).join(", ")}.`);
   process.exit(2);

@@ -5,10 +5,10 @@ import { uniq } from "es-toolkit";
 import { parseBedrockId } from "../src/models/bedrock/models.ts";
 
 /** Lets a function call these models and no others. An id may be written as in a task file. */
-export function grantBedrock(lambda: LambdaFunction, written: readonly string[] = []): void {
+export function grantBedrock(lambda: LambdaFunction, modelIds: readonly string[] = []): void {
   const stack = Stack.of(lambda);
   const models = uniq(
-    written.map((model) =>
+    modelIds.map((model) =>
       model
         .trim()
         .toLowerCase()
@@ -25,17 +25,18 @@ export function grantBedrock(lambda: LambdaFunction, written: readonly string[] 
         `Espo: bedrockModels holds ${JSON.stringify(model)}. Give ids such as "global.anthropic.claude-haiku-5-5".`,
       );
     }
-    const modelIn = (region: string) =>
+    const modelArnIn = (region: string) =>
       `arn:${stack.partition}:bedrock:${region}::foundation-model/${id.foundationModel}`;
     if (!id.geography) {
-      allow([modelIn(stack.region)]);
+      allow([modelArnIn(stack.region)]);
       continue;
     }
     const profile = stack.formatArn({ service: "bedrock", resource: "inference-profile", resourceName: model });
     allow([profile]);
-    // A profile calls the model in its caller's name: a global one in no region, and others in regions that AWS picks.
+    // The caller also needs access to the model behind the profile. A global profile uses an ARN with no region, and
+    // other profiles use regions that AWS picks.
     const regions = id.geography === "global" ? [stack.region, ""] : ["*"];
-    allow(regions.map(modelIn), { StringEquals: { "bedrock:InferenceProfileArn": profile } });
+    allow(regions.map(modelArnIn), { StringEquals: { "bedrock:InferenceProfileArn": profile } });
   }
   if (models.length > 0) lambda.addEnvironment("ESPO_BEDROCK_MODELS", models.join(","));
 }

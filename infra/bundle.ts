@@ -6,17 +6,17 @@ import { Code } from "aws-cdk-lib/aws-lambda";
 import { memoize, once } from "es-toolkit";
 import { buildSync } from "esbuild";
 
-const scratch = once(() => {
+const tempFolder = once(() => {
   const folder = mkdtempSync(join(tmpdir(), "espo-bundles-"));
   process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
   return folder;
 });
 
-/** The AWS SDK is bundled too, so that Lambda runs the versions that were tested. */
+/** Bundles a file of lambdas/. The AWS SDK is included, so that Lambda runs the versions that were tested. */
 const bundle = memoize((file: string): string => {
-  const folder = join(scratch(), file);
+  const folder = join(tempFolder(), file);
   buildSync({
-    // TypeScript in a checkout, and JavaScript in the published package.
+    // The entry point is TypeScript in a checkout, and JavaScript in the published package.
     entryPoints: [fileURLToPath(new URL(`../lambdas/${file}${extname(import.meta.url)}`, import.meta.url))],
     outfile: join(folder, "index.mjs"),
     bundle: true,
@@ -27,7 +27,7 @@ const bundle = memoize((file: string): string => {
     minify: true,
     keepNames: true,
     logLevel: "error",
-    // Some dependencies are CommonJS, and require Node's own modules.
+    // Some dependencies are CommonJS, and need `require` to load Node's built-in modules.
     banner: {
       js: 'import { createRequire as espoRequire } from "node:module"; const require = espoRequire(import.meta.url);',
     },

@@ -9,25 +9,25 @@ import type { EspoProps } from "./props.ts";
 export interface HandlerOptions extends FunctionOptions {
   /** The file in lambdas/, without its extension. It exports `handler`. */
   file: string;
-  /** Without it, the function has no access to the table or the bucket. */
+  /** If omitted, the function has no access to the table or the bucket. */
   storeAccess?: {
-    /** Prefixes in the bucket that it reads, beside those that records spill to. */
+    /** Bucket prefixes that the function reads, in addition to the prefixes that store large records. */
     read?: string[];
     write?: string[];
-    /** The methods of `Records` that it calls, beside `get` and `put`. */
+    /** The methods of `Records` that the function calls, in addition to `get` and `put`. */
     records?: ("getMany" | "query" | "delete" | "add")[];
   };
 }
 
-/** What the parts of the construct share. */
+/** The resources and helpers that all parts of the Espo construct share. */
 export interface Core {
   props: EspoProps;
   limits: StackLimits;
   bucket: IBucket;
   table: ITable;
   topic: ITopic;
-  /** Known before the state machines exist, so that functions which they invoke can name them without a cycle. */
+  /** Names are fixed in advance, so a function can refer to the machine that invokes it without a dependency cycle. */
   stateMachineName(workflow: string): string;
-  /** A bundled handler with its own role and log group, and ESPO_TABLE, ESPO_BUCKET and ESPO_LIMITS set. */
+  /** Creates a Lambda with its own role and log group, and with ESPO_TABLE, ESPO_BUCKET and ESPO_LIMITS set. */
   handler(scope: Construct, id: string, options: HandlerOptions): LambdaFunction;
 }

@@ -12,7 +12,7 @@ export function allowMetricFunctions(scorer: LambdaFunction, functions: Record<s
   const arns = mapValues(functions, (lambda) => lambda.functionArn);
   scorer.addEnvironment("ESPO_METRIC_FUNCTIONS", Stack.of(scorer).toJsonString(arns));
   const resources = Object.values(arns);
-  // Not `grantInvoke`, which would add every version and alias.
+  // Avoid `grantInvoke`, which would also allow every version and alias.
   if (resources.length > 0)
     scorer.addToRolePolicy(new PolicyStatement({ actions: ["lambda:InvokeFunction"], resources }));
 }

@@ -42,7 +42,7 @@ function limitsOf(props: EspoProps): StackLimits {
 export class Espo extends Construct {
   readonly bucket: IBucket;
   readonly table: ITable;
-  /** Gets a notice for each finished or failed run. */
+  /** Receives a notice for each finished or failed run. */
   readonly topic: ITopic;
   readonly stateMachine: IStateMachine;
 
@@ -56,7 +56,7 @@ export class Espo extends Construct {
     const core: Core = {
       ...shared,
       stateMachineName: (workflow) => `${Names.uniqueResourceName(this, { maxLength: 60 })}-${workflow}`,
-      handler: (...place) => createHandler(shared, ...place),
+      handler: (...args) => createHandler(shared, ...args),
     };
 
     const gpu = new GpuHost(this, "Gpu", core);
@@ -92,12 +92,12 @@ export class Espo extends Construct {
     });
   }
 
-  /** The CLI finds a deployment by these, so their keys do not depend on where the construct sits in its stack. */
+  /** Adds the stack outputs. The CLI looks them up by key, so the keys must not depend on the construct's path. */
   #output(values: Record<string, string>): void {
-    const siblings = Stack.of(this)
+    const espoConstructs = Stack.of(this)
       .node.findAll()
       .filter((other) => other instanceof Espo);
-    if (siblings.length > 1)
+    if (espoConstructs.length > 1)
       throw new Error("Espo: a stack can hold one Espo construct. Put the second in a stack of its own.");
     for (const [name, value] of Object.entries(values)) new CfnOutput(this, name, { value, key: `Espo${name}` });
   }

@@ -9,6 +9,7 @@ import { acknowledge, NAMED_AT_RUN_TIME } from "./nag.ts";
 
 type Shared = Pick<Core, "props" | "limits" | "bucket" | "table">;
 
+/** Where records that are too large for DynamoDB are stored in the bucket. */
 const SPILL_PREFIXES = ["records/", "records-expiring/"];
 const RECORD_ACTIONS = {
   getMany: "dynamodb:BatchGetItem",
@@ -26,12 +27,12 @@ function storeStatements(
     [...SPILL_PREFIXES, ...prefixes].map((prefix) => bucket.arnForObjects(`${prefix}*`));
   return [
     new PolicyStatement({
-      actions: ["dynamodb:GetItem", "dynamodb:PutItem", ...records.map((use) => RECORD_ACTIONS[use])],
+      actions: ["dynamodb:GetItem", "dynamodb:PutItem", ...records.map((method) => RECORD_ACTIONS[method])],
       resources: [table.tableArn],
     }),
     new PolicyStatement({ actions: ["s3:GetObject"], resources: objects(read) }),
     new PolicyStatement({ actions: ["s3:PutObject"], resources: objects(write) }),
-    // Without this, S3 answers 403 for a file that does not exist.
+    // Without ListBucket, S3 returns 403 instead of 404 for a missing file.
     new PolicyStatement({ actions: ["s3:ListBucket"], resources: [bucket.bucketArn] }),
   ];
 }

@@ -16,7 +16,7 @@ import type { Core } from "./core.ts";
 import { Fleet } from "./gpu/fleet.ts";
 import { addGateway } from "./gpu/gateway.ts";
 
-function refuseBadProps({ props: { ollamaHost, ollamaVpc, ollamaSubnets, gpuPriceFactor = 1 }, limits }: Core): void {
+function validateProps({ props: { ollamaHost, ollamaVpc, ollamaSubnets, gpuPriceFactor = 1 }, limits }: Core): void {
   const problems = [
     ollamaHost && !ollamaVpc && "ollamaHost needs ollamaVpc, the VPC in which it can be reached.",
     !ollamaHost &&
@@ -28,7 +28,7 @@ function refuseBadProps({ props: { ollamaHost, ollamaVpc, ollamaSubnets, gpuPric
   if (problems.length > 0) throw new Error(problems.map((problem) => `Espo: ${problem}`).join("\n"));
 }
 
-function ownGateway(scope: Construct, core: Core): LambdaFunction | undefined {
+function addOwnHostGateway(scope: Construct, core: Core): LambdaFunction | undefined {
   const { ollamaHost, ollamaVpc, ollamaSubnets } = core.props;
   if (!ollamaHost || !ollamaVpc) return undefined;
   const gateway = addGateway(scope, core, ollamaVpc, ollamaSubnets);
@@ -47,7 +47,7 @@ function ownGateway(scope: Construct, core: Core): LambdaFunction | undefined {
 
 /** Where Ollama runs: on a GPU launched for each run, on the user's own host, or nowhere. */
 export class GpuHost extends Construct {
-  /** Runs the workflow's host steps, whichever it is. */
+  /** Serves the AcquireHost and ReleaseHost states, for every kind of host. */
   readonly hostFunction: LambdaFunction;
   /** The one function that reaches Ollama. */
   readonly gateway: LambdaFunction | undefined;
@@ -57,13 +57,13 @@ export class GpuHost extends Construct {
 
   constructor(scope: Construct, id: string, core: Core) {
     super(scope, id);
-    refuseBadProps(core);
+    validateProps(core);
     this.#core = core;
-    const own = ownGateway(this, core);
-    this.#fleet = !own && core.limits.maxGpus > 0 ? new Fleet(this, "Fleet", core) : undefined;
-    this.gateway = own ?? this.#fleet?.gateway;
-    const settings: HostSettings = own
-      ? { kind: "own", gateway: own.functionName }
+    const ownHostGateway = addOwnHostGateway(this, core);
+    this.#fleet = !ownHostGateway && core.limits.maxGpus > 0 ? new Fleet(this, "Fleet", core) : undefined;
+    this.gateway = ownHostGateway ?? this.#fleet?.gateway;
+    const settings: HostSettings = ownHostGateway
+      ? { kind: "own", gateway: ownHostGateway.functionName }
       : (this.#fleet?.settings ?? { kind: "none" });
     this.#settings = Stack.of(this).toJsonString(settings);
 
@@ -82,13 +82,13 @@ export class GpuHost extends Construct {
     );
   }
 
-  /** The two stops outside the workflow and the instance: an execution's end, and the sweep. */
+  /** Adds the Lambda that terminates leftover instances, both when an execution ends and every 15 minutes. */
   watch(runMachine: IStateMachine): void {
     if (!this.#fleet) return;
     const reaper = this.#core.handler(this, "Reaper", {
       file: "gpu-reaper",
       environment: { ESPO_OLLAMA: this.#settings },
-      // It adds a stopped run's GPU time to its result.
+      // The function adds a stopped run's GPU cost to the run's result.
       storeAccess: { read: ["results/"], write: ["results/"] },
     });
     this.#fleet.grantTerminate(reaper);

@@ -1,4 +1,4 @@
-/** Access to the state machines by name, for functions that those machines themselves invoke. */
+/** Builds state machine ARNs and IAM statements from names, which avoids a dependency cycle with their functions. */
 import { ArnFormat, Stack } from "aws-cdk-lib";
 import { PolicyStatement, type PolicyStatementProps } from "aws-cdk-lib/aws-iam";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";

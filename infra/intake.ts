@@ -18,7 +18,7 @@ interface Targets {
 
 const UPLOAD_PREFIXES = ["tasks/*", "submissions/*"];
 
-/** What starts runs, and what follows their end: the upload trigger, the month's money, the notices and the sweep. */
+/** The resources that start runs and clean up after them: the upload rule, monthly budget, notices and sweep. */
 export class Intake extends Construct {
   readonly lifecycleFunction: LambdaFunction;
   readonly intakeFunction: LambdaFunction;
@@ -54,7 +54,7 @@ export class Intake extends Construct {
       targets: [new FunctionTarget(ended)],
     });
 
-    // The next turn is its retry.
+    // No retries are needed, because the sweep runs again in 15 minutes.
     const sweep = this.#handler("SweepRuns", { file: "sweep-runs", retryAttempts: 0 });
     allow(sweep, this.#machines.describe("intake"), this.#machines.start("intake"));
     new Rule(this, "Sweep", {
@@ -63,7 +63,7 @@ export class Intake extends Construct {
       targets: [new FunctionTarget(sweep)],
     });
 
-    // Cancelling a stopped run's batch takes the API key, which these may not read.
+    // Cancelling a batch needs the API key. These functions cannot read it, so they invoke the models function.
     for (const lambda of [ended, sweep]) {
       lambda.addEnvironment("ESPO_MODELS_FUNCTION", modelsFunction.functionArn);
       allow(lambda, { actions: ["lambda:InvokeFunction"], resources: [modelsFunction.functionArn] });
@@ -74,7 +74,7 @@ export class Intake extends Construct {
     const { bucket } = this.#core;
     const lambda = this.#handler("Intake", {
       file: "intake",
-      // The most that a new account may ask for. A task's rows are read in memory.
+      // The most memory that a new AWS account allows. Intake loads all of a task's rows into memory.
       memorySize: 3008,
       ephemeralStorageSize: Size.gibibytes(2),
       timeout: Duration.minutes(10),
@@ -96,7 +96,9 @@ export class Intake extends Construct {
     return lambda;
   }
 
-  /** Each of these functions may find a run ended, and then records it and sends its notices. */
+  /**
+   * Creates a Lambda that can record the end of a run and send its notice, which any of these functions may need to do.
+   */
   #handler(id: string, options: HandlerOptions): LambdaFunction {
     const { topic } = this.#core;
     const { stackName, region } = Stack.of(this);

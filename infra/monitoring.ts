@@ -1,4 +1,4 @@
-/** Both are billed by the month, so both are off unless asked for. */
+/** The optional dashboard and failure alarm. AWS bills each by the month, so both are off by default. */
 import { Duration } from "aws-cdk-lib";
 import { Dashboard, GraphWidget, type IMetric, MathExpression, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
 import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
@@ -54,7 +54,7 @@ export function addFailureAlarm(scope: Construct, { topic }: Core, pipeline: Pip
     treatMissingData: TreatMissingData.NOT_BREACHING,
   });
   alarm.addAlarmAction(new SnsAction(topic));
-  // The topic's TLS rule replaces the default policy, which would have let the account's alarms publish.
+  // Enforcing TLS replaces the topic's default policy, so the alarm needs explicit permission to publish.
   topic.addToResourcePolicy(
     new PolicyStatement({
       principals: [new ServicePrincipal("cloudwatch.amazonaws.com")],

@@ -8,9 +8,11 @@ import type { Core } from "./core.ts";
 import { allow, machinesOf } from "./intake-access.ts";
 import { nightlyOf } from "./intake-props.ts";
 
-const PLANS = "runs/nightly/maps/";
+const PLANS_PREFIX = "runs/nightly/maps/";
 
-/** The one schedule, and the function that sends scheduled tasks through intake. It reads no task and starts no run. */
+/**
+ * The nightly schedule, and the function that sends scheduled tasks to intake, which reads them and starts the runs.
+ */
 export class Nightly extends Construct {
   readonly nightlyFunction: LambdaFunction;
   readonly #settings: ReturnType<typeof nightlyOf>;
@@ -22,7 +24,7 @@ export class Nightly extends Construct {
     this.nightlyFunction = core.handler(this, "Turns", {
       file: "nightly",
       environment: { ...machines.environment, ESPO_NIGHTLY_WORKERS: String(this.#settings.workers) },
-      storeAccess: { read: [PLANS], write: [PLANS], records: ["getMany", "query"] },
+      storeAccess: { read: [PLANS_PREFIX], write: [PLANS_PREFIX], records: ["getMany", "query"] },
     });
     allow(this.nightlyFunction, machines.describe("espo"), machines.describe("intake"), machines.start("intake"));
   }
@@ -34,7 +36,7 @@ export class Nightly extends Construct {
       schedule: ScheduleExpression.cron({ hour, minute, timeZone: TimeZone.of(zone) }),
       target: new StepFunctionsStartExecution(nightlyMachine, {
         input: ScheduleTargetInput.fromObject({ tick: ContextAttribute.scheduledTime }),
-        // By default Scheduler tries 185 times, and could start the night in the middle of the day.
+        // By default Scheduler retries 185 times, and could start the nightly execution in the middle of the day.
         retryAttempts: 3,
         maxEventAge: Duration.hours(1),
       }),

@@ -13,7 +13,7 @@ export function connectOpenAi(
       throw new Error('Espo: openAiKeyParameter needs openAiBaseUrl, such as "https://api.openai.com/v1".');
     return;
   }
-  // The function is in no VPC, so rows and the key cross the internet.
+  // Require https: the function is not in a VPC, so the rows and the API key cross the internet.
   if (!Token.isUnresolved(url) && !(/^https:\/\/[^@?#]+$/.test(url) && URL.canParse(url))) {
     throw new Error('Espo: openAiBaseUrl must be a plain https address, such as "https://api.openai.com/v1".');
   }

@@ -12,7 +12,7 @@ import { acknowledge, NAMED_AT_RUN_TIME } from "./nag.ts";
 
 type Functions = Record<FunctionName, IFunction>;
 
-/** The functions that run steps, and the state machines, which get the same checked-in ASL that the laptop runs. */
+/** The three state machines, and the models and records Lambdas. The laptop runs the same checked-in ASL. */
 export class Pipeline extends Construct {
   readonly modelsFunction: LambdaFunction;
   readonly runMachine: StateMachine;
@@ -20,7 +20,12 @@ export class Pipeline extends Construct {
   readonly nightlyMachine: StateMachine;
   readonly #core: Core;
 
-  constructor(scope: Construct, id: string, core: Core, others: Omit<Functions, "ModelsFunction" | "RecordsFunction">) {
+  constructor(
+    scope: Construct,
+    id: string,
+    core: Core,
+    otherFunctions: Omit<Functions, "ModelsFunction" | "RecordsFunction">,
+  ) {
     super(scope, id);
     this.#core = core;
     this.modelsFunction = this.#modelsFunction();
@@ -29,7 +34,7 @@ export class Pipeline extends Construct {
       memorySize: 1024,
       storeAccess: { read: ["runs/"], write: ["runs/"], records: ["query"] },
     });
-    const functions = { ...others, ModelsFunction: this.modelsFunction, RecordsFunction: recordsFunction };
+    const functions = { ...otherFunctions, ModelsFunction: this.modelsFunction, RecordsFunction: recordsFunction };
     this.runMachine = this.#stateMachine("Run", "espo", espoDefinition, functions);
     this.intakeMachine = this.#stateMachine("Intake", "intake", intakeDefinition, functions);
     this.nightlyMachine = this.#stateMachine("Nightly", "nightly", nightlyDefinition, functions);
@@ -41,7 +46,7 @@ export class Pipeline extends Construct {
       file: "models",
       timeout: Duration.minutes(15),
       environment: { ESPO_API_KEY_PARAMETER: parameter },
-      // Reading a reusable reply whose spilled value has been removed deletes its record.
+      // "delete" is needed because reading a stored reply deletes its record if the S3 object behind it is gone.
       storeAccess: { read: ["runs/"], records: ["getMany", "query", "add", "delete"] },
     });
     const arn = Stack.of(this).formatArn({

@@ -4,7 +4,7 @@ import { BlockPublicAccess, Bucket, BucketEncryption, type CfnBucket } from "aws
 import { Construct } from "constructs";
 import { acknowledge } from "./nag.ts";
 
-/** Users' data. Both stores outlive the stack. */
+/** The bucket and the table that hold the users' data. Both are retained when the stack is deleted. */
 export class Storage extends Construct {
   readonly bucket: Bucket;
   readonly table: Table;
@@ -18,16 +18,16 @@ export class Storage extends Construct {
       enforceSSL: true,
       removalPolicy: RemovalPolicy.RETAIN,
       lifecycleRules: [
-        // Intake waits for open uploads, so an abandoned one must not stay for ever.
+        // Intake waits for unfinished multipart uploads, so abandoned ones must be removed.
         { abortIncompleteMultipartUploadAfter: Duration.days(1) },
-        // Each of these is a copy of something that a run keeps.
+        // These objects can expire, because each is a copy of data that a run stores elsewhere.
         { prefix: "submissions/", expiration: Duration.days(30), noncurrentVersionExpiration: Duration.days(1) },
         { prefix: "records-expiring/", expiration: Duration.days(366), noncurrentVersionExpiration: Duration.days(1) },
       ],
     });
-    // A bucket that stays must stay TLS-only.
+    // Retain the policy too, so that the retained bucket still requires TLS.
     this.bucket.policy?.applyRemovalPolicy(RemovalPolicy.RETAIN);
-    // `eventBridgeEnabled` would do this through a custom resource and a Lambda of its own.
+    // Set this directly, because the `eventBridgeEnabled` prop would add a custom resource and its Lambda.
     (this.bucket.node.defaultChild as CfnBucket).notificationConfiguration = {
       eventBridgeConfiguration: { eventBridgeEnabled: true },
     };

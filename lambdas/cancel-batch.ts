@@ -6,11 +6,11 @@ import { setting } from "./environment.ts";
 
 const lambda = once(() => new LambdaClient({ maxAttempts: 8 }));
 
-/** Only the function that calls models can read the API key. */
+/** Cancels a run's batch by invoking the models Lambda, because only that Lambda can read the API key. */
 export async function cancelBatch(state: RunRef): Promise<void> {
   const Payload = JSON.stringify({ handler: "CancelBatch" satisfies HandlerName, state });
   const { FunctionError } = await lambda().send(
     new InvokeCommand({ FunctionName: setting("ESPO_MODELS_FUNCTION"), Payload }),
   );
-  if (FunctionError) throw new Error(`The batch of run ${state.runId} could not be wound up.`);
+  if (FunctionError) throw new Error(`The batch of run ${state.runId} could not be cancelled.`);
 }

@@ -8,7 +8,7 @@ import type { CloudPorts } from "../src/aws/ports.ts";
 import { limits, setting, stores } from "./environment.ts";
 import { logger } from "./middleware.ts";
 
-/** A large sync sends its events at once, and DescribeExecution has a small quota. */
+/** Extra retries, because a large sync sends many events at once and DescribeExecution has a low rate limit. */
 const sfn = once(() => new SFNClient({ maxAttempts: 8 }));
 
 export const runs = () => awsExecutions(sfn(), setting("ESPO_RUN_MACHINE"));

@@ -1,4 +1,4 @@
-/** What the stack tells its functions. Handlers are the only code in Lambda that reads it. */
+/** The environment variables that the stack sets. Only the code in lambdas/ reads them. */
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { S3Client } from "@aws-sdk/client-s3";
 import { once } from "es-toolkit";
@@ -15,7 +15,7 @@ export const limits = once(() => stackLimits.parse(JSON.parse(setting("ESPO_LIMI
 
 export const s3 = once(() => new S3Client({}));
 
-/** A new table throttles while it grows, and a paid reply is worth more than the SDK's three tries. */
+/** Extra retries, because a new table throttles while it scales up, and a failed write would lose a paid reply. */
 export const stores = once(() =>
   awsStores({
     dynamo: new DynamoDBClient({ maxAttempts: 8 }),

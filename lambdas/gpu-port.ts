@@ -1,3 +1,4 @@
+/** Builds the `Host` port from the stack's settings. */
 import { EC2Client } from "@aws-sdk/client-ec2";
 import { once } from "es-toolkit";
 import { type Ec2Settings, ec2Instances } from "../src/gpu/ec2.ts";

@@ -5,7 +5,7 @@ import { instancesOf } from "./gpu-port.ts";
 import { eventHandler, logger } from "./middleware.ts";
 import { ollamaSettings } from "./ollama-transport.ts";
 
-const event = z.discriminatedUnion("detail-type", [
+const reaperEvent = z.discriminatedUnion("detail-type", [
   z.object({ "detail-type": z.literal("Scheduled Event") }),
   z.object({
     "detail-type": z.literal("Step Functions Execution Status Change"),
@@ -13,8 +13,8 @@ const event = z.discriminatedUnion("detail-type", [
   }),
 ]);
 
-/** Ends the GPUs that a workflow left behind: when its execution ends, and on a schedule. */
-export const handler = eventHandler(event, async (event) => {
+/** Terminates GPU instances that a workflow left running. Invoked when an execution ends, and on a schedule. */
+export const handler = eventHandler(reaperEvent, async (event) => {
   const settings = ollamaSettings();
   if (settings.kind !== "ec2") return;
   const instances = instancesOf(settings);

@@ -1,5 +1,5 @@
 import { hostFor } from "./gpu-port.ts";
 import { stateLambda } from "./state-lambda.ts";
 
-/** The steps that launch and terminate a run's GPU. */
+/** Serves the states that launch and terminate a run's GPU. */
 export const handler = stateLambda(({ state }) => ({ host: hostFor(state.runId) }));

@@ -10,7 +10,7 @@ export const handler = eventHandler(intakeEvent, async (event) => {
   const uploads = awsUploads(s3(), setting("ESPO_BUCKET"));
   const quietSeconds = Number(setting("ESPO_QUIET_SECONDS"));
   const ports = { ...cloudPorts(), intakes: intakes(), uploads, quietSeconds, scratch: tmpdir() };
-  const move = await runIntakeState(event, ports);
-  logger.appendKeys({ next: move.next, ...(move.next === "done" && move.outcome) });
-  return move;
+  const action = await runIntakeState(event, ports);
+  logger.appendKeys({ next: action.next, ...(action.next === "done" && action.outcome) });
+  return action;
 });

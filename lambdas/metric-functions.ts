@@ -3,7 +3,7 @@ import { once } from "es-toolkit";
 import { z } from "zod";
 import { lambdaRunner } from "../src/metrics/lambda-runner.ts";
 
-/** The step is the one layer that retries. */
+/** Invokes the users' metric Lambdas. The SDK's retries are off, because the calling handler does the retrying. */
 export const metricFunctions = once(() =>
   lambdaRunner(
     new LambdaClient({ maxAttempts: 1 }),

@@ -3,11 +3,11 @@ import middy from "@middy/core";
 import type { Context } from "aws-lambda";
 import type { z } from "zod";
 
-/** Log ids, counts and names of errors only. An event or an error's message may hold a row, a prompt or a key. */
+/** Log only ids, counts and error names. An event or an error message may contain a row, a prompt or an API key. */
 export const logger = new Logger({ serviceName: "espo" });
 
-/** Long enough to store the last replies and settle a lease. */
-const WIND_DOWN_MS = 20_000;
+/** Time kept before the Lambda's timeout, to store the last replies and settle a lease. */
+const SHUTDOWN_MARGIN_MS = 20_000;
 
 export interface Invocation {
   /** When the work must have stopped, in epoch milliseconds. */
@@ -15,20 +15,20 @@ export interface Invocation {
 }
 
 function logOutcome(): middy.MiddlewareObj<unknown, unknown, Error, Context> {
-  // A function has one invocation at a time.
-  let began = 0;
-  const took = () => ({ durationMs: Date.now() - began });
+  // Sharing this variable is safe, because a Lambda instance handles one invocation at a time.
+  let startedAt = 0;
+  const duration = () => ({ durationMs: Date.now() - startedAt });
   return {
     before(request) {
-      began = Date.now();
+      startedAt = Date.now();
       logger.resetKeys();
       logger.addContext(request.context);
     },
-    after: () => logger.info("Done", took()),
+    after: () => logger.info("Done", duration()),
     onError(request) {
       const { name = "Error", stack = "" } = request.error ?? {};
       const frames = stack.split("\n").filter((line) => /^ {4}at .*:\d+:\d+\)?$/.test(line));
-      logger[name === "OutOfTime" ? "info" : "error"]("Ended early", { ...took(), errorName: name, frames });
+      logger[name === "OutOfTime" ? "info" : "error"]("Ended early", { ...duration(), errorName: name, frames });
     },
   };
 }
@@ -38,7 +38,9 @@ export function eventHandler<T>(schema: z.ZodType<T>, work: (event: T, invocatio
   return middy<unknown, unknown>({ timeoutEarlyInMillis: 0 })
     .use(logOutcome())
     .handler((event, context) => {
-      const leftMs = context.getRemainingTimeInMillis();
-      return work(schema.parse(event), { deadline: Date.now() + leftMs - Math.min(WIND_DOWN_MS, leftMs / 4) });
+      const remainingMs = context.getRemainingTimeInMillis();
+      return work(schema.parse(event), {
+        deadline: Date.now() + remainingMs - Math.min(SHUTDOWN_MARGIN_MS, remainingMs / 4),
+      });
     });
 }

@@ -11,16 +11,16 @@ import { stateLambda } from "./state-lambda.ts";
 const ssm = once(() => new SSMClient({ maxAttempts: 8 }));
 
 const { ESPO_BEDROCK_MODELS, ESPO_OPENAI_KEY_PARAMETER, OPENAI_BASE_URL } = process.env;
-const served = { bedrockModels: ESPO_BEDROCK_MODELS?.split(",") ?? [], openAiBaseUrl: OPENAI_BASE_URL };
+const stackModels = { bedrockModels: ESPO_BEDROCK_MODELS?.split(",") ?? [], openAiBaseUrl: OPENAI_BASE_URL };
 
-/** The steps that call models. The key is read for each invocation, so that a new key takes effect at once. */
+/** Serves the states that call models. Each invocation reads the API key, so a new key takes effect at once. */
 export const handler = stateLambda(({ state }) => ({
   customMetrics: metricFunctions(),
   models: connectModels({
     env: process.env,
     anthropicKey: () => readApiKey(ssm(), setting("ESPO_API_KEY_PARAMETER")),
     openAiKey: async () => (ESPO_OPENAI_KEY_PARAMETER ? readApiKey(ssm(), ESPO_OPENAI_KEY_PARAMETER, "OpenAI") : ""),
-    refusalOf: (spec) => stackRefusal(served, spec),
+    refusalOf: (spec) => stackRefusal(stackModels, spec),
     ollamaFetch: gatewayFetch(state.runId),
   }),
 }));

@@ -1,4 +1,4 @@
 import { stateLambda } from "./state-lambda.ts";
 
-/** The steps that only plan, collect and count. */
+/** Serves the states that need only the table and the bucket, such as planning and collecting scores. */
 export const handler = stateLambda();

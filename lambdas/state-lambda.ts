@@ -7,10 +7,12 @@ import { runState, type StateEvent, stateEvent } from "../src/states/index.ts";
 import { limits, stores } from "./environment.ts";
 import { eventHandler, logger } from "./middleware.ts";
 
-const refuse = () => Promise.reject(new RunError("This function has no access to models."));
-const NO_MODELS: Models = { send: refuse, preflight: refuse };
+const denyAccess = () => Promise.reject(new RunError("This function has no access to models."));
+const NO_MODELS: Models = { send: denyAccess, preflight: denyAccess };
 
-/** Runs workflow steps on the AWS ports. `extraPorts` adds what only this function may use. */
+/**
+ * Builds a Lambda that serves states of the run workflow. `extraPorts` adds the ports that only this Lambda may use.
+ */
 export function stateLambda(extraPorts: (event: StateEvent) => Partial<Ports> = () => ({})) {
   return eventHandler(stateEvent, async (event, { deadline }) => {
     const { runId, attempt } = event.state;
@@ -22,7 +24,7 @@ export function stateLambda(extraPorts: (event: StateEvent) => Partial<Ports> = 
         models: NO_MODELS,
         now: Date.now,
         sleep: (ms, signal) => delay(ms, undefined, { signal }),
-        // Nothing aborts a Lambda. The deadline keeps it from starting what it could not finish.
+        // This signal never fires. Instead, `deadline` stops a handler from starting work that it cannot finish.
         signal: new AbortController().signal,
         deadline,
         maxWorkers: limits().maxLambdas,

@@ -2,7 +2,7 @@ import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "./flow.ts";
 import { releaseHost } from "./gpu.ts";
 
-/** A drift check takes this branch inside the frame, and so keeps every rule of a run. Any other run goes on. */
+/** Branches off for a drift check, which shares the run workflow's setup and failure handling. Other runs continue. */
 export function unlessDriftCheck(flow: Flow): sfn.Chain {
   const finish = flow.state("FinishCheck").next(new sfn.Succeed(flow.scope, "Checked"));
   const check = flow.score("Reference", "reference").next(releaseHost(flow, "ReleaseHostAfterCheck", finish));

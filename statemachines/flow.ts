@@ -1,4 +1,4 @@
-/** The fragments that workflows are written in. They hide the retries, the Maps and the ASL subset. */
+/** Building blocks for workflows. They add the retries and Maps, and use only the ASL that the laptop can run. */
 import { Duration } from "aws-cdk-lib";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
@@ -7,7 +7,7 @@ import { isSharedHandler } from "../src/states/index.ts";
 import type { FunctionName } from "./placeholders.ts";
 import { functionFor, placeholder } from "./placeholders.ts";
 
-/** Lambda's own faults. CDK's default list leaves out throttling, which a new account meets at once. */
+/** Retries for errors of the Lambda service. CDK's default list omits throttling, which new accounts hit quickly. */
 export const RETRIES: sfn.RetryProps[] = [
   {
     errors: ["Lambda.TooManyRequestsException"],
@@ -31,11 +31,16 @@ export const RETRIES: sfn.RetryProps[] = [
     jitterStrategy: sfn.JitterType.FULL,
     maxAttempts: 4,
   },
-  // Not a fault: the step carries on from its stored replies in a new invocation.
+  // OutOfTime is not a failure: the handler continues from its stored replies in a new invocation.
   { errors: ["OutOfTime"], interval: Duration.seconds(1), backoffRate: 1, maxAttempts: 40 },
 ];
 
-const ITEM = { "runId.$": "$.runId", "attempt.$": "$.attempt", "round.$": "$.round", "item.$": "$$.Map.Item.Value" };
+const ITEM_SELECTOR = {
+  "runId.$": "$.runId",
+  "attempt.$": "$.attempt",
+  "round.$": "$.round",
+  "item.$": "$$.Map.Item.Value",
+};
 
 export class Flow {
   readonly scope: Construct;
@@ -52,7 +57,7 @@ export class Flow {
     return this.#task(name, functionFor(handler), { handler, evaluation });
   }
 
-  /** A Task state that one of the optimizer's own handlers serves. Only with `callsModels` can it read the API key. */
+  /** A Task state served by one of the optimizer's own handlers, which can read the API key only if `callsModels`. */
   optimizerState(handler: string, { name = handler, callsModels = true } = {}): sfn.CustomState {
     if (isSharedHandler(handler)) throw new Error(`"${handler}" is a shared handler's name. Give yours another.`);
     return this.#task(name, callsModels ? "ModelsFunction" : "RecordsFunction", { handler });
@@ -71,7 +76,7 @@ export class Flow {
     return state;
   }
 
-  /** One wide evaluation: plan the shards, wait for any batches, score in a Distributed Map, and collect. */
+  /** One evaluation: plans the shards, waits for any batches, scores in a Distributed Map, and collects the scores. */
   score(name: string, evaluation: string): sfn.Chain {
     return this.distributedMap(
       `Score${name}`,
@@ -82,18 +87,18 @@ export class Flow {
     );
   }
 
-  /** Runs `worker` for each of the few items that `plan` gives, side by side. */
+  /** Runs `worker` in parallel on each item that `plan` returns. The items are passed inline, so they must be few. */
   map(name: string, plan: sfn.CustomState, worker: sfn.CustomState, collect: sfn.CustomState): sfn.Chain {
     const map = new sfn.Map(this.scope, name, {
       itemsPath: "$.work.items",
       maxConcurrencyPath: "$.work.workers",
-      itemSelector: ITEM,
+      itemSelector: ITEM_SELECTOR,
       resultPath: sfn.JsonPath.DISCARD,
     }).itemProcessor(worker);
     return this.#fanOut(plan, map, collect);
   }
 
-  /** Workers store their own results, so the Map's output is discarded. */
+  /** Like `map`, but reads the items from S3. Workers store their own results, so the Map's output is discarded. */
   distributedMap(
     name: string,
     plan: sfn.CustomState,
@@ -107,34 +112,34 @@ export class Flow {
         key: sfn.JsonPath.stringAt("$.work.file"),
       }),
       maxConcurrencyPath: "$.work.workers",
-      itemSelector: ITEM,
+      itemSelector: ITEM_SELECTOR,
       resultPath: sfn.JsonPath.DISCARD,
     }).itemProcessor(worker);
     return this.#fanOut(plan, map, collect, poll);
   }
 
-  /** Runs `body` for as long as the step before it, and then its own last step, says that there is more to do. */
+  /** Repeats `body` while `$.more` is true. The state before the loop sets `more` first, then the body's last state. */
   repeat(name: string, body: sfn.Chain): sfn.Chain {
     const choice = new sfn.Choice(this.scope, name);
     choice.when(sfn.Condition.booleanEquals("$.more", true), body.next(choice));
     return choice.afterwards({ includeOtherwise: true });
   }
 
-  /** `poll` runs before the Map, for as long as the plan and then `poll` itself ask for a wait. */
+  /** Chains `plan`, the Map and `collect`. Before the Map, waits and runs `poll` while `$.waitSeconds` is present. */
   #fanOut(
     plan: sfn.CustomState,
     map: sfn.Map | sfn.DistributedMap,
     collect: sfn.CustomState,
     poll?: sfn.CustomState,
   ): sfn.Chain {
-    const any = new sfn.Choice(this.scope, `Need${map.node.id}`);
+    const choice = new sfn.Choice(this.scope, `Need${map.node.id}`);
     if (poll) {
       const wait = new sfn.Wait(this.scope, `Await${poll.node.id}`, {
         time: sfn.WaitTime.secondsPath("$.waitSeconds"),
       });
-      any.when(sfn.Condition.isPresent("$.waitSeconds"), wait.next(poll).next(any));
+      choice.when(sfn.Condition.isPresent("$.waitSeconds"), wait.next(poll).next(choice));
     }
-    any.when(sfn.Condition.numberGreaterThan("$.work.count", 0), map.next(collect)).otherwise(collect);
-    return sfn.Chain.custom(plan.next(any).startState, [collect], collect);
+    choice.when(sfn.Condition.numberGreaterThan("$.work.count", 0), map.next(collect)).otherwise(collect);
+    return sfn.Chain.custom(plan.next(choice).startState, [collect], collect);
   }
 }

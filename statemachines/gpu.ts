@@ -1,8 +1,10 @@
-/** The states around an Ollama host. On a laptop, their steps return at once. */
+/** The states that acquire and release an Ollama host. On a laptop, their handlers return at once. */
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "./flow.ts";
 
-/** Checks Claude's key first, so that a bad one launches nothing. A run with no Ollama model skips the rest. */
+/**
+ * Preflight checks the API key first, so a bad key launches no GPU. A run with no Ollama model skips the host states.
+ */
 export function preflightAndHost(flow: Flow, next: sfn.IChainable): sfn.Chain {
   const more = sfn.Condition.booleanEquals("$.more", true);
   const acquire = flow.state("AcquireHost");
@@ -15,7 +17,7 @@ export function preflightAndHost(flow: Flow, next: sfn.IChainable): sfn.Chain {
   return flow.state("Preflight").next(new sfn.Choice(flow.scope, "NeedHost").when(more, acquire).otherwise(next));
 }
 
-/** Goes on even if the release fails: three other stops remain, and the run's result or cause must be written. */
+/** Continues even if the release fails: the result must be written, and three other safeguards terminate the GPU. */
 export function releaseHost(flow: Flow, name: string, next: sfn.IChainable): sfn.Chain {
   return flow.state("ReleaseHost", { name }).addCatch(next, { resultPath: "$.releaseError" }).next(next);
 }

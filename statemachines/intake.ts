@@ -6,21 +6,21 @@ import type { Move } from "../src/aws/intake/state.ts";
 import { type Flow, RETRIES } from "./flow.ts";
 import { placeholder } from "./placeholders.ts";
 
-/** A bad task is an answer, not an error, so whatever a step throws is worth another try. */
+/** Handlers return an invalid task as a result instead of throwing, so every thrown error is worth retrying. */
 export const ANY_FAULT = { errors: ["States.ALL"], interval: Duration.seconds(2), maxAttempts: 3 };
 
-const KEY = "$.detail.object.key";
+const OBJECT_KEY_PATH = "$.detail.object.key";
 
-/** A synced `.venv` is thousands of events, which would hold every Lambda of a new account. */
-const IS_CLUTTER = sfn.Condition.and(
-  sfn.Condition.isPresent(KEY),
-  sfn.Condition.or(...CLUTTER_FOLDERS.map((name) => sfn.Condition.stringMatches(KEY, `tasks/*/${name}/*`))),
+/** Checked in ASL, because a synced `.venv` sends thousands of events that would use all of a new account's Lambdas. */
+const IN_IGNORED_FOLDER = sfn.Condition.and(
+  sfn.Condition.isPresent(OBJECT_KEY_PATH),
+  sfn.Condition.or(...CLUTTER_FOLDERS.map((name) => sfn.Condition.stringMatches(OBJECT_KEY_PATH, `tasks/*/${name}/*`))),
 );
 
-/** From an upload or a submission to a started run. Each step says what comes next. */
+/** The intake workflow, from an upload or a submission to a started run. Each handler returns what to do next. */
 export function intake({ scope }: Flow): sfn.IChainable {
   const decide = new sfn.Choice(scope, "WhatNext");
-  const step = (name: IntakeEvent["handler"]) => {
+  const taskState = (name: IntakeEvent["handler"]) => {
     const Payload = { handler: name, "execution.$": "$$.Execution.Name", "state.$": "$" };
     const state = new sfn.CustomState(scope, name, {
       stateJson: {
@@ -34,19 +34,19 @@ export function intake({ scope }: Flow): sfn.IChainable {
     state.next(decide);
     return state;
   };
-  const next = (move: Move["next"]) => sfn.Condition.stringEquals("$.next", move);
+  const nextIs = (action: Move["next"]) => sfn.Condition.stringEquals("$.next", action);
 
-  const giveUp = step("GiveUp");
-  const look = step("Poll").addCatch(giveUp, { resultPath: "$.failure" });
-  const admit = step("Admit").addCatch(giveUp, { resultPath: "$.failure" });
+  const giveUp = taskState("GiveUp");
+  const poll = taskState("Poll").addCatch(giveUp, { resultPath: "$.failure" });
+  const admit = taskState("Admit").addCatch(giveUp, { resultPath: "$.failure" });
   const wait = new sfn.Wait(scope, "Wait", { time: sfn.WaitTime.secondsPath("$.waitSeconds") });
   decide
-    .when(next("poll"), look)
-    .when(next("wait"), wait.next(look))
-    .when(next("admit"), admit)
-    .when(next("refuse"), new sfn.Fail(scope, "Refused", { errorPath: "$.error", causePath: "$.cause" }))
+    .when(nextIs("poll"), poll)
+    .when(nextIs("wait"), wait.next(poll))
+    .when(nextIs("admit"), admit)
+    .when(nextIs("refuse"), new sfn.Fail(scope, "Refused", { errorPath: "$.error", causePath: "$.cause" }))
     .otherwise(new sfn.Succeed(scope, "Done", { outputPath: "$.outcome" }));
-  return new sfn.Choice(scope, "Clutter")
-    .when(IS_CLUTTER, new sfn.Succeed(scope, "Ignored"))
-    .otherwise(step("Register"));
+  return new sfn.Choice(scope, "InIgnoredFolder")
+    .when(IN_IGNORED_FOLDER, new sfn.Succeed(scope, "Ignored"))
+    .otherwise(taskState("Register"));
 }

@@ -4,9 +4,11 @@ import { type Flow, RETRIES } from "./flow.ts";
 import { ANY_FAULT } from "./intake.ts";
 import { placeholder } from "./placeholders.ts";
 
-/** From the schedule's tick to every scheduled folder's turn in intake. Each turn has a history of its own. */
+/**
+ * The nightly workflow: sends every scheduled folder through intake, each in a child execution with its own history.
+ */
 export function nightly({ scope }: Flow): sfn.IChainable {
-  const step = (name: NightlyEvent["handler"]) => {
+  const taskState = (name: NightlyEvent["handler"]) => {
     const state = new sfn.CustomState(scope, name, {
       stateJson: {
         Type: "Task",
@@ -15,22 +17,22 @@ export function nightly({ scope }: Flow): sfn.IChainable {
         OutputPath: "$.Payload",
       },
     });
-    // A RunError is the step's answer, and would come again.
+    // A RunError is not retried, because the handler would throw it again.
     for (const retry of [...RETRIES, { errors: ["RunError"], maxAttempts: 0 }, ANY_FAULT]) state.addRetry(retry);
     return state;
   };
 
-  // A child that failed would stop the others. CloseNight finds the folders that were missed.
-  const over = new sfn.Succeed(scope, "TurnOver");
-  const turn = step("RunScheduledTask").addCatch(over);
+  // Catch errors, because a failed child would stop the others. CloseNightlyRun reports the folders that were missed.
+  const done = new sfn.Succeed(scope, "TaskDone");
+  const runTask = taskState("RunScheduledTask").addCatch(done);
   const wait = new sfn.Wait(scope, "WaitForTask", { time: sfn.WaitTime.secondsPath("$.waitSeconds") });
-  turn.next(
+  runTask.next(
     new sfn.Choice(scope, "TaskBusy")
-      .when(sfn.Condition.booleanEquals("$.more", true), wait.next(turn))
-      .otherwise(over),
+      .when(sfn.Condition.booleanEquals("$.more", true), wait.next(runTask))
+      .otherwise(done),
   );
 
-  const turns = new sfn.DistributedMap(scope, "Turns", {
+  const forEachTask = new sfn.DistributedMap(scope, "ForEachTask", {
     itemReader: new sfn.S3JsonItemReader({
       bucketNamePath: placeholder("Bucket"),
       key: sfn.JsonPath.stringAt("$.work.file"),
@@ -38,11 +40,11 @@ export function nightly({ scope }: Flow): sfn.IChainable {
     maxConcurrencyPath: "$.work.workers",
     itemSelector: { "tick.$": "$.tick", "prefix.$": "$$.Map.Item.Value.prefix" },
     resultPath: sfn.JsonPath.DISCARD,
-  }).itemProcessor(turn);
+  }).itemProcessor(runTask);
 
-  return step("PlanNightlyRun").next(
+  return taskState("PlanNightlyRun").next(
     new sfn.Choice(scope, "AnyTasks")
-      .when(sfn.Condition.numberGreaterThan("$.work.count", 0), turns.next(step("CloseNightlyRun")))
+      .when(sfn.Condition.numberGreaterThan("$.work.count", 0), forEachTask.next(taskState("CloseNightlyRun")))
       .otherwise(new sfn.Succeed(scope, "NoTasks")),
   );
 }

@@ -1,4 +1,4 @@
-/** The checked-in ASL names no account. The stack fills in these placeholders, and the laptop needs none of them. */
+/** Placeholders keep account details out of the checked-in ASL. The stack fills them in; the laptop needs none. */
 import type { HandlerName } from "../src/states/index.ts";
 
 export type FunctionName =
@@ -7,7 +7,7 @@ export type Placeholder = FunctionName | "Partition" | "Bucket";
 
 export const placeholder = (name: Placeholder): string => `\${${name}}`;
 
-/** Steps share a function where they need the same access. Only one function can read the API key. */
+/** Handlers that need the same permissions share a Lambda. Only ModelsFunction can read the API key. */
 const FUNCTIONS: Partial<Record<HandlerName, FunctionName>> = {
   Start: "LifecycleFunction",
   RecordStart: "LifecycleFunction",

@@ -7,7 +7,7 @@ export type OptimizerWorkflow = (flow: Flow) => sfn.Chain;
 
 function chosenOptimizer(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.Chain {
   const choice = new sfn.Choice(flow.scope, "WhichOptimizer");
-  // Each chain names its own ends, since CDK's search for them misses the way out of a loop.
+  // Use each chain's own end states, because CDK's search for end states misses the exit of a loop.
   const ends = [...optimizers].flatMap(([name, workflow]) => {
     const chain = workflow(flow);
     choice.when(sfn.Condition.stringEquals("$.optimizer", name), chain);
@@ -19,7 +19,7 @@ function chosenOptimizer(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWo
   return sfn.Chain.custom(choice, ends, choice);
 }
 
-/** What surrounds every optimizer's search: the preflight, the host, the test, the result, and a record of any failure. */
+/** The run workflow: the preflight, the host, the optimizer's search, the test, the result, and failure handling. */
 export function runMachine(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.IChainable {
   const work = flow
     .state("RecordStart")

@@ -16,10 +16,10 @@ const WORKFLOWS = {
   nightly,
 } satisfies Record<string, (flow: Flow) => IChainable>;
 
-/** A net under every other limit. A run that meets it can be resumed. */
-const MAX_RUN = Duration.days(7);
+/** A last-resort limit on an execution's duration. A run that reaches it can be resumed. */
+const EXECUTION_TIMEOUT = Duration.days(7);
 
-/** CDK writes the item reader's ARN as a CloudFormation join with the partition. */
+/** Replaces CloudFormation intrinsics with plain strings. CDK writes the item reader's ARN as an Fn::Join. */
 function withoutIntrinsics(definition: object): object {
   return JSON.parse(JSON.stringify(definition), (_key, value) => {
     if (value?.Ref === "AWS::Partition") return placeholder("Partition");
@@ -27,13 +27,13 @@ function withoutIntrinsics(definition: object): object {
   });
 }
 
-/** Each workflow's ASL, by the name of its checked-in file. */
+/** Returns each workflow's ASL, keyed by the name of its checked-in file. */
 export function synthesize(): Record<string, object> {
   return Object.fromEntries(
     Object.entries(WORKFLOWS).map(([name, define]) => {
       const stack = new Stack();
       const graph = new StateGraph(define(new Flow(stack)).startState, name);
-      graph.timeout = MAX_RUN;
+      graph.timeout = EXECUTION_TIMEOUT;
       return [`${name}.asl.json`, withoutIntrinsics(stack.resolve(graph.toGraphJson()))];
     }),
   );

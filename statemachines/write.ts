@@ -1,3 +1,4 @@
+/** `npm run asl`: regenerates the checked-in ASL files. */
 import { writeFileSync } from "node:fs";
 import { synthesize } from "./synthesize.ts";
 

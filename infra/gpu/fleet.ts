@@ -11,7 +11,7 @@ import type { Core } from "../core.ts";
 import { acknowledge } from "../nag.ts";
 import { addGateway } from "./gateway.ts";
 
-/** Resolved at each launch, so that a stack deployed long ago still boots a patched system. */
+/** EC2 resolves this at each launch, so that a stack deployed long ago still boots a patched image. */
 const IMAGE_PARAMETER =
   "/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-amazon-linux-2023/latest/ami-id";
 
@@ -21,7 +21,7 @@ function userData(maxGpuHours: number): string {
   return script.replaceAll("\r\n", "\n").replace("@MAX_MINUTES@", String(Math.floor(maxGpuHours * 60)));
 }
 
-/** Everything that a GPU instance is launched from. None of it is billed while no instance runs. */
+/** The VPC, security group and launch template for GPU instances. None of them is billed while no instance runs. */
 export class Fleet extends Construct {
   readonly gateway: LambdaFunction;
   readonly settings: HostSettings & { kind: "ec2" };
@@ -29,12 +29,12 @@ export class Fleet extends Construct {
 
   constructor(scope: Construct, id: string, core: Core) {
     super(scope, id);
-    // An instance downloads through its own public address, which unlike a NAT gateway ends with it.
+    // Instances download through their own public IP addresses, because a NAT gateway would be billed while idle.
     const vpc = new Vpc(this, "Vpc", {
       maxAzs: 3,
       natGateways: 0,
       subnetConfiguration: [{ name: "Gpu", subnetType: SubnetType.PUBLIC, cidrMask: 24 }],
-      // Nothing uses the default group, and emptying it takes a custom resource.
+      // Nothing uses the default security group, and restricting it would need a custom resource.
       restrictDefaultSecurityGroup: false,
     });
     acknowledge(
@@ -77,7 +77,7 @@ export class Fleet extends Construct {
     return Stack.of(this).formatArn({ service: "ec2", resource, resourceName, account });
   }
 
-  /** Only from the template, as one of the listed types, and with the tag by which the sweep finds it. */
+  /** Allows launches only from the template, of the listed types, and with the tag that the sweep searches for. */
   grantLaunch(lambda: LambdaFunction): void {
     const allow = (action: string, resources: string[], conditions?: Record<string, unknown>) =>
       lambda.addToRolePolicy(new PolicyStatement({ actions: [action], resources, conditions }));
@@ -90,8 +90,12 @@ export class Fleet extends Construct {
       ...fromTemplate,
       StringEquals: { [`aws:RequestTag/${TAGS.stack}`]: stack, "ec2:InstanceType": GPU_TYPES.map(({ name }) => name) },
     });
-    const made = [this.#arn("image", "*", ""), this.#arn("volume", "*"), this.#arn("network-interface", "*")];
-    allow("ec2:RunInstances", made, fromTemplate);
+    const launchResources = [
+      this.#arn("image", "*", ""),
+      this.#arn("volume", "*"),
+      this.#arn("network-interface", "*"),
+    ];
+    allow("ec2:RunInstances", launchResources, fromTemplate);
     const network = [
       this.#arn("security-group", this.#group.securityGroupId),
       ...subnets.map((id) => this.#arn("subnet", id)),

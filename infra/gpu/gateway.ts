@@ -6,7 +6,7 @@ import type { Construct } from "constructs";
 import type { Core } from "../core.ts";
 import { acknowledge } from "../nag.ts";
 
-/** What Lambda itself needs to attach a function to a VPC. */
+/** The actions that the Lambda service needs to attach a function to a VPC. */
 const INTERFACE_ACTIONS = [
   "ec2:CreateNetworkInterface",
   "ec2:DescribeNetworkInterfaces",
@@ -16,22 +16,22 @@ const INTERFACE_ACTIONS = [
   "ec2:UnassignPrivateIpAddresses",
 ];
 
-/** The function can reach nothing until its security group is given a rule. */
+/** Creates the gateway Lambda. It can reach nothing until the caller adds a rule to its security group. */
 export function addGateway(scope: Construct, core: Core, vpc: IVpc, vpcSubnets?: SubnetSelection): LambdaFunction {
   const group = new SecurityGroup(scope, "GatewayGroup", { vpc, allowAllOutbound: false, description: "espo gateway" });
   const gateway = core.handler(scope, "Gateway", {
     file: "gateway",
-    // It is billed for waiting, so it is small.
+    // The gateway mostly waits for Ollama, and Lambda bills that time by memory size.
     memorySize: 256,
     timeout: Duration.minutes(15),
     vpc,
     vpcSubnets,
-    // It gets no public address there, and needs none.
+    // A Lambda gets no public IP address in a public subnet, but the gateway does not need one.
     allowPublicSubnet: true,
     securityGroups: [group],
   });
   gateway.addToRolePolicy(new PolicyStatement({ actions: INTERFACE_ACTIONS, resources: ["*"] }));
-  // This key is set on the calls of the function's code, and not on Lambda's own.
+  // This condition key is set only on calls from the function's code, so the Lambda service is not denied.
   const fromCode = {
     ArnLike: { "lambda:SourceFunctionArn": `arn:${Stack.of(scope).partition}:lambda:*:*:function:*` },
   };

@@ -1,11 +1,11 @@
 #!/bin/bash
 # Sets up one run's Ollama host. The instance terminates when it powers off.
 
-# The stack's limit comes first, in case nothing below works. The run's own deadline then replaces it.
+# Schedule a shutdown at the stack's time limit first, in case the rest fails. The run's deadline replaces it below.
 shutdown -P "+@MAX_MINUTES@"
 
 set -euo pipefail
-# A host that cannot be set up is no use, and is billed all the same.
+# Power off if the setup fails, because a broken host is still billed.
 trap 'test $? -eq 0 || shutdown -P now' EXIT
 
 readonly OLLAMA_VERSION=0.24.0
@@ -28,7 +28,7 @@ minutes=$(((deadline - $(date +%s)) / 60))
 ((minutes > 0)) || exit 1
 shutdown -P "+$minutes"
 
-# A reboot would forget the timer, so the next boot powers off.
+# A reboot would cancel the shutdown timer, so make the next boot power off at once.
 printf '#!/bin/sh\nshutdown -P now\n' | install -D -m 755 /dev/stdin /var/lib/cloud/scripts/per-boot/power-off
 
 # Without a working driver, Ollama would quietly use the CPU.
@@ -51,7 +51,7 @@ systemd-run --unit=ollama --uid=ollama --property=Restart=always \
   /usr/bin/ollama serve
 fetch "$OLLAMA/api/version"
 
-# Each tag is a whole request, which goes from file to Ollama unread. After a failed pull the server
+# Each tag holds a complete request, which the shell passes to Ollama without parsing. After a failed pull the server
 # stays up, so that the workflow can ask it for the cause.
 for ((index = 0; ; index++)); do
   tag "espo-pull-$index" --output "$work/pull.json" 2>/dev/null || break

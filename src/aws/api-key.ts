@@ -1,6 +1,7 @@
 import { GetParameterCommand, type SSMClient } from "@aws-sdk/client-ssm";
 import { ModelError } from "../models/model.ts";
 
+/** Reads a provider's API key from the SSM parameter `name`. */
 export async function readApiKey(ssm: SSMClient, name: string, provider = "Anthropic"): Promise<string> {
   const fix = `aws ssm put-parameter --name ${name} --type SecureString --overwrite --value YOUR_KEY`;
   try {

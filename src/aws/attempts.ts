@@ -1,4 +1,4 @@
-/** How an attempt gets its task, and what follows its end, however that came. Each part can be done twice. */
+/** Locks a task for an attempt, and cleans up after the attempt ends. Every function is safe to repeat. */
 
 import type { RunRef } from "../base/run-ref.ts";
 import { MINUTE_MS } from "../base/time.ts";
@@ -14,7 +14,7 @@ import { type TaskLock, tryLock, unlock } from "./task-lock.ts";
 /** Longer than the intake function can take between locking a task and starting its execution. */
 export const START_GRACE_MS = 15 * MINUTE_MS;
 
-/** The lock goes last: while it stands, the sweep knows that there is something left to do. */
+/** Settles an ended attempt's cost and sends its notice. Unlocking comes last, so the sweep retries after a failure. */
 export async function releaseAttempt(ports: CloudPorts, ref: RunRef): Promise<void> {
   await closeLedger(ports, ref, ports.now());
   await settleMonth(ports.records, ref, ports.now());
@@ -37,27 +37,27 @@ function endingOf(execution: Execution | undefined): Parameters<typeof endEarly>
   return { status: "failed", error: describeFailure({ Error: error || "ExecutionFailed", Cause: cause ?? "" }) };
 }
 
-/** For an execution that has ended, perhaps without the chance to say so. */
+/** Records how an execution ended, in case its workflow could not, and then releases the attempt. */
 export async function closeAttempt(ports: CloudPorts, ref: RunRef, execution: Execution | undefined): Promise<void> {
-  // Late news of an old attempt must not replace the ending of a newer one.
+  // A late event about an old attempt must not overwrite the status of a newer attempt.
   if ((await findRun(ports.records, ref.runId))?.attempt === ref.attempt) {
     await endEarly(ports, ref, endingOf(execution), ports.now());
   }
   await releaseAttempt(ports, ref);
 }
 
-/** Closes the lock's attempt if its execution is over. True if the lock is then gone. */
+/** Closes the attempt that holds the lock if its execution has ended. Returns true if the lock was released. */
 export async function freeIfEnded(ports: CloudPorts, lock: TaskLock): Promise<boolean> {
   const { runId, attempt, name } = lock;
   const execution = await ports.runs.describe(attempt);
   if (execution ? execution.status === "RUNNING" : ports.now() - lock.lockedAt < START_GRACE_MS) return false;
   await closeAttempt(ports, { runId, attempt }, execution);
-  // Intake may have died before it made the run's record.
+  // `closeAttempt` does not unlock if intake failed before it created the run's record.
   await unlock(ports.records, name, attempt);
   return true;
 }
 
-/** Returns the task's holder: this attempt, or another that is still alive. */
+/** Tries to lock the task. Returns the lock, which belongs to this attempt or to another that is still active. */
 export async function lockTask(ports: CloudPorts, name: string, { runId, attempt }: RunRef): Promise<TaskLock> {
   for (;;) {
     const holder = await tryLock(ports.records, { name, runId, attempt, lockedAt: ports.now() });

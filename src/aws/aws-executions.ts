@@ -2,6 +2,7 @@ import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from 
 import { isNamed } from "../store/aws-errors.ts";
 import type { Executions } from "./ports.ts";
 
+/** Implements `Executions` with Step Functions. */
 export function awsExecutions(sfn: SFNClient, stateMachineArn: string): Executions {
   return {
     async describe(name) {

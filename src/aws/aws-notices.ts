@@ -1,3 +1,4 @@
+/** Sends notices to the stack's SNS topic and to EventBridge. */
 import { type EventBridgeClient, PutEventsCommand } from "@aws-sdk/client-eventbridge";
 import { PublishCommand, type SNSClient } from "@aws-sdk/client-sns";
 import { detailTypeOf, EVENT_SOURCE, type Notice, subjectOf, textOf } from "./notice.ts";
@@ -7,7 +8,7 @@ export interface NoticeTargets {
   sns: SNSClient;
   eventBridge: EventBridgeClient;
   topicArn: string;
-  /** Tells one stack's events from another's. */
+  /** Lets subscribers tell which stack an event came from. */
   runMachineArn: string;
 }
 
@@ -27,7 +28,7 @@ async function putEvent({ eventBridge, runMachineArn }: NoticeTargets, notice: N
   const { FailedEntryCount, Entries } = await eventBridge.send(
     new PutEventsCommand({ Entries: [{ ...entry, Detail: JSON.stringify(notice) }] }),
   );
-  // PutEvents answers 200 for an entry that it did not take.
+  // PutEvents returns HTTP 200 even when it fails to accept an entry.
   if (FailedEntryCount) throw new Error(`EventBridge did not take the notice (${Entries?.[0]?.ErrorCode}).`);
 }
 

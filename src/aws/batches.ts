@@ -4,7 +4,7 @@ import { settleMonth } from "../budget/month.ts";
 import { restateCost } from "../results/result-file.ts";
 import type { CloudPorts } from "./ports.ts";
 
-/** For an attempt that has ended. What is left open, the sweep takes up. */
+/** Cancels the open batch of an ended attempt and updates the run's cost. The sweep retries if the batch stays open. */
 export async function windUpInCloud(ports: CloudPorts, ref: RunRef): Promise<void> {
   if (!ports.cancelBatch || !(await findOpenBatch(ports.records, ref.runId))) return;
   await ports.cancelBatch(ref);

@@ -1,3 +1,4 @@
+/** Builds the notice that is sent when an attempt ends. */
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { addUsage } from "../budget/usage.ts";
 import { findFinding } from "../drift/finding.ts";
@@ -18,18 +19,23 @@ async function promotionOf(
   const promotion = (await records.get<Promotion>(runKey(runId, "promotion")))?.value;
   if (!promotion) return null;
   const { outcome, version, current } = promotion;
-  const waiting = outcome === "proposed" && version !== current;
-  return { ...promotion, command: waiting ? `espo prompt promote ${name} ${version} ${cliFlags}` : null };
+  const awaitsPromotion = outcome === "proposed" && version !== current;
+  return { ...promotion, command: awaitsPromotion ? `espo prompt promote ${name} ${version} ${cliFlags}` : null };
 }
 
-/** After an abort, another function ends the GPU. A notice cannot be corrected later, so it counts the time so far. */
+/**
+ * Includes the GPU's cost so far. After an abort the GPU may still be running, and a sent notice cannot be corrected.
+ */
 async function costOf({ records, now }: CloudPorts, runId: string, attempt: string) {
   const [ledger, rental] = await Promise.all([readLedger(records, runId), findRental(records, attempt)]);
   const usd = accruedUsd(ledger, rental, now());
   return resultUsage(addUsage(usageOf(ledger), { gpu: { usd, calls: 0 }, unconfirmed: { usd: -usd, calls: 0 } }));
 }
 
-/** Nothing for an attempt that is not the run's last, or for a drift check that has no news. */
+/**
+ * Returns undefined unless this is the run's latest attempt and it has ended. A finished drift check gets a notice only
+ * if it found a regression ("fallen") or could not test.
+ */
 export async function noticeOf(ports: CloudPorts, run: RunRecord, attempt: string): Promise<Notice | undefined> {
   const { records, files } = ports;
   const { runId, name, kind, status, verdict } = run;

@@ -1,3 +1,4 @@
+/** What happens on AWS when a run begins and ends: the task's lock, the stack's limits and the monthly budget. */
 import { RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
 import { leaseFromMonth } from "../budget/month.ts";
@@ -9,10 +10,10 @@ import { lockTask, releaseAttempt } from "./attempts.ts";
 import type { CloudPorts } from "./ports.ts";
 import { describeShortfall, excessesOf } from "./task-limits.ts";
 
-async function holdTask(ports: CloudPorts, name: string, ref: RunRef): Promise<void> {
+async function requireTaskLock(ports: CloudPorts, name: string, ref: RunRef): Promise<void> {
   const holder = await lockTask(ports, name, ref);
   if (holder.attempt !== ref.attempt) {
-    // Start has named this attempt in the run's record, whose live attempt may be the holder.
+    // The Start state wrote this attempt into the run's record. Put back the attempt that is really running.
     if (holder.runId === ref.runId) {
       await updateRecord<RunRecord>(ports.records, statusKey(ref.runId), (run) =>
         run?.attempt === ref.attempt ? { ...run, attempt: holder.attempt } : undefined,
@@ -26,19 +27,19 @@ async function holdTask(ports: CloudPorts, name: string, ref: RunRef): Promise<v
   }
 }
 
-/** Intake has done all this for the runs that it starts. An execution started by hand meets it here. */
+/** Locks the task and checks the limits. Intake has already done both, unless a user started the execution by hand. */
 async function began(ports: CloudPorts, ref: RunRef): Promise<void> {
   const { records, files, limits } = ports;
   const [run, snapshot] = await Promise.all([findRun(records, ref.runId), findSnapshot(files, ref.runId)]);
   if (!run || !snapshot) throw new RunError(`There is no run ${ref.runId}.`);
   if (isFinished(run.status)) throw new RunError(`Run ${ref.runId} has already finished.`);
   const { task } = snapshot;
-  await holdTask(ports, task.name, ref);
+  await requireTaskLock(ports, task.name, ref);
 
-  const [excess] = excessesOf(task, limits);
-  if (excess) {
+  const [exceeded] = excessesOf(task, limits);
+  if (exceeded) {
     throw new RunError(
-      `The run's ${excess.setting} is ${task[excess.setting]}, and the stack allows ${excess.allowed}. ` +
+      `The run's ${exceeded.setting} is ${task[exceeded.setting]}, and the stack allows ${exceeded.allowed}. ` +
         "Upload or submit the task again, and it will be lowered.",
     );
   }

@@ -4,11 +4,11 @@ import { z } from "zod";
 export const stackLimits = z.object({
   maxRunCostUsd: z.number().positive(),
   maxMonthlyCostUsd: z.number().positive(),
-  /** Model calls in flight, for one run. */
+  /** The most model calls that one run may have in flight. */
   maxConcurrency: z.int().min(1),
-  /** Lambdas at once, for one run: its shards and its gateway calls together. */
+  /** The most Lambdas that one run may use at once, counting both its workers and its gateway calls. */
   maxLambdas: z.int().min(2),
-  /** For one run. */
+  /** The longest that one run may keep a GPU. */
   maxGpuHours: z.number().positive(),
   maxGpus: z.int().min(0),
 });

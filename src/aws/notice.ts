@@ -1,4 +1,4 @@
-/** What subscribers are told. It holds no row, no prompt and no error message, which could quote either. */
+/** The notice sent to subscribers. It never contains a row, a prompt, or an error message, which could quote either. */
 
 import { dollars } from "../base/format.ts";
 import { type Drift, driftSentence } from "../drift/result.ts";
@@ -12,7 +12,7 @@ export const EVENT_SOURCE = "espo";
 
 export interface Notice {
   formatVersion: number;
-  /** The same on a notice that is delivered twice. */
+  /** A notice that is delivered twice has the same id both times. */
   id: string;
   name: string;
   kind: "run" | "drift-check";
@@ -20,16 +20,16 @@ export interface Notice {
   runId: string | null;
   attempt: string | null;
   verdict: string | null;
-  /** Of a finished run. `command` promotes its proposal. */
+  /** Set for a finished run. `command` is the CLI command that promotes the proposed version. */
   promotion: (Promotion & { command: string | null }) | null;
-  /** Of a drift check that has its finding. */
+  /** Set for a drift check that has a result. */
   drift: Drift | null;
   costUsd: number;
   /** The most that calls with no reply, and a GPU that has not yet ended, can add to `costUsd`. */
   unconfirmedUsd: number;
   /** The error's name. */
   error: string | null;
-  /** The run's result.json, or a refused task's errors. */
+  /** The location of the run's result.json, or of a rejected task's errors file. */
   location: string;
 }
 
@@ -49,7 +49,7 @@ function kindOf({ kind, status, verdict }: Notice): { detailType: string; verb: 
 
 export const detailTypeOf = (notice: Notice): string => kindOf(notice).detailType;
 
-/** SNS takes one line of under 100 characters. A task's name is ASCII, and at most 48. */
+/** An SNS subject must be one line of under 100 characters. A task's name is at most 48 ASCII characters. */
 export function subjectOf(notice: Notice): string {
   const { name, verdict, promotion } = notice;
   const outcome = promotion && promotion.outcome !== "none" ? `, ${promotion.outcome}` : "";

@@ -1,4 +1,4 @@
-/** A notice is stored before it is sent, and stays until every channel has taken it. */
+/** Sends notices reliably: each is stored first, and is deleted only after every channel has accepted it. */
 
 import { DAY_MS } from "../base/time.ts";
 import type { Key } from "../store/ports.ts";
@@ -11,12 +11,12 @@ export interface Unsent {
   queuedAt: number;
 }
 
-/** As long as Step Functions remembers the execution. */
-const REMEMBER_MS = 90 * DAY_MS;
+/** A sent notice's id is kept for as long as Step Functions keeps the execution. */
+const SENT_RETENTION_MS = 90 * DAY_MS;
 
 const sentKey = (id: string): Key => ({ partition: `notice#${id}`, sort: "sent" });
 
-/** Only the first caller sends. A channel that fails is left to the sweep, and does not fail the run. */
+/** Sends a notice unless it is already queued or sent. If a channel fails, the sweep retries and the run continues. */
 export async function announce(ports: CloudPorts, notice: Notice): Promise<void> {
   if (await ports.records.get(sentKey(notice.id))) return;
   const unsent: Unsent = { notice, channels: CHANNELS, queuedAt: ports.now() };
@@ -24,18 +24,19 @@ export async function announce(ports: CloudPorts, notice: Notice): Promise<void>
   await deliver(ports, unsent).catch((error) => ports.warn("A notice is left for the sweep to send", error));
 }
 
+/** Sends a queued notice to its remaining channels. If any fail, keeps those queued and throws. */
 export async function deliver({ records, send, now }: CloudPorts, unsent: Unsent): Promise<void> {
   const { notice } = unsent;
   const key = openKey("notice", notice.id);
   if (!(await records.get(sentKey(notice.id)))) {
-    const tries = await Promise.allSettled(unsent.channels.map((channel) => send(channel, notice)));
-    const failure = tries.find((outcome) => outcome.status === "rejected");
+    const outcomes = await Promise.allSettled(unsent.channels.map((channel) => send(channel, notice)));
+    const failure = outcomes.find((outcome) => outcome.status === "rejected");
     if (failure) {
-      const channels = unsent.channels.filter((_, index) => tries[index]?.status === "rejected");
+      const channels = unsent.channels.filter((_, index) => outcomes[index]?.status === "rejected");
       await records.put(key, { ...unsent, channels });
       throw failure.reason;
     }
-    await records.put(sentKey(notice.id), true, { expiresAt: now() + REMEMBER_MS });
+    await records.put(sentKey(notice.id), true, { expiresAt: now() + SENT_RETENTION_MS });
   }
   await records.delete(key);
 }

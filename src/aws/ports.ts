@@ -12,27 +12,27 @@ export interface Execution {
 
 /** The executions of one state machine, by name. */
 export interface Executions {
-  /** Nothing for an unknown name, and perhaps for an execution that has only just started. */
+  /** Returns undefined for an unknown name, and sometimes for an execution that has only just started. */
   describe(name: string): Promise<Execution | undefined>;
-  /** Does nothing if the name has been used. */
+  /** Does nothing if an execution with this name already exists. */
   start(name: string, input: object): Promise<void>;
 }
 
-/** What the code around a cloud run needs. */
+/** The services needed by the code that starts and ends runs on AWS. */
 export interface CloudPorts extends Stores {
   now(): number;
   limits: StackLimits;
   runs: Executions;
-  /** What points an espo command at this stack. */
+  /** The flags that make an espo command use this stack. */
   cliFlags: string;
   send(channel: Channel, notice: Notice): Promise<void>;
-  /** Runs the step of that name. Only in the functions that hear of endings. */
+  /** Invokes the CancelBatch handler. Set only in the execution-ended and sweep Lambdas. */
   cancelBatch?(ref: RunRef): Promise<void>;
-  /** For a fault that the sweep will make up for. */
+  /** Logs a failure that the sweep will retry. */
   warn(message: string, error: unknown): void;
 }
 
-/** All unfinished business shares a partition, so that an idle sweep finds nothing with one query. */
+/** Locks, folder watches and unsent notices share one partition, so the sweep finds them all with one query. */
 export const OPEN_PARTITION = "open";
 
 export type OpenKind = "lock" | "watch" | "notice";

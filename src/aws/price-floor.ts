@@ -1,4 +1,6 @@
-/** A stack counts its caps at each task's own prices, so a price that is too low would raise them. */
+/**
+ * Rejects prices that are too low. Spending is counted at the task's own prices, so low ones would evade the limits.
+ */
 import { InputError, type Problem } from "../base/errors.ts";
 import { bedrockPrice, parseBedrockId } from "../models/bedrock/models.ts";
 import { undated } from "../models/claude/models.ts";
@@ -10,16 +12,16 @@ import type { LoadedTask } from "../task/task.ts";
 const KINDS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 type Kind = (typeof KINDS)[number];
 
-/** A premium worked out by hand differs from ours in its last bits. */
+/** Allows for floating-point differences between a price that the user calculated and ours. */
 const ROUNDING_USD = 1e-9;
 
-const dearest = (kind: Kind): number => Math.max(...[...CLAUDE_PRICES.values()].map((price) => price[kind]));
+const highestPrice = (kind: Kind): number => Math.max(...[...CLAUDE_PRICES.values()].map((price) => price[kind]));
 
-const DEAREST: Price = {
-  input: dearest("input"),
-  output: dearest("output"),
-  cacheRead: dearest("cacheRead"),
-  cacheWrite: dearest("cacheWrite"),
+const HIGHEST_PRICE: Price = {
+  input: highestPrice("input"),
+  output: highestPrice("output"),
+  cacheRead: highestPrice("cacheRead"),
+  cacheWrite: highestPrice("cacheWrite"),
 };
 
 function listedPrice({ model }: ModelSpec): Price | undefined {
@@ -27,18 +29,21 @@ function listedPrice({ model }: ModelSpec): Price | undefined {
   return (id && bedrockPrice(id)) ?? CLAUDE_PRICES.get(undated(model));
 }
 
-function rate(price: Price, kind: Kind, promptTokens: number): number {
+function priceAt(price: Price, kind: Kind, promptTokens: number): number {
   const { longPrompt } = price;
   return price[kind] * (longPrompt && promptTokens > longPrompt.aboveTokens ? longPrompt.factor : 1);
 }
 
-/** A rate only rises with the prompt's length, so it is enough to compare where the floor's rates begin. */
-function shortfallOf(price: Price, floor: Price): string | undefined {
-  const above = floor.longPrompt?.aboveTokens;
-  for (const tokens of above === undefined ? [0] : [0, above + 1]) {
-    const kind = KINDS.find((kind) => rate(price, kind, tokens) < rate(floor, kind, tokens) - ROUNDING_USD);
-    const when = tokens > 0 ? ` above ${above} prompt tokens` : "";
-    if (kind) return `"${kind}" is ${rate(price, kind, tokens)}${when}, below ${rate(floor, kind, tokens)}`;
+/**
+ * Describes the first price that is below `floor`, if any. Prices never drop as a prompt gets longer, so it is enough
+ * to compare at the start of each of the floor's price tiers.
+ */
+function describeUnderpricing(price: Price, floor: Price): string | undefined {
+  const aboveTokens = floor.longPrompt?.aboveTokens;
+  for (const tokens of aboveTokens === undefined ? [0] : [0, aboveTokens + 1]) {
+    const kind = KINDS.find((kind) => priceAt(price, kind, tokens) < priceAt(floor, kind, tokens) - ROUNDING_USD);
+    const when = tokens > 0 ? ` above ${aboveTokens} prompt tokens` : "";
+    if (kind) return `"${kind}" is ${priceAt(price, kind, tokens)}${when}, below ${priceAt(floor, kind, tokens)}`;
   }
   return undefined;
 }
@@ -46,25 +51,23 @@ function shortfallOf(price: Price, floor: Price): string | undefined {
 function problemOf(spec: ModelSpec): Pick<Problem, "cause" | "fix"> | undefined {
   if (spec.provider !== "anthropic" && spec.provider !== "bedrock") return undefined;
   const listed = listedPrice(spec);
-  const shortfall = shortfallOf(spec.price, listed ?? DEAREST);
-  if (!shortfall) return undefined;
-  const floor = listed
-    ? "its listed price"
-    : "the dearest listed price, which stands in for a model that is not listed";
+  const underpricing = describeUnderpricing(spec.price, listed ?? HIGHEST_PRICE);
+  if (!underpricing) return undefined;
+  const floor = listed ? "its listed price" : "the highest listed price, which is used for a model that is not listed";
   return {
-    cause: `In the price of ${modelName(spec)}, ${shortfall}, ${floor}. That would get past the stack's cost limits.`,
+    cause: `In the price of ${modelName(spec)}, ${underpricing}, ${floor}. That would get past the stack's cost limits.`,
     fix: listed ? 'Raise it, or remove "price".' : "Raise it.",
   };
 }
 
 export function refuseLowPrices({ task, places }: LoadedTask): void {
-  const placeOf = (spec: ModelSpec) => {
+  const locationOf = (spec: ModelSpec) => {
     if (spec === task.student) return places.student;
     return spec === task.reflection ? places.reflection : places.metric;
   };
   const problems = [...new Set(modelsOf(task))].flatMap((spec) => {
     const problem = problemOf(spec);
-    return problem ? [{ ...placeOf(spec), ...problem }] : [];
+    return problem ? [{ ...locationOf(spec), ...problem }] : [];
   });
   if (problems.length > 0) throw new InputError(problems);
 }

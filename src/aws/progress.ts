@@ -1,4 +1,4 @@
-/** A cloud run's progress, kept in the table for `espo run --cloud` to follow. It decides nothing, so it may lag. */
+/** Stores a cloud run's progress for `espo run --cloud` to display. No decision depends on it, so it may lag. */
 import { randomUUID } from "node:crypto";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { resultUsage } from "../results/result.ts";
@@ -9,7 +9,7 @@ import type { Records } from "../store/ports.ts";
 interface Phase {
   phase: string;
   total?: number;
-  /** Names the phase's counter, which starts from nothing when a resumed run meets the phase again. */
+  /** Identifies the phase's counter, so that the count restarts at zero when a resumed run repeats the phase. */
   id: string;
 }
 
@@ -23,7 +23,7 @@ export interface Progress {
 export function storedProgress(records: Records, runId: string) {
   let writes: Promise<unknown> = Promise.resolve();
   let scored = 0;
-  const later = (write: () => Promise<unknown>) => {
+  const queueWrite = (write: () => Promise<unknown>) => {
     writes = writes.then(write).catch(() => {});
   };
   return {
@@ -31,11 +31,11 @@ export function storedProgress(records: Records, runId: string) {
       if (event.type === "scored") scored++;
       if (event.type !== "phase") return;
       const phase: Phase = { phase: event.phase, total: event.total, id: randomUUID() };
-      later(() => records.put(runKey(runId, "phase"), phase));
+      queueWrite(() => records.put(runKey(runId, "phase"), phase));
     },
-    /** Rows are counted once for each shard, not once each. */
+    /** Adds the scored rows to the counter in one write per shard, and waits for all pending writes. */
     async flush(): Promise<void> {
-      later(async () => {
+      queueWrite(async () => {
         const phase = scored > 0 && (await records.get<Phase>(runKey(runId, "phase")));
         if (phase) await records.add(runKey(runId, "progress", phase.value.id), { done: scored });
       });

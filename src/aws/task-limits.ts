@@ -1,4 +1,4 @@
-/** Holds a task to what its stack allows. */
+/** Checks a task's settings against the stack's limits, and lowers those that are too high. */
 
 import { dollars } from "../base/format.ts";
 import type { Shortfall } from "../budget/month.ts";
@@ -15,10 +15,10 @@ export interface Excess {
 }
 
 function concurrencyLimit(task: Task, { maxConcurrency, maxLambdas }: StackLimits) {
-  // Each call to Ollama takes a gateway Lambda, beside the Lambda that waits for it.
-  const gateways = Math.floor(maxLambdas / 2);
-  return modelsOf(task).some(isHosted) && gateways < maxConcurrency
-    ? { allowed: gateways, source: "half of the stack's maxLambdas, as each Ollama call takes a Lambda" }
+  // Each Ollama call uses a gateway Lambda, in addition to the Lambda that waits for the reply.
+  const maxGateways = Math.floor(maxLambdas / 2);
+  return modelsOf(task).some(isHosted) && maxGateways < maxConcurrency
+    ? { allowed: maxGateways, source: "half of the stack's maxLambdas, as each Ollama call takes a Lambda" }
     : { allowed: maxConcurrency, source: "the stack's maxConcurrency" };
 }
 
@@ -37,15 +37,15 @@ export function excessesOf(task: Task, limits: StackLimits): Excess[] {
     }));
 }
 
-export const lowered = (task: Task, excesses: readonly Excess[]): Task => ({
+export const lowered = (task: Task, exceeded: readonly Excess[]): Task => ({
   ...task,
-  ...Object.fromEntries(excesses.map(({ setting, allowed }) => [setting, allowed])),
+  ...Object.fromEntries(exceeded.map(({ setting, allowed }) => [setting, allowed])),
 });
 
 export function describeShortfall({ neededUsd, unspentUsd, worthWaiting }: Shortfall, limits: StackLimits) {
   const left = `${dollars(unspentUsd)} is left of this month's ${dollars(limits.maxMonthlyCostUsd)}`;
   return {
-    cause: `The run may cost ${dollars(neededUsd)}, and ${left}${worthWaiting ? ", part of it held by other runs" : ""}.`,
+    cause: `The run may cost ${dollars(neededUsd)}, and ${left}${worthWaiting ? ", part of it reserved by other runs" : ""}.`,
     fix: worthWaiting
       ? "Upload or submit the task, and it will wait for them."
       : "Lower maxCostUsd, deploy with a higher maxMonthlyCostUsd, or upload the task again next month (UTC). A scheduled task is tried each night.",

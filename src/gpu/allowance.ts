@@ -1,4 +1,4 @@
-/** A rented GPU limits a run's calls twice: its money is not theirs to spend, and its time runs out. */
+/** A rented GPU limits a run's model calls in two ways: it takes part of the cap, and it has a deadline. */
 import { clamp } from "es-toolkit";
 import { MINUTE_MS } from "../base/time.ts";
 import { type BudgetFacts, capFor, type Purpose } from "../budget/caps.ts";
@@ -12,23 +12,32 @@ import { hostedModels, isHosted } from "./host.ts";
 import { gpuCommitmentUsd } from "./money.ts";
 import { findRental, type Rental } from "./rentals.ts";
 
-/** For the calls in flight to finish before the instance turns itself off. */
-const LAST_CALLS_MS = MINUTE_MS;
-const NO_END = Number.POSITIVE_INFINITY;
+/** Time for the calls in flight to finish before the instance turns itself off. */
+const DRAIN_MS = MINUTE_MS;
+const NO_DEADLINE = Number.POSITIVE_INFINITY;
 
-/** As with money, the search leaves twice what the test is expected to take, but keeps half for itself. */
-function lastCall(purpose: Purpose, { task, rows }: BudgetFacts, rental: Rental, studentCalls: number, now: number) {
-  if (!rental.launch || !rental.ready) return NO_END;
-  const end = rental.launch.deadline - LAST_CALLS_MS;
+/**
+ * The time after which no call for `purpose` may start. The search leaves the test twice its expected time, kept
+ * between a fifth and a half of the GPU's usable time.
+ */
+function callDeadline(
+  purpose: Purpose,
+  { task, rows }: BudgetFacts,
+  rental: Rental,
+  studentCalls: number,
+  now: number,
+) {
+  if (!rental.launch || !rental.ready) return NO_DEADLINE;
+  const end = rental.launch.deadline - DRAIN_MS;
   const models = stepModelsOf(task);
   const scorers = [...models, ...judgesOf(task.metric).map((judge) => judge.model)];
-  if (!scorers.some(isHosted)) return purpose === "reflection" ? end : NO_END;
+  if (!scorers.some(isHosted)) return purpose === "reflection" ? end : NO_DEADLINE;
   if (purpose === "test" || purpose === "report" || rows.test === 0) return end;
 
   const usableMs = Math.max(0, end - rental.ready.at);
-  // The time for each of the student's calls includes that of judging its reply.
+  // The average time per student call includes the time to judge its reply.
   const calls = studentCalls - rental.ready.studentCalls;
-  const callMs = calls > 0 ? (now - rental.ready.at) / calls : NO_END;
+  const callMs = calls > 0 ? (now - rental.ready.at) / calls : NO_DEADLINE;
   const testMs = 2 * rows.test * task.optimizer.samples * models.length * callMs;
   return end - clamp(2 * testMs, usableMs / 5, usableMs / 2);
 }
@@ -37,13 +46,13 @@ export async function allowanceFor(run: Run, purpose: Purpose): Promise<Allowanc
   const { records, now } = run.ports;
   const facts = await budgetFacts(run);
   const rental = hostedModels(run).length > 0 && (await findRental(records, run.ref.attempt));
-  if (!rental) return { cap: capFor(purpose, facts), until: NO_END };
+  if (!rental) return { cap: capFor(purpose, facts), until: NO_DEADLINE };
 
   const ledger = await readLedger(records, run.ref.runId);
   const usd = gpuCommitmentUsd(ledger);
   const forModels = { ...facts, task: { ...facts.task, maxCostUsd: facts.task.maxCostUsd - usd } };
   return {
     cap: plus(capFor(purpose, forModels), { usd, calls: 0 }),
-    until: lastCall(purpose, facts, rental, usageOf(ledger).student.calls, now()),
+    until: callDeadline(purpose, facts, rental, usageOf(ledger).student.calls, now()),
   };
 }

@@ -1,3 +1,4 @@
+/** Implements `Instances` with EC2. */
 import {
   type _InstanceType,
   type EC2Client,
@@ -18,7 +19,7 @@ export interface Ec2Settings {
 }
 
 function tagsFor({ attempt, deadline, models }: LaunchRequest, stack: string) {
-  // The instance posts each of these to Ollama as it stands, so no shell ever reads a model's name.
+  // The instance posts each tag's value to Ollama unchanged, so a model's name is never interpreted by a shell.
   const pulls = models.map((model, index) => [TAGS.pull + index, JSON.stringify({ model, stream: false })]);
   return [
     ["Name", "espo"],
@@ -39,8 +40,8 @@ function toInstance({ InstanceId = "", Tags = [], State }: Ec2Instance): Instanc
   };
 }
 
-/** After these it is certain that there is no instance. EC2 counts a lack of capacity as a fault of its own. */
-function isRefusal(error: unknown): error is EC2ServiceException {
+/** Whether the error proves that no instance was launched. EC2 reports insufficient capacity with a 5xx status. */
+function isLaunchError(error: unknown): error is EC2ServiceException {
   if (!(error instanceof EC2ServiceException) || error.name === "IdempotentParameterMismatch") return false;
   return (error.$metadata.httpStatusCode ?? 500) < 500 || error.name.startsWith("Insufficient");
 }
@@ -73,7 +74,7 @@ export function ec2Instances(client: EC2Client, { launchTemplate, stack }: Ec2Se
         if (!InstanceId || !PrivateIpAddress) throw new Error("EC2 launched an instance with no private address.");
         return { id: InstanceId, address: `${PrivateIpAddress}:${OLLAMA_PORT}` };
       } catch (error) {
-        if (isRefusal(error)) return { refusal: { code: error.name, message: error.message.slice(0, 400) } };
+        if (isLaunchError(error)) return { refusal: { code: error.name, message: error.message.slice(0, 400) } };
         throw error;
       }
     },
@@ -84,7 +85,7 @@ export function ec2Instances(client: EC2Client, { launchTemplate, stack }: Ec2Se
       try {
         await client.send(new TerminateInstancesCommand({ InstanceIds: [id] }));
       } catch (error) {
-        // EC2 forgets an instance soon after its end. One that is too new to be found is left to the sweep.
+        // EC2 forgets an instance soon after it terminates. If the instance is just too new, the sweep terminates it.
         if (isNamed(error, "InvalidInstanceID.NotFound")) return;
         // A forgotten instance has no tags, so the role's tag condition denies the call before EC2 looks for it.
         if (!isNamed(error, "UnauthorizedOperation") || (await isLive(id))) throw error;

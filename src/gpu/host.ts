@@ -1,4 +1,4 @@
-/** The port to wherever Ollama runs on AWS. A laptop has none, and uses the server that is already there. */
+/** Shared definitions for the host that runs Ollama on AWS. A laptop uses an existing Ollama server instead. */
 
 import { RunError } from "../base/errors.ts";
 import type { ModelSpec } from "../models/model.ts";
@@ -7,7 +7,7 @@ import type { Run } from "../run/run.ts";
 
 export const OLLAMA_PORT = 11434;
 
-/** The instance reads `deadline` and `pull` from its metadata. infra/gpu/user-data.sh spells the same names. */
+/** The instance reads `deadline` and `pull` from its metadata. Keep these names in sync with infra/gpu/user-data.sh. */
 export const TAGS = { stack: "espo-stack", attempt: "espo-attempt", deadline: "espo-deadline", pull: "espo-pull-" };
 
 export class GpuUnavailable extends RunError {

@@ -1,4 +1,4 @@
-/** An instance's whole life is reserved before it is launched, and its shutdown timer is set from that sum. */
+/** GPU costs in the ledger. An instance's maximum cost is reserved before launch, and determines its shutdown time. */
 import { sumBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
@@ -10,12 +10,12 @@ import type { Records } from "../store/ports.ts";
 import type { Launch, Rental } from "./rentals.ts";
 import type { GpuType } from "./sizing.ts";
 
-/** Paid for after the deadline, while the instance powers off. */
+/** Time that is still billed after the deadline, while the instance powers off. */
 export const POWER_OFF_MS = 2 * MINUTE_MS;
-/** Less would be used up by the boot and the pull. */
+/** A shorter rental would be used up by booting and pulling the models. */
 export const MIN_RENTAL_MS = 15 * MINUTE_MS;
 
-/** The volume and the public address. */
+/** The cost of the EBS volume and the public IP address. */
 const EXTRAS_USD_PER_HOUR = 0.05;
 const LEASE_PREFIX = "gpu#";
 
@@ -27,13 +27,13 @@ function leaseOf(spent: Partial<Usage>): Lease {
   return { limit: totalOf(usage), usage, exposure: NOTHING, unstored: NOTHING, deadline: 0, gpu: true };
 }
 
-/** Until it is settled, the sum shows as unconfirmed: the most that the GPU can cost. */
+/** A reservation is the most that the GPU can cost. It counts as unconfirmed spending until it is settled. */
 const reservation = (usd: number): Lease => leaseOf({ unconfirmed: { usd, calls: 0 } });
 
 /** What all attempts of the run have reserved for GPUs or spent on them. */
 export const gpuCommitmentUsd = (ledger: Ledger): number => sumBy(gpuLeases(ledger), (lease) => lease.limit.usd);
 
-/** Returns the sum, which is decided once for an attempt. */
+/** Reserves money for the attempt's GPU, and returns the dollars reserved. A repeated call keeps the first amount. */
 export async function reserveGpu(
   records: Records,
   { runId, attempt }: RunRef,
@@ -65,7 +65,10 @@ async function replaceReservation(records: Records, { runId, attempt }: RunRef, 
   );
 }
 
-/** The reservation allowed for the dearest fallback. What the real instance cannot use goes back to the models. */
+/**
+ * Shrinks the reservation to the launched instance's maximum cost, which frees the rest for model calls. The first
+ * reservation allowed for the most expensive fallback type.
+ */
 export function trimReservation(records: Records, ref: RunRef, launch: Launch): Promise<void> {
   return replaceReservation(records, ref, reservation(costUsd(launch, Number.POSITIVE_INFINITY)));
 }
@@ -76,6 +79,7 @@ export function accruedUsd({ leases }: Ledger, rental: Rental | undefined, now: 
   return lease && !lease.lapsed ? Math.min(lease.limit.usd, costUsd(rental.launch, rental.endedAt ?? now)) : 0;
 }
 
+/** Replaces the reservation with the instance's final cost. */
 export function settleGpu(records: Records, rental: Rental, endedAt: number): Promise<void> {
   const lease = leaseOf({ gpu: { usd: costUsd(rental.launch, endedAt), calls: 0 } });
   return replaceReservation(records, rental, { ...lease, lapsed: true });

@@ -4,7 +4,7 @@ import type { Run } from "../run/run.ts";
 import { hostedModels } from "./host.ts";
 import { findRental } from "./rentals.ts";
 
-/** A run that was cut short says which limit gave its GPU so little time. */
+/** If the run was cut short, returns a note that says how long the GPU ran and which setting limited its time. */
 export async function gpuNotes(run: Run): Promise<string[]> {
   if (hostedModels(run).length === 0) return [];
   const { launch, endedAt = run.ports.now() } = (await findRental(run.ports.records, run.ref.attempt)) ?? {};

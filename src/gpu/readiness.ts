@@ -1,16 +1,17 @@
-/** Quick questions to the gateway. The workflow does the waiting between them. */
+/** Checks whether the gateway and the instance's models are ready. The workflow waits between checks. */
 import { attempt, uniq } from "es-toolkit";
 import { z } from "zod";
 import { type ModelSpec, TransientModelError, UnusableModel } from "../models/model.ts";
 import type { Gateway, GatewayRequest } from "../run/gateway-protocol.ts";
 
-const PROBE_MS = 8000;
-/** Waiting mends none of these. */
-const NEVER_PULLED = /file does not exist|invalid model name|newer version of Ollama|manifest: 40[0134]\b/i;
+const PROBE_TIMEOUT_MS = 8000;
+/** Pull errors that waiting cannot fix. */
+const PERMANENT_PULL_ERROR = /file does not exist|invalid model name|newer version of Ollama|manifest: 40[0134]\b/i;
 
 const pullError = z.object({ error: z.string() });
 
-async function ask(gateway: Gateway, request: GatewayRequest) {
+/** Returns undefined after a transient error. */
+async function tryGateway(gateway: Gateway, request: GatewayRequest) {
   try {
     return await gateway(request);
   } catch (error) {
@@ -19,29 +20,31 @@ async function ask(gateway: Gateway, request: GatewayRequest) {
   }
 }
 
-/** Lambda frees the network interface of a function that has been idle for 14 days. A call starts to restore it. */
+/** Lambda removes the network interface of a function that is idle for 14 days. Calling it starts the restoration. */
 export async function isAwake(gateway: Gateway): Promise<boolean> {
-  return (await ask(gateway, { operation: "wake" })) !== undefined;
+  return (await tryGateway(gateway, { operation: "wake" })) !== undefined;
 }
 
-/** The instance pulls on its own and has no way to report. Starting the same pull shows whether it can succeed. */
+/**
+ * Returns Ollama's error for pulling the model, if any. The instance cannot report its own pull, so this repeats it.
+ */
 async function pullProblem(gateway: Gateway, address: string, model: string): Promise<string | undefined> {
   const body = JSON.stringify({ model });
-  const reply = await ask(gateway, { operation: "pull", address, body, timeoutMs: PROBE_MS });
-  const [, last] = attempt((): unknown => JSON.parse(reply?.body.trim().split("\n").at(-1) ?? ""));
-  return pullError.safeParse(last).data?.error.replace(/\s+/g, " ").trim().slice(0, 200);
+  const reply = await tryGateway(gateway, { operation: "pull", address, body, timeoutMs: PROBE_TIMEOUT_MS });
+  const [, lastLine] = attempt((): unknown => JSON.parse(reply?.body.trim().split("\n").at(-1) ?? ""));
+  return pullError.safeParse(lastLine).data?.error.replace(/\s+/g, " ").trim().slice(0, 200);
 }
 
-/** What the instance still lacks, or nothing once it has every model. */
+/** Describes what is not ready yet, or returns undefined once the instance has every model. */
 export async function stillMissing(gateway: Gateway, address: string, specs: ModelSpec[]): Promise<string | undefined> {
   let missing: string | undefined;
   for (const model of uniq(specs.map((spec) => spec.model))) {
     const body = JSON.stringify({ model });
-    const shown = await ask(gateway, { operation: "show", address, body, timeoutMs: PROBE_MS });
-    if (!shown) return "Ollama has not started";
-    if (shown.status === 200) continue;
+    const reply = await tryGateway(gateway, { operation: "show", address, body, timeoutMs: PROBE_TIMEOUT_MS });
+    if (!reply) return "Ollama has not started";
+    if (reply.status === 200) continue;
     const problem = await pullProblem(gateway, address, model);
-    if (problem && NEVER_PULLED.test(problem)) {
+    if (problem && PERMANENT_PULL_ERROR.test(problem)) {
       throw new UnusableModel(`Ollama cannot pull "${model}" (${problem}). Check its name and tag on ollama.com.`);
     }
     missing ??= `${model} has not been pulled${problem ? ` (${problem})` : ""}`;

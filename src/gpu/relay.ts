@@ -1,12 +1,14 @@
-/** The gateway's work: one request to Ollama, which has no authentication, on one of three fixed paths. */
+/**
+ * Runs in the gateway Lambda, and forwards one request. Ollama has no authentication, so only three paths are allowed.
+ */
 import { request } from "undici";
 import { networkFailure, patientAgent } from "../models/network.ts";
 import type { GatewayReply, GatewayRequest } from "../run/gateway-protocol.ts";
 
 const PATHS = { chat: "/api/chat", show: "/api/show", pull: "/api/pull" };
 
-/** A pull names a layer once the registry has found the model. The instance's own pull does the download. */
-async function startOfPull(stream: AsyncIterable<Buffer>): Promise<string> {
+/** Reads until the first layer digest, which proves that the model exists. The instance's own pull downloads it. */
+async function readStartOfPull(stream: AsyncIterable<Buffer>): Promise<string> {
   let text = "";
   for await (const chunk of stream) {
     text += chunk;
@@ -15,24 +17,28 @@ async function startOfPull(stream: AsyncIterable<Buffer>): Promise<string> {
   return text;
 }
 
-export async function relay(event: GatewayRequest, ownHost: string | undefined, leftMs: number): Promise<GatewayReply> {
+export async function relay(
+  event: GatewayRequest,
+  ownHost: string | undefined,
+  remainingMs: number,
+): Promise<GatewayReply> {
   if (event.operation === "wake") return { status: 204, body: "" };
-  const { operation, address, body, timeoutMs = leftMs } = event;
+  const { operation, address, body, timeoutMs = remainingMs } = event;
   if (ownHost && operation === "pull") throw new Error("The gateway pulls no models onto your own host.");
   if (!ownHost && !address) throw new Error("The request names no instance.");
 
-  const signal = AbortSignal.timeout(Math.ceil(Math.min(timeoutMs, leftMs)));
+  const signal = AbortSignal.timeout(Math.ceil(Math.min(timeoutMs, remainingMs)));
   try {
     const response = await request(`${ownHost ?? `http://${address}`}${PATHS[operation]}`, {
       method: "POST",
       headers: { "content-type": "application/json" },
       body,
       signal,
-      // Lambda freezes between calls, and a connection kept across that may be dead.
+      // Lambda freezes between invocations, so a reused connection may be dead.
       reset: true,
       dispatcher: patientAgent,
     });
-    const text = operation === "pull" ? startOfPull(response.body) : response.body.text();
+    const text = operation === "pull" ? readStartOfPull(response.body) : response.body.text();
     return { status: response.statusCode, body: await text };
   } catch (error) {
     return { failure: signal.aborted ? { code: "ETIMEDOUT", maybeSent: true } : networkFailure(error) };

@@ -1,4 +1,7 @@
-/** Three of the four stops. The fourth is the instance's own timer. Each may run twice, or beside another. */
+/**
+ * Terminates GPU instances: from the workflow, when an execution ends, and in the sweep. The instance's own shutdown
+ * timer is a fourth safeguard. These functions are safe to repeat and to run concurrently.
+ */
 import { uniq } from "es-toolkit";
 import { restateCost } from "../results/result-file.ts";
 import type { Instances } from "../run/host-port.ts";
@@ -9,17 +12,17 @@ import { changeRental, changeRentals, findRental, isOverdue, type Rental, readRe
 
 type ReleasePorts = Pick<Ports, "records" | "files" | "now">;
 
-/** One failure must not spare the other instances. */
+/** Runs `work` on every item before throwing any error, so that one failure leaves no other instance running. */
 async function forAll<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   const failure = (await Promise.allSettled(items.map(work))).find((outcome) => outcome.status === "rejected");
   if (failure) throw failure.reason;
 }
 
-/** The place and the money stay taken until EC2 has accepted the termination. */
+/** Terminates the instance. The rental counts towards `maxGpus`, and keeps its reservation, until EC2 has accepted. */
 export async function endRental({ records, now }: ReleasePorts, instances: Instances, rental: Rental): Promise<void> {
   const { attempt, instance, launch, endedAt } = rental;
   if (launch && !endedAt) {
-    // EC2 may not list a new instance yet, and the rental lacks the id if the launching step died.
+    // Prefer the stored id, as EC2 may not list a new instance yet. The id is missing if the launch handler crashed.
     const ids = instance ? [instance.id] : (await instances.list(attempt)).map(({ id }) => id);
     await forAll(ids, (id) => instances.terminate(id));
   }
@@ -29,7 +32,7 @@ export async function endRental({ records, now }: ReleasePorts, instances: Insta
   await settleGpu(records, ended, ended.endedAt);
 }
 
-/** For an execution that has ended. An abort or a time-out runs no Catch. */
+/** Ends the rental of an execution that has ended. After an abort or a timeout, the workflow's Catch does not run. */
 export async function endAttempt(ports: ReleasePorts, instances: Instances, attempt: string): Promise<void> {
   const rental = await findRental(ports.records, attempt);
   if (!rental) return;
@@ -48,24 +51,24 @@ async function sweepRental(ports: ReleasePorts, instances: Instances, rental: Re
   await changeRentals(records, (all) => all.filter(({ attempt }) => attempt !== rental.attempt));
 }
 
-/** Ends every instance that is past its deadline or has no running attempt, and returns their ids. */
+/** Terminates every instance that is past its deadline or has no running attempt, and returns their ids. */
 export async function sweep(ports: ReleasePorts, instances: Instances): Promise<string[]> {
   const ended: string[] = [];
   const terminate = async (id: string) => {
     await instances.terminate(id);
     ended.push(id);
   };
-  // Listed before the rentals are read, as a rental is older than its instance.
+  // List instances first. A rental is stored before its instance exists, so no new instance is mistaken for an orphan.
   const live = (await instances.list()).filter(({ gone }) => !gone);
   const jobs = [
-    // By its tag alone, so this works even when the table does not.
+    // This job uses only the deadline tag, so it works even when DynamoDB is unavailable.
     () => forAll(live, async ({ id, deadline }) => (deadline > ports.now() ? undefined : terminate(id))),
     async () => {
       const open = (await readRentals(ports.records)).filter(({ endedAt }) => !endedAt);
-      const strays = live.filter(
+      const orphans = live.filter(
         ({ id, attempt }) => !open.some((rental) => rental.attempt === attempt && (rental.instance?.id ?? id) === id),
       );
-      await forAll(strays, ({ id }) => terminate(id));
+      await forAll(orphans, ({ id }) => terminate(id));
     },
     async () =>
       forAll(await readRentals(ports.records), (rental) => sweepRental(ports, { ...instances, terminate }, rental)),

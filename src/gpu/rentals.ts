@@ -1,8 +1,11 @@
-/** Every attempt that wants, has or has just had a GPU, in order of arrival. One record, so `maxGpus` holds. */
+/**
+ * A rental is one attempt's use of a GPU, from queueing to termination. All rentals are kept in one record, in order of
+ * arrival, so that `maxGpus` is enforced atomically.
+ */
 import type { Key, Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
 
-/** Written before EC2 is asked, so that a step which runs again repeats the same request. */
+/** Stored before EC2 is called, so that a retried handler repeats the same request. */
 export interface Launch {
   type: string;
   subnet: string;
@@ -17,11 +20,11 @@ export interface Rental {
   runId: string;
   attempt: string;
   queuedAt: number;
-  /** Until it has launched, it is taken for dead unless it shows itself again by this time. */
+  /** Before launch, the attempt is considered dead unless it polls again by this time. */
   aliveUntil: number;
-  /** When its turn came. */
+  /** When the attempt left the queue and was allowed to launch. */
   seatedAt?: number;
-  /** How many launches EC2 has refused. */
+  /** How many launch requests have failed with a launch error. */
   refusals: number;
   launch?: Launch;
   instance?: { id: string; address: string };
@@ -40,7 +43,7 @@ export async function findRental(records: Records, attempt: string): Promise<Ren
   return (await readRentals(records)).find((rental) => rental.attempt === attempt);
 }
 
-/** `change` may run several times, and returns nothing to leave the list as it is. */
+/** `change` may run several times. It returns undefined to leave the list unchanged. */
 export async function changeRentals(
   records: Records,
   change: (rentals: Rental[]) => Rental[] | undefined,
@@ -54,19 +57,19 @@ export async function changeRental(
   change: (rental: Rental, all: Rental[]) => Partial<Rental> | undefined,
 ): Promise<Rental | undefined> {
   const rentals = await changeRentals(records, (all) => {
-    const mine = all.find((rental) => rental.attempt === attempt);
-    const changes = mine && change(mine, all);
-    return changes && all.map((rental) => (rental === mine ? { ...mine, ...changes } : rental));
+    const target = all.find((rental) => rental.attempt === attempt);
+    const changes = target && change(target, all);
+    return changes && all.map((rental) => (rental === target ? { ...target, ...changes } : rental));
   });
   return rentals.find((rental) => rental.attempt === attempt);
 }
 
 export const isOverdue = (rental: Rental, now: number): boolean => now > (rental.launch?.deadline ?? rental.aliveUntil);
 
-/** First come, first served. An overdue instance keeps its place until it has been terminated. */
-export function isNext(mine: Rental, all: Rental[], maxGpus: number, now: number): boolean {
+/** Whether the rental may leave the queue: first come, first served. An overdue instance counts until terminated. */
+export function isNext(target: Rental, all: Rental[], maxGpus: number, now: number): boolean {
   const open = all.filter((rental) => !rental.endedAt);
-  const seated = open.filter((rental) => rental.seatedAt);
-  const earlier = open.slice(0, open.indexOf(mine)).filter((rental) => !rental.seatedAt && !isOverdue(rental, now));
-  return seated.length + earlier.length < maxGpus;
+  const active = open.filter((rental) => rental.seatedAt);
+  const earlier = open.slice(0, open.indexOf(target)).filter((rental) => !rental.seatedAt && !isOverdue(rental, now));
+  return active.length + earlier.length < maxGpus;
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** ESPO_OLLAMA: where the stack runs Ollama. */
+/** The value of ESPO_OLLAMA, which says where the stack runs Ollama. */
 export const hostSettings = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("none") }),
   z.object({ kind: z.literal("own"), gateway: z.string() }),
@@ -16,6 +16,6 @@ export const hostSettings = z.discriminatedUnion("kind", [
 
 export type HostSettings = z.infer<typeof hostSettings>;
 
-/** Other regions charge more. Guessing high there keeps the cap hard, and `gpuPriceFactor` gives the true figure. */
+/** Other regions charge more, so guess high to stay within the cap. Users can set the true `gpuPriceFactor`. */
 export const defaultPriceFactor = (region = ""): number =>
   ["us-east-1", "us-east-2", "us-west-2"].includes(region) ? 1 : 1.75;

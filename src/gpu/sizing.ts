@@ -1,12 +1,12 @@
-/** Chooses instance types from the models' names, since nothing can ask Ollama before there is an instance. */
+/** Chooses instance types from the models' names, because Ollama cannot be asked before an instance exists. */
 import { groupBy, sum } from "es-toolkit";
 import { type ModelSpec, modelName, UnusableModel } from "../models/model.ts";
 
 export interface GpuType {
   name: string;
-  /** What CUDA can use, which is less than the card's label. */
+  /** The memory that CUDA can use, which is less than the card's advertised size. */
   memoryGib: number;
-  /** On demand in us-east-1. */
+  /** The on-demand price in us-east-1. */
   usdPerHour: number;
   vcpus: number;
 }
@@ -21,13 +21,13 @@ export const GPU_TYPES: GpuType[] = [
   { name: "g5.12xlarge", memoryGib: 88, usdPerHour: 5.672, vcpus: 48 },
 ];
 
-/** OLLAMA_NUM_PARALLEL in infra/gpu/user-data.sh. Each slot has a context of its own. */
+/** Must match OLLAMA_NUM_PARALLEL in infra/gpu/user-data.sh. Each parallel request needs memory for its own context. */
 export const PARALLEL_SLOTS = 4;
 /** A run does not fall back to a type that costs more than this many times its first choice. */
-const DEAREST_FALLBACK = 2.4;
-/** Compute buffers, and a vision tower if there is one. */
+const MAX_FALLBACK_PRICE_RATIO = 2.4;
+/** Memory for compute buffers, and for a vision encoder if the model has one. */
 const OVERHEAD_GIB = 1.5;
-/** For a billion parameters. Ollama's plain tags are 4-bit. */
+/** GiB per billion parameters, by the quantization in the model's tag. A tag that names none is 4-bit. */
 const WEIGHTS_GIB: [RegExp, number][] = [
   [/\bfp?32\b/, 3.8],
   [/\b(bf|fp?)16\b/, 1.9],
@@ -37,13 +37,13 @@ const WEIGHTS_GIB: [RegExp, number][] = [
 const FOUR_BIT_GIB = 0.6;
 const BILLIONS = { m: 0.001, b: 1, t: 1000 };
 
-/** Ollama would take any other host in a name as a registry, and a task file cannot name an endpoint. */
-const PULLABLE = /^(hf\.co\/[\w.-]{1,60}\/|[\w-]{1,60}\/)?\w[\w.-]{0,79}(:\w[\w.-]{0,79})?$/;
+/** Allows only Ollama's library and hf.co. Any other host in a name would let a task file choose the registry. */
+const PULLABLE_NAME = /^(hf\.co\/[\w.-]{1,60}\/|[\w-]{1,60}\/)?\w[\w.-]{0,79}(:\w[\w.-]{0,79})?$/;
 
-/** From names such as "qwen3:32b", "mixtral:8x7b", "smollm2:135m" and "qwen3:30b-a3b". */
+/** Reads billions of parameters from a name such as "qwen3:32b", "mixtral:8x7b", "smollm2:135m" or "qwen3:30b-a3b". */
 function billionsIn(name: string): number | undefined {
   const sizes = [...name.matchAll(/(?<![a-z\d.])(?:(\d+)x|(e))?(\d+(?:\.\d+)?)([mbt])(?![a-z\d])/g)].map(
-    // Gemma's "e4b" counts effective parameters, and holds about twice as many.
+    // Gemma's "e4b" counts only effective parameters. The model has about twice as many in total.
     ([, experts, effective, size, unit]) =>
       Number(experts ?? (effective ? 2.5 : 1)) * Number(size) * BILLIONS[unit as keyof typeof BILLIONS],
   );
@@ -51,7 +51,7 @@ function billionsIn(name: string): number | undefined {
 }
 
 export function memoryGib(spec: ModelSpec): number {
-  if (!PULLABLE.test(spec.model) || spec.model.length > 200) {
+  if (!PULLABLE_NAME.test(spec.model) || spec.model.length > 200) {
     throw new UnusableModel(
       `${JSON.stringify(modelName(spec))} is not a name in Ollama's library or on hf.co. ` +
         'Write it as "ollama/gemma3:12b", or deploy with ollamaHost.',
@@ -65,13 +65,13 @@ export function memoryGib(spec: ModelSpec): number {
         'Use a tag with the size, as in "ollama/gemma3:12b".',
     );
   }
-  const weights = billions * (WEIGHTS_GIB.find(([pattern]) => pattern.test(name))?.[1] ?? FOUR_BIT_GIB);
-  // A line through Qwen3's caches (112 KiB a token at 0.6B, 256 at 32B), which ends at Llama 70B's.
+  const weightsGib = billions * (WEIGHTS_GIB.find(([pattern]) => pattern.test(name))?.[1] ?? FOUR_BIT_GIB);
+  // KV cache per token: a linear fit to Qwen3 (112 KiB at 0.6B, 256 KiB at 32B), limited to Llama 70B's size.
   const cacheKib = Math.min(110 + 4.6 * billions, 330);
-  return weights + OVERHEAD_GIB + (PARALLEL_SLOTS * spec.contextTokens * cacheKib) / 2 ** 20;
+  return weightsGib + OVERHEAD_GIB + (PARALLEL_SLOTS * spec.contextTokens * cacheKib) / 2 ** 20;
 }
 
-/** The types that hold all the models at once, in the order to try them. */
+/** Returns the instance types that can hold all the models at once, in the order to try them. */
 export function typesFor(specs: ModelSpec[]): [GpuType, ...GpuType[]] {
   const models = Object.values(groupBy(specs, (spec) => spec.model.toLowerCase()));
   const neededGib = sum(models.map((uses) => Math.max(...uses.map(memoryGib))));
@@ -82,5 +82,5 @@ export function typesFor(specs: ModelSpec[]): [GpuType, ...GpuType[]] {
         `${GPU_TYPES.at(-1)?.memoryGib}. Lower "contextTokens", use smaller models, or deploy with ollamaHost.`,
     );
   }
-  return [first, ...others.filter((type) => type.usdPerHour <= DEAREST_FALLBACK * first.usdPerHour)];
+  return [first, ...others.filter((type) => type.usdPerHour <= MAX_FALLBACK_PRICE_RATIO * first.usdPerHour)];
 }

@@ -1,3 +1,4 @@
+/** Sends a model's Ollama requests through the gateway. */
 import { RunError } from "../base/errors.ts";
 import type { OllamaFetch } from "../models/model.ts";
 import type { Gateway } from "../run/gateway-protocol.ts";
@@ -10,7 +11,7 @@ const OPERATIONS = new Map<string, "chat" | "show">([
   ["/api/show", "show"],
 ]);
 
-/** Nothing for the user's own host, which the gateway knows. */
+/** The run's instance. Undefined for the user's own host, whose address the gateway already knows. */
 export type Target = { address: string; deadline: number } | undefined;
 
 export async function instanceOf(records: Records, runId: string): Promise<Target> {
@@ -25,8 +26,11 @@ export function throughGateway(gateway: Gateway, findTarget: () => Promise<Targe
     const operation = OPERATIONS.get(path);
     if (!operation) throw new RunError(`The gateway does not pass ${path}.`);
     target ??= await findTarget();
-    // An instance that turns itself off may never close the connection.
-    const place = target && { address: target.address, timeoutMs: Math.max(1, Math.ceil(target.deadline - now())) };
-    return gateway({ operation, body, ...place }, signal);
+    // Time out at the deadline, because an instance that turns itself off may never close the connection.
+    const destination = target && {
+      address: target.address,
+      timeoutMs: Math.max(1, Math.ceil(target.deadline - now())),
+    };
+    return gateway({ operation, body, ...destination }, signal);
   };
 }

@@ -1,13 +1,13 @@
 import type { Chain } from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "../flow.ts";
 
-/** COPRO: a round proposes instructions for one step at one depth, and scores them. */
+/** COPRO: each iteration proposes instructions for one step at one depth, and scores them. */
 export function workflow(flow: Flow): Chain {
-  const round = flow.score("CoproRound", "planned").next(flow.optimizerState("Next", { name: "CoproNextRound" }));
+  const iteration = flow.score("CoproRound", "planned").next(flow.optimizerState("Next", { name: "CoproNextRound" }));
 
   return flow
     .score("CoproStart", "start")
     .next(flow.optimizerState("Next", { name: "CoproFirstRound" }))
-    .next(flow.repeat("CoproAnotherRound", round))
+    .next(flow.repeat("CoproAnotherRound", iteration))
     .next(flow.optimizerState("Select", { name: "CoproSelect" }));
 }

@@ -3,7 +3,7 @@ import type { Flow } from "../flow.ts";
 
 /** MIPROv2: bootstrap sets of demos, propose instructions, and search the combinations. */
 export function workflow(flow: Flow): Chain {
-  const each = (handler: string, name: string) =>
+  const repeatHandler = (handler: string, name: string) =>
     flow
       .optimizerState(handler, { name: `MiproFirst${name}` })
       .next(
@@ -14,8 +14,8 @@ export function workflow(flow: Flow): Chain {
 
   return flow
     .score("MiproStart", "start")
-    .next(each("Bootstrap", "DemoSet"))
-    .next(each("Propose", "Proposals"))
+    .next(repeatHandler("Bootstrap", "DemoSet"))
+    .next(repeatHandler("Propose", "Proposals"))
     .next(flow.optimizerState("Next", { name: "MiproFirstTrial" }))
     .next(flow.repeat("MiproAnotherTrial", trial))
     .next(flow.optimizerState("Select", { name: "MiproSelect" }));

@@ -2,18 +2,18 @@ import { createRun } from "../../lifecycle/create-run.ts";
 import type { Stores } from "../../store/ports.ts";
 import type { LoadedTask } from "../../task/task.ts";
 
-/** A valid task, and the id of its run with the seed that it names. */
+/** A valid task as the user wrote it, and the id that its run has with the task's own seed. */
 export interface Written {
   loaded: LoadedTask;
   runId: string;
 }
 
-/** A run or a drift check that intake is to start, resume, or find finished. */
+/** A run or drift check that intake has chosen. Intake starts it, resumes it, or finds that it has finished. */
 export interface Admission {
   name: string;
   runId: string;
   capUsd: number;
-  /** Called with the task's lock held, and perhaps more than once. */
+  /** Stores the run's snapshot and record. Called with the task's lock held, and possibly more than once. */
   freeze(now: number): Promise<unknown>;
 }
 

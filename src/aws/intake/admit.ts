@@ -1,4 +1,4 @@
-/** From pinned versions to a started run. */
+/** The Admit handler: loads the task from the pinned S3 object versions, and starts its run. */
 import { omit } from "es-toolkit";
 import { InputError } from "../../base/errors.ts";
 import { hashOf } from "../../base/hash.ts";
@@ -21,40 +21,40 @@ import type { IntakePorts } from "./ports.ts";
 import { clearErrors, refuseTask } from "./refusal.ts";
 import { type IntakeState, isSubmission, type Move, skip, waitLonger } from "./state.ts";
 
-async function prepare(ports: IntakePorts, state: IntakeState): Promise<Written> {
-  const asked = await loadUpload(ports, state, await readPinned(ports.records, state.seen));
-  refuseLowPrices(asked);
-  const excesses = excessesOf(asked.task, ports.limits);
-  const notes = [...asked.notes, ...excesses.map(({ note }) => note)];
-  const owner = isSubmission(state.prefix) && (await findOwner(ports.records, asked.task.name));
+async function loadAndCheck(ports: IntakePorts, state: IntakeState): Promise<Written> {
+  const requested = await loadUpload(ports, state, await readPinned(ports.records, state.seen));
+  refuseLowPrices(requested);
+  const exceeded = excessesOf(requested.task, ports.limits);
+  const notes = [...requested.notes, ...exceeded.map(({ note }) => note)];
+  const owner = isSubmission(state.prefix) && (await findOwner(ports.records, requested.task.name));
   if (owner) notes.push(`This run shares its name, and so its task's history, with ${printable(owner)}.`);
-  const loaded = { ...asked, task: lowered(asked.task, excesses), notes };
+  const loaded = { ...requested, task: lowered(requested.task, exceeded), notes };
 
   const { runId } = await planRun(ports.records, loaded).catch((error: unknown) => {
-    const cap = excesses.find(({ setting }) => setting === "maxCostUsd");
-    if (!cap || !(error instanceof InputError)) throw error;
+    const loweredCap = exceeded.find(({ setting }) => setting === "maxCostUsd");
+    if (!loweredCap || !(error instanceof InputError)) throw error;
     const fix = "Only a new deployment can raise that.";
-    throw new InputError([...error.problems, { file: "espo.yaml", cause: cap.note, fix }]);
+    throw new InputError([...error.problems, { file: "espo.yaml", cause: loweredCap.note, fix }]);
   });
   if (!isSubmission(state.prefix)) await claimName(ports, state.prefix, loaded.task.name);
   return { loaded, runId };
 }
 
-/** True once the run is under way or has finished. False while it must wait for its task or for money. */
-async function launch(ports: IntakePorts, admission: Admission, ref: RunRef): Promise<boolean> {
+/** Returns true if the run has started or finished, and false if it must wait for the lock or the monthly budget. */
+async function startRun(ports: IntakePorts, admission: Admission, ref: RunRef): Promise<boolean> {
   const { records, limits } = ports;
   const { name, capUsd } = admission;
-  const status = async () => (await findRun(records, ref.runId))?.status;
-  if (isFinished(await status()) || (await ports.runs.describe(ref.attempt))) return true;
+  const readStatus = async () => (await findRun(records, ref.runId))?.status;
+  if (isFinished(await readStatus()) || (await ports.runs.describe(ref.attempt))) return true;
 
   const holder = await lockTask(ports, name, ref);
   if (holder.attempt !== ref.attempt) {
     if (holder.runId !== ref.runId) return false;
-    // The holder may be about to start, or may just have failed.
-    return (await status()) === "running" && (await ports.runs.describe(holder.attempt)) !== undefined;
+    // Another attempt of this run holds the lock. Check it, because it may not have started or may have just failed.
+    return (await readStatus()) === "running" && (await ports.runs.describe(holder.attempt)) !== undefined;
   }
-  // The last holder may have finished this very run meanwhile.
-  if (isFinished(await status())) {
+  // The previous holder of the lock may have finished this same run since the check above.
+  if (isFinished(await readStatus())) {
     await unlock(records, name, ref.attempt);
     return true;
   }
@@ -68,7 +68,7 @@ async function launch(ports: IntakePorts, admission: Admission, ref: RunRef): Pr
   }
 
   await admission.freeze(ports.now());
-  // Whoever follows a resumed run must not take its last ending for this one's.
+  // Mark a resumed run as running, so that a client does not mistake the previous attempt's ending for this one's.
   await updateRecord<RunRecord>(records, statusKey(ref.runId), (run) =>
     run && run.attempt !== ref.attempt && !isFinished(run.status)
       ? { ...omit(run, ["error", "endedAt"]), status: "running", attempt: ref.attempt }
@@ -78,23 +78,23 @@ async function launch(ports: IntakePorts, admission: Admission, ref: RunRef): Pr
   return true;
 }
 
-function choose(ports: IntakePorts, state: IntakeState, written: Written) {
-  if (isSubmission(state.prefix)) return runAdmission(ports, written);
-  return (state.nightly ? chooseForTick : chooseForUpload)(ports, state, written);
+function chooseAdmission(ports: IntakePorts, state: IntakeState, uploaded: Written) {
+  if (isSubmission(state.prefix)) return runAdmission(ports, uploaded);
+  return (state.nightly ? chooseForTick : chooseForUpload)(ports, state, uploaded);
 }
 
 export async function admit(ports: IntakePorts, state: IntakeState, execution: string): Promise<Move> {
   try {
-    const admission = await choose(ports, state, await prepare(ports, state));
+    const admission = await chooseAdmission(ports, state, await loadAndCheck(ports, state));
     await clearErrors(ports, state.prefix);
     if (typeof admission === "string") {
       await markHandled(ports, state);
       return await leave(ports, state, execution, skip(admission));
     }
     const { name, runId, capUsd } = admission;
-    // The same for a step that runs twice, and new for any other admission.
+    // The name stays the same if this handler is retried, and differs for every other admission.
     const attempt = `${name}-${runId}-${hashOf([execution, state.looks]).slice(0, 10)}`;
-    if (!(await launch(ports, admission, { runId, attempt }))) {
+    if (!(await startRun(ports, admission, { runId, attempt }))) {
       return waitLonger({ ...state, queued: { name, runId, capUsd } }, ports.now());
     }
     await markHandled(ports, state, runId);

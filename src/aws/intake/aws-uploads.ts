@@ -10,13 +10,14 @@ import {
 } from "@aws-sdk/client-s3";
 import type { Uploads } from "./ports.ts";
 
+/** Implements `Uploads` with S3. */
 export function awsUploads(s3: S3Client, Bucket: string): Uploads {
   return {
     async *list(Prefix) {
       let markers = {};
       for (;;) {
         const page = await s3.send(new ListObjectVersionsCommand({ Bucket, Prefix, ...markers }));
-        // The latest version of a deleted object is a delete marker, and those are listed apart.
+        // A deleted object's latest version is a delete marker. S3 lists those separately, so they are skipped here.
         for (const { IsLatest, Key = "", VersionId = "null", Size = 0, LastModified } of page.Versions ?? []) {
           if (IsLatest) yield { key: Key, versionId: VersionId, bytes: Size, modifiedAt: Number(LastModified) };
         }

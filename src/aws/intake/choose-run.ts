@@ -1,4 +1,4 @@
-/** What a valid folder under tasks/ leads to. A string is the reason to start nothing. */
+/** Decides which run, if any, a valid folder under tasks/ starts. A string result is the reason to start nothing. */
 
 import { isFinished } from "../../run/status.ts";
 import { findCurrentVersion } from "../../versions/current-version.ts";
@@ -12,43 +12,44 @@ import type { IntakeState } from "./state.ts";
 export async function chooseForUpload(
   ports: CloudPorts,
   { prefix, seen }: IntakeState,
-  written: Written,
+  uploaded: Written,
 ): Promise<Admission | string> {
   const { records } = ports;
-  const { name } = written.loaded.task;
-  if (written.loaded.task.schedule) {
+  const { name } = uploaded.loaded.task;
+  if (uploaded.loaded.task.schedule) {
     await schedule(records, { prefix, name, seen, uploadedAt: ports.now() });
-    // Applications cannot wait a night for their first current.json.
+    // A task with no current version runs at once, because applications need its first current.json.
     return (await findCurrentVersion(records, name))
-      ? "The task waits for the nightly tick."
-      : runAdmission(ports, written);
+      ? "The task waits for the nightly execution."
+      : runAdmission(ports, uploaded);
   }
   await unschedule(records, prefix, Number.POSITIVE_INFINITY);
-  // Taking the schedule away is no reason to run the same task again with its own seed.
-  const own = await findOwnRun(records, written);
-  return own && own.runId !== written.runId && isFinished(own.status)
+  // Removing the schedule must not rerun an unchanged task that has already finished with a nightly seed.
+  const existing = await findOwnRun(records, uploaded);
+  return existing && existing.runId !== uploaded.runId && isFinished(existing.status)
     ? "The task has not changed since its last nightly run."
-    : runAdmission(ports, written);
+    : runAdmission(ports, uploaded);
 }
 
 export async function chooseForTick(
   ports: CloudPorts,
   { prefix, requestedAt }: IntakeState,
-  written: Written,
+  uploaded: Written,
 ): Promise<Admission | string> {
   const { records } = ports;
-  if (!written.loaded.task.schedule) {
+  if (!uploaded.loaded.task.schedule) {
     await unschedule(records, prefix, requestedAt);
     return "The task has no schedule.";
   }
-  const own = await findOwnRun(records, written);
-  if (!own) return reseededAdmission(ports, written);
+  const existing = await findOwnRun(records, uploaded);
+  if (!existing) return reseededAdmission(ports, uploaded);
 
-  const endedAt = own.endedAt ?? own.createdAt;
-  // Whoever stopped a run did not want it to spend, until they upload the task again.
-  const leftStopped = own.status === "stopped" && ((await findScheduled(records, prefix))?.uploadedAt ?? 0) <= endedAt;
-  if (isFinished(own.status) || leftStopped) {
-    return dueCheck(ports, written.loaded, { lastRunAt: endedAt, requestedAt });
+  const endedAt = existing.endedAt ?? existing.createdAt;
+  // A run that the user stopped is not resumed until the task is uploaded again.
+  const staysStopped =
+    existing.status === "stopped" && ((await findScheduled(records, prefix))?.uploadedAt ?? 0) <= endedAt;
+  if (isFinished(existing.status) || staysStopped) {
+    return dueCheck(ports, uploaded.loaded, { lastRunAt: endedAt, requestedAt });
   }
-  return own.runId === written.runId ? runAdmission(ports, written) : reseededAdmission(ports, written);
+  return existing.runId === uploaded.runId ? runAdmission(ports, uploaded) : reseededAdmission(ports, uploaded);
 }

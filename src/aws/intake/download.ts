@@ -1,3 +1,4 @@
+/** Downloads an uploaded folder to a temporary folder, and loads the task from there. */
 import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { sumBy } from "es-toolkit";
@@ -11,23 +12,23 @@ import { MAX_FILES } from "./listing.ts";
 import type { IntakePorts, ObjectVersion, Uploads } from "./ports.ts";
 import { folderName, type IntakeState } from "./state.ts";
 
-/** Stated in docs/uploads.md. */
+/** This limit is documented in docs/uploads.md. */
 const MAX_BYTES = 400 * MB;
-const DOWNLOADS_AT_ONCE = 16;
+const MAX_CONCURRENT_DOWNLOADS = 16;
 
 const isFileName = (part: string) =>
   !["", ".", ".."].includes(part) && !/[\\\0]/.test(part) && Buffer.byteLength(part) <= 255;
 
 function checkSize(prefix: string, objects: readonly ObjectVersion[]): void {
-  const place = { file: printable(prefix) };
+  const location = { file: printable(prefix) };
   const fix = "Remove what the task does not read.";
-  if (objects.length > MAX_FILES) refuse(place, `The folder is over the limit of ${figure(MAX_FILES)} files.`, fix);
+  if (objects.length > MAX_FILES) refuse(location, `The folder is over the limit of ${figure(MAX_FILES)} files.`, fix);
   if (sumBy(objects, ({ bytes }) => bytes) > MAX_BYTES) {
-    refuse(place, `The folder is over the limit of ${MAX_BYTES / MB} MB.`, fix);
+    refuse(location, `The folder is over the limit of ${MAX_BYTES / MB} MB.`, fix);
   }
 }
 
-/** S3 takes keys that no disk would, and one with ".." would leave the scratch folder. */
+/** Rejects S3 keys that are not valid file paths. A key with ".." could write outside the temporary folder. */
 function checkKeys(prefix: string, objects: readonly ObjectVersion[]): void {
   const keys = objects.map(({ key }) => key.normalize());
   const folders = new Set(keys.flatMap((key) => [...key.matchAll(/\//g)].map(({ index }) => key.slice(0, index))));
@@ -44,15 +45,15 @@ function checkKeys(prefix: string, objects: readonly ObjectVersion[]): void {
   if (problems.length > 0) throw new InputError(problems);
 }
 
-async function downloadAll(uploads: Uploads, objects: ObjectVersion[], placeOf: (key: string) => string) {
-  const limit = pLimit(DOWNLOADS_AT_ONCE);
+async function downloadAll(uploads: Uploads, objects: ObjectVersion[], localPathOf: (key: string) => string) {
+  const limit = pLimit(MAX_CONCURRENT_DOWNLOADS);
   let failure: { error: unknown } | undefined;
-  // Every download ends before this does, or one could write into the folder after its removal.
+  // Wait for every download, even after a failure. Otherwise one could write into the folder after it is removed.
   await limit.map(objects, async (object) => {
     if (failure) return;
     try {
-      await mkdir(dirname(placeOf(object.key)), { recursive: true });
-      await uploads.download(object, placeOf(object.key));
+      await mkdir(dirname(localPathOf(object.key)), { recursive: true });
+      await uploads.download(object, localPathOf(object.key));
     } catch (error) {
       failure ??= { error };
     }
@@ -64,14 +65,15 @@ async function downloadFolder(uploads: Uploads, prefix: string, objects: ObjectV
   const pathOf = (key: string) => key.slice(prefix.length);
   const taskFiles = objects.filter(({ key }) => /^espo\.ya?ml$/i.test(pathOf(key)));
   await downloadAll(uploads, taskFiles, (key) => join(folder, pathOf(key)));
-  const written = taskFiles[0] ? await readFile(join(folder, pathOf(taskFiles[0].key)), "utf8") : "";
-  // macOS may store "é" as "e" and an accent, and finds the file by either spelling. Linux does not.
-  const asWritten = (part: string) => (written.includes(part) ? part : part.normalize());
+  const taskFileText = taskFiles[0] ? await readFile(join(folder, pathOf(taskFiles[0].key)), "utf8") : "";
+  // macOS finds a file whether "é" is one character or "e" plus an accent, but Linux does not. So keep a name that
+  // appears in espo.yaml as it is, and normalize the others.
+  const localName = (part: string) => (taskFileText.includes(part) ? part : part.normalize());
   const others = objects.filter((object) => !taskFiles.includes(object));
-  await downloadAll(uploads, others, (key) => join(folder, ...pathOf(key).split("/").map(asWritten)));
+  await downloadAll(uploads, others, (key) => join(folder, ...pathOf(key).split("/").map(localName)));
 }
 
-/** Loads the task from exactly these versions. Throws an `InputError` for a bad one. */
+/** Loads the task from exactly these object versions. Throws an `InputError` if the task is invalid. */
 export async function loadUpload(
   { uploads, scratch }: IntakePorts,
   { prefix, overrides }: IntakeState,

@@ -1,4 +1,4 @@
-/** Whether an unchanged task's drift check is due, and the check as a run that intake can start. */
+/** Decides whether an unchanged task is due for a drift check, and prepares the check for intake to start. */
 import { mapValues, omit, pick } from "es-toolkit";
 import { hashOf } from "../../base/hash.ts";
 import { DAY_MS } from "../../base/time.ts";
@@ -17,8 +17,8 @@ import type { CloudPorts } from "../ports.ts";
 import { excessesOf, lowered } from "../task-limits.ts";
 import type { Admission } from "./admission.ts";
 
-/** Half a day short, so that the seventh night's tick is never just too early. */
-const WEEK_MS = 6.5 * DAY_MS;
+/** Half a day short of a week, so that the seventh nightly execution never misses the interval by a few minutes. */
+const CHECK_INTERVAL_MS = 6.5 * DAY_MS;
 
 interface LastCheck {
   runId: string;
@@ -27,39 +27,47 @@ interface LastCheck {
 
 const lastCheckKey = (name: string) => taskKey(name, "last-check");
 
-/** The request and the scoring are the reference's. The caps, the price and the time-out are today's. */
-function checkTask({ limits }: CloudPorts, source: Snapshot, version: PromptVersion, today: Task): Snapshot["task"] {
-  const renewed = (old: ModelSpec, now?: ModelSpec): ModelSpec =>
-    now && modelName(now) === modelName(old) ? { ...old, ...pick(now, ["price", "timeoutSeconds"]) } : old;
-  const student = renewed(source.task.student, today.student);
+/** Builds the check's task: requests and scoring come from the reference run; caps, prices and timeouts are current. */
+function taskForCheck(
+  { limits }: CloudPorts,
+  source: Snapshot,
+  version: PromptVersion,
+  currentTask: Task,
+): Snapshot["task"] {
+  const refreshed = (old: ModelSpec, latest?: ModelSpec): ModelSpec =>
+    latest && modelName(latest) === modelName(old) ? { ...old, ...pick(latest, ["price", "timeoutSeconds"]) } : old;
+  const student = refreshed(source.task.student, currentTask.student);
   const steps = source.task.steps?.map(({ model, ...step }) =>
-    model ? { ...step, model: renewed(model, today.steps?.find(({ name }) => name === step.name)?.model) } : step,
+    model
+      ? { ...step, model: refreshed(model, currentTask.steps?.find(({ name }) => name === step.name)?.model) }
+      : step,
   );
   const task = {
     ...omit(source.task, ["maxCalls"]),
-    ...pick(today, ["maxCostUsd", "maxCalls", "concurrency"]),
+    ...pick(currentTask, ["maxCostUsd", "maxCalls", "concurrency"]),
     prompt: versionPrompt(version),
     ...(steps && { steps }),
     student,
-    // A check never reflects, so no other model may take a GPU or fail its preflight.
+    // A check never calls the reflection model. Use the student, so that an unused model needs no GPU or preflight.
     reflection: student,
   };
   return { ...task, ...lowered(task, excessesOf(task, limits)), reflection: student };
 }
 
-async function freezeCheck(ports: CloudPorts, runId: string, reference: Reference, frozen: Snapshot, now: number) {
+async function storeCheck(ports: CloudPorts, runId: string, reference: Reference, snapshot: Snapshot, now: number) {
   const { records, files } = ports;
-  const { task, check } = frozen;
+  const { task, check } = snapshot;
   const test = await readRows(files, reference.sourceId, reference.split, 0, reference.rows);
   const rows = { train: [], validation: [], test, mustPass: [] };
   const costs = { ...estimateCallCosts(task, task.student, test), reflection: 0, reflectionWorst: 0 };
   await writeRows(files, runId, rows);
-  await writeSnapshot(files, runId, { ...frozen, rows: mapValues(rows, (split) => split.length), costs });
+  await writeSnapshot(files, runId, { ...snapshot, rows: mapValues(rows, (split) => split.length), costs });
   const record: RunRecord = { runId, name: task.name, kind: DRIFT_CHECK, status: "created", createdAt: now };
   await putOnce(records, statusKey(runId), record);
   await records.put(lastCheckKey(task.name), { runId, version: check?.version });
 }
 
+/** Returns the drift check that is due, or the reason why none is. */
 export async function dueCheck(
   ports: CloudPorts,
   { task, places }: LoadedTask,
@@ -67,26 +75,27 @@ export async function dueCheck(
 ): Promise<Admission | string> {
   const { records, files } = ports;
   const { name } = task;
-  const head = await findCurrentVersion(records, name);
-  if (!head) return "The task has no current version.";
+  const currentVersion = await findCurrentVersion(records, name);
+  if (!currentVersion) return "The task has no current version.";
   const last = (await records.get<LastCheck>(lastCheckKey(name)))?.value;
   const lastCheck = last && (await findRun(records, last.runId));
-  const isRecent = (time: number) => requestedAt - time < WEEK_MS;
-  const chosenAt = Date.parse(head.changes.at(-1)?.at ?? "");
+  const isRecent = (time: number) => requestedAt - time < CHECK_INTERVAL_MS;
+  const chosenAt = Date.parse(currentVersion.changes.at(-1)?.at ?? "");
   if (isRecent(lastRunAt) || isRecent(chosenAt)) return "Nothing has changed.";
 
-  const recent = lastCheck && last.version === head.current && isRecent(lastCheck.createdAt) ? lastCheck : undefined;
-  if (isFinished(recent?.status) || recent?.status === "stopped") return "Nothing has changed.";
+  const recentCheck =
+    lastCheck && last.version === currentVersion.current && isRecent(lastCheck.createdAt) ? lastCheck : undefined;
+  if (isFinished(recentCheck?.status) || recentCheck?.status === "stopped") return "Nothing has changed.";
 
-  const version = await needVersion(records, name, head.current);
+  const version = await needVersion(records, name, currentVersion.current);
   const reference = await referenceFor(ports, name, version);
   const source = reference && (await findSnapshot(files, reference.sourceId));
   if (!source) return "Nothing has changed, and the current version has too few rows for a drift check.";
 
-  const runId = recent?.runId ?? hashOf([DRIFT_CHECK, name, version.version, last?.runId ?? null]).slice(0, 12);
-  const frozen: Snapshot = {
+  const runId = recentCheck?.runId ?? hashOf([DRIFT_CHECK, name, version.version, last?.runId ?? null]).slice(0, 12);
+  const snapshot: Snapshot = {
     ...source,
-    task: checkTask(ports, source, version, task),
+    task: taskForCheck(ports, source, version, task),
     standing: omit(source.standing, ["currentPrompt"]),
     places,
     notes: [],
@@ -95,7 +104,7 @@ export async function dueCheck(
   return {
     name,
     runId,
-    capUsd: frozen.task.maxCostUsd,
-    freeze: (now) => freezeCheck(ports, runId, reference, frozen, now),
+    capUsd: snapshot.task.maxCostUsd,
+    freeze: (now) => storeCheck(ports, runId, reference, snapshot, now),
   };
 }

@@ -1,4 +1,4 @@
-/** What intake remembers of a folder under tasks/: the name that it claims, and the versions last dealt with. */
+/** Intake's records for each folder under tasks/: the task name that it claims, and the contents last handled. */
 
 import { findRun } from "../../run/status.ts";
 import { taskKey } from "../../store/keys.ts";
@@ -13,14 +13,17 @@ import { dropWatch, takeWatch } from "./watch.ts";
 interface Handled {
   fingerprint: string;
   at: number;
-  /** Absent if the task was refused, or waits for the nightly tick. */
+  /** Absent if intake started no run, for example because the task is invalid or waits for the nightly execution. */
   runId?: string;
 }
 
-const folderKey = (prefix: string, fact: "name" | "handled"): Key => ({ partition: `folder#${prefix}`, sort: fact });
+const folderKey = (prefix: string, field: "name" | "handled"): Key => ({ partition: `folder#${prefix}`, sort: field });
 const ownerKey = (name: string) => taskKey(name, "folder");
 
-/** A failure or a refusal frees the fingerprint for later requests. A duplicate of the first event is not one. */
+/**
+ * Whether intake has already handled these contents. If they started no run, or their run ended with an error, a newer
+ * request tries again, but a duplicate of the original event does not.
+ */
 export async function isHandled(records: Records, { prefix, seen, requestedAt }: IntakeState): Promise<boolean> {
   const handled = (await records.get<Handled>(folderKey(prefix, "handled")))?.value;
   if (handled?.fingerprint !== seen) return false;
@@ -38,20 +41,23 @@ export async function markHandled({ records, now }: IntakePorts, state: IntakeSt
   } satisfies Handled);
 }
 
-/** The watch ends before the last look, so each change is either seen here or finds no watcher. */
-export async function leave(ports: IntakePorts, state: IntakeState, execution: string, ending: Move): Promise<Move> {
+/**
+ * Stops watching the folder and returns `result`, or polls again if the folder has changed. The watch is dropped before
+ * the final listing, so every change is either seen here or picked up by a new execution.
+ */
+export async function leave(ports: IntakePorts, state: IntakeState, execution: string, result: Move): Promise<Move> {
   const { prefix, requestedAt } = state;
-  if (!isUpload(state)) return ending;
+  if (!isUpload(state)) return result;
   await dropWatch(ports.records, prefix, execution);
   const changed = (await listFolder(ports.uploads, prefix)).fingerprint !== state.seen;
-  return changed && (await takeWatch(ports, { prefix, execution, requestedAt })) ? { ...state, next: "poll" } : ending;
+  return changed && (await takeWatch(ports, { prefix, execution, requestedAt })) ? { ...state, next: "poll" } : result;
 }
 
 export async function findOwner(records: Records, name: string): Promise<string | undefined> {
   return (await records.get<string>(ownerKey(name)))?.value;
 }
 
-/** A name belongs to the first folder that uses it, until that folder is emptied or takes another. */
+/** A task name belongs to the first folder that uses it, until that folder is emptied or uses another name. */
 export async function claimName({ records, uploads }: IntakePorts, prefix: string, name: string): Promise<void> {
   await records.put(folderKey(prefix, "name"), name);
   const stillClaims = async (folder: string) =>

@@ -1,4 +1,4 @@
-/** Every Task state of the intake workflow. */
+/** Routes each Task state of the intake workflow to its handler. Intake turns an uploaded folder into a run. */
 import { z } from "zod";
 import { admit } from "./admit.ts";
 import { poll } from "./poll.ts";
@@ -15,10 +15,10 @@ export const intakeEvent = z.object({
 
 export type IntakeEvent = z.infer<typeof intakeEvent>;
 
-const caught = z.object({ failure: z.unknown() });
+const failedState = z.object({ failure: z.unknown() });
 
 export function runIntakeState({ handler, execution, state }: IntakeEvent, ports: IntakePorts): Promise<Move> {
   if (handler === "Register") return register(ports, state, execution);
-  if (handler === "GiveUp") return giveUp(ports, intakeState.parse(state), execution, caught.parse(state).failure);
+  if (handler === "GiveUp") return giveUp(ports, intakeState.parse(state), execution, failedState.parse(state).failure);
   return (handler === "Poll" ? poll : admit)(ports, intakeState.parse(state), execution);
 }

@@ -7,7 +7,7 @@ import { isUploading, listFolder, pin } from "./listing.ts";
 import type { IntakePorts } from "./ports.ts";
 import { type IntakeState, isSubmission, isUpload, type Move, skip, waitLonger } from "./state.ts";
 
-/** Asks Step Functions itself whether the run ahead has ended, so a lost status event delays nothing. */
+/** Whether a queued run must keep waiting. Asks Step Functions directly, so a lost status event causes no delay. */
 async function mustWait(ports: IntakePorts, { queued }: IntakeState): Promise<boolean> {
   if (!queued) return false;
   const lock = await findLock(ports.records, queued.name);
@@ -17,18 +17,18 @@ async function mustWait(ports: IntakePorts, { queued }: IntakeState): Promise<bo
   return (await findShortfall(ports.records, claim, ports.now()))?.worthWaiting ?? false;
 }
 
-/** Waits until the folder is quiet and its run could start, and then pins the folder's versions. */
-export async function poll(ports: IntakePorts, before: IntakeState, execution: string): Promise<Move> {
-  const { prefix } = before;
+/** The Poll handler: waits until the folder stops changing and its run can start, then pins the folder's listing. */
+export async function poll(ports: IntakePorts, previous: IntakeState, execution: string): Promise<Move> {
+  const { prefix } = previous;
   const listing = await listFolder(ports.uploads, prefix);
-  const state = { ...before, seen: listing.fingerprint, looks: before.looks + 1 };
+  const state = { ...previous, seen: listing.fingerprint, looks: previous.looks + 1 };
 
   if (!isSubmission(prefix)) {
-    const unsettled = { ...state, queued: undefined };
+    const unqueued = { ...state, queued: undefined };
     if (isUpload(state) && (await isHandled(ports.records, state)))
       return leave(ports, state, execution, skip("Nothing has changed."));
-    if (state.seen !== before.seen) return { ...unsettled, next: "wait", waitSeconds: ports.quietSeconds };
-    if (await isUploading(ports, prefix, listing)) return waitLonger(unsettled, ports.now());
+    if (state.seen !== previous.seen) return { ...unqueued, next: "wait", waitSeconds: ports.quietSeconds };
+    if (await isUploading(ports, prefix, listing)) return waitLonger(unqueued, ports.now());
     if (listing.objects.length === 0) {
       await unschedule(ports.records, prefix, state.requestedAt);
       return leave(ports, state, execution, skip("The folder is empty."));

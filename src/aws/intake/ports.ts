@@ -7,7 +7,7 @@ export interface ObjectVersion {
   modifiedAt: number;
 }
 
-/** The bucket as users write to it: versioned, and with keys of any shape. */
+/** The users' uploads in the bucket. Objects are versioned, and their keys may not be valid file paths. */
 export interface Uploads {
   /** The current version of each object under `prefix`, in key order. Deleted objects are left out. */
   list(prefix: string): AsyncIterable<ObjectVersion>;
@@ -22,6 +22,6 @@ export interface IntakePorts extends CloudPorts {
   intakes: Executions;
   /** How long a folder must stay unchanged before it is read. */
   quietSeconds: number;
-  /** A folder on the function's own disk. */
+  /** A folder for temporary files on the Lambda's disk. */
   scratch: string;
 }

@@ -1,4 +1,4 @@
-/** A task that cannot run leaves its errors where its results would be. */
+/** Rejects a task that cannot run: writes its errors under results/ and sends a notice. */
 
 import { hashOf } from "../../base/hash.ts";
 import { describeFailure } from "../../states/record-failure.ts";
@@ -10,10 +10,10 @@ import { leave, markHandled } from "./folders.ts";
 import type { IntakePorts } from "./ports.ts";
 import { folderName, type IntakeState, isSubmission, type Move } from "./state.ts";
 
-/** An execution's cause holds 32,768 characters. */
-const MAX_CAUSE = 8000;
+/** Well under Step Functions' limit of 32,768 characters for an execution's cause. */
+const MAX_CAUSE_CHARS = 8000;
 
-/** Named after the folder, because a bad task may have no name, or another's. */
+/** Uses the folder's name, because an invalid task may have no name, or the name of another task. */
 function errorsPath(prefix: string): string {
   const folder = folderName(prefix);
   const usable = isFilePath(`results/${folder}`) && Buffer.byteLength(folder) <= 255;
@@ -22,7 +22,7 @@ function errorsPath(prefix: string): string {
 }
 
 export async function clearErrors({ files, uploads }: IntakePorts, prefix: string): Promise<void> {
-  // Deleting what is not there would still add a delete marker.
+  // Check first, because deleting a missing object would still add a delete marker.
   if (isSubmission(prefix) || (await files.read(errorsPath(prefix))) === undefined) return;
   await uploads.remove(errorsPath(prefix));
 }
@@ -53,11 +53,12 @@ export async function refuseTask(
     location,
   });
   await markHandled(ports, state);
-  const cause = message.length > MAX_CAUSE ? `${message.slice(0, MAX_CAUSE)}...\nThe rest is in ${location}.` : message;
+  const cause =
+    message.length > MAX_CAUSE_CHARS ? `${message.slice(0, MAX_CAUSE_CHARS)}...\nThe rest is in ${location}.` : message;
   return leave(ports, state, execution, { next: "refuse", error, cause });
 }
 
-/** For a step that kept failing, as when a task is too large for the function's memory. */
+/** The GiveUp handler: runs when Poll or Admit keeps failing, as when a task is too large for the Lambda's memory. */
 export function giveUp(ports: IntakePorts, state: IntakeState, execution: string, failure: unknown): Promise<Move> {
   const { name, message } = describeFailure(failure);
   const text = `The task could not be started (${name}): ${message}\nUpload or submit it again.`;

@@ -1,4 +1,4 @@
-/** Turns whatever started the execution into a folder to look at. */
+/** The Register handler: works out which folder to poll from an S3 event, a submission or a folder request. */
 import { uniq } from "es-toolkit";
 import { z } from "zod";
 import { findScheduled } from "../nightly/scheduled-tasks.ts";
@@ -9,15 +9,15 @@ import { takeWatch } from "./watch.ts";
 
 const TASK_FOLDER = /^tasks\/[^/]+\//;
 const time = z.iso.datetime({ offset: true }).transform(Date.parse).optional();
-const uploaded = z.object({ key: z.string(), "version-id": z.string().optional() });
+const uploadedObject = z.object({ key: z.string(), "version-id": z.string().optional() });
 
-const request = z.union([
+const requestSchema = z.union([
   z.object({ submission: z.string().regex(/^submissions\/[\w-]+\/([^/]+\/)?$/), overrides: overrides.optional() }),
-  z.object({ detail: z.object({ object: uploaded }), time }),
+  z.object({ detail: z.object({ object: uploadedObject }), time }),
   z.object({ folder: z.string().regex(/^tasks\/[^/]+\/$/), time, tick: time }),
 ]);
 
-const WRONG_REQUEST =
+const INVALID_REQUEST_MESSAGE =
   'The input must be an S3 event, { "folder": "tasks/<name>/" }, or { "submission": "submissions/<id>/<name>/" } ' +
   `with optional "overrides" of ${Object.keys(overrides.shape).join(", ")}.`;
 
@@ -29,37 +29,38 @@ function spellingsOf(key: string): string[] {
   }
 }
 
-/** S3 does not say whether these events URL-encode their keys, so the bucket decides between the spellings. */
-async function folderOf(uploads: Uploads, object: z.infer<typeof uploaded>): Promise<string | undefined> {
+/** S3 does not document whether these events URL-encode keys, so check which spelling exists in the bucket. */
+async function folderOf(uploads: Uploads, object: z.infer<typeof uploadedObject>): Promise<string | undefined> {
   const keys = spellingsOf(object.key);
   const folders = uniq(keys.flatMap((key) => TASK_FOLDER.exec(key) ?? []));
   if (folders.length <= 1) return folders[0];
   const listings = await Promise.all(folders.map((folder) => listFolder(uploads, folder)));
   const objects = listings.flatMap((listing) => listing.objects);
-  const named = objects.filter(({ key }) => keys.includes(key));
-  const found = named.find(({ versionId }) => versionId === object["version-id"]) ?? named[0] ?? objects[0];
+  const matching = objects.filter(({ key }) => keys.includes(key));
+  const found = matching.find(({ versionId }) => versionId === object["version-id"]) ?? matching[0] ?? objects[0];
   return found && TASK_FOLDER.exec(found.key)?.[0];
 }
 
 export async function register(ports: IntakePorts, input: unknown, execution: string): Promise<Move> {
-  const asked = request.safeParse(input).data;
-  if (!asked) return { next: "refuse", error: "InputError", cause: WRONG_REQUEST };
-  if ("submission" in asked) {
-    const state = { prefix: asked.submission, overrides: asked.overrides, requestedAt: ports.now() };
+  const request = requestSchema.safeParse(input).data;
+  if (!request) return { next: "refuse", error: "InputError", cause: INVALID_REQUEST_MESSAGE };
+  if ("submission" in request) {
+    const state = { prefix: request.submission, overrides: request.overrides, requestedAt: ports.now() };
     return { ...intakeState.parse(state), next: "poll" };
   }
-  if ("folder" in asked && asked.tick !== undefined) {
-    // A folder that is still as its last upload left it has had its wait for quiet.
-    const seen = (await findScheduled(ports.records, asked.folder))?.seen;
+  if ("folder" in request && request.tick !== undefined) {
+    // Start from the last upload's fingerprint, so that an unchanged folder skips the quiet period.
+    const seen = (await findScheduled(ports.records, request.folder))?.seen;
     return {
-      ...intakeState.parse({ prefix: asked.folder, requestedAt: ports.now(), nightly: true, seen }),
+      ...intakeState.parse({ prefix: request.folder, requestedAt: ports.now(), nightly: true, seen }),
       next: "poll",
     };
   }
 
-  const prefix = "folder" in asked ? asked.folder : await folderOf(ports.uploads, asked.detail.object);
+  const prefix = "folder" in request ? request.folder : await folderOf(ports.uploads, request.detail.object);
   if (!prefix) return skip("The object is in no task's folder.");
-  const requestedAt = Math.min(asked.time ?? ports.now(), ports.now());
-  if (!(await takeWatch(ports, { prefix, execution, requestedAt }))) return skip("Another execution has the folder.");
+  const requestedAt = Math.min(request.time ?? ports.now(), ports.now());
+  if (!(await takeWatch(ports, { prefix, execution, requestedAt })))
+    return skip("Another execution is watching the folder.");
   return { ...intakeState.parse({ prefix, requestedAt }), next: "poll" };
 }

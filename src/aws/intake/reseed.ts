@@ -1,4 +1,6 @@
-/** A nightly run's seed is new for each change, and derived from it, so that the same change is always the same run. */
+/**
+ * Derives a nightly run's seed from the task's contents. A change gives a new seed; the same task gives the same run.
+ */
 import { hashOf } from "../../base/hash.ts";
 import { planRun } from "../../lifecycle/create-run.ts";
 import { findRun, isFinished, type RunRecord } from "../../run/status.ts";
@@ -7,34 +9,38 @@ import type { Records, Stores } from "../../store/ports.ts";
 import { findRegression, type Regression } from "../../versions/regression.ts";
 import { type Admission, runAdmission, type Written } from "./admission.ts";
 
-/** `runId` covers all that the user wrote, their seed included. */
-const seedFor = ({ runId }: Written, fall: Regression | undefined): number =>
-  Number.parseInt(hashOf([runId, fall?.checkId ?? null]).slice(0, 7), 16);
+/** `runId` is a hash of everything that the user wrote, including their seed. A regression also changes the seed. */
+const seedFor = ({ runId }: Written, regression: Regression | undefined): number =>
+  Number.parseInt(hashOf([runId, regression?.checkId ?? null]).slice(0, 7), 16);
 
-/** Saves planning the run again each night, only to learn its id. */
-const reseededKey = (written: Written, fall: Regression | undefined) =>
-  taskKey(written.loaded.task.name, "reseeded", written.runId, seedFor(written, fall));
+/** This record caches the reseeded run's id, so that the run need not be planned again every night. */
+const reseededKey = (uploaded: Written, regression: Regression | undefined) =>
+  taskKey(uploaded.loaded.task.name, "reseeded", uploaded.runId, seedFor(uploaded, regression));
 
-/** The run that this very task has had, with either seed. One from before a fall no longer counts. */
-export async function findOwnRun(records: Records, written: Written): Promise<RunRecord | undefined> {
-  const fall = await findRegression(records, written.loaded.task.name);
-  const reseeded = (await records.get<string>(reseededKey(written, fall)))?.value;
-  const runs = await Promise.all([reseeded, written.runId].map(async (id) => (id ? findRun(records, id) : undefined)));
-  const valid = runs.filter((run) => run && run.createdAt >= (fall?.at ?? 0));
+/** Finds this task's run, with the user's seed or the nightly seed. Ignores runs older than the last regression. */
+export async function findOwnRun(records: Records, uploaded: Written): Promise<RunRecord | undefined> {
+  const regression = await findRegression(records, uploaded.loaded.task.name);
+  const reseededId = (await records.get<string>(reseededKey(uploaded, regression)))?.value;
+  const runs = await Promise.all(
+    [reseededId, uploaded.runId].map(async (id) => (id ? findRun(records, id) : undefined)),
+  );
+  const valid = runs.filter((run) => run && run.createdAt >= (regression?.at ?? 0));
   return valid.find((run) => isFinished(run?.status)) ?? valid[0];
 }
 
-export async function reseededAdmission(stores: Stores, written: Written): Promise<Admission> {
-  const { task, notes } = written.loaded;
-  const fall = await findRegression(stores.records, task.name);
-  const seed = seedFor(written, fall);
-  const loaded = { ...written.loaded, task: { ...task, seed }, notes: [...notes, noteFor(seed, fall)] };
+export async function reseededAdmission(stores: Stores, uploaded: Written): Promise<Admission> {
+  const { task, notes } = uploaded.loaded;
+  const regression = await findRegression(stores.records, task.name);
+  const seed = seedFor(uploaded, regression);
+  const loaded = { ...uploaded.loaded, task: { ...task, seed }, notes: [...notes, noteFor(seed, regression)] };
   const { runId } = await planRun(stores.records, loaded);
-  await stores.records.put(reseededKey(written, fall), runId);
+  await stores.records.put(reseededKey(uploaded, regression), runId);
   return runAdmission(stores, { loaded, runId });
 }
 
-function noteFor(seed: number, fall: Regression | undefined): string {
-  const since = fall ? ` It reuses no reply from before the drift check ${fall.checkId} found a fall.` : "";
-  return `The nightly schedule started this run, with the seed ${seed}.${since}`;
+function noteFor(seed: number, regression: Regression | undefined): string {
+  const regressionNote = regression
+    ? ` It reuses no reply from before the drift check ${regression.checkId} found a regression.`
+    : "";
+  return `The nightly schedule started this run, with the seed ${seed}.${regressionNote}`;
 }

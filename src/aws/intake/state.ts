@@ -18,19 +18,19 @@ export const intakeState = z.object({
   prefix: z.string(),
   overrides: overrides.default({}),
   requestedAt: z.number(),
-  /** The nightly schedule has sent the folder, and no upload. */
+  /** True if the nightly execution sent the folder to intake. */
   nightly: z.boolean().default(false),
-  /** The fingerprint of the folder at the last look. */
+  /** The folder's fingerprint at the last poll. */
   seen: z.string().default(""),
-  /** Tells apart two admissions by one execution. */
+  /** The number of polls so far. It gives each run that one execution starts a different attempt name. */
   looks: z.int().default(0),
-  /** The run that `seen` asks for, while it waits for its task or for money. */
+  /** The run to start, while it waits for the task's lock or for the monthly budget. */
   queued: z.object({ name: z.string(), runId: z.string(), capUsd: z.number() }).optional(),
 });
 
 export type IntakeState = z.infer<typeof intakeState>;
 
-/** A step's answer. The workflow reads `next`, and the field that goes with it. */
+/** A handler's result. The workflow branches on `next`; "refuse" fails the execution with `error` and `cause`. */
 export type Move =
   | (IntakeState & { next: "poll" | "admit" })
   | (IntakeState & { next: "wait"; waitSeconds: number })
@@ -39,7 +39,7 @@ export type Move =
 
 export const skip = (reason: string): Move => ({ next: "done", outcome: { skipped: reason } });
 
-/** Waits grow with the time waited, so that a week's wait fits in an execution's history. */
+/** The wait grows with the time already waited, so that a week of polling fits in an execution's history. */
 export function waitLonger(state: IntakeState, now: number): Move {
   const waitSeconds = Math.round(Math.min(300, Math.max(MIN_WAIT_SECONDS, (now - state.requestedAt) / 10_000)));
   return { ...state, next: "wait", waitSeconds };
@@ -47,7 +47,10 @@ export function waitLonger(state: IntakeState, now: number): Move {
 
 export const isSubmission = (prefix: string): boolean => prefix.startsWith("submissions/");
 
-/** Only an upload watches its folder and marks it as dealt with. A tick must not swallow an upload, nor an upload a tick. */
+/**
+ * Only an upload watches its folder and marks it as handled. Otherwise a nightly request could cause an upload to be
+ * skipped, or the reverse.
+ */
 export const isUpload = ({ prefix, nightly }: IntakeState): boolean => !nightly && !isSubmission(prefix);
 
 export const folderName = (prefix: string): string => prefix.split("/").at(-2) ?? "";

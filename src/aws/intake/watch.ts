@@ -1,4 +1,4 @@
-/** One execution watches a folder. The other events of a sync find it there, and end after one step. */
+/** A sync sends one event per file. One execution watches the folder; the others find its watch and end at once. */
 
 import { hashOf } from "../../base/hash.ts";
 import type { Records } from "../../store/ports.ts";
@@ -18,12 +18,15 @@ interface WatchPorts {
 
 const watchKey = (prefix: string) => openKey("watch", hashOf(prefix));
 
-/** False if a live execution is watching. Two watchers by mistake only cost time: the task's lock decides what runs. */
-export async function takeWatch({ records, intakes }: WatchPorts, mine: Watch): Promise<boolean> {
-  const watch = await updateRecord<Watch>(records, watchKey(mine.prefix), async (current) =>
-    current && (await intakes.describe(current.execution))?.status === "RUNNING" ? undefined : mine,
+/**
+ * Returns false if another running execution watches the folder. If a race leaves two watchers, only time is lost,
+ * because the task's lock decides what runs.
+ */
+export async function takeWatch({ records, intakes }: WatchPorts, watch: Watch): Promise<boolean> {
+  const stored = await updateRecord<Watch>(records, watchKey(watch.prefix), async (current) =>
+    current && (await intakes.describe(current.execution))?.status === "RUNNING" ? undefined : watch,
   );
-  return watch?.execution === mine.execution;
+  return stored?.execution === watch.execution;
 }
 
 export async function dropWatch(records: Records, prefix: string, execution: string): Promise<void> {
@@ -31,7 +34,9 @@ export async function dropWatch(records: Records, prefix: string, execution: str
   if (stored?.value.execution === execution) await records.delete(watchKey(prefix), { ifRevision: stored.revision });
 }
 
-/** Other events have left their changes to this watcher, so one that died is replaced. One that was stopped is not. */
+/**
+ * Replaces a watcher that has died, since other executions rely on it. A watcher that a user stopped is not replaced.
+ */
 export async function reviveWatch({ records, intakes }: WatchPorts, watch: Watch): Promise<void> {
   const { prefix, execution, requestedAt } = watch;
   const status = (await intakes.describe(execution))?.status;

@@ -1,4 +1,4 @@
-/** Every Task state of the nightly workflow. */
+/** Routes each Task state of the nightly workflow to its handler. */
 import { z } from "zod";
 import { closeNightlyRun, planNightlyRun } from "./nightly-run.ts";
 import type { NightlyPorts } from "./ports.ts";

@@ -5,6 +5,6 @@ export interface NightlyPorts extends Stores {
   now(): number;
   runs: Pick<Executions, "describe">;
   intakes: Executions;
-  /** How many tasks a night works on at once. */
+  /** How many tasks the nightly execution processes at once. */
   workers: number;
 }

@@ -1,4 +1,4 @@
-/** One folder's turn in a night. It keeps its lane until its run has ended, which is what bounds the runs at once. */
+/** Sends one scheduled folder through intake. The worker waits until the run ends, which limits concurrent runs. */
 import { z } from "zod";
 import { hashOf } from "../../base/hash.ts";
 import { findRegression } from "../../versions/regression.ts";
@@ -9,16 +9,17 @@ import type { NightlyPorts } from "./ports.ts";
 import { findScheduled } from "./scheduled-tasks.ts";
 
 export const turnState = z.object({
+  /** The time of the nightly trigger, in epoch milliseconds. */
   tick: z.number(),
   prefix: z.string(),
   beganAt: z.number().optional(),
-  /** The second pass through intake, which starts the run that a fall asks for. */
+  /** True on the second pass through intake, which starts a new run after a drift check found a regression. */
   afterFall: z.boolean().default(false),
 });
 
-type TurnState = z.infer<typeof turnState>;
+type ScheduledTaskState = z.infer<typeof turnState>;
 
-export type TurnMove = (TurnState & { more: true; waitSeconds: number }) | { more: false };
+export type TurnMove = (ScheduledTaskState & { more: true; waitSeconds: number }) | { more: false };
 
 async function isRunning({ records, runs, now }: NightlyPorts, name: string): Promise<boolean> {
   const lock = await findLock(records, name);
@@ -27,25 +28,25 @@ async function isRunning({ records, runs, now }: NightlyPorts, name: string): Pr
   return execution ? execution.status === "RUNNING" : now() - lock.lockedAt < START_GRACE_MS;
 }
 
-export async function runScheduledTask(ports: NightlyPorts, state: TurnState): Promise<TurnMove> {
+export async function runScheduledTask(ports: NightlyPorts, state: ScheduledTaskState): Promise<TurnMove> {
   const { records, intakes } = ports;
   const { tick, prefix, afterFall, beganAt = ports.now() } = state;
-  // Waits grow with the time waited, so that a week fits in an execution's history.
+  // The wait grows with the time already waited, so that a week of polling fits in an execution's history.
   const waitSeconds = Math.round(Math.min(300, Math.max(5, (ports.now() - beganAt) / 5000)));
   const wait: TurnMove = { ...state, beganAt, more: true, waitSeconds };
   if (await isSuperseded(records, tick)) return { more: false };
 
-  // Step Functions starts a name once, however often the tick or this step is repeated.
+  // Step Functions starts only one execution per name, so a repeated trigger or handler starts nothing twice.
   const name = `nightly-${tick}-${hashOf(prefix).slice(0, 16)}${afterFall ? "-after-fall" : ""}`;
   const intake = await intakes.describe(name);
   if (!intake) await intakes.start(name, { folder: prefix, tick: new Date(tick).toISOString() });
   if (!intake || intake.status === "RUNNING") return wait;
-  // A refusal has sent its own notice.
+  // An invalid task counts as processed, because intake has already sent a notice about it.
   if (intake.status === "SUCCEEDED" || intake.error === "InputError") await markServed(ports, prefix, tick);
 
-  const task = (await findScheduled(records, prefix))?.name;
-  if (!task) return { more: false };
-  if (await isRunning(ports, task)) return wait;
-  const fell = !afterFall && ((await findRegression(records, task))?.at ?? 0) >= tick;
-  return fell ? runScheduledTask(ports, { tick, prefix, afterFall: true }) : { more: false };
+  const taskName = (await findScheduled(records, prefix))?.name;
+  if (!taskName) return { more: false };
+  if (await isRunning(ports, taskName)) return wait;
+  const regressed = !afterFall && ((await findRegression(records, taskName))?.at ?? 0) >= tick;
+  return regressed ? runScheduledTask(ports, { tick, prefix, afterFall: true }) : { more: false };
 }

@@ -1,21 +1,21 @@
-/** The folders whose task has `schedule: nightly`. Only an upload adds one. */
+/** The list of folders whose task has `schedule: nightly`. Only an upload adds a folder to it. */
 import { hashOf } from "../../base/hash.ts";
 import type { Key, Records } from "../../store/ports.ts";
 
 export interface Scheduled {
   prefix: string;
   name: string;
-  /** The folder's fingerprint when its last good upload had gone quiet. */
+  /** The folder's fingerprint after its last valid upload. */
   seen: string;
   uploadedAt: number;
 }
 
 export const NIGHTLY_PARTITION = "nightly";
 
-const rosterKey = (prefix: string): Key => ({ partition: NIGHTLY_PARTITION, sort: `folder#${hashOf(prefix)}` });
+const scheduledKey = (prefix: string): Key => ({ partition: NIGHTLY_PARTITION, sort: `folder#${hashOf(prefix)}` });
 
 export async function findScheduled(records: Records, prefix: string): Promise<Scheduled | undefined> {
-  return (await records.get<Scheduled>(rosterKey(prefix)))?.value;
+  return (await records.get<Scheduled>(scheduledKey(prefix)))?.value;
 }
 
 export async function listScheduled(records: Records): Promise<Scheduled[]> {
@@ -23,13 +23,13 @@ export async function listScheduled(records: Records): Promise<Scheduled[]> {
 }
 
 export async function schedule(records: Records, entry: Scheduled): Promise<void> {
-  await records.put(rosterKey(entry.prefix), entry);
+  await records.put(scheduledKey(entry.prefix), entry);
 }
 
-/** An upload that came after `asOf` knows better than the caller, and stands. */
+/** Removes the folder from the list, unless it was uploaded again after `asOf`. */
 export async function unschedule(records: Records, prefix: string, asOf: number): Promise<void> {
-  const stored = await records.get<Scheduled>(rosterKey(prefix));
+  const stored = await records.get<Scheduled>(scheduledKey(prefix));
   if (stored && stored.value.uploadedAt <= asOf) {
-    await records.delete(rosterKey(prefix), { ifRevision: stored.revision });
+    await records.delete(scheduledKey(prefix), { ifRevision: stored.revision });
   }
 }
