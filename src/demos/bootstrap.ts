@@ -1,29 +1,30 @@
-/** DSPy's BootstrapFewShot: the student solves training rows, and each step of a passing run becomes a demo. */
+/** DSPy's BootstrapFewShot: the student answers training rows, and each row that passes gives a demo for each step. */
 import { shuffled } from "../base/random.ts";
 import type { Row } from "../metrics/row.ts";
 import { filledUp, type StepPool } from "./pool.ts";
 import type { DemoSet } from "./text.ts";
 
-/** A prompt that passes on so few of them would otherwise spend the cap here. */
+/** Without this limit, a prompt that rarely passes could spend the whole cap on collecting demos. */
 export const MAX_TRIED_ROWS = 100;
 
 export interface DemoOrder {
-  /** The training rows to try, in order. */
+  /** The indexes of the training rows to try, in order. */
   places: number[];
   bootstrapped: number;
   labelled: number;
 }
 
+/** One training row for the student to answer. */
 export interface Lesson {
   place: number;
-  /** The labelled demos that the student has before it. Never the row itself. */
+  /** The labelled demos in the student's prompt for this row. They never include the row itself. */
   teacher: DemoSet;
 }
 
-/** What a step read, as a row, and its reply. */
+/** Looks up one step's input (as a row) and its reply. Returns undefined if the step did not run. */
 export type Trace = (step: string) => { row: Row; reply: string } | undefined;
 
-/** Gives a trace for each lesson that passed, and fewer results than lessons when the money ran out. */
+/** Returns a trace for each lesson that passed and undefined for each that failed. The list ends early at the cap. */
 export type Teach = (lessons: Lesson[]) => Promise<(Trace | undefined)[]>;
 
 export async function bootstrapDemos(
@@ -31,31 +32,35 @@ export async function bootstrapDemos(
   rows: readonly Row[],
   order: DemoOrder,
   random: () => number,
-  teach: Teach,
+  runLessons: Teach,
 ): Promise<DemoSet> {
-  const sample = shuffled(order.places, random);
-  const teacher = pools.map((pool) => filledUp(pool, [], sample, order.labelled));
-  const couldFit = (place: number) => pools.some((pool) => rows[place] && pool.demoOf(place, rows[place], "."));
-  const waiting = order.places.filter(couldFit).slice(0, MAX_TRIED_ROWS);
+  const teacherRows = shuffled(order.places, random);
+  const teacher = pools.map((pool) => filledUp(pool, [], teacherRows, order.labelled));
+  const couldFit = (rowIndex: number) =>
+    pools.some((pool) => rows[rowIndex] && pool.demoOf(rowIndex, rows[rowIndex], "."));
+  const untried = order.places.filter(couldFit).slice(0, MAX_TRIED_ROWS);
 
   const found: DemoSet = pools.map(() => []);
-  for (let missing = order.bootstrapped; missing > 0 && waiting.length > 0; ) {
-    // No more at once than are missing, so exactly those rows are paid for that trying them in turn would reach.
-    const places = waiting.splice(0, missing);
-    const traces = await teach(
-      places.map((place) => ({ place, teacher: teacher.map((demos) => demos.filter((one) => one.place !== place)) })),
+  for (let missing = order.bootstrapped; missing > 0 && untried.length > 0; ) {
+    // Try only as many rows as there are demos missing, so that this costs no more than trying them one by one.
+    const rowIndexes = untried.splice(0, missing);
+    const traces = await runLessons(
+      rowIndexes.map((rowIndex) => ({
+        place: rowIndex,
+        teacher: teacher.map((demos) => demos.filter((demo) => demo.place !== rowIndex)),
+      })),
     );
-    for (const [turn, place] of places.entries()) {
+    for (const [lessonIndex, rowIndex] of rowIndexes.entries()) {
       const demos = pools.map((pool) => {
-        const seen = traces[turn]?.(pool.step.name);
-        return seen && pool.demoOf(place, seen.row, seen.reply);
+        const stepRun = traces[lessonIndex]?.(pool.step.name);
+        return stepRun && pool.demoOf(rowIndex, stepRun.row, stepRun.reply);
       });
-      for (const [at, demo] of demos.entries()) if (demo) found[at]?.push(demo);
+      for (const [stepIndex, demo] of demos.entries()) if (demo) found[stepIndex]?.push(demo);
       if (demos.some(Boolean)) missing--;
     }
-    if (traces.length < places.length) break;
+    if (traces.length < rowIndexes.length) break;
   }
 
-  const fillers = shuffled(order.places, random);
-  return pools.map((pool, at) => filledUp(pool, found[at] ?? [], fillers, order.labelled));
+  const fillerRows = shuffled(order.places, random);
+  return pools.map((pool, stepIndex) => filledUp(pool, found[stepIndex] ?? [], fillerRows, order.labelled));
 }

@@ -1,4 +1,4 @@
-/** Bootstraps demos within a run. Only its training rows are ever read. */
+/** Bootstraps demos for a run. Only training rows are read. */
 import { takeWhile, zip } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
 import { withCaller } from "../calls/caller.ts";
@@ -23,21 +23,21 @@ async function traceOf(run: Run, scored: ScoredExample): Promise<Trace | undefin
   if (isError(run.task.metric, scored.score.score)) return undefined;
   const [example] = await examplesOf(run, [scored]);
   return (step) => {
-    const seen = example && seenBy(example, step);
-    return seen && { row: seen.row, reply: withoutThinking(seen.reply) ?? "" };
+    const stepExample = example && seenBy(example, step);
+    return stepExample && { row: stepExample.row, reply: withoutThinking(stepExample.reply) ?? "" };
   };
 }
 
-/** It spends reflection's share of the cap, which leaves enough to score what it makes. */
-export function collectDemos(run: Run, rows: Row[], settings: DemoSettings, order: DemoOrder, id: string) {
-  // A demo shows one reply, so it is that reply which must pass.
+/** Collects one demo set. The calls count against reflection's share of the cap, so money is left to score the set. */
+export function collectDemos(run: Run, rows: Row[], settings: DemoSettings, plan: DemoOrder, id: string) {
+  // Use one sample per row: a demo shows a single reply, and that reply is the one that must pass.
   const task = { ...run.task, optimizer: { ...run.task.optimizer, samples: 1 } };
   const concurrency = workersFor(run).callsPerWorker;
-  const options = { purpose: "reflection", concurrency, expectedCalls: order.bootstrapped } as const;
+  const options = { purpose: "reflection", concurrency, expectedCalls: plan.bootstrapped } as const;
   const pools = poolsOf(run.task, rows, settings);
 
   return withCaller<DemoSet>(run, options, (callModel) =>
-    bootstrapDemos(pools, rows, order, seededRandom(run.task.seed, "demos", id), async (lessons) => {
+    bootstrapDemos(pools, rows, plan, seededRandom(run.task.seed, "demos", id), async (lessons) => {
       const pairs = lessons.map(({ place: index, teacher }) => ({
         index,
         row: rows[index] as Row,

@@ -1,4 +1,4 @@
-/** Writes a row's answer as the reply that the task expects. */
+/** Builds the reply of a labelled demo: the row's answer, in the format that the task expects. */
 import { set } from "es-toolkit/compat";
 import { acceptedAnswers } from "../metrics/accepted.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
@@ -9,7 +9,7 @@ import type { Row } from "../metrics/row.ts";
 import type { ScoringSettings } from "../metrics/scoring-settings.ts";
 import type { Extraction } from "../metrics/settings.ts";
 
-/** A cell does not say whether `12` is a number or text, so both are tried. */
+/** The data does not say whether `12` is a number or a string, so this returns both JSON forms. */
 function asJson(fields: Record<string, string>): string[] {
   const typed = (text: string) => parseJson(text) ?? text;
   return [typed, String].map((read) =>
@@ -17,7 +17,7 @@ function asJson(fields: Record<string, string>): string[] {
   );
 }
 
-function placed(answer: string, extract: Extraction | undefined): string[] {
+function replyForms(answer: string, extract: Extraction | undefined): string[] {
   if (extract === undefined || extract === "last-line") return [answer];
   if ("tag" in extract) return [`<${extract.tag}>${answer}</${extract.tag}>`];
   if ("json" in extract) return asJson({ [extract.json]: answer });
@@ -25,8 +25,8 @@ function placed(answer: string, extract: Extraction | undefined): string[] {
 }
 
 /**
- * Nothing, unless the task's own scoring passes the reply. So nothing under a judge or a custom metric, whose answer
- * column may hold notes or test cases, if there is one.
+ * Returns undefined unless the task's own metric passes the reply. With a judge or a custom metric it always returns
+ * undefined, because their answer column may be missing, or may hold notes or test cases.
  */
 export function labelledReply(task: ScoringSettings, row: Row): string | undefined {
   const parts = goldPartsOf(task.metric);
@@ -34,6 +34,6 @@ export function labelledReply(task: ScoringSettings, row: Row): string | undefin
   if (!first || parts.length < partsOf(task.metric).length) return undefined;
   const answers = typeof row.answer === "string" ? acceptedAnswers(first, row.answer).slice(0, 1) : asJson(row.answer);
   return answers
-    .flatMap((answer) => placed(answer, task.extract))
+    .flatMap((answer) => replyForms(answer, task.extract))
     .find((text) => !isError(task.metric, grade(task, row, { text, stop: "complete" }).score));
 }

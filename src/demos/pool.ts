@@ -10,7 +10,7 @@ import { labelledReply } from "./labelled.ts";
 import { type OpenStep, openSteps } from "./program.ts";
 import { type Demo, demoText } from "./text.ts";
 
-/** Of the training split, which is stored in a seeded order. */
+/** Demos come from this many of the first training rows. The rows are stored in a seeded random order. */
 export const MAX_POOL_ROWS = 1000;
 
 export interface DemoSettings {
@@ -32,52 +32,62 @@ export const demoSettings = (labelled: number) => ({
 export interface StepPool {
   step: OpenStep;
   roomTokens: number;
-  /** Nothing where it cannot be shown as it is, or would take over half of the room. A row is never cut. */
-  demoOf(place: number, row: Row, reply: string): Demo | undefined;
-  labelled(place: number): Demo | undefined;
+  /**
+   * Returns undefined if the demo cannot be shown unaltered, or needs over half of `roomTokens`. Rows are never cut.
+   */
+  demoOf(rowIndex: number, row: Row, reply: string): Demo | undefined;
+  labelled(rowIndex: number): Demo | undefined;
 }
 
-/** Demos take at most half of what the longest row leaves of the student's context. */
-function roomIn(task: Task, rows: readonly Row[], { instruction, input = "", model = task.student }: OpenStep): number {
-  const textOf = ({ values, history = [] }: Row) => [...Object.values(values), ...history.map((one) => one.content)];
-  const longest = Math.max(0, ...rows.map((row) => estimateTokens(textOf(row).join("\n"))));
-  return (model.contextTokens - model.maxTokens - estimateTokens(instruction + input) - longest) / 2;
+/** Demos may use half of the context that is left after the prompt, the longest row and the reply. */
+function maxDemoTokens(
+  task: Task,
+  rows: readonly Row[],
+  { instruction, input = "", model = task.student }: OpenStep,
+): number {
+  const textOf = ({ values, history = [] }: Row) => [
+    ...Object.values(values),
+    ...history.map((message) => message.content),
+  ];
+  const longestRowTokens = Math.max(0, ...rows.map((row) => estimateTokens(textOf(row).join("\n"))));
+  return (model.contextTokens - model.maxTokens - estimateTokens(instruction + input) - longestRowTokens) / 2;
 }
 
 export function poolsOf(task: Task, rows: readonly Row[], { demoTokens }: DemoSettings): StepPool[] {
-  const names = task.steps?.map(({ name }) => name) ?? [];
+  const stepNames = task.steps?.map(({ name }) => name) ?? [];
   return openSteps(task).map((step) => {
-    const roomTokens = Math.max(0, Math.min(demoTokens, roomIn(task, rows, step)));
-    const demoOf = (place: number, row: Row, reply: string) => {
+    const roomTokens = Math.max(0, Math.min(demoTokens, maxDemoTokens(task, rows, step)));
+    const demoOf = (rowIndex: number, row: Row, reply: string) => {
       const text = demoText(task, step, row, reply);
-      return text && estimateTokens(text) <= roomTokens / 2 ? { place, bootstrapped: true, text } : undefined;
+      return text && estimateTokens(text) <= roomTokens / 2 ? { place: rowIndex, bootstrapped: true, text } : undefined;
     };
-    // A row gives the last step's reply alone, and no input that an earlier step writes.
-    const rowsSuffice =
+    // A row's answer is the last step's reply, so only that step gets labelled demos, and only if it reads no earlier
+    // reply.
+    const canUseLabelled =
       step.name === stepsOf(task).at(-1)?.name &&
-      !variablesOf(`${step.instruction}\n${step.input ?? ""}`).some((name) => names.includes(name));
-    const labelled = memoize((place: number) => {
-      const row = rows[place];
-      const reply = rowsSuffice && row && labelledReply(task, row);
-      const demo = reply ? demoOf(place, row, reply) : undefined;
+      !variablesOf(`${step.instruction}\n${step.input ?? ""}`).some((name) => stepNames.includes(name));
+    const labelled = memoize((rowIndex: number) => {
+      const row = rows[rowIndex];
+      const reply = canUseLabelled && row && labelledReply(task, row);
+      const demo = reply ? demoOf(rowIndex, row, reply) : undefined;
       return demo && { ...demo, bootstrapped: false };
     });
     return { step, roomTokens, demoOf, labelled };
   });
 }
 
-/** The bootstrapped demos, and then labelled ones from `places` until there are `total`. What does not fit is passed over. */
-export function filledUp(pool: StepPool, bootstrapped: readonly Demo[], places: readonly number[], total: number) {
+/** Takes the bootstrapped demos, then adds labelled ones until there are `total`. Skips demos that do not fit. */
+export function filledUp(pool: StepPool, bootstrapped: readonly Demo[], rowIndexes: readonly number[], total: number) {
   const demos: Demo[] = [];
-  let left = pool.roomTokens;
+  let tokensLeft = pool.roomTokens;
   const add = (demo: Demo | undefined) => {
-    if (!demo || demos.some(({ place }) => place === demo.place)) return;
+    if (!demo || demos.some((added) => added.place === demo.place)) return;
     const tokens = estimateTokens(demo.text);
-    if (tokens > left) return;
-    left -= tokens;
+    if (tokens > tokensLeft) return;
+    tokensLeft -= tokens;
     demos.push(demo);
   };
   bootstrapped.forEach(add);
-  for (const place of places) if (demos.length < total) add(pool.labelled(place));
+  for (const rowIndex of rowIndexes) if (demos.length < total) add(pool.labelled(rowIndex));
   return demos;
 }

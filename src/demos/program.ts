@@ -1,30 +1,33 @@
-/** A program as instructions and demos, which the optimizers choose apart. */
+/** Splits each step's prompt into an instruction and demos, so that an optimizer can choose them separately. */
 import { promptOf, stepsOf, withPrompt } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
 import { type DemoSet, joinDemos, showDemos, splitDemos } from "./text.ts";
 
 export interface OpenStep extends ProgramStep {
-  /** The starting prompt, less its demos. */
+  /** The step's starting prompt without its demos. */
   instruction: string;
-  /** The starting prompt's demos, as they stand in it. */
+  /** The text of the demos in the step's starting prompt. */
   shown: string;
 }
 
-/** The steps that are not fixed. */
+/** The steps that may be optimized (those not marked `fixed`), each split into instruction and demos. */
 export const openSteps = (task: Task): OpenStep[] =>
   stepsOf(task)
     .filter((step) => !step.fixed)
     .map((step) => ({ ...step, ...splitDemos(promptOf(task, task.prompt, step.name), task.keep) }));
 
-/** The starting prompt, with whichever of each open step's two parts `change` gives. */
-export function rebuilt(task: Task, change: (at: number) => Partial<Pick<OpenStep, "instruction" | "shown">>): string {
-  return openSteps(task).reduce((text, step, at) => {
-    const { instruction = step.instruction, shown = step.shown } = change(at);
+/** Returns the starting prompt with each optimized step's instruction or demos replaced by what `change` returns. */
+export function rebuilt(
+  task: Task,
+  change: (stepIndex: number) => Partial<Pick<OpenStep, "instruction" | "shown">>,
+): string {
+  return openSteps(task).reduce((text, step, stepIndex) => {
+    const { instruction = step.instruction, shown = step.shown } = change(stepIndex);
     if (instruction === step.instruction && shown === step.shown) return text;
     return withPrompt(task, text, step.name, joinDemos(step, instruction, shown));
   }, task.prompt);
 }
 
-/** These demos take the place of any that the starting prompt holds. */
+/** Returns the starting prompt with these demos, which replace any that it already holds. */
 export const withDemos = (task: Task, demos: DemoSet): string =>
-  rebuilt(task, (at) => ({ shown: showDemos(demos[at] ?? []) }));
+  rebuilt(task, (stepIndex) => ({ shown: showDemos(demos[stepIndex] ?? []) }));

@@ -1,4 +1,4 @@
-/** How the three optimizers from DSPy enter their candidates, and end. */
+/** Shared by the three optimizers from DSPy (few-shot, copro, mipro): recording candidates, rounds and the winner. */
 import { BASELINE, type Candidate, type Generation, rank } from "../run/candidate.ts";
 import type { EvaluationPlan } from "../run/evaluation-plan.ts";
 import type { Run } from "../run/run.ts";
@@ -7,18 +7,19 @@ import { hasDemos } from "./text.ts";
 
 export interface Round {
   generation: Generation;
+  /** The evaluation that scores this round. "wave" is its stored name. */
   wave: EvaluationPlan;
 }
 
 export const HOLDS_ROWS =
   "The winner holds training rows word for word, as examples. Whoever can read the prompt, or get the model to repeat it, can read those rows.";
 
-/** Gives each prompt its id. One that the run already has keeps its own, and is not scored again. */
+/** Gives each prompt a candidate id. A prompt that the run already has keeps its id, and is not scored again. */
 export function admit(known: readonly Candidate[], entries: readonly Omit<Candidate, "id">[]) {
   const candidates: Candidate[] = [];
   const ids = entries.map((entry) => {
-    const twin = [...known, ...candidates].find(({ prompt }) => prompt === entry.prompt);
-    if (twin) return twin.id;
+    const duplicate = [...known, ...candidates].find(({ prompt }) => prompt === entry.prompt);
+    if (duplicate) return duplicate.id;
     const id = `c${known.length + candidates.length}`;
     candidates.push({ id, ...entry });
     return id;
@@ -26,10 +27,13 @@ export function admit(known: readonly Candidate[], entries: readonly Omit<Candid
   return { ids, candidates };
 }
 
-/** `plan` must be a recorded fact, so that a step that runs twice cannot leave the two at odds. */
-export async function openRound(run: Run, round: number, { generation, wave }: Round): Promise<void> {
+/**
+ * Records a round's candidates and evaluation. The caller must build both from a recorded fact, so that the two records
+ * agree even if the handler runs twice.
+ */
+export async function openRound(run: Run, round: number, { generation, wave: evaluation }: Round): Promise<void> {
   await run.record(`generation#${round}`, generation);
-  await run.record(`wave#${round}`, wave);
+  await run.record(`wave#${round}`, evaluation);
 }
 
 /** The candidates that have a score for every row that the search uses, the best first. */
@@ -48,4 +52,4 @@ export async function select(run: Run, winner: Candidate | undefined, notes: str
 }
 
 export const NO_DEMOS =
-  "No training row could be made an example: the student passed on none that fits within demoTokens, and no row's answer could stand as a reply.";
+  "No training row could be made an example: the student got no row right that fits within demoTokens, and no row's answer could be used as a reply.";

@@ -1,4 +1,4 @@
-/** A demo is a training row with a right reply. Demos are written into the prompt, so that they are exported with it. */
+/** A demo is a training row with a correct reply. Demos are part of the prompt's text, so they are exported with it. */
 
 import type { Row } from "../metrics/row.ts";
 import { promptOf } from "../task/program.ts";
@@ -6,7 +6,7 @@ import type { ProgramStep, Task } from "../task/task.ts";
 import { fill, variablesOf } from "../task/template.ts";
 
 export interface Demo {
-  /** The row's place in the training split. */
+  /** The row's index in the training split. The field name is stored. */
   place: number;
   /** Whether the student wrote the reply. If not, it is made from the row's answer. */
   bootstrapped: boolean;
@@ -23,12 +23,12 @@ const ADVICE = "These were examples only. Reply to the new input in the same for
 
 const MARKUP = /<(?=\/?(?:solved_examples|example_input|example_reply)\b|!-- step:)/gi;
 
-/** A row must not add a variable, name a step or close its own tag. */
-const inert = (text: string): string => text.replace(MARKUP, "&lt;").replace(/\{(?=\{)/g, "{ ");
+/** Escapes a row's text, so that it cannot add a template variable or a step heading, or close the tag around it. */
+const escapeMarkup = (text: string): string => text.replace(MARKUP, "&lt;").replace(/\{(?=\{)/g, "{ ");
 
-const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
+const normalize = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
 
-/** All that differs from row to row in the step's request. */
+/** The parts of the step's request that differ from row to row. */
 function inputOf(task: Task, { name, role, input = "", model }: ProgramStep, { values, history = [] }: Row): string {
   const message = role === "system" ? input : "";
   const inPrompt = variablesOf(promptOf(task, task.prompt, name)).filter(
@@ -41,11 +41,11 @@ function inputOf(task: Task, { name, role, input = "", model }: ProgramStep, { v
   ].join("\n");
 }
 
-/** Nothing for a reply that would have to be altered: the student would copy the alteration. */
+/** Returns undefined if the input or reply is empty, or the reply needs escaping, which the student would imitate. */
 export function demoText(task: Task, step: ProgramStep, row: Row, reply: string): string | undefined {
-  const [input, said] = [tidy(inputOf(task, step, row)), tidy(reply)];
-  if (input === "" || said === "" || inert(said) !== said) return undefined;
-  return `<example_input>\n${inert(input)}\n</example_input>\n<example_reply>\n${said}\n</example_reply>`;
+  const [input, replyText] = [normalize(inputOf(task, step, row)), normalize(reply)];
+  if (input === "" || replyText === "" || escapeMarkup(replyText) !== replyText) return undefined;
+  return `<example_input>\n${escapeMarkup(input)}\n</example_input>\n<example_reply>\n${replyText}\n</example_reply>`;
 }
 
 export const showDemos = (demos: readonly Demo[]): string =>
@@ -56,22 +56,28 @@ export const STARTS_WITH_ROWS =
 
 export const hasDemos = (prompt: string): boolean => prompt.search(BLOCK) >= 0;
 
-/** Where the prompt is the user message, it holds the new input, which must come last. */
+/**
+ * Demos follow a system prompt. They precede a user-message prompt, because it holds the new input, which goes last.
+ */
 export function joinDemos({ role }: Pick<ProgramStep, "role">, instruction: string, shown: string): string {
   if (shown === "") return instruction;
   return role === "user" ? `${shown}\n\n${instruction.trim()}` : `${instruction.trim()}\n\n${shown}`;
 }
 
-/** The inverse of `joinDemos`. A block that alone holds a variable or a `keep` passage counts as instruction. */
+/**
+ * The inverse of `joinDemos`. A demo block stays in the instruction if it is the only text that holds some variable or
+ * `keep` passage.
+ */
 export function splitDemos(prompt: string, keep: readonly string[]): { instruction: string; shown: string } {
   const needed = keep.filter((passage) => prompt.includes(passage));
   const blocks: string[] = [];
   let instruction = prompt;
   for (const block of prompt.match(BLOCK) ?? []) {
-    const at = instruction.indexOf(block);
-    const rest = `${instruction.slice(0, at).trim()}\n\n${instruction.slice(at + block.length).trim()}`.trim();
-    const whole = variablesOf(rest).length === variablesOf(prompt).length && needed.every((one) => rest.includes(one));
-    if (!whole || rest === "") continue;
+    const start = instruction.indexOf(block);
+    const rest = `${instruction.slice(0, start).trim()}\n\n${instruction.slice(start + block.length).trim()}`.trim();
+    const losesNothing =
+      variablesOf(rest).length === variablesOf(prompt).length && needed.every((passage) => rest.includes(passage));
+    if (!losesNothing || rest === "") continue;
     instruction = rest;
     blocks.push(block);
   }

@@ -1,4 +1,4 @@
-/** What calls are expected to cost before any has been measured. */
+/** Estimates the cost of each kind of call, before any call has been measured. */
 
 import { meanBy, sumBy } from "es-toolkit";
 import { estimateJudging } from "../budget/judging.ts";
@@ -13,20 +13,20 @@ import { promptOf, stepsOf } from "../task/program.ts";
 import { stepRequest } from "../task/render.ts";
 import type { Task } from "../task/task.ts";
 
-/** How wordy the models are taken to be. */
+/** Assumptions about how many tokens the models read and write. */
 export interface TokenAssumptions {
-  /** Real tokens for each that we count. */
+  /** The ratio of real tokens to our estimated tokens. */
   tokenScale: number;
-  /** What the proposals add to the prompt. */
+  /** The tokens that proposals add to the starting prompt. */
   addedPromptTokens: number;
-  /** Words around the answer, which a weak prompt invites. */
+  /** The tokens that the student writes around its answer, as it often does with a weak prompt. */
   chatterTokens: number;
   thinkingScale: number;
-  /** What a reflection reply holds beyond a prompt. */
+  /** The tokens in a reflection reply besides the new prompt. */
   proposalTokens: number;
-  /** In a request to the reflection model. */
+  /** How many rows a request to the reflection model shows. */
   rowsShown: number;
-  /** The share of the student's calls that read a cacheable prompt, where the rest write it. Absent: no cache. */
+  /** The share of student calls that read the prompt cache. The others write it. Undefined means no caching. */
   cacheHits?: number;
 }
 
@@ -39,18 +39,18 @@ export const TYPICAL: TokenAssumptions = {
   rowsShown: 20,
 };
 
-/** A reply of which no gold answer shows the length. */
+/** The assumed length of a reply when there is no expected answer to estimate it from. */
 const OPEN_REPLY_TOKENS = 300;
 const STUDENT_THINKING_TOKENS = 300;
 const REFLECTION_THINKING_TOKENS = 1500;
-/** Our instructions to the reflection model, and the diagnosis that they quote. */
-const REFLECTION_FRAME_TOKENS = 1500;
+/** The tokens for our instructions to the reflection model, and for the diagnosis that they quote. */
+const REFLECTION_OVERHEAD_TOKENS = 1500;
 
 const tokensOf = ({ system = "", messages, schema }: ModelRequest): number =>
   estimateTokens([system, ...messages.map((message) => message.content)].join("\n")) +
   (schema ? estimateTokens(JSON.stringify(schema)) : 0);
 
-/** Each step's requests for the rows, where the earlier steps have written `replyTokens` each. */
+/** Builds each step's requests for the rows, assuming that every earlier step wrote `replyTokens` tokens. */
 function requestsOf(task: Task, rows: readonly Row[], replyTokens: number) {
   const replies: Record<string, string> = {};
   return stepsOf(task).map((step) => {
@@ -70,50 +70,50 @@ export function estimateCallCosts(
   task: Task,
   reflection: ModelSpec,
   rows: readonly Row[],
-  habits = TYPICAL,
+  assumptions = TYPICAL,
 ): CallCosts {
-  const { cacheHits = 0 } = habits;
-  const priced = (spec: ModelSpec, input: number, output: number, thinking: number, cached = 0): number =>
+  const { cacheHits = 0 } = assumptions;
+  const costOfCall = (spec: ModelSpec, input: number, output: number, thinking: number, cached = 0): number =>
     costOf(spec, {
-      input: habits.tokenScale * (input + habits.addedPromptTokens - cached),
+      input: assumptions.tokenScale * (input + assumptions.addedPromptTokens - cached),
       output: Math.min(
         spec.maxTokens,
-        habits.tokenScale * output + (spec.thinking === false ? 0 : habits.thinkingScale * thinking),
+        assumptions.tokenScale * output + (spec.thinking === false ? 0 : assumptions.thinkingScale * thinking),
       ),
-      cacheRead: habits.tokenScale * cached * cacheHits,
-      cacheWrite: habits.tokenScale * cached * (1 - cacheHits),
+      cacheRead: assumptions.tokenScale * cached * cacheHits,
+      cacheWrite: assumptions.tokenScale * cached * (1 - cacheHits),
     });
   const answerTokens =
     meanBy(rows, (row) => (row.answer === "" ? OPEN_REPLY_TOKENS : estimateTokens(JSON.stringify(row.answer)))) +
-    habits.chatterTokens;
-  // No gold answer shows how much an earlier step writes, and it may be a word.
-  const earlierTokens = habits.chatterTokens === 0 ? 0 : OPEN_REPLY_TOKENS + habits.chatterTokens;
-  const steps = requestsOf(task, rows, earlierTokens).map(({ spec, requests, cacheable }, at, all) => ({
+    assumptions.chatterTokens;
+  // An earlier step's reply length is unknown. It may be one word, so an estimate with no extra words counts it as 0.
+  const earlierTokens = assumptions.chatterTokens === 0 ? 0 : OPEN_REPLY_TOKENS + assumptions.chatterTokens;
+  const steps = requestsOf(task, rows, earlierTokens).map(({ spec, requests, cacheable }, index, all) => ({
     spec,
-    cached: habits.cacheHits === undefined ? 0 : cacheable,
+    cached: assumptions.cacheHits === undefined ? 0 : cacheable,
     input: meanBy(requests, tokensOf),
-    output: at === all.length - 1 ? answerTokens : earlierTokens,
+    output: index === all.length - 1 ? answerTokens : earlierTokens,
   }));
   const requestTokens = sumBy(steps, ({ input }) => input);
   const startingPromptTokens = estimateTokens(task.prompt);
 
   const rowTokens = Math.max(0, requestTokens - startingPromptTokens) + answerTokens;
   const inputWith = (shownRows: number) =>
-    Math.min(REFLECTION_FRAME_TOKENS + startingPromptTokens + shownRows * rowTokens, roomTokensOf(reflection));
-  const reflectionOutput = 2 * startingPromptTokens + habits.proposalTokens;
+    Math.min(REFLECTION_OVERHEAD_TOKENS + startingPromptTokens + shownRows * rowTokens, roomTokensOf(reflection));
+  const reflectionOutput = 2 * startingPromptTokens + assumptions.proposalTokens;
   // The longest request is a diagnosis with every row wrong.
   const content = fillerText(inputWith(Math.min(rows.length, MAX_ROWS_PER_QUESTION)));
 
   return {
     student: sumBy(steps, ({ spec, input, output, cached }) =>
-      priced(spec, input, output, STUDENT_THINKING_TOKENS, cached),
+      costOfCall(spec, input, output, STUDENT_THINKING_TOKENS, cached),
     ),
     studentWorst: requestsOf(task, rows, Number.POSITIVE_INFINITY)
       .flatMap(({ requests }) => requests)
       .reduce((worst, request) => Math.max(worst, worstCaseCost(request)), 0),
-    reflection: priced(
+    reflection: costOfCall(
       reflection,
-      inputWith(Math.min(rows.length, habits.rowsShown)),
+      inputWith(Math.min(rows.length, assumptions.rowsShown)),
       reflectionOutput,
       REFLECTION_THINKING_TOKENS,
     ),

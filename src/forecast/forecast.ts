@@ -1,4 +1,4 @@
-/** What a whole run may take, before it starts and with no reply reused. */
+/** Forecasts a run's calls, cost and time before it starts, assuming that no stored reply is reused. */
 
 import { clamp, mapValues, sumBy } from "es-toolkit";
 import type { BudgetFacts } from "../budget/caps.ts";
@@ -19,11 +19,11 @@ export interface Range {
   high: number;
 }
 
-type Course = Record<"studentCalls" | "reflectionCalls" | "judgeCalls" | "costUsd" | "seconds", number>;
-export type Forecast = Record<keyof Course, Range>;
+type Totals = Record<"studentCalls" | "reflectionCalls" | "judgeCalls" | "costUsd" | "seconds", number>;
+export type Forecast = Record<keyof Totals, Range>;
 
-/** Our token counts run high, so the low end takes half of them, with bare answers and no thinking. */
-const HABITS: Record<keyof Range, TokenAssumptions> = {
+/** Our token estimates are high, so the low scenario halves them. It also assumes bare answers and no thinking. */
+const ASSUMPTIONS: Record<keyof Range, TokenAssumptions> = {
   low: {
     tokenScale: 0.5,
     addedPromptTokens: 0,
@@ -45,8 +45,8 @@ const HABITS: Record<keyof Range, TokenAssumptions> = {
   },
 };
 
-/** Seconds a call. Ollama's span a GPU to a small CPU, and it answers one call at a time unless told otherwise. */
-const LATENCY = {
+/** The time of one call. Ollama's range is from a GPU to a small CPU, and by default it serves one call at a time. */
+const LATENCY_SECONDS = {
   hosted: { student: { low: 0.4, typical: 2, high: 15 }, reflection: { low: 5, typical: 30, high: 180 } },
   ollama: { student: { low: 0.05, typical: 0.7, high: 8 }, reflection: { low: 2, typical: 40, high: 900 } },
 };
@@ -54,23 +54,30 @@ const LATENCY = {
 /** Anthropic says that most batches end within an hour, and all within a day. */
 const BATCH_SECONDS = { low: 120, typical: 1800, high: 86_400 };
 
-/** One for each step of each wave, the test included, or as many as it takes for the cap to hold their worst cases. */
-function batchCount({ task, rows, costs }: Snapshot, scorings: number, scores: number): number {
-  const waves = scorings + Math.sign(rows.mustPass) + Math.sign(rows.test);
-  const forCap = Math.ceil((scores * BATCH_PRICE * costs.studentWorst) / task.maxCostUsd) || 0;
-  return stepModelsOf(task).length * clamp(forCap, waves, waves * MAX_BATCHES);
+/**
+ * Each step of each evaluation, the test included, takes one batch. More are needed if the worst-case cost of the
+ * batches exceeds the cap.
+ */
+function batchCount({ task, rows, costs }: Snapshot, sequentialEvaluations: number, scores: number): number {
+  const evaluations = sequentialEvaluations + Math.sign(rows.mustPass) + Math.sign(rows.test);
+  const batchesForCap = Math.ceil((scores * BATCH_PRICE * costs.studentWorst) / task.maxCostUsd) || 0;
+  return stepModelsOf(task).length * clamp(batchesForCap, evaluations, evaluations * MAX_BATCHES);
 }
 
-const latencyOf = (spec: ModelSpec) => LATENCY[spec.provider === "ollama" ? "ollama" : "hosted"];
+const latencyOf = (spec: ModelSpec) => LATENCY_SECONDS[spec.provider === "ollama" ? "ollama" : "hosted"];
 
-function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, end: keyof Range): SearchCalls {
-  const search = optimizerOf(task.optimizer).calls(task.optimizer, { rows, steps: optimizedSteps(task).length }, end);
-  // Where the starting prompt wins, it alone is tested.
-  const pairs = search.pairs + rows.mustPass + (end === "low" ? 1 : 2) * rows.test;
+function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, scenario: keyof Range): SearchCalls {
+  const search = optimizerOf(task.optimizer).calls(
+    task.optimizer,
+    { rows, steps: optimizedSteps(task).length },
+    scenario,
+  );
+  // In the low scenario the starting prompt wins, so only one prompt is scored on the test rows.
+  const pairs = search.pairs + rows.mustPass + (scenario === "low" ? 1 : 2) * rows.test;
   return { ...search, pairs, addedPairs: (search.addedPairs ?? 0) + rows.mustPass + rows.test };
 }
 
-/** At the costs that `facts` holds, and with no regard to the cap. */
+/** The typical cost of a run at the call costs in `facts`. The result is not limited by the cap. */
 export function typicalCostUsd(facts: BudgetFacts): number {
   const { task, costs } = facts;
   const { pairs, addedPairs = 0, reflectionCalls } = callsOf(facts, "typical");
@@ -78,42 +85,44 @@ export function typicalCostUsd(facts: BudgetFacts): number {
   return task.optimizer.samples * scoring + reflectionCalls * costs.reflection;
 }
 
-function courseOf(snapshot: Snapshot, rows: readonly Row[], end: keyof Range): Course {
+function totalsOf(snapshot: Snapshot, rows: readonly Row[], scenario: keyof Range): Totals {
   const { task } = snapshot;
-  // A task with none makes no reflection call, so any price will do.
+  // A task with no reflection model makes no reflection calls, so any model's price works here.
   const { reflection = task.student } = task;
   const {
     pairs,
     addedPairs = 0,
     directPairs = 0,
     reflectionCalls,
-    sequentialCalls: waves,
-    sequentialEvaluations: scorings = 2,
-  } = callsOf(snapshot, end);
-  const added = optimizerOf(task.optimizer).addedCost?.(task.optimizer, task, rows, end) ?? 0;
-  const costs = estimateCallCosts(task, reflection, rows, HABITS[end]);
+    sequentialCalls,
+    sequentialEvaluations = 2,
+  } = callsOf(snapshot, scenario);
+  const addedUsd = optimizerOf(task.optimizer).addedCost?.(task.optimizer, task, rows, scenario) ?? 0;
+  const costs = estimateCallCosts(task, reflection, rows, ASSUMPTIONS[scenario]);
   const scores = pairs * task.optimizer.samples;
   const models = stepModelsOf(task);
   const studentCalls = scores * models.length;
   const judgeCalls = scores * judgeCallsPerScore(task);
-  const judgeUsd = (costs.judge ?? 0) * { low: 0, typical: 1, high: 3 }[end];
-  const price = task.batch ? BATCH_PRICE : 1;
-  const scoreUsd = oneScore(task, { ...costs, student: price * costs.student, judge: judgeUsd }).usd;
-  const undiscountedUsd = directPairs * task.optimizer.samples * (1 - price) * (costs.student + added);
+  const judgeUsd = (costs.judge ?? 0) * { low: 0, typical: 1, high: 3 }[scenario];
+  const priceFactor = task.batch ? BATCH_PRICE : 1;
+  const scoreUsd = oneScore(task, { ...costs, student: priceFactor * costs.student, judge: judgeUsd }).usd;
+  const undiscountedUsd = directPairs * task.optimizer.samples * (1 - priceFactor) * (costs.student + addedUsd);
   const costUsd = scores * scoreUsd + undiscountedUsd + reflectionCalls * costs.reflection;
 
-  const secondsEach = (spec: ModelSpec) =>
-    latencyOf(spec).student[end] / (spec.provider === "ollama" ? 1 : task.concurrency);
-  const inTurn =
-    reflection.provider === "ollama" ? reflectionCalls : Math.max(waves, reflectionCalls / task.concurrency);
+  const secondsPerCall = (spec: ModelSpec) =>
+    latencyOf(spec).student[scenario] / (spec.provider === "ollama" ? 1 : task.concurrency);
+  const sequentialReflections =
+    reflection.provider === "ollama" ? reflectionCalls : Math.max(sequentialCalls, reflectionCalls / task.concurrency);
   const seconds =
-    (task.batch ? batchCount(snapshot, scorings, scores) * BATCH_SECONDS[end] : scores * sumBy(models, secondsEach)) +
-    judgeCalls * secondsEach(task.student) +
-    inTurn * latencyOf(reflection).reflection[end];
+    (task.batch
+      ? batchCount(snapshot, sequentialEvaluations, scores) * BATCH_SECONDS[scenario]
+      : scores * sumBy(models, secondsPerCall)) +
+    judgeCalls * secondsPerCall(task.student) +
+    sequentialReflections * latencyOf(reflection).reflection[scenario];
   const capped = (calls: number) => Math.min(calls, task.maxCalls ?? calls);
   return {
-    ...mapValues({ studentCalls, reflectionCalls, judgeCalls: end === "low" ? 0 : judgeCalls }, capped),
-    costUsd: Math.min(costUsd + addedPairs * task.optimizer.samples * added * price, task.maxCostUsd),
+    ...mapValues({ studentCalls, reflectionCalls, judgeCalls: scenario === "low" ? 0 : judgeCalls }, capped),
+    costUsd: Math.min(costUsd + addedPairs * task.optimizer.samples * addedUsd * priceFactor, task.maxCostUsd),
     seconds: Math.round(seconds),
   };
 }
@@ -121,9 +130,9 @@ function courseOf(snapshot: Snapshot, rows: readonly Row[], end: keyof Range): C
 /** `rows` are the training and validation rows. */
 export function forecast(snapshot: Snapshot, rows: readonly Row[]): Forecast {
   const [low, typical, high] = [
-    courseOf(snapshot, rows, "low"),
-    courseOf(snapshot, rows, "typical"),
-    courseOf(snapshot, rows, "high"),
+    totalsOf(snapshot, rows, "low"),
+    totalsOf(snapshot, rows, "typical"),
+    totalsOf(snapshot, rows, "high"),
   ];
   return mapValues(typical, (_, key) => ({ low: low[key], typical: typical[key], high: high[key] }));
 }

@@ -13,12 +13,12 @@ import { gepa, gepaConstrained } from "./gepa/index.ts";
 import { mipro } from "./mipro/index.ts";
 import type { Optimizer } from "./optimizer.ts";
 
-/** The one list of optimizers. No other file outside their folders names one. */
+/** Every optimizer. This is the only file outside an optimizer's own folder that names it. */
 export const OPTIMIZERS: readonly Optimizer[] = [espo, gepa, gepaConstrained, copro, mipro, fewShot];
 
 export const OPTIMIZER_NAMES = OPTIMIZERS.flatMap((optimizer) => optimizer.names);
 
-/** A bare name in a task file means `{ name }`. */
+/** The schema of a task file's `optimizer` key. A plain string there is short for `{ name }`. */
 export const optimizerSettings = z.discriminatedUnion(
   "name",
   OPTIMIZERS.map((optimizer) => optimizer.settings) as [Optimizer["settings"]],
@@ -44,6 +44,6 @@ export function searchProfileOf({ task, rows }: Pick<Snapshot, "task" | "rows">)
   };
 }
 
-/** The least cap that a run of this snapshot accepts. */
+/** The smallest cap that is allowed for a run of this snapshot. */
 export const minimumCapOf = (snapshot: Snapshot): Amount =>
   minimumCap({ ...snapshot, search: searchProfileOf(snapshot) });

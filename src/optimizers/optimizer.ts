@@ -12,43 +12,46 @@ export interface SearchSize {
   steps: number;
 }
 
-/** What a search takes, apart from the test. */
+/** The work that a search is expected to do. The test is not included. */
 export interface SearchCalls {
-  /** Of a candidate and a row. */
+  /** How many (candidate, row) pairs are scored. */
   pairs: number;
-  /** How many of the pairs also bear the search's `addedCost`. */
+  /** How many of those pairs also pay the optimizer's `addedCost`. */
   addedPairs?: number;
-  /** How many of the added pairs are scored outside any wave, and so never in a batch. */
+  /** How many of `addedPairs` are scored outside an evaluation, and so never get the batch discount. */
   directPairs?: number;
   reflectionCalls: number;
-  /** How many of the reflection calls must follow one another. */
+  /** How many of the reflection calls must run one after another. */
   sequentialCalls: number;
-  /** Likewise, of the wide evaluations. Default: 2. */
+  /** How many evaluations must run one after another. Default: 2. */
   sequentialEvaluations?: number;
 }
 
-/** An optimizer. Its workflow must end with the fact `selection` recorded; the frame does the rest. */
+/** An optimizer's workflow must end by recording the fact `selection`. The shared workflow does the rest. */
 export interface Optimizer<Settings extends OptimizerSettings = OptimizerSettings> {
-  /** Its file in statemachines/optimizers/. */
+  /** The name of the optimizer's file in statemachines/optimizers/. */
   workflow: string;
-  /** What a task file may call it. */
+  /** The names by which a task file can choose this optimizer. */
   names: readonly [string, ...string[]];
-  /** A strict object, whose `name` is one of `names`. */
+  /** The schema of the settings: a strict object whose `name` is one of `names`. */
   settings: z.ZodType<Settings> & z.core.$ZodTypeDiscriminable;
-  /** The fewest, the usual and the most, for `espo check`. */
-  calls(settings: Settings, size: SearchSize, end: "low" | "typical" | "high"): SearchCalls;
-  /** It sets the smallest cap that is allowed. By default: the starting prompt's validation scores, and one proposal. */
+  /** Estimates the search's work in the low, typical or high scenario, for the forecast of `espo check`. */
+  calls(settings: Settings, size: SearchSize, scenario: "low" | "typical" | "high"): SearchCalls;
+  /** Determines the smallest allowed cap. Default: the starting prompt's validation scores, and one proposal. */
   minimumWork?(settings: Settings, size: SearchSize): MinimumWork;
-  /** False where it never asks the reflection model, which a task then need not name. */
+  /** False if the optimizer never calls the reflection model, so that a task need not name one. */
   usesReflection?: false;
-  /** Dollars that a candidate adds to each row, where it is far longer than the starting prompt. The fact `addedCost` replaces it. */
-  addedCost?(settings: Settings, task: Task, rows: readonly Row[], end: "low" | "typical" | "high"): number;
-  /** The validation rows that every candidate is scored on, where that is not all of them. */
+  /**
+   * Estimates the extra dollars per row for candidates that are far longer than the starting prompt. Once the run
+   * records the fact `addedCost`, that value replaces this estimate.
+   */
+  addedCost?(settings: Settings, task: Task, rows: readonly Row[], scenario: "low" | "typical" | "high"): number;
+  /** How many validation rows every candidate is scored on. Default: all of them. */
   searchRows?(settings: Settings, validationRows: number): number;
-  /** False where it scores too few rows at a time for `batch: true` to be of use. */
+  /** False if the optimizer scores too few rows at a time to benefit from `batch: true`. */
   suitsBatches?: false;
-  /** The handlers of its own states. They load late, since reading a task file needs none of them. */
+  /** The handlers of the optimizer's states. They load on demand, because reading a task file does not need them. */
   handlers(): Promise<Record<string, StateHandler>>;
-  /** The evaluations that its workflow names, beyond those of scoring/evaluations.ts. */
+  /** The evaluations that the optimizer's workflow uses in addition to those in scoring/evaluations.ts. */
   evaluations?(): Promise<Record<string, PlanEvaluation>>;
 }

@@ -1,4 +1,4 @@
-/** Asks for a prompt until one passes the screen: twice at most. */
+/** Asks the reflection model for a prompt, and asks once more if the reply is unusable or screening rejects it. */
 import { z } from "zod";
 import type { Draft, RejectedProposal } from "../run/candidate.ts";
 import { sections } from "./prompts/evidence.ts";
@@ -7,40 +7,51 @@ import { type Reflector, readReply, UNUSABLE, withinContext } from "./reflector.
 import { copyIn, type Screen, screenProposal } from "./screening.ts";
 
 export interface PromptOrder {
-  /** Unique within the run. */
+  /** The question's id, unique within the run. */
   id: string;
   system: string;
-  /** It must ask for JSON with a `prompt` field. */
+  /** Builds the request's text, which must ask for JSON with a `prompt` field. */
   request(roomTokens: number): string;
   screen: Screen;
-  /** For the record of refusals. */
+  /** `round` and `operator` only label the records of rejected proposals. */
   round: number;
   operator: string;
 }
 
 const answerSchema = z.object({ prompt: z.string() });
 
-export function askForPrompt(reflector: Reflector, order: PromptOrder): Promise<Draft> {
-  const { id, system, screen, round, operator } = order;
+export function askForPrompt(reflector: Reflector, input: PromptOrder): Promise<Draft> {
+  const { id, system, screen, round, operator } = input;
   const question = { id, system, schema: PROPOSAL_SCHEMA };
 
   return withinContext(reflector, async (roomTokens) => {
-    const request = order.request(roomTokens);
+    const request = input.request(roomTokens);
     const refused: RejectedProposal[] = [];
-    for (const attempt of [1, 2]) {
-      const [last] = refused;
-      const text = sections(request, last && proposalAgain(last.reason));
-      const reply = await reflector.ask({ ...question, attempt, text, moreRoom: last?.kind === "cut-off" });
+    for (const tryNumber of [1, 2]) {
+      const [lastRejection] = refused;
+      const text = sections(request, lastRejection && proposalAgain(lastRejection.reason));
+      const reply = await reflector.ask({
+        ...question,
+        attempt: tryNumber,
+        text,
+        moreRoom: lastRejection?.kind === "cut-off",
+      });
       const answer = readReply(reply, answerSchema);
       if ("fault" in answer) {
-        refused.push({ round, operator, attempt, kind: answer.fault, reason: UNUSABLE[answer.fault] });
+        refused.push({ round, operator, attempt: tryNumber, kind: answer.fault, reason: UNUSABLE[answer.fault] });
         continue;
       }
       const prompt = answer.value.prompt.replaceAll("\r\n", "\n").trim();
-      const refusal = screenProposal(prompt, screen);
-      if (!refusal) return { prompt, refused };
-      // A copied passage is not kept: the record of refusals goes into reports that people pass around.
-      refused.push({ round, operator, attempt, ...refusal, ...(copyIn(prompt, screen) ? {} : { prompt }) });
+      const rejection = screenProposal(prompt, screen);
+      if (!rejection) return { prompt, refused };
+      // A prompt that copies from a row is not stored, because rejected proposals appear in reports that people share.
+      refused.push({
+        round,
+        operator,
+        attempt: tryNumber,
+        ...rejection,
+        ...(copyIn(prompt, screen) ? {} : { prompt }),
+      });
     }
     return { refused };
   });

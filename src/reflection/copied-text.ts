@@ -1,8 +1,8 @@
-/** Finds rows' text in a proposal. It would leak users' data into production, and fit the prompt to single rows. */
+/** Finds text that a proposal copied from a row. Copies would leak users' data into production, and overfit. */
 import { range } from "es-toolkit";
 import type { Row } from "../metrics/row.ts";
 
-/** In UTF-8 bytes: about eleven English words, or twenty Chinese characters. */
+/** The shortest passage that counts as a copy, in UTF-8 bytes: about 11 English words, or 20 Chinese characters. */
 const PASSAGE_BYTES = 60;
 const MIN_DIGITS = 7;
 
@@ -11,17 +11,22 @@ const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
 
 export type Copied = "e-mail address" | "long number" | "long passage";
 
-const fold = (text: string): string => text.normalize("NFKC").toLowerCase();
-const emailsIn = (text: string): string[] => (text.includes("@") ? (fold(text).match(EMAIL) ?? []) : []);
+const normalize = (text: string): string => text.normalize("NFKC").toLowerCase();
+const emailsIn = (text: string): string[] => (text.includes("@") ? (normalize(text).match(EMAIL) ?? []) : []);
 
-/** Every run of seven digits, so that neither new separators nor a dropped prefix hides a number. */
+/**
+ * Every sequence of seven digits, so that a number is still found if its separators change or its prefix is dropped.
+ */
 const digitRunsIn = (text: string): string[] =>
-  (fold(text).match(NUMBER) ?? []).flatMap((number) => windows(number.replace(/\D/g, ""), MIN_DIGITS));
+  (normalize(text).match(NUMBER) ?? []).flatMap((number) => windows(number.replace(/\D/g, ""), MIN_DIGITS));
 
-/** Case, punctuation and spacing aside. One character a byte, so that a window is as long in every script. */
+/**
+ * The text without case, punctuation or extra spaces. Each character of the result is one UTF-8 byte, so that a window
+ * has the same size in every script.
+ */
 const wordsOf = (text: string): string =>
   Buffer.from(
-    fold(text)
+    normalize(text)
       .replace(/[^\p{L}\p{M}\p{N}]+/gu, " ")
       .trim(),
   ).toString("latin1");
@@ -39,14 +44,14 @@ const FINDERS: [Copied, (text: string) => string[]][] = [
 ];
 
 /**
- * Where the user's prompt already shares a passage with a row, one more letter or space beside it makes a new window.
- * So only the bytes outside what they share count.
+ * Whether the proposal copies a passage's worth of new bytes from a row. Bytes that the user's own prompt already
+ * shares with the row do not count. Otherwise, one extra letter beside a shared passage would look like a new copy.
  */
 function addsPassage(proposed: readonly string[], inRow: ReadonlySet<string>, known: ReadonlySet<string>): boolean {
-  const bytesUnder = (counts: (window: string) => boolean) =>
-    new Set(proposed.flatMap((window, start) => (counts(window) ? range(start, start + PASSAGE_BYTES) : []))).size;
-  const shared = bytesUnder((window) => inRow.has(window) && known.has(window));
-  return bytesUnder((window) => inRow.has(window)) - shared >= PASSAGE_BYTES;
+  const bytesCovered = (matches: (window: string) => boolean) =>
+    new Set(proposed.flatMap((window, start) => (matches(window) ? range(start, start + PASSAGE_BYTES) : []))).size;
+  const shared = bytesCovered((window) => inRow.has(window) && known.has(window));
+  return bytesCovered((window) => inRow.has(window)) - shared >= PASSAGE_BYTES;
 }
 
 function textsOf({ values, history = [], columns, answer }: Row): string[] {
@@ -59,7 +64,7 @@ function textsOf({ values, history = [], columns, answer }: Row): string[] {
   ];
 }
 
-/** What `allowed` already holds (the user's own prompt, the labels) is no copy. */
+/** Text that is also in `allowed` (the user's own prompt and the labels) does not count as a copy. */
 export function findCopy(
   proposal: string,
   rows: readonly Row[],
@@ -70,12 +75,15 @@ export function findCopy(
     const proposed = find(proposal);
     const added = new Set(proposed.filter((piece) => !known.has(piece)));
     if (added.size === 0) continue;
-    // A remark on a row is written to be learned from, so only the personal details in it are out of bounds.
-    const guarded = (row: Row) => [...textsOf(row), ...(kind !== "long passage" && row.feedback ? [row.feedback] : [])];
+    // A row's feedback is meant to be learned from, so only e-mail addresses and long numbers in it count as copies.
+    const protectedTexts = (row: Row) => [
+      ...textsOf(row),
+      ...(kind !== "long passage" && row.feedback ? [row.feedback] : []),
+    ];
     const isCopied = (pieces: string[]) =>
       pieces.some((piece) => added.has(piece)) &&
       (kind !== "long passage" || addsPassage(proposed, new Set(pieces), known));
-    const row = rows.find((row) => guarded(row).some((text) => isCopied(find(text))));
+    const row = rows.find((row) => protectedTexts(row).some((text) => isCopied(find(text))));
     if (row) return { kind, row };
   }
   return undefined;

@@ -1,4 +1,4 @@
-/** Training rows with the student's whole replies, as reflection reads them. */
+/** Builds the examples that the reflection model reads: training rows with the student's full replies. */
 import { partition, pick } from "es-toolkit";
 import { ownReplyKey, type StoredReply } from "../budget/replies.ts";
 import { isError } from "../metrics/grade.ts";
@@ -11,7 +11,7 @@ import { variablesOf } from "../task/template.ts";
 import type { Example, StepTrace } from "./prompts/evidence.ts";
 
 export interface ScoredExample {
-  /** The row's place in the training split. */
+  /** The row's index in the training split. */
   index: number;
   row: Row;
   score: RowScore;
@@ -20,17 +20,17 @@ export interface ScoredExample {
 export async function examplesOf({ ports, ref, task }: Run, scored: readonly ScoredExample[]): Promise<Example[]> {
   const keys = scored.flatMap(({ score }) => [...(score.earlierKeys ?? []), score.requestKey]);
   const stored = await ports.records.getMany<StoredReply>(keys.map((key) => ownReplyKey(ref.runId, key)));
-  const replies = new Map(keys.map((key, at) => [key, stored[at]?.reply]));
+  const replies = new Map(keys.map((key, index) => [key, stored[index]?.reply]));
 
   function traceOf(row: Row, { earlierKeys = [], requestKey }: RowScore): StepTrace[] {
     const values = { ...row.values };
     return stepsOf(task)
       .slice(0, earlierKeys.length + 1)
-      .map(({ name, input = "" }, at) => {
-        const reply = replies.get(earlierKeys[at] ?? requestKey);
-        const read = pick(values, variablesOf(`${promptOf(task, task.prompt, name)}\n${input}`));
+      .map(({ name, input = "" }, index) => {
+        const reply = replies.get(earlierKeys[index] ?? requestKey);
+        const inputs = pick(values, variablesOf(`${promptOf(task, task.prompt, name)}\n${input}`));
         values[name] = (reply && outputOf(reply)) ?? "";
-        return { step: name, values: read, reply: reply?.text ?? "" };
+        return { step: name, values: inputs, reply: reply?.text ?? "" };
       });
   }
 
@@ -43,7 +43,7 @@ export async function examplesOf({ ports, ref, task }: Run, scored: readonly Sco
   }));
 }
 
-/** How a candidate did on the training rows. Nothing if it is not fully scored. */
+/** A candidate's errors and successes on the training rows. Returns undefined if any row is not scored yet. */
 export async function readExamples(
   run: Run,
   candidate: string,

@@ -1,4 +1,4 @@
-/** What the reflection model may see and spend. It is given training rows and nothing else. */
+/** Controls what the reflection model may see and spend. The only rows that it sees are training rows. */
 
 import { uniq } from "es-toolkit";
 import { BudgetExhausted, RunError } from "../base/errors.ts";
@@ -17,23 +17,29 @@ import { type Question, type Reflector, roomTokensOf } from "./reflector.ts";
 import type { Screen } from "./screening.ts";
 
 const MAX_LABELS = 100;
-const MAX_LABEL = 80;
+const MAX_LABEL_LENGTH = 80;
 
-/** Answers are labels when they are short and repeat. Other answers must not be listed: they would be learned by heart. */
+/**
+ * Answers count as labels if they are short and repeat. Other answers are not listed, or prompts would memorize them.
+ */
 function labelsOf(rows: readonly Row[]): string[] {
   const answers = uniq(rows.map((row) => row.answer));
-  const few = answers.length <= Math.min(MAX_LABELS, rows.length / 2);
+  const areFew = answers.length <= Math.min(MAX_LABELS, rows.length / 2);
   const labels = answers.filter(
-    (answer): answer is string => typeof answer === "string" && answer !== "" && answer.length <= MAX_LABEL,
+    (answer): answer is string => typeof answer === "string" && answer !== "" && answer.length <= MAX_LABEL_LENGTH,
   );
-  return few && labels.length === answers.length ? labels.sort() : [];
+  return areFew && labels.length === answers.length ? labels.sort() : [];
 }
 
-/** For the prompt of one step. With none named, for the program as a whole. */
+/** Describes the task for rewriting one step's prompt, or describes the whole program if `step` is undefined. */
 export function describeTask(task: Task, trainRows: readonly Row[], step?: string): TaskDescription {
-  const { name, role, input } = stepsOf(task).findLast((one) => (step ?? one.name) === one.name) ?? task;
+  const { name, role, input } =
+    stepsOf(task).findLast((programStep) => (step ?? programStep.name) === programStep.name) ?? task;
   const original = promptOf(task, task.prompt, name);
-  const steps = task.steps?.map((one) => ({ ...one, variables: variablesOf(promptOf(task, task.prompt, one.name)) }));
+  const steps = task.steps?.map((programStep) => ({
+    ...programStep,
+    variables: variablesOf(promptOf(task, task.prompt, programStep.name)),
+  }));
   return {
     role,
     input,
@@ -45,38 +51,49 @@ export function describeTask(task: Task, trainRows: readonly Row[], step?: strin
   };
 }
 
-/** For a new prompt for one step of the candidate `parent`. `known` are the candidates that it may not repeat. */
+/** The screening rules for a new prompt for one step of `parent`. `known` are the candidates that it may not repeat. */
 export function screenFor(
   task: Task,
   rows: readonly Row[],
   { parent, step, known }: { parent: string; step: string; known: readonly string[] },
 ): Screen {
   const { keep, labels } = describeTask(task, rows, step);
-  const alike = known.filter((text) => withPrompt(task, text, step, promptOf(task, parent, step)) === parent);
+  const sameOtherSteps = known.filter((text) => withPrompt(task, text, step, promptOf(task, parent, step)) === parent);
   const original = promptOf(task, task.prompt, step);
-  const passesOn = step !== stepsOf(task).at(-1)?.name;
-  return { original, known: alike.map((text) => promptOf(task, text, step)), keep, labels, rows, passesOn };
+  const feedsLaterStep = step !== stepsOf(task).at(-1)?.name;
+  return {
+    original,
+    known: sameOtherSteps.map((text) => promptOf(task, text, step)),
+    keep,
+    labels,
+    rows,
+    passesOn: feedsLaterStep,
+  };
 }
 
-function specFor(spec: ModelSpec, { system, text, moreRoom }: Question): ModelSpec {
-  if (!moreRoom) return spec;
-  const most = Math.min(2 * spec.maxTokens, MAX_REPLY_TOKENS, spec.contextTokens - estimateTokens(system + text));
-  return { ...spec, maxTokens: Math.max(spec.maxTokens, most) };
+function specFor(spec: ModelSpec, { system, text, moreRoom: needsLongerReply }: Question): ModelSpec {
+  if (!needsLongerReply) return spec;
+  const raisedMaxTokens = Math.min(
+    2 * spec.maxTokens,
+    MAX_REPLY_TOKENS,
+    spec.contextTokens - estimateTokens(system + text),
+  );
+  return { ...spec, maxTokens: Math.max(spec.maxTokens, raisedMaxTokens) };
 }
 
-/** Gives nothing when the cap has no room for the work, which also ends all further reflection. */
+/** Runs `work` with the reflection model. At the cap it returns undefined, and records that reflection has ended. */
 export async function withReflector<T>(run: Run, work: (reflector: Reflector) => Promise<T>): Promise<T | undefined> {
   const { reflection, seed } = run.task;
-  if (!reflection) throw new RunError("The optimizer asked a reflection model, and the task names none.");
+  if (!reflection) throw new RunError("The optimizer needs a reflection model, but the task names none.");
   try {
-    return await withCaller(run, { purpose: "reflection" }, (ask) =>
+    return await withCaller(run, { purpose: "reflection" }, (callModel) =>
       work({
         roomTokens: roomTokensOf(reflection),
         ask(question) {
-          const { id, attempt, system, text, schema } = question;
-          const sample = sampleNumber(seed, id, attempt);
+          const { id, attempt: tryNumber, system, text, schema } = question;
+          const sample = sampleNumber(seed, id, tryNumber);
           const messages = [{ role: "user" as const, content: text }];
-          return ask({ spec: specFor(reflection, question), system, messages, schema, sample }, "reflection");
+          return callModel({ spec: specFor(reflection, question), system, messages, schema, sample }, "reflection");
         },
       }),
     );

@@ -3,19 +3,19 @@ import { ContextOverflow, type ModelSpec, type Reply } from "../models/model.ts"
 import type { Unusable } from "../run/candidate.ts";
 
 export interface Question {
-  /** Names the question within its run. With the seed and the attempt, it gives the sample number. */
+  /** Identifies the question within its run. The sample number is derived from it, the seed and `tryNumber`. */
   id: string;
   attempt: number;
   system: string;
   text: string;
   schema: Record<string, unknown>;
-  /** The last reply was cut off. */
+  /** True if the previous reply was cut off, so this try gets a higher token limit. */
   moreRoom: boolean;
 }
 
 export type ReflectionReply = Pick<Reply, "text" | "stop">;
 
-/** Longer requests are read less carefully, and some models charge more for them. */
+/** Models read longer requests less carefully, and some charge more per token for them. */
 const MAX_QUESTION_TOKENS = 80_000;
 
 export const roomTokensOf = (spec: ModelSpec): number =>
@@ -34,7 +34,7 @@ export const UNUSABLE: Record<Unusable, string> = {
   malformed: "It was not JSON of the required form.",
 };
 
-/** The stop reason comes first: a reply can be cut off and still parse. */
+/** Checks the stop reason before parsing, because a reply that was cut off can still be valid JSON. */
 export function readReply<T>(reply: ReflectionReply, schema: z.ZodType<T>): { value: T } | { fault: Unusable } {
   if (reply.stop !== "complete") return { fault: reply.stop === "refused" ? "declined" : "cut-off" };
   try {
@@ -46,7 +46,9 @@ export function readReply<T>(reply: ReflectionReply, schema: z.ZodType<T>): { va
 
 const MAX_HALVINGS = 3;
 
-/** Our token counts are estimates. When the provider says that a request is too long, it is built again with less. */
+/**
+ * Token counts are only estimates. If the provider finds a request too long, this reruns `work` with half the tokens.
+ */
 export async function withinContext<T>(reflector: Reflector, work: (roomTokens: number) => Promise<T>): Promise<T> {
   for (let halvings = 0; ; halvings++) {
     try {
@@ -57,5 +59,5 @@ export async function withinContext<T>(reflector: Reflector, work: (roomTokens: 
   }
 }
 
-/** Past this, a model starts to lose count of the numbers. */
+/** With more rows than this in one request, a model starts to mix up their numbers. */
 export const MAX_ROWS_PER_QUESTION = 120;

@@ -1,4 +1,4 @@
-/** The checks that a proposal passes before any money is spent on scoring it. */
+/** The checks that a proposal must pass before any money is spent on scoring it. */
 
 import { difference } from "es-toolkit";
 import type { Row } from "../metrics/row.ts";
@@ -10,34 +10,37 @@ import { variablesOf } from "../task/template.ts";
 import { findCopy } from "./copied-text.ts";
 
 export interface Screen {
-  /** The user's own prompt, which sets the variables. */
+  /** The user's own prompt. A proposal must use exactly the same template variables. */
   original: string;
   /** Every prompt that the run already has. */
   known: readonly string[];
   keep: readonly string[];
-  /** The training rows, which are all that reflection has seen. */
+  /** The training rows, which are the only rows that the reflection model has seen. */
   rows: readonly Row[];
   labels: readonly string[];
-  /** The reply goes on to a later step, and is not the answer. */
+  /** True if the step's reply is input to a later step, and not the final answer. */
   passesOn?: boolean;
   maxLength?: number;
 }
 
 const braced = (names: string[]): string => names.map((name) => `{{${name}}}`).join(", ");
 
-/** The tags that only our requests have a use for. Small models point at them in place of writing the prompt out. */
+/** Tags that belong only in reflection requests. Small models sometimes cite them instead of writing out the text. */
 const REQUEST_TAG = /<\/?(?:current_prompt|other_prompt|diagnosis|keep)>/g;
 
-/** Our requests' name for the model. In a prompt it is a note about the run, unless the task is about students. */
-function speaksOfStudent(prompt: string, { original, rows }: Screen): boolean {
+/** "The student" is a term from our requests. It does not belong in a prompt, unless the task is about students. */
+function mentionsStudent(prompt: string, { original, rows }: Screen): boolean {
   const texts = () => [original, ...rows.flatMap(({ values }) => Object.values(values))];
   return /\bthe student\b/i.test(prompt) && !texts().some((text) => /student|pupil|learner|teacher|essay/i.test(text));
 }
 
-/** A list that misses a label hides it from the student, and a few validation rows may never show that. */
-function lostLabels(prompt: string, { original, labels, passesOn }: Screen): string[] {
-  if (passesOn) return [];
-  // Letters and numbers are often given as a range.
+/**
+ * Finds labels that the original prompt names and the proposal's list omits. The student would not know those labels,
+ * and a small validation set might not reveal that.
+ */
+function lostLabels(prompt: string, { original, labels, passesOn: feedsLaterStep }: Screen): string[] {
+  if (feedsLaterStep) return [];
+  // Skip single letters and numbers, because prompts often give them as a range, such as "A to D".
   const names = labels.filter((label) => !/^([a-z]|[-+]?[\d.]+)$/i.test(label.trim()));
   const namedIn = (text: string) => {
     const words = plain(text);
@@ -69,7 +72,7 @@ export function screenProposal(prompt: string, screen: Screen): Rejection | unde
   if (tag)
     return { kind: "malformed", reason: `It held the tag ${tag} from the request, which the student never sees.` };
 
-  if (speaksOfStudent(prompt, screen)) {
+  if (mentionsStudent(prompt, screen)) {
     return { kind: "malformed", reason: 'It spoke about "the student", in place of giving direct instructions.' };
   }
 

@@ -7,23 +7,23 @@ export const copro: Optimizer<CoproSettings> = {
   settings: coproSettings,
   handlers: async () => (await import("./states.ts")).HANDLERS,
 
-  // At the low end every proposal is refused. At the high end each passes on its second try.
-  calls({ breadth, depth }, { rows, steps }, end) {
+  // In the low scenario every proposal is rejected. In the high scenario each passes screening on its second try.
+  calls({ breadth, depth }, { rows, steps }, scenario) {
     const proposals = steps * (breadth * depth - 1);
-    const waves = steps * depth;
-    // A request holds no rows, and may be half the size of the smallest that the forecast prices.
-    if (end === "low")
-      return { pairs: rows.validation, reflectionCalls: Math.floor(proposals / 2), sequentialCalls: waves };
-    // With several steps, each depth tries the earlier instructions again. The program that leads is already scored.
+    const rounds = steps * depth;
+    // The low count is halved: a request shows no rows, so it may be half the size that the forecast assumes.
+    if (scenario === "low")
+      return { pairs: rows.validation, reflectionCalls: Math.floor(proposals / 2), sequentialCalls: rounds };
+    // With several steps, each depth scores the earlier instructions again, except in the current best program.
     const programs = 1 + (steps === 1 ? proposals : steps * ((breadth * depth * (depth + 1)) / 2 - depth));
     const pairs = programs * rows.validation;
-    if (end === "typical")
-      return { pairs, sequentialEvaluations: 1 + waves, reflectionCalls: proposals, sequentialCalls: waves };
+    if (scenario === "typical")
+      return { pairs, sequentialEvaluations: 1 + rounds, reflectionCalls: proposals, sequentialCalls: rounds };
     return {
       pairs,
-      sequentialEvaluations: 1 + waves,
+      sequentialEvaluations: 1 + rounds,
       reflectionCalls: 2 * proposals,
-      sequentialCalls: waves + proposals,
+      sequentialCalls: rounds + proposals,
     };
   },
 };

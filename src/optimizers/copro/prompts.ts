@@ -1,11 +1,11 @@
-/** What COPRO asks. It shows no row. */
+/** COPRO's requests to the reflection model. They show no rows. */
 import { takeRightWhile } from "es-toolkit";
 import { estimateTokens } from "../../models/cost.ts";
 import { showPrompt, type TaskDescription } from "../../reflection/prompts/evidence.ts";
 import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { TriedInstruction } from "./tried-instructions.ts";
 
-/** DSPy gets variety from a high temperature, which current Claude models lack. Here each request takes its own angle. */
+/** DSPy varies proposals with a high temperature. Current Claude models have none, so each request gets an angle. */
 export const ANGLES = [
   "Say it in as few words as will do.",
   "Be thorough, and leave nothing to be guessed.",
@@ -21,38 +21,40 @@ export const ANGLES = [
   "Start afresh, and share as little wording with the current prompt as you can.",
 ];
 
-/** Once the angles are used up, they come in pairs. */
-export function angleAt(angles: readonly string[], slot: number): string {
-  const lap = Math.floor(slot / angles.length);
-  return (lap === 0 ? [slot] : [slot, slot + lap]).map((at) => angles[at % angles.length]).join(" ");
+/** The angle for one proposal. After every angle has been used once, later proposals get a pair of angles. */
+export function angleAt(angles: readonly string[], proposalIndex: number): string {
+  const cycle = Math.floor(proposalIndex / angles.length);
+  return (cycle === 0 ? [proposalIndex] : [proposalIndex, proposalIndex + cycle])
+    .map((index) => angles[index % angles.length])
+    .join(" ");
 }
 
-function showAttempts(attempts: readonly TriedInstruction[], roomTokens: number): string | undefined {
-  const all = attempts.map(({ instruction, score }) =>
+function showTried(tried: readonly TriedInstruction[], roomTokens: number): string | undefined {
+  const all = tried.map(({ instruction, score }) =>
     showPrompt("attempt", `Score: ${(100 * score).toFixed(1)}\n${instruction}`),
   );
-  let left = roomTokens;
+  let tokensLeft = roomTokens;
   const shown = takeRightWhile(all, (text) => {
-    left -= estimateTokens(text);
-    return left >= 0;
+    tokensLeft -= estimateTokens(text);
+    return tokensLeft >= 0;
   });
   if (shown.length === 0) return undefined;
   return `These prompts have been tried, and scored out of 100. The best comes last.\n${shown.join("\n")}`;
 }
 
-/** `attempts` come worst first, and the worst are left out where there is no room. */
+/** `tried` must be sorted worst first. If the request would be too long, the worst instructions are left out. */
 export function coproRequest(
   parts: { brief: TaskDescription; prompt: string; attempts: readonly TriedInstruction[]; angle: string },
   roomTokens: number,
 ): string {
-  const { prompt, attempts, angle } = parts;
-  const aim = attempts.length > 0 ? "scores higher than any so far" : "does the task better than the current one";
+  const { prompt, attempts: tried, angle } = parts;
+  const goal = tried.length > 0 ? "scores higher than any so far" : "does the task better than the current one";
   const request = (evidence?: string) =>
     proposalRequest({
       brief: { ...parts.brief, labels: [] },
       prompt,
       evidence: [evidence],
-      instruction: `Write a prompt that ${aim}. Others are being written too, so take this angle: ${angle}`,
+      instruction: `Write a prompt that ${goal}. Others are being written too, so take this angle: ${angle}`,
     });
-  return request(showAttempts(attempts, 0.8 * roomTokens - estimateTokens(request())));
+  return request(showTried(tried, 0.8 * roomTokens - estimateTokens(request())));
 }

@@ -5,7 +5,7 @@ import { intBetween, samples } from "../../task/optimizer-settings.ts";
 export const coproSettings = z.strictObject({
   name: z
     .literal("copro")
-    .describe("COPRO: proposes instructions from the scores of earlier ones, and shows reflection no row."),
+    .describe("COPRO: proposes instructions from the scores of earlier ones, and shows the reflection model no rows."),
   breadth: intBetween(2, 30)
     .default(10)
     .describe("Instructions for each step at each depth. At the first depth, the starting one is among them."),

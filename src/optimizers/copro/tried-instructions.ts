@@ -1,33 +1,30 @@
-/** COPRO's coordinate ascent: the steps take turns, and each keeps the best instruction that it has tried. */
+/** COPRO's coordinate ascent: it optimizes one step at a time, and each step keeps its best instruction so far. */
 import { sortBy, uniq, uniqBy } from "es-toolkit";
 import { lengthOf } from "../../task/prompt-text.ts";
 
-/** One instruction of one step, scored in the program as it stood then. */
+/** An instruction for one step, with the score of the whole program (`candidate`) that it was tried in. */
 export interface TriedInstruction {
   instruction: string;
   candidate: string;
   score: number;
 }
 
-/** Rounds count from 1, and `depth` and `at` from 0. */
-export const turnOf = (round: number, steps: number) => ({
-  depth: Math.floor((round - 1) / steps),
-  at: (round - 1) % steps,
+/** The depth and the step that a round works on. Rounds count from 1, and `depth` and `stepIndex` from 0. */
+export const turnOf = (round: number, stepCount: number) => ({
+  depth: Math.floor((round - 1) / stepCount),
+  at: (round - 1) % stepCount,
 });
 
-/** Each instruction once, with its highest score. By score, then the shorter, then the older. */
-export function bestFirst(attempts: readonly TriedInstruction[]): TriedInstruction[] {
-  const sorted = sortBy(attempts, [({ score }) => -Math.round(score * 1e9), (one) => lengthOf(one.instruction)]);
+/** Lists each instruction once, by its highest score. Ties go to the shorter instruction, then to the older one. */
+export function bestFirst(tried: readonly TriedInstruction[]): TriedInstruction[] {
+  const sorted = sortBy(tried, [({ score }) => -Math.round(score * 1e9), (entry) => lengthOf(entry.instruction)]);
   return uniqBy(sorted, ({ instruction }) => instruction);
 }
 
-/** What the reflection model is shown: the best `breadth`, the worst of them first. */
-export const shownAttempts = (attempts: readonly TriedInstruction[], breadth: number): TriedInstruction[] =>
-  bestFirst(attempts).slice(0, breadth).reverse();
+/** The instructions that the reflection model is shown: the best `breadth` of them, worst first. */
+export const shownAttempts = (tried: readonly TriedInstruction[], breadth: number): TriedInstruction[] =>
+  bestFirst(tried).slice(0, breadth).reverse();
 
-/** A step's older instructions are tried again, since the other steps may have changed. If not, that costs nothing. */
-export const instructionsToTry = (
-  starting: string,
-  attempts: readonly TriedInstruction[],
-  proposed: readonly string[],
-) => uniq([starting, ...attempts.map(({ instruction }) => instruction), ...proposed]);
+/** Includes older instructions, because the other steps may have changed. An unchanged program is not scored again. */
+export const instructionsToTry = (starting: string, tried: readonly TriedInstruction[], proposed: readonly string[]) =>
+  uniq([starting, ...tried.map(({ instruction }) => instruction), ...proposed]);

@@ -1,35 +1,37 @@
+/** Bootstrap selection (ESPO §3.4): the winner is the finalist that scores best on the most resamples. */
 import { seededRandom } from "../../base/random.ts";
 import { type ScoreValue, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
 
 export interface Contender {
   id: string;
   length: number;
-  /** One for each validation row, in the same order for every contender. */
+  /** One score for each validation row, in the same order for every contender. */
   scores: ScoreValue[];
 }
 
-/** Means this close differ by rounding alone, as 0.1 + 0.2 does from 0.3. */
-const TIE = 1e-10;
+/** Scores this close differ only by floating-point error, as 0.1 + 0.2 does from 0.3. */
+const TIE_TOLERANCE = 1e-10;
 
-/** The rows of one resample, by index: as many as there are rows, drawn with replacement. */
-export function resampleRows(rows: number, seed: number, resample: number): number[] {
+/** The row indexes of one resample: `rowCount` indexes, drawn with replacement. */
+export function resampleRows(rowCount: number, seed: number, resample: number): number[] {
   const random = seededRandom("bootstrap", seed, resample);
-  return Array.from({ length: rows }, () => Math.floor(random() * rows));
+  return Array.from({ length: rowCount }, () => Math.floor(random() * rowCount));
 }
 
-/** ESPO §3.4. The id of the contender with the best score on one resample, which all of them share. */
+/** The id of the contender with the best score on one resample. All contenders are compared on the same rows. */
 export function resampleWinner(contenders: readonly Contender[], seed: number, resample: number): string {
-  const rows = contenders[0]?.scores.length ?? 0;
+  const rowCount = contenders[0]?.scores.length ?? 0;
   for (const { id, scores } of contenders) {
-    if (scores.length !== rows || !scores.map(scoreIn).every(Number.isFinite)) {
+    if (scores.length !== rowCount || !scores.map(scoreIn).every(Number.isFinite)) {
       throw new RangeError(`Every contender needs a score on each of the same rows, but ${id} differs.`);
     }
   }
-  const drawn = resampleRows(rows, seed, resample);
-  return best(contenders, ({ scores }) => (rows === 0 ? 0 : scoreOfRows(drawn.map((row) => scores[row] ?? 0)))).id;
+  const drawn = resampleRows(rowCount, seed, resample);
+  return pickBest(contenders, ({ scores }) => (rowCount === 0 ? 0 : scoreOfRows(drawn.map((row) => scores[row] ?? 0))))
+    .id;
 }
 
-/** Counts the resamples that each contender won, and picks the one with most. */
+/** Counts the resamples that each contender won, and picks the contender with the most wins. */
 export function tallyWins(
   contenders: readonly Pick<Contender, "id" | "length">[],
   winners: readonly string[],
@@ -40,14 +42,16 @@ export function tallyWins(
     if (count === undefined) throw new RangeError(`${id} won a resample but is not a contender.`);
     wins.set(id, count + 1);
   }
-  return { winner: best(contenders, ({ id }) => wins.get(id) ?? 0).id, wins: Object.fromEntries(wins) };
+  return { winner: pickBest(contenders, ({ id }) => wins.get(id) ?? 0).id, wins: Object.fromEntries(wins) };
 }
 
 /** Ties go to the shorter prompt, then to the earlier one. */
-function best<T extends { length: number }>(contenders: readonly T[], merit: (contender: T) => number): T {
-  const merits = contenders.map(merit);
-  const top = Math.max(...merits);
-  const [winner] = contenders.filter((_, at) => top - (merits[at] ?? 0) <= TIE).sort((a, b) => a.length - b.length);
+function pickBest<T extends { length: number }>(contenders: readonly T[], measure: (contender: T) => number): T {
+  const values = contenders.map(measure);
+  const max = Math.max(...values);
+  const [winner] = contenders
+    .filter((_, index) => max - (values[index] ?? 0) <= TIE_TOLERANCE)
+    .sort((a, b) => a.length - b.length);
   if (!winner) throw new RangeError("There is no contender to choose from.");
   return winner;
 }

@@ -1,4 +1,7 @@
-/** ESPO §3.2: every training error ends in exactly one pattern. What does not fit one request is diagnosed in chunks. */
+/**
+ * ESPO §3.2: puts every training error in exactly one pattern. If the errors do not fit in one request, they are
+ * diagnosed in chunks and the patterns are merged.
+ */
 import { sortBy, sumBy, uniqBy } from "es-toolkit";
 import { clip } from "../../models/clip.ts";
 import { estimateTokens } from "../../models/cost.ts";
@@ -19,46 +22,59 @@ export interface DiagnosisInput {
   totalErrors: number;
 }
 
-/** A chunk must hold several errors, or it can show no pattern. */
-const MIN_ERRORS_IN_A_CHUNK = 4;
+/** The model needs several errors in one chunk to see a pattern. */
+const MIN_ERRORS_PER_CHUNK = 4;
 const TAG_TOKENS = 60;
 const MIN_ITEM_TOKENS = 40;
 
-/** Chunks of about equal size, so that the last one is not a remnant. */
-function pack<T extends { text: string }>(items: T[], roomTokens: number, mostItems: number): T[][] {
-  const size = (item: T) => estimateTokens(item.text) + TAG_TOKENS / 4;
-  const needed = Math.ceil(Math.max(sumBy(items, size) / roomTokens, items.length / mostItems));
-  const evenItems = Math.ceil(items.length / needed);
+/** Splits the items into chunks of about equal size, so that the last chunk is not a small remainder. */
+function splitIntoChunks<T extends { text: string }>(items: T[], roomTokens: number, maxItems: number): T[][] {
+  const tokensOf = (item: T) => estimateTokens(item.text) + TAG_TOKENS / 4;
+  const chunkCount = Math.ceil(Math.max(sumBy(items, tokensOf) / roomTokens, items.length / maxItems));
+  const itemsPerChunk = Math.ceil(items.length / chunkCount);
   const chunks: T[][] = [];
-  let used = 0;
+  let usedTokens = 0;
   for (const item of items) {
     const last = chunks.at(-1);
-    const fits = last !== undefined && last.length < evenItems && used + size(item) <= roomTokens;
+    const fits = last !== undefined && last.length < itemsPerChunk && usedTokens + tokensOf(item) <= roomTokens;
     if (fits) last.push(item);
     else chunks.push([item]);
-    used = (fits ? used : 0) + size(item);
+    usedTokens = (fits ? usedTokens : 0) + tokensOf(item);
   }
   return chunks;
 }
 
-const itemTokens = (roomTokens: number, items: number) => Math.max(MIN_ITEM_TOKENS, roomTokens / items - TAG_TOKENS);
+const tokensPerItem = (roomTokens: number, itemCount: number) =>
+  Math.max(MIN_ITEM_TOKENS, roomTokens / itemCount - TAG_TOKENS);
 
-const pick = <T>(items: readonly T[], places: readonly number[]): T[] => places.flatMap((place) => items[place] ?? []);
+const itemsAt = <T>(items: readonly T[], indexes: readonly number[]): T[] =>
+  indexes.flatMap((index) => items[index] ?? []);
 
-/** Merges until at most seven patterns are left. A pattern that the model does not place stays as it is. */
-async function merge(reflector: Reflector, input: DiagnosisInput, found: Pattern[], room: number): Promise<Pattern[]> {
+/** Has the model merge patterns until at most seven are left, or no more merge. A pattern that it omits is kept. */
+async function mergePatterns(
+  reflector: Reflector,
+  input: DiagnosisInput,
+  found: Pattern[],
+  availableTokens: number,
+): Promise<Pattern[]> {
   let patterns = found;
   for (let level = 1; level === 1 || patterns.length > MAX_PATTERNS; level++) {
-    const share = itemTokens(room, 2 * MAX_PATTERNS);
-    const items = patterns.map((pattern) => ({ pattern, text: clip(showPattern(pattern), share) }));
+    const maxItemTokens = tokensPerItem(availableTokens, 2 * MAX_PATTERNS);
+    const items = patterns.map((pattern) => ({ pattern, text: clip(showPattern(pattern), maxItemTokens) }));
     const merged: Pattern[] = [];
-    for (const [place, chunk] of pack(items, room, MAX_ROWS_PER_QUESTION).entries()) {
+    for (const [chunkIndex, chunk] of splitIntoChunks(items, availableTokens, MAX_ROWS_PER_QUESTION).entries()) {
       const texts = chunk.map((item) => item.text);
-      const order = { id: `merge/${level}/${place}`, items: chunk.length, steps: blamable(input.brief.program) };
-      const grouping = await group(reflector, order, (range) => mergeRequest(input.brief, input.prompt, texts, range));
-      const membersOf = (places: number[]) => pick(chunk, places).flatMap((item) => item.pattern.members);
+      const question = {
+        id: `merge/${level}/${chunkIndex}`,
+        items: chunk.length,
+        steps: blamable(input.brief.program),
+      };
+      const grouping = await group(reflector, question, (range) =>
+        mergeRequest(input.brief, input.prompt, texts, range),
+      );
+      const membersOf = (indexes: number[]) => itemsAt(chunk, indexes).flatMap((item) => item.pattern.members);
       merged.push(...grouping.patterns.map((pattern) => ({ ...pattern, members: membersOf(pattern.members) })));
-      merged.push(...pick(chunk, grouping.unplaced).map((item) => item.pattern));
+      merged.push(...itemsAt(chunk, grouping.unplaced).map((item) => item.pattern));
     }
     if (merged.length >= patterns.length) return merged;
     patterns = merged;
@@ -66,8 +82,8 @@ async function merge(reflector: Reflector, input: DiagnosisInput, found: Pattern
   return patterns;
 }
 
-/** The largest patterns first. Whatever is unplaced, or past the seventh, comes after them. */
-function withLeftovers(found: Pattern[], unplaced: number[]): { patterns: Pattern[]; unplaced: number } {
+/** Keeps the seven largest patterns, largest first. All remaining errors go into a final "Other errors" pattern. */
+function withOtherErrors(found: Pattern[], unplaced: number[]): { patterns: Pattern[]; unplaced: number } {
   const bySize = sortBy(found, [(pattern) => -pattern.members.length]);
   if (unplaced.length === 0 && bySize.length <= MAX_PATTERNS) return { patterns: bySize, unplaced: 0 };
   const members = [...unplaced, ...bySize.slice(MAX_PATTERNS).flatMap((pattern) => pattern.members)];
@@ -76,38 +92,52 @@ function withLeftovers(found: Pattern[], unplaced: number[]): { patterns: Patter
 }
 
 export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput): Promise<Diagnosis> {
-  const { brief, prompt, errors } = input;
+  const { brief: taskDescription, prompt, errors } = input;
   if (errors.length === 0) return noDiagnosis(input.totalErrors);
-  const groups = brief.labels.map((label) => ({ label, text: "" }));
-  const frame = estimateTokens(
-    sections(DIAGNOSIS_SYSTEM, diagnosisRequest(brief, prompt, [], { fewest: 3, most: 7 }), showGroups(groups)),
+  const groups = taskDescription.labels.map((label) => ({ label, text: "" }));
+  const overheadTokens = estimateTokens(
+    sections(
+      DIAGNOSIS_SYSTEM,
+      diagnosisRequest(taskDescription, prompt, [], { fewest: 3, most: 7 }),
+      showGroups(groups),
+    ),
   );
 
   return withinContext(reflector, async (roomTokens) => {
-    const room = Math.max(roomTokens - frame, MIN_ERRORS_IN_A_CHUNK * (MIN_ITEM_TOKENS + TAG_TOKENS));
-    const share = itemTokens(room, Math.min(errors.length, MIN_ERRORS_IN_A_CHUNK));
+    const availableTokens = Math.max(
+      roomTokens - overheadTokens,
+      MIN_ERRORS_PER_CHUNK * (MIN_ITEM_TOKENS + TAG_TOKENS),
+    );
+    const maxItemTokens = tokensPerItem(availableTokens, Math.min(errors.length, MIN_ERRORS_PER_CHUNK));
     const items = errors.map((error) => ({
       index: error.index,
-      label: brief.labels.find((label) => label === error.row.answer),
-      ...showExample(error, share),
+      label: taskDescription.labels.find((label) => label === error.row.answer),
+      ...showExample(error, maxItemTokens),
     }));
-    // What errors have in common is easier to see when they stand together.
-    const chunks = pack(items, room, MAX_ROWS_PER_QUESTION).map((chunk) => sortBy(chunk, [({ label = "" }) => label]));
+    // Sort each chunk by label: the model sees what errors have in common more easily when they are adjacent.
+    const chunks = splitIntoChunks(items, availableTokens, MAX_ROWS_PER_QUESTION).map((chunk) =>
+      sortBy(chunk, [({ label = "" }) => label]),
+    );
 
     const found: Pattern[] = [];
     const unplaced: number[] = [];
     const suspects: Diagnosis["suspects"] = [];
-    for (const [place, chunk] of chunks.entries()) {
-      const order = { id: `diagnose/${place}`, items: chunk.length, steps: blamable(brief.program) };
-      const grouping = await group(reflector, order, (range) => diagnosisRequest(brief, prompt, chunk, range));
-      const indexes = (places: number[]) => pick(chunk, places).map((item) => item.index);
-      found.push(...grouping.patterns.map((pattern) => ({ ...pattern, members: indexes(pattern.members) })));
-      unplaced.push(...indexes(grouping.unplaced));
-      suspects.push(...grouping.suspects.flatMap(({ item, why }) => indexes([item]).map((index) => ({ index, why }))));
+    for (const [chunkIndex, chunk] of chunks.entries()) {
+      const question = { id: `diagnose/${chunkIndex}`, items: chunk.length, steps: blamable(taskDescription.program) };
+      const grouping = await group(reflector, question, (range) =>
+        diagnosisRequest(taskDescription, prompt, chunk, range),
+      );
+      const rowIndexesOf = (indexes: number[]) => itemsAt(chunk, indexes).map((item) => item.index);
+      found.push(...grouping.patterns.map((pattern) => ({ ...pattern, members: rowIndexesOf(pattern.members) })));
+      unplaced.push(...rowIndexesOf(grouping.unplaced));
+      suspects.push(
+        ...grouping.suspects.flatMap(({ item, why }) => rowIndexesOf([item]).map((index) => ({ index, why }))),
+      );
     }
 
-    const merged = chunks.length > 1 && found.length > 1 ? await merge(reflector, input, found, room) : found;
-    const final = withLeftovers(merged, unplaced);
+    const merged =
+      chunks.length > 1 && found.length > 1 ? await mergePatterns(reflector, input, found, availableTokens) : found;
+    const final = withOtherErrors(merged, unplaced);
     return {
       patterns: final.patterns,
       suspects: uniqBy(suspects, (suspect) => suspect.index),

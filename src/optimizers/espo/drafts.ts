@@ -1,3 +1,4 @@
+/** Gathers what a proposal job needs from the run, and asks the reflection model for the draft. */
 import { RunError } from "../../base/errors.ts";
 import type { Row } from "../../metrics/row.ts";
 import { readExamples } from "../../reflection/examples.ts";
@@ -16,8 +17,8 @@ import { draftProposal } from "./proposal.ts";
 import { espoSettingsOf } from "./settings.ts";
 import { crossing, spreadOver, stepsAtFault } from "./step-choice.ts";
 
-/** Enough to tell which step fails most, in one request. */
-const MAX_ERRORS_TO_PLACE = 20;
+/** This many errors fit in one request, and are enough to show which step fails most. */
+const MAX_ERRORS_FOR_STEP_CHOICE = 20;
 
 export async function jobsOf(run: Run, round: number): Promise<Job[]> {
   if (round > 0) return (await espoFacts(run).need(`population#${round - 1}`)).next;
@@ -26,20 +27,26 @@ export async function jobsOf(run: Run, round: number): Promise<Job[]> {
   return run.task.steps ? spreadOver(jobs, stepsAtFault(run.task, patterns)) : jobs;
 }
 
-/** The first diagnosis will not do: one step's faults hide those of the steps after it until they are mended. */
+/**
+ * Diagnoses the errors again to choose a step. The run's first diagnosis is out of date, because one step's faults hide
+ * those of later steps until they are fixed.
+ */
 async function stepToRefine(reflector: Reflector, task: Task, rows: Row[], prompt: string, errors: Example[]) {
   if (optimizedSteps(task).length === 1) return optimizedSteps(task)[0];
-  const most = espoSettingsOf(task).errors;
+  const maxErrors = espoSettingsOf(task).errors;
   const { patterns } = await diagnoseErrors(reflector, {
     brief: describeTask(task, rows),
     prompt,
-    errors: errors.slice(0, most === "all" ? MAX_ERRORS_TO_PLACE : Math.min(most, MAX_ERRORS_TO_PLACE)),
+    errors: errors.slice(
+      0,
+      maxErrors === "all" ? MAX_ERRORS_FOR_STEP_CHOICE : Math.min(maxErrors, MAX_ERRORS_FOR_STEP_CHOICE),
+    ),
     totalErrors: errors.length,
   });
   return stepsAtFault(task, patterns)[0];
 }
 
-/** `siblings` are prompts of the same round, which a job in the parallel Map cannot know yet. */
+/** `siblings` are the other new prompts of this round. A job inside the parallel Map does not know them yet. */
 export async function draftFor(
   run: Run,
   job: Job | undefined,
@@ -53,24 +60,24 @@ export async function draftFor(
     run.need("diagnosis"),
   ]);
   const parent = candidateById(candidates, job.parents[0]);
-  const other = job.parents.length > 1 ? candidateById(candidates, job.parents[1]) : undefined;
-  const examples = other ? { errors: [], successes: [] } : await readExamples(run, parent.id, rows);
+  const otherParent = job.parents.length > 1 ? candidateById(candidates, job.parents[1]) : undefined;
+  const examples = otherParent ? { errors: [], successes: [] } : await readExamples(run, parent.id, rows);
   if (!examples || (job.operator === "refinement" && examples.errors.length === 0)) return undefined;
 
   const known = [...candidates.map((candidate) => candidate.prompt), ...siblings];
-  const { text, step: planned } =
-    other && task.steps
-      ? crossing(task, [parent.prompt, other.prompt], known)
+  const { text, step: plannedStep } =
+    otherParent && task.steps
+      ? crossing(task, [parent.prompt, otherParent.prompt], known)
       : { text: parent.prompt, step: job.step };
-  if (text !== parent.prompt && planned === undefined) return { prompt: text, refused: [] };
+  if (text !== parent.prompt && plannedStep === undefined) return { prompt: text, refused: [] };
 
   return withReflector(run, async (reflector) => {
-    const step = planned ?? (await stepToRefine(reflector, task, rows, text, examples.errors)) ?? ONLY_STEP;
+    const step = plannedStep ?? (await stepToRefine(reflector, task, rows, text, examples.errors)) ?? ONLY_STEP;
     const { prompt, refused } = await draftProposal(reflector, {
       job,
       brief: describeTask(task, rows, step),
       prompt: promptOf(task, text, step),
-      otherPrompt: other && promptOf(task, other.prompt, step),
+      otherPrompt: otherParent && promptOf(task, otherParent.prompt, step),
       otherSteps: stepPrompts(task, text).filter(({ name }) => name !== step),
       diagnosis,
       screen: screenFor(task, rows, { parent: text, step, known }),
@@ -78,7 +85,7 @@ export async function draftFor(
     });
     return {
       ...(prompt !== undefined && { prompt: withPrompt(task, text, step, prompt) }),
-      refused: task.steps ? refused.map((refusal) => ({ ...refusal, step })) : refused,
+      refused: task.steps ? refused.map((rejection) => ({ ...rejection, step })) : refused,
     };
   });
 }

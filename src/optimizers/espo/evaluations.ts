@@ -1,4 +1,4 @@
-/** What ESPO's workflow scores, in the order of the run. */
+/** The evaluations that ESPO's workflow runs, in order. */
 
 import { count } from "../../base/format.ts";
 import { BASELINE } from "../../run/candidate.ts";

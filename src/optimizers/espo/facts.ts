@@ -1,4 +1,4 @@
-/** The records that ESPO keeps for itself. Their keys are stored, and so never change. */
+/** The facts that only ESPO records. Their keys are stored, so they must never change. */
 
 import type { Draft } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
@@ -6,15 +6,15 @@ import type { Population } from "./population.ts";
 import type { Rung } from "./racing.ts";
 
 type EspoFacts = {
-  /** The candidates that enter the bootstrap, and on how many rows. */
+  /** The candidates that enter bootstrap selection, and the number of rows that they are compared on. */
   finalists: Rung;
-  /** By round and job. */
+  /** The result of one proposal job, keyed by round and job index. */
   [draft: `draft#${number}#${number}`]: Draft;
-  /** By round. */
+  /** The population after pruning, keyed by round. */
   [population: `population#${number}`]: Population;
-  /** The rungs of the race, after the first. */
+  /** Each rung of the race after the first. "heat" is the stored name for a rung. */
   [rung: `heat#${number}`]: Rung;
-  /** The winner of each resample, by group of resamples. */
+  /** The winner of each resample, keyed by batch of resamples. */
   [resamples: `resamples#${number}`]: string[];
 };
 

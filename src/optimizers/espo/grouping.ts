@@ -1,4 +1,4 @@
-/** One request that sorts numbered items into patterns. The model names the patterns, and code does the counting. */
+/** Asks the reflection model to sort numbered items into patterns. The model names them, and code checks the counts. */
 import { range, sortBy, sumBy } from "es-toolkit";
 import { z } from "zod";
 import { sections } from "../../reflection/prompts/evidence.ts";
@@ -9,7 +9,7 @@ import { DIAGNOSIS_SYSTEM, diagnosisAgain, diagnosisSchema, type PatternRange } 
 export const MAX_PATTERNS = 7;
 const MIN_PATTERNS = 3;
 
-/** Members are places in the list of items. Each item is in one pattern, or else among the unplaced. */
+/** `members` and `unplaced` hold indexes into the list of items. Each item is in one pattern or in `unplaced`. */
 export interface Grouping {
   patterns: Pattern[];
   unplaced: number[];
@@ -26,70 +26,82 @@ function answerSchema(steps: string[] | undefined) {
   });
 }
 
-/** Two errors may well share one cause, so few errors are never forced apart. */
-const rangeFor = (items: number): PatternRange => ({
-  fewest: items < MIN_PATTERNS ? 1 : MIN_PATTERNS,
-  most: Math.min(items, MAX_PATTERNS),
+/** How many patterns to ask for. One or two errors may share a cause, so a single pattern is allowed for them. */
+const rangeFor = (itemCount: number): PatternRange => ({
+  fewest: itemCount < MIN_PATTERNS ? 1 : MIN_PATTERNS,
+  most: Math.min(itemCount, MAX_PATTERNS),
 });
 
-/** An item listed twice stays in its first pattern, and a number that names no item is dropped. */
-function repair(answer: z.infer<ReturnType<typeof answerSchema>>, items: number): Grouping {
-  const free = new Set(range(items));
-  const claimed = answer.patterns.map(({ name, rootCause, fix, step, members }) => ({
+/** Cleans up the model's answer. An item listed twice stays in its first pattern, and unknown numbers are dropped. */
+function repair(answer: z.infer<ReturnType<typeof answerSchema>>, itemCount: number): Grouping {
+  const unassigned = new Set(range(itemCount));
+  const patterns = answer.patterns.map(({ name, rootCause, fix, step, members }) => ({
     name: name.trim() || "Unnamed pattern",
     rootCause: rootCause.trim(),
     fix: fix.trim(),
     ...(step && { step }),
-    members: members.map((number) => number - 1).filter((item) => free.delete(item)),
+    members: members.map((number) => number - 1).filter((item) => unassigned.delete(item)),
   }));
-  const bySize = sortBy(claimed, [(pattern) => -pattern.members.length]).filter(({ members }) => members.length > 0);
+  const bySize = sortBy(patterns, [(pattern) => -pattern.members.length]).filter(({ members }) => members.length > 0);
   return {
     patterns: bySize.slice(0, MAX_PATTERNS),
-    unplaced: [...free, ...bySize.slice(MAX_PATTERNS).flatMap((pattern) => pattern.members)],
+    unplaced: [...unassigned, ...bySize.slice(MAX_PATTERNS).flatMap((pattern) => pattern.members)],
     suspects: answer.suspectLabels
       .map(({ error, why }) => ({ item: error - 1, why: why.trim() }))
-      .filter(({ item }) => Number.isInteger(item) && item >= 0 && item < items),
+      .filter(({ item }) => Number.isInteger(item) && item >= 0 && item < itemCount),
   };
 }
 
-/** A second answer costs a round of waiting, and tends to cover more by saying less. So a slip is not worth one. */
+/**
+ * The model is not asked again if it omits only this share of the items. A second answer takes time, and tends to cover
+ * more items only by being vaguer.
+ */
 const MAX_UNPLACED_SHARE = 0.1;
 
-function faultOf({ patterns, unplaced }: Grouping, items: number, { fewest, most }: PatternRange): string | undefined {
-  if (unplaced.length > MAX_UNPLACED_SHARE * items) {
-    return `These numbers were in none of its ${most} or fewer patterns: ${unplaced.map((item) => item + 1).join(", ")}.`;
+function faultOf(
+  { patterns, unplaced }: Grouping,
+  itemCount: number,
+  { fewest: min, most: max }: PatternRange,
+): string | undefined {
+  if (unplaced.length > MAX_UNPLACED_SHARE * itemCount) {
+    return `These numbers were in none of its ${max} or fewer patterns: ${unplaced.map((item) => item + 1).join(", ")}.`;
   }
-  return patterns.length === 1 && fewest > 1 ? "Only one of its patterns had members of its own." : undefined;
+  return patterns.length === 1 && min > 1 ? "Only one of its patterns had members of its own." : undefined;
 }
 
-/** How many items an answer sorts. A lone pattern tells none apart, so it beats only an answer with no pattern. */
-const sortedBy = ({ patterns }: Grouping): number =>
+/** How many items an answer groups. A single pattern separates nothing, so it counts as 1, just above no pattern. */
+const groupedCount = ({ patterns }: Grouping): number =>
   patterns.length > 1 ? sumBy(patterns, ({ members }) => members.length) : patterns.length;
 
-/** Asks once more when the answer has a fault, and of two faulty answers keeps the one that sorts more items. */
+/** Asks again, once, if the answer has a fault. If both answers have one, returns the one that groups more items. */
 export async function group(
   reflector: Reflector,
   { id, items, steps }: { id: string; items: number; steps?: string[] },
   request: (range: PatternRange) => string,
 ): Promise<Grouping> {
-  const wanted = rangeFor(items);
-  const question = { id, system: DIAGNOSIS_SYSTEM, schema: diagnosisSchema(items, wanted, steps) };
+  const patternRange = rangeFor(items);
+  const question = { id, system: DIAGNOSIS_SYSTEM, schema: diagnosisSchema(items, patternRange, steps) };
   let best: Grouping = { patterns: [], unplaced: range(items), suspects: [] };
   let fault: string | undefined;
-  let moreRoom = false;
-  for (const attempt of [1, 2]) {
-    const text = sections(request(wanted), fault && diagnosisAgain(fault));
-    const reply: ReflectionReply = await reflector.ask({ ...question, attempt, text, moreRoom });
+  let needsLongerReply = false;
+  for (const tryNumber of [1, 2]) {
+    const text = sections(request(patternRange), fault && diagnosisAgain(fault));
+    const reply: ReflectionReply = await reflector.ask({
+      ...question,
+      attempt: tryNumber,
+      text,
+      moreRoom: needsLongerReply,
+    });
     const answer = readReply(reply, answerSchema(steps));
     if ("fault" in answer) {
       fault = UNUSABLE[answer.fault];
-      moreRoom = answer.fault === "cut-off";
+      needsLongerReply = answer.fault === "cut-off";
       continue;
     }
     const grouping = repair(answer.value, items);
-    fault = faultOf(grouping, items, wanted);
+    fault = faultOf(grouping, items, patternRange);
     if (!fault) return grouping;
-    if (sortedBy(grouping) > sortedBy(best)) best = grouping;
+    if (groupedCount(grouping) > groupedCount(best)) best = grouping;
   }
   return best;
 }

@@ -1,4 +1,4 @@
-/** Who is proposed from whom, and who stays (ESPO §3.3, "Population management"). */
+/** Chooses the parents of new proposals, and the candidates that survive (ESPO §3.3, "Population management"). */
 
 import { maxBy, sum } from "es-toolkit";
 import { scoreIn } from "../../metrics/set-score.ts";
@@ -10,51 +10,56 @@ import { type EspoSettings, STRATEGY_NAMES } from "./settings.ts";
 /** One request for a new prompt. */
 export interface Job {
   round: number;
+  /** The job's index within its round. The field name is stored. */
   slot: number;
   operator: Operator;
-  /** Which of the strategy's instructions. */
+  /** An index into the strategy's `instructions`. */
   variant: number;
   parents: string[];
-  /** In a program, the step that a first proposal changes. A later job's step follows from its parents. */
+  /** In a multi-step program, the step that a round 0 job changes. Later jobs choose the step from their parents. */
   step?: string;
 }
 
 export interface Population {
-  /** The best first. Empty when the budget ran out before the starting prompt was scored. */
+  /** Candidate ids, best first. Empty if the budget ran out before the starting prompt was scored. */
   ranked: string[];
-  /** The next round's jobs. With none, the search is over. */
+  /** The next round's jobs. Empty when there is no next round. */
   next: Job[];
 }
 
-const numbered = (round: number, jobs: Omit<Job, "round" | "slot">[]): Job[] =>
-  jobs.map((job, slot) => ({ ...job, round, slot }));
+const numberJobs = (round: number, jobs: Omit<Job, "round" | "slot">[]): Job[] =>
+  jobs.map((job, index) => ({ ...job, round, slot: index }));
 
+/** The jobs of round 0: one for each instruction of each chosen strategy. */
 export function seedJobs({ strategies }: EspoSettings, hasErrors: boolean): Job[] {
-  const chosen = STRATEGY_NAMES.filter((name, place) =>
-    typeof strategies === "number" ? place < strategies : strategies.includes(name),
+  const chosen = STRATEGY_NAMES.filter((name, index) =>
+    typeof strategies === "number" ? index < strategies : strategies.includes(name),
   );
   const jobs = chosen
     .filter((operator) => hasErrors || !STRATEGIES[operator].needsErrors)
     .flatMap((operator) =>
       STRATEGIES[operator].instructions.map((_, variant) => ({ operator, variant, parents: [BASELINE] })),
     );
-  return numbered(0, jobs);
+  return numberJobs(0, jobs);
 }
 
-/** The starting prompt is never pruned. */
+/** Keeps the starting prompt and the best `size - 1` other candidates, best first. */
 export function prune(pool: readonly Scored[], size: number): Scored[] {
   const ranked = rank(pool);
   const challengers = ranked.filter((candidate) => candidate.id !== BASELINE).slice(0, size - 1);
   return ranked.filter((candidate) => candidate.id === BASELINE || challengers.includes(candidate));
 }
 
-/** The leader is crossed with the runner-up and with whoever wins most where it loses, and is refined. */
+/**
+ * Plans a round: cross the leader with the runner-up, cross it with the remaining candidate that gains most on the rows
+ * where the leader does worse, and refine the leader.
+ */
 export function childJobs(round: number, [leader, runnerUp, ...rest]: readonly Scored[]): Job[] {
   if (!leader) return [];
-  const edge = (other: Scored) =>
+  const advantageOf = (other: Scored) =>
     sum(other.scores.map((score, row) => Math.max(0, scoreIn(score) - scoreIn(leader.scores[row] ?? 0))));
-  const partners = [runnerUp, maxBy(rest, edge)].filter((partner) => partner !== undefined);
-  return numbered(round, [
+  const partners = [runnerUp, maxBy(rest, advantageOf)].filter((partner) => partner !== undefined);
+  return numberJobs(round, [
     ...partners.map((partner) => ({
       operator: "cross-pollination" as const,
       variant: 0,

@@ -1,26 +1,26 @@
 /**
- * On 30 rows no rule picks the best candidate well: only more rows help. Racing spends them where they count, by scoring
- * ever fewer leaders on ever more rows (successive halving).
+ * Racing (successive halving) scores fewer and fewer of the best candidates on more and more rows. No selection rule
+ * finds the best candidate reliably on 30 rows, so racing spends extra rows on the candidates that can still win.
  */
 import type { EspoSettings } from "./settings.ts";
 
 const MIN_ROWS_TO_RACE = 61;
-const FIRST_SLICE = 50;
+const FIRST_RUNG_ROWS = 50;
 const ROW_GROWTH = 3;
 const MIN_FINALISTS = 2;
 
-/** Some candidates on the first validation rows. */
+/** One stage of racing: `candidates` are scored on the first `rows` validation rows. */
 export interface Rung {
   candidates: string[];
   rows: number;
 }
 
-/** The validation rows that the iterate rounds use. */
+/** How many validation rows every candidate is scored on before racing starts. */
 export function searchRows({ name, racing = true }: EspoSettings, validationRows: number): number {
-  return name === "espo" && racing && validationRows >= MIN_ROWS_TO_RACE ? FIRST_SLICE : validationRows;
+  return name === "espo" && racing && validationRows >= MIN_ROWS_TO_RACE ? FIRST_RUNG_ROWS : validationRows;
 }
 
-/** `ranked` is the last rung with its best first. Nothing follows when the rows are used up, or one candidate is left. */
+/** `ranked` is the latest rung, best first. Returns undefined when all rows are used, or one candidate is left. */
 export function nextRung(ranked: Rung, validationRows: number): Rung | undefined {
   if (ranked.rows >= validationRows || ranked.candidates.length < MIN_FINALISTS) return undefined;
   return {
@@ -29,7 +29,7 @@ export function nextRung(ranked: Rung, validationRows: number): Rung | undefined
   };
 }
 
-/** How many pairs of candidate and row the rungs after the first slice score. */
+/** How many (candidate, row) pairs are scored in the rungs after the first. */
 export function racingPairs(candidates: number, firstRows: number, validationRows: number): number {
   let pairs = 0;
   let last: Rung = { candidates: new Array<string>(candidates).fill(""), rows: firstRows };

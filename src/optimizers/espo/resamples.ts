@@ -5,15 +5,15 @@ import { lengthOf } from "../../task/prompt-text.ts";
 import type { Contender } from "./bootstrap.ts";
 import { espoFacts } from "./facts.ts";
 
-const MIN_IN_A_BATCH = 5;
+const MIN_RESAMPLES_PER_BATCH = 5;
 const MAX_BATCHES = 20;
 
-/** The numbers of the resamples, several to an item of the Map. */
+/** Splits the resample numbers into batches. Each batch is one item of the Map. */
 export function resampleBatches(resamples: number): number[][] {
-  return chunk(range(resamples), Math.max(MIN_IN_A_BATCH, Math.ceil(resamples / MAX_BATCHES)));
+  return chunk(range(resamples), Math.max(MIN_RESAMPLES_PER_BATCH, Math.ceil(resamples / MAX_BATCHES)));
 }
 
-/** The finalists, the oldest first, since the older wins a full tie. */
+/** Returns the finalists oldest first, because the older one wins when both score and length are tied. */
 export async function readContenders(run: Run): Promise<Contender[]> {
   const { candidates, rows } = await espoFacts(run).need("finalists");
   const ids = candidates.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));

@@ -2,7 +2,7 @@ import type { Run } from "../../run/run.ts";
 import { espoFacts } from "./facts.ts";
 import type { Rung } from "./racing.ts";
 
-/** The rungs so far. The first is the population that the last round left. */
+/** Returns the rungs so far. The first rung is the population that is left after the final round. */
 export async function readRungs(run: Run, round: number): Promise<Rung[]> {
   const rungs = [{ candidates: (await espoFacts(run).need(`population#${round}`)).ranked, rows: run.search.rows }];
   for (;;) {

@@ -1,4 +1,4 @@
-/** The starting prompt's validation scores depend on nothing, so the student can give them while reflection diagnoses. */
+/** Saves time by scoring the starting prompt on validation rows while the reflection model diagnoses its errors. */
 import { oneScore } from "../../budget/judging.ts";
 import { readLedger, roomLeft } from "../../budget/ledger.ts";
 import { fits, plus, times } from "../../budget/usage.ts";
@@ -10,17 +10,17 @@ import type { Shard } from "../../scoring/shards.ts";
 import { seedJobs } from "./population.ts";
 import { espoSettingsOf } from "./settings.ts";
 
-const MAX_SLOTS = 32;
-/** Few enough to end before the diagnosis does. */
-const MAX_TURNS = 4;
-const ERRORS_IN_A_CALL = 20;
+const MAX_CALLS_PER_WORKER = 32;
+/** Limits the scoring so that it ends before the diagnosis does. */
+const MAX_SEQUENTIAL_CALLS = 4;
+const ERRORS_PER_CALL = 20;
 
-/** Under a tight cap, money spent early would be missing for the first proposals. */
-async function hasRoom(run: Run, rows: number, errors: number): Promise<boolean> {
+/** Under a tight cap, scoring early could spend the money that the first proposals need. */
+async function canAfford(run: Run, rows: number, errorCount: number): Promise<boolean> {
   const { task, costs } = await budgetFacts(run);
   const { cap } = await run.allowance("reflection");
   const ledger = await readLedger(run.ports.records, run.ref.runId);
-  const questions = 1 + Math.ceil(errors / ERRORS_IN_A_CALL) + seedJobs(espoSettingsOf(task), true).length;
+  const questions = 1 + Math.ceil(errorCount / ERRORS_PER_CALL) + seedJobs(espoSettingsOf(task), true).length;
   const expected = plus(
     times(oneScore(task, costs), rows * task.optimizer.samples),
     times({ usd: costs.reflection, calls: 1 }, questions),
@@ -29,14 +29,15 @@ async function hasRoom(run: Run, rows: number, errors: number): Promise<boolean>
   return fits(needed, roomLeft(cap, ledger, Object.values(ledger.leases)));
 }
 
-/** Whatever this leaves is scored with the first proposals. */
-export async function scoreAhead(run: Run, errors: number): Promise<void> {
+/** Rows that are not scored here are scored later, together with the first proposals. */
+export async function scoreAhead(run: Run, errorCount: number): Promise<void> {
   const { concurrency, batch, reflection } = run.task;
-  const callsPerWorker = Math.min(concurrency - 1, MAX_SLOTS);
-  const rows = Math.min(run.search.rows, callsPerWorker * MAX_TURNS);
-  // Other providers may serve both models from one GPU, where neither would gain.
-  const apart = reflection?.provider === "anthropic" || reflection?.provider === "bedrock";
-  if (batch || !apart || errors === 0 || rows === 0 || !(await hasRoom(run, rows, errors))) return;
+  const callsPerWorker = Math.min(concurrency - 1, MAX_CALLS_PER_WORKER);
+  const rows = Math.min(run.search.rows, callsPerWorker * MAX_SEQUENTIAL_CALLS);
+  // Other providers may serve both models from one GPU, so calling them at the same time would save nothing.
+  const isReflectionHosted = reflection?.provider === "anthropic" || reflection?.provider === "bedrock";
+  if (batch || !isReflectionHosted || errorCount === 0 || rows === 0 || !(await canAfford(run, rows, errorCount)))
+    return;
 
   const from = (await readScores(run, "validation", BASELINE, rows)).indexOf(undefined);
   if (from === -1) return;

@@ -6,7 +6,7 @@ export type StrategyName = (typeof STRATEGY_NAMES)[number];
 
 export const ESPO_NAMES = ["espo", "espo-paper"] as const;
 
-/** The defaults are the paper's Table 7. */
+/** The defaults come from Table 7 of the ESPO paper. */
 export const espoSettings = z.strictObject({
   name: z
     .enum(ESPO_NAMES)

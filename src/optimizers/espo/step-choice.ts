@@ -1,4 +1,4 @@
-/** Which step of a program a proposal changes. The paper optimizes one prompt, so these rules are ours. */
+/** Chooses which step of a program a proposal changes. The paper optimizes one prompt, so these rules are our own. */
 import { sumBy } from "es-toolkit";
 import type { Pattern } from "../../run/diagnosis.ts";
 import { optimizedSteps, promptOf, withPrompt } from "../../task/program.ts";
@@ -6,20 +6,21 @@ import { isDuplicate } from "../../task/prompt-text.ts";
 import type { Task } from "../../task/task.ts";
 import type { Job } from "./population.ts";
 
-/** The one with the most errors first. Where no step is blamed, all that may change. */
+/** The steps that the patterns blame, most errors first. If none is blamed, returns every optimized step. */
 export function stepsAtFault(task: Task, patterns: readonly Pattern[]): string[] {
   const errorsOf = (name: string) => sumBy(patterns, ({ step, members }) => (step === name ? members.length : 0));
   const blamed = optimizedSteps(task).filter((name) => errorsOf(name) > 0);
   return blamed.length > 0 ? blamed.sort((a, b) => errorsOf(b) - errorsOf(a)) : optimizedSteps(task);
 }
 
-/** Deals the jobs out in turn, so that a strategy's two instructions go to different steps. */
+/** Assigns steps to the jobs round-robin, so that a strategy's two instructions go to different steps. */
 export const spreadOver = (jobs: readonly Job[], steps: readonly string[]): Job[] =>
-  jobs.map((job, at) => ({ ...job, step: steps[at % steps.length] }));
+  jobs.map((job, index) => ({ ...job, step: steps[index % steps.length] }));
 
 /**
- * A step that only the partner has changed is taken over as it is. `step` is one on which the parents still differ, for the
- * reflection model to combine. There is none when taking over has already given a new program.
+ * Crosses two programs. Steps that only the partner has changed are copied into the leader. The returned `step` is one
+ * on which the parents differ, for the reflection model to combine. It is undefined if copying alone gave a new
+ * program, and no step was changed by both parents.
  */
 export function crossing(
   task: Task,
@@ -31,7 +32,9 @@ export function crossing(
   const text = differing
     .filter((step) => agree(leader, task.prompt, step))
     .reduce((text, step) => withPrompt(task, text, step, promptOf(task, partner, step)), leader);
-  const contested = differing.find((step) => !agree(leader, task.prompt, step) && !agree(partner, task.prompt, step));
-  if (contested !== undefined) return { text, step: contested };
+  const changedByBoth = differing.find(
+    (step) => !agree(leader, task.prompt, step) && !agree(partner, task.prompt, step),
+  );
+  if (changedByBoth !== undefined) return { text, step: changedByBoth };
   return isDuplicate(text, known) ? { text: leader, step: differing[0] } : { text };
 }

@@ -2,7 +2,10 @@ import { expectedCostOfDemos, triedRows } from "../../demos/cost.ts";
 import type { Optimizer } from "../optimizer.ts";
 import { type FewShotSettings, fewShotSettings } from "./settings.ts";
 
-/** The validation rows choose nothing here. A few measure what a call costs with demos, and give the report a score. */
+/**
+ * Validation scores do not choose the winner here. A few rows are scored to measure the cost of a call with demos, and
+ * to give the report a score.
+ */
 const searchRows = (_: FewShotSettings, validationRows: number) => Math.min(validationRows, 30);
 
 export const fewShot: Optimizer<FewShotSettings> = {
@@ -11,7 +14,7 @@ export const fewShot: Optimizer<FewShotSettings> = {
   settings: fewShotSettings,
   usesReflection: false,
   searchRows,
-  addedCost: (settings, task, rows, end) => expectedCostOfDemos(task, rows, settings, end),
+  addedCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
   handlers: async () => (await import("./states.ts")).HANDLERS,
 
   minimumWork(settings, { rows }) {
@@ -19,10 +22,16 @@ export const fewShot: Optimizer<FewShotSettings> = {
     return { pairs: searchRows(settings, rows.validation) + addedPairs, addedPairs, requests: 0 };
   },
 
-  calls(settings, { rows }, end) {
-    const tried = Math.ceil(triedRows(settings.bootstrapped, rows.train, end) / settings.samples);
-    const slice = searchRows(settings, rows.validation);
-    const addedPairs = end === "low" ? 0 : tried + slice;
-    return { pairs: slice + addedPairs, addedPairs, directPairs: tried, reflectionCalls: 0, sequentialCalls: 0 };
+  calls(settings, { rows }, scenario) {
+    const tried = Math.ceil(triedRows(settings.bootstrapped, rows.train, scenario) / settings.samples);
+    const searchRowCount = searchRows(settings, rows.validation);
+    const addedPairs = scenario === "low" ? 0 : tried + searchRowCount;
+    return {
+      pairs: searchRowCount + addedPairs,
+      addedPairs,
+      directPairs: tried,
+      reflectionCalls: 0,
+      sequentialCalls: 0,
+    };
   },
 };

@@ -29,12 +29,12 @@ const bootstrap: StateHandler = async (run) => {
   return {};
 };
 
-/** As in DSPy, the prompt with demos is the result whatever it scored. The test says whether to use it. */
-const choose: StateHandler = async (run) => {
-  const none = (await run.withFacts<Facts>().need("demos")).flat().length === 0;
+/** As in DSPy, the prompt with demos wins whatever its score. The test then decides whether it should be used. */
+const selectWinner: StateHandler = async (run) => {
+  const hasNoDemos = (await run.withFacts<Facts>().need("demos")).flat().length === 0;
   const winner = (await readRanked(run)).find(({ id }) => id !== BASELINE);
-  await select(run, winner, none && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
+  await select(run, winner, hasNoDemos && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
   return {};
 };
 
-export const HANDLERS = { Bootstrap: bootstrap, Select: choose };
+export const HANDLERS = { Bootstrap: bootstrap, Select: selectWinner };

@@ -1,4 +1,4 @@
-/** An iteration's calls to the student and the reflection model. */
+/** Makes a GEPA iteration's calls to the student and the reflection model. */
 import { uniq } from "es-toolkit";
 import { BudgetExhausted } from "../../base/errors.ts";
 import { withCaller } from "../../calls/caller.ts";
@@ -35,17 +35,22 @@ async function scoreMinibatch(run: Run, prompt: string, rows: Map<number, Row>):
     await run.record("exhausted#search", true);
     throw new BudgetExhausted("The cap leaves no room for another call.");
   }
-  return [...rows].flatMap(([index, row], at) => (scores[at] ? [{ index, row, score: scores[at] }] : []));
+  return [...rows].flatMap(([index, row], position) =>
+    scores[position] ? [{ index, row, score: scores[position] }] : [],
+  );
 }
 
 function maxLengthOf({ task }: Run, step: number): number | undefined {
   const settings = gepaSettingsOf(task);
   if (settings.name === "gepa") return undefined;
-  // 1.15 × 100 falls a rounding error short of 115.
+  // The 1e-6 corrects floating-point error: 1.15 × 100 gives slightly less than 115.
   return Math.floor(settings.maxLengthRatio * lengthOf(startingPrompts(task)[step] ?? "") + 1e-6);
 }
 
-/** For the iteration whose facts go under `round`. It throws `BudgetExhausted` at the cap, and gathers what the screen refuses. */
+/**
+ * The adapter for iteration number `round`. Its methods throw `BudgetExhausted` at the cap. `refused` collects the
+ * proposals that screening rejects.
+ */
 export function gepaAdapter(
   run: Run,
   train: Row[],
@@ -60,23 +65,28 @@ export function gepaAdapter(
     refused,
     rng: seededRng(task.seed, round),
 
-    async score(prompts, split, places) {
+    async score(prompts, split, rowIndexes) {
       const rows = new Map<number, Row>();
-      for (const place of uniq(places)) {
-        const [row] = split === "train" ? [train[place]] : await run.rows(split, place, place + 1);
-        if (row) rows.set(place, row);
+      for (const rowIndex of uniq(rowIndexes)) {
+        const [row] = split === "train" ? [train[rowIndex]] : await run.rows(split, rowIndex, rowIndex + 1);
+        if (row) rows.set(rowIndex, row);
       }
       lastScored = await scoreMinibatch(run, textOf(task, prompts), rows);
-      return places.flatMap((place) => lastScored.find(({ index }) => index === place)?.score.score ?? []);
+      return rowIndexes.flatMap((rowIndex) => lastScored.find(({ index }) => index === rowIndex)?.score.score ?? []);
     },
 
-    async reflect(prompts, at) {
-      const step = optimizedSteps(task)[at] ?? "";
+    async reflect(prompts, stepIndex) {
+      const step = optimizedSteps(task)[stepIndex] ?? "";
       const examples = (await examplesOf(run, lastScored)).flatMap((example) => seenBy(example, step) ?? []);
       if (examples.length === 0) return undefined;
 
-      const maxLength = maxLengthOf(run, at);
-      const mutation = { brief: describeTask(task, train, step), prompt: prompts[at] ?? "", examples, maxLength };
+      const maxLength = maxLengthOf(run, stepIndex);
+      const mutation = {
+        brief: describeTask(task, train, step),
+        prompt: prompts[stepIndex] ?? "",
+        examples,
+        maxLength,
+      };
       const known = pool.members.map((member) => textOf(task, member.prompts));
       const draft = await withReflector(run, (reflector) =>
         askForPrompt(reflector, {
@@ -89,7 +99,7 @@ export function gepaAdapter(
         }),
       );
       if (!draft) throw new BudgetExhausted("The cap leaves no room for another reflection.");
-      refused.push(...draft.refused.map((refusal) => (task.steps ? { ...refusal, step } : refusal)));
+      refused.push(...draft.refused.map((rejection) => (task.steps ? { ...rejection, step } : rejection)));
       return draft.prompt;
     },
   };

@@ -1,14 +1,17 @@
-/** The budget in metric calls, and the real calls that it can turn into. */
+/** Computes GEPA's budget in metric calls, and estimates the model calls that this budget leads to. */
 import type { SearchCalls, SearchSize } from "../optimizer.ts";
 import { MAX_FRUITLESS_IN_A_ROW } from "./iteration.ts";
 import { MERGE_ROWS } from "./merge.ts";
 import type { GepaSettings } from "./settings.ts";
 
 const PRESET_CANDIDATES = { light: 6, medium: 12, heavy: 18 };
-/** An assumption, for the forecast alone. */
-const USUAL_SHARE_ACCEPTED = 0.4;
+/** The assumed share of children that are accepted. Only the forecast uses it. */
+const TYPICAL_ACCEPTANCE_RATE = 0.4;
 
-/** DSPy sizes a preset as what MIPROv2 would spend: 5 rows a candidate, 35 a trial, and a full pass every fifth trial. */
+/**
+ * As in DSPy, a preset is what MIPROv2 would spend: 5 rows per candidate, 35 per trial, and all validation rows after
+ * every fifth trial.
+ */
 export function metricCallsOf({ metricCalls }: GepaSettings, { rows, steps }: SearchSize): number {
   if (typeof metricCalls === "number") return metricCalls;
   const candidates = PRESET_CANDIDATES[metricCalls];
@@ -17,23 +20,23 @@ export function metricCallsOf({ metricCalls }: GepaSettings, { rows, steps }: Se
   return 5 * candidates + 35 * trials + fullPasses * rows.validation;
 }
 
-export function gepaCalls(settings: GepaSettings, size: SearchSize, end: "low" | "typical" | "high"): SearchCalls {
+export function gepaCalls(settings: GepaSettings, size: SearchSize, scenario: "low" | "typical" | "high"): SearchCalls {
   const { minibatch } = settings;
   const { train, validation } = size.rows;
   const budget = metricCallsOf(settings, size);
-  const mostIterations = Math.ceil((budget - validation) / minibatch);
+  const maxIterations = Math.ceil((budget - validation) / minibatch);
   const calls = (pairs: number, reflectionCalls: number) => ({
     pairs,
     reflectionCalls,
     sequentialCalls: reflectionCalls,
   });
-  if (mostIterations <= 0) return calls(validation, 0);
+  if (maxIterations <= 0) return calls(validation, 0);
 
-  // The starting prompt stays alone, and its replies are stored. Every batch is perfect, or every proposal refused.
-  if (end === "low")
-    return calls(validation + Math.min(train, minibatch * Math.min(mostIterations, MAX_FRUITLESS_IN_A_ROW)), 0);
-  if (end === "typical")
-    return calls(budget, Math.ceil((budget - validation) / (2 * minibatch + USUAL_SHARE_ACCEPTED * validation)));
-  // An iteration that starts within the budget is finished, and each may ask twice.
-  return calls(budget - 1 + Math.max(2 * minibatch, MERGE_ROWS) + validation, 2 * mostIterations);
+  // In the low scenario no child is ever scored, and the starting prompt's stored replies are reused.
+  if (scenario === "low")
+    return calls(validation + Math.min(train, minibatch * Math.min(maxIterations, MAX_FRUITLESS_IN_A_ROW)), 0);
+  if (scenario === "typical")
+    return calls(budget, Math.ceil((budget - validation) / (2 * minibatch + TYPICAL_ACCEPTANCE_RATE * validation)));
+  // The last iteration may overrun the budget, and every iteration may need a second try at its proposal.
+  return calls(budget - 1 + Math.max(2 * minibatch, MERGE_ROWS) + validation, 2 * maxIterations);
 }

@@ -1,4 +1,4 @@
-/** GEPA (Agrawal et al., 2025), as gepa 0.1.4 runs it. docs/optimizers.md lists the departures. */
+/** GEPA (Agrawal et al., 2025), following the gepa 0.1.4 package. docs/optimizers.md lists the differences. */
 import type { Optimizer } from "../optimizer.ts";
 import { gepaCalls } from "./budget.ts";
 import { constrainedSettings, type GepaSettings, gepaSettings } from "./settings.ts";

@@ -1,11 +1,14 @@
-/** GEPA's Algorithm 1, an iteration at a time. Whoever calls it scores an accepted child and adds it to the pool. */
+/** One iteration of GEPA's Algorithm 1. The caller scores an accepted child and adds it to the pool. */
 
 import { childOf, findMerge, type Merge, mergeRows } from "./merge.ts";
 import { minibatchOf } from "./minibatch.ts";
 import { type Child, memberAt, type Pool, totalOf } from "./pool.ts";
 import type { Rng } from "./rng.ts";
 
-/** A refusal uses little of the budget and two reflection calls, so a model that is always refused would be paid hundreds of times. */
+/**
+ * The search stops after this many reflections in a row give no usable proposal. Each can cost two reflection calls but
+ * few metric calls, so the budget alone would allow hundreds of them.
+ */
 export const MAX_FRUITLESS_IN_A_ROW = 10;
 
 export interface Rules {
@@ -15,28 +18,30 @@ export interface Rules {
   trainRows: number;
 }
 
-/** What an iteration needs from outside. */
+/** The model calls and the randomness that an iteration needs. */
 export interface GepaAdapter {
   rng: Rng;
   score(prompts: readonly string[], split: "train" | "validation", rows: readonly number[]): Promise<number[]>;
-  /** A new prompt for one step, from how `prompts` did on the training rows just scored. There may be none. */
+  /** Proposes a new prompt for one step, from the training rows just scored. Returns undefined if none is usable. */
   reflect(prompts: readonly string[], step: number): Promise<string | undefined>;
 }
 
+/** These values are stored. "perfect": the minibatch had no error. "fruitless": there was no usable proposal. */
 export type IterationOutcome = "perfect" | "fruitless" | "rejected" | "accepted" | "mergeRejected" | "mergeAccepted";
 
-/** All that the search carries from one iteration to the next, but for the pool. */
+/** Everything that the search carries from one iteration to the next, except the pool. It is stored. */
 export interface GepaProgress {
   iterations: number;
-  /** They include the child's validation rows. */
+  /** The metric calls used so far, including those that will score `child` on the validation rows. */
   metricCalls: number;
   outcomes: Record<IterationOutcome, number>;
-  /** For each member and the child, the step to reflect on next. */
+  /** For each pool member, and for `child`, the index of the step to reflect on next. */
   nextSteps: number[];
   mergesDue: number;
   mergesTried: Merge[];
+  /** How many reflections in a row gave no usable proposal. */
   fruitlessInARow: number;
-  /** What the last iteration accepted. */
+  /** The child that the last iteration accepted, if any. */
   child?: Child;
 }
 
@@ -53,38 +58,47 @@ export const firstProgress = (validationRows: number): GepaProgress => ({
 export const isOver = (progress: GepaProgress, rules: Rules): boolean =>
   progress.metricCalls >= rules.metricCalls || progress.fruitlessInARow >= MAX_FRUITLESS_IN_A_ROW;
 
-type Turn = Partial<GepaProgress> & { outcome: IterationOutcome };
+type IterationResult = Partial<GepaProgress> & { outcome: IterationOutcome };
 
-async function mutate(progress: GepaProgress, pool: Pool, rules: Rules, world: GepaAdapter): Promise<Turn> {
-  const parent = world.rng.pick(pool.weights);
+async function mutate(
+  progress: GepaProgress,
+  pool: Pool,
+  rules: Rules,
+  adapter: GepaAdapter,
+): Promise<IterationResult> {
+  const parent = adapter.rng.pick(pool.weights);
   const { prompts } = memberAt(pool, parent);
-  const rows = minibatchOf(progress.iterations, rules.trainRows, rules.minibatch, world.rng);
-  const before = totalOf(await world.score(prompts, "train", rows));
+  const rows = minibatchOf(progress.iterations, rules.trainRows, rules.minibatch, adapter.rng);
+  const before = totalOf(await adapter.score(prompts, "train", rows));
   if (before >= rows.length) return { outcome: "perfect" };
 
   const step = progress.nextSteps[parent] ?? 0;
   const nextSteps = progress.nextSteps.with(parent, (step + 1) % prompts.length);
-  const prompt = await world.reflect(prompts, step);
+  const prompt = await adapter.reflect(prompts, step);
   if (prompt === undefined) return { outcome: "fruitless", nextSteps, fruitlessInARow: progress.fruitlessInARow + 1 };
 
   const child = { prompts: prompts.with(step, prompt), parents: [parent] };
-  const after = totalOf(await world.score(child.prompts, "train", rows));
+  const after = totalOf(await adapter.score(child.prompts, "train", rows));
   if (after <= before) return { outcome: "rejected", nextSteps, fruitlessInARow: 0 };
   const mergesDue = progress.mergesDue + Number(progress.outcomes.mergeAccepted < rules.merges);
   return { outcome: "accepted", nextSteps, fruitlessInARow: 0, mergesDue, child };
 }
 
-/** Only straight after an accepted mutation. A merge that is tested takes the iteration, accepted or not. */
-async function tryMerge(progress: GepaProgress, pool: Pool, world: GepaAdapter): Promise<Turn | undefined> {
+/** A merge is tried only right after an accepted mutation. Scoring it uses up the iteration, even if it is rejected. */
+async function tryMerge(
+  progress: GepaProgress,
+  pool: Pool,
+  adapter: GepaAdapter,
+): Promise<IterationResult | undefined> {
   if (progress.mergesDue === 0 || progress.child?.parents.length !== 1) return undefined;
-  const merge = findMerge(pool, progress.mergesTried, world.rng);
+  const merge = findMerge(pool, progress.mergesTried, adapter.rng);
   if (!merge) return undefined;
 
   const mergesTried = [...progress.mergesTried, merge];
   const child = childOf(pool, merge);
-  const rows = mergeRows(pool, merge.pair, world.rng);
+  const rows = mergeRows(pool, merge.pair, adapter.rng);
   const before = merge.pair.map((parent) => totalOf(rows.flatMap((row) => memberAt(pool, parent).scores[row] ?? [])));
-  const after = totalOf(await world.score(child.prompts, "validation", rows));
+  const after = totalOf(await adapter.score(child.prompts, "validation", rows));
   if (after < Math.max(...before)) return { outcome: "mergeRejected", mergesTried };
   return { outcome: "mergeAccepted", mergesTried, mergesDue: progress.mergesDue - 1, child };
 }
@@ -93,18 +107,19 @@ export async function iterate(
   progress: GepaProgress,
   pool: Pool,
   rules: Rules,
-  outside: GepaAdapter,
+  adapter: GepaAdapter,
 ): Promise<GepaProgress> {
   let { metricCalls } = progress;
-  const world: GepaAdapter = {
-    ...outside,
+  const countingAdapter: GepaAdapter = {
+    ...adapter,
     score(prompts, split, rows) {
       metricCalls += rows.length;
-      return outside.score(prompts, split, rows);
+      return adapter.score(prompts, split, rows);
     },
   };
-  const turn = (await tryMerge(progress, pool, world)) ?? (await mutate(progress, pool, rules, world));
-  const { outcome, child, nextSteps = progress.nextSteps, ...changes } = turn;
+  const result =
+    (await tryMerge(progress, pool, countingAdapter)) ?? (await mutate(progress, pool, rules, countingAdapter));
+  const { outcome, child, nextSteps = progress.nextSteps, ...changes } = result;
   return {
     ...progress,
     ...changes,

@@ -1,10 +1,15 @@
 import { range } from "es-toolkit";
 import type { Rng } from "./rng.ts";
 
-/** An epoch is one shuffle of the training rows. Its last batch is filled up from the end backwards, so it can repeat a row. */
-export function minibatchOf(iteration: number, rows: number, size: number, chance: Rng): number[] {
-  const batches = Math.ceil(rows / size);
-  const order = chance.order(rows, Math.floor(iteration / batches));
+/**
+ * The row indexes of an iteration's minibatch. Each epoch shuffles the training rows once. A short last minibatch is
+ * padded with rows from the end of that order, so it can repeat a row.
+ */
+export function minibatchOf(iteration: number, rowCount: number, size: number, rng: Rng): number[] {
+  const batches = Math.ceil(rowCount / size);
+  const order = rng.order(rowCount, Math.floor(iteration / batches));
   const start = (iteration % batches) * size;
-  return range(start, start + size).flatMap((at) => order[at < rows ? at : rows - 1 - (at % rows)] ?? []);
+  return range(start, start + size).flatMap(
+    (index) => order[index < rowCount ? index : rowCount - 1 - (index % rowCount)] ?? [],
+  );
 }

@@ -1,4 +1,4 @@
-/** Only accepted children are among a run's candidates, so the result says what became of the other iterations. */
+/** Notes for the result on how GEPA's iterations ended, because its list of candidates shows only accepted children. */
 import { count } from "../../base/format.ts";
 import { type GepaProgress, type IterationOutcome, MAX_FRUITLESS_IN_A_ROW, type Rules } from "./iteration.ts";
 
@@ -11,15 +11,18 @@ const OUTCOMES: [IterationOutcome, string][] = [
   ["fruitless", "no usable proposal"],
 ];
 
-export function notesOf({ iterations, metricCalls, outcomes, fruitlessInARow }: GepaProgress, rules: Rules): string[] {
+export function notesOf(
+  { iterations, metricCalls, outcomes, fruitlessInARow: unusableInARow }: GepaProgress,
+  rules: Rules,
+): string[] {
   if (iterations === 0 && metricCalls >= rules.metricCalls)
     return [`Scoring the starting prompt used all of GEPA's budget. Raise metricCalls well above ${metricCalls}.`];
   if (iterations === 0) return [];
   const tally = OUTCOMES.flatMap(([outcome, name]) => (outcomes[outcome] > 0 ? `${name}: ${outcomes[outcome]}` : []));
   return [
     `GEPA used ${metricCalls} metric calls, on a budget of ${rules.metricCalls}, in ${count(iterations, "iteration")} (${tally.join("; ")}).`,
-    ...(fruitlessInARow >= MAX_FRUITLESS_IN_A_ROW
-      ? [`It stopped when ${fruitlessInARow} reflections in a row gave no usable proposal.`]
+    ...(unusableInARow >= MAX_FRUITLESS_IN_A_ROW
+      ? [`It stopped when ${unusableInARow} reflections in a row gave no usable proposal.`]
       : []),
   ];
 }

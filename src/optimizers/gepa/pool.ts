@@ -1,65 +1,68 @@
-/** GEPA §3.1: the candidates that were accepted, and which of them may be parents. Members are known by their place. */
+/** GEPA §3.1: the accepted candidates, and which of them may be parents. Members are identified by their index. */
 import { range, sortBy, sum } from "es-toolkit";
 import { type ScoreValue, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
 
 export interface Child {
-  /** One for each optimized step. */
+  /** One prompt for each optimized step. */
   prompts: string[];
   parents: number[];
 }
 
 export interface Member extends Child {
-  /** On each validation row. */
+  /** One score for each validation row. */
   scores: number[];
   overall: number;
 }
 
 export interface Pool {
   members: readonly Member[];
-  /** The possible parents, each with the number of rows that it leads. */
+  /** Maps each possible parent's index to the number of rows on which it has the best score. */
   weights: ReadonlyMap<number, number>;
 }
 
-/** So that equal scores tie whatever the order of their sum. */
+/** Rounds away floating-point error, so that equal sums tie whatever the order of addition. */
 const rounded = (score: number): number => Math.round(score * 1e9) / 1e9;
 
 export const totalOf = (scores: readonly number[]): number => rounded(sum(scores));
 
-export const memberOf = (child: Child, marks: readonly ScoreValue[]): Member => ({
+export const memberOf = (child: Child, rowScores: readonly ScoreValue[]): Member => ({
   ...child,
-  scores: marks.map(scoreIn),
-  overall: rounded(scoreOfRows(marks)),
+  scores: rowScores.map(scoreIn),
+  overall: rounded(scoreOfRows(rowScores)),
 });
 
-export function memberAt({ members }: Pick<Pool, "members">, place: number): Member {
-  const member = members[place];
-  if (!member) throw new RangeError(`The pool has no member ${place}.`);
+export function memberAt({ members }: Pick<Pool, "members">, index: number): Member {
+  const member = members[index];
+  if (!member) throw new RangeError(`The pool has no member ${index}.`);
   return member;
 }
 
-/** For each validation row, the members with its best score. A row that all fail has them all. */
+/** For each validation row, the members that have the best score on it. If every member fails a row, all are listed. */
 export function frontsOf(members: readonly Member[]): number[][] {
   return range(members[0]?.scores.length ?? 0).map((row) => {
     const scores = members.map((member) => rounded(member.scores[row] ?? 0));
     const best = scores.reduce((a, b) => Math.max(a, b));
-    return range(members.length).filter((place) => scores[place] === best);
+    return range(members.length).filter((index) => scores[index] === best);
   });
 }
 
-/** From the weakest up, a member is dropped when others that remain lead every row that it leads. No single one need beat it. */
+/**
+ * Drops dominated members, weakest first, and weights the rest. A member is dominated if, on every row where it has the
+ * best score, some remaining member has that score too. That can be a different member for each row.
+ */
 function weightsOf(members: readonly Member[]): Map<number, number> {
-  const led = new Map<number, { leaders: number }[]>();
+  const rowsLedBy = new Map<number, { leaders: number }[]>();
   for (const front of frontsOf(members)) {
     const row = { leaders: front.length };
-    for (const place of front) {
-      const rows = led.get(place) ?? [];
+    for (const index of front) {
+      const rows = rowsLedBy.get(index) ?? [];
       rows.push(row);
-      led.set(place, rows);
+      rowsLedBy.set(index, rows);
     }
   }
   const weights = new Map<number, number>();
-  for (const [place, rows] of sortBy([...led], [([place]) => memberAt({ members }, place).overall])) {
-    if (rows.some((row) => row.leaders === 1)) weights.set(place, rows.length);
+  for (const [index, rows] of sortBy([...rowsLedBy], [([index]) => memberAt({ members }, index).overall])) {
+    if (rows.some((row) => row.leaders === 1)) weights.set(index, rows.length);
     else for (const row of rows) row.leaders--;
   }
   return weights;
@@ -67,6 +70,8 @@ function weightsOf(members: readonly Member[]): Map<number, number> {
 
 export const poolOf = (members: readonly Member[]): Pool => ({ members, weights: weightsOf(members) });
 
-/** The earliest wins a tie, so the starting prompt does. */
+/**
+ * The index of the best member. The earliest member wins a tie, so the starting prompt is never replaced by an equal.
+ */
 export const bestOf = ({ members }: Pool): number =>
-  members.reduce((best, { overall }, place) => (overall > memberAt({ members }, best).overall ? place : best), 0);
+  members.reduce((best, { overall }, index) => (overall > memberAt({ members }, best).overall ? index : best), 0);

@@ -13,11 +13,11 @@ export const gepaSettings = z.strictObject({
   minibatch: intBetween(1, 50).default(3).describe("Training rows in an iteration."),
   merges: intBetween(0, 100)
     .default(5)
-    .describe("No more merges fall due once this many are accepted. 0 turns merging off."),
+    .describe("No more merges are scheduled once this many are accepted. 0 turns merging off."),
   samples,
 });
 
-/** The ESPO paper's Table 2. */
+/** The length-limited GEPA from Table 2 of the ESPO paper. */
 export const constrainedSettings = gepaSettings.extend({
   name: z.literal("gepa-constrained").describe("GEPA, with a limit on length."),
   maxLengthRatio: z
@@ -28,8 +28,8 @@ export const constrainedSettings = gepaSettings.extend({
     .describe("A step's prompt may have this many times the characters of its starting prompt."),
 });
 
-const eitherSettings = z.discriminatedUnion("name", [gepaSettings, constrainedSettings]);
+const anyGepaSettings = z.discriminatedUnion("name", [gepaSettings, constrainedSettings]);
 
-export type GepaSettings = z.infer<typeof eitherSettings>;
+export type GepaSettings = z.infer<typeof anyGepaSettings>;
 
-export const gepaSettingsOf = ({ optimizer }: { optimizer: unknown }): GepaSettings => eitherSettings.parse(optimizer);
+export const gepaSettingsOf = ({ optimizer }: { optimizer: unknown }): GepaSettings => anyGepaSettings.parse(optimizer);

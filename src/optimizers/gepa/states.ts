@@ -1,6 +1,7 @@
 /**
- * An execution's history holds 25,000 events, and a budget can pay for more iterations than that. So one invocation
- * iterates for as long as it can, and goes back to the workflow for two reasons only, each of which has a bound.
+ * GEPA's handlers. An execution's history holds only 25,000 events, too few for one state per iteration. So `evolve`
+ * runs many iterations in one invocation. Until the search ends, it returns to the workflow only to have a child scored
+ * or because time is short, and both happen a bounded number of times.
  */
 import pLimit from "p-limit";
 import { BudgetExhausted, OutOfTime } from "../../base/errors.ts";
@@ -19,10 +20,13 @@ import { bestOf } from "./pool.ts";
 import { gepaSettingsOf } from "./settings.ts";
 import { idOf, newestPlace, readGepaProgress, readPool, saveProgress, withNewcomer } from "./stored.ts";
 
-/** The first reason: to have a Distributed Map score a child. Later children than these are scored in this step. */
+/** A Distributed Map scores this many accepted children. The `evolve` handler scores any later ones itself. */
 export const MAX_CHILDREN_IN_MAPS = 100;
-/** The second: time. A Lambda has 15 minutes, so this happens once in five at most, for the week that an execution may last. */
-const MIN_TIME_FOR_AN_ITERATION_MS = 600_000;
+/**
+ * With less time left than this, `evolve` returns to the workflow. A Lambda has 15 minutes, so that happens at most
+ * once every five minutes, and an execution lasts at most a week.
+ */
+const MIN_TIME_PER_ITERATION_MS = 600_000;
 
 export type NextMove = "evolve" | "score" | "select";
 
@@ -39,12 +43,12 @@ function planEvaluation(run: Run, progress: GepaProgress): Promise<EvaluationPla
   return run.record(`wave#${progress.iterations}`, { label, split: "validation", candidates: [id], rows });
 }
 
-/** The same shards in as many workers as the Map would give them. */
-async function scoreHere(run: Run, plan: EvaluationPlan): Promise<void> {
+/** Scores the plan inside this handler, with the same shards and number of workers that the Map would use. */
+async function scoreInProcess(run: Run, plan: EvaluationPlan): Promise<void> {
   const limit = pLimit(workersFor(run).workers);
   const shards = await missingShards(run, plan);
-  const ends = await Promise.allSettled(shards.map((shard) => limit(() => scoreShard(run, shard))));
-  for (const end of ends) if (end.status === "rejected") throw end.reason;
+  const results = await Promise.allSettled(shards.map((shard) => limit(() => scoreShard(run, shard))));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
   await collectScores(run, plan);
 }
 
@@ -52,37 +56,38 @@ async function evolve(run: Run, { round }: StateInput): Promise<StateOutput & { 
   const { ports } = run;
   const rules = rulesOf(run);
   let progress = await readGepaProgress(run, round);
-  const go = (next: NextMove) => ({ round: progress.iterations, next });
-  if (await run.exhausted("reflection", "search")) return go("select");
+  const goTo = (next: NextMove) => ({ round: progress.iterations, next });
+  if (await run.exhausted("reflection", "search")) return goTo("select");
 
   let pool = await readPool(run, progress);
   const train = await run.rows("train");
-  const began = progress.iterations;
+  const iterationsAtStart = progress.iterations;
   ports.report({ type: "phase", phase: `Evolving: ${progress.metricCalls} of ${rules.metricCalls} metric calls used` });
   try {
     for (;;) {
       ports.signal.throwIfAborted();
-      const grown = await withNewcomer(run, progress, pool);
-      if (!grown) {
-        if (await run.exhausted("search")) return go("select");
+      const updatedPool = await withNewcomer(run, progress, pool);
+      if (!updatedPool) {
+        if (await run.exhausted("search")) return goTo("select");
         const plan = await planEvaluation(run, progress);
-        if (newestPlace(progress) <= MAX_CHILDREN_IN_MAPS) return go("score");
-        await scoreHere(run, plan);
+        if (newestPlace(progress) <= MAX_CHILDREN_IN_MAPS) return goTo("score");
+        await scoreInProcess(run, plan);
         continue;
       }
-      pool = grown;
-      if (isOver(progress, rules)) return go("select");
-      // Iterations on stored replies make no call, so nothing else would tell them the time.
-      if (progress.iterations > began && ports.deadline - ports.now() < MIN_TIME_FOR_AN_ITERATION_MS)
-        return go("evolve");
-      const world = gepaAdapter(run, train, pool, progress.iterations + 1);
-      const next = await iterate(progress, pool, rules, world);
-      progress = await saveProgress(run, { ...next, refused: world.refused });
+      pool = updatedPool;
+      if (isOver(progress, rules)) return goTo("select");
+      // Check the deadline here, because an iteration that only replays stored replies makes no call that would.
+      if (progress.iterations > iterationsAtStart && ports.deadline - ports.now() < MIN_TIME_PER_ITERATION_MS)
+        return goTo("evolve");
+      const adapter = gepaAdapter(run, train, pool, progress.iterations + 1);
+      const next = await iterate(progress, pool, rules, adapter);
+      progress = await saveProgress(run, { ...next, refused: adapter.refused });
     }
   } catch (error) {
-    if (error instanceof BudgetExhausted) return go("select");
-    // The workflow retries a step that got nowhere only so often, which ends a run whose provider never answers.
-    if (error instanceof OutOfTime && progress.iterations > began) return go("evolve");
+    if (error instanceof BudgetExhausted) return goTo("select");
+    // If no iteration finished, rethrow. The workflow limits its retries, so a provider that never answers ends the
+    // run.
+    if (error instanceof OutOfTime && progress.iterations > iterationsAtStart) return goTo("evolve");
     throw error;
   }
 }

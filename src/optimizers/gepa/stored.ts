@@ -1,4 +1,4 @@
-/** The search in the store: one small record for each iteration, and one for each member of the pool. */
+/** Stores GEPA's state: one small record for each iteration, and one for each member of the pool. */
 import { sortBy } from "es-toolkit";
 import type { RejectedProposal } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
@@ -10,17 +10,18 @@ import { type Child, type Member, memberOf, type Pool, poolOf } from "./pool.ts"
 import { startingPrompts, textOf } from "./texts.ts";
 
 type StoredProgress = GepaProgress & { refused?: RejectedProposal[] };
+/** `place` is the stored name for the member's index in the pool. */
 type StoredMember = Member & { place: number };
 type GepaFacts = Record<`gepa#${number}`, StoredProgress> & Record<`gepa-member#${number}`, StoredMember>;
 
-export const idOf = (place: number): string => `c${place}`;
+export const idOf = (index: number): string => `c${index}`;
 
-/** The place in the pool of the last child accepted. */
+/** The pool index of the most recently accepted child, or 0 (the starting prompt) if there is none. */
 export const newestPlace = ({ nextSteps }: GepaProgress): number => nextSteps.length - 1;
 
-/** Tells the rest of the run what an iteration made. The next one starts only after this. */
+/** Records an iteration's child and rejected proposals for the rest of the run, before the next iteration starts. */
 async function publish(run: Run, progress: StoredProgress): Promise<GepaProgress> {
-  const { refused = [], ...rest } = progress;
+  const { refused = [], ...withoutRejections } = progress;
   const { child, iterations: round } = progress;
   const candidates = (child ? [child] : []).map(({ prompts, parents }) => ({
     id: idOf(newestPlace(progress)),
@@ -30,15 +31,15 @@ async function publish(run: Run, progress: StoredProgress): Promise<GepaProgress
     round,
   }));
   if (child || refused.length > 0) await run.record(`generation#${round}`, { candidates, refused });
-  return rest;
+  return withoutRejections;
 }
 
-/** Returns what stands, which is another's if the step ran twice at once. */
+/** Returns the progress that is stored. If this handler ran twice at once, that may be the other invocation's. */
 export async function saveProgress(run: Run, progress: StoredProgress): Promise<GepaProgress> {
   return publish(run, await run.withFacts<GepaFacts>().record(`gepa#${progress.iterations}`, progress));
 }
 
-/** The last iteration stored, which is `from` or a later one. Strides double and then halve, so a resume takes few reads. */
+/** Finds the latest stored iteration, searching up from `from`. The stride doubles and then halves, to save reads. */
 export async function readGepaProgress(run: Run, from: number): Promise<GepaProgress> {
   const find = (iterations: number) => run.withFacts<GepaFacts>().find(`gepa#${iterations}`);
   let last: StoredProgress = (from > 0 && (await find(from))) || firstProgress(run.snapshot.rows.validation);
@@ -52,17 +53,19 @@ export async function readGepaProgress(run: Run, from: number): Promise<GepaProg
 
 export async function readPool(run: Run, progress: GepaProgress): Promise<Pool> {
   const stored = await run.ports.records.query<StoredMember>(runPartition(run.ref.runId), "gepa-member#");
-  const members = stored.map(({ value }) => value).filter(({ place }) => place <= newestPlace(progress));
+  const members = stored.map(({ value }) => value).filter((member) => member.place <= newestPlace(progress));
   return poolOf(sortBy(members, ["place"]));
 }
 
-/** The pool with the candidate that waits for its validation scores, if one does. Nothing while it lacks any. */
+/** Adds the newest candidate to the pool, if it is missing. Returns undefined if it still lacks validation scores. */
 export async function withNewcomer(run: Run, progress: GepaProgress, pool: Pool): Promise<Pool | undefined> {
-  const place = newestPlace(progress);
-  if (place < pool.members.length) return pool;
-  const scores = await readCompleteScores(run, "validation", idOf(place));
+  const index = newestPlace(progress);
+  if (index < pool.members.length) return pool;
+  const scores = await readCompleteScores(run, "validation", idOf(index));
   if (!scores) return undefined;
   const child: Child = progress.child ?? { prompts: startingPrompts(run.task), parents: [] };
-  const member = await run.withFacts<GepaFacts>().record(`gepa-member#${place}`, { ...memberOf(child, scores), place });
+  const member = await run
+    .withFacts<GepaFacts>()
+    .record(`gepa-member#${index}`, { ...memberOf(child, scores), place: index });
   return poolOf([...pool.members, member]);
 }

@@ -1,4 +1,4 @@
-/** GEPA holds a candidate as one prompt for each optimized step. The rest of the run holds it as one text. */
+/** Converts between GEPA's form of a candidate (one prompt per optimized step) and the run's form (a single text). */
 import { optimizedSteps, promptOf, withPrompt } from "../../task/program.ts";
 import type { Task } from "../../task/task.ts";
 
@@ -6,4 +6,4 @@ export const startingPrompts = (task: Task): string[] =>
   optimizedSteps(task).map((step) => promptOf(task, task.prompt, step));
 
 export const textOf = (task: Task, prompts: readonly string[]): string =>
-  optimizedSteps(task).reduce((text, step, at) => withPrompt(task, text, step, prompts[at] ?? ""), task.prompt);
+  optimizedSteps(task).reduce((text, step, index) => withPrompt(task, text, step, prompts[index] ?? ""), task.prompt);

@@ -1,4 +1,4 @@
-/** What MIPRO learns before it proposes: a summary of the training rows, and what each step is for. */
+/** Has the reflection model write the background for MIPRO's proposals: a summary of the rows, and each step's job. */
 import { chunk } from "es-toolkit";
 import { z } from "zod";
 import type { Demo } from "../../demos/text.ts";
@@ -26,7 +26,7 @@ const SCHEMA = {
   additionalProperties: false,
 };
 
-/** Empty when the reply cannot be used: a proposal can do without. */
+/** Returns an empty string if the reply is unusable, because a proposal can be written without notes. */
 function askForNotes(reflector: Reflector, id: string, request: (roomTokens: number) => string): Promise<string> {
   return withinContext(reflector, async (roomTokens) => {
     const text = sections(request(roomTokens), 'Reply with JSON only, with your answer in its "notes" field.');
@@ -46,29 +46,29 @@ function showRow(row: Row, maxTokens: number): string {
 
 export async function summarizeRows(reflector: Reflector, rows: readonly Row[]): Promise<string> {
   let notes = "";
-  let empty = 0;
-  for (const [number, batch] of chunk(rows, ROWS_IN_A_BATCH).slice(0, MAX_BATCHES).entries()) {
-    const added = await askForNotes(reflector, `mipro/rows/${number}`, (room) =>
+  let emptyBatches = 0;
+  for (const [batchIndex, batch] of chunk(rows, ROWS_IN_A_BATCH).slice(0, MAX_BATCHES).entries()) {
+    const added = await askForNotes(reflector, `mipro/rows/${batchIndex}`, (roomTokens) =>
       sections(
-        showNotes("earlier_notes", notes, room / 4),
-        ...batch.map((row) => showRow(row, Math.min(MAX_ROW_TOKENS, room / 2 / batch.length))),
+        showNotes("earlier_notes", notes, roomTokens / 4),
+        ...batch.map((row) => showRow(row, Math.min(MAX_ROW_TOKENS, roomTokens / 2 / batch.length))),
         "These are rows of one data set. Note what holds for most of them: the subjects, the style and length of the inputs, the form of the answers, and the task that they seem to serve.",
         notes !== "" && "Give only what the earlier notes lack, or an empty string if they lack nothing.",
       ),
     );
     notes = sections(notes, added);
-    if (added === "" && ++empty === MAX_EMPTY_BATCHES) break;
+    if (added === "" && ++emptyBatches === MAX_EMPTY_BATCHES) break;
   }
   if (notes === "") return "";
-  return askForNotes(reflector, "mipro/summary", (room) =>
+  return askForNotes(reflector, "mipro/summary", (roomTokens) =>
     sections(
-      showNotes("earlier_notes", notes, room / 2),
+      showNotes("earlier_notes", notes, roomTokens / 2),
       "These are notes on a data set. Give what matters most in them, in two or three sentences.",
     ),
   );
 }
 
-/** Where DSPy shows the program's source code. */
+/** Describes the program's steps. DSPy shows the program's source code instead. */
 export function showProgram(task: Task, roomTokens: number): string {
   const steps = stepsOf(task);
   const shown = steps.map(({ name, input }) =>
@@ -77,8 +77,9 @@ export function showProgram(task: Task, roomTokens: number): string {
       input !== undefined && `Its input is:\n${input}`,
     ),
   );
-  const how = "The steps run in order. A step's name in double braces stands for its reply. The last reply is scored.";
-  return showPrompt("program", sections(steps.length > 1 && how, ...shown));
+  const explanation =
+    "The steps run in order. A step's name in double braces stands for its reply. The last reply is scored.";
+  return showPrompt("program", sections(steps.length > 1 && explanation, ...shown));
 }
 
 export function showSolved(demos: readonly Demo[], roomTokens: number): string | false {
@@ -87,10 +88,10 @@ export function showSolved(demos: readonly Demo[], roomTokens: number): string |
 }
 
 export const describeStep = (reflector: Reflector, task: Task, step: string, demos: readonly Demo[]) =>
-  askForNotes(reflector, `mipro/step/${step}`, (room) =>
+  askForNotes(reflector, `mipro/step/${step}`, (roomTokens) =>
     sections(
-      showProgram(task, room / 2),
-      showSolved(demos, room / 4),
+      showProgram(task, roomTokens / 2),
+      showSolved(demos, roomTokens / 4),
       `Say in a few sentences what task this program solves and how, and what the step "${step}" must contribute.`,
     ),
   );

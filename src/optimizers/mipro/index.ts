@@ -12,13 +12,13 @@ import {
   TRIALS_TO_A_FULL_PASS,
 } from "./settings.ts";
 
-/** A request for each batch of rows, one for their summary, and one for each step. */
+/** Counts the requests in grounding.ts: one for each batch of rows, one for their summary, and one for each step. */
 const requestsForNotes = ({ rows, steps }: SearchSize): number =>
   Math.min(MAX_BATCHES, Math.ceil(rows.train / ROWS_IN_A_BATCH)) + 1 + steps;
 
-const rowsTried = (settings: MiproSettings, { rows, steps }: SearchSize, end: "typical" | "high"): number =>
+const rowsTried = (settings: MiproSettings, { rows, steps }: SearchSize, scenario: "typical" | "high"): number =>
   sumBy(range(sizeOf(settings, steps, rows.validation).demoSets), (set) =>
-    triedRows(demoOrder(settings, set, 0, 0).bootstrapped, rows.train, end),
+    triedRows(demoOrder(settings, set, 0, 0).bootstrapped, rows.train, scenario),
   );
 
 export const mipro: Optimizer<MiproSettings> = {
@@ -26,7 +26,7 @@ export const mipro: Optimizer<MiproSettings> = {
   names: ["mipro"],
   settings: miproSettings,
   searchRows,
-  addedCost: (settings, task, rows, end) => expectedCostOfDemos(task, rows, settings, end),
+  addedCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
 
   async handlers() {
     const [{ bootstrap, propose }, { next, choose }] = await Promise.all([
@@ -42,18 +42,18 @@ export const mipro: Optimizer<MiproSettings> = {
     return { pairs, addedPairs, requests: requestsForNotes(size) + 1 };
   },
 
-  // At the low end there is nothing new to try. At the high end no two trials are alike.
-  calls(settings, { rows, steps }, end) {
+  // In the low scenario no trial has a new prompt to score. In the high scenario every trial has one.
+  calls(settings, { rows, steps }, scenario) {
     const size = sizeOf(settings, steps, rows.validation);
     const proposals = steps * (size.instructions - 1);
-    // Requests for notes are left out at the low end: they may be far smaller than any that the forecast prices.
-    if (end === "low") return { pairs: size.rows, reflectionCalls: proposals, sequentialCalls: steps };
-    const notes = requestsForNotes({ rows, steps });
-    const tried = rowsTried(settings, { rows, steps }, end);
+    // The low scenario omits requests for notes, because they may be far smaller than the forecast assumes.
+    if (scenario === "low") return { pairs: size.rows, reflectionCalls: proposals, sequentialCalls: steps };
+    const noteRequests = requestsForNotes({ rows, steps });
+    const tried = rowsTried(settings, { rows, steps }, scenario);
     const programs = (size.instructions * (size.zeroShot ? 1 : size.demoSets)) ** steps;
-    // Random trials repeat one another this often.
+    // The expected number of distinct new programs, if each trial picks one at random.
     const distinct = Math.ceil((programs - 1) * -Math.expm1(size.trials * Math.log1p(-1 / programs)));
-    const trials = Math.min(size.trials, end === "high" ? size.trials : distinct);
+    const trials = Math.min(size.trials, scenario === "high" ? size.trials : distinct);
     const fullPasses = Math.ceil(size.trials / TRIALS_TO_A_FULL_PASS);
     const scored = size.minibatches
       ? size.trials * MINIBATCH_ROWS + fullPasses * (size.rows - MINIBATCH_ROWS)
@@ -66,7 +66,12 @@ export const mipro: Optimizer<MiproSettings> = {
       directPairs,
       scorings: 2 + trials + (size.minibatches ? fullPasses : 0),
     };
-    if (end === "typical") return { ...calls, reflectionCalls: notes + proposals, sequentialCalls: notes + steps };
-    return { ...calls, reflectionCalls: notes + 2 * proposals, sequentialCalls: notes + steps + proposals };
+    if (scenario === "typical")
+      return { ...calls, reflectionCalls: noteRequests + proposals, sequentialCalls: noteRequests + steps };
+    return {
+      ...calls,
+      reflectionCalls: noteRequests + 2 * proposals,
+      sequentialCalls: noteRequests + steps + proposals,
+    };
   },
 };

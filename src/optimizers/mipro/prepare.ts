@@ -1,4 +1,7 @@
-/** MIPRO's first two phases. Each is a loop that counts in `round`, and leaves it at 0. */
+/**
+ * MIPRO's first two phases: collecting demo sets and proposing instructions. Each is a workflow loop that uses `round`
+ * as its counter, and resets it to 0 at the end.
+ */
 import { range } from "es-toolkit";
 import { seededRandom, shuffled } from "../../base/random.ts";
 import { collectDemos, readPoolRows } from "../../demos/collect.ts";
@@ -29,9 +32,9 @@ export const readDemoSets = (run: Run): Promise<DemoSet[]> =>
   Promise.all(range(sizeOfRun(run).demoSets).map((set) => run.withFacts<Facts>().need(`demos#${set}`)));
 
 export const readProposals = (run: Run): Promise<Proposals[]> =>
-  Promise.all(openSteps(run.task).map((_, at) => run.withFacts<Facts>().need(`instructions#${at}`)));
+  Promise.all(openSteps(run.task).map((_, stepIndex) => run.withFacts<Facts>().need(`instructions#${stepIndex}`)));
 
-const after = (round: number, rounds: number): StateOutput =>
+const advanceLoop = (round: number, rounds: number): StateOutput =>
   round + 1 < rounds ? { round: round + 1, more: true } : { round: 0, more: false };
 
 export const bootstrap: StateHandler = async (run, { round }) => {
@@ -42,40 +45,43 @@ export const bootstrap: StateHandler = async (run, { round }) => {
     const rows = await readPoolRows(run);
     return collectDemos(run, rows, settings, demoOrder(settings, round, rows.length, run.task.seed), `set-${round}`);
   });
-  const output = after(round, demoSets);
+  const output = advanceLoop(round, demoSets);
   if (!output.more && !zeroShot) await run.record("addedCost", costOfDemos(run.task, await readDemoSets(run)));
   return output;
 };
 
-async function proposeFor(run: Run, at: number): Promise<Proposals> {
+async function proposeFor(run: Run, stepIndex: number): Promise<Proposals> {
   if (await run.exhausted("search")) return { instructions: [], refused: [] };
   const [rows, sets] = await Promise.all([readPoolRows(run), readDemoSets(run)]);
   const task = { ...run.task, prompt: withDemos(run.task, []) };
-  const step = openSteps(task)[at] as OpenStep;
+  const step = openSteps(task)[stepIndex] as OpenStep;
   const summary = await run.withFacts<Facts>().once("summary", async () => {
     run.ports.report({ type: "phase", phase: "Summarizing the training rows" });
     return (await withReflector(run, (reflector) => summarizeRows(reflector, rows))) ?? "";
   });
   const purpose =
-    (await withReflector(run, (reflector) => describeStep(reflector, task, step.name, demosShown(sets, 0, at)))) ?? "";
+    (await withReflector(run, (reflector) =>
+      describeStep(reflector, task, step.name, demosShown(sets, 0, stepIndex)),
+    )) ?? "";
 
-  // With no temperature to vary the proposals, no tip comes twice before each has come once.
+  // Tips vary the proposals, as the model may have no temperature. Every tip is used once before any is repeated.
   const tips = shuffled(TIPS, seededRandom(task.seed, "tips", step.name));
   return proposeInstructions(run, rows, {
     step: step.name,
     round: 0,
     operator: "mipro",
     known: [step.instruction],
-    requests: range(1, sizeOfRun(run).instructions).map((number) => {
-      const [demos, tip] = [demosShown(sets, number, at), tips[number % tips.length] ?? ""];
-      return (brief, room) => miproRequest({ task, step, summary, purpose, demos, tip }, brief, room);
+    requests: range(1, sizeOfRun(run).instructions).map((proposalIndex) => {
+      const [demos, tip] = [demosShown(sets, proposalIndex, stepIndex), tips[proposalIndex % tips.length] ?? ""];
+      return (taskDescription, roomTokens) =>
+        miproRequest({ task, step, summary, purpose, demos, tip }, taskDescription, roomTokens);
     }),
   });
 }
 
 export const propose: StateHandler = async (run, { round }) => {
   await run.withFacts<Facts>().once(`instructions#${round}`, () => proposeFor(run, round));
-  const output = after(round, openSteps(run.task).length);
+  const output = advanceLoop(round, openSteps(run.task).length);
   if (output.more) return output;
   const refused = (await readProposals(run)).flatMap((proposals) => proposals.refused);
   await run.record("generation#0", { candidates: [], refused });

@@ -5,7 +5,7 @@ import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { Task } from "../../task/task.ts";
 import { showNotes, showProgram, showSolved } from "./grounding.ts";
 
-/** DSPy's six kinds of tip. The first is none. */
+/** DSPy's six kinds of tip. The first is "no tip". */
 export const TIPS = [
   "",
   "Feel free to try something unexpected.",
@@ -16,7 +16,7 @@ export const TIPS = [
 ];
 
 export interface Grounds {
-  /** With no demos in its prompt. */
+  /** The task, with any demos removed from its prompt. */
   task: Task;
   step: OpenStep;
   summary: string;
@@ -27,17 +27,17 @@ export interface Grounds {
 
 export function miproRequest(
   { task, step, summary, purpose, demos, tip }: Grounds,
-  brief: TaskDescription,
-  room: number,
+  taskDescription: TaskDescription,
+  roomTokens: number,
 ) {
   return proposalRequest({
-    brief,
+    brief: taskDescription,
     prompt: step.instruction,
     evidence: [
-      showNotes("about_the_data", summary, room / 10),
-      task.steps && showProgram(task, room / 5),
-      showNotes("about_the_step", purpose, room / 10),
-      showSolved(demos, room / 4),
+      showNotes("about_the_data", summary, roomTokens / 10),
+      task.steps && showProgram(task, roomTokens / 5),
+      showNotes("about_the_step", purpose, roomTokens / 10),
+      showSolved(demos, roomTokens / 4),
     ].filter((part) => typeof part === "string"),
     instruction: `Use what you now know of the task to write a better prompt than the current one. ${tip}`.trim(),
   });

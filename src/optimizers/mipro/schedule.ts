@@ -1,29 +1,30 @@
-/** Whether a trial or a full pass comes next. */
+/** Decides whether MIPRO next runs a trial, runs a full pass, or stops. */
 import { groupBy, maxBy, meanBy } from "es-toolkit";
 import { type Size, TRIALS_TO_A_FULL_PASS } from "./settings.ts";
 import type { Observation } from "./tpe.ts";
 
 export interface Trial extends Observation {
   candidate: string;
-  /** A full pass scores the starting prompt, or a candidate that earlier trials met, on all the rows. */
+  /** A full pass scores the starting prompt, or a candidate from an earlier trial, on all of the search's rows. */
   kind: "trial" | "full-pass";
 }
 
 export type Move = { kind: "trial"; number: number } | { kind: "full-pass"; of: Trial } | { kind: "end" };
 
-/** The best by its mean over minibatches, of those that have had no full pass. */
+/** Among the candidates that have had no full pass, finds the one with the best mean score over its minibatches. */
 export function challengerOf(history: readonly Trial[]): Trial | undefined {
-  const passed = new Set(history.flatMap(({ kind, candidate }) => (kind === "full-pass" ? [candidate] : [])));
-  const waiting = history.filter(({ candidate }) => !passed.has(candidate));
+  const fullyScored = new Set(history.flatMap(({ kind, candidate }) => (kind === "full-pass" ? [candidate] : [])));
+  const waiting = history.filter(({ candidate }) => !fullyScored.has(candidate));
   const groups = Object.values(groupBy(waiting, ({ candidate }) => candidate));
   return maxBy(groups, (trials) => meanBy(trials, ({ score }) => score))?.[0];
 }
 
 /** `history` starts with the starting prompt's full pass. */
 export function nextMove(history: readonly Trial[], { trials, minibatches }: Size): Move {
-  const done = history.filter(({ kind }) => kind === "trial").length;
-  const due = history.at(-1)?.kind === "trial" && (done % TRIALS_TO_A_FULL_PASS === 0 || done === trials);
-  const challenger = minibatches && due && challengerOf(history);
+  const trialsDone = history.filter(({ kind }) => kind === "trial").length;
+  const isFullPassDue =
+    history.at(-1)?.kind === "trial" && (trialsDone % TRIALS_TO_A_FULL_PASS === 0 || trialsDone === trials);
+  const challenger = minibatches && isFullPassDue && challengerOf(history);
   if (challenger) return { kind: "full-pass", of: challenger };
-  return done < trials ? { kind: "trial", number: done + 1 } : { kind: "end" };
+  return trialsDone < trials ? { kind: "trial", number: trialsDone + 1 } : { kind: "end" };
 }

@@ -8,12 +8,12 @@ const PRESETS = {
   heavy: { candidates: 18, validationRows: 1000 },
 };
 
-/** It keeps a run's history well within Step Functions' 25,000 events. */
+/** This limit keeps an execution's history well below Step Functions' limit of 25,000 events. */
 export const MAX_TRIALS = 300;
 export const MINIBATCH_ROWS = 35;
 export const TRIALS_TO_A_FULL_PASS = 5;
 const MIN_ROWS_FOR_MINIBATCHES = 51;
-/** For a proposal to read. */
+/** How many demos the reflection model is shown when it proposes an instruction. */
 export const DEMOS_SHOWN = 3;
 
 /** The defaults are those of DSPy's MIPROv2. */
@@ -40,10 +40,10 @@ export const searchRows = ({ budget }: MiproSettings, validationRows: number): n
   Math.min(validationRows, PRESETS[budget].validationRows);
 
 export interface Size {
-  /** No candidate has demos. They are still collected, for the proposals to read. */
+  /** True if candidates get no demos. Demos are still collected, to show to the reflection model. */
   zeroShot: boolean;
   demoSets: number;
-  /** For each step, the starting one included. */
+  /** The number of instructions for each step, including the starting one. */
   instructions: number;
   trials: number;
   rows: number;

@@ -1,6 +1,6 @@
 /**
- * A tree-structured Parzen estimator over categories, with the defaults of Optuna's multivariate one. Each past trial is
- * one kernel over all the choices at once, so choices that did well together are drawn together.
+ * A tree-structured Parzen estimator (TPE) for categorical choices, with the defaults of Optuna's multivariate TPE.
+ * Each past trial is one kernel over all the choices, so choices that did well together are drawn together.
  */
 import { maxBy, range, sortBy, sum, sumBy } from "es-toolkit";
 
@@ -8,7 +8,7 @@ const RANDOM_TRIALS = 10;
 const DRAWS = 24;
 const GOOD_SHARE = 0.1;
 const MAX_GOOD = 25;
-/** Older trials than these count for less. */
+/** This many of the latest trials get full weight. Older trials get less. */
 const RECENT_TRIALS = 25;
 
 export interface Observation {
@@ -18,20 +18,20 @@ export interface Observation {
 
 interface Kernel {
   weight: number;
-  /** For each choice, the chance of each option. */
-  chances: number[][];
+  /** For each choice, the probability of each option. */
+  probabilities: number[][];
 }
 
-/** One kernel for each trial, and an even one that keeps every option possible. */
+/** Builds one kernel for each trial, plus a uniform kernel that keeps every option possible. */
 function mixtureOf(trials: readonly Observation[], sizes: readonly number[]): Kernel[] {
-  const floor = 1 / (trials.length + 1);
-  const old = trials.length - RECENT_TRIALS;
-  const least = 1 / trials.length;
-  const kernels = [...trials, undefined].map((trial, age) => ({
-    weight: age < old ? least + ((1 - least) * age) / Math.max(1, old - 1) : 1,
-    chances: sizes.map((size, at) =>
+  const priorWeight = 1 / (trials.length + 1);
+  const oldCount = trials.length - RECENT_TRIALS;
+  const minWeight = 1 / trials.length;
+  const kernels = [...trials, undefined].map((trial, trialIndex) => ({
+    weight: trialIndex < oldCount ? minWeight + ((1 - minWeight) * trialIndex) / Math.max(1, oldCount - 1) : 1,
+    probabilities: sizes.map((size, index) =>
       range(size).map((option) =>
-        trial ? (floor + Number(trial.choices[at] === option)) / (1 + size * floor) : 1 / size,
+        trial ? (priorWeight + Number(trial.choices[index] === option)) / (1 + size * priorWeight) : 1 / size,
       ),
     ),
   }));
@@ -40,20 +40,20 @@ function mixtureOf(trials: readonly Observation[], sizes: readonly number[]): Ke
 }
 
 const densityAt = (mixture: readonly Kernel[], choices: readonly number[]): number =>
-  sumBy(mixture, ({ weight, chances }) =>
-    choices.reduce((product, option, at) => product * (chances[at]?.[option] ?? 0), weight),
+  sumBy(mixture, ({ weight, probabilities }) =>
+    choices.reduce((product, option, index) => product * (probabilities[index]?.[option] ?? 0), weight),
   );
 
 function draw(weights: readonly number[], random: () => number): number {
-  let left = random() * sum(weights);
-  for (const [at, weight] of weights.entries()) {
-    left -= weight;
-    if (left < 0) return at;
+  let remaining = random() * sum(weights);
+  for (const [index, weight] of weights.entries()) {
+    remaining -= weight;
+    if (remaining < 0) return index;
   }
   return weights.length - 1;
 }
 
-/** The next choices to try. `sizes` says how many options each has, and `trials` come oldest first. */
+/** Suggests the next choices to try. `sizes` is the number of options for each choice. `trials` are oldest first. */
 export function suggest(sizes: readonly number[], trials: readonly Observation[], random: () => number): number[] {
   if (trials.length < RANDOM_TRIALS) return sizes.map((size) => Math.floor(random() * size));
 
@@ -67,6 +67,8 @@ export function suggest(sizes: readonly number[], trials: readonly Observation[]
     sizes,
   );
   const weights = good.map(({ weight }) => weight);
-  const draws = range(DRAWS).map(() => (good[draw(weights, random)]?.chances ?? []).map((one) => draw(one, random)));
+  const draws = range(DRAWS).map(() =>
+    (good[draw(weights, random)]?.probabilities ?? []).map((perOption) => draw(perOption, random)),
+  );
   return maxBy(draws, (choices) => densityAt(good, choices) / densityAt(rest, choices)) ?? [];
 }

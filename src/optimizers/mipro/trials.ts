@@ -1,4 +1,4 @@
-/** MIPRO's third phase: one trial or full pass a round. */
+/** MIPRO's third phase. Each pass of the workflow's loop, counted by `round`, runs one trial or one full pass. */
 import { range } from "es-toolkit";
 import { seededRandom, shuffled } from "../../base/random.ts";
 import { oneScore } from "../../budget/judging.ts";
@@ -19,90 +19,110 @@ import { MINIBATCH_ROWS } from "./settings.ts";
 import { suggest } from "./tpe.ts";
 
 interface Plan extends Round {
-  /** For each step, its instruction and then its set of demos. */
+  /** Two numbers for each step: the index of its instruction, then the index of its demo set. */
   choices: number[];
   kind: Trial["kind"];
-  /** The cap has room for nothing after this. */
+  /** Set when the cap cannot pay for another trial, so the search ends after this full pass. */
   last?: true;
 }
 
 type Facts = Record<`plan#${number}`, Plan | "end"> & Record<`history#${number}`, Trial[]>;
 
-async function scoreOn(run: Run, candidate: string, places = range(sizeOfRun(run).rows)): Promise<number> {
+async function scoreOn(run: Run, candidate: string, rowIndexes = range(sizeOfRun(run).rows)): Promise<number> {
   const scores = await readScores(run, "validation", candidate, sizeOfRun(run).rows);
-  return scoreOfRows(places.flatMap((place) => scores[place] ?? []));
+  return scoreOfRows(rowIndexes.flatMap((index) => scores[index] ?? []));
 }
 
-/** Up to and including `round`, whose plan is `plan`. Round 0 scored the starting prompt. */
-function historyAfter(run: Run, round: number, plan: Plan | undefined): Promise<Trial[]> {
-  const own = run.withFacts<Facts>();
-  return own.once(`history#${round}`, async () => {
-    const { choices = openSteps(run.task).flatMap(() => [0, 0]), kind = "full-pass", wave } = plan ?? {};
-    const candidate = wave?.candidates[0] ?? BASELINE;
-    const earlier = plan ? await own.need(`history#${round - 1}`) : [];
-    return [...earlier, { choices, kind, candidate, score: await scoreOn(run, candidate, wave?.only) }];
+/** The trials and full passes up to and including `round`. Round 0 scored the starting prompt, and has no plan. */
+function historyAfter(run: Run, round: number, roundPlan: Plan | undefined): Promise<Trial[]> {
+  const facts = run.withFacts<Facts>();
+  return facts.once(`history#${round}`, async () => {
+    const {
+      choices = openSteps(run.task).flatMap(() => [0, 0]),
+      kind = "full-pass",
+      wave: evaluation,
+    } = roundPlan ?? {};
+    const candidate = evaluation?.candidates[0] ?? BASELINE;
+    const earlier = roundPlan ? await facts.need(`history#${round - 1}`) : [];
+    return [...earlier, { choices, kind, candidate, score: await scoreOn(run, candidate, evaluation?.only) }];
   });
 }
 
 async function canAfford(run: Run, rows: number): Promise<boolean> {
   const { task, costs } = await budgetFacts(run);
   const ledger = await readLedger(run.ports.records, run.ref.runId);
-  const room = roomLeft((await run.allowance("search")).cap, ledger, Object.values(ledger.leases));
-  const row = plus(oneScore(task, costs), { usd: costs.added ?? 0, calls: 0 });
-  return fits(plus(times(row, rows * task.optimizer.samples), { usd: costs.studentWorst, calls: 0 }), room);
+  const remaining = roomLeft((await run.allowance("search")).cap, ledger, Object.values(ledger.leases));
+  const costPerRow = plus(oneScore(task, costs), { usd: costs.added ?? 0, calls: 0 });
+  return fits(plus(times(costPerRow, rows * task.optimizer.samples), { usd: costs.studentWorst, calls: 0 }), remaining);
 }
 
-function fullPass({ candidate, choices }: Trial, rows: number): Plan {
-  // With `only`, the rows that its minibatches left out are gathered into whole shards.
-  const wave = { label: `Scoring ${candidate} on all ${rows} rows`, candidates: [candidate], rows, only: range(rows) };
+function planFullPass({ candidate, choices }: Trial, rows: number): Plan {
+  // Setting `only` packs the rows that the minibatches did not score into full shards.
+  const evaluation = {
+    label: `Scoring ${candidate} on all ${rows} rows`,
+    candidates: [candidate],
+    rows,
+    only: range(rows),
+  };
   const generation = { candidates: [], refused: [] };
-  return { kind: "full-pass", choices, generation, wave: { ...wave, split: "validation" } };
+  return { kind: "full-pass", choices, generation, wave: { ...evaluation, split: "validation" } };
 }
 
-async function trial(run: Run, round: number, number: number, history: Trial[]): Promise<Plan> {
+async function planTrial(run: Run, round: number, trialNumber: number, history: Trial[]): Promise<Plan> {
   const { zeroShot, trials, rows, minibatches } = sizeOfRun(run);
   const [proposals, sets] = await Promise.all([readProposals(run), zeroShot ? [[]] : readDemoSets(run)]);
   const sizes = proposals.flatMap(({ instructions }) => [1 + instructions.length, sets.length]);
-  const choices = suggest(sizes, history, seededRandom(run.task.seed, "trial", number));
-  const prompt = rebuilt(run.task, (at) => {
-    const [instruction = 0, set = 0] = choices.slice(2 * at);
-    return { instruction: proposals[at]?.instructions[instruction - 1], shown: showDemos(sets[set]?.[at] ?? []) };
+  const choices = suggest(sizes, history, seededRandom(run.task.seed, "trial", trialNumber));
+  const prompt = rebuilt(run.task, (stepIndex) => {
+    const [instruction = 0, set = 0] = choices.slice(2 * stepIndex);
+    return {
+      instruction: proposals[stepIndex]?.instructions[instruction - 1],
+      shown: showDemos(sets[set]?.[stepIndex] ?? []),
+    };
   });
-  const entry = { prompt, origin: "mipro", parents: [BASELINE], round: number };
+  const entry = { prompt, origin: "mipro", parents: [BASELINE], round: trialNumber };
   const { ids, candidates } = admit(await readCandidates(run, round), [entry]);
-  const batch = shuffled(range(rows), seededRandom(run.task.seed, "minibatch", number)).slice(0, MINIBATCH_ROWS);
+  const batch = shuffled(range(rows), seededRandom(run.task.seed, "minibatch", trialNumber)).slice(0, MINIBATCH_ROWS);
   const only = minibatches ? batch.sort((a, b) => a - b) : undefined;
-  const wave = { label: `Trial ${number} of ${trials}`, split: "validation" as const, candidates: ids, rows, only };
-  return { kind: "trial", choices, generation: { candidates, refused: [] }, wave };
+  const evaluation = {
+    label: `Trial ${trialNumber} of ${trials}`,
+    split: "validation" as const,
+    candidates: ids,
+    rows,
+    only,
+  };
+  return { kind: "trial", choices, generation: { candidates, refused: [] }, wave: evaluation };
 }
 
-async function plan(run: Run, round: number, history: Trial[]): Promise<Plan | "end"> {
+async function planRound(run: Run, round: number, history: Trial[]): Promise<Plan | "end"> {
   const size = sizeOfRun(run);
-  const move = nextMove(history, size);
-  if (move.kind === "end") return "end";
-  if (move.kind === "full-pass") return fullPass(move.of, size.rows);
-  // Only a full pass can make a winner, so the last of the money goes to one.
+  const action = nextMove(history, size);
+  if (action.kind === "end") return "end";
+  if (action.kind === "full-pass") return planFullPass(action.of, size.rows);
+  // A candidate can win only after a full pass, so the last of the budget is spent on one.
   const challenger = size.minibatches && challengerOf(history);
   if (challenger && !(await canAfford(run, MINIBATCH_ROWS + size.rows)))
-    return { ...fullPass(challenger, size.rows), last: true };
-  return trial(run, round, move.number, history);
+    return { ...planFullPass(challenger, size.rows), last: true };
+  return planTrial(run, round, action.number, history);
 }
 
 export const choose: StateHandler = async (run) => {
-  const none = !sizeOfRun(run).zeroShot && (await readDemoSets(run)).flat(2).length === 0;
-  await select(run, (await readRanked(run))[0], none && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
+  const hasNoDemos = !sizeOfRun(run).zeroShot && (await readDemoSets(run)).flat(2).length === 0;
+  await select(run, (await readRanked(run))[0], hasNoDemos && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
   return {};
 };
 
 /** Plans the round after `round`, if there is one. */
 export const next: StateHandler = async (run, { round }) => {
-  const own = run.withFacts<Facts>();
-  const done = round === 0 ? undefined : ((await own.need(`plan#${round}`)) as Plan);
-  if (done?.last) await run.record("exhausted#search", true);
-  const coming = (await run.exhausted("search"))
+  const facts = run.withFacts<Facts>();
+  const finishedPlan = round === 0 ? undefined : ((await facts.need(`plan#${round}`)) as Plan);
+  if (finishedPlan?.last) await run.record("exhausted#search", true);
+  const nextPlan = (await run.exhausted("search"))
     ? "end"
-    : await own.once(`plan#${round + 1}`, async () => plan(run, round + 1, await historyAfter(run, round, done)));
-  if (coming === "end") return { more: false };
-  await openRound(run, round + 1, coming);
+    : await facts.once(`plan#${round + 1}`, async () =>
+        planRound(run, round + 1, await historyAfter(run, round, finishedPlan)),
+      );
+  if (nextPlan === "end") return { more: false };
+  await openRound(run, round + 1, nextPlan);
   return { round: round + 1, more: true };
 };

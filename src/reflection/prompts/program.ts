@@ -2,16 +2,19 @@
 import type { ProgramStep } from "../../task/task.ts";
 
 export interface ProgramBrief {
-  /** `variables` are those of the step's prompt. */
+  /** `variables` are the template variables in the step's prompt. */
   steps: (ProgramStep & { variables: string[] })[];
   /** The step whose prompt is to be written. Absent when the whole program is examined. */
   editing?: string;
 }
 
-function stepLine({ name, role, input, variables, fixed, model }: ProgramBrief["steps"][number], at: number): string {
+function stepLine(
+  { name, role, input, variables, fixed, model }: ProgramBrief["steps"][number],
+  index: number,
+): string {
   const braced = variables.map((variable) => `{{${variable}}}`).join(", ");
   return [
-    `${at + 1}. "${name}".`,
+    `${index + 1}. "${name}".`,
     `Its prompt is ${role === "user" ? "the whole user message" : "the system prompt"}${braced && `, and holds ${braced}`}.`,
     input !== undefined && `The user message is this fixed template: ${JSON.stringify(input)}.`,
     model && "It runs on another model.",
@@ -21,7 +24,7 @@ function stepLine({ name, role, input, variables, fixed, model }: ProgramBrief["
     .join(" ");
 }
 
-function placeOf(editing: string, isLast: boolean): string {
+function describeEditedStep(editing: string, isLast: boolean): string {
   const role = isLast
     ? "It is the last step, and can only work from what it is sent."
     : "Its reply goes on to later steps. Expected answers, scores and feedback are about the program as a whole, so this step's job is to give later steps what they need, which may not be the answer itself.";
@@ -32,11 +35,11 @@ export function showProgram({ steps, editing }: ProgramBrief): string {
   return [
     `The student works through a program of ${steps.length} steps. Each is a separate call that sees only its own messages. A placeholder is filled from the row or, if it has the name of an earlier step, with that step's reply.`,
     ...steps.map(stepLine),
-    ...(editing === undefined ? [] : [placeOf(editing, editing === steps.at(-1)?.name)]),
+    ...(editing === undefined ? [] : [describeEditedStep(editing, editing === steps.at(-1)?.name)]),
     "The last step's reply is the program's reply, and is scored as follows.",
   ].join("\n");
 }
 
-/** The steps that a diagnosis may blame. Nothing for a task of one step. */
+/** The steps that a diagnosis may blame. Returns undefined for a single-step task. */
 export const blamable = (program: ProgramBrief | undefined): string[] | undefined =>
   program?.steps.flatMap(({ name, fixed }) => (fixed ? [] : [name]));

@@ -1,3 +1,4 @@
+/** The parts of a request for a new prompt that all optimizers share. */
 import { clip } from "../../models/clip.ts";
 import type { StepPrompt } from "../../task/program.ts";
 import { sections, showPrompt, showTask, type TaskDescription } from "./evidence.ts";
@@ -9,23 +10,23 @@ export const PROPOSAL_SCHEMA = {
   additionalProperties: false,
 };
 
-/** Enough to see what the other steps ask for and give. */
+/** The other steps' prompts share this many tokens, which is enough to show their inputs and outputs. */
 const MAX_TOKENS_OF_OTHER_STEPS = 1500;
 
 function showOtherSteps(steps: readonly StepPrompt[]): string {
-  const share = MAX_TOKENS_OF_OTHER_STEPS / steps.length;
-  const shown = steps.map(({ name, prompt }) => `<step name="${name}">\n${clip(prompt, share)}\n</step>`);
+  const tokensPerStep = MAX_TOKENS_OF_OTHER_STEPS / steps.length;
+  const shown = steps.map(({ name, prompt }) => `<step name="${name}">\n${clip(prompt, tokensPerStep)}\n</step>`);
   return `These are the prompts of the other steps. They stay as they are, and yours must work with them.\n${shown.join("\n")}`;
 }
 
-/** These come first. Next to the current prompt, a small model takes them for text to put in the new one. */
-const HOW_TO_WORK = `You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field. As you write:
+/** These rules open the request. If they are near the current prompt, a small model copies them into the new one. */
+const WRITING_RULES = `You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field. As you write:
 - Use the language of the current prompt.
 - Keep every requirement of the current prompt that the rows do not contradict, such as policy, tone and reply format. The rows do not test all that its owner needs.
 - Describe kinds of input in your own words. Copy no sentence, name, address or number from a row.
 - Add no placeholder in double braces.`;
 
-function mustHold({ variables, keep }: TaskDescription): string {
+function showRequiredText({ variables, keep }: TaskDescription): string {
   const placeholders = variables.map((name) => `{{${name}}}`).join(", ");
   return sections(
     placeholders && `The new prompt must contain these placeholders exactly as written: ${placeholders}`,
@@ -44,15 +45,15 @@ export interface ProposalParts {
 }
 
 export function proposalRequest(parts: ProposalParts): string {
-  const { brief, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
+  const { brief: taskDescription, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
   return sections(
-    HOW_TO_WORK,
-    showTask(brief),
+    WRITING_RULES,
+    showTask(taskDescription),
     otherSteps.length > 0 && showOtherSteps(otherSteps),
     ...evidence,
     showPrompt("current_prompt", prompt),
     otherPrompt && showPrompt("other_prompt", otherPrompt),
-    mustHold(brief),
+    showRequiredText(taskDescription),
     instruction,
     "Give the complete new prompt, written as direct instructions.",
   );

@@ -12,8 +12,8 @@ export interface PatternRange {
   most: number;
 }
 
-const howMany = ({ fewest, most }: PatternRange): string =>
-  most === 1 ? "1 pattern" : `${fewest} to ${most} patterns`;
+const showPatternRange = ({ fewest: min, most: max }: PatternRange): string =>
+  max === 1 ? "1 pattern" : `${min} to ${max} patterns`;
 
 const FIELDS = `- name: a few words that say what these inputs are about, and what goes wrong.
 - rootCause: the fact or rule that the student needed for these inputs, and that the prompt lacks or gets wrong. "The prompt is unclear" is not a cause.
@@ -28,14 +28,14 @@ function fieldsFor({ program }: TaskDescription): string {
 
 export interface ShownError {
   text: string;
-  /** Its expected answer, where the answers are labels. */
+  /** The row's expected answer. Set only if the task's answers are labels. */
   label?: string;
 }
 
-/** Left to find these groups itself, a small model puts every error in every pattern and names no cue. */
+/** Lists the errors by expected label. Without it, a small model puts every error in every pattern and stays vague. */
 export function showGroups(errors: ShownError[]): string | false {
   const lines = uniq(errors.flatMap(({ label }) => label ?? [])).map((label) => {
-    const numbers = errors.flatMap((error, place) => (error.label === label ? [place + 1] : []));
+    const numbers = errors.flatMap((error, index) => (error.label === label ? [index + 1] : []));
     return `- ${inLine(label)}: ${numbers.join(", ")}`;
   });
   return (
@@ -45,31 +45,36 @@ export function showGroups(errors: ShownError[]): string | false {
 }
 
 export function diagnosisRequest(
-  brief: TaskDescription,
+  taskDescription: TaskDescription,
   prompt: string,
   errors: ShownError[],
   range: PatternRange,
 ): string {
   return sections(
-    showTask(brief),
+    showTask(taskDescription),
     showPrompt("current_prompt", prompt),
     `<errors>\n${errors.map(({ text }, i) => `<error number="${i + 1}">\n${text}\n</error>`).join("\n")}\n</errors>`,
     showGroups(errors),
-    `Sort these ${errors.length} errors into ${howMany(range)}. Errors belong together when one sentence in the prompt would fix them all. Keep replies with the right answer in the wrong form apart from replies with a wrong answer. Where the expected answers follow a convention that the prompt never states, spell it out: that is the most useful thing you can find.`,
-    `For each pattern, give:\n- members: the numbers of its errors. Every number from 1 to ${errors.length} goes in exactly one pattern.\n${fieldsFor(brief)}`,
+    `Sort these ${errors.length} errors into ${showPatternRange(range)}. Errors belong together when one sentence in the prompt would fix them all. Keep replies with the right answer in the wrong form apart from replies with a wrong answer. Where the expected answers follow a convention that the prompt never states, spell it out: that is the most useful thing you can find.`,
+    `For each pattern, give:\n- members: the numbers of its errors. Every number from 1 to ${errors.length} goes in exactly one pattern.\n${fieldsFor(taskDescription)}`,
     "In suspectLabels, list the errors whose expected answer looks like a labelling slip, such as one that contradicts similar rows. A surprising answer that is applied consistently is a convention, not a slip. The list is usually empty.",
     "Reply with JSON only.",
   );
 }
 
-export function mergeRequest(brief: TaskDescription, prompt: string, patterns: string[], range: PatternRange): string {
+export function mergeRequest(
+  taskDescription: TaskDescription,
+  prompt: string,
+  patterns: string[],
+  range: PatternRange,
+): string {
   return sections(
-    showTask(brief),
+    showTask(taskDescription),
     showPrompt("current_prompt", prompt),
     "There were too many errors to read at once, so they were diagnosed in batches. These are the patterns that the batches gave.",
     `<patterns>\n${patterns.map((pattern, i) => `<pattern number="${i + 1}">\n${pattern}\n</pattern>`).join("\n")}\n</patterns>`,
-    `Merge them into ${howMany(range)}. Join those that share a cause, and keep the concrete cues of each in the merged fix.`,
-    `For each merged pattern, give:\n- members: the numbers of the patterns that it joins. Every number from 1 to ${patterns.length} goes in exactly one.\n${fieldsFor(brief)}`,
+    `Merge them into ${showPatternRange(range)}. Join those that share a cause, and keep the concrete cues of each in the merged fix.`,
+    `For each merged pattern, give:\n- members: the numbers of the patterns that it joins. Every number from 1 to ${patterns.length} goes in exactly one.\n${fieldsFor(taskDescription)}`,
     "Leave suspectLabels empty. Reply with JSON only.",
   );
 }
@@ -77,22 +82,25 @@ export function mergeRequest(brief: TaskDescription, prompt: string, patterns: s
 export const diagnosisAgain = (fault: string): string =>
   `An earlier answer to this request could not be used: ${fault} Give the whole diagnosis again, without that fault.`;
 
-/** The bounds stop a small model from running on. Code checks the numbers, since not every provider enforces them. */
-export function diagnosisSchema(items: number, range: PatternRange, steps?: string[]): Record<string, unknown> {
+/**
+ * The size limits stop a small model from writing endlessly. Not every provider enforces them, so grouping.ts checks
+ * the item numbers too.
+ */
+export function diagnosisSchema(itemCount: number, range: PatternRange, steps?: string[]): Record<string, unknown> {
   const text = (maxLength: number) => ({ type: "string", maxLength });
-  const number = { type: "integer", minimum: 1, maximum: items };
+  const number = { type: "integer", minimum: 1, maximum: itemCount };
   const object = (properties: Record<string, unknown>) => ({
     type: "object",
     properties,
     required: Object.keys(properties),
     additionalProperties: false,
   });
-  const members = { type: "array", items: number, minItems: 1, maxItems: items };
+  const members = { type: "array", items: number, minItems: 1, maxItems: itemCount };
   const step = steps && { step: { type: "string", enum: steps } };
   return object({
     patterns: {
       type: "array",
-      // Members come first, so that the words that follow are about those errors.
+      // `members` comes first, so that the model picks the errors before it describes them.
       items: object({ members, name: text(80), rootCause: text(320), fix: text(320), ...step }),
       minItems: range.fewest,
       maxItems: range.most,
@@ -100,7 +108,7 @@ export function diagnosisSchema(items: number, range: PatternRange, steps?: stri
     suspectLabels: {
       type: "array",
       items: object({ error: number, why: text(160) }),
-      maxItems: Math.ceil(items / 4),
+      maxItems: Math.ceil(itemCount / 4),
     },
   });
 }

@@ -1,14 +1,16 @@
-/** The ways to ask for a new prompt. A strategy is data: adding one touches no control flow. */
+/** The strategies for asking for a new prompt. Each is plain data, so adding one needs no change to control flow. */
 import type { StrategyName } from "../settings.ts";
 
 export type Operator = StrategyName | "cross-pollination" | "refinement";
 
 export interface Strategy {
-  /** One candidate for each. They differ in aim, as current Claude models have no temperature to vary them. */
+  /**
+   * Each instruction gives one proposal. Their aims differ, as current Claude models have no temperature for variety.
+   */
   instructions: [string, ...string[]];
-  /** It has nothing to work from when the student makes no errors. */
+  /** The strategy is skipped when the student makes no errors. */
   needsErrors?: true;
-  /** Models overrun length limits, so the screen checks. */
+  /** The new prompt may not be longer than its parent. Screening checks this, because models overrun length limits. */
   mayNotGrow?: true;
 }
 
@@ -21,20 +23,20 @@ export const STRATEGIES: Record<Operator, Strategy> = {
       "Write the prompt afresh, as its owner would have if they had known of these error patterns. Open with the task in one sentence. Then give the distinctions that the student gets wrong, as a short list. Close with the exact form of the reply.",
     ],
   },
-  // S2.
+  // ESPO §3.3, S2.
   consolidation: {
     mayNotGrow: true,
     instructions: [
       "Make the current prompt shorter. Merge sentences that overlap, and drop greetings, background and advice that change no answer. Use the space that you win to make the remaining sentences exact. The new prompt must have fewer characters than the current one.",
     ],
   },
-  // S3.
+  // ESPO §3.3, S3.
   ablation: {
     instructions: [
       "Find the sentences of the current prompt that do harm: a rule that fires on inputs it was not meant for, a default that pulls replies toward one answer, or wording that invites the wrong form of reply. Delete or narrow each of them, and leave the rest as it is. Add no new rules. If nothing does harm, delete what matters least.",
     ],
   },
-  // S4.
+  // ESPO §3.3, S4.
   "factual-injection": {
     needsErrors: true,
     instructions: [

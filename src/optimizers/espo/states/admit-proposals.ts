@@ -6,21 +6,22 @@ import { isDuplicate } from "../../../task/prompt-text.ts";
 import { draftFor, jobsOf } from "../drafts.ts";
 import { espoFacts } from "../facts.ts";
 
-/** Numbers the round's drafts in the order of their jobs, so that no result depends on which finished first. */
+/** Turns the round's drafts into candidates. Ids follow job order, so they do not depend on which job ended first. */
 export const admitProposals: StateHandler = async (run, { round }) => {
   await raiseWorkerFailure(run);
   await run.once(`generation#${round}`, async () => {
-    const older = (await readCandidates(run, round)).length;
+    const earlierCount = (await readCandidates(run, round)).length;
     const generation: Generation = { candidates: [], refused: [] };
     for (const job of await jobsOf(run, round)) {
       const siblings = generation.candidates.map((candidate) => candidate.prompt);
       let draft = await espoFacts(run).find(`draft#${round}#${job.slot}`);
-      // Drafting again replays the stored reply, and this time the screen refuses it and asks once more.
+      // A second draft replays the stored reply. Screening then rejects it as a duplicate, and the model is asked
+      // again.
       if (draft?.prompt !== undefined && isDuplicate(draft.prompt, siblings))
         draft = await draftFor(run, job, siblings);
       generation.refused.push(...(draft?.refused ?? []));
       if (draft?.prompt === undefined) continue;
-      const id = `c${older + siblings.length}`;
+      const id = `c${earlierCount + siblings.length}`;
       generation.candidates.push({ id, prompt: draft.prompt, origin: job.operator, parents: job.parents, round });
     }
     return generation;

@@ -11,13 +11,13 @@ import { espoSettingsOf } from "../settings.ts";
 export const diagnose: StateHandler = async (run) => {
   await run.once("diagnosis", async () => {
     const { task } = run;
-    const most = espoSettingsOf(task).errors;
+    const maxErrors = espoSettingsOf(task).errors;
     const rows = await run.rows("train");
     const errors = (await readExamples(run, BASELINE, rows))?.errors ?? [];
-    // Rows are in a seeded order, so the first m errors are a sample.
-    const sample = most === "all" ? errors : errors.slice(0, most);
-    const some = sample.length < errors.length ? `${sample.length} of ` : "";
-    run.ports.report({ type: "phase", phase: `Diagnosing ${some}${count(errors.length, "error")}` });
+    // The rows are stored in a seeded random order, so the first errors are a random sample.
+    const sample = maxErrors === "all" ? errors : errors.slice(0, maxErrors);
+    const samplePrefix = sample.length < errors.length ? `${sample.length} of ` : "";
+    run.ports.report({ type: "phase", phase: `Diagnosing ${samplePrefix}${count(errors.length, "error")}` });
     const diagnosing = withReflector(run, (reflector) =>
       diagnoseErrors(reflector, {
         brief: describeTask(task, rows),
@@ -27,7 +27,7 @@ export const diagnose: StateHandler = async (run) => {
       }),
     );
     const scoring = scoreAhead(run, errors.length);
-    // Neither fails while the other is still paying for a call.
+    // Wait for both before throwing, so that a failure in one does not abandon a paid call of the other.
     await Promise.allSettled([diagnosing, scoring]);
     const [diagnosis] = await Promise.all([diagnosing, scoring]);
     return diagnosis ?? noDiagnosis(errors.length);

@@ -9,7 +9,7 @@ import { prunePopulation } from "./prune-population.ts";
 import { race } from "./race.ts";
 import { tallyResamples } from "./tally-resamples.ts";
 
-/** statemachines/optimizers/espo.ts puts these in order. */
+/** The handlers of ESPO's states. statemachines/optimizers/espo.ts defines their order. */
 export const HANDLERS = {
   Diagnose: diagnose,
   PlanProposals: planProposals,

@@ -6,7 +6,7 @@ import { espoFacts } from "../facts.ts";
 import { readContenders, resampleBatches } from "../resamples.ts";
 import { espoSettingsOf } from "../settings.ts";
 
-/** ESPO §3.4, from the stored scores: a resample repeats rows, and their scores are already known. */
+/** Finds the winners of one batch of resamples (ESPO §3.4). It reuses stored scores, so it calls no model. */
 export const pickResampleWinners: StateHandler = async (run, { item }) => {
   const { batch } = z.object({ batch: z.int().min(0) }).parse(item);
   await asWorker(run, async () => {

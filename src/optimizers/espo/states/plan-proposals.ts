@@ -3,8 +3,8 @@ import type { StateHandler } from "../../../run/state-handler.ts";
 import { jobsOf } from "../drafts.ts";
 
 export const planProposals: StateHandler = async (run, { round }) => {
-  const over = (await run.find(`generation#${round}`)) || (await run.exhausted("reflection", "search"));
-  const items = over ? [] : (await jobsOf(run, round)).map((job) => job.slot);
+  const isDone = (await run.find(`generation#${round}`)) || (await run.exhausted("reflection", "search"));
+  const items = isDone ? [] : (await jobsOf(run, round)).map((job) => job.slot);
   if (items.length > 0) {
     const phase = `${round === 0 ? "Proposing" : `Round ${round}: proposing`} ${count(items.length, "prompt")}`;
     run.ports.report({ type: "phase", phase });

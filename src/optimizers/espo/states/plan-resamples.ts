@@ -6,8 +6,8 @@ import { espoSettingsOf } from "../settings.ts";
 
 export const planResamples: StateHandler = async (run) => {
   const { candidates } = await espoFacts(run).need("finalists");
-  const settled = candidates.length === 0 || (await run.find("selection")) !== undefined;
-  if (!settled) run.ports.report({ type: "phase", phase: "Selecting" });
-  const batches = settled ? [] : resampleBatches(espoSettingsOf(run.task).resamples).map((_, batch) => ({ batch }));
+  const isDecided = candidates.length === 0 || (await run.find("selection")) !== undefined;
+  if (!isDecided) run.ports.report({ type: "phase", phase: "Selecting" });
+  const batches = isDecided ? [] : resampleBatches(espoSettingsOf(run.task).resamples).map((_, batch) => ({ batch }));
   return { work: await writeItems(run, "resamples", batches, run.ports.maxWorkers) };
 };

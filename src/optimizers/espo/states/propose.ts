@@ -4,14 +4,14 @@ import type { StateHandler } from "../../../run/state-handler.ts";
 import { draftFor, jobsOf } from "../drafts.ts";
 import { espoFacts } from "../facts.ts";
 
-/** A failure is recorded, not thrown: it would end the Map while the other proposals are still being paid for. */
+/** A failure is recorded instead of thrown, because throwing would stop the Map while other paid calls are running. */
 export const propose: StateHandler = async (run, { round, item }) => {
-  const slot = z.int().min(0).parse(item);
+  const jobIndex = z.int().min(0).parse(item);
   await asWorker(run, async () => {
     const jobs = await jobsOf(run, round);
     await espoFacts(run).once(
-      `draft#${round}#${slot}`,
-      async () => (await draftFor(run, jobs[slot])) ?? { refused: [] },
+      `draft#${round}#${jobIndex}`,
+      async () => (await draftFor(run, jobs[jobIndex])) ?? { refused: [] },
     );
   });
   return {};

@@ -9,15 +9,18 @@ import { espoSettingsOf } from "../settings.ts";
 export const prunePopulation: StateHandler = async (run, { round }) => {
   const { next } = await espoFacts(run).once(`population#${round}`, async () => {
     const { population, rounds } = espoSettingsOf(run.task);
-    const elders = round === 0 ? [BASELINE] : (await espoFacts(run).need(`population#${round - 1}`)).ranked;
+    const survivors = round === 0 ? [BASELINE] : (await espoFacts(run).need(`population#${round - 1}`)).ranked;
     const children = (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
-    const pool = await readScored(run, [...elders, ...children], run.search.rows);
-    // Without the starting prompt's scores, nothing can be said to beat it.
+    const pool = await readScored(run, [...survivors, ...children], run.search.rows);
+    // If the starting prompt has no scores, no candidate can be shown to beat it, so none is ranked.
     const ranked = pool.some((candidate) => candidate.id === BASELINE) ? prune(pool, population) : [];
 
     const hasErrors = (await run.need("diagnosis")).patterns.length > 0;
-    const goOn = round < rounds && hasErrors && !(await run.exhausted("reflection", "search"));
-    return { ranked: ranked.map((candidate) => candidate.id), next: goOn ? childJobs(round + 1, ranked) : [] };
+    const shouldContinue = round < rounds && hasErrors && !(await run.exhausted("reflection", "search"));
+    return {
+      ranked: ranked.map((candidate) => candidate.id),
+      next: shouldContinue ? childJobs(round + 1, ranked) : [],
+    };
   });
   return next.length > 0 ? { more: true, round: round + 1 } : { more: false };
 };

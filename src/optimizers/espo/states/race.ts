@@ -5,18 +5,18 @@ import { espoFacts } from "../facts.ts";
 import { nextRung } from "../racing.ts";
 import { readRungs } from "../rungs.ts";
 
-/** Opens the next rung once the last is scored, or else names the finalists. */
+/** Once the latest rung is scored, records the next rung, or the finalists if the race is over. */
 export const race: StateHandler = async (run, { round }) => {
   if (await espoFacts(run).find("finalists")) return { more: false };
   const rungs = await readRungs(run, round);
-  const [last, before] = rungs.toReversed();
+  const [last, previous] = rungs.toReversed();
   if (!last) return { more: false };
 
   const scored = await readScored(run, last.candidates, last.rows);
   if (scored.length < last.candidates.length) {
     if (!(await run.exhausted("search"))) return { more: true };
-    // The cap ended this rung, so its runners are compared on the rows that they all have.
-    await espoFacts(run).record("finalists", { candidates: last.candidates, rows: before?.rows ?? last.rows });
+    // The cap stopped this rung early, so its candidates are compared on the previous rung's rows, which all have.
+    await espoFacts(run).record("finalists", { candidates: last.candidates, rows: previous?.rows ?? last.rows });
     return { more: false };
   }
 
