@@ -6,16 +6,16 @@ import type { CustomSpec } from "./outside.ts";
 import type { Gold } from "./row.ts";
 
 export interface MetricInput {
-  /** The student's whole reply, less any thinking. */
+  /** The student's whole reply, without any thinking. */
   reply: string;
-  /** What `extract` took from it. */
+  /** The part of the reply that `extract` selected. */
   answer: string;
   /** The row's gold answer, if it has one. */
   expected: Gold | null;
   /** The value of each `{{variable}}`. */
   values: Record<string, string>;
   history: Message[];
-  /** In a program, each step's reply by the step's name, less any thinking. */
+  /** In a multi-step program, each step's reply by step name, without any thinking. */
   steps?: Record<string, string>;
   /** The cells of the metric's `columns`. */
   columns?: Record<string, string>;
@@ -25,32 +25,32 @@ export interface MetricInput {
 export interface CustomMetrics {
   /** Throws a `RunError` when the metric cannot run here. */
   preflight(spec: CustomSpec, signal: AbortSignal): Promise<void>;
-  /** One try, which ends within the spec's time-out. Gives whatever the code returned. */
+  /** Runs the code once, within the spec's time-out, and returns its result unchecked. */
   call(spec: CustomSpec, input: MetricInput, signal: AbortSignal): Promise<unknown>;
 }
 
-/** The code was not run, because of a limit that will pass. */
+/** The metric's code was not run because of a temporary limit, so the call can be retried. */
 export class MetricThrottled extends Error {
   override readonly name = "MetricThrottled";
 }
 
 export const customName = (spec: CustomSpec): string => (spec.name === "module" ? spec.module : spec.function);
 
-const MAX_FEEDBACK = 2000;
+const MAX_FEEDBACK_LENGTH = 2000;
 
 const score = z.union([z.number().min(0).max(1), z.boolean().transform(Number)]);
-const returned = z.object({ score, feedback: z.string().nullish() });
+const customResult = z.object({ score, feedback: z.string().nullish() });
 
+/** Validates what a custom metric returned: a score, or `{ score, feedback }`. `fault` says why it is invalid. */
 export function readReturned(value: unknown): MetricResult | { fault: string } {
-  const given: { score?: unknown } = typeof value === "object" && value !== null ? value : { score: value };
-  const { data } = returned.safeParse(given);
+  const raw: { score?: unknown } = typeof value === "object" && value !== null ? value : { score: value };
+  const { data } = customResult.safeParse(raw);
   if (data) {
-    const byDefault = data.score === 1 ? "Correct." : `The task's own metric gave ${data.score}.`;
-    return { score: data.score, feedback: data.feedback?.slice(0, MAX_FEEDBACK) || byDefault };
+    const defaultFeedback = data.score === 1 ? "Correct." : `The task's own metric gave ${data.score}.`;
+    return { score: data.score, feedback: data.feedback?.slice(0, MAX_FEEDBACK_LENGTH) || defaultFeedback };
   }
-  if (score.safeParse(given.score).success) return { fault: "its feedback was not text" };
-  // Text may hold a row's data, which errors never quote.
-  const shown =
-    typeof given.score === "string" ? "text" : Object(given.score) === given.score ? "an object" : given.score;
+  if (score.safeParse(raw.score).success) return { fault: "its feedback was not text" };
+  // Do not show a text or an object: it may contain a row's data, which errors must never quote.
+  const shown = typeof raw.score === "string" ? "text" : Object(raw.score) === raw.score ? "an object" : raw.score;
   return { fault: `its score was ${String(shown)}, not a number from 0 to 1` };
 }

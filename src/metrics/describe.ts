@@ -7,19 +7,19 @@ import type { Gold } from "./row.ts";
 import type { ScoringSettings } from "./scoring-settings.ts";
 import { quoteSome } from "./text.ts";
 
-/** Of a rubric or a schema. The rest of the reflection model's room is for rows. */
+/** The limit for a quoted rubric or schema, which leaves the rest of the reflection model's context for rows. */
 const MAX_QUOTED_TOKENS = 1200;
 
-/** How a reply is read and scored, for a reflection model. Pass a row's `gold`, so that JSON fields are described. */
+/** Explains the scoring to the reflection model. Pass one row's `gold` so that its JSON fields are described too. */
 export function describeScoring({ metric, extract, replySchema }: ScoringSettings, gold?: Gold): string {
   const fields = typeof gold === "object" ? quoteSome(Object.keys(gold), Number.POSITIVE_INFINITY) : undefined;
   const byField = fields && metric.name !== "mix" && usesGold(metric);
-  const holds = byField
+  const fieldsRule = byField
     ? `, which must hold a JSON object with the fields ${fields}, and scores the mean over them`
     : "";
   const rule = metric.name === "mix" ? describeMix(metric, fields) : describePart(metric, fields);
   const failures = `A reply that is cut off, refused or ${extract ? "without that part" : "empty"} scores 0.`;
-  const scoring = `The answer is ${extractorFor(extract).place}${holds}. ${rule} ${failures}`;
+  const scoring = `The answer is ${extractorFor(extract).description}${fieldsRule}. ${rule} ${failures}`;
   if (!replySchema) return scoring;
   return (
     `${scoring}\nThe ${schemaGuardsWholeReply(extract) ? "reply" : "answer"} also scores 0 unless it is JSON alone, ` +
@@ -31,8 +31,10 @@ function describePart(part: PartSpec, fields: string | undefined): string {
   if (part.name === "judge") {
     const rubric = `<rubric>\n${clip(part.rubric, MAX_QUOTED_TOKENS)}\n</rubric>\n`;
     const graded = part.step === undefined ? "the answer" : `the reply of the step "${part.step}"`;
-    const hidden = part.columns ? `The judge is also given ${quoteSome(part.columns)}, which the student is not.` : "";
-    return `A judge, who sees the input and ${graded} but not the prompt, grades it by this rubric:\n${rubric}${hidden}`;
+    const hiddenColumns = part.columns
+      ? `The judge is also given ${quoteSome(part.columns)}, which the student is not.`
+      : "";
+    return `A judge, who sees the input and ${graded} but not the prompt, grades it by this rubric:\n${rubric}${hiddenColumns}`;
   }
   if (!usesGold(part)) return "The task's own code scores it from 0 to 1, and the feedback is that code's.";
   const rule = metricOf(part).describe(part);
@@ -44,6 +46,6 @@ function describeMix({ parts }: MixSpec, fields: string | undefined): string {
   const lines = parts.map(
     (part) => `- ${part.name} (${Math.round((100 * part.weight) / total)}%): ${describePart(part, fields)}`,
   );
-  const holds = fields && parts.some(usesGold) ? `It must hold a JSON object with the fields ${fields}. ` : "";
-  return `${holds}Its score is a weighted mean of these:\n${lines.join("\n")}\n`;
+  const fieldsRule = fields && parts.some(usesGold) ? `It must hold a JSON object with the fields ${fields}. ` : "";
+  return `${fieldsRule}Its score is a weighted mean of these:\n${lines.join("\n")}\n`;
 }

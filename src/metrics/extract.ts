@@ -1,10 +1,11 @@
+/** Finds the answer in a reply, as the task's `extract` setting describes. */
 import { escapeRegExp } from "es-toolkit";
 import { asText, objectsIn, valueAt } from "./json.ts";
 import { lastMatch } from "./pattern.ts";
 import type { Extraction } from "./settings.ts";
 import { quote } from "./text.ts";
 
-/** The reply less its `<think>` blocks. Undefined when one never closes. */
+/** Returns the reply without its `<think>` blocks, or undefined if a block is never closed. */
 export function withoutThinking(text: string): string | undefined {
   let kept = "";
   let thinking = false;
@@ -12,29 +13,29 @@ export function withoutThinking(text: string): string | undefined {
     if (index % 2 === 0) kept += thinking ? "" : part;
     else if (!part.startsWith("</")) thinking = true;
     else if (thinking) thinking = false;
-    // Some chat templates open the block themselves, so the reply holds only its end.
+    // Some chat templates open the block themselves, so the reply has only the closing tag.
     else kept = "";
   }
   return thinking ? undefined : kept.trim();
 }
 
 interface Extractor {
-  /** Where the answer is, to follow "The answer is". */
-  place: string;
-  /** Undefined when the reply has no such place. */
+  /** Says where the answer is. Completes the sentence "The answer is ..." for the reflection model. */
+  description: string;
+  /** Returns the answer, or undefined when the reply does not contain that part. */
   read(text: string, gold?: string): string | undefined;
-  /** Feedback for that case. */
+  /** The feedback to give when `read` finds no answer. */
   missing: string;
 }
 
 export function extractorFor(extraction: Extraction | undefined): Extractor {
   const empty = "The reply is empty.";
-  if (extraction === undefined) return { place: "the whole reply", read: (text) => text, missing: empty };
-  if (extraction === "last-line") return { place: "the last line of the reply", read: lastLine, missing: empty };
+  if (extraction === undefined) return { description: "the whole reply", read: (text) => text, missing: empty };
+  if (extraction === "last-line") return { description: "the last line of the reply", read: lastLine, missing: empty };
   if ("tag" in extraction) {
     const tags = `<${extraction.tag}>...</${extraction.tag}>`;
     return {
-      place: `the text inside the last ${tags} in the reply`,
+      description: `the text inside the last ${tags} in the reply`,
       read: (text) => lastTagged(extraction.tag, text),
       missing: `The reply has no ${tags}.`,
     };
@@ -42,27 +43,27 @@ export function extractorFor(extraction: Extraction | undefined): Extractor {
   if ("pattern" in extraction) {
     const pattern = `the regular expression /${extraction.pattern}/`;
     return {
-      place: `what ${pattern} captures at its last match in the reply`,
+      description: `what ${pattern} captures at its last match in the reply`,
       read: (text) => lastMatch(extraction.pattern, text),
       missing: `Nothing in the reply matches ${pattern}.`,
     };
   }
   return {
-    place: `the field ${quote(extraction.json)} of the JSON object in the reply`,
+    description: `the field ${quote(extraction.json)} of the JSON object in the reply`,
     read: (text, gold) => lastField(extraction.json, text, gold),
     missing: `The reply has no valid JSON object with the field ${quote(extraction.json)}.`,
   };
 }
 
-/** A closing code fence or a rule is not a line of the answer. */
+/** Skips blank lines, code fences, horizontal rules and the ends of LaTeX blocks. */
 function lastLine(text: string): string | undefined {
   return text.split(/[\r\n]/).findLast((line) => !/^(?:`{3,}|~{3,}|-{3,}|\$\$|\\\])?$/.test(line.trim()));
 }
 
 function lastTagged(tag: string, text: string): string | undefined {
-  const marks = [...text.matchAll(new RegExp(String.raw`<(/?)${escapeRegExp(tag)}(?:\s[^<>]*)?>`, "gi"))];
-  const at = marks.findLastIndex((mark, index) => mark[1] === "" && marks[index + 1]?.[1] === "/");
-  const [open, close] = [marks[at], marks[at + 1]];
+  const tags = [...text.matchAll(new RegExp(String.raw`<(/?)${escapeRegExp(tag)}(?:\s[^<>]*)?>`, "gi"))];
+  const openIndex = tags.findLastIndex((match, index) => match[1] === "" && tags[index + 1]?.[1] === "/");
+  const [open, close] = [tags[openIndex], tags[openIndex + 1]];
   return open && close ? text.slice(open.index + open[0].length, close.index) : undefined;
 }
 

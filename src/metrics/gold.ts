@@ -1,3 +1,4 @@
+/** Checks and compares gold answers, which are the expected answers in a task's data. */
 import { isEqual, uniq } from "es-toolkit";
 import { acceptedAnswers } from "./accepted.ts";
 import type { GoldProblem } from "./metric.ts";
@@ -7,7 +8,7 @@ import { plain, quote, tidy } from "./text.ts";
 
 export const goldPartsOf = (metric: MetricSpec): GoldSpec[] => partsOf(metric).filter(usesGold);
 
-/** Why the metric cannot score against this answer. Call it with the metric as the user wrote it, before `prepareMetric`. */
+/** Returns why the metric cannot score against this gold answer, if it cannot. Call this before `prepareMetric`. */
 export function checkGold(metric: MetricSpec, gold: Gold): GoldProblem | undefined {
   return goldPartsOf(metric)
     .map((part) => checkForPart(part, gold))
@@ -26,23 +27,24 @@ function checkForPart(metric: GoldSpec, gold: Gold): GoldProblem | undefined {
   }
 
   for (const [field, text] of Object.entries(gold)) {
-    // One empty field is an answer: the reply must leave it empty too.
+    // An empty field is a valid gold answer: the reply must leave that field empty too.
     const problem = isBlank(text) ? undefined : check(text, field);
     if (problem) return { ...problem, cause: `Field ${quote(field)}: ${problem.cause}` };
   }
   return undefined;
 }
 
-/** Fills in what a metric learns from the data. `golds` are the training and validation answers, never the test's. */
+/** Fills in options that come from the data. `golds` are the training and validation answers, never the test's. */
 export function prepareMetric(metric: MetricSpec, golds: readonly Gold[]): MetricSpec {
   return mapParts(metric, (part) => {
     if (!usesGold(part)) return part;
-    const singly = () => golds.flatMap<Gold>((gold) => (typeof gold === "string" ? acceptedAnswers(part, gold) : gold));
-    return metricOf(part).prepare?.(part, singly()) ?? part;
+    const singleAnswers = () =>
+      golds.flatMap<Gold>((gold) => (typeof gold === "string" ? acceptedAnswers(part, gold) : gold));
+    return metricOf(part).prepare?.(part, singleAnswers()) ?? part;
   });
 }
 
-/** Whether two rows' answers agree, as `Billing` and `billing` do. */
+/** Whether two gold answers mean the same to the metric, as `Billing` and `billing` do. */
 export function sameGold(metric: MetricSpec, a: Gold, b: Gold): boolean {
   const parts = goldPartsOf(metric);
   if (typeof a === "string" && typeof b === "string") {

@@ -1,3 +1,4 @@
+/** Turns one reply into a score and feedback. */
 import type { Reply } from "../models/model.ts";
 import { compareWithGold } from "./compare-with-gold.ts";
 import { extractorFor, withoutThinking } from "./extract.ts";
@@ -19,17 +20,17 @@ export interface Grade {
   feedback: string;
 }
 
-/** A reply that there is something to score in. */
+/** A reply in which an answer was found. */
 export interface ExtractedAnswer {
-  /** The whole reply, less any thinking. */
+  /** The whole reply, without any thinking. */
   reply: string;
-  /** What `extract` took from it. */
+  /** The part of the reply that `extract` selected. */
   answer: string;
 }
 
 type ReplyText = Pick<Reply, "text" | "stop">;
 
-/** Gives a grade of 0 when no metric needs asking. */
+/** Returns the answer in a reply, or a grade of 0 when the reply has no answer for a metric to score. */
 export function findAnswer(task: ScoringSettings, row: Row, reply: ReplyText): ExtractedAnswer | Grade {
   if (reply.stop === "refused") return unanswered("refused", "The model refused to answer.");
   if (reply.stop === "cut-off")
@@ -40,35 +41,37 @@ export function findAnswer(task: ScoringSettings, row: Row, reply: ReplyText): E
 
   const extractor = extractorFor(task.extract);
   const answer = extractor.read(text, typeof row.answer === "string" ? row.answer : undefined)?.trim();
-  const guarded = schemaGuardsWholeReply(task.extract) ? text : answer;
-  const breach = task.replySchema && guarded !== undefined && breachOf(task.replySchema, guarded);
-  if (breach) return unanswered("no-answer", breach);
+  const textToValidate = schemaGuardsWholeReply(task.extract) ? text : answer;
+  const violation = task.replySchema && textToValidate !== undefined && breachOf(task.replySchema, textToValidate);
+  if (violation) return unanswered("no-answer", violation);
   if (answer === undefined) return unanswered("no-answer", `${extractor.missing} No answer could be read.`);
   return { reply: text, answer };
 }
 
-/** `outside` holds the marks of the metric's judges and custom metrics, which `scoreRow` asks for. */
+/**
+ * The caller gets the results of the metric's judges and custom metrics first, and passes them as `externalResults`.
+ */
 export function grade(
   task: ScoringSettings,
   row: Row,
   reply: ReplyText,
-  outside?: ReadonlyMap<PartSpec, MetricResult>,
+  externalResults?: ReadonlyMap<PartSpec, MetricResult>,
 ): Grade {
-  const found = findAnswer(task, row, reply);
-  if ("outcome" in found) return found;
-  const markPart = (part: PartSpec): MetricResult => {
-    const mark = usesGold(part) ? compareWithGold(part, found.answer, row.answer) : outside?.get(part);
-    if (!mark) throw new Error(`The metric "${part.name}" was not asked for its score.`);
-    return mark;
+  const extracted = findAnswer(task, row, reply);
+  if ("outcome" in extracted) return extracted;
+  const scorePart = (part: PartSpec): MetricResult => {
+    const result = usesGold(part) ? compareWithGold(part, extracted.answer, row.answer) : externalResults?.get(part);
+    if (!result) throw new Error(`The metric "${part.name}" was not asked for its score.`);
+    return result;
   };
   const { metric } = task;
-  const { score, answer, feedback } = metric.name === "mix" ? scoreMix(metric, markPart) : markPart(metric);
+  const { score, answer, feedback } = metric.name === "mix" ? scoreMix(metric, scorePart) : scorePart(metric);
   return answer === undefined ? unanswered("no-answer", feedback) : { score, outcome: "answered", answer, feedback };
 }
 
-/** Whether a row with this score is one for the diagnosis to explain. */
+/** Whether a row with this score counts as an error, which the diagnosis should explain. */
 export function isError(metric: MetricSpec, score: number): boolean {
-  // A mean over fields or samples can fall a rounding error short of the threshold.
+  // Allow for rounding: a mean over fields or samples can be very slightly below the threshold.
   return score < thresholdOf(metric) - 1e-9;
 }
 

@@ -1,17 +1,18 @@
+/** Finds and reads JSON inside a model's reply. */
 import { attempt, isEqual } from "es-toolkit";
 
-/** Each opening that never closes costs a pass over the text, so a reply that loops on them is given up. */
-const MAX_UNCLOSED = 20;
+/** Each unclosed object costs a pass over the text, so stop searching after this many. */
+const MAX_UNCLOSED_OBJECTS = 20;
 
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
 const STRING_OR_LONG_INTEGER = new RegExp(String.raw`${STRING}|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])`, "g");
 
-/** The JSON objects with fields in a text, fenced or not, in order. An object inside another is not listed apart. */
+/** Returns the non-empty JSON objects in a text, in order, in code fences or not. Nested objects are not listed. */
 export function objectsIn(text: string): unknown[] {
   const objects: unknown[] = [];
   const opening = new RegExp(String.raw`\{\s*${STRING}\s*:`, "g");
   let unclosed = 0;
-  for (let match = opening.exec(text); match && unclosed < MAX_UNCLOSED; match = opening.exec(text)) {
+  for (let match = opening.exec(text); match && unclosed < MAX_UNCLOSED_OBJECTS; match = opening.exec(text)) {
     const end = endOfObject(text, match.index);
     if (end === undefined) {
       unclosed++;
@@ -27,24 +28,24 @@ export function objectsIn(text: string): unknown[] {
 function endOfObject(text: string, start: number): number | undefined {
   let depth = 0;
   let inString = false;
-  for (let at = start; at < text.length; at++) {
-    const character = text[at];
+  for (let index = start; index < text.length; index++) {
+    const character = text[index];
     if (character === '"') inString = !inString;
-    else if (inString) at += character === "\\" ? 1 : 0;
+    else if (inString) index += character === "\\" ? 1 : 0;
     else if (character === "{") depth++;
-    else if (character === "}" && --depth === 0) return at + 1;
+    else if (character === "}" && --depth === 0) return index + 1;
   }
   return undefined;
 }
 
-/** Undefined when the text is not JSON. A long integer, such as an order number, becomes text and keeps its digits. */
+/** Returns undefined for invalid JSON. A long integer, such as an order number, becomes a string to keep its digits. */
 export function parseJson(text: string): unknown {
   const [error] = attempt(() => JSON.parse(text));
   if (error) return undefined;
   return JSON.parse(text.replace(STRING_OR_LONG_INTEGER, (token) => (token.startsWith('"') ? token : `"${token}"`)));
 }
 
-/** The value at a path such as `items.0.name`. A key that itself holds a dot comes first. */
+/** Returns the value at a path such as `items.0.name`. A key that equals the whole path, dots included, wins. */
 export function valueAt(value: unknown, path: string): unknown {
   const child = (parent: unknown, key: string): unknown =>
     typeof parent === "object" && parent !== null && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined;
@@ -52,7 +53,7 @@ export function valueAt(value: unknown, path: string): unknown {
   return direct === undefined ? path.split(".").reduce(child, value) : direct;
 }
 
-/** A JSON value as text for a metric. One that equals the gold as JSON (12.5 and `12.50`) takes the gold's spelling. */
+/** Converts a JSON value to text. If it equals the gold as JSON (12.5 and `12.50`), returns the gold's spelling. */
 export function asText(value: unknown, gold = ""): string {
   if (typeof value === "string") return value;
   if (isEqual(value, parseJson(gold))) return gold;

@@ -1,4 +1,4 @@
-/** What a judge is asked, and how its reply is read. Nothing here is given a prompt, so none can reach the judge. */
+/** Builds a judge's request and reads its reply. This code never receives the prompt, so the judge cannot see it. */
 import { z } from "zod";
 import { hashOf } from "../base/hash.ts";
 import type { ModelRequest, Reply } from "../models/model.ts";
@@ -8,7 +8,7 @@ import type { MetricResult } from "./metric.ts";
 import { columnsFor, type JudgeSpec } from "./outside.ts";
 import type { Row } from "./row.ts";
 
-const MAX_REASON = 2000;
+const MAX_REASON_LENGTH = 2000;
 
 /** Grades are words, so that a rubric's own numbers cannot be mistaken for them. */
 const SCALES: Record<Exclude<JudgeSpec["scale"], "share">, [grade: string, score: number, meaning: string][]> = {
@@ -50,23 +50,23 @@ The next message holds the material: the input that was answered, sometimes a re
 
 Answer in JSON. First write "reason": up to three sentences that name what the reply missed or got wrong, exactly enough for its writer to do better, or else what it got right. ${scale === "share" ? HOW_TO_COUNT : howToGrade(scale)}`;
 
-const named = (values: Record<string, string>) =>
+const nameValueLines = (values: Record<string, string>) =>
   Object.entries(values)
     .map(([name, value]) => `${name}: ${value}`)
     .join("\n");
 
 function material(judge: JudgeSpec, row: Row, constants: Record<string, string>, reply: string) {
   const { values, history = [] } = row;
-  // The gold answer is for the last step, and would mislead the judge of another.
+  // The gold answer applies to the last step, and would mislead a judge that grades another step.
   const gold = judge.step === undefined ? row.answer : "";
   const parts = {
     conversation: history.map(({ role, content }) => `${role}: ${content}`).join("\n"),
-    input: named({ ...constants, ...values }),
-    ...(judge.columns && { facts: named(columnsFor(judge, row)) }),
+    input: nameValueLines({ ...constants, ...values }),
+    ...(judge.columns && { facts: nameValueLines(columnsFor(judge, row)) }),
     reference: typeof gold === "string" ? gold : JSON.stringify(gold),
     reply,
   };
-  // No text can hold its own hash, so none can close its tag, and nothing has to be escaped.
+  // A text cannot contain its own hash, so it cannot close a tag that ends in the hash. No escaping is needed.
   const code = hashOf(parts).slice(0, 10);
   const shown = Object.entries(parts)
     .filter(([tag, text]) => text !== "" || tag === "reply")
@@ -99,30 +99,31 @@ export function judgeRequest(
   };
 }
 
-const reasoned = z.object({ reason: z.string().trim().min(1) });
-const graded = z.object({ grade: z.string().trim().toLowerCase() });
-/** Neither count bounds the other, so every reply that fits the schema gives a score. */
-const counted = z.object({ passed: z.int().min(0), failed: z.int().min(0) });
+const reasonReply = z.object({ reason: z.string().trim().min(1) });
+const gradeReply = z.object({ grade: z.string().trim().toLowerCase() });
+/** The counts are independent (not a count and a total), so every reply that fits the schema gives a valid score. */
+const countsReply = z.object({ passed: z.int().min(0), failed: z.int().min(0) });
 
-function scoreOf(scale: JudgeSpec["scale"], ruling: unknown): number | undefined {
-  if (scale !== "share") return SCALES[scale].find(([grade]) => grade === graded.safeParse(ruling).data?.grade)?.[1];
-  const { data } = counted.safeParse(ruling);
+function scoreOf(scale: JudgeSpec["scale"], judgeReply: unknown): number | undefined {
+  if (scale !== "share")
+    return SCALES[scale].find(([grade]) => grade === gradeReply.safeParse(judgeReply).data?.grade)?.[1];
+  const { data } = countsReply.safeParse(judgeReply);
   return data && 1 - data.failed / Math.max(1, data.passed + data.failed);
 }
 
-/** A reply that cannot be used is a fault, and never a score. */
+/** Returns the judge's score and reason. An unusable reply gives a `fault` that says why, and never a score. */
 export function readRuling(
   { scale }: JudgeSpec,
   reply: Pick<Reply, "text" | "stop">,
 ): MetricResult | { fault: string } {
   if (reply.stop === "refused") return { fault: "it declined to answer" };
-  // A reason may quote a <think> tag, so a reply that starts as JSON is read as it is.
+  // The reason may quote a <think> tag, so do not remove thinking from a reply that starts as JSON.
   const text = reply.text.trimStart().startsWith("{") ? reply.text : withoutThinking(reply.text);
   if (reply.stop === "cut-off" || text === undefined) return { fault: "it was cut off at its token limit" };
-  const [object, other] = objectsIn(text);
-  const { data } = reasoned.safeParse(other === undefined ? object : undefined);
+  const [object, secondObject] = objectsIn(text);
+  const { data } = reasonReply.safeParse(secondObject === undefined ? object : undefined);
   const score = scoreOf(scale, object);
-  const wanted = scale === "share" ? "two counts" : "one of the grades";
-  if (!data || score === undefined) return { fault: `it did not give a reason and ${wanted}` };
-  return { score, feedback: data.reason.slice(0, MAX_REASON) };
+  const expected = scale === "share" ? "two counts" : "one of the grades";
+  if (!data || score === undefined) return { fault: `it did not give a reason and ${expected}` };
+  return { score, feedback: data.reason.slice(0, MAX_REASON_LENGTH) };
 }

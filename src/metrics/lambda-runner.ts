@@ -3,9 +3,11 @@ import { RunError } from "../base/errors.ts";
 import { type CustomMetrics, customName, MetricThrottled } from "./custom.ts";
 import type { CustomSpec } from "./outside.ts";
 
-const WAITED_OUT = ["TooManyRequestsException", "ResourceNotReadyException", "EC2ThrottledException"];
+const THROTTLING_ERRORS = ["TooManyRequestsException", "ResourceNotReadyException", "EC2ThrottledException"];
 
-/** The port for the cloud. `allowed` maps the names that tasks may use to ARNs, so a task never names an address. */
+/**
+ * Runs custom metrics as Lambda functions. `allowed` maps names to ARNs, so a task can invoke only listed functions.
+ */
 export function lambdaRunner(client: Pick<LambdaClient, "send">, allowed: Record<string, string>): CustomMetrics {
   function arnOf(spec: CustomSpec): string {
     if (spec.name === "module") throw new RunError("The cloud never runs a metric module. Use metric.function.");
@@ -21,7 +23,7 @@ export function lambdaRunner(client: Pick<LambdaClient, "send">, allowed: Record
     async preflight(spec, abortSignal) {
       const dryRun = new InvokeCommand({ FunctionName: arnOf(spec), InvocationType: "DryRun" });
       await client.send(dryRun, { abortSignal }).catch(({ name }: Error) => {
-        // Any other fault may pass, and the calls themselves are retried.
+        // Ignore other errors: they may be temporary, and the real calls are retried.
         if (name !== "AccessDeniedException" && name !== "ResourceNotFoundException") return;
         throw new RunError(
           `The metric function "${customName(spec)}" cannot be invoked (${name}). Check the stack's metricFunctions.`,
@@ -35,12 +37,12 @@ export function lambdaRunner(client: Pick<LambdaClient, "send">, allowed: Record
       const { FunctionError, Payload } = await client
         .send(command, { abortSignal: AbortSignal.any([signal, timeout]) })
         .catch(({ name }: Error) => {
-          if (WAITED_OUT.includes(name)) throw new MetricThrottled(`Lambda kept answering ${name}`);
+          if (THROTTLING_ERRORS.includes(name)) throw new MetricThrottled(`Lambda kept answering ${name}`);
           throw new Error(
             timeout.aborted ? `it did not finish in ${spec.timeoutSeconds} s` : `invoking it gave ${name}`,
           );
         });
-      // Its own message may quote the row, and a run's error is logged and mailed.
+      // Leave out the function's message: it may quote the row, and a run's error is logged and emailed.
       if (FunctionError) throw new Error("it threw or timed out (see its log)");
       try {
         return JSON.parse(Payload?.transformToString() || "null");

@@ -1,3 +1,4 @@
+/** The interface that each metric in kinds/ implements, and helpers for writing one. */
 import { meanBy } from "es-toolkit";
 import { z } from "zod";
 
@@ -15,21 +16,24 @@ export interface MetricResult {
   feedback: string;
 }
 
-/** One kind of metric. It sees one text at a time: `field` names the text when a row has several. */
+/** One kind of metric. It handles one text at a time. When a row's gold has several fields, `field` names the field. */
 export interface Metric<Spec extends { name: string }> {
   settings: z.ZodType<Spec>;
-  /** One sentence on how an answer is scored, for the reflection model. */
+  /** Returns one sentence that tells the reflection model how an answer is scored. */
   describe(spec: Spec): string;
-  /** The answer is not empty, and differs from the gold in more than case and spacing. */
+  /**
+   * Scores an answer. The caller has already scored answers that are empty or equal the gold after `normalizeText`,
+   * except a whole answer under the `json` metric.
+   */
   mark(spec: Spec, answer: string, gold: string, field?: string): MetricResult;
-  /** Equal for two gold answers that mean the same. */
+  /** Returns a key that is equal for two gold answers that mean the same. */
   goldKey(gold: string): string;
   checkGold?(spec: Spec, gold: string, field?: string): GoldProblem | undefined;
   /** Fills in the options that come from the data. */
   prepare?(spec: Spec, golds: readonly (string | Record<string, string>)[]): Spec;
 }
 
-/** Ties a metric's functions to the type of its settings, and keeps the schema's own type for the union of them all. */
+/** Types a metric's functions by its settings, and keeps the schema's exact type for the union of all metrics. */
 export function defineMetric<Settings extends z.ZodType<{ name: string }>>(
   settings: Settings,
   metric: Omit<Metric<z.output<Settings>>, "settings">,
@@ -39,16 +43,16 @@ export function defineMetric<Settings extends z.ZodType<{ name: string }>>(
 
 export const correct = (answer: string): MetricResult => ({ score: 1, answer, feedback: "Correct." });
 
-/** The option that every graded metric takes. */
-export const errorBelow = (byDefault: number) =>
-  z.number().gt(0).max(1).default(byDefault).describe("A training row that scores less than this is an error.");
+/** The `errorBelow` option, for metrics that give partial credit. */
+export const errorBelow = (defaultValue: number) =>
+  z.number().gt(0).max(1).default(defaultValue).describe("A training row that scores less than this is an error.");
 
 const MAX_FIELDS_EXPLAINED = 5;
 
-export function meanOfFields(marks: readonly MetricResult[], answer: string): MetricResult {
-  const wrong = marks.filter(({ score }) => score < 1).map(({ feedback }) => feedback);
+export function meanOfFields(results: readonly MetricResult[], answer: string): MetricResult {
+  const wrong = results.filter(({ score }) => score < 1).map(({ feedback }) => feedback);
   if (wrong.length === 0) return correct(answer);
   const more = wrong.length > MAX_FIELDS_EXPLAINED ? ` In all, ${wrong.length} fields are wrong.` : "";
   const feedback = wrong.slice(0, MAX_FIELDS_EXPLAINED).join(" ") + more;
-  return { score: meanBy(marks, ({ score }) => score), answer, feedback };
+  return { score: meanBy(results, ({ score }) => score), answer, feedback };
 }

@@ -1,3 +1,4 @@
+/** The list of metrics, and helpers for working with a task's metric and its parts. */
 import type { z } from "zod";
 import { choice } from "./kinds/choice.ts";
 import { contains } from "./kinds/contains.ts";
@@ -9,10 +10,12 @@ import { number } from "./kinds/number.ts";
 import type { Metric } from "./metric.ts";
 import type { CustomSpec, JudgeSpec, OutsideSpec } from "./outside.ts";
 
-/** The metrics that compare an answer with the gold one. To add one, write its file under kinds/ and list it here. */
+/** The metrics that compare an answer with the gold answer. To add one, write a file in kinds/ and list it here. */
 export const METRICS = [exact, number, choice, f1, contains, json, macroF1] as const;
 
+/** The settings of a metric that compares the answer with a gold answer. */
 export type GoldSpec = z.output<(typeof METRICS)[number]["settings"]>;
+/** The settings of a single metric, which may be one part of a mix. */
 export type PartSpec = GoldSpec | OutsideSpec;
 
 export interface MixSpec {
@@ -32,7 +35,7 @@ export function metricOf({ name }: GoldSpec): Metric<GoldSpec> {
   return metric;
 }
 
-/** A metric that is no mix is its own one part. */
+/** Returns the parts of a mix, or a list with only the metric itself. */
 export const partsOf = (metric: MetricSpec): PartSpec[] => (metric.name === "mix" ? metric.parts : [metric]);
 
 export const mapParts = (metric: MetricSpec, change: (part: PartSpec) => PartSpec): MetricSpec =>
@@ -47,7 +50,7 @@ export const judgesOf = (metric: MetricSpec): JudgeSpec[] => partsOf(metric).fil
 export const customMetricsOf = (metric: MetricSpec): CustomSpec[] =>
   partsOf(metric).filter((part) => part.name === "module" || part.name === "function");
 
-/** Time-outs change no score, so a run can be resumed with longer ones. For hashing only. */
+/** Zeroes the time-outs, for hashing only. They affect no score, so a run can be resumed with longer ones. */
 export const withoutTimeouts = (metric: MetricSpec): MetricSpec =>
   mapParts(metric, (part) => {
     if (part.name === "judge") return { ...part, model: { ...part.model, timeoutSeconds: 0 } };

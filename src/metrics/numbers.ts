@@ -1,12 +1,13 @@
+/** Finds the numbers written in a text, in many formats and scripts. */
 import { IN_WORD, tidy } from "./text.ts";
 
 export interface WrittenNumber {
   text: string;
-  /** With any `%` or "million" applied. */
+  /** The value with any scale such as `%` or "million" applied: 0.05 for "5%". */
   value: number;
-  /** Without it. */
+  /** The value without the scale: 5 for "5%". */
   face: number;
-  /** It is the second half of a range such as `5-10`. */
+  /** Whether the number is the second half of a range such as `5-10`. */
   endsRange: boolean;
 }
 
@@ -26,7 +27,7 @@ const SCALES: Record<string, number> = {
 
 const NUMBER = new RegExp(
   [
-    // A dash after a word or a number is no minus sign, and the 2 of "CO2" or "m^2" is no answer.
+    // A dash after a word or a number is not a minus sign, and the 2 of "CO2" or "m^2" is not an answer.
     String.raw`(?:(?<!${IN_WORD}|[%)-])(?<minus>-)\p{Sc}?|(?<!${IN_WORD}|\^[-{]?)|(?<=\b(?:usd|eur|gbp|rs)))`,
     String.raw`(?:(?:(?<whole>\d+) )?(?<!/)(?<top>\d+) ?/ ?(?<bottom>[1-9]\d*)(?![\d/]|\.\d)`,
     String.raw`|(?<digits>\d+(?:[.,]\d+)*|(?<!\.)\.\d+)(?:(?:e| ?[x×*] ?10\^\{?)(?<power>[-+]?\d+))?)`,
@@ -40,21 +41,21 @@ export function numbersIn(written: string): WrittenNumber[] {
   const text = inPlainDigits(written);
   return [...text.matchAll(NUMBER)].flatMap((match) => {
     const { minus, whole = "0", top, bottom, digits, power = "0", scale = "" } = match.groups ?? {};
-    const sizes =
+    const magnitudes =
       digits === undefined
         ? [Number(whole) + Number(top) / Number(bottom)]
         : readDigits(digits).map((decimal) => Number(`${decimal}e${power}`));
     const before = text.slice(Math.max(0, match.index - 40), match.index);
     const endsRange = /(?:\d%?[-~〜]|\bbetween \p{Sc}?-?[\d.,]+%? and )\p{Sc}?$/iu.test(before);
-    return sizes.filter(Number.isFinite).map((size) => {
-      const face = minus ? -size : size;
-      const value = face * (SCALES[scale.toLowerCase()] ?? 1);
-      return { text: sizes.length > 1 ? String(size) : match[0], value, face, endsRange };
+    return magnitudes.filter(Number.isFinite).map((magnitude) => {
+      const unscaledValue = minus ? -magnitude : magnitude;
+      const value = unscaledValue * (SCALES[scale.toLowerCase()] ?? 1);
+      return { text: magnitudes.length > 1 ? String(magnitude) : match[0], value, face: unscaledValue, endsRange };
     });
   });
 }
 
-/** Digits joined by commas and points are one number where some convention allows it, and otherwise a list. */
+/** Reads digits with commas and points as one number if some convention allows it, and otherwise as a list. */
 function readDigits(digits: string): string[] {
   if (/^\d*\.?\d+$/.test(digits)) return [digits];
   if (/^[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d+)?$/.test(digits)) return [digits.replaceAll(",", "")];
@@ -64,7 +65,7 @@ function readDigits(digits: string): string[] {
   return digits.split(digits.includes(",") ? "," : ".");
 }
 
-/** Rewrites other scripts' digits, LaTeX, Markdown emphasis and grouping by spaces. */
+/** Converts other scripts' digits, LaTeX, Markdown emphasis and digits grouped by spaces to plain notation. */
 function inPlainDigits(text: string): string {
   return tidy(text)
     .replace(/(?![0-9])\p{Nd}/gu, digitValue)
@@ -79,7 +80,7 @@ function inPlainDigits(text: string): string {
     .replace(/(?<![\d.,])[1-9]\d{0,2}(?:[ ']\d{3})+(?![\d/])/g, (grouped) => grouped.replace(/\D/g, ""));
 }
 
-/** Unicode keeps each script's digits together, from zero to nine. */
+/** Unicode stores each script's digits in order from zero to nine, so count the digits before this one. */
 function digitValue(digit: string): string {
   const code = digit.codePointAt(0) ?? 0;
   let before = 0;

@@ -1,4 +1,4 @@
-/** Metrics whose scores come from a model or from the user's code. They need no gold answer, and they can fail. */
+/** External metrics, whose scores come from a judge or the user's code. They need no gold answer, and can fail. */
 import { z } from "zod";
 import type { ModelSpec } from "../models/model.ts";
 import { modelSettings } from "../models/settings.ts";
@@ -26,7 +26,7 @@ export const judgeSettings = z.strictObject({
   errorBelow: errorBelow(0.8),
 });
 
-const custom = {
+const customOptions = {
   version: z
     .union([z.string(), z.number()])
     .optional()
@@ -39,7 +39,7 @@ const custom = {
 export const moduleSettings = z.strictObject({
   name: z.literal("module").describe("Your own code scores each reply, on a laptop."),
   module: text.describe("A JavaScript file whose default export scores one reply."),
-  ...custom,
+  ...customOptions,
 });
 
 export const functionSettings = z.strictObject({
@@ -48,12 +48,12 @@ export const functionSettings = z.strictObject({
     .string()
     .regex(/^[\w-]{1,64}$/, "Give the function's key in the stack's metricFunctions, not an ARN.")
     .describe("The function's key in the stack's metricFunctions."),
-  ...custom,
+  ...customOptions,
 });
 
-/** `rubric` is the text. */
+/** Here `rubric` is always the rubric's text, never a file name. */
 export type JudgeSpec = Omit<z.output<typeof judgeSettings>, "model"> & { model: ModelSpec };
-/** `digest` is a hash of the file, which makes its content part of a run's id. */
+/** `digest` is a hash of the module's file, so that editing the file changes the run's id. */
 export type ModuleSpec = z.output<typeof moduleSettings> & { digest: string };
 export type CustomSpec = ModuleSpec | z.output<typeof functionSettings>;
 export type OutsideSpec = JudgeSpec | CustomSpec;

@@ -1,13 +1,17 @@
+/** Runs the regular expressions that users write. */
 import { memoize } from "es-toolkit";
 import { RE2JS } from "re2js";
 
 /** RE2 never backtracks, so a pattern such as `(a+)+$` cannot hang a run as it would with `RegExp`. */
 export const compile = memoize((pattern: string) => RE2JS.compile(RE2JS.translateRegExp(pattern), RE2JS.MULTILINE));
 
-/** One match can cost a pass over the text. So a longer text with thousands of matches is read on from this far before its end. */
-const TAIL = 10_000;
+/**
+ * Finding one match can cost a pass over the whole text. So when a long text has too many matches, `lastMatch` skips
+ * ahead to this many characters before the end.
+ */
+const TAIL_CHARACTERS = 10_000;
 
-/** Why a pattern cannot be used, with the fix. */
+/** Returns why a pattern cannot be used and how to fix it, or undefined for a valid pattern. */
 export function patternProblem(pattern: string): string | undefined {
   try {
     compile(pattern);
@@ -19,14 +23,14 @@ export function patternProblem(pattern: string): string | undefined {
   }
 }
 
-/** The first filled group of the last match that has one, or the last match itself when the pattern has no groups. */
+/** Returns the first non-blank group of the last match that has one. With no groups, returns the last match itself. */
 export function lastMatch(pattern: string, text: string): string | undefined {
-  const mostMatches = TAIL ** 2 / text.length + 1;
+  const maxMatches = TAIL_CHARACTERS ** 2 / text.length + 1;
   let count = 0;
   let last: string | undefined;
   for (const match of compile(pattern).matchAll(text.replaceAll("\r\n", "\n"))) {
     last = (match.length > 1 ? match.slice(1) : match).find((part) => part?.trim()) ?? last;
-    if (++count > mostMatches) return lastMatch(pattern, text.slice(-TAIL)) ?? last;
+    if (++count > maxMatches) return lastMatch(pattern, text.slice(-TAIL_CHARACTERS)) ?? last;
   }
   return last;
 }

@@ -1,3 +1,4 @@
+/** Validates replies against the task's `replySchema`. */
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
@@ -9,7 +10,7 @@ import { quote, quoteSome } from "./text.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
-const MAX_BREACHES_EXPLAINED = 5;
+const MAX_VIOLATIONS_EXPLAINED = 5;
 
 const FORMATS = {
   date: z.iso.date(),
@@ -19,8 +20,8 @@ const FORMATS = {
   uuid: z.guid(),
 };
 
-/** Words that OpenAPI and schema generators add, and that constrain nothing. */
-const REMARKS = /^(?:x-[\w-]+|example|discriminator|propertyOrdering|markdownDescription)$/;
+/** Keywords that OpenAPI and schema generators add, and that do not affect validation. */
+const IGNORED_KEYWORDS = /^(?:x-[\w-]+|example|discriminator|propertyOrdering|markdownDescription)$/;
 
 const OPTIONS: Options = {
   allErrors: true,
@@ -29,9 +30,9 @@ const OPTIONS: Options = {
   strictTypes: false,
   strictTuples: false,
   allowMatchingProperties: true,
-  // So that 19.99 is a multiple of 0.01.
+  // Allow for rounding, so that 19.99 is a multiple of 0.01.
   multipleOfPrecision: 9,
-  // RE2, so that no pattern can hang a run. Ajv tells patterns apart by `toString`.
+  // Use RE2, so that no pattern can hang a run. Ajv uses `toString` to tell patterns apart.
   code: {
     regExp: Object.assign(
       (pattern: string) => {
@@ -45,16 +46,16 @@ const OPTIONS: Options = {
 
 const validators = new WeakMap<JsonSchema, ValidateFunction>();
 
-/** Throws when the schema is not valid. An unknown keyword is an error, because a misspelt one would guard nothing. */
+/** Throws when the schema is invalid. An unknown keyword is an error, because a misspelt one would check nothing. */
 export function validatorOf(schema: JsonSchema): ValidateFunction {
-  const known = validators.get(schema);
-  if (known) return known;
+  const cached = validators.get(schema);
+  if (cached) return cached;
   const dialect = String(schema.$schema);
   const Validator = /draft-0\d/.test(dialect) ? Ajv : dialect.includes("2019") ? Ajv2019 : Ajv2020;
   const keywords = new Set<string>();
   const unchecked: Record<string, true> = {};
   JSON.stringify(schema, (key, value: unknown) => {
-    if (REMARKS.test(key)) keywords.add(key);
+    if (IGNORED_KEYWORDS.test(key)) keywords.add(key);
     if (key === "format" && typeof value === "string") unchecked[value] = true;
     return value;
   });
@@ -65,11 +66,11 @@ export function validatorOf(schema: JsonSchema): ValidateFunction {
   return validate;
 }
 
-/** Otherwise, the JSON is what `extract` finds. */
+/** Whether the schema applies to the whole reply. If not, it applies to the part that `extract` selects. */
 export const schemaGuardsWholeReply = (extract: Extraction | undefined): boolean =>
   extract === undefined || (typeof extract === "object" && "json" in extract);
 
-/** Feedback on where the text breaks the schema, if it does. It is read as strictly as an application would read it. */
+/** Returns feedback on how the text breaks the schema, if it does. Parses as strictly as an application would. */
 export function breachOf(schema: JsonSchema, text: string): string | undefined {
   const [notJson, value] = attempt<unknown, Error>(() => JSON.parse(text));
   if (notJson) {
@@ -80,17 +81,17 @@ export function breachOf(schema: JsonSchema, text: string): string | undefined {
   const [tooDeep, valid] = attempt(() => validate(value));
   if (tooDeep) return "The reply's JSON is nested too deeply to check.";
   if (valid) return undefined;
-  const breaches = uniq((validate.errors ?? []).map(explain));
-  const more = breaches.length > MAX_BREACHES_EXPLAINED ? ` In all, it has ${breaches.length} faults.` : "";
-  return `The reply breaks its JSON Schema: ${breaches.slice(0, MAX_BREACHES_EXPLAINED).join("; ")}.${more}`;
+  const violations = uniq((validate.errors ?? []).map(explain));
+  const more = violations.length > MAX_VIOLATIONS_EXPLAINED ? ` In all, it has ${violations.length} faults.` : "";
+  return `The reply breaks its JSON Schema: ${violations.slice(0, MAX_VIOLATIONS_EXPLAINED).join("; ")}.${more}`;
 }
 
 function explain({ instancePath, keyword, params, message }: ErrorObject): string {
-  const place = instancePath === "" ? "the top level" : `field ${quote(instancePath.slice(1).replaceAll("/", "."))}`;
+  const subject = instancePath === "" ? "the top level" : `field ${quote(instancePath.slice(1).replaceAll("/", "."))}`;
   const extra = params.additionalProperty ?? params.unevaluatedProperty;
-  if (extra !== undefined) return `${place} may not have the field ${quote(extra)}`;
-  if (keyword === "required") return `${place} lacks the field ${quote(params.missingProperty)}`;
-  if (keyword === "enum") return `${place} must be one of ${quoteSome(params.allowedValues.map(String), 12)}`;
-  if (keyword === "const") return `${place} must be ${quote(String(params.allowedValue))}`;
-  return `${place} ${message}`;
+  if (extra !== undefined) return `${subject} may not have the field ${quote(extra)}`;
+  if (keyword === "required") return `${subject} lacks the field ${quote(params.missingProperty)}`;
+  if (keyword === "enum") return `${subject} must be one of ${quoteSome(params.allowedValues.map(String), 12)}`;
+  if (keyword === "const") return `${subject} must be ${quote(String(params.allowedValue))}`;
+  return `${subject} ${message}`;
 }

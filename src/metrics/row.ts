@@ -3,20 +3,20 @@ import type { Message } from "../models/model.ts";
 /** One gold answer, or one for each field of a JSON reply. */
 export type Gold = string | Record<string, string>;
 
-/** Equal for answers that are written alike. A big file has few of them, and the metrics' checks are slow. */
+/** An id for gold answers with identical text. A big file has few distinct answers, so slow checks run once per id. */
 export const goldId = (gold: Gold): string => (typeof gold === "string" ? gold : JSON.stringify(gold));
 
 export interface Row {
   /** A hash of the normalized values that the student reads. Unique within a task, and stable as data grows. */
   key: string;
-  /** Where the user finds it, such as `tickets.csv:17`. */
+  /** The row's location, such as `tickets.csv:17`. */
   source: string;
   /** The value of each `{{name}}` in the prompt and the input template that differs from row to row. */
   values: Record<string, string>;
   history?: Message[];
-  /** The cells that the metric asks for by name. No step is sent them. */
+  /** The cells that the metric asks for by name. They are never sent to the student. */
   columns?: Record<string, string>;
-  /** Empty where the metric needs none and the row has none. A JSON list gives several accepted answers. */
+  /** Empty if the row has no answer and the metric needs none. A JSON list gives several accepted answers. */
   answer: Gold;
   /** The user's own remark on the row, shown to the diagnosis. */
   feedback?: string;

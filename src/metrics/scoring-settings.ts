@@ -6,6 +6,6 @@ import type { Extraction } from "./settings.ts";
 export interface ScoringSettings {
   metric: MetricSpec;
   extract?: Extraction;
-  /** A reply that breaks it scores 0. */
+  /** A reply that does not match this schema scores 0. */
   replySchema?: JsonSchema;
 }

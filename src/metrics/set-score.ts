@@ -1,4 +1,4 @@
-/** The score of a set of rows. Under `macro-f1` it is no mean, so nothing else may average rows' scores. */
+/** Computes the score of a set of rows. Never average rows' scores elsewhere: `macro-f1` is not a mean of rows. */
 import { mean, meanBy } from "es-toolkit";
 import { acceptedAnswers } from "./accepted.ts";
 import type { Grade } from "./grade.ts";
@@ -8,30 +8,33 @@ import type { Gold } from "./row.ts";
 
 export interface Labels {
   gold: string;
-  /** One for each sample. Null where the reply named no label. */
+  /** The label that the student picked in each sample. Null where the reply named no label. */
   picks: (string | null)[];
 }
 
-/** What a row adds to its set's score. A stored row score is one, and a bare number stands for `{ score }`. */
+/** What one row contributes to its set's score. A stored row score fits this type, and a number means `{ score }`. */
 export type ScoreValue = number | { score: number; labels?: Labels };
 
-export const scoreIn = (mark: ScoreValue): number => (typeof mark === "object" && mark !== null ? mark.score : mark);
+export const scoreIn = (rowScore: ScoreValue): number =>
+  typeof rowScore === "object" && rowScore !== null ? rowScore.score : rowScore;
 
-/** Nothing, unless the rows were scored by `macro-f1`. */
-export function labelsIn(marks: readonly ScoreValue[]): Labels[] | undefined {
-  const labels = marks.flatMap((mark) => (typeof mark === "object" && mark.labels ? [mark.labels] : []));
+/** Returns the rows' labels, or undefined unless the rows were scored by `macro-f1`. */
+export function labelsIn(rowScores: readonly ScoreValue[]): Labels[] | undefined {
+  const labels = rowScores.flatMap((rowScore) =>
+    typeof rowScore === "object" && rowScore.labels ? [rowScore.labels] : [],
+  );
   if (labels.length === 0) return undefined;
-  if (labels.length < marks.length) throw new RangeError("Rows of one set were scored by different metrics.");
+  if (labels.length < rowScores.length) throw new RangeError("Rows of one set were scored by different metrics.");
   return labels;
 }
 
-/** The score of these rows, which may repeat. */
-export function scoreOfRows(marks: readonly ScoreValue[]): number {
-  const labels = labelsIn(marks);
-  return labels ? mean([...f1ByLabel(labels).values()]) : meanBy(marks, scoreIn);
+/** Returns the score of these rows. A row may appear more than once. */
+export function scoreOfRows(rowScores: readonly ScoreValue[]): number {
+  const labels = labelsIn(rowScores);
+  return labels ? mean([...f1ByLabel(labels).values()]) : meanBy(rowScores, scoreIn);
 }
 
-/** Over the labels that the rows' gold answers have, so that two prompts are always judged on the same ones. */
+/** Returns the F1 of each label among the gold answers, so that two prompts are always scored on the same labels. */
 export function f1ByLabel(rows: readonly Labels[]): Map<string, number> {
   const tallies = new Map(rows.map(({ gold }) => [gold, { hits: 0, mentions: 0 }]));
   const add = (label: string | null, mentions: number, hits: number) => {
@@ -47,7 +50,7 @@ export function f1ByLabel(rows: readonly Labels[]): Map<string, number> {
   return new Map([...tallies].map(([label, { hits, mentions }]) => [label, Math.min(1, (2 * hits) / mentions)]));
 }
 
-/** What a row's score must carry for `scoreOfRows`, from the grades of its samples. */
+/** Returns the labels that a row's score must include for `scoreOfRows`. Empty unless the metric is `macro-f1`. */
 export function labelsFor(metric: MetricSpec, answer: Gold, samples: readonly Grade[]): { labels?: Labels } {
   if (metric.name !== "macro-f1" || typeof answer !== "string") return {};
   const gold = choiceKey(acceptedAnswers(metric, answer)[0] ?? answer);

@@ -1,3 +1,4 @@
+/** The schemas of the `metric` and `extract` settings in a task file. */
 import { isPlainObject } from "es-toolkit";
 import { z } from "zod";
 import { errorBelow } from "./metric.ts";
@@ -16,7 +17,7 @@ const KINDS = [
   functionSettings,
 ] as const;
 
-/** A bare name stands for `{ name }`, a list for a mix, and `{ module }` and `{ function }` name their own kinds. */
+/** Expands short forms: a string is a name, a list is a mix, and `rubric`, `module` or `function` implies the name. */
 function withName(value: unknown): unknown {
   if (typeof value === "string") return { name: value };
   if (Array.isArray(value)) return { name: "mix", parts: value };
@@ -25,7 +26,7 @@ function withName(value: unknown): unknown {
   return name ? { name, ...value } : value;
 }
 
-/** The metrics that work with no option. */
+/** The names of the metrics that compare with a gold answer. None of them has a required option. */
 export const BARE_METRICS = METRICS.map((metric) => metric.settings.shape.name.value);
 
 const NAMES = [...KINDS.map((kind) => kind.shape.name.value), "mix"].join(", ");
@@ -35,7 +36,7 @@ export type WrittenPart = z.output<(typeof KINDS)[number]>;
 
 const weight = z.number().positive().default(1).describe("This metric's weight in the mix.");
 const weighted = KINDS.map((kind: z.ZodObject) => kind.extend({ weight }));
-// `extend` on a list of schemas forgets their types.
+// The casts are needed because mapping `extend` over a list of schemas loses their types.
 const part = z.preprocess(
   withName,
   z.discriminatedUnion("name", weighted as [(typeof weighted)[number]], EXPECTED),

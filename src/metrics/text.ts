@@ -1,12 +1,13 @@
-/** A character of a script in which spaces do not mark off each word. In Korean, particles join the word before. */
+/** Normalizes, searches and quotes the text of answers. */
+/** A character of a script that does not put spaces between all words. Korean joins particles to the word before. */
 export const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}ー]`;
 
-/** A character that carries on a word in a script with spaces. */
+/** A letter, digit or accent of a script that puts spaces between words. */
 export const IN_WORD = String.raw`(?:(?!${UNSPACED})[\p{L}\p{N}\p{M}])`;
 
 const QUOTE_PAIRS = ['""', "''", "``", "«»", "»«", "‹›", "「」", "『』"];
 
-/** One spelling for characters that read the same. Not NFKC, which would turn `10²` into `102`. */
+/** Unifies characters that look the same, and white space. Avoids NFKC, which would turn `10²` into `102`. */
 export function tidy(text: string): string {
   return text
     .replace(/[\u00ad\u200b\u2060\ufeff]/g, "")
@@ -19,7 +20,7 @@ export function tidy(text: string): string {
     .trim();
 }
 
-/** Text without case, extra space, outer quotes or a final full stop. Signs and symbols stay. */
+/** Removes letter case, extra space, outer quotes and a final full stop. Keeps signs and symbols. */
 export function plain(text: string): string {
   // Going through upper case makes "ß" equal "SS".
   const folded = tidy(text).toLowerCase().toUpperCase().toLowerCase().normalize("NFC").replaceAll("\n", " ");
@@ -36,28 +37,28 @@ function withoutQuotes(text: string): string {
 const ENDS_IN_WORD = new RegExp(`${IN_WORD}_?$`, "u");
 const STARTS_IN_WORD = new RegExp(`^_?${IN_WORD}`, "u");
 
-/** Each index at which `phrase` stands in `text` as whole words. */
+/** Returns each index at which `phrase` appears in `text` as whole words. */
 export function placesOf(phrase: string, text: string): number[] {
-  const places: number[] = [];
-  if (phrase === "") return places;
+  const indexes: number[] = [];
+  if (phrase === "") return indexes;
   const [needsStart, needsEnd] = [STARTS_IN_WORD.test(phrase), ENDS_IN_WORD.test(phrase)];
-  for (let at = text.indexOf(phrase); at !== -1; at = text.indexOf(phrase, at + 1)) {
-    const end = at + phrase.length;
-    if (needsStart && ENDS_IN_WORD.test(text.slice(Math.max(0, at - 3), at))) continue;
+  for (let index = text.indexOf(phrase); index !== -1; index = text.indexOf(phrase, index + 1)) {
+    const end = index + phrase.length;
+    if (needsStart && ENDS_IN_WORD.test(text.slice(Math.max(0, index - 3), index))) continue;
     if (needsEnd && STARTS_IN_WORD.test(text.slice(end, end + 3))) continue;
-    places.push(at);
+    indexes.push(index);
   }
-  return places;
+  return indexes;
 }
 
-/** Text for a message: on one line, in quotes, with control characters escaped, and short. */
+/** Formats text for a message: on one line, in quotes, with control characters escaped, and at most 80 characters. */
 export function quote(text: string): string {
   const characters = [...text.trim().replace(/\s+/g, " ")];
   return JSON.stringify(characters.length > 80 ? `${characters.slice(0, 77).join("")}...` : characters.join(""));
 }
 
-/** The first few of a list, quoted. */
-export function quoteSome(texts: readonly string[], most = 6): string {
-  const shown = texts.slice(0, most).map(quote).join(", ");
-  return texts.length > most ? `${shown} and ${texts.length - most} more` : shown;
+/** Quotes the first `max` texts, and says how many more there are. */
+export function quoteSome(texts: readonly string[], max = 6): string {
+  const shown = texts.slice(0, max).map(quote).join(", ");
+  return texts.length > max ? `${shown} and ${texts.length - max} more` : shown;
 }

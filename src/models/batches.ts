@@ -1,34 +1,35 @@
+/** The interface to a provider's batch API, which answers many requests later and at a lower price. */
 import type { Answer, CallOptions, ModelRequest, ModelSpec } from "./model.ts";
 
 /** Every kind of token costs this share of its normal price in a batch. */
 export const BATCH_PRICE = 0.5;
 
-/** For each step of a wave. Close to the cap, batches shrink without end, and each can take hours. */
+/** The limit for each step of an evaluation. Near the cap, batches keep getting smaller, and each can take hours. */
 export const MAX_BATCHES = 20;
 
 export interface BatchStanding {
   id: string;
   createdAt: number;
-  /** How many requests it holds. */
+  /** The number of requests in the batch. */
   size: number;
   status: "in_progress" | "canceling" | "ended";
 }
 
 /**
- * `unanswered` may work in another batch, and `rejected` would not. Neither was billed.
- * `unreadable` was billed, and left no reply.
+ * What happened to one request of a batch. An `unanswered` request may work in another batch, and a `rejected` one
+ * would not. Neither was billed. An `unreadable` request was billed, but its reply cannot be read.
  */
 export type ItemOutcome = Answer | "unanswered" | "rejected" | "unreadable";
 
-/** A provider's batches. `spec` names the model in errors. Nothing is retried here. */
+/** A provider's batch API. `spec` is used to name the model in errors. No method retries. */
 export interface Batches {
-  /** Returns the batch's id. After a `TransientModelError`, the batch may exist all the same. */
+  /** Returns the batch's id. The batch may have been created even if this throws a `TransientModelError`. */
   submit(spec: ModelSpec, requests: ReadonlyMap<string, ModelRequest>, options: CallOptions): Promise<string>;
-  /** Nothing when the provider does not know the id. */
+  /** Returns undefined when the provider does not know the id. */
   find(spec: ModelSpec, id: string, options: CallOptions): Promise<BatchStanding | undefined>;
-  /** All the batches that the key can see, whoever made them. */
-  listSince(spec: ModelSpec, time: number, options: CallOptions): Promise<BatchStanding[]>;
+  /** Lists every batch created since `sinceMs` that the API key can see, including those of other programs. */
+  listSince(spec: ModelSpec, sinceMs: number, options: CallOptions): Promise<BatchStanding[]>;
   cancel(spec: ModelSpec, id: string, options: CallOptions): Promise<void>;
-  /** Of a batch that has ended, in any order. */
+  /** Yields the results of a batch that has ended, in any order. `item` is the request's key in `submit`. */
   results(spec: ModelSpec, id: string, options: CallOptions): AsyncIterable<{ item: string; outcome: ItemOutcome }>;
 }

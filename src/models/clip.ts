@@ -1,6 +1,6 @@
 import { estimateTokens } from "./cost.ts";
 
-/** Keeps both ends, since a reply's answer and an input's question tend to come last. */
+/** Shortens a text by removing its middle. The end is kept because an answer or a question often comes last. */
 export function clip(text: string, maxTokens: number): string {
   const tokens = estimateTokens(text);
   if (tokens <= maxTokens) return text;

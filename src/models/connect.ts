@@ -5,19 +5,19 @@ import { type Env, type ModelSpec, type OllamaFetch, type Provider, UnusableMode
 import type { Client, Models } from "./port.ts";
 
 export interface ConnectOptions {
-  /** The only source of endpoints and keys: `process.env` is read only for an AWS profile or role. */
+  /** The source of endpoints and API keys. `process.env` itself is read only for an AWS profile or role. */
   env: Env;
-  /** Takes the place of ANTHROPIC_API_KEY. Asked on first use, and again only if it failed. */
+  /** Supplies the key instead of ANTHROPIC_API_KEY. Called on first use, and again only after a failure. */
   anthropicKey?: () => Promise<string>;
-  /** Takes the place of OPENAI_API_KEY, likewise. */
+  /** Supplies the key instead of OPENAI_API_KEY. Called on first use, and again only after a failure. */
   openAiKey?: () => Promise<string>;
-  /** Why a model may not be used here, if it may not. */
+  /** Returns the reason why a model may not be used here, or undefined if the model is allowed. */
   refusalOf?: (spec: ModelSpec) => string | undefined;
-  /** Takes the place of HTTP requests to OLLAMA_HOST. */
+  /** Replaces the HTTP requests to OLLAMA_HOST. */
   ollamaFetch?: OllamaFetch;
 }
 
-/** A provider's code is loaded, and its variables are read, only when one of its models is used. */
+/** A provider's code and environment variables are loaded only when one of its models is first used. */
 export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, refusalOf }: ConnectOptions): Models {
   const clients: Record<Provider, () => Promise<Client>> = {
     anthropic: once(async () => (await import("./claude/client.ts")).claudeClient(env, anthropicKey)),
@@ -26,28 +26,31 @@ export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, refus
     openai: once(async () => (await import("./openai/client.ts")).openAiClient(env, openAiKey)),
   };
   const clientFor = (spec: ModelSpec) => {
-    const refusal = refusalOf?.(spec);
-    if (refusal) throw new UnusableModel(refusal);
+    const reason = refusalOf?.(spec);
+    if (reason) throw new UnusableModel(reason);
     return clients[spec.provider]();
   };
-  // A hash, as an address may hold a secret. A run's own GPU pulls its models by name, so it needs none.
-  const idOf = (address = "") => hashOf(address.trim().replace(/\/+$/, ""));
-  const servers: Partial<Record<Provider, string>> = {
-    openai: idOf(env.OPENAI_BASE_URL),
-    ollama: ollamaFetch ? undefined : idOf(env.OLLAMA_HOST),
+  // A server's id is a hash, because its address may contain a secret. A run's own GPU needs no id, because it pulls
+  // its models by name.
+  const serverIdOf = (address = "") => hashOf(address.trim().replace(/\/+$/, ""));
+  const serverIds: Partial<Record<Provider, string>> = {
+    openai: serverIdOf(env.OPENAI_BASE_URL),
+    ollama: ollamaFetch ? undefined : serverIdOf(env.OLLAMA_HOST),
   };
   return {
-    serverOf: (spec) => servers[spec.provider],
+    serverOf: (spec) => serverIds[spec.provider],
     batches: async () => (await clients.anthropic()).batches,
     async send(request, options) {
       const client = await clientFor(request.spec);
-      const started = performance.now();
-      const answer = await withDeadline(request.spec, options, "send", (call) => client.send(request, call));
-      return { ...answer, latencyMs: Math.round(performance.now() - started) };
+      const startedMs = performance.now();
+      const reply = await withDeadline(request.spec, options, "send", (callOptions) =>
+        client.send(request, callOptions),
+      );
+      return { ...reply, latencyMs: Math.round(performance.now() - startedMs) };
     },
     async preflight(spec, options) {
       const client = await clientFor(spec);
-      return withDeadline(spec, options, "preflight", (call) => client.preflight(spec, call));
+      return withDeadline(spec, options, "preflight", (callOptions) => client.preflight(spec, callOptions));
     },
   };
 }

@@ -1,6 +1,6 @@
 import { type CallOptions, type ModelSpec, modelName, TransientModelError } from "./model.ts";
 
-/** Ends a call at its time limit or at the caller's signal, even if the transport ignores the abort. */
+/** Ends a call at its time limit or when the caller's signal aborts, even if the HTTP client ignores the abort. */
 export async function withDeadline<T>(
   spec: ModelSpec,
   { signal, timeoutMs: allowedMs }: CallOptions,
@@ -9,24 +9,24 @@ export async function withDeadline<T>(
 ): Promise<T> {
   signal.throwIfAborted();
   const timeoutMs = Math.max(1, Math.ceil(Math.min(allowedMs, spec.timeoutSeconds * 1000)));
-  const call = new AbortController();
-  const ended = new Promise<never>((_resolve, reject) => {
-    call.signal.addEventListener("abort", () => reject(call.signal.reason));
+  const controller = new AbortController();
+  const aborted = new Promise<never>((_resolve, reject) => {
+    controller.signal.addEventListener("abort", () => reject(controller.signal.reason));
   });
   const timer = setTimeout(() => {
     const fix =
       kind === "send" ? 'Raise "timeoutSeconds" or lower "concurrency".' : "Check its address and the network.";
     const message = `${modelName(spec)} did not answer within ${timeoutMs / 1000} s. ${fix}`;
-    call.abort(new TransientModelError(message, { maybeBilled: kind === "send" }));
+    controller.abort(new TransientModelError(message, { maybeBilled: kind === "send" }));
   }, timeoutMs);
-  // A signal derived from the caller's, so that any number of calls can share it without a listener warning.
-  const stop = AbortSignal.any([signal]);
-  const onStop = () => call.abort(signal.reason);
-  stop.addEventListener("abort", onStop);
+  // Listen on a derived signal, so that many calls can share the caller's signal without Node's listener warning.
+  const callerSignal = AbortSignal.any([signal]);
+  const onCallerAbort = () => controller.abort(signal.reason);
+  callerSignal.addEventListener("abort", onCallerAbort);
   try {
-    return await Promise.race([ended, work({ signal: call.signal, timeoutMs })]);
+    return await Promise.race([aborted, work({ signal: controller.signal, timeoutMs })]);
   } finally {
     clearTimeout(timer);
-    stop.removeEventListener("abort", onStop);
+    callerSignal.removeEventListener("abort", onCallerAbort);
   }
 }

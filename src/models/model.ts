@@ -1,3 +1,4 @@
+/** The types and errors that all model providers share. */
 import { RunError } from "../base/errors.ts";
 
 export const PROVIDERS = ["anthropic", "bedrock", "ollama", "openai"] as const;
@@ -18,15 +19,15 @@ export interface ModelSpec {
   provider: Provider;
   /** The provider's own id, without the `provider/` prefix. */
   model: string;
-  /** The most that one reply may hold, thinking included. */
+  /** The maximum length of one reply, thinking included. */
   maxTokens: number;
-  /** Request and reply together. */
+  /** The maximum length of the request and the reply together. */
   contextTokens: number;
-  /** Absent: the model's own default. A level sets how hard it thinks. */
+  /** Whether the model thinks, or how hard. Absent to use the model's default. */
   thinking?: boolean | "low" | "medium" | "high" | "max";
-  /** Present only where the provider takes it. */
+  /** Present only if the provider accepts a temperature. */
   temperature?: number;
-  /** What espo adds of its own accord, and so may leave out where a server rejects it. */
+  /** Request fields that espo added without the user asking, and so may leave out if a server rejects them. */
   mayDrop?: ("temperature" | "schema")[];
   timeoutSeconds: number;
   price: Price;
@@ -42,24 +43,24 @@ export interface Conversation {
   messages: Message[];
 }
 
-/** What other requests start with too. It changes no reply. */
+/** The start of a request that other requests share. Caching it does not change the reply. */
 export interface CachePrefix {
-  /** In characters of the system prompt and then the first message. */
+  /** The number of characters, counted through the system prompt and then the first message. */
   length: number;
 }
 
 export interface ModelRequest extends Conversation {
   spec: ModelSpec;
-  /** A JSON Schema that the provider holds the reply to. */
+  /** A JSON Schema that the provider forces the reply to follow. */
   schema?: Record<string, unknown>;
-  /** Tells apart requests that are otherwise equal, and seeds providers that take a seed. Below 2^31. */
+  /** Distinguishes requests that are otherwise equal, and is the seed for providers that take one. Below 2^31. */
   sample: number;
   shared?: CachePrefix;
-  /** Whether the provider is asked to cache the shared start. The caller decides. */
+  /** Whether to ask the provider to cache the prefix. The caller decides. */
   cache?: boolean;
 }
 
-/** Every current Claude model can write this much. */
+/** The longest reply that every current Claude model can write. */
 export const MAX_REPLY_TOKENS = 64_000;
 
 export interface TokenUsage {
@@ -70,7 +71,7 @@ export interface TokenUsage {
   cacheWrite: number;
 }
 
-/** What a model really answered. A call that failed is an error, never a reply. */
+/** A real reply from a model. A failed call throws an error, and never becomes a reply. */
 export interface Reply {
   /** The text blocks, without thinking that the provider returns separately. */
   text: string;
@@ -84,11 +85,12 @@ export interface CallOptions {
   timeoutMs: number;
 }
 
+/** A reply as a provider's client returns it, before the latency is added. */
 export type Answer = Omit<Reply, "latencyMs">;
 
 export type Env = Record<string, string | undefined>;
 
-/** One request to Ollama. It rejects when there was no response, with Node's error `code` where there is one. */
+/** Sends one request to Ollama. Throws when no response arrives, with Node's error `code` if there is one. */
 export type OllamaFetch = (
   path: string,
   init: { method: string; body?: string; signal: AbortSignal },
@@ -100,7 +102,7 @@ export class TransientModelError extends Error {
   /** True when the provider may have done the work (a time-out, a reset, an unreadable 200). */
   readonly maybeBilled: boolean;
   readonly retryAfterMs: number | undefined;
-  /** The provider works, and turned the call away because there are too many. */
+  /** True when the provider is working, but rejected the call because of a rate limit. */
   readonly throttled: boolean;
 
   constructor(message: string, details: { maybeBilled: boolean; retryAfterMs?: number; throttled?: boolean }) {
@@ -111,9 +113,10 @@ export class TransientModelError extends Error {
   }
 }
 
-/** A bad key, a spend cap or a rejected request. Nothing was billed. */
+/** A failure that a retry cannot fix, such as a bad key, the account's spend limit or a rejected request. */
 export class ModelError extends RunError {
   override readonly name: string = "ModelError";
+  /** These failures are not billed, except for `RequestWasCut`. */
   readonly maybeBilled: boolean = false;
 }
 
@@ -122,12 +125,12 @@ export class UnusableModel extends ModelError {
   override readonly name = "UnusableModel";
 }
 
-/** The request does not fit the model's context. Nothing was billed. */
+/** The request does not fit the model's context. */
 export class ContextOverflow extends ModelError {
   override readonly name = "ContextOverflow";
 }
 
-/** The server shortened the request without a word, and answered what was left. */
+/** The server silently shortened the request, and answered what was left. */
 export class RequestWasCut extends ContextOverflow {
   override readonly maybeBilled = true;
 }

@@ -1,26 +1,27 @@
+/** HTTP helpers that the providers' clients share. */
 import { Agent, fetch, request } from "undici";
 import { ModelError } from "./model.ts";
 
-/** By default Node gives up on a response after 300 s, and a long reply is silent for longer than that. */
+/** By default Node gives up on a response after 300 s, but a long reply can take longer than that to arrive. */
 export const patientAgent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
 const NEVER_CONNECTED =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT|BAD_PORT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|_SIGNATURE$/;
 
 export interface NetworkFailure {
-  /** Such as ECONNRESET. Never the error's message, which can quote a header or a body. */
+  /** A code such as ECONNRESET. Never the error's message, which may quote a header or a body. */
   code: string;
-  /** False only when it is certain that the request never left. */
+  /** False only when it is certain that the request was never sent. */
   maybeSent: boolean;
 }
 
 export function networkFailure(error: unknown): NetworkFailure {
   let failure = { code: "no response", maybeSent: true };
-  for (let link = error; link instanceof Error; link = link.cause) {
+  for (let current = error; current instanceof Error; current = current.cause) {
     // A host with several addresses fails with one error for each.
     const { code, syscall, message }: NodeJS.ErrnoException =
-      (link instanceof AggregateError && link.errors[0]) || link;
-    // fetch refuses some ports outright, and gives that no code.
+      (current instanceof AggregateError && current.errors[0]) || current;
+    // fetch blocks some ports, and that error has no code.
     const name = message === "bad port" ? "BAD_PORT" : code;
     if (typeof name === "string")
       failure = { code: name, maybeSent: syscall !== "connect" && !NEVER_CONNECTED.test(name) };
@@ -30,33 +31,33 @@ export function networkFailure(error: unknown): NetworkFailure {
 
 export const isTransientStatus = (status: number): boolean => [408, 409, 429, 499].includes(status) || status >= 500;
 
-/** These come from a gateway that stopped waiting, while the model behind it may have gone on. */
+/** These statuses come from a gateway that stopped waiting, so the model behind it may still have done the work. */
 export const mayHaveRun = (status: number): boolean => [499, 502, 504, 520, 524].includes(status);
 
 export function retryAfterMs(headers: Pick<Headers, "get"> | undefined): number | undefined {
-  const after = headers?.get("retry-after") ?? "";
-  const waits = [
+  const header = headers?.get("retry-after") ?? "";
+  const waitsMs = [
     Number.parseFloat(headers?.get("retry-after-ms") ?? ""),
-    Number.parseFloat(after) * 1000,
-    Date.parse(after) - Date.now(),
+    Number.parseFloat(header) * 1000,
+    Date.parse(header) - Date.now(),
   ];
-  const wait = waits.find(Number.isFinite);
-  return wait === undefined ? undefined : Math.max(0, wait);
+  const waitMs = waitsMs.find(Number.isFinite);
+  return waitMs === undefined ? undefined : Math.max(0, waitMs);
 }
 
-/** The address in a variable, with no slash at its end. It is never quoted, as it may hold a password. */
-export function plainAddress(variable: string, value: string, form: string): string {
+/** Checks a variable's address, and removes final slashes. The error never quotes it, as it may hold a password. */
+export function plainAddress(variable: string, value: string, expectedForm: string): string {
   if (/^https?:\/\/[^@?#]+$/i.test(value) && URL.canParse(value)) return value.replace(/\/+$/, "");
-  throw new ModelError(`${variable} is not a plain address. Write it as ${form}, or unset it.`);
+  throw new ModelError(`${variable} is not a plain address. Write it as ${expectedForm}, or unset it.`);
 }
 
-/** A key that cannot go in a header would be quoted by the error that says so. */
-export function checkKeyText(key: string, what: string, fix: string): void {
+/** Rejects a key that is not valid in a header. Otherwise the HTTP client's error would quote the key. */
+export function checkKeyText(key: string, keyName: string, fix: string): void {
   if (/[^!-~]/.test(key))
-    throw new ModelError(`${what} holds a space, a line break or a character outside ASCII. ${fix}`);
+    throw new ModelError(`${keyName} holds a space, a line break or a character outside ASCII. ${fix}`);
 }
 
-/** A model call, for much less CPU time than fetch takes. It follows no redirect, which would send rows elsewhere. */
+/** Sends a POST with far less CPU time than fetch. Follows no redirect, because that could send rows elsewhere. */
 async function post(url: string, init: { body?: string; signal?: AbortSignal | null; headers: string[][] }) {
   const options = { ...init, method: "POST", headers: init.headers.flat(), dispatcher: patientAgent };
   const { statusCode: status, headers, body } = await request(url, options);
@@ -75,7 +76,7 @@ export async function fetchWithoutTimeout(
   return (await fetch(String(url), { ...init, dispatcher: patientAgent })) as unknown as Response;
 }
 
-/** Connects on first use, and again only if that failed. */
+/** Calls `connect` on first use and keeps the result. Calls it again only after a failure. */
 export function memoizeSuccess<T>(connect: () => Promise<T>): () => Promise<T> {
   let connecting: Promise<T> | undefined;
   return () => {

@@ -1,3 +1,4 @@
+/** The schema of a model's settings in a task file. */
 import { z } from "zod";
 
 const name = z

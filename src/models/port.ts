@@ -1,18 +1,19 @@
 import type { Batches } from "./batches.ts";
 import type { Answer, CallOptions, ModelRequest, ModelSpec, Reply } from "./model.ts";
 
+/** The interface through which the rest of espo calls models of any provider. */
 export interface Models {
-  /** One request that can be billed: the caller is the one layer that retries. */
+  /** Sends one request, which may be billed. Never retries: only the caller does. */
   send(request: ModelRequest, options: CallOptions): Promise<Reply>;
-  /** Checks the key and the model without spending. Returns warnings, such as a coming retirement. */
+  /** Checks the API key and the model at no cost. Returns warnings, such as that the model will be retired. */
   preflight(spec: ModelSpec, options: CallOptions): Promise<string[]>;
-  /** Which server answers, where a model's name does not settle what is behind it. */
+  /** Returns an id for the server, for providers where one model name can mean different models on other servers. */
   serverOf?(spec: ModelSpec): string | undefined;
-  /** Anthropic's, which no other provider has. */
+  /** Returns Anthropic's batch API. espo uses no other provider's. */
   batches?(): Promise<Batches | undefined>;
 }
 
-/** One provider's side of `Models`, which adds the deadline and the clock. */
+/** One provider's client. `Models` wraps it to enforce the time limit and to measure the latency. */
 export interface Client {
   send(request: ModelRequest, options: CallOptions): Promise<Answer>;
   preflight: Models["preflight"];

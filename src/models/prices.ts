@@ -1,6 +1,6 @@
 import type { Price } from "./model.ts";
 
-/** When the prices were collected. docs/models.md repeats the table. */
+/** The date on which the prices were collected. docs/models.md repeats the table. */
 export const PRICES_DATE = "2026-12-31";
 
 export const FREE: Price = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };

@@ -1,10 +1,10 @@
-/** Claude's prompt cache: where it applies, and when a write is repaid. */
+/** Decides when Claude's prompt cache can be used, and whether it saves money. */
 import { undated } from "./claude/models.ts";
 import { estimateTokens } from "./cost.ts";
 import type { ModelRequest } from "./model.ts";
 
-/** The shortest start that each model caches. A mark on a shorter one is ignored, and costs nothing. */
-const MIN_TOKENS = new Map([
+/** The shortest prefix that each model caches. A request to cache a shorter one is ignored, and costs nothing. */
+const MIN_CACHED_TOKENS = new Map([
   ["claude-opus-5-6", 512],
   ["claude-sonnet-5-6", 512],
   ["claude-haiku-5-5", 512],
@@ -14,17 +14,17 @@ const MIN_TOKENS = new Map([
   ["claude-haiku-4-5", 4096],
 ]);
 
-/** The text that other requests start with too. */
-export const cachePrefixOf = ({ system = "", messages, shared }: ModelRequest): string =>
-  (system + (messages[0]?.content ?? "")).slice(0, shared?.length ?? 0);
+/** Returns the text at the start of the request that other requests share. */
+export const cachePrefixOf = ({ system = "", messages, shared: cachePrefix }: ModelRequest): string =>
+  (system + (messages[0]?.content ?? "")).slice(0, cachePrefix?.length ?? 0);
 
-/** How many tokens are worth caching, if `calls` requests share them. */
+/** Returns the tokens in the cache prefix, or 0 if caching it for `calls` requests is impossible or saves nothing. */
 export function tokensToCache(request: ModelRequest, calls: number): number {
-  const { spec, system = "", shared } = request;
-  const least = ["anthropic", "bedrock"].includes(spec.provider) && MIN_TOKENS.get(undated(spec.model));
-  if (!least || !shared || shared.length !== system.length) return 0;
+  const { spec, system = "", shared: cachePrefix } = request;
+  const minTokens = ["anthropic", "bedrock"].includes(spec.provider) && MIN_CACHED_TOKENS.get(undated(spec.model));
+  if (!minTokens || !cachePrefix || cachePrefix.length !== system.length) return 0;
   const { input, cacheRead, cacheWrite } = spec.price;
   if (cacheWrite + (calls - 1) * cacheRead >= calls * input) return 0;
   const tokens = estimateTokens(cachePrefixOf(request));
-  return tokens >= least ? tokens : 0;
+  return tokens >= minTokens ? tokens : 0;
 }

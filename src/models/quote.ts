@@ -1,24 +1,25 @@
+/** Quotes a provider's error message without leaking an API key or the text of the request. */
 import type { Conversation } from "./model.ts";
 
 const MAX_CHARACTERS = 300;
-/** Shorter stretches are shared by any two sentences. */
-const STRETCH = 12;
+/** Text is hidden when this many characters in a row match a secret. Shorter matches happen by chance. */
+const MATCH_LENGTH = 12;
 
 export const textsOf = ({ system = "", messages }: Conversation): string[] => [
   system,
   ...messages.map(({ content }) => content),
 ];
 
-/** A provider's own words for an error message, as one safe line, less anything that echoes a key or the request. */
-export function quoteProvider(said: unknown, secrets: string[]): string {
-  if (typeof said !== "string" || said.trim() === "") return "";
-  const forms = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
-  const line = said.slice(0, MAX_CHARACTERS + STRETCH);
+/** Returns the provider's message as one short line to append to an error, with any part of `secrets` hidden. */
+export function quoteProvider(message: unknown, secrets: string[]): string {
+  if (typeof message !== "string" || message.trim() === "") return "";
+  const spellings = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
+  const line = message.slice(0, MAX_CHARACTERS + MATCH_LENGTH);
   const shown = line.split("");
-  for (const form of forms.filter(({ length }) => length > 3)) {
-    const size = Math.min(STRETCH, form.length);
-    for (let at = 0; at + size <= line.length; at++) {
-      if (form.includes(line.slice(at, at + size))) shown.fill("\0", at, at + size);
+  for (const spelling of spellings.filter(({ length }) => length > 3)) {
+    const size = Math.min(MATCH_LENGTH, spelling.length);
+    for (let index = 0; index + size <= line.length; index++) {
+      if (spelling.includes(line.slice(index, index + size))) shown.fill("\0", index, index + size);
     }
   }
   const safe = shown

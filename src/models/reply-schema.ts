@@ -1,23 +1,28 @@
+/** Workarounds for servers that support reply schemas only in part, or not at all. */
 import type { Answer, ModelRequest } from "./model.ts";
 
-const LARGEST_BOUND = 1000;
+const MAX_BOUND = 1000;
 
-/** Ollama unrolls a bound on length into its grammar, and one of some thousands crashes the model's process. */
+/**
+ * Removes large length limits. Ollama expands each into its grammar, and a limit in the thousands crashes the model.
+ */
 export function withoutLargeBounds(schema: object): unknown {
   return JSON.parse(JSON.stringify(schema), (key, value: unknown) =>
-    /^(min|max)(Length|Items)$/.test(key) && typeof value === "number" && value > LARGEST_BOUND ? undefined : value,
+    /^(min|max)(Length|Items)$/.test(key) && typeof value === "number" && value > MAX_BOUND ? undefined : value,
   );
 }
 
-/** For a server that cannot hold a reply to a schema. Whoever asked still validates the reply. */
+/** Asks for JSON in the system prompt, for a server that cannot enforce a schema. The caller validates the reply. */
 export async function promptForJson(
   { schema, system, ...request }: ModelRequest,
   send: (request: ModelRequest) => Promise<Answer>,
 ): Promise<Answer> {
   const rule = `Reply with one JSON value and nothing else. It must be valid under this JSON Schema:\n${JSON.stringify(schema)}`;
-  const longer = system ? `${system}\n\n${rule}` : rule;
-  const added = longer.length - (system?.length ?? 0);
-  const shared = request.shared && { shared: { ...request.shared, length: request.shared.length + added } };
-  const answer = await send({ ...request, ...shared, system: longer });
-  return { ...answer, text: /^```(?:json)?\n(.*)```$/is.exec(answer.text.trim())?.[1] ?? answer.text };
+  const systemWithRule = system ? `${system}\n\n${rule}` : rule;
+  const addedLength = systemWithRule.length - (system?.length ?? 0);
+  const longerPrefix: Partial<ModelRequest> | undefined = request.shared && {
+    shared: { ...request.shared, length: request.shared.length + addedLength },
+  };
+  const reply = await send({ ...request, ...longerPrefix, system: systemWithRule });
+  return { ...reply, text: /^```(?:json)?\n(.*)```$/is.exec(reply.text.trim())?.[1] ?? reply.text };
 }

@@ -1,7 +1,7 @@
 import { hashOf } from "../base/hash.ts";
 import type { ModelRequest } from "./model.ts";
 
-/** One call asks for its request's key several times. */
+/** Keys are cached, because each call needs its request's key several times. */
 const keys = new WeakMap<ModelRequest, string>();
 
 export function requestKey(request: ModelRequest): string {
@@ -10,7 +10,7 @@ export function requestKey(request: ModelRequest): string {
   return key;
 }
 
-/** Names a request by all that can change its reply, and nothing else. Changing this orphans every stored reply. */
+/** Hashes exactly the fields that can change the reply. Any change here makes every stored reply unreachable. */
 function keyOf({ spec, system, messages, schema, sample }: ModelRequest): string {
   return hashOf({
     provider: spec.provider,
@@ -23,7 +23,7 @@ function keyOf({ spec, system, messages, schema, sample }: ModelRequest): string
     // An empty system prompt is not sent.
     system: system || undefined,
     messages: messages.map(({ role, content }) => [role, content]),
-    // As text, because a model writes the fields in the schema's order and hashOf ignores order.
+    // Hash the schema as text: the model writes fields in the schema's order, but `hashOf` ignores key order.
     schema: schema && JSON.stringify(schema),
     sample,
   });

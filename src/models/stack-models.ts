@@ -1,11 +1,12 @@
 import { type ModelSpec, modelName } from "./model.ts";
 
+/** The models that a deployed AWS stack allows. */
 export interface StackModels {
   bedrockModels: readonly string[];
   openAiBaseUrl: string | undefined;
 }
 
-/** Why a stack cannot serve a model. Without this, Bedrock would answer with a bare denial. */
+/** Returns why the stack cannot use a model, if it cannot. Bedrock's own error would only say that access is denied. */
 export function stackRefusal({ bedrockModels, openAiBaseUrl }: StackModels, spec: ModelSpec): string | undefined {
   if (spec.provider === "openai" && !openAiBaseUrl) {
     return `This stack has no server for ${modelName(spec)}. Deploy it with openAiBaseUrl.`;

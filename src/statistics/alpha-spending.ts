@@ -1,6 +1,7 @@
 /**
- * Each verdict is a look at the test rows, and enough looks will make any prompt seem better by chance. So a task has
- * 0.05 to spend over all its looks, until its test rows have doubled and are mostly new.
+ * Limits false wins when test rows are reused. Each verdict is a "look" at the test rows, and with enough looks some
+ * prompt will seem better by chance. So all of a task's looks share a total significance level (alpha) of 0.05. The
+ * count restarts when the number of test rows has doubled, because at least half of them are then new.
  */
 
 const ALPHA_TO_SPEND = 0.05;
@@ -8,36 +9,40 @@ const ALPHA_TO_SPEND = 0.05;
 export interface Looks {
   /** How many test rows there were at the first look. */
   testRows: number;
-  /** The comparisons made since, in order. */
+  /** The ids of the comparisons made since the count started, in order. Each one is a look. */
   comparisons: string[];
   /** For each comparison that has been scored, a hash of its first scores. */
   outcomes?: Record<string, string>;
 }
 
-/** One-sided. These sum to 0.05 over all looks. */
+/** The one-sided alpha of a look, numbered from 1. The alphas of all looks sum to 0.05. */
 export const alphaOf = (look: number): number => ALPHA_TO_SPEND / (look * (look + 1));
 
-const standing = (looks: Looks | undefined, testRows: number): Looks =>
+/** Returns the stored looks, or restarts the count if the number of test rows has doubled. */
+const currentLooks = (looks: Looks | undefined, testRows: number): Looks =>
   looks && testRows < 2 * looks.testRows ? looks : { testRows, comparisons: [] };
 
-/** The number of the look that a new comparison would be. */
+/** Returns the look number that a new comparison would get. */
 export const nextLook = (looks: Looks | undefined, testRows: number): number =>
-  standing(looks, testRows).comparisons.length + 1;
+  currentLooks(looks, testRows).comparisons.length + 1;
 
-/** A comparison that has been made before keeps its number. */
+/** Adds a comparison and returns its look number. A repeated comparison keeps its number. */
 export function takeLook(
   looks: Looks | undefined,
   comparison: string,
   testRows: number,
 ): { looks: Looks; look: number } {
-  const before = standing(looks, testRows);
+  const before = currentLooks(looks, testRows);
   const comparisons = before.comparisons.includes(comparison)
     ? before.comparisons
     : [...before.comparisons, comparison];
   return { looks: { ...before, comparisons }, look: comparisons.indexOf(comparison) + 1 };
 }
 
-/** A student whose replies vary gives a repeated comparison other scores, and so a fresh chance. That is a new look. */
+/**
+ * Records the hash of a comparison's scores. If the student's replies vary, a repeated comparison gets different scores
+ * and so another chance to win. That counts as a new look.
+ */
 export function settleLook(
   looks: Looks | undefined,
   comparison: string,

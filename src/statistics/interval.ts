@@ -3,9 +3,9 @@ import { meanBy } from "es-toolkit";
 export const Z_95 = 1.959963984540054;
 
 /**
- * A 95% interval for the mean of paired differences, after adding one row wholly fixed and one wholly broken.
- * On binary scores this is the Bonett-Price interval. On graded ones, the added rows stand for the rare large change
- * that a small sample misses, which is where t and percentile intervals fail.
+ * A 95% interval for the mean of paired differences, after adding two imaginary rows with differences of 1 and -1. On
+ * binary scores this is the Bonett-Price interval. On graded scores, the added rows represent the rare large changes
+ * that a small sample misses. The t and percentile intervals fail in that case.
  */
 export function gainInterval(differences: readonly number[]): [number, number] {
   const padded = [...differences, 1, -1];

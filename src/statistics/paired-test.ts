@@ -1,3 +1,4 @@
+/** Tests the winner against the baseline on the same rows, and computes the verdict. */
 import { mean } from "es-toolkit";
 import { labelsIn, type ScoreValue, scoreIn, scoreOfRows } from "../metrics/set-score.ts";
 import { binomialTail } from "./binomial.ts";
@@ -6,23 +7,23 @@ import { macroF1Interval, macroF1Test } from "./macro-f1.ts";
 import { permutationTest, ROUNDING } from "./permutation.ts";
 import { leastEnough, normalQuantile, signTestPower } from "./power.ts";
 
-/** Two prompts on the same rows. Scores, the gain and its interval are shares: 0.1 is ten points. */
+/** Two prompts compared on the same rows. Scores, the gain and its interval are fractions: 0.1 is ten points. */
 export interface Comparison {
   rows: number;
   baselineScore: number;
   winnerScore: number;
   gain: number;
-  /** 95%, whatever `alpha` is. */
+  /** The 95% confidence interval of the gain. It does not depend on `alpha`. */
   interval: [number, number];
   method: "sign-test" | "permutation-test";
-  /** One-sided: the chance that an equally good prompt would do at least this well. */
+  /** The one-sided p-value: the probability that an equally good prompt would do at least this well. */
   pBetter: number;
-  /** The chance that it would do at least this badly. */
+  /** The probability that an equally good prompt would do at least this badly. */
   pWorse: number;
   alpha: number;
-  /** Rows on which the winner scores higher. */
+  /** The number of rows on which the winner scores higher. */
   fixed: number;
-  /** Rows on which it scores lower. */
+  /** The number of rows on which the winner scores lower. */
   broken: number;
 }
 
@@ -33,19 +34,22 @@ export type Verdict = TestVerdict | "unchanged" | "untested";
 
 export const DEFAULT_ALPHA = 0.025;
 const POWER = 0.8;
-/** `shorter` asks for at most this share of the length, and a gain that is surely above this. */
+/** For `shorter`, the winner has at most this share of the baseline's length, and its interval is above this gain. */
 const SHORTER = { length: 0.8, gain: -0.02 };
-/** Before a run, the share of rows that a winner is taken to break. It fixes as many, and its gain besides. */
-const ASSUMED_BROKEN = 0.05;
+/** For estimates before a run: the share of rows that a winner breaks. It fixes the same share, plus its gain. */
+const ASSUMED_BROKEN_SHARE = 0.05;
 const MAX_ROWS = 1_000_000;
 
-/** A paired test of two prompts' scores, row by row. Pass stored row scores whole: macro-F1 needs their labels. `alpha` is one-sided. */
+/**
+ * A paired test of two prompts' scores, row by row. `alpha` is one-sided. Pass whole row scores and not only their
+ * numbers, because macro-F1 needs their labels.
+ */
 export function pairedTest(
-  baselineMarks: readonly ScoreValue[],
-  winnerMarks: readonly ScoreValue[],
+  baselineRows: readonly ScoreValue[],
+  winnerRows: readonly ScoreValue[],
   { seed, alpha = DEFAULT_ALPHA }: { seed: number; alpha?: number },
 ): Comparison {
-  const [baseline, winner] = [baselineMarks.map(scoreIn), winnerMarks.map(scoreIn)];
+  const [baseline, winner] = [baselineRows.map(scoreIn), winnerRows.map(scoreIn)];
   const scores = [...baseline, ...winner];
   if (baseline.length === 0 || baseline.length !== winner.length) {
     throw new RangeError(
@@ -61,13 +65,13 @@ export function pairedTest(
   const changes = differences.filter((difference) => Math.abs(difference) > ROUNDING);
   const fixed = changes.filter((change) => change > 0).length;
   const broken = changes.length - fixed;
-  const [baselineScore, winnerScore] = [scoreOfRows(baselineMarks), scoreOfRows(winnerMarks)];
+  const [baselineScore, winnerScore] = [scoreOfRows(baselineRows), scoreOfRows(winnerRows)];
   const facts = { rows: baseline.length, baselineScore, winnerScore, alpha, fixed, broken };
 
-  const [before, after] = [labelsIn(baselineMarks), labelsIn(winnerMarks)];
-  if (before && after) {
-    const gain = { gain: winnerScore - baselineScore, interval: macroF1Interval(before, after) };
-    return { ...facts, ...gain, method: "permutation-test", ...macroF1Test(before, after, seed, alpha) };
+  const [baselineLabels, winnerLabels] = [labelsIn(baselineRows), labelsIn(winnerRows)];
+  if (baselineLabels && winnerLabels) {
+    const gain = { gain: winnerScore - baselineScore, interval: macroF1Interval(baselineLabels, winnerLabels) };
+    return { ...facts, ...gain, method: "permutation-test", ...macroF1Test(baselineLabels, winnerLabels, seed, alpha) };
   }
   const test = scores.every(Number.isInteger)
     ? { method: "sign-test" as const, ...signTest(fixed, broken) }
@@ -77,26 +81,27 @@ export function pairedTest(
 
 export function verdictOf(comparison: Comparison, lengths: { baseline: number; winner: number }): TestVerdict {
   const isShorter = lengths.winner < lengths.baseline && lengths.winner / lengths.baseline <= SHORTER.length;
-  // Any text at all is as good as a prompt that gets nothing right.
-  const holdsUp = comparison.winnerScore > 0 && comparison.interval[0] > SHORTER.gain;
-  return directionOf(comparison) ?? (isShorter && holdsUp ? "shorter" : "inconclusive");
+  // Require a score above 0. Otherwise any short text would match a baseline that gets nothing right.
+  const isNoWorse = comparison.winnerScore > 0 && comparison.interval[0] > SHORTER.gain;
+  return directionOf(comparison) ?? (isShorter && isNoWorse ? "shorter" : "inconclusive");
 }
 
 /**
- * The smallest true gain that four runs in five would call better, to a tenth of a point. It assumes right-or-wrong
- * scores, and a winner that also breaks 5% of the rows. Undefined when the rows are too few for any gain.
+ * The smallest true gain that 80% of runs would call `better`, to a tenth of a point. Assumes scores of 0 or 1, and a
+ * winner that also breaks 5% of the rows. Returns undefined when there are too few rows to detect any gain.
  */
 export function smallestDetectableGain(rows: number, alpha = DEFAULT_ALPHA): number | undefined {
   checkAlpha(alpha);
   const isDetected = (thousandths: number) =>
-    signTestPower(rows, { fixed: ASSUMED_BROKEN + thousandths / 1000, broken: ASSUMED_BROKEN }, alpha) >= POWER;
-  const least = leastEnough(Math.round(1000 * (1 - 2 * ASSUMED_BROKEN)), isDetected);
-  return least === undefined ? undefined : least / 1000;
+    signTestPower(rows, { fixed: ASSUMED_BROKEN_SHARE + thousandths / 1000, broken: ASSUMED_BROKEN_SHARE }, alpha) >=
+    POWER;
+  const minThousandths = leastEnough(Math.round(1000 * (1 - 2 * ASSUMED_BROKEN_SHARE)), isDetected);
+  return minThousandths === undefined ? undefined : minThousandths / 1000;
 }
 
 /**
- * Roughly how many more rows would give `better` or `worse` four times in five, if the measured gain is the true one.
- * Undefined when the comparison is settled already, or when a million rows would not do.
+ * Estimates how many more rows would give `better` or `worse` 80% of the time, if the measured gain is the true gain.
+ * Returns undefined when the result is already significant, or when a million rows would not be enough.
  */
 export function rowsToSettle(comparison: Comparison): number | undefined {
   const { rows, gain, method } = comparison;
@@ -104,9 +109,9 @@ export function rowsToSettle(comparison: Comparison): number | undefined {
   const needed = method === "sign-test" ? rowsForSignTest(comparison) : rowsForGradedTest(comparison);
   if (needed === undefined || needed > MAX_ROWS) return undefined;
   const more = Math.max(1, Math.ceil(needed - rows));
-  // Two digits are all that such an estimate holds.
-  const step = 10 ** Math.max(0, String(more).length - 2);
-  return Math.ceil(more / step) * step;
+  // Round up to two significant digits, because the estimate is no more precise than that.
+  const roundTo = 10 ** Math.max(0, String(more).length - 2);
+  return Math.ceil(more / roundTo) * roundTo;
 }
 
 function checkAlpha(alpha: number): void {
@@ -132,7 +137,7 @@ function rowsForSignTest({ rows, fixed, broken, alpha }: Comparison): number | u
 }
 
 function rowsForGradedTest({ rows, gain, interval, alpha }: Comparison): number | undefined {
-  // Recovers the rows' own variance from the interval, by taking out the two rows that it adds.
+  // Recover the variance of the real rows from the interval, by removing the two rows that `gainInterval` adds.
   const padded = rows + 2;
   const centre = (gain * rows) / padded;
   const margin = Math.max(centre - interval[0], interval[1] - centre);

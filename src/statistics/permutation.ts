@@ -1,10 +1,10 @@
 import { chunk, clamp, sum, sumBy } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
 
-/** Scores or sums this close differ by rounding alone. */
+/** Scores or sums that are this close differ only by rounding error. */
 export const ROUNDING = 1e-9;
 
-const MAX_FOR_EXACT = 30;
+const MAX_ROWS_FOR_EXACT_TEST = 30;
 const MAX_GROUPS = 512;
 
 export interface PValues {
@@ -13,12 +13,12 @@ export interface PValues {
 }
 
 /**
- * The paired permutation test: if the prompts were interchangeable, each row's change could as well have had the other
- * sign. Flipping a set of rows lowers the total just when their changes sum to more than zero, so `pBetter` is the share
- * of all sets of rows whose changes sum to zero or less.
+ * The paired permutation test. If the prompts were equally good, each row's change would be just as likely to have the
+ * opposite sign. Flipping a set of rows lowers the total exactly when their changes sum to more than zero. So `pBetter`
+ * is the share of all sets of rows whose changes sum to zero or less.
  */
 export function permutationTest(changes: readonly number[], seed: number, alpha: number): PValues {
-  return changes.length <= MAX_FOR_EXACT ? countAllSets(changes) : sampleSets(grouped(changes), seed, alpha);
+  return changes.length <= MAX_ROWS_FOR_EXACT_TEST ? countAllSets(changes) : sampleSets(grouped(changes), seed, alpha);
 }
 
 /** The sum of each subset. */
@@ -34,23 +34,23 @@ function subsetSums(values: readonly number[]): Float64Array {
   return sums;
 }
 
-/** Pairs the subsets of one half with those of the other, so that 2^30 sets take 2^16 steps. */
+/** Counts exactly, by pairing the subsets of one half with those of the other. 2^30 sets then take 2^16 steps. */
 function countAllSets(changes: readonly number[]): PValues {
   const half = Math.floor(changes.length / 2);
   const [left, right] = [subsetSums(changes.slice(0, half)).sort(), subsetSums(changes.slice(half)).sort()];
   const shareUpTo = (limit: number) => {
     let sets = 0;
-    let fitting = right.length;
+    let withinLimit = right.length;
     for (const total of left) {
-      while (fitting > 0 && total + (right[fitting - 1] ?? 0) > limit) fitting--;
-      sets += fitting;
+      while (withinLimit > 0 && total + (right[withinLimit - 1] ?? 0) > limit) withinLimit--;
+      sets += withinLimit;
     }
     return sets / 2 ** changes.length;
   };
   return { pBetter: shareUpTo(ROUNDING), pWorse: 1 - shareUpTo(-ROUNDING) };
 }
 
-/** Flipping rows in groups is as valid as flipping them singly, and bounds the work on any number of rows. */
+/** Flipping rows in groups is as valid as flipping them one by one, and limits the work for any number of rows. */
 function grouped(changes: readonly number[]): number[] {
   const groups = new Array<number>(Math.min(changes.length, MAX_GROUPS)).fill(0);
   for (const [row, change] of changes.entries()) groups[row % MAX_GROUPS] = (groups[row % MAX_GROUPS] ?? 0) + change;
@@ -60,7 +60,7 @@ function grouped(changes: readonly number[]): number[] {
 function sampleSets(changes: readonly number[], seed: number, alpha: number): PValues {
   const draws = clamp(Math.ceil(20 / alpha), 20_000, 2_000_000);
   const random = seededRandom("permutation", seed);
-  // One random byte picks a subset of eight rows.
+  // Precompute the subset sums of every eight rows, so that one random number picks a subset of all eight.
   const tables = chunk(changes, 8).map(subsetSums);
   let [atMostZero, atLeastZero] = [0, 0];
   for (let draw = 0; draw < draws; draw++) {
@@ -69,7 +69,7 @@ function sampleSets(changes: readonly number[], seed: number, alpha: number): PV
     if (total <= ROUNDING) atMostZero++;
     if (total >= -ROUNDING) atLeastZero++;
   }
-  // The observed signs count as a draw. Past the reach of the draws, Hoeffding's bound takes over.
+  // The observed signs count as one more draw. If no draw is as extreme, Hoeffding's bound may give a smaller p-value.
   const bound = Math.exp(-(sum(changes) ** 2) / (2 * sumBy(changes, (change) => change ** 2)));
   const pValue = (sets: number) => (sets === 0 ? Math.min(1 / (draws + 1), bound) : (sets + 1) / (draws + 1));
   return { pBetter: pValue(atMostZero), pWorse: pValue(atLeastZero) };

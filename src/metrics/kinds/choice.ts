@@ -25,11 +25,11 @@ function choicesFor({ choices }: z.output<typeof settings>, field = ""): string[
   return Object.hasOwn(choices, field) ? choices[field] : undefined;
 }
 
-/** Sorted first, so that the order of the rows changes nothing. */
+/** Sorts before removing duplicates, so that the result does not depend on the order of the rows. */
 const distinct = (golds: string[]) => uniqBy(golds.map((gold) => gold.trim()).sort(), choiceKey).filter(Boolean);
 
 export const choice = defineMetric(settings, {
-  // The choices are not listed: some may come from validation rows, which reflection never sees.
+  // Do not list the choices: some may come from validation rows, which the reflection model must not see.
   describe: () =>
     "It is searched for the task's answer labels, ignoring letter case and other words, " +
     "and the last label that it names must be the expected one.",

@@ -12,7 +12,7 @@ export const contains = defineMetric(
     goldKey: plain,
     mark(_spec, answer, gold) {
       const [text, phrase] = [withoutEmphasis(plain(answer)), withoutEmphasis(plain(gold))];
-      if (placesOf(phrase, text).some((at) => standsAlone(phrase, text, at))) return correct(answer);
+      if (placesOf(phrase, text).some((index) => standsAlone(phrase, text, index))) return correct(answer);
       const hint = text.includes(phrase) ? " It appears only as part of a longer word or number." : "";
       return { score: 0, answer, feedback: `The answer ${quote(answer)} does not contain ${quote(gold)}.${hint}` };
     },
@@ -21,10 +21,10 @@ export const contains = defineMetric(
 
 const withoutEmphasis = (text: string) => text.replace(/\*\*(?=\p{L})|(?<=\p{L})\*\*/gu, "");
 
-/** `5` is not in `-5`, `1.5` or `5,000`, and `C` is not in `C++`. */
-function standsAlone(phrase: string, text: string, at: number): boolean {
-  const before = text.slice(Math.max(0, at - 2), at);
-  const after = text.slice(at + phrase.length, at + phrase.length + 2);
+/** Rejects matches inside a longer number or name: `5` in `-5`, `1.5` or `5,000`, and `C` in `C++`. */
+function standsAlone(phrase: string, text: string, index: number): boolean {
+  const before = text.slice(Math.max(0, index - 2), index);
+  const after = text.slice(index + phrase.length, index + phrase.length + 2);
   if (/^\d/.test(phrase) && /(?:\d[.,/]|(?<![\p{L}\p{N}])[-.])$/u.test(before)) return false;
   if (/\d$/.test(phrase) && /^[.,/]\d/.test(after)) return false;
   return !(/\p{L}$/u.test(phrase) && /^(?:\+\+|#)/.test(after));

@@ -10,6 +10,7 @@ export const exact = defineMetric(
       "It must equal the expected answer, ignoring only letter case, spacing, outer quotes and a final full stop: " +
       "any extra word or Markdown scores 0.",
     goldKey: plain,
+    // `compareWithGold` has already accepted an equal answer, so any answer that arrives here is wrong.
     mark: (_spec, answer, gold) => ({ score: 0, answer, feedback: explain(answer, gold) }),
   },
 );
@@ -17,17 +18,17 @@ export const exact = defineMetric(
 const lettersAndDigits = (text: string) => text.replace(/[^\p{L}\p{N}\p{M}]/gu, "");
 const withoutMarkdown = (text: string) => text.replace(/^```\w*\n|^#+ |^[-*>] |[*`]|^_+|(?<!_)_+$/g, "");
 
-/** A near miss calls for a rule about format, and a wrong answer for one about content, so tell them apart. */
+/** Tells a formatting mistake from a wrong answer, because the prompt needs a different fix for each. */
 function explain(answer: string, gold: string): string {
-  const [got, wanted] = [plain(answer), plain(gold)];
+  const [actual, expected] = [plain(answer), plain(gold)];
   const mismatch = wrongAnswer(gold, answer);
-  if (plain(withoutMarkdown(answer)) === wanted) return `${mismatch} The answer is right but has Markdown around it.`;
-  if (lettersAndDigits(wanted) !== "" && lettersAndDigits(got) === lettersAndDigits(wanted)) {
+  if (plain(withoutMarkdown(answer)) === expected) return `${mismatch} The answer is right but has Markdown around it.`;
+  if (lettersAndDigits(expected) !== "" && lettersAndDigits(actual) === lettersAndDigits(expected)) {
     return `${mismatch} They differ only in punctuation, symbols or spaces.`;
   }
-  // A one-letter answer such as "A" would otherwise be found in every article.
-  const buried = /^[a-z]$/.test(wanted) ? placesOf(wanted.toUpperCase(), answer) : placesOf(wanted, got);
-  if (buried.length > 0) return `${mismatch} The expected answer appears among other words, but must stand alone.`;
-  if (placesOf(got, wanted).length > 0) return `${mismatch} That is only part of the expected answer.`;
+  // Match a one-letter answer in upper case only. Otherwise "A" would match every English article "a".
+  const occurrences = /^[a-z]$/.test(expected) ? placesOf(expected.toUpperCase(), answer) : placesOf(expected, actual);
+  if (occurrences.length > 0) return `${mismatch} The expected answer appears among other words, but must stand alone.`;
+  if (placesOf(actual, expected).length > 0) return `${mismatch} That is only part of the expected answer.`;
   return mismatch;
 }

@@ -16,9 +16,9 @@ export const f1 = defineMetric(
     goldKey: (gold) => wordsOf(gold).sort().join(" "),
 
     mark(_spec, answer, gold) {
-      const [got, wanted] = [wordsOf(answer), wordsOf(gold)];
-      const [missing, extra] = [unmatched(wanted, got), unmatched(got, wanted)];
-      const score = (2 * (wanted.length - missing.length)) / (wanted.length + got.length);
+      const [actual, expected] = [wordsOf(answer), wordsOf(gold)];
+      const [missing, extra] = [unmatched(expected, actual), unmatched(actual, expected)];
+      const score = (2 * (expected.length - missing.length)) / (expected.length + actual.length);
       if (score === 1) return correct(answer);
       if (score === 0) {
         return { score, answer, feedback: `Expected ${quote(gold)} but got ${quote(answer)}, with no word in common.` };
@@ -33,29 +33,29 @@ export const f1 = defineMetric(
   },
 );
 
-// A character is a word where a script has no spaces. `Intl.Segmenter` would score differently from one Node to the next.
+// In a script without spaces, each character is a word. `Intl.Segmenter` would give scores that vary by Node version.
 const WORD = new RegExp(
   String.raw`${UNSPACED}\p{M}*|(?:(?<!\S)-(?=\d))?${IN_WORD}+(?:(?<=\d)\.\d+)*(?:(?<=\p{L})[+#]+(?!${IN_WORD}))?`,
   "gu",
 );
 const ARTICLES = new Set(["a", "an", "the"]);
 
-/** Never empty: a text of articles or symbols alone is compared as it is. */
+/** Never returns an empty list: a text with only articles or symbols keeps them. */
 function wordsOf(text: string): string[] {
-  // "U.S." is "us", "don't" is "dont" and "1,000" is "1000".
+  // "U.S." becomes "us", "don't" becomes "dont" and "1,000" becomes "1000".
   const joined = plain(text).replace(/['*]|(?<=\b[a-z])\.(?=[a-z]\b)|(?<=\d),(?=\d{3}\b)/g, "");
   const words = joined.match(WORD) ?? [plain(text)];
   const content = words.filter((word) => !ARTICLES.has(word));
   return content.length > 0 ? content : words;
 }
 
-/** The words left once each of `others` has cancelled one equal word. */
+/** Returns the words that have no match in `others`. Each word in `others` can match only once. */
 function unmatched(words: string[], others: string[]): string[] {
-  const left = new Map<string, number>();
-  for (const word of others) left.set(word, (left.get(word) ?? 0) + 1);
+  const remaining = new Map<string, number>();
+  for (const word of others) remaining.set(word, (remaining.get(word) ?? 0) + 1);
   return words.filter((word) => {
-    const count = left.get(word) ?? 0;
-    left.set(word, count - 1);
+    const count = remaining.get(word) ?? 0;
+    remaining.set(word, count - 1);
     return count <= 0;
   });
 }

@@ -11,8 +11,8 @@ const settings = z.strictObject({
 });
 type Spec = z.output<typeof settings>;
 
-/** Deeper values are not read, so that a reply that loops on brackets cannot exhaust the stack. */
-const DEEPEST = 50;
+/** Deeper values are not read, so that a reply with endless nested brackets cannot overflow the stack. */
+const MAX_DEPTH = 50;
 
 export const json = defineMetric(settings, {
   describe: ({ ignoreOrder }) =>
@@ -31,11 +31,11 @@ export const json = defineMetric(settings, {
   },
 
   mark(spec, answer, gold, field) {
-    if (field !== undefined) return { answer, ...markValue(spec, jsonOrText(answer), jsonOrText(gold)) };
-    const wanted = parseJson(gold);
-    return isPlainObject(wanted) && Object.keys(wanted).length > 0
-      ? markObject(spec, answer, wanted)
-      : markWhole(spec, answer, wanted);
+    if (field !== undefined) return { answer, ...scoreValue(spec, jsonOrText(answer), jsonOrText(gold)) };
+    const expected = parseJson(gold);
+    return isPlainObject(expected) && Object.keys(expected).length > 0
+      ? scoreObject(spec, answer, expected)
+      : scoreWhole(spec, answer, expected);
   },
 });
 
@@ -44,16 +44,16 @@ function jsonOrText(text: string): unknown {
   return value === undefined ? text : value;
 }
 
-/** Equal for values that mean the same: 3 and "3", "Bug" and "bug", and null, "" and an absent field. */
+/** Returns equal text for values that mean the same: 3 and "3"; "Bug" and "bug"; null, "" and an absent field. */
 function canonical(value: unknown, ignoreOrder: boolean, depth = 0): string {
   if (typeof value !== "object" || value === null) {
     const text = plain(String(value ?? ""));
     return JSON.stringify(/^-?(?:0|[1-9]\d{0,14})\.\d+$/.test(text) ? String(Number(text)) : text);
   }
-  if (depth > DEEPEST) return "...";
-  const of = (item: unknown) => canonical(item, ignoreOrder, depth + 1);
-  if (Array.isArray(value)) return `[${ignoreOrder ? value.map(of).sort() : value.map(of)}]`;
-  const fields = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${of(item)}`);
+  if (depth > MAX_DEPTH) return "...";
+  const canonicalItem = (item: unknown) => canonical(item, ignoreOrder, depth + 1);
+  if (Array.isArray(value)) return `[${ignoreOrder ? value.map(canonicalItem).sort() : value.map(canonicalItem)}]`;
+  const fields = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${canonicalItem(item)}`);
   return `{${fields.filter((field) => !field.endsWith(':""')).sort()}}`;
 }
 
@@ -62,44 +62,47 @@ function show(value: unknown): string {
   return text.length > 160 ? `${text.slice(0, 157)}...` : text;
 }
 
-function markValue({ ignoreOrder }: Spec, got: unknown, wanted: unknown): MetricResult {
-  const agree = (anyOrder: boolean) => canonical(got, anyOrder) === canonical(wanted, anyOrder);
+function scoreValue({ ignoreOrder }: Spec, actual: unknown, expected: unknown): MetricResult {
+  const agree = (anyOrder: boolean) => canonical(actual, anyOrder) === canonical(expected, anyOrder);
   if (agree(ignoreOrder)) return { score: 1, feedback: "Correct." };
   const hint = agree(true) ? " Only the order differs." : "";
   return {
     score: 0,
-    feedback: `Expected ${show(wanted)} but got ${got === undefined ? "nothing" : show(got)}.${hint}`,
+    feedback: `Expected ${show(expected)} but got ${actual === undefined ? "nothing" : show(actual)}.${hint}`,
   };
 }
 
-/** Each value that is not itself an object with fields, with the keys that lead to it. */
+/** Returns every nested value that is not an object with fields, together with its path of keys. */
 function leavesOf(value: unknown, path: string[] = []): { path: string[]; value: unknown }[] {
-  const entries = isPlainObject(value) && path.length < DEEPEST ? Object.entries(value) : [];
+  const entries = isPlainObject(value) && path.length < MAX_DEPTH ? Object.entries(value) : [];
   return entries.length === 0 ? [{ path, value }] : entries.flatMap(([key, item]) => leavesOf(item, [...path, key]));
 }
 
-function markObject(spec: Spec, text: string, gold: Record<string, unknown>): MetricResult {
+function scoreObject(spec: Spec, text: string, gold: Record<string, unknown>): MetricResult {
   const keys = Object.keys(gold);
   const object = objectsIn(text).findLast((found) => keys.some((key) => valueAt(found, key) !== undefined));
   if (object === undefined) {
     return { score: 0, feedback: `The reply has no valid JSON object with the fields ${quoteSome(keys)}.` };
   }
-  const marks = leavesOf(gold).map(({ path, value }) => {
-    const { score, feedback } = markValue(spec, path.reduce(valueAt, object), value);
+  const results = leavesOf(gold).map(({ path, value }) => {
+    const { score, feedback } = scoreValue(spec, path.reduce(valueAt, object), value);
     return { score, feedback: `Field ${quote(path.join("."))}: ${feedback}` };
   });
-  return meanOfFields(marks, JSON.stringify(object));
+  return meanOfFields(results, JSON.stringify(object));
 }
 
-/** A list, or an empty object, has no fields to give credit for. */
-function markWhole(spec: Spec, text: string, gold: unknown): MetricResult {
+/** Scores a list or an empty object as 0 or 1, because it has no fields to give partial credit for. */
+function scoreWhole(spec: Spec, text: string, gold: unknown): MetricResult {
   const [kind, open, close] = Array.isArray(gold) ? ["list", "[", "]"] : ["object", "{", "}"];
   const fenced = text.split(/```\w*/).filter((_, index) => index % 2 === 1);
-  const places = [text.slice(text.indexOf(open), text.lastIndexOf(close) + 1), text.slice(text.lastIndexOf("\n") + 1)];
-  const answer = [...fenced.toReversed(), ...places].find(
-    (place) => place.trim().startsWith(open) && parseJson(place) !== undefined,
+  const unfenced = [
+    text.slice(text.indexOf(open), text.lastIndexOf(close) + 1),
+    text.slice(text.lastIndexOf("\n") + 1),
+  ];
+  const answer = [...fenced.toReversed(), ...unfenced].find(
+    (snippet) => snippet.trim().startsWith(open) && parseJson(snippet) !== undefined,
   );
   if (answer === undefined) return { score: 0, feedback: `The reply has no valid JSON ${kind}.` };
-  const mark = markValue(spec, parseJson(answer), gold);
-  return mark.score === 1 ? correct(answer.trim()) : { ...mark, answer: answer.trim() };
+  const result = scoreValue(spec, parseJson(answer), gold);
+  return result.score === 1 ? correct(answer.trim()) : { ...result, answer: answer.trim() };
 }

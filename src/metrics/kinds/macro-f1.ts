@@ -9,7 +9,7 @@ const settings = z.strictObject({
 
 const asChoice = ({ choices }: z.output<typeof settings>) => ({ name: "choice" as const, choices });
 
-/** A row is marked as `choice` marks it. The score of a set of rows is in set-score.ts. */
+/** Each row is scored as the `choice` metric scores it. set-score.ts computes the score of a set of rows. */
 export const macroF1 = defineMetric(settings, {
   describe: (spec) =>
     `${choice.describe(asChoice(spec))} The overall score is the mean of each label's F1, so a rare label counts ` +

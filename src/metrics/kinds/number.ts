@@ -30,13 +30,13 @@ export const number = defineMetric(settings, {
   },
 
   mark(spec, answer, gold) {
-    const [wanted] = numbersIn(gold);
+    const [goldNumber] = numbersIn(gold);
     const found = numbersIn(answer);
     const last = found.at(-1);
-    const expected = `Expected ${wanted?.text ?? quote(gold)}`;
+    const expected = `Expected ${goldNumber?.text ?? quote(gold)}`;
     if (!last) return { score: 0, feedback: `${expected} but the answer holds no number in digits.` };
     if (last.endsRange) return { score: 0, feedback: `${expected} but the answer ends on a range, not one number.` };
-    const isRight = (candidate: WrittenNumber) => wanted !== undefined && matches(spec, candidate, wanted);
+    const isRight = (candidate: WrittenNumber) => goldNumber !== undefined && matches(spec, candidate, goldNumber);
     if (isRight(last)) return correct(last.text);
     const hint = found.some(isRight) ? " The expected number appears earlier, but only the last one counts." : "";
     return { score: 0, answer: last.text, feedback: `${expected} but the last number is ${quote(last.text)}.${hint}` };
@@ -49,19 +49,19 @@ function closeness({ tolerance, relativeTolerance }: Spec): string {
   return limits.length === 0 ? "equal" : `be within ${limits.join(" or ")} of`;
 }
 
-/** "5%" answers both 5 and 0.05, since a question may ask for either. The tolerance is in the gold's own unit. */
-function matches(spec: Spec, got: WrittenNumber, gold: WrittenNumber): boolean {
-  const [gotDigits, goldDigits] = [longInteger(got), longInteger(gold)];
-  if (gotDigits && goldDigits && spec.tolerance + spec.relativeTolerance === 0) return gotDigits === goldDigits;
+/** "5%" matches both 5 and 0.05, because a question may ask for either. The tolerance is in the gold's own unit. */
+function matches(spec: Spec, actual: WrittenNumber, gold: WrittenNumber): boolean {
+  const [actualDigits, goldDigits] = [longInteger(actual), longInteger(gold)];
+  if (actualDigits && goldDigits && spec.tolerance + spec.relativeTolerance === 0) return actualDigits === goldDigits;
   const goldScale = gold.face === 0 ? 1 : gold.value / gold.face;
-  const oneIsBare = got.value === got.face || gold.value === gold.face;
+  const eitherHasNoScale = actual.value === actual.face || gold.value === gold.face;
   const rounding = 2 * Number.EPSILON * (Math.abs(gold.face) + spec.tolerance);
   const allowed = Math.max(spec.tolerance, spec.relativeTolerance * Math.abs(gold.face)) + rounding;
   const isNear = (value: number) => Math.abs(value - gold.face) <= allowed;
-  return isNear(got.value / goldScale) || (oneIsBare && isNear(got.face));
+  return isNear(actual.value / goldScale) || (eitherHasNoScale && isNear(actual.face));
 }
 
-/** The digits of an integer too long for a float to tell from its neighbours. */
+/** Returns the digits of an integer that is too long for a float to hold exactly. Otherwise returns undefined. */
 function longInteger({ text }: WrittenNumber): string | undefined {
   return /^-?[1-9]\d{15,}$/.exec(text.replaceAll(",", ""))?.[0];
 }

@@ -16,7 +16,7 @@ const ADDRESS_VARIABLES = [
 export function bedrockClient(env: Env): Client {
   const sdk = connect(env);
   const keys = [sdk.apiKey ?? "", sdk.awsSecretKey ?? "", sdk.awsSessionToken ?? ""];
-  const withoutSchemas = new Set<string>();
+  const modelsWithoutSchemas = new Set<string>();
 
   function invoke(request: ModelRequest, { signal, timeoutMs }: CallOptions) {
     return sdk.messages.create(requestBody(request), { signal, timeout: timeoutMs }).catch((error) => {
@@ -30,17 +30,21 @@ export function bedrockClient(env: Env): Client {
   return {
     async send(request, options) {
       const { spec, schema } = request;
-      const ask = async (asked: ModelRequest) => readAnswer(await invoke(asked, options), spec, ADDRESS_VARIABLES[0]);
-      if (!schema || !spec.mayDrop?.includes("schema")) return ask(request);
-      if (withoutSchemas.has(spec.model)) return promptForJson(request, ask);
-      // Bedrock serves structured output for some Claude models only, and which ones has changed over time.
-      return ask(request).catch((error: unknown) => {
+      const sendOnce = async (outgoing: ModelRequest) =>
+        readAnswer(await invoke(outgoing, options), spec, ADDRESS_VARIABLES[0]);
+      if (!schema || !spec.mayDrop?.includes("schema")) return sendOnce(request);
+      if (modelsWithoutSchemas.has(spec.model)) return promptForJson(request, sendOnce);
+      // Bedrock supports structured output for only some Claude models, and the list changes, so try it first.
+      return sendOnce(request).catch((error: unknown) => {
         if (!(error instanceof SchemaNotServed)) throw error;
-        withoutSchemas.add(spec.model);
-        return promptForJson(request, ask);
+        modelsWithoutSchemas.add(spec.model);
+        return promptForJson(request, sendOnce);
       });
     },
-    /** There is no Models API. A call with no message costs nothing, and is turned down for that only after the rest. */
+    /**
+     * Bedrock has no Models API, so send a request with no messages, which is free. Bedrock checks the credentials and
+     * the model before it rejects the body, so `RejectedBody` means that both are fine.
+     */
     async preflight(spec, options) {
       await invoke({ spec, messages: [], sample: 0 }, options).catch((error: unknown) => {
         if (!(error instanceof RejectedBody)) throw error;
@@ -51,7 +55,7 @@ export function bedrockClient(env: Env): Client {
 }
 
 function connect(env: Env): AnthropicBedrock {
-  // The SDK would fall back to us-east-1, whatever the profile says, and so send rows where nobody asked.
+  // Require a region. The SDK would ignore the profile and use us-east-1, sending rows to a region nobody chose.
   const awsRegion = (env.AWS_REGION || env.AWS_DEFAULT_REGION || "").trim();
   if (!/^[a-z]+(-[a-z]+)+-\d+$/.test(awsRegion)) {
     throw new ModelError("Bedrock needs a region. Set AWS_REGION to one such as us-east-1.");

@@ -14,32 +14,34 @@ import { quoteProvider } from "../quote.ts";
 export const CREDENTIALS_FIX =
   'Set AWS_PROFILE and run "aws sso login", or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.';
 
-interface Call {
+interface CallContext {
   spec: ModelSpec;
   region: string;
   baseUrl: string;
-  /** What no message may repeat. */
+  /** Texts that must not appear in an error message: the credentials and the request. */
   secrets: string[];
   billable: boolean;
 }
 
 /** A 400 that is about the request's body, and not about the account or the model. */
 export class RejectedBody extends ModelError {}
+/** Bedrock does not support structured output for this model. */
 export class SchemaNotServed extends UnusableModel {}
 
-/** AWS spells the field both ways, and the model's own errors have Anthropic's form. */
+/** AWS uses both `message` and `Message`. Errors from the model itself have Anthropic's format. */
 const errorBody = z.union([
   z.object({ message: z.string() }).transform((body) => body.message),
   z.object({ Message: z.string() }).transform((body) => body.Message),
   z.object({ error: z.object({ message: z.string() }) }).transform((body) => body.error.message),
 ]);
 
-/** Turns what the SDK threw into one of our errors. The original is dropped, as it can hold the request. */
-export function bedrockFailure(error: unknown, call: Call): Error {
+/** Converts an SDK error to one of espo's errors. The original is dropped, because it may contain the request. */
+export function bedrockFailure(error: unknown, call: CallContext): Error {
   if (error instanceof APIError && error.status !== undefined) return statusFailure(error, error.status, call);
-  for (let link = error; link instanceof Error; link = link.cause) {
-    // The SDK passes this off as a connection error, which would be retried for minutes and charged as lost calls.
-    if (link.message.includes("resolve AWS credentials")) {
+  for (let current = error; current instanceof Error; current = current.cause) {
+    // The SDK reports missing credentials as a connection error, which espo would retry for minutes and count as
+    // possibly billed.
+    if (current.message.includes("resolve AWS credentials")) {
       return new ModelError(`There are no valid AWS credentials for Bedrock. ${CREDENTIALS_FIX}`);
     }
   }
@@ -53,21 +55,21 @@ export function bedrockFailure(error: unknown, call: Call): Error {
   );
 }
 
-function statusFailure(error: APIError, status: number, { spec, region, secrets, billable }: Call): Error {
+function statusFailure(error: APIError, status: number, { spec, region, secrets, billable }: CallContext): Error {
   const name = modelName(spec);
   const message = errorBody.safeParse(error.error).data ?? "";
   const reason = `${error.headers?.get("x-amzn-errortype")} ${message}`;
-  const said = quoteProvider(message, secrets);
+  const quoted = quoteProvider(message, secrets);
   if (/per day/i.test(reason)) {
     return new ModelError(
-      `The account has used its daily quota for ${name} in ${region}. Raise it in Service Quotas, or resume tomorrow.${said}`,
+      `The account has used its daily quota for ${name} in ${region}. Raise it in Service Quotas, or resume tomorrow.${quoted}`,
     );
   }
   const throttled = status === 429 || /ServiceQuotaExceeded|Throttling/.test(reason);
-  // 424 is a fault inside the model, and 408 a model that took too long.
+  // 424 means an error inside the model, and 408 means that the model took too long.
   if (throttled || status === 424 || isTransientStatus(status)) {
     const cause = throttled ? "is throttled. Raise its quota" : `is unavailable (${status}). Run again later`;
-    return new TransientModelError(`${name} ${cause} if it goes on.${said}`, {
+    return new TransientModelError(`${name} ${cause} if it goes on.${quoted}`, {
       maybeBilled: billable && (mayHaveRun(status) || /Model(Timeout|Error)/.test(reason)),
       retryAfterMs: retryAfterMs(error.headers),
       throttled,
@@ -78,7 +80,7 @@ function statusFailure(error: APIError, status: number, { spec, region, secrets,
       `The server redirected the call (${status}). Set ANTHROPIC_BEDROCK_BASE_URL to its final address.`,
     );
   }
-  // A wrong signature is answered with the signed request, session token included, so it is not quoted.
+  // Do not quote AWS here: its message for a wrong signature contains the signed request and the session token.
   if (
     status === 401 ||
     (status === 403 && /UnrecognizedClient|Signature|ExpiredToken|security token|API key/i.test(reason))
@@ -87,30 +89,32 @@ function statusFailure(error: APIError, status: number, { spec, region, secrets,
   }
   if (status === 403 || /use case details|operation not allowed|not allowed (for|from)/i.test(reason)) {
     return new ModelError(
-      `${name} is closed to these credentials in ${region} (${status}). Allow bedrock:InvokeModel on it, and have an administrator use it once in the Bedrock console.${said}`,
+      `These credentials may not use ${name} in ${region} (${status}). Allow bedrock:InvokeModel on it, and have an administrator use it once in the Bedrock console.${quoted}`,
     );
   }
   if (status === 404 || /model identifier|on-demand throughput/i.test(reason)) {
     return new UnusableModel(
-      `Bedrock has no model "${spec.model}" in ${region}. "aws bedrock list-inference-profiles" lists the ids.${said}`,
+      `Bedrock has no model "${spec.model}" in ${region}. "aws bedrock list-inference-profiles" lists the ids.${quoted}`,
     );
   }
-  return bodyFailure(status, reason, name, said);
+  return bodyFailure(status, reason, name, quoted);
 }
 
-function bodyFailure(status: number, reason: string, name: string, said: string): Error {
+function bodyFailure(status: number, reason: string, name: string, quoted: string): Error {
   if (status === 413 || /(prompt|input) is too long|exceeds? (the )?context (limit|window)/i.test(reason)) {
     return new ContextOverflow(
-      `The request is longer than ${name} can read (${status}). Shorten it, or use a model with a larger context.${said}`,
+      `The request is longer than ${name} can read (${status}). Shorten it, or use a model with a larger context.${quoted}`,
     );
   }
   if (/output_config(\.format)?: Extra inputs/.test(reason)) {
-    return new SchemaNotServed(`Bedrock cannot hold ${name} to a schema. Ask for none, or use "anthropic/".${said}`);
+    return new SchemaNotServed(
+      `Bedrock cannot enforce a schema for ${name}. Use no schema, or use "anthropic/".${quoted}`,
+    );
   }
   if (/\b(thinking|effort|max_tokens|maximum tokens)\b/.test(reason)) {
-    return new UnusableModel(`${name} rejected its settings (${status}). Change "thinking" or "maxTokens".${said}`);
+    return new UnusableModel(`${name} rejected its settings (${status}). Change "thinking" or "maxTokens".${quoted}`);
   }
   return new RejectedBody(
-    `${name} rejected the request (${status}). Check the prompt and the model's settings.${said}`,
+    `${name} rejected the request (${status}). Check the prompt and the model's settings.${quoted}`,
   );
 }

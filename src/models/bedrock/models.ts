@@ -3,7 +3,7 @@ import type { Price } from "../model.ts";
 import { CLAUDE_PRICES } from "../prices.ts";
 
 export interface BedrockId {
-  /** Where an inference profile may send a request, such as "global" or "eu". Absent for a model in one region. */
+  /** Where an inference profile may send a request, such as "global" or "eu". Undefined for a single-region model. */
   geography: string | undefined;
   foundationModel: string;
 }
@@ -13,24 +13,24 @@ export function parseBedrockId(id: string): BedrockId | undefined {
   return foundationModel === undefined ? undefined : { geography, foundationModel };
 }
 
-/** Over Anthropic's own price. */
-const PREMIUMS = new Map<string | undefined, number>([
+/** Bedrock's price in each geography, as a multiple of Anthropic's price. */
+const PRICE_FACTORS = new Map<string | undefined, number>([
   ["global", 1],
   ...["us", "eu", "apac", "jp", "au"].map((geography) => [geography, 1.1] as const),
   ["us-gov", 1.2],
 ]);
 
 export function bedrockPrice({ geography, foundationModel }: BedrockId): Price | undefined {
-  const listed = CLAUDE_PRICES.get(undated(foundationModel));
-  const premium = PREMIUMS.get(geography);
-  if (!listed || !premium) return undefined;
-  const raised = (usd: number) => Number((usd * premium).toPrecision(12));
-  const { input, output, cacheRead, cacheWrite } = listed;
+  const listPrice = CLAUDE_PRICES.get(undated(foundationModel));
+  const factor = PRICE_FACTORS.get(geography);
+  if (!listPrice || !factor) return undefined;
+  const scaled = (usd: number) => Number((usd * factor).toPrecision(12));
+  const { input, output, cacheRead, cacheWrite } = listPrice;
   return {
-    ...listed,
-    input: raised(input),
-    output: raised(output),
-    cacheRead: raised(cacheRead),
-    cacheWrite: raised(cacheWrite),
+    ...listPrice,
+    input: scaled(input),
+    output: scaled(output),
+    cacheRead: scaled(cacheRead),
+    cacheWrite: scaled(cacheWrite),
   };
 }

@@ -9,9 +9,9 @@ import { textsOf } from "../quote.ts";
 import { claudeFailure } from "./errors.ts";
 import { readAnswer, requestBody } from "./messages.ts";
 
-const PASSING_ERRORS = new Set(["api_error", "overloaded_error", "rate_limit_error", "timeout_error"]);
+const TRANSIENT_ERRORS = new Set(["api_error", "overloaded_error", "rate_limit_error", "timeout_error"]);
 
-const standing = z
+const batchResponse = z
   .object({
     id: z.string(),
     created_at: z.string(),
@@ -38,7 +38,7 @@ const resultLine = z.object({
 
 function outcomeOf({ type, message, error }: z.infer<typeof resultLine>["result"], spec: ModelSpec): ItemOutcome {
   if (type === "expired" || type === "canceled") return "unanswered";
-  if (type === "errored") return PASSING_ERRORS.has(error?.error?.type ?? "api_error") ? "unanswered" : "rejected";
+  if (type === "errored") return TRANSIENT_ERRORS.has(error?.error?.type ?? "api_error") ? "unanswered" : "rejected";
   try {
     return readAnswer(message, spec, "ANTHROPIC_BASE_URL");
   } catch {
@@ -46,7 +46,7 @@ function outcomeOf({ type, message, error }: z.infer<typeof resultLine>["result"
   }
 }
 
-/** Only a line feed ends a line: a reply may hold Unicode's other line breaks. */
+/** Splits only at line feeds, because a reply may contain Unicode's other line breaks. */
 async function* linesOf({ body }: Response): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let rest = "";
@@ -58,17 +58,17 @@ async function* linesOf({ body }: Response): AsyncGenerator<string> {
   yield rest;
 }
 
-/** The SDK's own time limit ends with the headers. */
-function limits({ signal, timeoutMs }: CallOptions) {
+/** Applies the time limit to the whole response. The SDK's own limit stops once the headers arrive. */
+function requestOptions({ signal, timeoutMs }: CallOptions) {
   // Inside `AbortSignal.any`, Node 20 may collect an `AbortSignal.timeout` as garbage before it fires.
-  const late = new AbortController();
-  setTimeout(() => late.abort(), timeoutMs).unref();
-  return { signal: AbortSignal.any([signal, late.signal]), timeout: timeoutMs };
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(), timeoutMs).unref();
+  return { signal: AbortSignal.any([signal, timeout.signal]), timeout: timeoutMs };
 }
 
 const isNotFound = (error: unknown): error is APIError => error instanceof APIError && error.status === 404;
 
-function failure(error: unknown, sdk: Anthropic, spec: ModelSpec, texts: string[] = []): Error {
+function batchFailure(error: unknown, sdk: Anthropic, spec: ModelSpec, texts: string[] = []): Error {
   if (isNotFound(error)) {
     return new ModelError('The server has no Message Batches API (404). Check ANTHROPIC_BASE_URL, or remove "batch".');
   }
@@ -78,51 +78,52 @@ function failure(error: unknown, sdk: Anthropic, spec: ModelSpec, texts: string[
 export function claudeBatches(connect: () => Promise<Anthropic>): Batches {
   async function call<T>(spec: ModelSpec, work: (sdk: Anthropic) => Promise<T>, texts?: () => string[]): Promise<T> {
     const sdk = await connect();
-    return work(sdk).catch((error) => Promise.reject(failure(error, sdk, spec, texts?.())));
+    return work(sdk).catch((error) => Promise.reject(batchFailure(error, sdk, spec, texts?.())));
   }
   return {
     submit(spec, items, options) {
       const requests = [...items].map(([id, request]) => ({ custom_id: id, params: requestBody(request) }));
       return call(
         spec,
-        async ({ messages }) => standing.parse(await messages.batches.create({ requests }, limits(options))).id,
+        async ({ messages }) =>
+          batchResponse.parse(await messages.batches.create({ requests }, requestOptions(options))).id,
         () => [...items.values()].flatMap(textsOf),
       );
     },
     find: (spec, id, options) =>
       call(spec, ({ messages }) =>
-        messages.batches.retrieve(id, {}, limits(options)).then(
-          (batch) => standing.parse(batch),
+        messages.batches.retrieve(id, {}, requestOptions(options)).then(
+          (batch) => batchResponse.parse(batch),
           (error) => (isNotFound(error) ? undefined : Promise.reject(error)),
         ),
       ),
-    listSince: (spec, time, options) =>
+    listSince: (spec, sinceMs, options) =>
       call(spec, async ({ messages }) => {
         const batches: BatchStanding[] = [];
         // The newest come first.
-        for await (const listed of messages.batches.list({ limit: 100 }, limits(options))) {
-          const batch = standing.parse(listed);
-          if (batch.createdAt < time) break;
+        for await (const listed of messages.batches.list({ limit: 100 }, requestOptions(options))) {
+          const batch = batchResponse.parse(listed);
+          if (batch.createdAt < sinceMs) break;
           batches.push(batch);
         }
         return batches;
       }),
     async cancel(spec, id, options) {
-      await call(spec, ({ messages }) => messages.batches.cancel(id, {}, limits(options)));
+      await call(spec, ({ messages }) => messages.batches.cancel(id, {}, requestOptions(options)));
     },
     async *results(spec, id, options) {
       const sdk = await connect();
       try {
-        // The SDK's own method would send the key to whichever host the batch's `results_url` names.
+        // Download by path, because the SDK's `results` method would send the key to any host named in `results_url`.
         const path = `/v1/messages/batches/${encodeURIComponent(id)}/results`;
-        const download = sdk.get(path, { ...limits(options), headers: { Accept: "application/binary" } });
+        const download = sdk.get(path, { ...requestOptions(options), headers: { Accept: "application/binary" } });
         for await (const line of linesOf(await download.asResponse())) {
           if (line.trim() === "") continue;
           const { custom_id: item, result } = resultLine.parse(JSON.parse(line));
           yield { item, outcome: outcomeOf(result, spec) };
         }
       } catch (error) {
-        throw failure(error, sdk, spec);
+        throw batchFailure(error, sdk, spec);
       }
     },
   };

@@ -30,11 +30,11 @@ export function claudeClient(env: Env, readKey = async () => env.ANTHROPIC_API_K
   };
 }
 
-/** Every option that the SDK would otherwise take from process.env is given. */
+/** Sets every option that the SDK would otherwise read from `process.env`. */
 function sdkOptions(env: Env, apiKey: string): ClientOptions {
   if (apiKey === "") throw new ModelError(`There is no Anthropic API key. ${KEY_FIX}`);
   checkKeyText(apiKey, "The Anthropic API key", KEY_FIX);
-  // Some other clients want /v1 in this variable. The SDK adds its own.
+  // Some other clients expect /v1 in this variable. Remove it, because the SDK adds /v1 itself.
   const address = env.ANTHROPIC_BASE_URL?.trim().replace(/\/v1\/?$/, "") || "https://api.anthropic.com";
   const baseURL = plainAddress("ANTHROPIC_BASE_URL", address, "https://host[:port]");
   return { ...SDK_OPTIONS, apiKey, baseURL, defaultHeaders: { Authorization: `Bearer ${apiKey}` } };

@@ -13,16 +13,16 @@ import { successorOf } from "./models.ts";
 
 export const KEY_FIX = "Set ANTHROPIC_API_KEY to a key from https://platform.claude.com/settings/keys.";
 
-interface Call {
+interface CallContext {
   spec: ModelSpec;
   baseUrl: string;
-  /** What no message may repeat. */
+  /** Texts that must not appear in an error message: the API key and the request. */
   secrets: string[];
   billable: boolean;
 }
 
-/** Turns what the SDK threw into one of our errors. The original is dropped, as it can hold the request. */
-export function claudeFailure(error: unknown, call: Call): Error {
+/** Converts an SDK error to one of espo's errors. The original is dropped, because it may contain the request. */
+export function claudeFailure(error: unknown, call: CallContext): Error {
   if (error instanceof APIError && error.status !== undefined) return statusFailure(error, error.status, call);
   const { code, maybeSent } = networkFailure(error);
   const { host } = new URL(call.baseUrl);
@@ -32,14 +32,14 @@ export function claudeFailure(error: unknown, call: Call): Error {
   });
 }
 
-function statusFailure(error: APIError, status: number, { spec, secrets, billable }: Call): Error {
+function statusFailure(error: APIError, status: number, { spec, secrets, billable }: CallContext): Error {
   const name = modelName(spec);
   const reason = `${error.errorCode} ${error.apiMessage}`;
-  const said = quoteProvider(error.apiMessage, secrets);
+  const quoted = quoteProvider(error.apiMessage, secrets);
   const outOfMoney = /spend_limit|reached your specified|credit balance is too low/i.test(reason);
   if (status === 402 || outOfMoney) {
     return new ModelError(
-      `The Anthropic account has reached a spend limit or has no credit (${status}). Raise the limit or add credit in the Claude Console, then run again.${said}`,
+      `The Anthropic account has reached a spend limit or has no credit (${status}). Raise the limit or add credit in the Claude Console, then run again.${quoted}`,
     );
   }
   if (isTransientStatus(status) || error.errorCode === "request_body_timeout") {
@@ -47,7 +47,7 @@ function statusFailure(error: APIError, status: number, { spec, secrets, billabl
       status === 429
         ? "is rate-limited (429). Check the account's limits"
         : `is unavailable (${status}). Run again later`;
-    return new TransientModelError(`${name} ${cause} if it goes on.${said}`, {
+    return new TransientModelError(`${name} ${cause} if it goes on.${quoted}`, {
       maybeBilled: billable && mayHaveRun(status),
       retryAfterMs: retryAfterMs(error.headers),
       throttled: status === 429,
@@ -58,18 +58,20 @@ function statusFailure(error: APIError, status: number, { spec, secrets, billabl
   }
   if (status === 401) return new ModelError(`Anthropic rejected the API key (401). ${KEY_FIX}`);
   if (status === 403) {
-    return new ModelError(`The API key may not use ${name} (403). Check its access in the Claude Console.${said}`);
+    return new ModelError(`The API key may not use ${name} (403). Check its access in the Claude Console.${quoted}`);
   }
   if (status === 404) return notFound(error, spec);
   if (status === 413 || /prompt is too long|exceeds? (the )?context (limit|window)/i.test(reason)) {
     return new ContextOverflow(
-      `The request is longer than ${name} can read (${status}). Shorten it, or use a model with a larger context.${said}`,
+      `The request is longer than ${name} can read (${status}). Shorten it, or use a model with a larger context.${quoted}`,
     );
   }
   if (/\b(thinking|effort|max_tokens)\b/.test(reason)) {
-    return new UnusableModel(`${name} rejected its settings (${status}). Change "thinking" or "maxTokens".${said}`);
+    return new UnusableModel(`${name} rejected its settings (${status}). Change "thinking" or "maxTokens".${quoted}`);
   }
-  return new ModelError(`${name} rejected the request (${status}). Check the prompt and the model's settings.${said}`);
+  return new ModelError(
+    `${name} rejected the request (${status}). Check the prompt and the model's settings.${quoted}`,
+  );
 }
 
 function notFound(error: APIError, spec: ModelSpec): Error {

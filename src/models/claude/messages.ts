@@ -1,4 +1,4 @@
-/** The Messages API, as Anthropic and Bedrock both serve it. */
+/** Requests and responses of the Messages API, which both Anthropic and Bedrock serve. */
 import type Anthropic from "@anthropic-ai/sdk";
 import type { ClientOptions } from "@anthropic-ai/sdk";
 import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
@@ -14,7 +14,7 @@ import {
 import { fetchWithoutTimeout } from "../network.ts";
 import { claudeThinking } from "./models.ts";
 
-const SENT_HEADERS = new Set(["accept", "anthropic-version", "authorization", "content-type", "user-agent"]);
+const ALLOWED_HEADERS = new Set(["accept", "anthropic-version", "authorization", "content-type", "user-agent"]);
 
 export const SDK_OPTIONS = {
   webhookKey: null,
@@ -22,14 +22,15 @@ export const SDK_OPTIONS = {
   logLevel: "off",
   openTelemetry: false,
   fetch: fetchWithoutTimeout,
-  // The SDK adds ANTHROPIC_CUSTOM_HEADERS from process.env and has no option against it. Bedrock signs after this.
+  // Remove unknown headers: the SDK always adds ANTHROPIC_CUSTOM_HEADERS from `process.env`. Bedrock signs the request
+  // after this filter.
   middleware: [
     (request, next) =>
-      next({ ...request, headers: new Headers([...request.headers].filter(([name]) => SENT_HEADERS.has(name))) }),
+      next({ ...request, headers: new Headers([...request.headers].filter(([name]) => ALLOWED_HEADERS.has(name))) }),
   ],
 } satisfies ClientOptions;
 
-const cached = (text: string): Anthropic.TextBlockParam => ({
+const cachedBlock = (text: string): Anthropic.TextBlockParam => ({
   type: "text",
   text,
   cache_control: { type: "ephemeral" },
@@ -49,14 +50,14 @@ export function requestBody({
   return {
     model: spec.model,
     max_tokens: spec.maxTokens,
-    system: system && cache ? [cached(system)] : system || undefined,
+    system: system && cache ? [cachedBlock(system)] : system || undefined,
     messages: messages.map(({ role, content }) => ({ role, content })),
     thinking: claudeThinking(spec),
     output_config: Object.keys(output).length > 0 ? output : undefined,
   };
 }
 
-/** Bounds that Claude cannot enforce move into the descriptions, where it still reads them. */
+/** Moves limits that Claude cannot enforce into the schema's descriptions, where the model still reads them. */
 function claudeSchema(schema: Record<string, unknown>) {
   try {
     return transformJSONSchema(schema);
@@ -67,7 +68,7 @@ function claudeSchema(schema: Record<string, unknown>) {
 
 const count = z.int().nonnegative();
 
-const message = z.object({
+const messageResponse = z.object({
   error: z.null().optional(),
   content: z.array(z.object({ type: z.string(), text: z.string().optional() })),
   stop_reason: z.string(),
@@ -80,7 +81,7 @@ const message = z.object({
 });
 
 export function readAnswer(body: unknown, spec: ModelSpec, addressVariable: string): Answer {
-  const { data } = message.safeParse(body);
+  const { data } = messageResponse.safeParse(body);
   if (!data) {
     throw new TransientModelError(
       `${modelName(spec)} answered 200 without a finished message and its token counts. If it goes on, check ${addressVariable}.`,

@@ -1,6 +1,7 @@
+/** Facts about Claude models: which ones are retired, and how each one's thinking is configured. */
 import type { ModelSpec } from "../model.ts";
 
-/** A model's id without the date of its snapshot, or the profile and version that Bedrock puts around it. */
+/** Returns a model's id without its snapshot date, and without the prefix and version that Bedrock adds. */
 export const undated = (model: string): string =>
   model.replace(/^([a-z-]+\.)?anthropic\./, "").replace(/(-\d{8})?(-v\d+(:\d+)?)?$/, "");
 
@@ -8,43 +9,43 @@ const RETIRED = /^claude-(instant|[123]\b|sonnet-4(-[05])?$|opus-4(-[01])?$)/;
 
 export const isRetired = (model: string): boolean => RETIRED.test(undated(model));
 
-/** The newest model of the same line. */
+/** Returns the newest model of the same family. */
 export function successorOf(model: string): string {
   if (model.includes("opus")) return "anthropic/claude-opus-5-6";
   return model.includes("haiku") ? "anthropic/claude-haiku-5-5" : "anthropic/claude-sonnet-5-6";
 }
 
 const ALWAYS_THINKS = new Set(["claude-opus-5-6", "claude-sonnet-5-6", "claude-opus-5-5"]);
-/** These think on a fixed budget of tokens, where later models decide for themselves. */
-const THINKS_ON_A_BUDGET = new Set(["claude-haiku-4-5", "claude-opus-4-5", "claude-sonnet-4-5"]);
-const MIN_BUDGET = 1024;
+/** These models need a fixed token budget for thinking. Later models decide for themselves how long to think. */
+const NEEDS_THINKING_BUDGET = new Set(["claude-haiku-4-5", "claude-opus-4-5", "claude-sonnet-4-5"]);
+const MIN_THINKING_TOKENS = 1024;
 
 type ThinkingSettings = Pick<ModelSpec, "model" | "thinking" | "maxTokens">;
 
 export type ClaudeThinking =
   { type: "adaptive" } | { type: "disabled" } | { type: "between_tools" } | { type: "enabled"; budget_tokens: number };
 
-/** Each generation of Claude spells "on" and "off" differently. */
+/** Returns the request's `thinking` field. Each generation of Claude has different values for on and off. */
 export function claudeThinking({ model, thinking, maxTokens }: ThinkingSettings): ClaudeThinking | undefined {
   if (thinking === undefined) return undefined;
   if (thinking === false)
     return undated(model) === "claude-sonnet-5-5" ? { type: "between_tools" } : { type: "disabled" };
-  if (!THINKS_ON_A_BUDGET.has(undated(model))) return { type: "adaptive" };
-  return { type: "enabled", budget_tokens: Math.max(MIN_BUDGET, Math.floor(maxTokens / 2)) };
+  if (!NEEDS_THINKING_BUDGET.has(undated(model))) return { type: "adaptive" };
+  return { type: "enabled", budget_tokens: Math.max(MIN_THINKING_TOKENS, Math.floor(maxTokens / 2)) };
 }
 
-/** What is known without asking. The preflight asks the API about the rest. */
+/** Finds thinking settings that are known to fail, without calling the API. The preflight checks the rest. */
 export function thinkingProblem({ model, thinking, maxTokens }: ThinkingSettings) {
   if (thinking === false && ALWAYS_THINKS.has(undated(model))) {
     return { cause: `${model} always thinks.`, fix: 'Set "thinking: low" to keep it brief, or remove "thinking".' };
   }
-  if (!thinking || !THINKS_ON_A_BUDGET.has(undated(model))) return undefined;
+  if (!thinking || !NEEDS_THINKING_BUDGET.has(undated(model))) return undefined;
   if (thinking !== true) {
     return { cause: `${model} has no thinking levels.`, fix: 'Set "thinking" to true or false.' };
   }
-  if (maxTokens > MIN_BUDGET) return undefined;
+  if (maxTokens > MIN_THINKING_TOKENS) return undefined;
   return {
-    cause: `${model} sets aside at least ${MIN_BUDGET} tokens to think, and maxTokens is ${maxTokens}.`,
+    cause: `${model} sets aside at least ${MIN_THINKING_TOKENS} tokens to think, and maxTokens is ${maxTokens}.`,
     fix: 'Raise "maxTokens", or set "thinking: false".',
   };
 }

@@ -2,19 +2,22 @@ import type Anthropic from "@anthropic-ai/sdk";
 import { ModelError, type ModelSpec, modelName, UnusableModel } from "../model.ts";
 import { claudeThinking, successorOf } from "./models.ts";
 
-/** Holds the settings against what the API says of the model, and returns warnings. A gateway may leave fields out. */
+/**
+ * Checks the settings against the API's description of the model. Throws if they cannot work, and returns warnings.
+ * `info` is partial because a gateway may leave fields out.
+ */
 export function checkClaudeModel(spec: ModelSpec, info: Partial<Anthropic.ModelInfo> | undefined): string[] {
   const name = modelName(spec);
   if (typeof info?.id !== "string") {
     throw new ModelError(`The answer about ${name} did not come from the Claude API. Check ANTHROPIC_BASE_URL.`);
   }
   const successor = successorOf(spec.model);
-  const move = successor === name ? "Move to a newer model." : `Move to "${successor}".`;
-  if (info.lifecycle === "retired") throw new UnusableModel(`${name} is retired. ${move}`);
+  const advice = successor === name ? "Move to a newer model." : `Move to "${successor}".`;
+  if (info.lifecycle === "retired") throw new UnusableModel(`${name} is retired. ${advice}`);
 
   const problems = [
-    pastLimit("maxTokens", spec.maxTokens, info.max_tokens),
-    pastLimit("contextTokens", spec.contextTokens, info.max_input_tokens),
+    limitProblems("maxTokens", spec.maxTokens, info.max_tokens),
+    limitProblems("contextTokens", spec.contextTokens, info.max_input_tokens),
     acceptsThinking(spec, info.capabilities)
       ? []
       : [`does not take "thinking: ${spec.thinking}". Change or remove "thinking".`],
@@ -23,10 +26,10 @@ export function checkClaudeModel(spec: ModelSpec, info: Partial<Anthropic.ModelI
 
   if (info.lifecycle !== "deprecated" && !info.retires_at) return [];
   const when = info.retires_at ? `retires on ${info.retires_at.slice(0, 10)}` : "is deprecated";
-  return [`${name} ${when}, and a prompt tuned for it may not suit the next model. ${move}`];
+  return [`${name} ${when}, and a prompt tuned for it may not suit the next model. ${advice}`];
 }
 
-function pastLimit(setting: string, value: number, limit: number | null | undefined): string[] {
+function limitProblems(setting: string, value: number, limit: number | null | undefined): string[] {
   return limit && value > limit ? [`allows ${setting} of ${limit} at most, not ${value}. Lower "${setting}".`] : [];
 }
 

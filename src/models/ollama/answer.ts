@@ -4,7 +4,7 @@ import { type Answer, type ModelRequest, modelName, TransientModelError } from "
 import { textsOf } from "../quote.ts";
 import { errorText, type OllamaResponse, ollamaFailure } from "./errors.ts";
 
-const chat = z.object({
+const chatResponse = z.object({
   message: z.object({ content: z.string(), thinking: z.string().default("") }),
   done: z.boolean(),
   done_reason: z.string().optional(),
@@ -15,13 +15,13 @@ const chat = z.object({
 
 export function readOllamaAnswer(response: OllamaResponse, request: ModelRequest): Answer {
   const error = errorText(response);
-  // Later versions report a loop as an error, and keep the text back.
-  if (error?.includes("token repeat limit")) return loopingAnswer(request, "", "");
+  // Newer versions of Ollama report a model that repeats itself as an error, and do not return the text.
+  if (error?.includes("token repeat limit")) return loopingReply(request, "", "");
   if (response.status !== 200 || error !== undefined) throw ollamaFailure(response, request.spec, textsOf(request));
 
-  const { data } = chat.safeParse(response.json);
+  const { data } = chatResponse.safeParse(response.json);
   if (data?.done === false && endsInLoop(data.message.content || data.message.thinking)) {
-    return loopingAnswer(request, data.message.content, data.message.thinking);
+    return loopingReply(request, data.message.content, data.message.thinking);
   }
   const ended = data?.done && (data.done_reason === "stop" || data.done_reason === "length");
   if (!ended || data.prompt_eval_count + data.eval_count === 0) {
@@ -37,16 +37,18 @@ export function readOllamaAnswer(response: OllamaResponse, request: ModelRequest
   };
 }
 
-/** Ollama stops a model that writes one token about 30 times, whatever white space comes with it. */
+/** Detects a reply that ends in repetition. Ollama stops a model after about 30 equal tokens, ignoring white space. */
 export function endsInLoop(text: string): boolean {
   if (text.length - text.trimEnd().length >= 20) return true;
-  const packed = text.replace(/\s/g, "");
-  const lengths = Array.from({ length: Math.min(128, packed.length) }, (_, index) => index + 1);
-  return lengths.some((length) => packed.endsWith(packed.slice(-length).repeat(20)));
+  const withoutSpaces = text.replace(/\s/g, "");
+  const lengths = Array.from({ length: Math.min(128, withoutSpaces.length) }, (_, index) => index + 1);
+  return lengths.some((length) => withoutSpaces.endsWith(withoutSpaces.slice(-length).repeat(20)));
 }
 
-/** The loop is the model's own answer, and a retry would repeat it. Ollama gives no counts for it. */
-function loopingAnswer(request: ModelRequest, text: string, thinking: string): Answer {
+/**
+ * A loop counts as a cut-off reply, because a retry would repeat it. Ollama gives no token counts, so estimate them.
+ */
+function loopingReply(request: ModelRequest, text: string, thinking: string): Answer {
   const input = estimateTokens(textsOf(request).join("\n"));
   const output = Math.min(request.spec.maxTokens, estimateTokens(thinking + text));
   return { text, stop: "cut-off", tokens: { input, output, cacheRead: 0, cacheWrite: 0 } };

@@ -8,7 +8,7 @@ import { readOllamaAnswer } from "./answer.ts";
 import { ollamaOverHttp, ollamaUrl } from "./host.ts";
 import { checkOllamaModel } from "./preflight.ts";
 
-/** Uses the native API: Ollama's compatible endpoints cut long prompts silently and cannot set the context. */
+/** Uses Ollama's native API. Its OpenAI-compatible API silently cuts long prompts, and cannot set the context size. */
 export function ollamaClient(env: Env, gateway?: OllamaFetch): Client {
   const transport = gateway ?? ollamaOverHttp(ollamaUrl(env.OLLAMA_HOST));
   const server = gateway ? "Ollama" : `Ollama at ${ollamaUrl(env.OLLAMA_HOST)}`;
@@ -31,15 +31,15 @@ export function ollamaClient(env: Env, gateway?: OllamaFetch): Client {
   };
 }
 
-function connectionFailure(error: unknown, server: string, running: boolean): Error {
+function connectionFailure(error: unknown, server: string, isChatCall: boolean): Error {
   const { code, maybeSent } = networkFailure(error);
   if (maybeSent) {
     const message = `${server} dropped the connection (${code}). Check its log; it may be short of memory.`;
-    return new TransientModelError(message, { maybeBilled: running });
+    return new TransientModelError(message, { maybeBilled: isChatCall });
   }
   const message = `${server} cannot be reached (${code}). Start it with "ollama serve", or set OLLAMA_HOST to where it runs.`;
-  // A server that answered the preflight may only be restarting.
-  return running ? new TransientModelError(message, { maybeBilled: false }) : new ModelError(message);
+  // A chat call comes after a successful preflight, so the server may only be restarting.
+  return isChatCall ? new TransientModelError(message, { maybeBilled: false }) : new ModelError(message);
 }
 
 function chatBody({ spec, system, messages, schema, sample }: ModelRequest) {
@@ -52,7 +52,7 @@ function chatBody({ spec, system, messages, schema, sample }: ModelRequest) {
     format: schema && withoutLargeBounds(schema),
     think: spec.thinking,
     stream: false,
-    // Without these, Ollama drops the start of a long prompt, the system prompt first, and still answers 200.
+    // Without these two, Ollama drops the start of a long prompt (the system prompt first) and still returns 200.
     truncate: false,
     shift: false,
     options: { num_ctx: spec.contextTokens, num_predict: spec.maxTokens, temperature: spec.temperature, seed: sample },

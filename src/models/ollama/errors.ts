@@ -22,12 +22,12 @@ const errorBody = z.object({
 
 export const errorText = ({ json }: OllamaResponse): string | undefined => errorBody.safeParse(json).data?.error;
 
-/** Ollama has no error codes, and its statuses vary between versions, so its words decide first. */
+/** Ollama has no error codes, and its HTTP statuses vary between versions, so check the message text first. */
 export function ollamaFailure(response: OllamaResponse, spec: ModelSpec, secrets: string[]): Error {
   const { status } = response;
   const name = modelName(spec);
   const reason = errorText(response) ?? "";
-  const said = quoteProvider(reason, secrets);
+  const quoted = quoteProvider(reason, secrets);
   if (/(exceeds|longer than) the (available )?context/i.test(reason) || status === 413) {
     return new ContextOverflow(
       `The request does not fit the ${spec.contextTokens} tokens of context that ${name} was given. Raise "contextTokens", or shorten the request.`,
@@ -43,17 +43,17 @@ export function ollamaFailure(response: OllamaResponse, spec: ModelSpec, secrets
       reason,
     )
   ) {
-    return new UnusableModel(`Ollama cannot use ${name} as it is set. Check its name and "thinking".${said}`);
+    return new UnusableModel(`Ollama cannot use ${name} as it is set. Check its name and "thinking".${quoted}`);
   }
   if (/requires more (system|gpu) memory/i.test(reason)) {
-    return new ModelError(`${name} does not fit in memory. Lower "contextTokens", or use a smaller model.${said}`);
+    return new ModelError(`${name} does not fit in memory. Lower "contextTokens", or use a smaller model.${quoted}`);
   }
   if (status === 200 || isTransientStatus(status)) {
-    return new TransientModelError(`Ollama failed on ${name} (${status}). Check its log if it goes on.${said}`, {
+    return new TransientModelError(`Ollama failed on ${name} (${status}). Check its log if it goes on.${quoted}`, {
       maybeBilled: status === 200 || mayHaveRun(status),
       throttled: status === 429 || (status === 503 && /server busy/i.test(reason)),
     });
   }
   const fix = status === 400 ? "Check the model's settings." : "Check that OLLAMA_HOST is Ollama's own address.";
-  return new ModelError(`The request for ${name} was rejected (${status}). ${fix}${said}`);
+  return new ModelError(`The request for ${name} was rejected (${status}). ${fix}${quoted}`);
 }

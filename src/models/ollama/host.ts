@@ -3,15 +3,15 @@ import { request } from "undici";
 import { ModelError, type OllamaFetch } from "../model.ts";
 import { patientAgent } from "../network.ts";
 
-/** A server listens on these to take every address. A client has to name one. */
+/** A server uses these addresses to listen on every interface. A client must connect to a specific address. */
 const LOOPBACK_FOR: Record<string, string> = { "0.0.0.0": "127.0.0.1", "[::]": "[::1]" };
 
-/** Reads OLLAMA_HOST as Ollama does: the scheme, host, port and path are each optional. No slash ends the result. */
+/** Parses OLLAMA_HOST as Ollama does: scheme, host, port and path are each optional. The result has no final slash. */
 export function ollamaUrl(variable = ""): string {
   const written = variable.replace(/^[\s"']+|[\s"']+$/g, "");
   const [, scheme, authority = "", path = ""] = /^(?:(\w+):\/\/)?([^/]*)(.*)$/s.exec(written) ?? [];
   const [, host, port] = /^(.*?)(?::(\d*))?$/s.exec(isIPv6(authority) ? `[${authority}]` : authority) ?? [];
-  // With a scheme and no port, Ollama takes the scheme's own port.
+  // With a scheme and no port, Ollama uses the scheme's default port.
   const address = `${scheme ?? "http"}://${host || "127.0.0.1"}:${port || (scheme ? "" : 11434)}${path}`;
   if (!/^https?:\/\/[^@]+$/i.test(address) || !URL.canParse(address)) {
     throw new ModelError("OLLAMA_HOST is not a plain address. Write it as host:port or https://host, or unset it.");

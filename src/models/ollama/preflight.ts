@@ -2,18 +2,18 @@ import { z } from "zod";
 import { ModelError, type ModelSpec, modelName, UnusableModel } from "../model.ts";
 import { errorText, type OllamaResponse, ollamaFailure } from "./errors.ts";
 
-const shown = z.object({
+const showResponse = z.object({
   details: z.object({}),
   capabilities: z.array(z.string()).nullish(),
   model_info: z.record(z.string(), z.unknown()).nullish(),
   remote_host: z.string().optional(),
 });
 
-/** Holds the settings against Ollama's answer to /api/show, and returns warnings. */
+/** Checks the settings against Ollama's response to /api/show. Throws if they cannot work, and returns warnings. */
 export function checkOllamaModel(response: OllamaResponse, spec: ModelSpec): string[] {
   if (response.status !== 200 || errorText(response) !== undefined) throw ollamaFailure(response, spec, []);
   const name = modelName(spec);
-  const { data } = shown.safeParse(response.json);
+  const { data } = showResponse.safeParse(response.json);
   if (!data) throw new ModelError(`The answer about ${name} did not come from Ollama. Check OLLAMA_HOST.`);
 
   const problems = problemsWith(spec, data);
@@ -24,8 +24,8 @@ export function checkOllamaModel(response: OllamaResponse, spec: ModelSpec): str
   ];
 }
 
-function problemsWith(spec: ModelSpec, { capabilities, model_info: info, remote_host }: z.infer<typeof shown>) {
-  // A cloud model can be copied to any name.
+function problemsWith(spec: ModelSpec, { capabilities, model_info: info, remote_host }: z.infer<typeof showResponse>) {
+  // A cloud model can be copied under any name, so checking its name is not enough.
   if (remote_host) return ["runs on another company's servers, so it is neither local nor free. Use a local model."];
   if (capabilities && !capabilities.includes("completion")) return ["cannot write text. Use a chat model."];
 

@@ -16,12 +16,12 @@ const usage = z.object({
   prompt_tokens_details: z.object({ cached_tokens: count.nullish(), cache_write_tokens: count.nullish() }).nullish(),
 });
 
-const parts = z
+const contentParts = z
   .array(z.object({ type: z.string(), text: z.string().optional() }))
-  .transform((all) => all.map(({ type, text }) => (type === "text" ? text : "")).join(""));
+  .transform((parts) => parts.map(({ type, text }) => (type === "text" ? text : "")).join(""));
 
 const choice = z.object({
-  message: z.object({ content: z.union([z.string(), parts]).nullish(), refusal: z.string().nullish() }),
+  message: z.object({ content: z.union([z.string(), contentParts]).nullish(), refusal: z.string().nullish() }),
   finish_reason: z.string().nullish(),
 });
 
@@ -34,13 +34,13 @@ const completion = z.object({
 
 export interface Completion {
   answer: Answer;
-  /** The server's own counts, where it gave any. */
+  /** The token counts that the server reported. Absent if it reported none. */
   counted?: { prompt: number; output: number };
   fromOllama?: boolean;
 }
 
 export function readCompletion(response: OpenAiResponse, request: ModelRequest, key: string): Completion {
-  // A filter that stops one row's prompt is that row's refusal, and no reason to end the run.
+  // When a content filter blocks one row's prompt, count that row as refused and let the run continue.
   if (
     response.status === 400 &&
     /^(content_filter|content_policy_violation|invalid_prompt) /.test(errorOf(response).reason)
@@ -60,16 +60,16 @@ export function readCompletion(response: OpenAiResponse, request: ModelRequest, 
   const text = content || refusal || "";
   const fromOllama = data.system_fingerprint === "fp_ollama";
   if (!data.usage) {
-    // Unseen thinking may have been billed, so only the worst case keeps the cap true.
+    // The server gave no counts and may have billed hidden thinking, so charge the worst case to keep the cap safe.
     const tokens = isFree(request.spec.price) ? estimatedTokens(request, text) : worstCaseTokens(request);
     return { answer: { text, stop, tokens }, fromOllama };
   }
   const tokens = billedTokens(data.usage);
-  const counted = { prompt: promptTokens(tokens), output: tokens.output };
-  return { answer: { text, stop, tokens }, counted, fromOllama };
+  const reportedTokens = { prompt: promptTokens(tokens), output: tokens.output };
+  return { answer: { text, stop, tokens }, counted: reportedTokens, fromOllama };
 }
 
-/** Nothing for a server that gave up, or names a reason that is not known to be the model's own. */
+/** Returns undefined when the reply is unfinished, or when the finish reason may be a server failure. */
 function stopOf({ message, finish_reason }: z.infer<typeof choice>): Answer["stop"] | undefined {
   const reason = finish_reason?.toLowerCase() ?? "";
   if (message.refusal || /^(content_filter|refusal|safety)/.test(reason)) return "refused";
@@ -83,7 +83,7 @@ function billedTokens(counts: z.infer<typeof usage>): TokenUsage {
   const cacheRead = details?.cached_tokens ?? 0;
   const cacheWrite = details?.cache_write_tokens ?? 0;
   const cached = cacheRead + cacheWrite;
-  // OpenAI counts cached tokens within the prompt and thinking within the completion. Some servers do neither.
+  // OpenAI includes cached tokens in the prompt count, and thinking in the completion count. Some servers do not.
   const input = cached <= prompt ? prompt - cached : prompt;
   const output = Math.max(counts.completion_tokens, (counts.total_tokens ?? 0) - input - cached);
   return { input, output, cacheRead, cacheWrite };

@@ -9,19 +9,23 @@ import { type Rejected, rejectedField } from "./errors.ts";
 import { checkOpenAiModel } from "./preflight.ts";
 import { openAiServer } from "./server.ts";
 
-/** Any server with OpenAI's chat completions. What a model turns down is learned from a rejection, which is free. */
+/**
+ * A client for any server with OpenAI's chat completions API. When a model rejects an optional field, the client
+ * remembers that and resends the request without it. A rejected request is free.
+ */
 export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY ?? ""): Client {
   const connect = memoizeSuccess(async () => openAiServer(env, (await readKey()).trim()));
-  const rejectedBy = new Map<string, Set<Rejected>>();
+  const rejectedByModel = new Map<string, Set<Rejected>>();
 
   async function send(request: ModelRequest, signal: AbortSignal): Promise<Answer> {
     const server = await connect();
     const { model, mayDrop = [] } = request.spec;
-    const rejected = rejectedBy.get(model) ?? new Set<Rejected>(server.official ? ["max_tokens"] : []);
-    rejectedBy.set(model, rejected);
+    const rejected = rejectedByModel.get(model) ?? new Set<Rejected>(server.official ? ["max_tokens"] : []);
+    rejectedByModel.set(model, rejected);
     const avoidable: Rejected[] = ["max_tokens", ...mayDrop];
     const avoided = avoidable.filter((field) => rejected.has(field));
-    if (request.schema && avoided.includes("schema")) return promptForJson(request, (plain) => send(plain, signal));
+    if (request.schema && avoided.includes("schema"))
+      return promptForJson(request, (withoutSchema) => send(withoutSchema, signal));
 
     checkFits(request);
     const response = await server.call("chat/completions", signal, chatBody(request, avoided));
@@ -56,24 +60,29 @@ function chatBody({ spec, system, messages, schema }: ModelRequest, avoided: rea
       ...(system ? [{ role: "system", content: system }] : []),
       ...messages.map(({ role, content }) => ({ role, content })),
     ],
-    // The older name goes first: a server that lacks it says so, where one that lacks the newer writes without limit.
+    // Try the older `max_tokens` first. A server that does not support it returns an error, but a server that does not
+    // know the newer name ignores it and writes without limit.
     [avoided.includes("max_tokens") ? "max_completion_tokens" : "max_tokens"]: spec.maxTokens,
     temperature: avoided.includes("temperature") ? undefined : spec.temperature,
     reasoning_effort: typeof thinking === "boolean" ? (thinking ? "medium" : "none") : thinking,
     response_format: schema && {
       type: "json_schema",
-      json_schema: { name: "reply", strict: isClosed(schema), schema: withoutLargeBounds(omit(schema, ["$schema"])) },
+      json_schema: {
+        name: "reply",
+        strict: allowsStrictMode(schema),
+        schema: withoutLargeBounds(omit(schema, ["$schema"])),
+      },
     },
     stream: false,
   };
 }
 
-/** OpenAI's strict mode takes only objects that require all of their fields and allow no others. */
-function isClosed(part: unknown): boolean {
-  if (Array.isArray(part)) return part.every(isClosed);
+/** OpenAI's strict mode accepts only schemas in which every object requires all its fields and allows no others. */
+function allowsStrictMode(part: unknown): boolean {
+  if (Array.isArray(part)) return part.every(allowsStrictMode);
   if (!isPlainObject(part)) return true;
   const { type, properties = {}, required = [], additionalProperties } = part;
-  const closed = () =>
+  const hasFixedFields = () =>
     additionalProperties === false && Object.keys(properties).every((name) => required.includes(name));
-  return (![type].flat().includes("object") || closed()) && Object.values(part).every(isClosed);
+  return (![type].flat().includes("object") || hasFixedFields()) && Object.values(part).every(allowsStrictMode);
 }

@@ -11,14 +11,14 @@ import { isTransientStatus, mayHaveRun } from "../network.ts";
 import { quoteProvider } from "../quote.ts";
 import { KEY_FIX, type OpenAiResponse } from "./server.ts";
 
-const word = z.union([z.string(), z.number()]).optional().catch(undefined);
-const detail = z.object({ message: z.string(), code: word, type: word, param: word });
-const inError = z.object({ error: z.union([detail, z.string().transform((message) => ({ message }))]) });
+const optionalCode = z.union([z.string(), z.number()]).optional().catch(undefined);
+const detail = z.object({ message: z.string(), code: optionalCode, type: optionalCode, param: optionalCode });
+const nestedError = z.object({ error: z.union([detail, z.string().transform((message) => ({ message }))]) });
 
-/** Servers nest the error, give it bare, or put it in a list. */
+/** Servers put the error under `error`, at the top level, in a list, or under `detail`. */
 const errorBody = z.union([
-  inError.transform(({ error }) => error),
-  z.tuple([inError]).transform(([{ error }]) => error),
+  nestedError.transform(({ error }) => error),
+  z.tuple([nestedError]).transform(([{ error }]) => error),
   detail,
   z.object({ detail: z.string() }).transform((body) => ({ message: body.detail })),
 ]);
@@ -32,7 +32,7 @@ const TOO_LONG = /context[ _](length|size|window)|maximum context|(prompt|input)
 
 export type Rejected = "max_tokens" | "temperature" | "schema";
 
-/** The field that a server has turned down as such, whatever the prompt. */
+/** Returns the request field that the server does not support. Undefined if the error is about anything else. */
 export function rejectedField(response: OpenAiResponse): Rejected | undefined {
   const { reason } = errorOf(response);
   if (![400, 422].includes(response.status) || TOO_LONG.test(reason)) return undefined;
@@ -45,18 +45,18 @@ export function openAiFailure(response: OpenAiResponse, spec: ModelSpec, secrets
   const { status, retryAfterMs } = response;
   const name = modelName(spec);
   const { message, reason } = errorOf(response);
-  const said = quoteProvider(message, secrets);
-  // These come as 429, like a rate limit, and waiting does not help.
+  const quoted = quoteProvider(message, secrets);
+  // A lack of credit can arrive as a 429, like a rate limit, but waiting does not help.
   if (status === 402 || /insufficient[_ ](quota|balance|credits)|billing_hard_limit|budget_exceeded/i.test(reason)) {
     return new ModelError(
-      `The account behind ${name} has reached a spend limit or has no credit (${status}). Raise the limit or add credit, then run again.${said}`,
+      `The account behind ${name} has reached a spend limit or has no credit (${status}). Raise the limit or add credit, then run again.${quoted}`,
     );
   }
-  // The message may repeat a part of the key.
+  // Do not quote the server here, because its message may contain part of the key.
   if (status === 401) return new ModelError(`The server of ${name} rejected the API key (401). ${KEY_FIX}`);
   if (status === 413 || TOO_LONG.test(reason)) {
     return new ContextOverflow(
-      `The request and its reply need more room than ${name} has (${status}). Lower "maxTokens" and "contextTokens", or shorten the request.${said}`,
+      `The request and its reply need more room than ${name} has (${status}). Lower "maxTokens" and "contextTokens", or shorten the request.${quoted}`,
     );
   }
   if (status === 200 || isTransientStatus(status)) {
@@ -65,25 +65,31 @@ export function openAiFailure(response: OpenAiResponse, spec: ModelSpec, secrets
       ? "is rate-limited (429). Check the account's limits"
       : `failed (${status}). Check its server`;
     const maybeBilled = billable && (status === 200 || mayHaveRun(status));
-    return new TransientModelError(`${name} ${cause} if it goes on.${said}`, { maybeBilled, retryAfterMs, throttled });
+    return new TransientModelError(`${name} ${cause} if it goes on.${quoted}`, {
+      maybeBilled,
+      retryAfterMs,
+      throttled,
+    });
   }
   if (/model_?not_?found|DeploymentNotFound|model.*(not found|not exist)|(invalid|not a valid) model/i.test(reason)) {
-    return new UnusableModel(`The server has no model "${spec.model}" for this key. Check the name.${said}`);
+    return new UnusableModel(`The server has no model "${spec.model}" for this key. Check the name.${quoted}`);
   }
-  if (status === 403) return new ModelError(`The API key may not use ${name} (403). Check its access.${said}`);
+  if (status === 403) return new ModelError(`The API key may not use ${name} (403). Check its access.${quoted}`);
   if (status < 400 || status === 404 || status === 405) {
     return new ModelError(
-      `OPENAI_BASE_URL does not serve chat completions (${status}). It usually ends in /v1.${said}`,
+      `OPENAI_BASE_URL does not serve chat completions (${status}). It usually ends in /v1.${quoted}`,
     );
   }
   const fix = settingsFix(rejectedField(response), reason);
-  if (fix) return new UnusableModel(`${name} rejected its settings (${status}). ${fix}${said}`);
-  return new ModelError(`${name} rejected the request (${status}). Check the prompt and the model's settings.${said}`);
+  if (fix) return new UnusableModel(`${name} rejected its settings (${status}). ${fix}${quoted}`);
+  return new ModelError(
+    `${name} rejected the request (${status}). Check the prompt and the model's settings.${quoted}`,
+  );
 }
 
 function settingsFix(field: Rejected | undefined, reason: string): string | undefined {
   if (field === "temperature") return 'Remove "temperature".';
-  if (field === "schema") return "Ask for no schema, or use a model that can keep to it.";
+  if (field === "schema") return "Use no schema, or use a model that supports one.";
   if (/reasoning|think/i.test(reason)) return 'Change or remove "thinking".';
   return /max_(completion_)?tokens/.test(reason) ? 'Lower "maxTokens".' : undefined;
 }

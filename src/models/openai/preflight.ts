@@ -5,12 +5,14 @@ import { namesModel } from "./context.ts";
 import { openAiFailure } from "./errors.ts";
 import type { OpenAiResponse, OpenAiServer } from "./server.ts";
 
-const size = z.int().positive().optional().catch(undefined);
-/** Servers that tell a model's context each have their own word for it. */
-const models = z.array(z.object({ id: z.string(), max_model_len: size, context_length: size, context_window: size }));
+const contextSize = z.int().positive().optional().catch(undefined);
+/** Servers use different field names for a model's context size. */
+const models = z.array(
+  z.object({ id: z.string(), max_model_len: contextSize, context_length: contextSize, context_window: contextSize }),
+);
 const listing = z.union([z.object({ data: models }).transform(({ data }) => data), models]);
 
-/** Holds the settings against the server's list of models, and returns warnings. */
+/** Checks the settings against the server's list of models. Throws if they cannot work, and returns warnings. */
 export function checkOpenAiModel(
   response: OpenAiResponse,
   spec: ModelSpec,
@@ -22,7 +24,7 @@ export function checkOpenAiModel(
       `${name} has a price of 0, but OpenAI charges. Correct "price", or set OPENAI_BASE_URL to your own server.`,
     );
   }
-  // Not every server has the list, and a key may be allowed to chat and nothing else.
+  // Accept these failures: not every server lists its models, and a key may be allowed only to chat.
   if (![200, 403, 404, 405, 501].includes(response.status)) throw openAiFailure(response, spec, [server.key], false);
   const { data } = listing.safeParse(response.json);
   if (!data) return [`${server.host} lists no models, so the name and context of ${name} were not checked.`];

@@ -1,4 +1,7 @@
-/** Plain HTTP: OpenAI's SDK needs Node 22, and two paths are all that compatible servers share. */
+/**
+ * Calls an OpenAI-compatible server over plain HTTP. OpenAI's SDK needs Node 22, and espo needs only the two paths that
+ * all such servers share.
+ */
 import { attempt } from "es-toolkit";
 import { request } from "undici";
 import { type Env, ModelError, TransientModelError } from "../model.ts";
@@ -16,9 +19,9 @@ export interface OpenAiResponse {
 export interface OpenAiServer {
   host: string;
   key: string;
-  /** OpenAI itself, whose ways are known. */
+  /** True for OpenAI's own API, whose behaviour is known in advance. */
   official: boolean;
-  /** A POST when there is a body. The path is relative to the base address. */
+  /** Sends a POST if there is a body, and otherwise a GET. The path is relative to the base URL. */
   call(path: string, signal: AbortSignal, body?: object): Promise<OpenAiResponse>;
 }
 
@@ -38,13 +41,13 @@ export function openAiServer(env: Env, key: string): OpenAiServer {
       const response = await request(new URL(path, base), { ...init, dispatcher: patientAgent });
       const text = await response.body.text();
       const [, json] = attempt((): unknown => JSON.parse(text));
-      const wait = retryAfterMs({ get: (name) => response.headers[name]?.toString() ?? null });
-      return { status: response.statusCode, json, retryAfterMs: wait };
+      const waitMs = retryAfterMs({ get: (name) => response.headers[name]?.toString() ?? null });
+      return { status: response.statusCode, json, retryAfterMs: waitMs };
     } catch (error) {
       const { code, maybeSent } = networkFailure(error);
       const cause = maybeSent ? `No readable answer came from ${host}` : `Could not connect to ${host}`;
       const message = `${cause} (${code}). Check that the server is running, and OPENAI_BASE_URL.`;
-      // Nothing listens there. Once the preflight has passed, the server may only be restarting.
+      // In the preflight (no body), this means that no server is running. Later, the server may only be restarting.
       if (!body && code === "ECONNREFUSED") throw new ModelError(message);
       throw new TransientModelError(message, { maybeBilled: body !== undefined && maybeSent });
     }
