@@ -1,3 +1,4 @@
+/** The interface through which commands read and stop runs, on the laptop or in the cloud. */
 import type { RunRecord } from "../src/run/status.ts";
 import type { Stores } from "../src/store/ports.ts";
 
@@ -6,21 +7,21 @@ export interface BackendOptions {
   stack?: string;
   profile?: string;
   region?: string;
-  /** Not a flag. Default: ESPO_HOME. */
+  /** The laptop's data folder, which has no CLI flag. Default: ESPO_HOME. */
   home?: string;
 }
 
 export interface Backend {
   stores: Stores;
-  /** Follows "in", as in "No runs in the stack Espo (us-east-1)". */
+  /** The backend's name in messages, such as "the stack Espo (us-east-1)". */
   label: string;
-  /** What points another command at this place, each flag after a space. */
+  /** The flags that select this backend, for suggested commands. Each flag starts with a space. */
   flags: string;
-  /** Whether a process or an execution is at work on the run, whatever its record says. */
+  /** Whether a process or an execution is working on the run now. The run's record may be out of date. */
   isLive(run: RunRecord): Promise<boolean>;
-  /** Returns once the run can start no further model call, and its ending is recorded. */
+  /** Stops the run. Resolves when the run can start no more model calls and its end is recorded. */
   stop(run: RunRecord): Promise<void>;
-  /** For a run that has already ended. On AWS only the stack has the key that this takes. */
+  /** Cancels the batch of a run that has already ended. Absent in the cloud, where only the stack has the API key. */
   stopBatch?(run: RunRecord): Promise<void>;
   close(): void;
 }

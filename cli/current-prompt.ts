@@ -1,4 +1,4 @@
-/** What an application needs: the current prompt, and the request that it makes. */
+/** Library functions for applications: read a task's current prompt, and build a model request from it. */
 import { resolve } from "node:path";
 import { isNil, omitBy } from "es-toolkit";
 import { InputError } from "../src/base/errors.ts";
@@ -14,7 +14,7 @@ import { type CurrentPrompt, currentPath } from "../src/versions/current-version
 import { espoHome } from "./environment.ts";
 
 export interface GetPromptOptions {
-  /** The stack's bucket. It needs only `s3:GetObject` on `prompts/*`. Default: read from `home`. */
+  /** The stack's bucket. The caller needs only `s3:GetObject` on `prompts/*`. Default: read from `home`. */
   bucket?: string;
   /** The bucket's region. Default: the usual AWS settings. */
   region?: string;
@@ -32,7 +32,7 @@ async function readFromBucket(path: string, bucket: string, region?: string): Pr
     .read(path)
     .catch((error: unknown) => {
       if (!isNamed(error, "AccessDenied")) throw error;
-      // Without s3:ListBucket, S3 answers alike for a missing object and a forbidden one.
+      // Without s3:ListBucket, S3 returns the same error for a missing object and a forbidden one.
       const cause = "S3 denied access: either no task of this name has a prompt yet, or you may not read it.";
       const fix = "Check the name, and that you have s3:GetObject on prompts/*.";
       throw new InputError([{ file: `s3://${bucket}/${path}`, cause, fix }]);
@@ -40,7 +40,7 @@ async function readFromBucket(path: string, bucket: string, region?: string): Pr
     .finally(() => s3.destroy());
 }
 
-/** Reads `prompts/<name>/current.json`. Each call reads it again, so keep the result for as long as suits you. */
+/** Reads `prompts/<name>/current.json` on every call. The caller may cache the result. */
 export async function getPrompt(
   name: string,
   { bucket, region, home = espoHome() }: GetPromptOptions = {},
@@ -56,42 +56,42 @@ export async function getPrompt(
 }
 
 export interface RenderedPrompt extends Conversation {
-  /** With `constrainReply`: the JSON Schema that the provider must hold the reply to. */
+  /** The JSON Schema that the provider must enforce on the reply. Set only if the task uses `constrainReply`. */
   replySchema?: CurrentPrompt["replySchema"];
-  /** As `provider/model`, for a step that does not call the student. */
+  /** The model to call, as `provider/model`. Set only for a step that does not use the student. */
   model?: string;
 }
 
 export interface RenderOptions {
-  /** In a program, the step to render. Give each earlier step's reply among the values, under that step's name. */
+  /** The step of a program to render. Put each earlier step's reply in `values`, under that step's name. */
   step?: string;
   history?: Message[];
 }
 
-/** The request that was scored, filled from your own values. */
+/** Builds a request in the same form that espo scored, with the variables filled from `values`. */
 export function renderPrompt(
   current: CurrentPrompt,
   values: Record<string, string>,
   options: Message[] | RenderOptions = {},
 ): RenderedPrompt {
   const { steps, vars } = current;
-  const { step: wanted, history }: RenderOptions = Array.isArray(options) ? { history: options } : (options ?? {});
+  const { step: stepName, history }: RenderOptions = Array.isArray(options) ? { history: options } : (options ?? {});
   const names = steps.map(({ name }) => name);
-  const step = steps.find(({ name }) => (wanted === undefined ? steps.length === 1 : name === wanted));
+  const step = steps.find(({ name }) => (stepName === undefined ? steps.length === 1 : name === stepName));
   if (!step) throw new TypeError(`renderPrompt needs { step } to be one of: ${names.join(", ")}.`);
   const { role, prompt, input, model } = step;
   const replySchema = step === steps.at(-1) && current.replySchema;
-  // Plain JavaScript can pass undefined, which would reach the model as "{{name}}".
-  const given = omitBy(values, isNil) as Record<string, string>;
+  // A JavaScript caller can pass undefined as a value, and the model would then see a literal "{{name}}".
+  const definedValues = omitBy(values, isNil) as Record<string, string>;
   const missing = variablesOf(`${prompt}\n${input ?? ""}`).filter(
-    (name) => !Object.hasOwn(given, name) && !Object.hasOwn(vars, name),
+    (name) => !Object.hasOwn(definedValues, name) && !Object.hasOwn(vars, name),
   );
   if (missing.length > 0) throw new TypeError(`renderPrompt needs a value for: ${missing.join(", ")}.`);
-  // A step was scored on the earlier replies less their outer space.
+  // Trim the earlier steps' replies, because espo trimmed them when it scored this step.
   for (const name of names.slice(0, steps.indexOf(step))) {
-    if (typeof given[name] === "string") given[name] = given[name].trim();
+    if (typeof definedValues[name] === "string") definedValues[name] = definedValues[name].trim();
   }
   const task = { role, input: input ?? undefined, constants: vars };
-  const conversation = renderConversation(task, prompt, { values: given, history: model ? [] : history });
+  const conversation = renderConversation(task, prompt, { values: definedValues, history: model ? [] : history });
   return { ...conversation, ...(replySchema && { replySchema }), ...(model && { model }) };
 }

@@ -4,7 +4,10 @@ export const EXIT = { finished: 0, failed: 1, badInput: 2, gateFailed: 3, interr
 
 export const espoHome = (): string => resolve(process.env.ESPO_HOME || ".espo");
 
-/** The first Ctrl-C lets the run store what it has. The second ends the process at once, which is safe too. */
+/**
+ * Returns a signal that aborts on the first Ctrl-C, so that the run can save its work. A second Ctrl-C ends the process
+ * at once, which is also safe.
+ */
 export function interruptSignal(): AbortSignal {
   const controller = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => controller.abort());

@@ -1,4 +1,6 @@
-/** The library. Each function loads its code when it is called, so an application that only reads a prompt stays light. */
+/**
+ * The library's entry point. Functions import their code lazily, so an application that only reads prompts loads fast.
+ */
 import { resolve } from "node:path";
 import type { FinishedResult } from "../src/results/result.ts";
 import type { ProgressEvent } from "../src/run/ports.ts";
@@ -21,9 +23,9 @@ export { RunFailed };
 export interface WorkOptions {
   /** Where runs, replies and versions are kept. Default: ESPO_HOME, or `.espo`. */
   home?: string;
-  /** The source of keys and endpoints. Default: `process.env`. */
+  /** The variables from which API keys and endpoints are read. Default: `process.env`. */
   env?: Record<string, string | undefined>;
-  /** Stops the work, which then rejects with the signal's reason. The same call resumes it. */
+  /** Stops the work. The promise then rejects with the signal's reason. Repeat the call to resume. */
   signal?: AbortSignal;
   onProgress?: (event: ProgressEvent) => void;
 }
@@ -34,24 +36,24 @@ export interface EvaluateOptions extends WorkOptions, EvaluationOptions {}
 
 export interface CompareOptions extends WorkOptions, Omit<Overrides, "optimizer"> {
   optimizers: string[];
-  /** How many runs of each. Default: 3. */
+  /** The number of runs of each optimizer. Default: 3. */
   seeds?: number;
 }
 
-async function laptopOf({ home = espoHome(), env = process.env, signal, onProgress }: WorkOptions) {
+async function laptopOptionsOf({ home = espoHome(), env = process.env, signal, onProgress }: WorkOptions) {
   const { connectModels } = await import("../src/models/connect.ts");
-  // A listener's fault must not cost a reply that has been paid for.
-  const guarded = (event: ProgressEvent) => {
+  // An error in the caller's listener must not lose a reply that has been paid for.
+  const safeOnProgress = (event: ProgressEvent) => {
     try {
       onProgress?.(event);
     } catch (error) {
       process.emitWarning(`espo: onProgress threw: ${error}`);
     }
   };
-  return { home: resolve(home), models: connectModels({ env }), signal, onProgress: guarded };
+  return { home: resolve(home), models: connectModels({ env }), signal, onProgress: safeOnProgress };
 }
 
-/** As `espo run`. `task` is a folder with an espo.yaml. Rejects with `InputError` or `RunFailed`. */
+/** Optimizes like `espo run`. `task` is a folder with an espo.yaml. Rejects with `InputError` or `RunFailed`. */
 export async function optimize(task: string, options: OptimizeOptions = {}): Promise<FinishedResult> {
   const [{ loadTask }, { runOnLaptop }] = await Promise.all([
     import("../src/task-file/load-task.ts"),
@@ -59,19 +61,19 @@ export async function optimize(task: string, options: OptimizeOptions = {}): Pro
   ]);
   const { student, reflection, optimizer, seed, maxCostUsd } = options;
   const loaded = await loadTask(task, { overrides: { student, reflection, optimizer, seed, maxCostUsd } });
-  const result = await runOnLaptop(loaded, await laptopOf(options));
+  const result = await runOnLaptop(loaded, await laptopOptionsOf(options));
   if (result.verdict !== null) return result;
   options.signal?.throwIfAborted();
   throw new RunFailed(result);
 }
 
-/** As `espo eval`. A failed gate is no error: see `passed`. */
+/** Scores prompts like `espo eval`. A failed gate, such as `failUnder`, does not throw: check `passed`. */
 export async function evaluate(task: string, options: EvaluateOptions = {}): Promise<Evaluation> {
   const { evaluateTask } = await import("./eval/evaluation.ts");
-  return evaluateTask(task, options, await laptopOf(options));
+  return evaluateTask(task, options, await laptopOptionsOf(options));
 }
 
-/** As `espo compare`. `maxCostUsd` caps the whole comparison. */
+/** Compares optimizers like `espo compare`. `maxCostUsd` caps the whole comparison. */
 export async function compare(task: string, options: CompareOptions): Promise<Compared> {
   const [{ loadTask }, { entriesOf }, { compareOnLaptop }] = await Promise.all([
     import("../src/task-file/load-task.ts"),
@@ -80,5 +82,9 @@ export async function compare(task: string, options: CompareOptions): Promise<Co
   ]);
   const { student, reflection, seed, maxCostUsd, optimizers, seeds } = options;
   const loaded = await loadTask(task, { overrides: { student, reflection, seed, maxCostUsd } });
-  return compareOnLaptop(loaded, { entries: entriesOf(loaded.task, optimizers), seeds }, await laptopOf(options));
+  return compareOnLaptop(
+    loaded,
+    { entries: entriesOf(loaded.task, optimizers), seeds },
+    await laptopOptionsOf(options),
+  );
 }

@@ -18,17 +18,17 @@ import { stopBatch } from "./stop-batch.ts";
 import { oneLine } from "./terminal.ts";
 
 const POLL_MS = 100;
-const PATIENCE_MS = MINUTE_MS;
+const STOP_TIMEOUT_MS = MINUTE_MS;
 
-/** Stands in for a home that no run has made yet, so that looking creates nothing. */
+/** Read-only empty stores for a home folder that has no database yet, so that listing runs creates no files. */
 function emptyStores(home: string): Stores & { close(): void } {
-  const nothing = async () => undefined;
-  const none = async () => [];
-  const refuse = () => Promise.reject(new RunError(`${home} holds no runs yet.`));
+  const notFound = async () => undefined;
+  const emptyList = async () => [];
+  const rejectWrite = () => Promise.reject(new RunError(`${home} holds no runs yet.`));
   const getMany = async (keys: readonly unknown[]) => keys.map(() => undefined);
   return {
-    records: { get: nothing, getMany, query: none, put: refuse, delete: refuse, add: refuse },
-    files: { read: nothing, list: none, write: refuse, locate: (path) => join(home, path) },
+    records: { get: notFound, getMany, query: emptyList, put: rejectWrite, delete: rejectWrite, add: rejectWrite },
+    files: { read: notFound, list: emptyList, write: rejectWrite, locate: (path) => join(home, path) },
     close() {},
   };
 }
@@ -47,7 +47,7 @@ export function laptopBackend(home: string, env: Env = process.env): Backend {
     flags: "",
     isLive: async ({ runId }) => isPresent(home, runId),
     async stop({ runId }) {
-      const deadline = Date.now() + PATIENCE_MS;
+      const deadline = Date.now() + STOP_TIMEOUT_MS;
       if (isPresent(home, runId)) await requestStop(stores.records, runId);
       while (isPresent(home, runId)) {
         if (Date.now() > deadline) {
@@ -58,7 +58,7 @@ export function laptopBackend(home: string, env: Env = process.env): Backend {
         }
         await delay(POLL_MS);
       }
-      // A killed process could not record its own ending.
+      // Record the stop here too, because a killed process cannot record its own end.
       const attempt = (await findRun(stores.records, runId))?.attempt ?? "none";
       await endEarly(stores, { runId, attempt }, STOPPED, Date.now());
       await cancelBatch({ runId, attempt });

@@ -1,4 +1,4 @@
-/** Runs the checked-in ASL in this process, against SQLite and a folder. */
+/** Runs the Step Functions definition (espo.asl.json) in this process, with SQLite and a folder as storage. */
 
 import { randomUUID } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
@@ -28,13 +28,13 @@ export interface LaptopOptions {
   models: Models;
   signal?: AbortSignal;
   onProgress?: (event: ProgressEvent) => void;
-  /** Lets a test or a benchmark put itself between the workflow and its steps, or between the steps and their ports. */
+  /** Replaces `runState`, so that a test or a benchmark can intercept each handler call or the handler's ports. */
   invokeState?: typeof runState;
 }
 
 const MAX_WORKERS = 32;
 
-/** Gives `work` the laptop's ports, under the task's lock. */
+/** Calls `work` with the laptop's ports, and holds the task's lock until `work` ends. */
 export async function withLaptop<T>(
   loaded: LoadedTask,
   options: LaptopOptions,
@@ -72,16 +72,14 @@ export async function withLaptop<T>(
 export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise<Result> {
   return withLaptop(loaded, options, async (ports) => {
     const run = await createRun(ports, loaded, ports.now());
-    const say = (text: string) => ports.report({ type: "notice", text });
+    const notify = (text: string) => ports.report({ type: "notice", text });
     if (isFinished(run.status))
-      say(`Run ${run.runId} has already finished. For a new one, change the task or the seed.`);
+      notify(`Run ${run.runId} has already finished. For a new one, change the task or the seed.`);
     else {
-      say(`${run.status === "created" ? "Starting" : "Resuming"} run ${run.runId}.`);
-      const presence = await announcePresence(options.home, ports.records, run.runId, ports);
+      notify(`${run.status === "created" ? "Starting" : "Resuming"} run ${run.runId}.`);
+      const liveRun = await announcePresence(options.home, ports.records, run.runId, ports);
       const ref = { runId: run.runId, attempt: randomUUID() };
-      await executeAttempt(ref, { ...ports, ...presence.ports }, options.invokeState ?? runState).finally(
-        presence.leave,
-      );
+      await executeAttempt(ref, { ...ports, ...liveRun.ports }, options.invokeState ?? runState).finally(liveRun.leave);
     }
     const result = await readResult(ports.files, run);
     if (!result) throw new RunError(`Run ${run.runId} left no result.`);
@@ -89,9 +87,9 @@ export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise
   });
 }
 
-/** One attempt at a run. However it ends, the run has a result. */
+/** Executes one attempt at a run. The run gets a result even if the attempt fails or is stopped. */
 export async function executeAttempt(ref: RunRef, ports: Ports, invokeState: typeof runState): Promise<void> {
-  // This process holds the task's lock, so the workers of earlier attempts are dead, whatever their leases say.
+  // This process holds the task's lock, so earlier attempts' workers are dead. Reclaim even their unexpired leases.
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   try {
     await runWorkflow(definition, ref, {
@@ -100,7 +98,7 @@ export async function executeAttempt(ref: RunRef, ports: Ports, invokeState: typ
       readItems: async (path) => JSON.parse((await ports.files.read(path)) ?? "null"),
     });
   } catch (error) {
-    // The workflow records its own failures. This is for a stop, a time-out, and a failure to record.
+    // The workflow records its own failures. This handles a stop, a timeout, or a failure that it could not record.
     const { name, message } = ports.signal.aborted
       ? { name: "Stopped", message: "The run was interrupted." }
       : (error as Error);

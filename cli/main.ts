@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-/** Commands load their code when they run, so that help and mistakes answer at once. */
+/** The `espo` command. Subcommands import their code lazily, so that help and usage errors appear at once. */
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { InputError } from "../src/base/errors.ts";
@@ -7,30 +7,31 @@ import { EXIT } from "./environment.ts";
 import { withBackend } from "./open-backend.ts";
 import { printable, printJson } from "./terminal.ts";
 
-function number(text: string): number {
+function parseNumber(text: string): number {
   const value = Number(text.replace(/^\$/, ""));
   if (text.trim() === "" || !Number.isFinite(value)) throw new InvalidArgumentError("It must be a number.");
   return value;
 }
 
-function versionNumber(text: string): number {
+function parseVersion(text: string): number {
   if (!/^v?\d+$/i.test(text)) throw new InvalidArgumentError("It must be a version's number, such as 2.");
   return Number(text.replace(/^v/i, ""));
 }
 
-/** 0.85 or 85%. */
-const share = (text: string): number => (text.endsWith("%") ? number(text.slice(0, -1)) / 100 : number(text));
+/** Parses a score written as 0.85 or as 85%. */
+const parseScore = (text: string): number =>
+  text.endsWith("%") ? parseNumber(text.slice(0, -1)) / 100 : parseNumber(text);
 
-const each = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const collectValues = (value: string, previous: string[] = []): string[] => [...previous, value];
 
-/** `a,b`, or the flag given twice. */
-const names = (value: string, earlier: string[] = []): string[] => [...earlier, ...value.split(/[,\s]+/)];
+/** Collects names from a list such as `a,b`, or from a repeated flag. */
+const collectNames = (value: string, previous: string[] = []): string[] => [...previous, ...value.split(/[,\s]+/)];
 
-const given = (...words: string[]): boolean => process.argv.some((word) => words.includes(word));
+const hasAnyArgument = (...words: string[]): boolean => process.argv.some((word) => words.includes(word));
 
-/** The list loads every optimizer's settings, so it is read only for the help that shows it. */
+/** Importing this list loads every optimizer's settings, so it is imported only for the help text that shows it. */
 const optimizerNames =
-  given("run", "check", "compare") && given("help", "--help", "-h")
+  hasAnyArgument("run", "check", "compare") && hasAnyArgument("help", "--help", "-h")
     ? (await import("../src/optimizers/index.ts")).OPTIMIZER_NAMES.join(", ")
     : "";
 
@@ -48,12 +49,13 @@ function taskCommand(
     .option("--student <provider/model>", "the model that follows the prompt")
     .option("--reflection <provider/model>", "the model that studies errors and writes prompts")
     .addOption(optimizer)
-    .option("--seed <n>", "the source of all randomness", number)
-    .option("--max-cost <usd>", "a hard cap over all models", number)
+    .option("--seed <n>", "the source of all randomness", parseNumber)
+    .option("--max-cost <usd>", "a hard cap over all models", parseNumber)
     .option("--json", "print one JSON document");
 }
 
-function inEitherPlace(command: Command): Command {
+/** Adds the flags that choose between the laptop and the cloud. */
+function withBackendFlags(command: Command): Command {
   return command
     .option("--cloud", "use the stack on AWS, not this machine")
     .option("--stack <name>", "with --cloud: the stack (default: ESPO_STACK, or Espo)")
@@ -61,14 +63,16 @@ function inEitherPlace(command: Command): Command {
     .option("--region <region>", "with --cloud: the AWS region")
     .hook("preAction", () => {
       const options = command.opts();
-      const stray = ["stack", "profile", "region", "detach"].find((name) => options[name] !== undefined);
-      if (stray && !options.cloud)
-        throw new InputError([{ file: `--${stray}`, cause: "This is for the stack on AWS.", fix: "Add --cloud." }]);
+      const cloudOnlyFlag = ["stack", "profile", "region", "detach"].find((name) => options[name] !== undefined);
+      if (cloudOnlyFlag && !options.cloud)
+        throw new InputError([
+          { file: `--${cloudOnlyFlag}`, cause: "This is for the stack on AWS.", fix: "Add --cloud." },
+        ]);
     });
 }
 
-function placeCommand(name: string, description: string, parent = program): Command {
-  return inEitherPlace(parent.command(name).description(description).option("--json", "print one JSON document"));
+function backendCommand(name: string, description: string, parent = program): Command {
+  return withBackendFlags(parent.command(name).description(description).option("--json", "print one JSON document"));
 }
 
 program
@@ -84,7 +88,7 @@ program
   .option("--json", "print one JSON document")
   .action(async (data, options) => (await import("./commands/init.ts")).initCommand(data, options));
 
-inEitherPlace(taskCommand("run", "Optimize a task's prompt. The same command resumes an interrupted run."))
+withBackendFlags(taskCommand("run", "Optimize a task's prompt. The same command resumes an interrupted run."))
   .option("--out <dir>", "where to copy the run's files")
   .addOption(new Option("--detach", "with --cloud: start the run and leave it going").conflicts("out"))
   .action(async (task, options) => {
@@ -101,15 +105,15 @@ program
   .command("eval")
   .description("Score prompts or other students side by side, optimizing nothing.")
   .argument("<task>", "a folder with an espo.yaml")
-  .option("--prompt <file>", "a prompt to score; may be repeated (default: the task's)", each)
+  .option("--prompt <file>", "a prompt to score; may be repeated (default: the task's)", collectValues)
   .option("--baseline <file>", "a prompt to compare with")
-  .option("--student <provider/model>", "a student to compare with the task's; may be repeated", each)
+  .option("--student <provider/model>", "a student to compare with the task's; may be repeated", collectValues)
   .addOption(
     new Option("--split <name>", "the rows to score").choices(["train", "validation", "test", "all"]).default("test"),
   )
-  .option("--fail-under <score>", "exit with 3 below this score, such as 0.85", share)
+  .option("--fail-under <score>", "exit with 3 below this score, such as 0.85", parseScore)
   .option("--fail-if-worse", "exit with 3 if a prompt is significantly worse")
-  .option("--max-cost <usd>", "a hard cap over all models", number)
+  .option("--max-cost <usd>", "a hard cap over all models", parseNumber)
   .option("--json", "print one JSON document")
   .action(async (task, options) => {
     process.exitCode = await (await import("./commands/eval.ts")).evalCommand(task, options);
@@ -118,9 +122,9 @@ program
 taskCommand(
   "compare",
   "Run several optimizers and seeds on one task, under one cap. Makes no version.",
-  new Option("--optimizers <a,b>", `any of ${optimizerNames}`).argParser(names).makeOptionMandatory(),
+  new Option("--optimizers <a,b>", `any of ${optimizerNames}`).argParser(collectNames).makeOptionMandatory(),
 )
-  .option("--seeds <n>", "how many runs of each, counted up from --seed (default: 3)", number)
+  .option("--seeds <n>", "how many runs of each, counted up from --seed (default: 3)", parseNumber)
   .option("--out <dir>", "where to copy the page and the JSON")
   .addOption(new Option("--cloud").hideHelp())
   .action(async (task, options) => {
@@ -129,52 +133,54 @@ taskCommand(
     await (await import("./commands/compare.ts")).compareCommand(task, options);
   });
 
-placeCommand("runs", "List runs, newest first.")
+backendCommand("runs", "List runs, newest first.")
   .argument("[name]", "only this task's runs")
   .action(async (name, options) => {
     const { runsCommand } = await import("./commands/runs.ts");
-    await withBackend(options, (place) => runsCommand(place, name, options));
+    await withBackend(options, (backend) => runsCommand(backend, name, options));
   });
 
-placeCommand("show", "Show a run's progress, or its result and report.")
+backendCommand("show", "Show a run's progress, or its result and report.")
   .option("--no-open", "do not open the report in a browser")
   .argument("<run>", "a run's id, or the start of it")
   .action(async (run, options) => {
     const { showCommand } = await import("./commands/show.ts");
-    await withBackend(options, (place) => showCommand(place, run, options));
+    await withBackend(options, (backend) => showCommand(backend, run, options));
   });
 
-placeCommand("stop", "Stop a run. The command that started it resumes it.")
+backendCommand("stop", "Stop a run. The command that started it resumes it.")
   .argument("<run>", "a run's id, or the start of it")
   .action(async (run, options) => {
     const { stopCommand } = await import("./commands/stop.ts");
-    await withBackend(options, (place) => stopCommand(place, run, options));
+    await withBackend(options, (backend) => stopCommand(backend, run, options));
   });
 
 const prompt = program.command("prompt").description("Read, promote and roll back the versions of a task's prompt.");
-const promptCommands = () => import("./commands/prompt.ts");
+const importPromptCommands = () => import("./commands/prompt.ts");
 const promptCommand = (name: string, description: string) =>
-  placeCommand(name, description, prompt).argument("<name>", "the task's name");
+  backendCommand(name, description, prompt).argument("<name>", "the task's name");
 
 promptCommand("get", "Print the current prompt.")
-  .argument("[version]", "another version", versionNumber)
+  .argument("[version]", "another version", parseVersion)
   .action((name, version, options) =>
-    withBackend(options, async (place) => (await promptCommands()).getCommand(place, name, version, options)),
+    withBackend(options, async (backend) => (await importPromptCommands()).getCommand(backend, name, version, options)),
   );
 
 promptCommand("history", "List the versions, with their runs and scores.").action((name, options) =>
-  withBackend(options, async (place) => (await promptCommands()).historyCommand(place, name, options)),
+  withBackend(options, async (backend) => (await importPromptCommands()).historyCommand(backend, name, options)),
 );
 
 promptCommand("promote", "Make a version the one that applications read.")
-  .argument("<version>", "its number", versionNumber)
+  .argument("<version>", "its number", parseVersion)
   .option("--force", "even if it failed a mustPass row")
   .action((name, version, options) =>
-    withBackend(options, async (place) => (await promptCommands()).promoteCommand(place, name, version, options)),
+    withBackend(options, async (backend) =>
+      (await importPromptCommands()).promoteCommand(backend, name, version, options),
+    ),
   );
 
 promptCommand("rollback", "Return to the version that was current before.").action((name, options) =>
-  withBackend(options, async (place) => (await promptCommands()).rollbackCommand(place, name, options)),
+  withBackend(options, async (backend) => (await importPromptCommands()).rollbackCommand(backend, name, options)),
 );
 
 function exitCodeFor(error: unknown): number {
@@ -190,7 +196,7 @@ function exitCodeFor(error: unknown): number {
   return problems || name === "UnusableModel" ? EXIT.badInput : EXIT.failed;
 }
 
-// A reader that has gone, as with `| head`, must not end a run that is being paid for.
+// Ignore write errors. A closed pipe, as with `| head`, must not end a run that is spending money.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {

@@ -1,4 +1,4 @@
-/** How other processes see and stop a laptop run. No process id is used: the system may have given it to another. */
+/** Lets other processes see and stop a laptop run. It uses a lock, because the system may reuse a process id. */
 import { setTimeout as delay } from "node:timers/promises";
 import { storedProgress } from "../src/aws/progress.ts";
 import type { Ports } from "../src/run/ports.ts";
@@ -10,55 +10,58 @@ const POLL_MS = 500;
 
 const stopKey = (runId: string) => runKey(runId, "stop-request");
 
-/** The task's lock cannot tell: a later run of the same task may hold it. */
+/** Checks the run's own lock. The task's lock is not enough, because a later run of the same task may hold it. */
 export const isPresent = (home: string, runId: string): boolean => isLaptopLockHeld(home, runPartition(runId));
 
 export async function requestStop(records: Records, runId: string): Promise<void> {
   await records.put(stopKey(runId), true);
 }
 
-type Channels = Pick<Ports, "signal" | "report">;
+type ControlPorts = Pick<Ports, "signal" | "report">;
 
 export interface Presence {
-  /** The caller's own, but `signal` also aborts for `espo stop`, and `report` also keeps progress for `espo show`. */
-  ports: Channels;
+  /**
+   * The caller's ports, extended: `signal` also aborts on `espo stop`, and `report` stores progress for `espo show`.
+   */
+  ports: ControlPorts;
   leave(): Promise<void>;
 }
 
+/** Marks the run as live. Until `close` is called, it stores the run's progress and polls for a stop request. */
 export async function announcePresence(
   home: string,
   records: Records,
   runId: string,
-  own: Channels,
+  callerPorts: ControlPorts,
 ): Promise<Presence> {
-  // A request that is already there was meant for an earlier attempt.
+  // Any existing stop request was meant for an earlier attempt.
   await records.delete(stopKey(runId));
   const unlock = await acquireLaptopLock(home, runPartition(runId));
-  const [stop, left] = [new AbortController(), new AbortController()];
-  let tally = storedProgress(records, runId);
+  const [stop, closed] = [new AbortController(), new AbortController()];
+  let progress = storedProgress(records, runId);
 
   async function watch(): Promise<void> {
-    while (!left.signal.aborted) {
-      await delay(POLL_MS, undefined, { signal: left.signal }).catch(() => {});
-      const counted = tally;
-      tally = storedProgress(records, runId);
-      await counted.flush();
-      // A store that fails is for the run's own steps to report.
+    while (!closed.signal.aborted) {
+      await delay(POLL_MS, undefined, { signal: closed.signal }).catch(() => {});
+      const unsaved = progress;
+      progress = storedProgress(records, runId);
+      await unsaved.flush();
+      // Ignore a storage error here. The run's handlers will report it.
       if (await records.get(stopKey(runId)).catch(() => undefined)) stop.abort();
     }
   }
   const watching = watch();
 
-  const report: Channels["report"] = (event) => {
-    // Rows of the last phase must not count towards this one.
-    if (event.type === "phase") tally = storedProgress(records, runId);
-    tally.report(event);
-    own.report(event);
+  const report: ControlPorts["report"] = (event) => {
+    // Start a new counter, so that the previous phase's rows do not count towards this phase.
+    if (event.type === "phase") progress = storedProgress(records, runId);
+    progress.report(event);
+    callerPorts.report(event);
   };
   return {
-    ports: { signal: AbortSignal.any([own.signal, stop.signal]), report },
+    ports: { signal: AbortSignal.any([callerPorts.signal, stop.signal]), report },
     async leave() {
-      left.abort();
+      closed.abort();
       await watching.finally(unlock);
     },
   };

@@ -1,4 +1,4 @@
-/** One line that redraws on a terminal, and plain lines in a log. */
+/** Shows a run's progress: as one redrawn line on a terminal, and as plain lines in a log. */
 import { dollars, duration } from "../src/base/format.ts";
 import type { ProgressEvent } from "../src/run/ports.ts";
 import { oneLine } from "./terminal.ts";
@@ -16,20 +16,20 @@ export interface ProgressView {
 type Output = Pick<NodeJS.WriteStream, "write" | "isTTY" | "columns">;
 
 export function showProgress(stream: Output): ProgressView {
-  let phase: { name: string; total?: number; done: number; began: number } | undefined;
+  let phase: { name: string; total?: number; done: number; startedAt: number } | undefined;
   let spentUsd = 0;
 
-  const describe = (bar: boolean): string => {
+  const describe = (withBar: boolean): string => {
     if (!phase) return "";
-    const { name, total, done, began } = phase;
+    const { name, total, done, startedAt } = phase;
     const filled = total ? Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * done) / total)) : 0;
-    const rows = total && `${bar ? `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ` : ""}${done}/${total} rows`;
-    return [name, rows, `${dollars(spentUsd)} spent`, duration(Date.now() - began)].filter(Boolean).join("  ");
+    const rows = total && `${withBar ? `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ` : ""}${done}/${total} rows`;
+    return [name, rows, `${dollars(spentUsd)} spent`, duration(Date.now() - startedAt)].filter(Boolean).join("  ");
   };
   const print = (line: string) => stream.write(`${stream.isTTY ? CLEAR_LINE : ""}${line}\n`);
   const tick = () => {
     if (!phase) return;
-    // A line that wraps could not be redrawn.
+    // Cut the line to the terminal's width, because a wrapped line cannot be redrawn.
     if (stream.isTTY) stream.write(CLEAR_LINE + describe(true).slice(0, (stream.columns || 80) - 1));
     else print(describe(false));
   };
@@ -43,7 +43,7 @@ export function showProgress(stream: Output): ProgressView {
       else if (event.type === "scored" && phase) phase.done++;
       else if (event.type === "phase" && (event.total || event.phase !== phase?.name)) {
         endPhase();
-        phase = { name: event.phase, total: event.total, done: 0, began: Date.now() };
+        phase = { name: event.phase, total: event.total, done: 0, startedAt: Date.now() };
       }
     },
     close() {

@@ -1,27 +1,30 @@
-/** Ollama reuses its work on the start of the last request, so calls with different prompts take turns. */
+/** Ollama caches only the last request's prefix, so calls with different cache prefixes should not overlap. */
 
-/** Returns a way to wait until no call with another start is in flight. The call then gives back its turn. */
-export function promptTurns(): (start: string) => Promise<() => void> {
+/**
+ * Returns an `acquire` function, which waits until no call with a different prefix is in flight. It resolves to a
+ * `release` function, which the caller must call when its request ends.
+ */
+export function promptTurns(): (prefix: string) => Promise<() => void> {
   const waiting = new Map<string, (() => void)[]>();
-  let current: string | undefined;
+  let activePrefix: string | undefined;
   let inFlight = 0;
 
-  function giveBack() {
+  function release() {
     if (--inFlight > 0) return;
     const [next] = waiting;
     if (!next) return;
-    const [start, calls] = next;
-    waiting.delete(start);
-    current = start;
+    const [prefix, calls] = next;
+    waiting.delete(prefix);
+    activePrefix = prefix;
     inFlight = calls.length;
-    for (const go of calls) go();
+    for (const resume of calls) resume();
   }
 
-  return async (start) => {
-    if (inFlight === 0 || start === current) {
-      current = start;
+  return async (prefix) => {
+    if (inFlight === 0 || prefix === activePrefix) {
+      activePrefix = prefix;
       inFlight++;
-    } else await new Promise<void>((go) => waiting.set(start, [...(waiting.get(start) ?? []), go]));
-    return giveBack;
+    } else await new Promise<void>((resume) => waiting.set(prefix, [...(waiting.get(prefix) ?? []), resume]));
+    return release;
   };
 }

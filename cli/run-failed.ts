@@ -1,6 +1,6 @@
 import type { EndedResult } from "../src/results/result.ts";
 
-/** A run that ended with no verdict. `result` says why, and what it spent. */
+/** Thrown when a run ends with no verdict. `result` has the cause and the cost. */
 export class RunFailed extends Error {
   override readonly name = "RunFailed";
   readonly result: EndedResult;

@@ -1,4 +1,4 @@
-/** Runs as they really stand. A record alone cannot say: whatever ran it may have died without a word. */
+/** Finds runs and their real status. A record is not enough, because the run's process may have died unnoticed. */
 import { sortBy } from "es-toolkit";
 import { InputError } from "../src/base/errors.ts";
 import { readLedger, usageOf } from "../src/budget/ledger.ts";
@@ -12,7 +12,7 @@ export interface ListedRun {
   runId: string;
   name: string;
   kind: "run" | "drift-check";
-  /** `interrupted`: nothing is at work on the run, and it has no recorded ending. */
+  /** `interrupted` means that no process or execution is working on the run, but its end was never recorded. */
   status: Exclude<RunStatus, "created"> | "interrupted";
   verdict: string | null;
   costUsd: number;
@@ -21,48 +21,51 @@ export interface ListedRun {
   error: { name: string; message: string } | null;
 }
 
-/** Newest first. */
+/** Returns all runs, newest first. */
 export async function readRuns({ stores }: Backend): Promise<RunRecord[]> {
   const runs = (await stores.records.query<RunRecord>(RUNS_PARTITION)).map(({ value }) => value);
   return sortBy(runs, [(run) => -run.createdAt]);
 }
 
-export async function findByPrefix(place: Backend, given: string): Promise<RunRecord> {
-  const prefix = given.trim().toLowerCase();
-  const runs = await readRuns(place);
+export async function findByPrefix(backend: Backend, input: string): Promise<RunRecord> {
+  const prefix = input.trim().toLowerCase();
+  const runs = await readRuns(backend);
   const matches = prefix === "" ? [] : runs.filter(({ runId }) => runId.startsWith(prefix));
-  const [run, other] = matches;
-  if (run && !other) return run;
+  const [run, secondMatch] = matches;
+  if (run && !secondMatch) return run;
 
-  const refuse = (cause: string, fix: string) => new InputError([{ file: `"${oneLine(given)}"`, cause, fix }]);
-  if (other) {
+  const inputError = (cause: string, fix: string) => new InputError([{ file: `"${oneLine(input)}"`, cause, fix }]);
+  if (secondMatch) {
     const ids = matches.slice(0, 5).map(({ runId }) => runId);
     const more = matches.length > ids.length ? ", ..." : "";
-    throw refuse(`${matches.length} runs start with this (${ids.join(", ")}${more}).`, "Give more of the id.");
+    throw inputError(`${matches.length} runs start with this (${ids.join(", ")}${more}).`, "Give more of the id.");
   }
   const latest = runs.find(({ name }) => name.toLowerCase() === prefix);
-  if (latest) throw refuse("This names a task, not a run.", `Its latest run is ${latest.runId}.`);
-  const elsewhere = place.flags === "" ? ", or add --cloud for a run on AWS" : "";
-  throw refuse(`There is no such run in ${place.label}.`, `List them with "espo runs${place.flags}"${elsewhere}.`);
+  if (latest) throw inputError("This names a task, not a run.", `Its latest run is ${latest.runId}.`);
+  const cloudHint = backend.flags === "" ? ", or add --cloud for a run on AWS" : "";
+  throw inputError(
+    `There is no such run in ${backend.label}.`,
+    `List them with "espo runs${backend.flags}"${cloudHint}.`,
+  );
 }
 
-export async function standingOf(place: Backend, seen: RunRecord): Promise<ListedRun> {
-  const { records } = place.stores;
-  const live = !isFinished(seen.status) && (await place.isLive(seen));
+export async function standingOf(backend: Backend, record: RunRecord): Promise<ListedRun> {
+  const { records } = backend.stores;
+  const isLive = !isFinished(record.status) && (await backend.isLive(record));
   const isOpen = ({ status }: RunRecord) => status === "created" || status === "running";
-  // It may have ended since its record was read.
-  const run = (!live && isOpen(seen) && (await findRun(records, seen.runId))) || seen;
-  const recorded = run.status === "created" || run.status === "running" ? "interrupted" : run.status;
-  const ending = live || isOpen(run) ? undefined : run;
+  // Read the record again, because the run may have ended since the first read.
+  const run = (!isLive && isOpen(record) && (await findRun(records, record.runId))) || record;
+  const recordedStatus = run.status === "created" || run.status === "running" ? "interrupted" : run.status;
+  const endedRun = isLive || isOpen(run) ? undefined : run;
   return {
     runId: run.runId,
     name: run.name,
     kind: run.kind ?? "run",
-    status: live ? "running" : recorded,
-    verdict: ending?.verdict ?? null,
-    costUsd: ending?.costUsd ?? resultUsage(usageOf(await readLedger(records, run.runId))).costUsd,
+    status: isLive ? "running" : recordedStatus,
+    verdict: endedRun?.verdict ?? null,
+    costUsd: endedRun?.costUsd ?? resultUsage(usageOf(await readLedger(records, run.runId))).costUsd,
     createdAt: new Date(run.createdAt).toISOString(),
-    endedAt: ending?.endedAt === undefined ? null : new Date(ending.endedAt).toISOString(),
-    error: ending?.error ?? null,
+    endedAt: endedRun?.endedAt === undefined ? null : new Date(endedRun.endedAt).toISOString(),
+    error: endedRun?.error ?? null,
   };
 }

@@ -6,32 +6,32 @@ import { openRun } from "../src/lifecycle/open-run.ts";
 import { restateCost } from "../src/results/result-file.ts";
 import type { Ports } from "../src/run/ports.ts";
 
-const PATIENCE_MS = 40_000;
+const CANCEL_TIMEOUT_MS = 40_000;
 
-type Given = Pick<Ports, "records" | "files" | "models" | "now" | "report">;
+type BasePorts = Pick<Ports, "records" | "files" | "models" | "now" | "report">;
 
-/** Cancels an ended laptop run's batch, if it has one, and says what is left to do. */
-export async function stopBatch(ref: RunRef, given: Given): Promise<void> {
-  const order = await findOpenBatch(given.records, ref.runId);
-  if (!order) return;
-  const say = (text: string) => given.report({ type: "notice", text });
-  const name = order.id ? `the batch ${order.id}` : "the run's batch";
+/** Cancels the open batch of a laptop run that has ended, and tells the user about anything that is left to do. */
+export async function stopBatch(ref: RunRef, basePorts: BasePorts): Promise<void> {
+  const batch = await findOpenBatch(basePorts.records, ref.runId);
+  if (!batch) return;
+  const notify = (text: string) => basePorts.report({ type: "notice", text });
+  const name = batch.id ? `the batch ${batch.id}` : "the run's batch";
   const ports: Ports = {
-    ...given,
-    // The run's own signal has already aborted.
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    ...basePorts,
+    // Use a new signal, because the run's own signal has already aborted.
+    signal: AbortSignal.timeout(CANCEL_TIMEOUT_MS),
     sleep: (ms, signal) => delay(ms, undefined, { signal }),
     deadline: Number.POSITIVE_INFINITY,
     maxWorkers: 1,
   };
-  const byHand = "Cancel it in the Claude Console, or resume the run to use its replies.";
+  const manualFix = "Cancel it in the Claude Console, or resume the run to use its replies.";
   try {
     await cancelBatch(await openRun(ref, ports), { asked: true });
     await restateCost(ports, ref.runId);
-    if (!(await findOpenBatch(ports.records, ref.runId))) say(`Ended ${name}, and kept what it had answered.`);
-    else if (order.id) say(`Cancelled ${name}. Resuming the run fetches what it had answered.`);
-    else say(`A batch may be out whose id was lost. ${byHand}`);
+    if (!(await findOpenBatch(ports.records, ref.runId))) notify(`Ended ${name}, and kept what it had answered.`);
+    else if (batch.id) notify(`Cancelled ${name}. Resuming the run fetches what it had answered.`);
+    else notify(`A batch may still be running, but its id was lost. ${manualFix}`);
   } catch (error) {
-    say(`Could not wind up ${name}. ${(error as Error).message} ${byHand}`);
+    notify(`Could not cancel ${name}. ${(error as Error).message} ${manualFix}`);
   }
 }

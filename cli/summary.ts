@@ -1,4 +1,4 @@
-/** A finished run, for the terminal. The verdict comes last, where the eye rests. */
+/** Formats a finished run for the terminal. The verdict comes last, so that it stays on the screen. */
 
 import { truncate } from "es-toolkit/compat";
 import { count, dollars, percent } from "../src/base/format.ts";
@@ -11,12 +11,12 @@ import { indented, oneLine, type Style, table } from "./terminal.ts";
 
 const COLOURS: Partial<Record<Verdict, "green" | "red">> = { better: "green", shorter: "green", worse: "red" };
 
-const brief = (text: string) => truncate(oneLine(text), { length: 110, omission: "…", separator: " " });
+const shorten = (text: string) => truncate(oneLine(text), { length: 110, omission: "…", separator: " " });
 
 function patternLines({ diagnosis }: FinishedResult): string[] {
   return diagnosis.patterns.flatMap(({ name, rootCause, fix, step, rows }) => [
-    `${String(rows.length).padStart(3)}  ${brief(step ? `[${step}] ${name}` : name)}`,
-    `     ${brief(fix ? `Fix: ${fix}` : rootCause)}`,
+    `${String(rows.length).padStart(3)}  ${shorten(step ? `[${step}] ${name}` : name)}`,
+    `     ${shorten(fix ? `Fix: ${fix}` : rootCause)}`,
   ]);
 }
 
@@ -47,18 +47,19 @@ export function describeUnanswered({
 }
 
 export function describeUsage(usage: ResultUsage): string {
-  const bought = [
+  const paidItems = [
     count(usage.studentCalls, "student call"),
     usage.reflectionCalls > 0 && count(usage.reflectionCalls, "reflection call"),
     usage.judgeCalls > 0 && count(usage.judgeCalls, "judge call"),
     usage.gpuUsd > 0 && `${dollars(usage.gpuUsd)} of GPU time`,
   ].filter((part) => part !== false);
-  const open =
+  const unconfirmedItem =
     usage.unconfirmedCalls > 0
       ? `${count(usage.unconfirmedCalls, "call")} that got no reply`
       : "a GPU that has not yet ended";
-  const more = usage.unconfirmedUsd > 0 ? `, and at most ${dollars(usage.unconfirmedUsd)} for ${open}` : "";
-  return `${dollars(usage.costUsd)} for ${new Intl.ListFormat("en-GB").format(bought)}${more}`;
+  const unconfirmedText =
+    usage.unconfirmedUsd > 0 ? `, and at most ${dollars(usage.unconfirmedUsd)} for ${unconfirmedItem}` : "";
+  return `${dollars(usage.costUsd)} for ${new Intl.ListFormat("en-GB").format(paidItems)}${unconfirmedText}`;
 }
 
 export function summaryOf(result: FinishedResult, folder: string, style: Style, flags = ""): string {
@@ -66,7 +67,7 @@ export function summaryOf(result: FinishedResult, folder: string, style: Style, 
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? ["", style("bold", title), ...indented(lines)] : [];
   const changed = winner.id !== baseline.id;
-  const failures = [
+  const unanswered = [
     describeUnanswered(baseline) && `${baselineName(result).toLowerCase()}: ${describeUnanswered(baseline)}`,
     changed && describeUnanswered(winner) && `winner: ${describeUnanswered(winner)}`,
   ].filter(Boolean);
@@ -81,7 +82,7 @@ export function summaryOf(result: FinishedResult, folder: string, style: Style, 
       "Length",
       `${count(baseline.length, "character")}${changed ? ` before, ${winner.length.toLocaleString("en-US")} for the winner` : ""}`,
     ],
-    ...(failures.length > 0 ? [["Scored 0", failures.join("; ")]] : []),
+    ...(unanswered.length > 0 ? [["Scored 0", unanswered.join("; ")]] : []),
     ["Cost", describeUsage(result.usage)],
     ["Files", oneLine(folder)],
   ];

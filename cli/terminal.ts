@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 
-/** Models and rows can hold escape sequences and direction marks. On a terminal they must stay text. */
+/** Control characters and direction marks. Replies and rows may contain them, and a terminal must not act on them. */
 const UNPRINTABLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 
 export const printable = (text: string): string => text.replace(UNPRINTABLE, "\uFFFD");
@@ -9,13 +9,13 @@ export const oneLine = (text: string): string => printable(text.replace(/\s+/g, 
 
 export type Style = (format: Parameters<typeof styleText>[0], text: string) => string;
 
-/** Colour only where the stream shows it, which honours NO_COLOR. */
+/** Returns a function that styles text only if the stream supports colour. It respects NO_COLOR. */
 export const styleFor =
   (stream: NodeJS.WriteStream): Style =>
   (format, text) =>
     stream.isTTY && stream.hasColors() ? styleText(format, text) : text;
 
-/** Columns from `firstNumeric` on are set to the right. */
+/** Pads the cells into aligned columns. Columns from the index `firstNumeric` onwards are right-aligned. */
 export function table(rows: string[][], firstNumeric = Number.POSITIVE_INFINITY): string[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   return rows.map((row) =>
@@ -33,6 +33,6 @@ export const indented = (lines: string[]): string[] =>
 
 const jsonEscape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
-/** JSON.stringify leaves some control characters as they are. Escaped, they parse the same. */
+/** Prints JSON, and escapes the unprintable characters that JSON.stringify keeps. The parsed value is the same. */
 export const printJson = (value: unknown): void =>
   void process.stdout.write(`${JSON.stringify(value, null, 2).replace(UNPRINTABLE, jsonEscape)}\n`);

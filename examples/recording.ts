@@ -1,4 +1,4 @@
-/** The replies of one real run, by request, so that the example can be shown with no model at hand. */
+/** The recording holds one real run's replies, by request key, so that the example can run without a model. */
 import { readFile, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { RunError } from "../src/base/errors.ts";
@@ -13,7 +13,7 @@ export async function writeRecording(replies: Iterable<[key: string, reply: Repl
   await writeFile(RECORDING, [...replies].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }
 
-/** Answers only what was recorded. It makes nothing up. */
+/** Returns models that answer from the recording, and throw on any request that was not recorded. */
 export async function recordedModels(): Promise<Models> {
   const lines = (await readFile(RECORDING, "utf8")).trim().split("\n");
   const replies = new Map<string, Reply>(lines.map((line) => JSON.parse(line)));

@@ -6,7 +6,7 @@ import { EXAMPLE, recordedModels } from "./recording.ts";
 
 console.log("This is a replay: the workflow runs now, on the stored replies of a real run of Granite 3.3 2B.");
 
-// A store of its own, so that no later run takes these replies for fresh ones.
+// Use a temporary store, so that no later run reuses these recorded replies as fresh ones.
 const home = await mkdtemp(join(tmpdir(), "espo-replay-"));
 try {
   process.exitCode = await runCommand(EXAMPLE, { home, models: await recordedModels(), out: ".espo/replay" });

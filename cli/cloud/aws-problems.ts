@@ -1,8 +1,8 @@
-/** What stands between a user and their stack, each with its fix. */
+/** Errors in reaching the user's stack, each with a suggested fix. */
 import { InputError } from "../../src/base/errors.ts";
 import { oneLine } from "../terminal.ts";
 
-/** AWS cannot be used until the user acts. Trying again would not help. */
+/** A problem with credentials or permissions. The user must fix it, so a retry would not help. */
 export class AccessError extends Error {
   override readonly name = "AccessError";
 }
@@ -13,37 +13,38 @@ export interface Account {
   region: string;
 }
 
-const NO_CREDENTIALS = ["CredentialsProviderError", "TokenProviderError"];
-const EXPIRED = /^(ExpiredToken|TokenRefreshRequired)/;
-const UNKNOWN_KEY = /^(InvalidClientTokenId|UnrecognizedClient|InvalidAccessKeyId|InvalidToken|SignatureDoesNotMatch)/;
+const NO_CREDENTIALS_ERRORS = ["CredentialsProviderError", "TokenProviderError"];
+const EXPIRED_ERROR = /^(ExpiredToken|TokenRefreshRequired)/;
+const UNKNOWN_KEY_ERROR =
+  /^(InvalidClientTokenId|UnrecognizedClient|InvalidAccessKeyId|InvalidToken|SignatureDoesNotMatch)/;
 
-/** As a shell reads it back, so that a suggested command can be pasted. */
+/** Quotes text for a shell if needed, so that the user can paste a suggested command. */
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${oneLine(text).replaceAll("'", "'\\''")}'`;
 }
 
-/** Leaves any other error as it is, since callers tell those apart by name. */
-export function explain(error: unknown, { profile, region }: Account, call: string): unknown {
+/** Adds a fix to an access or network error. Other errors are returned unchanged, because callers check their names. */
+export function explain(error: unknown, { profile, region }: Account, apiName: string): unknown {
   if (!(error instanceof Error)) return error;
-  const said = `AWS said: ${oneLine(error.message)}`;
+  const awsMessage = `AWS said: ${oneLine(error.message)}`;
   const withProfile = (command: string) => `"aws ${command}${profile ? ` --profile ${shellWord(profile)}` : ""}"`;
 
-  if (NO_CREDENTIALS.includes(error.name)) {
+  if (NO_CREDENTIALS_ERRORS.includes(error.name)) {
     if (/sso login/i.test(error.message))
       return new AccessError(`Your AWS SSO login is missing or has expired. Run ${withProfile("sso login")}.`);
     const fix = `Run ${withProfile("configure")} or ${withProfile("sso login")}, or choose a profile with --profile.`;
-    const whose = profile ? ` for the profile ${shellWord(profile)}` : "";
-    return new AccessError(`There are no usable AWS credentials${whose}. ${fix} ${said}`);
+    const forProfile = profile ? ` for the profile ${shellWord(profile)}` : "";
+    return new AccessError(`There are no usable AWS credentials${forProfile}. ${fix} ${awsMessage}`);
   }
-  if (EXPIRED.test(error.name))
+  if (EXPIRED_ERROR.test(error.name))
     return new AccessError("Your AWS credentials have expired. Sign in again, or renew AWS_SESSION_TOKEN.");
-  if (UNKNOWN_KEY.test(error.name)) {
+  if (UNKNOWN_KEY_ERROR.test(error.name)) {
     const fix = `Check them with ${withProfile("sts get-caller-identity")}, and that the account has ${region} enabled.`;
-    return new AccessError(`AWS does not accept your credentials. ${fix} ${said}`);
+    return new AccessError(`AWS does not accept your credentials. ${fix} ${awsMessage}`);
   }
   if (error.name.startsWith("AccessDenied")) {
     const fix = 'Ask for the actions under "Permissions" in docs/commands.md, or choose a profile with --profile.';
-    return new AccessError(`Your AWS identity may not call ${call}. ${fix} ${said}`);
+    return new AccessError(`Your AWS identity may not call ${apiName}. ${fix} ${awsMessage}`);
   }
   if (/^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH)$/.test(String((error as NodeJS.ErrnoException).code)))
     return new Error(`AWS cannot be reached (${error.message}). Check your network, and that ${region} is a region.`);

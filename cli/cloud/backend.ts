@@ -7,15 +7,16 @@ import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution, stopExecution } from "./executions.ts";
 import { POLL_MS } from "./polling.ts";
 
-const LOOKS_FOR_NEW_EXECUTION = 5;
+// Step Functions can take a moment to show a new execution.
+const MAX_POLLS_FOR_NEW_EXECUTION = 5;
 
-/** Stopping an execution leaves its Lambdas running. Recording the stop is what takes their budget away. */
+/** Stops the execution and records the stop. Its Lambdas keep running, and only the record stops them from spending. */
 export async function stopRun(deployment: Deployment, run: RunRecord, pollMs = POLL_MS): Promise<void> {
   const { runId, status, attempt } = run;
   if (status !== "running" || !attempt) return;
   const arn = attemptArn(deployment, attempt);
   let execution = await findExecution(deployment, arn);
-  for (let looks = 1; !execution && looks < LOOKS_FOR_NEW_EXECUTION; looks++) {
+  for (let polls = 1; !execution && polls < MAX_POLLS_FOR_NEW_EXECUTION; polls++) {
     await delay(pollMs);
     execution = await findExecution(deployment, arn);
   }

@@ -12,16 +12,18 @@ import { type Account, explain, noRegion, noStack, notEspo, shellWord } from "./
 
 const DEFAULT_STACK = "Espo";
 
-/** The socket's limit is on silence, so a slow upload may take as long as it needs. */
-const TIMEOUTS = { connectionTimeout: 10_000, socketTimeout: 30_000 };
+/** `socketTimeout` limits only idle time, so a slow upload can take as long as it needs. */
+const TIMEOUTS_MS = { connectionTimeout: 10_000, socketTimeout: 30_000 };
 
 export interface Deployment {
   stack: string;
   region: string;
-  /** What points another command at this stack, each flag after a space. */
+  /** The flags that select this stack, for suggested commands. Each flag starts with a space. */
   flags: string;
   bucket: string;
+  /** The ARN of the state machine that executes runs. */
   runMachine: string;
+  /** The ARN of the state machine that validates a task and starts its run. */
   intakeMachine: string;
   stores: Stores;
   sfn: SFNClient;
@@ -29,8 +31,8 @@ export interface Deployment {
   close(): void;
 }
 
-/** So that every caller, the stores included, gets errors that name their fix. */
-function explaining<Client extends { middlewareStack: unknown }>(client: Client, account: Account): Client {
+/** Adds middleware to the client, so that all its callers, including the stores, get errors that suggest a fix. */
+function withExplainedErrors<Client extends { middlewareStack: unknown }>(client: Client, account: Account): Client {
   (client.middlewareStack as SFNClient["middlewareStack"]).add(
     (next, { commandName = "" }) =>
       (request) =>
@@ -43,7 +45,7 @@ function explaining<Client extends { middlewareStack: unknown }>(client: Client,
 async function readOutputs(cloudFormation: CloudFormationClient, account: Account) {
   const { Stacks: [stack] = [] } = await cloudFormation
     .send(new DescribeStacksCommand({ StackName: account.stack }))
-    // CloudFormation has no error of its own for a missing stack.
+    // CloudFormation reports a missing stack as a general ValidationError.
     .catch((error) => Promise.reject(isNamed(error, "ValidationError") ? noStack(account) : error));
   if (!stack) throw noStack(account);
   const output = (name: string) => {
@@ -61,10 +63,10 @@ async function readOutputs(cloudFormation: CloudFormationClient, account: Accoun
 }
 
 function flagsOf(options: BackendOptions): string {
-  const given = (["stack", "profile", "region"] as const).flatMap((name) =>
+  const flags = (["stack", "profile", "region"] as const).flatMap((name) =>
     options[name] ? [` --${name} ${shellWord(options[name])}`] : [],
   );
-  return ` --cloud${given.join("")}`;
+  return ` --cloud${flags.join("")}`;
 }
 
 export async function connect(options: BackendOptions): Promise<Deployment> {
@@ -74,7 +76,7 @@ export async function connect(options: BackendOptions): Promise<Deployment> {
     profile: options.profile || undefined,
     // The AWS CLI and CDK read AWS_DEFAULT_REGION, and the SDK does not.
     region: options.region || env.AWS_REGION || env.AWS_DEFAULT_REGION || undefined,
-    requestHandler: TIMEOUTS,
+    requestHandler: TIMEOUTS_MS,
   };
   const profile = settings.profile ?? (env.AWS_PROFILE || undefined);
   const cloudFormation = new CloudFormationClient(settings);
@@ -83,13 +85,13 @@ export async function connect(options: BackendOptions): Promise<Deployment> {
       throw error.message === "Region is missing" ? noRegion(profile) : error;
     });
     const account = { stack: options.stack || env.ESPO_STACK || DEFAULT_STACK, profile, region: oneLine(region) };
-    const { table, ...outputs } = await readOutputs(explaining(cloudFormation, account), account);
+    const { table, ...outputs } = await readOutputs(withExplainedErrors(cloudFormation, account), account);
 
-    // One sign-in serves all: a credential process may ask for a password each time that it runs.
-    const shared = { ...settings, region, credentials: cloudFormation.config.credentials };
-    const s3 = explaining(new S3Client(shared), account);
-    const sfn = explaining(new SFNClient(shared), account);
-    const dynamo = explaining(new DynamoDBClient(shared), account);
+    // All clients share one credential provider, because a credential process may ask for a password each time.
+    const clientConfig = { ...settings, region, credentials: cloudFormation.config.credentials };
+    const s3 = withExplainedErrors(new S3Client(clientConfig), account);
+    const sfn = withExplainedErrors(new SFNClient(clientConfig), account);
+    const dynamo = withExplainedErrors(new DynamoDBClient(clientConfig), account);
     const close = () => {
       for (const client of [cloudFormation, s3, sfn, dynamo]) client.destroy();
     };

@@ -3,11 +3,11 @@ import { isNamed } from "../../src/store/aws-errors.ts";
 import { STOPPED } from "../backend.ts";
 import type { Deployment } from "./connect.ts";
 
-/** An execution's name is its run's attempt, which intake records just before it starts the execution. */
+/** An execution is named after the run's attempt id, which intake records just before it starts the execution. */
 export const attemptArn = ({ runMachine }: Deployment, attempt: string): string =>
   `${runMachine.replace(":stateMachine:", ":execution:")}:${attempt}`;
 
-/** Undefined for one that is too new to be seen yet, or older than the 90 days that AWS keeps them. */
+/** Returns undefined if the execution is too new to be visible, or older than the 90 days for which AWS keeps it. */
 export function findExecution({ sfn }: Deployment, executionArn: string): Promise<DescribeExecutionOutput | undefined> {
   return sfn
     .send(new DescribeExecutionCommand({ executionArn }))

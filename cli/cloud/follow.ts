@@ -1,3 +1,4 @@
+/** Polls a cloud run until it ends, and reports its progress. */
 import type { DescribeExecutionOutput } from "@aws-sdk/client-sfn";
 import { times } from "es-toolkit/compat";
 import { type Progress, readProgress } from "../../src/aws/progress.ts";
@@ -8,45 +9,50 @@ import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution } from "./executions.ts";
 import { poll, type Watch } from "./polling.ts";
 
-/** Step Functions shows a new execution late, and the stack takes a moment to record an abort or a time-out. */
-const LOOKS_BEFORE_LOST = 15;
+/**
+ * How many polls in a row may find no running execution before the run counts as lost. A new execution appears late,
+ * and the stack takes a moment to record an abort or a timeout.
+ */
+const MAX_IDLE_POLLS = 15;
 
-/** Turns readings of stored progress into the events that a laptop run reports. */
-export function progressRelay(report: Watch["report"]): (now: Progress) => void {
-  let last: Progress | undefined;
-  const scored = (rows: number) => times(rows, () => report({ type: "scored" }));
-  return (now) => {
-    if (now.spentUsd !== (last?.spentUsd ?? 0)) report({ type: "spent", usd: now.spentUsd - (last?.spentUsd ?? 0) });
-    if (last?.phase === now.phase && last.total === now.total && last.done <= now.done) scored(now.done - last.done);
+/** Returns a function that converts each poll's stored progress into the events that a laptop run would report. */
+export function progressRelay(report: Watch["report"]): (current: Progress) => void {
+  let previous: Progress | undefined;
+  const reportScored = (rows: number) => times(rows, () => report({ type: "scored" }));
+  return (current) => {
+    if (current.spentUsd !== (previous?.spentUsd ?? 0))
+      report({ type: "spent", usd: current.spentUsd - (previous?.spentUsd ?? 0) });
+    if (previous?.phase === current.phase && previous.total === current.total && previous.done <= current.done)
+      reportScored(current.done - previous.done);
     else {
-      // A phase's last rows are scored between two readings.
-      if (last?.total) scored(last.total - last.done);
-      report({ type: "phase", phase: now.phase, total: now.total });
-      scored(now.done);
+      // The previous phase finished between two polls, so report its remaining rows first.
+      if (previous?.total) reportScored(previous.total - previous.done);
+      report({ type: "phase", phase: current.phase, total: current.total });
+      reportScored(current.done);
     }
-    last = now;
+    previous = current;
   };
 }
 
 async function recordLostRun(deployment: Deployment, ref: RunRef, execution?: DescribeExecutionOutput): Promise<void> {
-  const how = [execution?.status ?? "not found", execution?.error].filter(Boolean).join(", ");
-  const message = `The run's execution ended (${how}) without recording why. See ${attemptArn(deployment, ref.attempt)}.`;
+  const details = [execution?.status ?? "not found", execution?.error].filter(Boolean).join(", ");
+  const message = `The run's execution ended (${details}) without recording why. See ${attemptArn(deployment, ref.attempt)}.`;
   const status = execution?.status === "ABORTED" ? "stopped" : "failed";
   await endEarly(deployment.stores, ref, { status, error: { name: "ExecutionEnded", message } }, Date.now());
 }
 
-/** Returns once the run has an ending, or the signal has aborted. */
-export async function followRun(deployment: Deployment, runId: string, watch: Watch): Promise<void> {
+/** Resolves when the run has ended or the signal has aborted. */
+export async function followRun(deployment: Deployment, runId: string, options: Watch): Promise<void> {
   const { records } = deployment.stores;
-  const relay = progressRelay(watch.report);
-  let idleLooks = 0;
-  await poll(watch, async () => {
+  const relay = progressRelay(options.report);
+  let idlePolls = 0;
+  await poll(options, async () => {
     const run = await findRun(records, runId);
     if (run?.status !== "running" || !run.attempt) return true;
     relay(await readProgress(records, runId));
     const execution = await findExecution(deployment, attemptArn(deployment, run.attempt));
-    idleLooks = execution?.status === "RUNNING" ? 0 : idleLooks + 1;
-    if (idleLooks >= LOOKS_BEFORE_LOST) await recordLostRun(deployment, { runId, attempt: run.attempt }, execution);
-    return idleLooks >= LOOKS_BEFORE_LOST || undefined;
+    idlePolls = execution?.status === "RUNNING" ? 0 : idlePolls + 1;
+    if (idlePolls >= MAX_IDLE_POLLS) await recordLostRun(deployment, { runId, attempt: run.attempt }, execution);
+    return idlePolls >= MAX_IDLE_POLLS || undefined;
   });
 }

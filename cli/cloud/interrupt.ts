@@ -1,24 +1,27 @@
 import { EXIT } from "../environment.ts";
 
-/** npx passes a terminal's Ctrl-C on, so one press can arrive twice. */
+/** npx forwards the terminal's Ctrl-C, so one press can arrive twice. Signals this close together count as one. */
 const SAME_PRESS_MS = 1000;
 
 const SIGNALS = ["SIGINT", "SIGTERM"];
 
 /**
- * The first Ctrl-C aborts the signal. Unlike a laptop run, a cloud run outlives this process,
- * so a second one says that before it exits.
+ * The first Ctrl-C aborts the signal. A second one prints `warning` and exits. The warning is needed because a cloud
+ * run, unlike a laptop run, continues after this process ends.
  */
-export function cloudInterrupt(say: (text: string) => void, warning: string): { signal: AbortSignal; close(): void } {
+export function cloudInterrupt(
+  notify: (text: string) => void,
+  warning: string,
+): { signal: AbortSignal; close(): void } {
   const controller = new AbortController();
-  let firstAt = 0;
+  let firstPressAt = 0;
   const interrupt = () => {
     if (!controller.signal.aborted) {
-      firstAt = Date.now();
-      say("Stopping the run on AWS. This takes a few seconds.");
+      firstPressAt = Date.now();
+      notify("Stopping the run on AWS. This takes a few seconds.");
       controller.abort();
-    } else if (Date.now() - firstAt > SAME_PRESS_MS) {
-      say(warning);
+    } else if (Date.now() - firstPressAt > SAME_PRESS_MS) {
+      notify(warning);
       process.exit(EXIT.interrupted);
     }
   };

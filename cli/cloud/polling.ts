@@ -5,7 +5,7 @@ import { AccessError } from "./aws-problems.ts";
 export interface Watch {
   signal: AbortSignal;
   report(event: ProgressEvent): void;
-  /** The pause between two looks at the stack. */
+  /** The pause between two polls. */
   pollMs: number;
 }
 
@@ -13,13 +13,13 @@ export const POLL_MS = 2000;
 const MAX_FAILURES_IN_A_ROW = 30;
 
 /**
- * Looks until `look` finds something, or returns undefined once the signal has aborted.
- * A run can take hours, so a dropped network or a laptop's nap does not end the wait.
+ * Calls `check` until it returns a value, or returns undefined when the signal aborts. Most errors are retried: a run
+ * can take hours, and the network may drop or the laptop may sleep in that time.
  */
-export async function poll<T>({ signal, report, pollMs }: Watch, look: () => Promise<T | undefined>) {
+export async function poll<T>({ signal, report, pollMs }: Watch, check: () => Promise<T | undefined>) {
   for (let failures = 0; !signal.aborted; ) {
     try {
-      const found = await look();
+      const found = await check();
       if (found !== undefined) return found;
       failures = 0;
     } catch (error) {

@@ -1,4 +1,4 @@
-/** `espo run --cloud`, from the upload to the run's ending. */
+/** Implements `espo run --cloud`: uploads the task, submits it, and follows the run until it ends. */
 import { randomUUID } from "node:crypto";
 import { InputError, RunError } from "../../src/base/errors.ts";
 import { count } from "../../src/base/format.ts";
@@ -16,10 +16,10 @@ import { sendFiles, type Upload } from "./upload.ts";
 export type Outcome =
   | { type: "ended"; result: Result }
   | ({ type: "detached" } & Accepted)
-  /** Interrupted before there was a run. */
+  /** The user interrupted the command before the stack started a run. */
   | { type: "withdrawn" };
 
-const notice = ({ report }: Watch, text: string) => report({ type: "notice", text });
+const notify = ({ report }: Watch, text: string) => report({ type: "notice", text });
 
 export const mayBeRunning = ({ flags }: Pick<Deployment, "flags">): string =>
   `The run may still be going on AWS, and spending up to its cap. See "espo runs${flags}", and end it with "espo stop RUN${flags}".`;
@@ -28,20 +28,25 @@ interface RunOptions extends Watch {
   detach?: boolean;
 }
 
-async function seeThrough(deployment: Deployment, intake: string, { detach, ...watch }: RunOptions): Promise<Outcome> {
-  const accepted = (await awaitAcceptance(deployment, intake, watch)) ?? (await withdraw(deployment, intake, watch));
+async function awaitOutcome(
+  deployment: Deployment,
+  intakeArn: string,
+  { detach, ...pollOptions }: RunOptions,
+): Promise<Outcome> {
+  const accepted =
+    (await awaitAcceptance(deployment, intakeArn, pollOptions)) ?? (await withdraw(deployment, intakeArn, pollOptions));
   if (!accepted) return { type: "withdrawn" };
 
   const { records, files } = deployment.stores;
   const { runId } = accepted;
-  if (isFinished((await findRun(records, runId))?.status)) notice(watch, `Run ${runId} has already finished.`);
-  else if (!watch.signal.aborted) {
+  if (isFinished((await findRun(records, runId))?.status)) notify(pollOptions, `Run ${runId} has already finished.`);
+  else if (!pollOptions.signal.aborted) {
     if (detach) return { type: "detached", ...accepted };
-    notice(watch, `Following run ${runId}. Ctrl-C stops it.`);
-    await followRun(deployment, runId, watch);
+    notify(pollOptions, `Following run ${runId}. Ctrl-C stops it.`);
+    await followRun(deployment, runId, pollOptions);
   }
-  const interrupted = watch.signal.aborted && (await findRun(records, runId));
-  if (interrupted) await stopRun(deployment, interrupted, watch.pollMs);
+  const interruptedRun = pollOptions.signal.aborted && (await findRun(records, runId));
+  if (interruptedRun) await stopRun(deployment, interruptedRun, pollOptions.pollMs);
 
   const result = await readResult(files, accepted);
   if (!result) throw new RunError(`Run ${runId} left no result.`);
@@ -50,20 +55,20 @@ async function seeThrough(deployment: Deployment, intake: string, { detach, ...w
 
 export async function runInCloud(deployment: Deployment, upload: Upload, options: RunOptions): Promise<Outcome> {
   const { signal } = options;
-  const id = randomUUID();
+  const submissionId = randomUUID();
   const stack = `the stack ${deployment.stack} (${deployment.region})`;
-  notice(options, `Uploading ${count(upload.files.length, "file")} to ${stack}.`);
-  await sendFiles(deployment, submissionPrefix(id, upload), upload, signal).catch((error) => {
+  notify(options, `Uploading ${count(upload.files.length, "file")} to ${stack}.`);
+  await sendFiles(deployment, submissionPrefix(submissionId, upload), upload, signal).catch((error) => {
     if (!signal.aborted) throw error;
   });
   if (signal.aborted) return { type: "withdrawn" };
 
-  let intake: string | undefined;
+  let intakeArn: string | undefined;
   try {
-    intake = await submit(deployment, id, upload);
-    return await seeThrough(deployment, intake, options);
+    intakeArn = await submit(deployment, submissionId, upload);
+    return await awaitOutcome(deployment, intakeArn, options);
   } catch (error) {
-    const nothingStarted = error instanceof InputError || (!intake && error instanceof AccessError);
+    const nothingStarted = error instanceof InputError || (!intakeArn && error instanceof AccessError);
     if (!nothingStarted && error instanceof Error) error.message += `\n${mayBeRunning(deployment)}`;
     throw error;
   }

@@ -1,4 +1,4 @@
-/** A task on its way through the stack's intake workflow, which checks it and starts its run. */
+/** Submits a task to the stack's intake workflow, which validates the task and starts its run. */
 import { type DescribeExecutionOutput, GetExecutionHistoryCommand, StartExecutionCommand } from "@aws-sdk/client-sfn";
 import { z } from "zod";
 import { InputError, RunError } from "../../src/base/errors.ts";
@@ -8,66 +8,66 @@ import { findExecution, stopExecution } from "./executions.ts";
 import { poll, type Watch } from "./polling.ts";
 import type { Upload } from "./upload.ts";
 
-const LOOKS_BEFORE_NOTICE = 10;
+const POLLS_BEFORE_NOTICE = 10;
 
-const accepted = z.object({ runId: z.string().regex(/^\w+$/), name: z.string().regex(/^[\w-]+$/) });
-export type Accepted = z.infer<typeof accepted>;
+const acceptedSchema = z.object({ runId: z.string().regex(/^\w+$/), name: z.string().regex(/^[\w-]+$/) });
+export type Accepted = z.infer<typeof acceptedSchema>;
 
 export const submissionPrefix = (id: string, { folderName }: Upload): string => `submissions/${id}/${folderName}/`;
 
 /** Returns the ARN of intake's execution. */
 export async function submit({ sfn, intakeMachine }: Deployment, id: string, upload: Upload): Promise<string> {
   const input = JSON.stringify({ submission: submissionPrefix(id, upload), overrides: upload.overrides });
-  // With a name, a request that the SDK sends twice starts one execution.
+  // The name makes the request idempotent: if the SDK sends it twice, only one execution starts.
   const started = await sfn.send(new StartExecutionCommand({ stateMachineArn: intakeMachine, name: id, input }));
   return started.executionArn ?? "";
 }
 
-/** Undefined when the signal aborts first. */
+/** Waits for intake to accept the task. Returns undefined if the signal aborts first, and throws if intake fails. */
 export async function awaitAcceptance(
   deployment: Deployment,
   executionArn: string,
-  watch: Watch,
+  options: Watch,
 ): Promise<Accepted | undefined> {
-  let looks = 0;
-  const execution = await poll(watch, async () => {
-    const seen = await findExecution(deployment, executionArn);
-    if (seen && seen.status !== "RUNNING") return seen;
-    if (++looks === LOOKS_BEFORE_NOTICE)
-      watch.report({
+  let polls = 0;
+  const execution = await poll(options, async () => {
+    const latest = await findExecution(deployment, executionArn);
+    if (latest && latest.status !== "RUNNING") return latest;
+    if (++polls === POLLS_BEFORE_NOTICE)
+      options.report({
         type: "notice",
-        text: "Waiting for the stack. A run queues behind its task's other runs, and for money that other runs hold.",
+        text: "Waiting for the stack. A run waits for its task's other runs to end, and for budget that other runs have reserved.",
       });
     return undefined;
   });
-  return execution && outcomeOf(deployment, execution);
+  return execution && acceptedRunOf(deployment, execution);
 }
 
 /**
- * Takes the task back, or returns its run if it is too late. Intake is stopped only while it waits:
- * a step that was under way would outlive the stop, and start a run that nobody is watching.
+ * Cancels the submission and returns undefined, or returns the run if it has already started. Intake is stopped only in
+ * a Wait state, because a running handler would continue after the stop and start a run that nobody is watching.
  */
 export async function withdraw(
   deployment: Deployment,
   executionArn: string,
-  watch: Watch,
+  options: Watch,
 ): Promise<Accepted | undefined> {
   const lastEvent = new GetExecutionHistoryCommand({ executionArn, reverseOrder: true, maxResults: 1 });
-  const execution = await poll({ ...watch, signal: new AbortController().signal }, async () => {
-    const seen = await findExecution(deployment, executionArn);
-    if (seen?.status !== "RUNNING") return seen;
+  const execution = await poll({ ...options, signal: new AbortController().signal }, async () => {
+    const latest = await findExecution(deployment, executionArn);
+    if (latest?.status !== "RUNNING") return latest;
     const { events } = await deployment.sfn.send(lastEvent);
     if (events?.[0]?.type === "WaitStateEntered") await stopExecution(deployment, executionArn);
     return undefined;
   });
-  return execution && execution.status !== "ABORTED" ? outcomeOf(deployment, execution) : undefined;
+  return execution && execution.status !== "ABORTED" ? acceptedRunOf(deployment, execution) : undefined;
 }
 
-function outcomeOf({ stack }: Deployment, execution: DescribeExecutionOutput): Accepted {
-  if (execution.status === "SUCCEEDED") return accepted.parse(JSON.parse(execution.output ?? "null"));
+function acceptedRunOf({ stack }: Deployment, execution: DescribeExecutionOutput): Accepted {
+  if (execution.status === "SUCCEEDED") return acceptedSchema.parse(JSON.parse(execution.output ?? "null"));
 
   const { name, message } = describeFailure({ Error: execution.error ?? execution.status, Cause: execution.cause });
   if (name === "InputError")
-    throw new InputError([{ file: stack, cause: `The stack refused the task.\n${message}`, fix: "" }]);
-  throw new RunError(`The stack could not take the task in: ${message} (${execution.executionArn}).`);
+    throw new InputError([{ file: stack, cause: `The stack rejected the task.\n${message}`, fix: "" }]);
+  throw new RunError(`The stack could not accept the task: ${message} (${execution.executionArn}).`);
 }

@@ -1,4 +1,4 @@
-/** What leaves the user's machine: the files that the task reads, and nothing that merely lies beside them. */
+/** Uploads a task. Only the files that the task reads leave the user's machine, not the rest of the folder. */
 import { readFile } from "node:fs/promises";
 import { basename, relative, sep } from "node:path";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
@@ -11,17 +11,17 @@ import type { Overrides } from "../../src/task-file/settings.ts";
 import { openTaskFolder } from "../../src/task-file/task-folder.ts";
 import type { Deployment } from "./connect.ts";
 
-const UPLOADS_AT_ONCE = 4;
+const MAX_CONCURRENT_UPLOADS = 4;
 
 export interface Upload {
   overrides: Overrides;
-  /** Names a task that has no `name`. */
+  /** The stack uses this as the task's name if the task file has no `name`. */
   folderName: string;
   /** `key` is the path within the folder. */
   files: { path: string; key: string }[];
 }
 
-function sayWhyConfined(error: unknown): never {
+function rethrowWithCloudHint(error: unknown): never {
   if (!(error instanceof InputError)) throw error;
   throw new InputError(
     error.problems.map((problem) =>
@@ -32,16 +32,16 @@ function sayWhyConfined(error: unknown): never {
   );
 }
 
-/** Makes the stack's own checks here first, so that a bad task uploads nothing. */
+/** Lists the files to upload. It runs the stack's checks locally first, so that an invalid task uploads nothing. */
 export async function planUpload(path: string, overrides: Overrides): Promise<Upload> {
-  const loaded = await loadTask(path, { overrides, confined: true }).catch(sayWhyConfined);
+  const loaded = await loadTask(path, { overrides, confined: true }).catch(rethrowWithCloudHint);
   refuseLowPrices(loaded);
   await planRun(undefined, loaded);
   const folder = await openTaskFolder(path, true);
-  // A task file may have any name here, but the stack looks for one.
-  const nameOf = (file: string) =>
+  // A local task file may have any name, but the stack expects espo.yaml.
+  const keyOf = (file: string) =>
     file === folder.taskFile.path ? "espo.yaml" : relative(folder.path, file).replaceAll(sep, "/");
-  const files = loaded.files.map((file) => ({ path: file, key: nameOf(file) }));
+  const files = loaded.files.map((file) => ({ path: file, key: keyOf(file) }));
   return { overrides, folderName: basename(folder.path) || "task", files };
 }
 
@@ -51,7 +51,7 @@ export async function sendFiles(
   { files }: Upload,
   signal: AbortSignal,
 ): Promise<void> {
-  const limit = pLimit(UPLOADS_AT_ONCE);
+  const limit = pLimit(MAX_CONCURRENT_UPLOADS);
   await limit
     .map(files, async ({ path, key }) => {
       const request = { Bucket: bucket, Key: prefix + key, Body: await readFile(path) };

@@ -23,14 +23,15 @@ interface StepExample {
   request: Conversation;
 }
 
-interface Check {
+/** What `espo check --json` prints. */
+interface CheckReport {
   name: string;
   student: string;
   reflection: string | null;
   rows: Record<Split, number>;
-  /** A program has `steps` in the place of `request`. An earlier step's reply stays as its `{{name}}`. */
+  /** A program has `steps` instead of `request`. An earlier step's reply is shown as its `{{name}}` placeholder. */
   example: { source: string; request?: Conversation; steps?: StepExample[]; answer: Gold } | null;
-  /** Null for a task that lacks the reflection model which its optimizer needs. */
+  /** Null if the optimizer needs a reflection model and the task has none. */
   estimate: Forecast | null;
   maxCostUsd: number;
   smallestDetectableGain: number | null;
@@ -57,7 +58,7 @@ function requestsFor(task: Task, row: Row): { request: Conversation } | { steps:
   return { steps };
 }
 
-async function check(loaded: LoadedTask): Promise<Check> {
+async function checkTask(loaded: LoadedTask): Promise<CheckReport> {
   const plan = await planOf(loaded);
   const { task } = plan?.snapshot ?? loaded;
   const { train, validation, test } = plan?.rows ?? loaded.rows;
@@ -82,21 +83,28 @@ function forecastFacts(
   const calls = Object.entries({ student: studentCalls, reflection: reflectionCalls, judge: judgeCalls })
     .filter(([, { high }]) => high > 0)
     .map(([role, { low, high }]) => `${low.toLocaleString("en-US")} to ${high.toLocaleString("en-US")} ${role}`);
-  const span = ({ low, typical, high }: Range, show: (value: number) => string) =>
-    `about ${show(typical)} (${show(low)} to ${show(high)})`;
+  const formatRange = ({ low, typical, high }: Range, format: (value: number) => string) =>
+    `about ${format(typical)} (${format(low)} to ${format(high)})`;
   return [
     ["Calls", calls.join(", ")],
     [
       "Cost",
       costUsd.high === 0
         ? "nothing for the models"
-        : `${span(costUsd, dollars)}, and never over ${dollars(maxCostUsd)}`,
+        : `${formatRange(costUsd, dollars)}, and never over ${dollars(maxCostUsd)}`,
     ],
-    ["Time", span(seconds, (value) => duration(1000 * value))],
+    ["Time", formatRange(seconds, (value) => duration(1000 * value))],
   ];
 }
 
-function factsOf({ student, reflection, rows, estimate, maxCostUsd, smallestDetectableGain: gain }: Check): string[][] {
+function factsOf({
+  student,
+  reflection,
+  rows,
+  estimate,
+  maxCostUsd,
+  smallestDetectableGain: gain,
+}: CheckReport): string[][] {
   return [
     ["Student", student],
     ["Reflection", reflection ?? (estimate ? "none needed" : "none: add one to optimize this task")],
@@ -109,31 +117,31 @@ function factsOf({ student, reflection, rows, estimate, maxCostUsd, smallestDete
   ];
 }
 
-function describe(checked: Check): string {
+function describe(report: CheckReport): string {
   const style = styleFor(process.stdout);
-  const lines = [style("bold", `${checked.name} is valid.`), ...indented(table(factsOf(checked)).map(printable))];
-  if (checked.example) {
-    const { source, request, steps = [], answer } = checked.example;
-    const show = (role: string, content: string) =>
+  const lines = [style("bold", `${report.name} is valid.`), ...indented(table(factsOf(report)).map(printable))];
+  if (report.example) {
+    const { source, request, steps = [], answer } = report.example;
+    const addMessage = (role: string, content: string) =>
       lines.push(...indented([style("dim", `[${role}]`), printable(content)]));
-    const showRequest = (heading: string, { system, messages }: Conversation) => {
+    const addRequest = (heading: string, { system, messages }: Conversation) => {
       lines.push("", style("bold", oneLine(heading)));
-      if (system !== undefined) show("system", system);
-      for (const { role, content } of messages) show(role, content);
+      if (system !== undefined) addMessage("system", system);
+      for (const { role, content } of messages) addMessage(role, content);
     };
-    if (request) showRequest(`The request for ${source}`, request);
+    if (request) addRequest(`The request for ${source}`, request);
     for (const { name, model, fixed, request } of steps) {
-      showRequest(`The request of step ${name} (${fixed ? "fixed, " : ""}${model}) for ${source}`, request);
+      addRequest(`The request of step ${name} (${fixed ? "fixed, " : ""}${model}) for ${source}`, request);
     }
-    if (answer !== "") show("expected answer", typeof answer === "string" ? answer : JSON.stringify(answer));
+    if (answer !== "") addMessage("expected answer", typeof answer === "string" ? answer : JSON.stringify(answer));
   }
-  if (checked.notes.length > 0)
-    lines.push("", style("bold", "Notes"), ...indented(checked.notes.map((note) => `- ${oneLine(note)}`)));
+  if (report.notes.length > 0)
+    lines.push("", style("bold", "Notes"), ...indented(report.notes.map((note) => `- ${oneLine(note)}`)));
   return `${lines.join("\n")}\n`;
 }
 
 export async function checkCommand(path: string, options: TaskOptions): Promise<void> {
-  const checked = await check(await loadTask(path, { overrides: overridesOf(options) }));
-  if (options.json) printJson(checked);
-  else process.stdout.write(describe(checked));
+  const report = await checkTask(await loadTask(path, { overrides: overridesOf(options) }));
+  if (options.json) printJson(report);
+  else process.stdout.write(describe(report));
 }

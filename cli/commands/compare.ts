@@ -23,11 +23,11 @@ export async function compareCommand(path: string, flags: CompareFlags): Promise
   const { optimizers, seeds, out, json } = flags;
   const home = espoHome();
   const loaded = await loadTask(path, { overrides: overridesOf(flags) });
-  const lineup = { entries: entriesOf(loaded.task, optimizers), seeds };
+  const spec = { entries: entriesOf(loaded.task, optimizers), seeds };
   if (out !== undefined) await prepareOutputFolder(out, loaded.files, Object.keys(OUTPUTS));
 
   const progress = showProgress(process.stderr);
-  const compared = await compareOnLaptop(loaded, lineup, {
+  const compared = await compareOnLaptop(loaded, spec, {
     home,
     models: connectModels({ env: process.env }),
     signal: interruptSignal(),
@@ -35,11 +35,11 @@ export async function compareCommand(path: string, flags: CompareFlags): Promise
   }).finally(progress.close);
 
   if (out !== undefined)
-    for (const [name, write] of Object.entries(OUTPUTS)) await writeFile(join(out, name), write(compared));
+    for (const [name, render] of Object.entries(OUTPUTS)) await writeFile(join(out, name), render(compared));
   if (json) return printJson(compared);
   const folder = out ?? shortPath(join(home, resultsPath(compared.name, compared.comparisonId)));
-  const page = oneLine(join(folder, "comparison.html"));
+  const pagePath = oneLine(join(folder, "comparison.html"));
   process.stdout.write(
-    `${describeComparison(compared, styleFor(process.stdout))}The plots and prompts are in ${page}\n`,
+    `${describeComparison(compared, styleFor(process.stdout))}The plots and prompts are in ${pagePath}\n`,
   );
 }

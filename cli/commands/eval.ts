@@ -41,7 +41,7 @@ function describe(
   style: Style,
 ): string {
   const header = ["", "verdict", "score", "gain (95% interval)", "characters", "1,000 calls", "latency"];
-  const zeros = results.flatMap((result) =>
+  const unansweredLines = results.flatMap((result) =>
     describeUnanswered(result) ? `Scored 0 for ${result.label}: ${describeUnanswered(result)}.` : [],
   );
   const mustPass = mustPassRows > 0 ? `, and ${count(mustPassRows, "mustPass row")}` : "";
@@ -51,9 +51,11 @@ function describe(
     ...indented(table([header, ...results.map(cellsOf)], 2)),
     "",
     ...indented(
-      [...zeros, ...notes, `Cost: ${describeUsage(usage)}, from ${startedAt.slice(0, 16).replace("T", " ")} UTC.`].map(
-        oneLine,
-      ),
+      [
+        ...unansweredLines,
+        ...notes,
+        `Cost: ${describeUsage(usage)}, from ${startedAt.slice(0, 16).replace("T", " ")} UTC.`,
+      ].map(oneLine),
     ),
     ...failures.map((failure) => `${style("red", "Failed:")} ${oneLine(failure)}`),
     "",
@@ -62,7 +64,7 @@ function describe(
 
 export async function evalCommand(
   path: string,
-  { prompt, student, maxCost, json, ...gates }: EvalFlags,
+  { prompt, student, maxCost, json, ...otherFlags }: EvalFlags,
 ): Promise<number> {
   const progress = showProgress(process.stderr);
   const laptop = {
@@ -71,7 +73,7 @@ export async function evalCommand(
     signal: interruptSignal(),
     onProgress: progress.report,
   };
-  const options = { ...gates, prompts: prompt, students: student, maxCostUsd: maxCost };
+  const options = { ...otherFlags, prompts: prompt, students: student, maxCostUsd: maxCost };
   const evaluation = await evaluateTask(path, options, laptop).finally(progress.close);
   if (json) printJson(evaluation);
   else process.stdout.write(describe(evaluation, styleFor(process.stdout)));

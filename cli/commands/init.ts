@@ -3,7 +3,7 @@ import { listOf, quote } from "../../src/task/problems.ts";
 import { type InitOptions, initTask, type NewTask } from "../init/init-task.ts";
 import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
 
-function forShell(path: string): string {
+function shellPath(path: string): string {
   const word = path.startsWith("-") ? `./${path}` : path;
   return /^[\p{L}\p{N}_./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
@@ -12,7 +12,7 @@ function factsOf({ answer, inputs, leftOut, metric, labels, student, reflection,
   return [
     ["Answer", `${quote(answer.column)} (${answer.why})`],
     ["Input", inputs.map(quote).join(", ")],
-    ...leftOut.map(({ column, why }, at) => [at === 0 ? "Left out" : "", `${quote(column)} (${why})`]),
+    ...leftOut.map(({ column, why }, index) => [index === 0 ? "Left out" : "", `${quote(column)} (${why})`]),
     ["Metric", `${metric.name} (${metric.why})`],
     ...(labels ? [["Labels", listOf(labels.map(quote), 8)]] : []),
     ["Student", student],
@@ -21,10 +21,10 @@ function factsOf({ answer, inputs, leftOut, metric, labels, student, reflection,
   ];
 }
 
-function describe(task: NewTask, next: string[], { prompt }: InitOptions): string {
+function describe(task: NewTask, nextCommands: string[], { prompt }: InitOptions): string {
   const style = styleFor(process.stdout);
   const notes = task.notes.map((note) => `- ${oneLine(note)}`);
-  const edit = `Say what the task is in ${oneLine(join(task.folder, "prompt.md"))}, or paste in your own prompt. Then:`;
+  const editHint = `Say what the task is in ${oneLine(join(task.folder, "prompt.md"))}, or paste in your own prompt. Then:`;
   return [
     style("bold", `Wrote the task ${oneLine(task.folder)}: ${task.files.join(", ")}`),
     ...indented(table(factsOf(task)).map(printable)),
@@ -33,8 +33,8 @@ function describe(task: NewTask, next: string[], { prompt }: InitOptions): strin
     style("bold", "Next"),
     ...indented([
       "Change any choice in espo.yaml.",
-      ...(prompt === undefined ? [edit] : []),
-      ...indented(next.map(printable)),
+      ...(prompt === undefined ? [editHint] : []),
+      ...indented(nextCommands.map(printable)),
     ]),
     "",
   ].join("\n");
@@ -42,7 +42,7 @@ function describe(task: NewTask, next: string[], { prompt }: InitOptions): strin
 
 export async function initCommand(data: string, options: InitOptions & { json?: boolean }): Promise<void> {
   const task = await initTask(data, options);
-  const next = ["check", "run"].map((command) => `espo ${command} ${forShell(task.folder)}`);
-  if (options.json) printJson({ ...task, next });
-  else process.stdout.write(describe(task, next, options));
+  const nextCommands = ["check", "run"].map((command) => `espo ${command} ${shellPath(task.folder)}`);
+  if (options.json) printJson({ ...task, next: nextCommands });
+  else process.stdout.write(describe(task, nextCommands, options));
 }

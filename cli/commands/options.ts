@@ -1,6 +1,6 @@
 import type { Overrides } from "../../src/task-file/settings.ts";
 
-/** The flags that `run` and `check` share. */
+/** The flags that `run`, `check` and `compare` share. */
 export interface TaskOptions {
   student?: string;
   reflection?: string;

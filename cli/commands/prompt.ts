@@ -20,17 +20,17 @@ interface PromptOptions {
 }
 
 const now = () => new Date().toISOString();
-const minuteOf = (time: string) => time.slice(0, 16).replace("T", " ");
+const formatMinute = (time: string) => time.slice(0, 16).replace("T", " ");
 
 export async function getCommand(
   { stores }: Backend,
   name: string,
-  number: number | undefined,
+  versionNumber: number | undefined,
   { json }: PromptOptions,
 ) {
-  const version = await readVersion(stores.records, safeName(name), number);
+  const version = await readVersion(stores.records, safeName(name), versionNumber);
   if (json) printJson(exported(version));
-  // A file or a pipe gets the prompt exactly as it was scored.
+  // A file or a pipe gets the exact prompt that was scored. Only a terminal gets a sanitized copy.
   else process.stdout.write(process.stdout.isTTY ? `${printable(versionPrompt(version))}\n` : versionPrompt(version));
 }
 
@@ -38,12 +38,12 @@ function historyLines({ current, versions, changes }: PromptHistory): string[] {
   const rows = versions.map((version) => {
     const latest = version.scores.at(-1);
     const wasCurrent = changes.some((change) => change.version === version.version);
-    const standing = version.rolledBack ? "rolled back" : wasCurrent ? "replaced" : "proposed";
+    const status = version.rolledBack ? "rolled back" : wasCurrent ? "replaced" : "proposed";
     return [
       String(version.version),
-      version.version === current ? "current" : standing,
+      version.version === current ? "current" : status,
       version.origin,
-      minuteOf(version.createdAt),
+      formatMinute(version.createdAt),
       version.runId,
       oneLine(version.student),
       version.scores.findLast((score) => score.verdict !== null)?.verdict ?? "-",
@@ -57,7 +57,7 @@ function historyLines({ current, versions, changes }: PromptHistory): string[] {
       7,
     ),
     "",
-    ...changes.map(({ at, action, version }) => `${minuteOf(at)}  ${action}: version ${version}`),
+    ...changes.map(({ at, action, version }) => `${formatMinute(at)}  ${action}: version ${version}`),
   ];
 }
 
@@ -78,21 +78,21 @@ function printSwitch({ stores }: Backend, name: string, { from, to }: Switch, { 
 }
 
 export async function promoteCommand(
-  place: Backend,
-  written: string,
-  number: number,
+  backend: Backend,
+  rawName: string,
+  versionNumber: number,
   options: PromptOptions,
 ): Promise<void> {
-  const name = safeName(written);
+  const name = safeName(rawName);
   printSwitch(
-    place,
+    backend,
     name,
-    await promoteVersion(place.stores, name, number, { at: now(), force: options.force }),
+    await promoteVersion(backend.stores, name, versionNumber, { at: now(), force: options.force }),
     options,
   );
 }
 
-export async function rollbackCommand(place: Backend, written: string, options: PromptOptions): Promise<void> {
-  const name = safeName(written);
-  printSwitch(place, name, await rollBack(place.stores, name, now()), options);
+export async function rollbackCommand(backend: Backend, rawName: string, options: PromptOptions): Promise<void> {
+  const name = safeName(rawName);
+  printSwitch(backend, name, await rollBack(backend.stores, name, now()), options);
 }

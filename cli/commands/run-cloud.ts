@@ -20,7 +20,7 @@ import { printResult, shortPath } from "./run.ts";
 export interface CloudRunOptions extends TaskOptions, BackendOptions {
   out?: string;
   detach?: boolean;
-  /** Not flags: tests bring their own. */
+  /** This field and `pollMs` are for tests, and have no CLI flags. */
   deployment?: Deployment;
   pollMs?: number;
 }
@@ -39,12 +39,12 @@ export async function runCloudCommand(path: string, options: CloudRunOptions): P
     if (outcome.type === "withdrawn") return printWithdrawn(options);
 
     const { result } = outcome;
-    // The same task has the same run id everywhere, so each stack has a folder of its own.
+    // A task has the same run id on every backend, so each stack's results get their own folder.
     const folder = out ?? shortPath(join(home, "cloud", deployment.bucket, result.name, result.runId));
     if (result.verdict !== null) await download(deployment, result, folder);
-    const code = printResult(result, folder, options, deployment.flags);
+    const exitCode = printResult(result, folder, options, deployment.flags);
     if (result.status === "stopped") process.stderr.write(stoppedNote(result));
-    return code;
+    return exitCode;
   } finally {
     deployment.close();
   }
@@ -68,20 +68,23 @@ async function download({ stores }: Deployment, { name, runId }: Result, folder:
 }
 
 function stoppedNote({ usage }: Result): string {
-  const resumes = usage.studentCalls + usage.reflectionCalls > 0 ? "" : " The same command resumes the run.";
-  return `Its execution on AWS has ended, and its workers start no model call more than 10 seconds from now.${resumes}\n`;
+  const resumeHint = usage.studentCalls + usage.reflectionCalls > 0 ? "" : " The same command resumes the run.";
+  return `Its execution on AWS has ended, and its workers start no model call more than 10 seconds from now.${resumeHint}\n`;
 }
 
 function printDetached({ flags, stores }: Deployment, { runId, name }: Accepted, { json }: TaskOptions): number {
   const results = stores.files.locate(resultsPath(name, runId));
-  const next = [
+  const nextActions = [
     ["Progress", `espo show ${runId}${flags}`],
     ["Stop", `espo stop ${runId}${flags}`],
     ["Download", "this command again, without --detach"],
     ["Files", results],
   ];
   if (json) printJson({ runId, name, status: "running", results });
-  else process.stdout.write([`Run ${runId} of ${name} is running on AWS.`, ...indented(table(next)), ""].join("\n"));
+  else
+    process.stdout.write(
+      [`Run ${runId} of ${name} is running on AWS.`, ...indented(table(nextActions)), ""].join("\n"),
+    );
   return EXIT.finished;
 }
 

@@ -15,7 +15,7 @@ import { overridesOf, type TaskOptions } from "./options.ts";
 
 export interface RunOptions extends TaskOptions {
   out?: string;
-  /** Not flags: the example's replay brings its own. */
+  /** This field and `models` are for the example's replay, and have no CLI flags. */
   home?: string;
   models?: Models;
 }
@@ -34,16 +34,18 @@ export async function runCommand(path: string, options: RunOptions): Promise<num
   }).finally(progress.close);
 
   const files = folderFiles(home);
-  const stored = resultsPath(result.name, result.runId);
-  if (out !== undefined && result.verdict !== null) await copyResults(files, stored, out);
-  return printResult(result, out ?? shortPath(files.locate(stored)), options);
+  const storedPath = resultsPath(result.name, result.runId);
+  if (out !== undefined && result.verdict !== null) await copyResults(files, storedPath, out);
+  return printResult(result, out ?? shortPath(files.locate(storedPath)), options);
 }
 
+/** Returns a relative path if `path` is inside the working directory, and otherwise `path` itself. */
 export function shortPath(path: string): string {
-  const near = relative(".", path);
-  return near.startsWith("..") || isAbsolute(near) ? path : near;
+  const relativePath = relative(".", path);
+  return relativePath.startsWith("..") || isAbsolute(relativePath) ? path : relativePath;
 }
 
+/** Prints the run's result, and returns the exit code. */
 export function printResult(result: Result, folder: string, { json }: { json?: boolean }, flags = ""): number {
   if (json) printJson(result);
   if (result.verdict !== null) {

@@ -5,9 +5,9 @@ import type { Backend } from "../backend.ts";
 import { type ListedRun, readRuns, standingOf } from "../run-list.ts";
 import { oneLine, printJson, table } from "../terminal.ts";
 
-const LOOKUPS_AT_ONCE = 8;
+const MAX_CONCURRENT_LOOKUPS = 8;
 
-/** In the user's time zone. Swedish happens to write it as 2026-12-31 23:59. */
+/** Formats a time in the user's time zone. The Swedish locale gives the format 2026-12-31 23:59. */
 const localTime = (iso: string) => new Date(iso).toLocaleString("sv-SE", { dateStyle: "short", timeStyle: "short" });
 
 function tableOf(runs: ListedRun[]): string {
@@ -25,22 +25,22 @@ function tableOf(runs: ListedRun[]): string {
 }
 
 export async function runsCommand(
-  place: Backend,
+  backend: Backend,
   name: string | undefined,
   { json }: { json?: boolean },
 ): Promise<void> {
-  const all = await readRuns(place);
-  // A task may be named as its folder or its file writes it.
+  const allRuns = await readRuns(backend);
+  // Accept the task's name both as the user typed it and in the sanitized form that runs store.
   const spellings = name === undefined ? undefined : [name, safeName(name)].map((text) => text.toLowerCase());
-  const wanted = all.filter((run) => spellings?.includes(run.name.toLowerCase()) ?? true);
-  const runs = await pLimit(LOOKUPS_AT_ONCE).map(wanted, (run) => standingOf(place, run));
+  const matching = allRuns.filter((run) => spellings?.includes(run.name.toLowerCase()) ?? true);
+  const runs = await pLimit(MAX_CONCURRENT_LOOKUPS).map(matching, (run) => standingOf(backend, run));
 
   if (json) printJson({ runs });
   else if (runs.length > 0) process.stdout.write(`${tableOf(runs)}\n`);
   else {
-    const tasks = [...new Set(all.map((run) => run.name))];
-    const others = tasks.length > 0 ? ` These tasks have runs: ${tasks.join(", ")}.` : "";
-    const text = `No runs${name === undefined ? "" : ` of "${name}"`} in ${place.label}.${others}`;
+    const tasks = [...new Set(allRuns.map((run) => run.name))];
+    const tasksHint = tasks.length > 0 ? ` These tasks have runs: ${tasks.join(", ")}.` : "";
+    const text = `No runs${name === undefined ? "" : ` of "${name}"`} in ${backend.label}.${tasksHint}`;
     process.stdout.write(`${oneLine(text)}\n`);
   }
 }

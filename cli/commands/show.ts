@@ -14,26 +14,30 @@ import { findByPrefix, type ListedRun, standingOf } from "../run-list.ts";
 import { describeUsage, summaryOf } from "../summary.ts";
 import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
 
-function resume({ kind, status }: ListedRun): string[] {
+function resumeHint({ kind, status }: ListedRun): string[] {
   if (kind === "run") return ["Resume", "with the command that started it"];
-  return ["Next", status === "stopped" ? "a new check, a week after this one" : "the next nightly tick resumes it"];
+  return ["Next", status === "stopped" ? "a new check, a week after this one" : "the nightly schedule resumes it"];
 }
 
-const facts = (rows: string[][]) => `${indented(table(rows).map(printable)).join("\n")}\n`;
+const formatFacts = (rows: string[][]) => `${indented(table(rows).map(printable)).join("\n")}\n`;
 
-function describeProgress(place: Backend, run: ListedRun, { phase, total, done }: Progress): string {
-  return facts([
+function describeProgress(backend: Backend, run: ListedRun, { phase, total, done }: Progress): string {
+  return formatFacts([
     ["Phase", oneLine(total ? `${phase}, ${done}/${total} rows` : phase)],
     ["Cost", `${dollars(run.costUsd)} so far`],
-    run.status === "running" ? ["Stop", `espo stop ${run.runId}${place.flags}`] : resume(run),
+    run.status === "running" ? ["Stop", `espo stop ${run.runId}${backend.flags}`] : resumeHint(run),
   ]);
 }
 
 function describeResult({ stores, flags }: Backend, run: ListedRun, result: Result | CheckResult): string {
-  if ("drift" in result) return facts(checkFacts(result));
+  if ("drift" in result) return formatFacts(checkFacts(result));
   const folder = stores.files.locate(resultsPath(result.name, result.runId));
   if (result.verdict !== null) return summaryOf(result, folder, styleFor(process.stdout), flags);
-  return facts([["Cause", oneLine(result.error.message)], ["Cost", describeUsage(result.usage)], resume(run)]);
+  return formatFacts([
+    ["Cause", oneLine(result.error.message)],
+    ["Cost", describeUsage(result.usage)],
+    resumeHint(run),
+  ]);
 }
 
 interface ShowOptions extends Pick<BackendOptions, "cloud" | "home"> {
@@ -41,45 +45,45 @@ interface ShowOptions extends Pick<BackendOptions, "cloud" | "home"> {
   open?: boolean;
 }
 
-/** A browser needs a file, so a cloud run's report is downloaded. It opens only for a person at a terminal. */
+/** Prints the report's path, and opens it if stdout is a terminal. A cloud run's report is downloaded first. */
 async function showReport(
   { stores }: Backend,
   { name, runId }: Result,
   { cloud, home = espoHome(), open }: ShowOptions,
 ) {
-  const stored = `${resultsPath(name, runId)}report.html`;
-  const page = await stores.files.read(stored);
+  const storedPath = `${resultsPath(name, runId)}report.html`;
+  const page = await stores.files.read(storedPath);
   if (page === undefined) return;
-  const copy = `cloud/reports/${name}-${runId}.html`;
+  const copyPath = `cloud/reports/${name}-${runId}.html`;
   if (cloud) {
     prepareHome(home);
-    await folderFiles(home).write(copy, page);
+    await folderFiles(home).write(copyPath, page);
   }
-  const path = cloud ? folderFiles(home).locate(copy) : stores.files.locate(stored);
+  const path = cloud ? folderFiles(home).locate(copyPath) : stores.files.locate(storedPath);
   process.stdout.write(`Report: ${oneLine(path)}\n`);
   if (open && process.stdout.isTTY) openInBrowser(path);
 }
 
-export async function showCommand(place: Backend, id: string, options: ShowOptions): Promise<void> {
+export async function showCommand(backend: Backend, id: string, options: ShowOptions): Promise<void> {
   const { json } = options;
-  const run = await standingOf(place, await findByPrefix(place, id));
+  const run = await standingOf(backend, await findByPrefix(backend, id));
   const title = run.kind === "run" ? "Run" : "Drift check";
   const print = (document: object, text: string) => {
     if (json) printJson(document);
     else process.stdout.write(`${oneLine(`${title} ${run.runId} of ${run.name}: ${run.status}`)}\n${text}`);
   };
 
-  // Until it ends, a resumed run still has the result.json of its last attempt.
+  // Show progress instead of result.json, which a resumed run keeps from its previous attempt until it ends.
   if (run.status === "running" || run.status === "interrupted") {
-    const progress = await readProgress(place.stores.records, run.runId);
-    return print({ ...run, progress }, describeProgress(place, run, progress));
+    const progress = await readProgress(backend.stores.records, run.runId);
+    return print({ ...run, progress }, describeProgress(backend, run, progress));
   }
-  const result = await readResult(place.stores.files, run);
+  const result = await readResult(backend.stores.files, run);
   if (result) {
-    print(result, describeResult(place, run, result));
-    if (!json && result.verdict !== null) await showReport(place, result, options);
+    print(result, describeResult(backend, run, result));
+    if (!json && result.verdict !== null) await showReport(backend, result, options);
     return;
   }
-  const ending = run.verdict ? ["Verdict", run.verdict] : ["Cause", oneLine(run.error?.message ?? "unknown")];
-  print(run, facts([ending, ["Cost", dollars(run.costUsd)], ["Files", "its result.json has been deleted"]]));
+  const outcome = run.verdict ? ["Verdict", run.verdict] : ["Cause", oneLine(run.error?.message ?? "unknown")];
+  print(run, formatFacts([outcome, ["Cost", dollars(run.costUsd)], ["Files", "its result.json has been deleted"]]));
 }

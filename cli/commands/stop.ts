@@ -4,21 +4,21 @@ import type { Backend } from "../backend.ts";
 import { findByPrefix, standingOf } from "../run-list.ts";
 import { oneLine, printJson } from "../terminal.ts";
 
-async function batchLeft({ stores }: Backend, runId: string): Promise<string> {
-  const order = await findOpenBatch(stores.records, runId);
-  return order
-    ? ` Its batch ${order.id ?? "of unknown id"} may still be running. Cancel it in the Claude Console.`
+async function openBatchWarning({ stores }: Backend, runId: string): Promise<string> {
+  const batch = await findOpenBatch(stores.records, runId);
+  return batch
+    ? ` Its batch ${batch.id ?? "of unknown id"} may still be running. Cancel it in the Claude Console.`
     : "";
 }
 
-/** A run that has already ended is no error: the user has what they asked for. */
-export async function stopCommand(place: Backend, id: string, { json }: { json?: boolean }): Promise<void> {
-  const record = await findByPrefix(place, id);
-  const before = await standingOf(place, record);
+/** Stopping a run that has already ended is not an error. */
+export async function stopCommand(backend: Backend, id: string, { json }: { json?: boolean }): Promise<void> {
+  const record = await findByPrefix(backend, id);
+  const before = await standingOf(backend, record);
   const wasOpen = before.status === "running" || before.status === "interrupted";
-  if (wasOpen) await place.stop(record);
-  else await place.stopBatch?.(record);
-  const run = await standingOf(place, await findByPrefix(place, record.runId));
+  if (wasOpen) await backend.stop(record);
+  else await backend.stopBatch?.(record);
+  const run = await standingOf(backend, await findByPrefix(backend, record.runId));
 
   if (json) return printJson(run);
   const title = `${run.runId} of ${run.name}`;
@@ -26,6 +26,6 @@ export async function stopCommand(place: Backend, id: string, { json }: { json?:
   if (run.status === "running") text = `Run ${title} was stopped, but has been started again.`;
   else if (wasOpen && (run.status === "stopped" || run.status === "interrupted"))
     text = `Stopped run ${title}, after ${dollars(run.costUsd)}.${run.kind === "run" ? " The command that started it resumes it." : ""}`;
-  if (!wasOpen && !place.stopBatch) text += await batchLeft(place, record.runId);
+  if (!wasOpen && !backend.stopBatch) text += await openBatchWarning(backend, record.runId);
   process.stdout.write(`${oneLine(text)}\n`);
 }

@@ -1,4 +1,4 @@
-/** The page's drawings. Each stands beside its figures. */
+/** The charts of comparison.html. */
 import { clamp } from "es-toolkit";
 import { dollars } from "../../src/base/format.ts";
 import { html, type Markup } from "../../src/report/html/markup.ts";
@@ -19,46 +19,51 @@ td:has(.span) { width: 28%; vertical-align: middle; } .verdict td:has(.span) { w
 @media screen and (max-width: 44rem) { .sideways :is(th, td):nth-child(2) { display: none; } .sideways td { white-space: normal; overflow-wrap: normal; } .verdict td:has(.span) { width: 35%; } .span { min-width: 4rem; } }
 `;
 
-/** A dot, a band around it and a line at `zero`, as shares of the width. */
-function span(at: number, [from, to]: [number, number], zero: number): Markup {
-  const x = (part: number) => share(clamp(part, 0, 1));
+/** Draws a dot at `value`, a band around it, and a line at `zero`. Positions are fractions of the chart's width. */
+function intervalPlot(value: number, [from, to]: [number, number], zero: number): Markup {
+  const x = (fraction: number) => share(clamp(fraction, 0, 1));
   return html`<svg class="span" aria-hidden="true"><line class="axis" x1="0" x2="100%" y1="8" y2="8"/>
     <line class="zero" x1="${x(zero)}" x2="${x(zero)}" y1="-8" y2="24"/>
-    <line class="reach" x1="${x(from)}" x2="${x(to)}" y1="8" y2="8"/><circle cx="${x(at)}" cy="8" r="4"/></svg>`;
+    <line class="reach" x1="${x(from)}" x2="${x(to)}" y1="8" y2="8"/><circle cx="${x(value)}" cy="8" r="4"/></svg>`;
 }
 
-/** On one scale for all the pairs. */
+/** Draws one pair's gain and interval. All pairs use the same scale. */
 export function gainChart({ differences }: Compared, { gain, interval, verdict }: Difference): Markup {
-  const ends = [0, ...differences.flatMap((pair) => pair.interval)];
-  const x = (value: number) => (value - Math.min(...ends)) / (Math.max(...ends) - Math.min(...ends));
+  const bounds = [0, ...differences.flatMap((pair) => pair.interval)];
+  const x = (value: number) => (value - Math.min(...bounds)) / (Math.max(...bounds) - Math.min(...bounds));
   const tone = { better: "is-good", worse: "is-bad", inconclusive: "is-unsure" }[verdict];
-  return html`<div class="${tone}">${span(x(gain), [x(interval[0]), x(interval[1])], x(0))}</div>`;
+  return html`<div class="${tone}">${intervalPlot(x(gain), [x(interval[0]), x(interval[1])], x(0))}</div>`;
 }
 
 export function scoreChart(compared: Compared): Markup {
   const rows = tableRows(compared).map((row) => {
     const { testScore, deviation } = row;
     const band: [number, number] = [testScore - (deviation ?? 0), testScore + (deviation ?? 0)];
-    return [labelText(row), span(testScore, band, compared.start.testScore), scoreText(row)];
+    return [labelText(row), intervalPlot(testScore, band, compared.start.testScore), scoreText(row)];
   });
   return table("Test score", ["Test score", "0 to 100%", ""], rows);
 }
 
 export function measureCharts(compared: Compared): Markup {
-  const panel = (title: string, rows: TableRow[], measure: (row: TableRow) => number, write: (n: number) => string) => {
-    const most = Math.max(...rows.map(measure)) || 1;
+  const panel = (
+    title: string,
+    rows: TableRow[],
+    measure: (row: TableRow) => number,
+    format: (n: number) => string,
+  ) => {
+    const max = Math.max(...rows.map(measure)) || 1;
     const lines = rows.map((row) => [
       row.label,
-      bar(measure(row) / most, row.label === START ? "before" : "after"),
-      write(measure(row)),
+      bar(measure(row) / max, row.label === START ? "before" : "after"),
+      format(measure(row)),
     ]);
     return html`<div>${table(title, [title, "", ""], lines)}</div>`;
   };
-  const [all, searched] = [tableRows(compared), compared.optimizers];
-  return html`<div class="pair panels">${panel("Characters", all, (row) => row.length, whole)}
-    ${panel("Latency", all, (row) => row.medianLatencyMs, latency)}
-    ${panel("Calls alone", searched, (row) => row.calls, whole)}
-    ${panel("Cost alone", searched, (row) => row.costUsd, dollars)}</div>`;
+  const [allRows, optimizerRows] = [tableRows(compared), compared.optimizers];
+  return html`<div class="pair panels">${panel("Characters", allRows, (row) => row.length, whole)}
+    ${panel("Latency", allRows, (row) => row.medianLatencyMs, latency)}
+    ${panel("Calls alone", optimizerRows, (row) => row.calls, whole)}
+    ${panel("Cost alone", optimizerRows, (row) => row.costUsd, dollars)}</div>`;
 }
 
 export function lengthPlot(compared: Compared): Markup {

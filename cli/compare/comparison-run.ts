@@ -1,7 +1,7 @@
 /**
- * One optimizer and seed, run by the ordinary workflow in a store of its own, with no test rows. So it can touch none of
- * the task's versions, and its ledger holds what it would pay alone. Only its requests leave that store: the comparison
- * answers them from stored replies, or pays for them under the one real cap.
+ * Executes a comparison run: one optimizer with one seed. It uses the normal workflow, but with no test rows and in a
+ * separate store. So it cannot change the task's versions, and its ledger shows what it would cost on its own. Its
+ * model requests go to the comparison, which answers them from stored replies or pays for them under the real cap.
  */
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
@@ -30,47 +30,66 @@ import type { ComparisonRun } from "./entries.ts";
 import { type ComparisonPlan, withoutTest } from "./plan.ts";
 
 export interface Searched extends ComparisonRun, Pick<FinishedResult, "status" | "candidates" | "notes"> {
+  /** The id of the winning candidate. */
   winner: string;
   usage: Usage;
 }
 
+/** Each finished comparison run is stored under a `search#` key. */
 type Facts = Record<`search#${string}`, Searched>;
 
-function taskOf({ snapshot: { task }, shares }: ComparisonPlan, loaded: LoadedTask, search: ComparisonRun): LoadedTask {
+function taskOf(
+  { snapshot: { task }, shares }: ComparisonPlan,
+  loaded: LoadedTask,
+  comparisonRun: ComparisonRun,
+): LoadedTask {
   const limits = { maxCostUsd: shares.each.usd, maxCalls: task.maxCalls && shares.each.calls };
-  return withoutTest(loaded, { ...task, ...search, ...limits, reuseRepliesDays: 0 });
+  return withoutTest(loaded, { ...task, ...comparisonRun, ...limits, reuseRepliesDays: 0 });
 }
 
-function modelsBehind(ask: CallModel): Models {
+/** Returns a `Models` port that forwards every request to the comparison's `callModel`. */
+function forwardingModels(callModel: CallModel): Models {
   return {
     preflight: async () => [],
-    // The comparison's ledger is read only as a total, so any role will do.
+    // Only the total of the comparison's ledger is read, so the role does not matter.
     send: (request) =>
-      ask(request, "student").catch((error: unknown) => {
-        // That ledger has been charged for an outage. The search's must not be, or it would seem to reach its share.
+      callModel(request, "student").catch((error: unknown) => {
+        // The comparison's ledger has already been charged for the outage. Throw a ModelError, so that the comparison
+        // run's ledger is not charged too and does not appear to have used up its share.
         throw error instanceof RunError && !(error instanceof ModelError) ? new ModelError(error.message) : error;
       }),
   };
 }
 
-/** Each step leases anew, so that a killed process is charged only for what that step had in flight. */
-function payingSteps(comparison: Run, { shares }: ComparisonPlan, invokeState: typeof runState): typeof runState {
+/**
+ * Wraps `invokeState` so that the comparison pays for every model call. Each handler call takes a new lease, so a
+ * killed process is charged only for the calls that its handlers had in flight.
+ */
+function chargeToComparison(
+  comparison: Run,
+  { shares }: ComparisonPlan,
+  invokeState: typeof runState,
+): typeof runState {
   const { ref, ports, snapshot } = comparison;
   const task = { ...snapshot.task, maxCostUsd: shares.all.usd, maxCalls: Math.floor(shares.all.calls) };
-  const payer = runOf(ref, ports, { ...snapshot, task });
-  // This purpose reuses stored replies and keeps nothing back: the test's part is already off the cap.
+  const payingRun = runOf(ref, ports, { ...snapshot, task });
+  // The "report" purpose reuses stored replies and reserves nothing for a test. `shares.all` already excludes the test.
   const options = { purpose: "report", expectedCalls: task.concurrency } as const;
-  return (event, own) => withCaller(payer, options, (ask) => invokeState(event, { ...own, models: modelsBehind(ask) }));
+  return (event, runPorts) =>
+    withCaller(payingRun, options, (callModel) =>
+      invokeState(event, { ...runPorts, models: forwardingModels(callModel) }),
+    );
 }
 
+/** What the run would have used if it had shared no replies with other runs. */
 async function usageAlone(records: Records, runId: string): Promise<Usage> {
   return (await ownReplies(records, runId)).reduce((sum, { paid }) => addUsage(sum, paid?.usage ?? {}), NO_USAGE);
 }
 
-async function searchIn(ports: Ports, loaded: LoadedTask, invokeState: typeof runState) {
+async function runToCompletion(ports: Ports, loaded: LoadedTask, invokeState: typeof runState) {
   const run = await createRun(ports, loaded, ports.now());
   if (!isFinished(run.status)) {
-    // The calls that an interruption lost are the comparison's loss, and not this optimizer's.
+    // Reset the ledger to the stored replies, so that calls lost in an interruption do not count against this run.
     const settled = await usageAlone(ports.records, run.runId);
     await changeLedger(ports.records, run.runId, () => ({ attempt: null, settled, leases: {} }));
     await executeAttempt({ runId: run.runId, attempt: randomUUID() }, ports, invokeState);
@@ -84,32 +103,37 @@ async function searchIn(ports: Ports, loaded: LoadedTask, invokeState: typeof ru
   return { status, candidates, notes, winner: winner.id, usage: await usageAlone(ports.records, run.runId) };
 }
 
+/** Executes or resumes one comparison run, or returns its stored result. */
 export async function runSearch(
   comparison: Run,
   { plan, loaded, laptop }: { plan: ComparisonPlan; loaded: LoadedTask; laptop: LaptopOptions },
-  search: ComparisonRun,
+  comparisonRun: ComparisonRun,
 ): Promise<Searched> {
-  const key = hashOf(search);
+  const key = hashOf(comparisonRun);
   const folder = internalPath(laptop.home, "searches", `${plan.id}-${key.slice(0, 8)}`);
-  const place = `${plan.searches.indexOf(search) + 1}/${plan.searches.length} ${search.optimizer.name}`;
+  const label = `${plan.searches.indexOf(comparisonRun) + 1}/${plan.searches.length} ${comparisonRun.optimizer.name}`;
   const { ports } = comparison;
   const report: Ports["report"] = (event) => {
-    if (event.type === "phase") ports.report({ ...event, phase: `${place}: ${event.phase}` });
-    // Real spending is reported by the comparison's own caller.
+    if (event.type === "phase") ports.report({ ...event, phase: `${label}: ${event.phase}` });
+    // Drop "spent" events, because the comparison's own `withCaller` reports what is really spent.
     else if (event.type !== "spent") ports.report(event);
   };
 
-  const searched = await comparison.withFacts<Facts>().once(`search#${key}`, async () => {
+  const finished = await comparison.withFacts<Facts>().once(`search#${key}`, async () => {
     const stores = openLaptopStores(folder);
     try {
-      const invokeState = payingSteps(comparison, plan, laptop.invokeState ?? runState);
-      const found = await searchIn({ ...ports, ...stores, report }, taskOf(plan, loaded, search), invokeState);
-      return { ...search, ...found };
+      const invokeState = chargeToComparison(comparison, plan, laptop.invokeState ?? runState);
+      const result = await runToCompletion(
+        { ...ports, ...stores, report },
+        taskOf(plan, loaded, comparisonRun),
+        invokeState,
+      );
+      return { ...comparisonRun, ...result };
     } finally {
       stores.close();
     }
   });
-  // Windows may hold the database open a little longer, and a folder left behind does no harm.
+  // Ignore errors: Windows may keep the database open a little longer, and a leftover folder does no harm.
   await rm(folder, { recursive: true, force: true }).catch(() => {});
-  return searched;
+  return finished;
 }

@@ -1,4 +1,4 @@
-/** Every search in turn, and then one test of all their winners. */
+/** Implements `espo compare`: executes the comparison runs one by one, and then tests all their winners together. */
 import { randomUUID } from "node:crypto";
 import { uniq, zip } from "es-toolkit";
 import { RunError } from "../../src/base/errors.ts";
@@ -17,7 +17,7 @@ import type { LoadedTask } from "../../src/task/task.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
 import { runSearch, type Searched } from "./comparison-run.ts";
 import type { Lineup } from "./entries.ts";
-import { type Evidence, outcomeOf, spentBy } from "./outcome.ts";
+import { type EntryWinners, type Evidence, outcomeOf, spentBy } from "./outcome.ts";
 import { comparisonPage } from "./page.ts";
 import { type ComparisonPlan, freeze, planComparison } from "./plan.ts";
 import type { Compared } from "./result.ts";
@@ -26,14 +26,14 @@ import { estimateOf } from "./shares.ts";
 import { finalistsOf } from "./standings.ts";
 import { spentSentence } from "./words.ts";
 
-/** In the order of their writing: the JSON marks a finished comparison. */
+/** The output files, in the order they are written. The JSON is last, because it shows that the comparison finished. */
 export const OUTPUTS = {
   "comparison.html": comparisonPage,
   "comparison.json": (compared: Compared) => `${JSON.stringify(compared, null, 2)}\n`,
 };
 
-/** The comparison has a run's ledger and stored replies, and no workflow. The caller holds the task's lock. */
-async function open(ports: Ports, plan: ComparisonPlan): Promise<Run> {
+/** Opens the comparison as a `Run`, with a ledger and stored replies but no workflow. Needs the task's lock. */
+async function openComparison(ports: Ports, plan: ComparisonPlan): Promise<Run> {
   await freeze(ports, plan);
   const ref = { runId: plan.id, attempt: randomUUID() };
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
@@ -41,7 +41,7 @@ async function open(ports: Ports, plan: ComparisonPlan): Promise<Run> {
   return runOf(ref, ports, plan.snapshot);
 }
 
-/** Whoever picks the best of these prompts has tried them all on the test rows, just as if each had had its own run. */
+/** Counts each winner as one look at the test rows, as if it had its own run, because the user may pick the best. */
 async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
   for (const winner of winners) await claimLook(run, [run.task.prompt, winner], run.snapshot.rows.test);
   if (winners.length === 0) return [];
@@ -50,16 +50,16 @@ async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
   ];
 }
 
-async function gather(run: Run, setting: Parameters<typeof runSearch>[1], { entries }: Lineup): Promise<Evidence> {
-  const searches: Searched[] = [];
-  for (const search of setting.plan.searches) searches.push(await runSearch(run, setting, search));
-  const table = entries.map((entry) => ({ entry, finalists: finalistsOf(entry, searches) }));
-  const found = table.flatMap(({ finalists }) => finalists.map(({ candidate }) => candidate.prompt));
-  const prompts = uniq([run.task.prompt, ...found]);
+async function runAndTest(run: Run, context: Parameters<typeof runSearch>[1], { entries }: Lineup): Promise<Evidence> {
+  const finishedRuns: Searched[] = [];
+  for (const comparisonRun of context.plan.searches) finishedRuns.push(await runSearch(run, context, comparisonRun));
+  const table = entries.map((entry): EntryWinners => ({ entry, finalists: finalistsOf(entry, finishedRuns) }));
+  const winningPrompts = table.flatMap(({ finalists: winners }) => winners.map(({ candidate }) => candidate.prompt));
+  const prompts = uniq([run.task.prompt, ...winningPrompts]);
   const notes = await claimLooks(run, prompts.slice(1));
   const scores = await testPrompts(run, prompts);
   if (scores.get(run.task.prompt)?.length === 0)
-    throw new RunError("The cap left too little for the test. Raise it: the searches' replies are stored.");
+    throw new RunError("The cap left too little for the test. Raise it: the comparison runs' replies are stored.");
   for (const winner of prompts.slice(1)) {
     const pairs = zip(scores.get(run.task.prompt) ?? [], scores.get(winner) ?? []);
     await confirmLook(run, [run.task.prompt, winner], run.snapshot.rows.test, pairs);
@@ -68,38 +68,38 @@ async function gather(run: Run, setting: Parameters<typeof runSearch>[1], { entr
 }
 
 /** Starts the comparison, resumes it, or returns the result of one that has finished. */
-export function compareOnLaptop(loaded: LoadedTask, lineup: Lineup, laptop: LaptopOptions): Promise<Compared> {
+export function compareOnLaptop(loaded: LoadedTask, spec: Lineup, laptop: LaptopOptions): Promise<Compared> {
   return withLaptop(loaded, laptop, async (ports) => {
-    const say = (text: string) => ports.report({ type: "notice", text });
-    const plan = await planComparison(ports.records, loaded, lineup);
-    const { task, places } = plan.snapshot;
+    const notify = (text: string) => ports.report({ type: "notice", text });
+    const plan = await planComparison(ports.records, loaded, spec);
+    const { task, places: locations } = plan.snapshot;
     const folder = resultsPath(task.name, plan.id);
-    const finished = await ports.files.read(`${folder}comparison.json`);
-    if (finished !== undefined) {
-      say(`${plan.id} has already finished. For a new comparison, change the task or the seed.`);
-      const compared = JSON.parse(finished) as Compared;
+    const storedJson = await ports.files.read(`${folder}comparison.json`);
+    if (storedJson !== undefined) {
+      notify(`${plan.id} has already finished. For a new comparison, change the task or the seed.`);
+      const compared = JSON.parse(storedJson) as Compared;
       refuseNewerFormat(compared.formatVersion, plan.id);
       return compared;
     }
 
     const { usd, calls } = estimateOf(plan);
-    say(
+    notify(
       `${plan.id}: ${count(plan.searches.length, "run")} and a test. With nothing shared, about ${count(calls, "call")} and ${dollars(usd)}. ` +
-        `The cap is ${dollars(task.maxCostUsd)}, of which each search may use ${dollars(plan.shares.each.usd)}.`,
+        `The cap is ${dollars(task.maxCostUsd)}, of which each comparison run may use ${dollars(plan.shares.each.usd)}.`,
     );
     await preflightCustomMetrics(task, ports);
-    const warnings = await checkModels(ports, modelsOf(task), (spec) => locationOfModel(task, places, spec));
-    warnings.forEach(say);
+    const warnings = await checkModels(ports, modelsOf(task), (model) => locationOfModel(task, locations, model));
+    warnings.forEach(notify);
 
-    const run = await open(ports, plan);
-    const evidence = await gather(run, { plan, loaded, laptop }, lineup).catch(async (error: unknown) => {
-      say(
+    const run = await openComparison(ports, plan);
+    const data = await runAndTest(run, { plan, loaded, laptop }, spec).catch(async (error: unknown) => {
+      notify(
         `${spentSentence({ spent: await spentBy(run), maxCostUsd: task.maxCostUsd })} The same command resumes the comparison.`,
       );
       throw error;
     });
-    const compared = await outcomeOf(run, plan, { ...evidence, notes: [...evidence.notes, ...warnings] });
-    for (const [name, write] of Object.entries(OUTPUTS)) await ports.files.write(folder + name, write(compared));
+    const compared = await outcomeOf(run, plan, { ...data, notes: [...data.notes, ...warnings] });
+    for (const [name, render] of Object.entries(OUTPUTS)) await ports.files.write(folder + name, render(compared));
     return compared;
   });
 }

@@ -1,4 +1,4 @@
-/** What is compared: the rows of the table, and the searches that they need. */
+/** Defines what is compared: the entries of the result table, and the comparison runs that they need. */
 import { range, uniq, uniqBy } from "es-toolkit";
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { hashOf } from "../../src/base/hash.ts";
@@ -10,36 +10,38 @@ import type { Task } from "../../src/task/task.ts";
 const DEFAULT_SEEDS = 3;
 const MAX_SEEDS = 20;
 
+/** One optimizer's row in the result table. */
 export interface Entry {
   label: string;
   optimizer: OptimizerSettings;
-  /** In place of the winner, the best on validation of the candidates with this origin. */
+  /** If set, the entry uses the candidate with this origin that did best on validation, instead of the winner. */
   origin?: string;
 }
 
 export interface Lineup {
   entries: Entry[];
-  /** How many, counted up from the task's seed. */
+  /** The number of seeds, which count up from the task's seed. Default: 3. */
   seeds?: number;
 }
 
+/** One optimizer with one seed. */
 export interface ComparisonRun {
   optimizer: OptimizerSettings;
   seed: number;
 }
 
-/** The task file's own optimizer keeps its settings, and the others have their defaults. */
-export function entriesOf(task: Task, written: readonly string[]): Entry[] {
-  const names = written.map((name) => name.trim().toLowerCase()).filter((name) => name !== "");
+/** Makes an entry for each name. The task file's optimizer keeps its settings, and the others use their defaults. */
+export function entriesOf(task: Task, rawNames: readonly string[]): Entry[] {
+  const names = rawNames.map((name) => name.trim().toLowerCase()).filter((name) => name !== "");
   const problems: Problem[] = [];
-  const refuse = (cause: string, fix: string) => problems.push({ file: "--optimizers", cause, fix });
+  const addProblem = (cause: string, fix: string) => problems.push({ file: "--optimizers", cause, fix });
   const choices = `Choose from ${OPTIMIZER_NAMES.join(", ")}.`;
-  if (names.length === 0) refuse("No optimizer is named.", choices);
+  if (names.length === 0) addProblem("No optimizer is named.", choices);
   for (const name of uniq(names)) {
     if (!OPTIMIZER_NAMES.includes(name)) {
-      refuse(`There is no optimizer ${quote(name)}.`, didYouMean(name, OPTIMIZER_NAMES) + choices);
+      addProblem(`There is no optimizer ${quote(name)}.`, didYouMean(name, OPTIMIZER_NAMES) + choices);
     } else if (names.indexOf(name) !== names.lastIndexOf(name)) {
-      refuse(`${quote(name)} is named twice.`, "Name it once, and use --seeds to repeat it.");
+      addProblem(`${quote(name)} is named twice.`, "Name it once, and use --seeds to repeat it.");
     }
   }
   if (problems.length > 0) throw new InputError(problems);
@@ -55,11 +57,11 @@ export function seedsOf(task: Task, { seeds = DEFAULT_SEEDS }: Lineup): number[]
   throw new InputError([{ file: "--seeds", cause: `${seeds} seeds cannot be run.`, fix }]);
 }
 
-/** Seed by seed, so that no optimizer always comes last. Entries with the same settings share a search. */
-export function comparisonRunsOf(task: Task, lineup: Lineup): ComparisonRun[] {
+/** Orders the runs by seed, so that no optimizer has all its runs last. Entries with the same settings share runs. */
+export function comparisonRunsOf(task: Task, spec: Lineup): ComparisonRun[] {
   const optimizers = uniqBy(
-    lineup.entries.map((entry) => entry.optimizer),
+    spec.entries.map((entry) => entry.optimizer),
     hashOf,
   );
-  return seedsOf(task, lineup).flatMap((seed) => optimizers.map((optimizer) => ({ optimizer, seed })));
+  return seedsOf(task, spec).flatMap((seed) => optimizers.map((optimizer) => ({ optimizer, seed })));
 }

@@ -1,4 +1,4 @@
-/** A finished comparison's result. */
+/** Assembles the contents of comparison.json. */
 import { pick } from "es-toolkit";
 import { count } from "../../src/base/format.ts";
 import { readLedger, usageOf } from "../../src/budget/ledger.ts";
@@ -15,8 +15,14 @@ import { type Compared, START } from "./result.ts";
 import type { TestScore } from "./shared-test.ts";
 import { type Finalist, onTest, standingOf } from "./standings.ts";
 
+export interface EntryWinners {
+  entry: Entry;
+  finalists: Finalist[];
+}
+
 export interface Evidence {
-  table: { entry: Entry; finalists: Finalist[] }[];
+  table: EntryWinners[];
+  /** The test scores of each prompt, by the prompt's text. */
   scores: Map<string, TestScore[]>;
   notes: string[];
 }
@@ -32,13 +38,13 @@ export async function spentBy({ ports, ref }: Run): Promise<Compared["spent"]> {
 export async function outcomeOf(run: Run, plan: ComparisonPlan, { table, scores, notes }: Evidence): Promise<Compared> {
   const { task, rows } = plan.snapshot;
   const scoresOf = (prompt: string) => scores.get(prompt) ?? [];
-  const start = scoresOf(task.prompt);
-  const optimizers = table.map(({ entry, finalists }) =>
-    standingOf(entry, finalists, { start: task.prompt, scoresOf }),
+  const startScores = scoresOf(task.prompt);
+  const optimizers = table.map(({ entry, finalists: winners }) =>
+    standingOf(entry, winners, { start: task.prompt, scoresOf }),
   );
-  const sides = table.map(({ entry, finalists }) => ({
+  const sides = table.map(({ entry, finalists: winners }) => ({
     label: entry.label,
-    seeds: finalists.map(({ candidate }) => scoresOf(candidate.prompt)),
+    seeds: winners.map(({ candidate }) => scoresOf(candidate.prompt)),
   }));
   const capNotes = [
     ...optimizers.map(
@@ -46,7 +52,8 @@ export async function outcomeOf(run: Run, plan: ComparisonPlan, { table, scores,
         cutShort > 0 &&
         `The cap cut ${label} short in ${cutShort} of ${count(runs.length, "run")}. With a higher cap it may do better.`,
     ),
-    start.length < rows.test && `The cap paid for ${start.length} of the ${rows.test} test rows, chosen by the seed.`,
+    startScores.length < rows.test &&
+      `The cap paid for ${startScores.length} of the ${rows.test} test rows, chosen by the seed.`,
   ].filter((note) => note !== false);
   return {
     formatVersion: FORMAT_VERSION,
@@ -57,10 +64,10 @@ export async function outcomeOf(run: Run, plan: ComparisonPlan, { table, scores,
     reflection: task.reflection ? modelName(task.reflection) : null,
     metric: task.metric.name,
     seeds: plan.seeds,
-    rows: { train: rows.train, validation: rows.validation, test: start.length },
-    start: onTest({ ...baselineOf(task.prompt), ...stepsIn(task, task.prompt) }, start),
+    rows: { train: rows.train, validation: rows.validation, test: startScores.length },
+    start: onTest({ ...baselineOf(task.prompt), ...stepsIn(task, task.prompt) }, startScores),
     optimizers,
-    differences: differencesOf([{ label: START, seeds: [start] }, ...sides]),
+    differences: differencesOf([{ label: START, seeds: [startScores] }, ...sides]),
     maxCostUsd: task.maxCostUsd,
     shareUsd: plan.shares.each.usd,
     spent: await spentBy(run),

@@ -1,4 +1,4 @@
-/** comparison.html: one file, with no script, that loads nothing. */
+/** Renders comparison.html, a single file with no scripts and no external resources. */
 import { count, percent } from "../../src/base/format.ts";
 import { html, type Markup } from "../../src/report/html/markup.ts";
 import { policy } from "../../src/report/html/page.ts";
@@ -10,7 +10,7 @@ import * as words from "./words.ts";
 
 const PAGE_STYLE = html`${STYLE}${CHART_STYLE}`;
 
-const list = (notes: string[]) =>
+const noteList = (notes: string[]) =>
   html`<ul class="notes">${notes.map((note) => html`<li dir="auto">${note}</li>`)}</ul>`;
 
 function pairsTable(compared: Compared): Markup {
@@ -25,7 +25,7 @@ function pairsTable(compared: Compared): Markup {
 
 function promptList({ start, optimizers }: Compared): Markup {
   const item = (label: string, { prompt, testScore, length }: PromptOnTest, notes: string[] = []) =>
-    html`<li>${fold(`${label}: ${percent(testScore)}, ${count(length, "character")}`, [promptBlock(prompt, "whole"), notes.length > 0 && list(notes)])}</li>`;
+    html`<li>${fold(`${label}: ${percent(testScore)}, ${count(length, "character")}`, [promptBlock(prompt, "whole"), notes.length > 0 && noteList(notes)])}</li>`;
   const runs = optimizers.flatMap(({ label, runs }) =>
     runs.map((run) =>
       item(`${label}, seed ${run.seed}${run.status === "completed" ? "" : " (cut short)"}`, run, run.notes),
@@ -49,7 +49,7 @@ export function comparisonPage(compared: Compared): string {
     <section><h2>Length, latency, calls and cost</h2>${lengthPlot(compared)}${measureCharts(compared)}
     <p class="small">${words.ALONE_SENTENCE}</p></section>
     <section><h2>Prompts</h2><p class="intro">None of them has become a version of the task.</p>${promptList(compared)}</section>
-    ${notes.length > 0 && html`<section><h2>Notes</h2>${list(notes)}</section>`}</main>
+    ${notes.length > 0 && html`<section><h2>Notes</h2>${noteList(notes)}</section>`}</main>
     <footer class="small"><p>Comparison <code>${comparisonId}</code>${reflection !== null && html`, with reflection by <bdi>${reflection}</bdi>`}.
     A prompt with examples holds rows of your data.</p></footer></body></html>`;
   return `${page}\n`;

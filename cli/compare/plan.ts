@@ -1,4 +1,4 @@
-/** A comparison's frozen start: one prompt, one list of test rows and one share of the cap for all its runs. */
+/** Plans a comparison. All its runs have the same starting prompt, test rows and share of the cap. */
 
 import { omit } from "es-toolkit";
 import { InputError } from "../../src/base/errors.ts";
@@ -14,8 +14,8 @@ import type { LoadedTask, Task } from "../../src/task/task.ts";
 import { comparisonRunsOf, type Lineup, seedsOf } from "./entries.ts";
 import { capOf, type Shares, sharesOf, type Workload } from "./shares.ts";
 
-/** What a promotion, or another run of the task, could change before the comparison is resumed. */
-interface Frozen extends Pick<Snapshot, "rows" | "notes"> {
+/** The stored part of the plan. A promotion or another run could otherwise change these values before a resume. */
+interface StoredPlan extends Pick<Snapshot, "rows" | "notes"> {
   prompt: string;
   shares: Shares;
 }
@@ -26,12 +26,12 @@ export interface ComparisonPlan extends Workload {
   shares: Shares;
 }
 
-const frozenKey = (id: string) => runKey(id, "plan");
+const planKey = (id: string) => runKey(id, "plan");
 
-function notesOf(loaded: LoadedTask, { task, standing, rows }: Snapshot): string[] {
+function notesOf(loaded: LoadedTask, { task, standing: versionState, rows }: Snapshot): string[] {
   const leftOut = loaded.rows.test.length - rows.test;
   return [
-    standing.currentPrompt !== undefined && "The starting prompt is an edit. The current version is not compared.",
+    versionState.currentPrompt !== undefined && "The starting prompt is an edit. The current version is not compared.",
     task.prompt !== loaded.task.prompt &&
       "The starting prompt comes from the task's latest version, where that is newer than the prompt file.",
     leftOut > 0 && `Left out ${count(leftOut, "test row")} that an earlier run trained or validated on.`,
@@ -41,56 +41,66 @@ function notesOf(loaded: LoadedTask, { task, standing, rows }: Snapshot): string
   ].filter((note) => note !== false);
 }
 
-/** What a search is given. */
+/** Returns the task as a comparison run sees it, with no test rows and no `mustPass` rows. */
 export function withoutTest(loaded: LoadedTask, task: Task): LoadedTask {
   return { ...loaded, task, rows: { ...loaded.rows, test: [] }, mustPass: [], notes: [] };
 }
 
-/** Starts where `espo run` would. It writes nothing. */
-export async function workloadOf(records: Records | undefined, loaded: LoadedTask, lineup: Lineup) {
+/** Works out the comparison's runs and rows, from the same starting prompt as `espo run`. It writes nothing. */
+export async function workloadOf(
+  records: Records | undefined,
+  loaded: LoadedTask,
+  spec: Lineup,
+): Promise<Omit<ComparisonPlan, "shares">> {
   const task = omit(loaded.task, ["batch"]);
-  const [searches, seeds] = [comparisonRunsOf(task, lineup), seedsOf(task, lineup)];
-  // The cap is checked for all the runs together.
+  const [comparisonRuns, seeds] = [comparisonRunsOf(task, spec), seedsOf(task, spec)];
+  // Plan without a cap here. `sharesOf` checks the cap for all the runs together.
   const uncapped = { ...loaded, task: { ...task, maxCostUsd: Number.MAX_VALUE, maxCalls: undefined } };
   const { runId, snapshot, rows } = await planRun(records, uncapped);
   const { prompt, reflection } = snapshot.task;
   const plans = await Promise.all(
-    searches.map((search) => planRun(undefined, withoutTest(loaded, { ...snapshot.task, ...search }))),
+    comparisonRuns.map((comparisonRun) =>
+      planRun(undefined, withoutTest(loaded, { ...snapshot.task, ...comparisonRun })),
+    ),
   );
   return {
-    id: `compare-${hashOf([runId, capOf(task), lineup.entries, seeds]).slice(0, 12)}`,
+    id: `compare-${hashOf([runId, capOf(task), spec.entries, seeds]).slice(0, 12)}`,
     snapshot: { ...snapshot, task: { ...task, prompt, reflection }, notes: notesOf(loaded, snapshot) },
     rows,
     seeds,
-    searches,
+    searches: comparisonRuns,
     alone: plans.map((plan) => plan.snapshot),
-    prompts: 1 + lineup.entries.length * seeds.length,
+    prompts: 1 + spec.entries.length * seeds.length,
   };
 }
 
-/** Refuses what cannot be compared, and writes nothing. */
-export async function planComparison(records: Records, loaded: LoadedTask, lineup: Lineup): Promise<ComparisonPlan> {
-  const work = await workloadOf(records, loaded, lineup);
-  const frozen = (await records.get<Frozen>(frozenKey(work.id)))?.value;
-  if (frozen) {
-    const { prompt, shares, ...facts } = frozen;
-    return { ...work, shares, snapshot: { ...work.snapshot, ...facts, task: { ...work.snapshot.task, prompt } } };
+/** Returns the plan, with the stored values when resuming. Throws if there are no test rows or the cap is too small. */
+export async function planComparison(records: Records, loaded: LoadedTask, spec: Lineup): Promise<ComparisonPlan> {
+  const workload = await workloadOf(records, loaded, spec);
+  const stored = (await records.get<StoredPlan>(planKey(workload.id)))?.value;
+  if (stored) {
+    const { prompt, shares, ...rowsAndNotes } = stored;
+    return {
+      ...workload,
+      shares,
+      snapshot: { ...workload.snapshot, ...rowsAndNotes, task: { ...workload.snapshot.task, prompt } },
+    };
   }
-  if (work.rows.test.length === 0) {
+  if (workload.rows.test.length === 0) {
     const cause = `Optimizers are compared on test rows, and the task has none${loaded.rows.test.length > 0 ? " that it has not trained or validated on" : ""}.`;
     throw new InputError([{ file: "espo.yaml", cause, fix: 'Add rows, or give "data" or "split" a test part.' }]);
   }
-  return { ...work, shares: sharesOf(work) };
+  return { ...workload, shares: sharesOf(workload) };
 }
 
-/** The caller holds the task's lock. */
+/** Stores the plan and its test rows, unless they are already stored. The caller must hold the task's lock. */
 export async function freeze(
   { records, files }: Stores,
   { id, snapshot, rows, shares }: ComparisonPlan,
 ): Promise<void> {
-  if (await records.get(frozenKey(id))) return;
+  if (await records.get(planKey(id))) return;
   await rememberSeenRows(records, snapshot.task.name, rows);
   await writeRows(files, id, { train: [], validation: [], test: rows.test, mustPass: [] });
-  const frozen: Frozen = { prompt: snapshot.task.prompt, rows: snapshot.rows, notes: snapshot.notes, shares };
-  await records.put(frozenKey(id), frozen);
+  const stored: StoredPlan = { prompt: snapshot.task.prompt, rows: snapshot.rows, notes: snapshot.notes, shares };
+  await records.put(planKey(id), stored);
 }

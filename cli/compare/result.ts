@@ -5,32 +5,32 @@ import type { FinishedStatus } from "../../src/run/status.ts";
 import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import type { Split } from "../../src/task/task.ts";
 
-/** What would have been paid with nothing shared: every distinct request, paid or reused. */
+/** What one run would have used if it had shared no replies. It counts every distinct request, paid or reused. */
 export interface UsageAlone extends Pick<ResultUsage, "studentCalls" | "reflectionCalls" | "judgeCalls" | "costUsd"> {
   calls: number;
 }
 
-/** One prompt on the test rows. */
+/** One prompt's results on the test rows. */
 export interface PromptOnTest extends Pick<CandidateResult, "prompt" | "steps" | "origin" | "length"> {
   testScore: number;
   medianLatencyMs: number;
   usdPerThousandCalls: number;
   unanswered: TestedPrompt["unanswered"];
-  /** In the same order for every prompt. */
+  /** The score of each test row, in the same order for every prompt. */
   rowScores: number[];
 }
 
 export interface ComparedRun extends PromptOnTest {
   seed: number;
-  /** `budget_exhausted`: the search reached its share of the cap. */
+  /** `budget_exhausted` means that the run reached its share of the cap. */
   status: FinishedStatus;
   validationScore: number | null;
-  /** The search, and the test of the starting prompt and the winner. */
+  /** Covers the run's search, and the test of the starting prompt and the winner. */
   alone: UsageAlone;
   notes: string[];
 }
 
-/** A row of the table. Each figure is a mean over the seeds. */
+/** One optimizer's row in the result table. Scores, lengths, latencies, calls and costs are means over the seeds. */
 export interface Standing {
   label: string;
   optimizer: OptimizerSettings;
@@ -41,17 +41,17 @@ export interface Standing {
   medianLatencyMs: number;
   calls: number;
   costUsd: number;
-  /** How many of its runs the cap cut short. */
+  /** How many of this optimizer's runs ended early because of the cap. */
   cutShort: number;
   runs: ComparedRun[];
 }
 
-/** How far `label` is ahead of `against`. */
+/** How much higher `label` scores than `against`. */
 export interface Difference {
   label: string;
   against: string;
   gain: number;
-  /** The intervals of a comparison hold together, 95 times in 100. */
+  /** With 95% confidence, all the intervals of a comparison contain their true values. */
   interval: [number, number];
   verdict: "better" | "worse" | "inconclusive";
 }
@@ -60,23 +60,24 @@ export interface Compared {
   formatVersion: number;
   comparisonId: string;
   name: string;
-  /** `budget_exhausted`: the cap cut a search or the test short. */
+  /** `budget_exhausted` means that the cap ended a comparison run or the test early. */
   status: FinishedStatus;
   student: string;
   reflection: string | null;
   metric: string;
   seeds: number[];
   rows: Record<Split, number>;
+  /** The starting prompt's results. */
   start: PromptOnTest;
   optimizers: Standing[];
   differences: Difference[];
   maxCostUsd: number;
-  /** Each search's share of that. */
+  /** Each comparison run's share of `maxCostUsd`. */
   shareUsd: number;
-  /** What was really paid, and what calls that got no reply may have cost besides. */
+  /** What was really paid. The `unconfirmed` fields cover calls that got no reply but may have been billed. */
   spent: { calls: number; costUsd: number; unconfirmedCalls: number; unconfirmedUsd: number };
   notes: string[];
 }
 
-/** The starting prompt's label. No optimizer's name has a space. */
+/** The starting prompt's label. It contains a space, so it cannot equal an optimizer's name. */
 export const START = "starting prompt";

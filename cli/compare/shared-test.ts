@@ -1,4 +1,4 @@
-/** The one test. It takes a few rows at a time through every prompt, so that each row's replies are of one age. */
+/** Tests all the prompts together, one block of rows at a time, so that all replies to a row are about the same age. */
 import { chunk, clamp, compact, sortBy } from "es-toolkit";
 import { count } from "../../src/base/format.ts";
 import { DAY_MS } from "../../src/base/time.ts";
@@ -13,41 +13,47 @@ import { scoreRows } from "../../src/scoring/score-rows.ts";
 import type { RowScore } from "../../src/scoring/scores.ts";
 import { runKey, runPartition } from "../../src/store/keys.ts";
 
-/** Enough to keep the calls flowing, and few, since a block that the cap cuts off is lost. */
-const BLOCK_ROWS = { least: 5, most: 15 };
-const SAME_AGE_MS = DAY_MS;
+/** A block must be large enough for concurrent calls, but small, because a block that the cap interrupts is lost. */
+const BLOCK_ROWS = { min: 5, max: 15 };
+const MAX_REPLY_AGE_MS = DAY_MS;
 
 export interface TestScore extends RowScore {
-  /** Each request that the score took, by its key. */
+  /** The model requests that were needed for this score, by request key. */
   requests: Record<string, { role: Role; usd: number }>;
 }
 
 interface Block {
+  /** The index of the block's first test row. */
   from: number;
+  /** When scoring of the block began, in epoch milliseconds. */
   began: number;
-  /** For each prompt, a score for each row. Absent until all are there. */
+  /** For each prompt, a score for each row. Absent until the block is complete. */
   scores?: TestScore[][];
 }
 
 const blockKey = ({ ref }: Run, from: number) => runKey(ref.runId, "block", from);
 
-async function forgetReplies({ ports: { records }, ref }: Run, isStale: (reply: StoredReply) => boolean) {
+async function deleteReplies({ ports: { records }, ref }: Run, isStale: (reply: StoredReply) => boolean) {
   const partition = runPartition(ref.runId);
   for (const { sort, value } of await records.query<StoredReply>(partition, "reply#"))
     if (isStale(value)) await records.delete({ partition, sort });
 }
 
-/** The block to go on with, if any. One that was left long ago starts again, since its replies would be older than the rest. */
-async function forgetStale(run: Run, blocks: Block[]): Promise<Block | undefined> {
-  const isOld = (at: number) => run.ports.now() - at >= SAME_AGE_MS;
-  const open = blocks.find(({ scores }) => !scores);
-  const isLeft = open !== undefined && isOld(open.began);
-  // A program's later step can get from a test row the very request that a search made, or reused from an earlier run.
-  await forgetReplies(run, ({ paid, at }) => !paid || isOld(at) || (isLeft && at >= open.began));
-  return isLeft ? undefined : open;
+/**
+ * Deletes the replies that are too old for the test, and returns the unfinished block to resume, if any. A block that
+ * began over a day ago starts again, because its replies would be older than the rest.
+ */
+async function deleteStaleReplies(run: Run, blocks: Block[]): Promise<Block | undefined> {
+  const isOld = (time: number) => run.ports.now() - time >= MAX_REPLY_AGE_MS;
+  const unfinished = blocks.find(({ scores }) => !scores);
+  const mustRestart = unfinished !== undefined && isOld(unfinished.began);
+  // Also delete old replies, and those that an earlier run paid for. On a test row, a program's later step can make the
+  // same request as a comparison run did, and would then reuse that reply.
+  await deleteReplies(run, ({ paid, at: time }) => !paid || isOld(time) || (mustRestart && time >= unfinished.began));
+  return mustRestart ? undefined : unfinished;
 }
 
-/** For each prompt, a score for each row. Undefined when the cap is reached first. */
+/** Returns, for each prompt, a score for each row. Returns undefined if the cap is reached first. */
 async function scoreBlock(
   run: Run,
   prompts: string[],
@@ -70,11 +76,11 @@ async function scoreBlock(
   run.ports.signal.throwIfAborted();
   if (fault) throw fault;
   if (capReached) return undefined;
-  const all = compact(scores).map((score, index) => ({ ...score, requests: requests[index] ?? {} }));
-  return chunk(all, rows.length);
+  const testScores = compact(scores).map((score, index) => ({ ...score, requests: requests[index] ?? {} }));
+  return chunk(testScores, rows.length);
 }
 
-/** Each prompt's scores, on the same rows: all of them, or the first of their seeded order that the cap pays for. */
+/** Scores every prompt on the same rows. If the cap is reached, only the first rows of the seeded order are used. */
 export async function testPrompts(run: Run, prompts: string[]): Promise<Map<string, TestScore[]>> {
   const { ports, task, ref } = run;
   const stored = await ports.records.query<Block>(runPartition(ref.runId), "block#");
@@ -82,24 +88,24 @@ export async function testPrompts(run: Run, prompts: string[]): Promise<Map<stri
     stored.map(({ value }) => value),
     ["from"],
   );
-  const done = blocks.flatMap(({ scores }) => (scores ? [scores] : []));
-  const scoresOf = (place: number) => done.flatMap((scores) => scores[place] ?? []);
-  let open = await forgetStale(run, blocks);
+  const finishedBlocks = blocks.flatMap(({ scores }) => (scores ? [scores] : []));
+  const scoresOf = (promptIndex: number) => finishedBlocks.flatMap((scores) => scores[promptIndex] ?? []);
+  let unfinished = await deleteStaleReplies(run, blocks);
 
   const rows = await run.rows("test");
-  const size = clamp(Math.ceil((2 * task.concurrency) / prompts.length), BLOCK_ROWS.least, BLOCK_ROWS.most);
-  const first = scoresOf(0).length;
-  const total = (rows.length - first) * prompts.length;
+  const blockSize = clamp(Math.ceil((2 * task.concurrency) / prompts.length), BLOCK_ROWS.min, BLOCK_ROWS.max);
+  const firstRow = scoresOf(0).length;
+  const total = (rows.length - firstRow) * prompts.length;
   ports.report({ type: "phase", phase: `Testing ${count(prompts.length, "prompt")}`, total });
-  await withCaller(run, { purpose: "test", concurrency: task.concurrency, expectedCalls: total }, async (ask) => {
-    for (let from = first; from < rows.length; from += size, open = undefined) {
-      const block = { from, began: open?.began ?? ports.now() };
+  await withCaller(run, { purpose: "test", concurrency: task.concurrency, expectedCalls: total }, async (callModel) => {
+    for (let from = firstRow; from < rows.length; from += blockSize, unfinished = undefined) {
+      const block = { from, began: unfinished?.began ?? ports.now() };
       await ports.records.put(blockKey(run, from), block);
-      const scores = await scoreBlock(run, prompts, rows.slice(from, from + size), ask);
+      const scores = await scoreBlock(run, prompts, rows.slice(from, from + blockSize), callModel);
       if (!scores) return;
       await ports.records.put(blockKey(run, from), { ...block, scores });
-      done.push(scores);
+      finishedBlocks.push(scores);
     }
   });
-  return new Map(prompts.map((prompt, place) => [prompt, scoresOf(place)]));
+  return new Map(prompts.map((prompt, promptIndex) => [prompt, scoresOf(promptIndex)]));
 }

@@ -1,4 +1,4 @@
-/** How one cap is divided: a part is kept for the test, and every search gets an equal share of the rest. */
+/** Divides the cap: part is reserved for the test, and every comparison run gets an equal share of the rest. */
 import { meanBy } from "es-toolkit";
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { count, dollars } from "../../src/base/format.ts";
@@ -15,23 +15,23 @@ const MIN_TEST_ROWS = 30;
 
 export interface Workload extends Pick<RunPlan, "snapshot" | "rows"> {
   searches: ComparisonRun[];
-  /** Each search as an uncapped run with no test. */
+  /** For each comparison run, its snapshot as a run with no cap and no test. */
   alone: Snapshot[];
-  /** The most prompts that the test may have to score. */
+  /** The maximum number of prompts that the test may have to score. */
   prompts: number;
 }
 
 export interface Shares {
-  /** The most that one search may use, with reused replies counted as paid. */
+  /** The limit for one comparison run. Reused replies count as if the run had paid for them. */
   each: Amount;
-  /** The most that all of them may really spend. */
+  /** The limit on what all the comparison runs together really spend. */
   all: Amount;
 }
 
 export interface Estimate extends Amount {
-  /** The least cap that is accepted. */
+  /** The smallest cap that espo accepts. */
   least: Amount;
-  /** The cap in dollars that leaves every search, and the test, room for a typical course. */
+  /** A cap that is enough for the typical cost of every comparison run, and for the test. */
   ampleUsd: number;
 }
 
@@ -40,66 +40,75 @@ export const capOf = (task: Task): Amount => ({
   calls: task.maxCalls ?? Number.MAX_SAFE_INTEGER,
 });
 
-function testCost({ snapshot: { task, costs }, alone, prompts }: Workload, rows: number): Amount {
-  const demos = { usd: (prompts - 1) * meanBy(alone, ({ costs }) => costs.added ?? 0), calls: 0 };
-  return times(plus(times(oneScore(task, costs), prompts), demos), rows * task.optimizer.samples);
+function testCost(
+  { snapshot: { task, costs }, alone: runSnapshots, prompts: maxPrompts }: Workload,
+  rows: number,
+): Amount {
+  const demoCost = { usd: (maxPrompts - 1) * meanBy(runSnapshots, ({ costs }) => costs.added ?? 0), calls: 0 };
+  return times(plus(times(oneScore(task, costs), maxPrompts), demoCost), rows * task.optimizer.samples);
 }
 
-/** Twice the expected cost, as in a run: a winner may be longer or more talkative. */
-function testReserve(work: Workload, rows = work.snapshot.rows.test): Amount {
-  const { snapshot, prompts } = work;
-  const { usd, calls } = testCost(work, rows);
+/** Reserves twice the test's expected cost, as a run does, because a winner may be longer or get longer replies. */
+function testReserve(workload: Workload, rows = workload.snapshot.rows.test): Amount {
+  const { snapshot, prompts: maxPrompts } = workload;
+  const { usd, calls } = testCost(workload, rows);
   return {
     usd: 2 * usd + worstScoringCall(snapshot.costs),
-    calls: calls + spareJudgeCalls(snapshot.task, prompts * rows),
+    calls: calls + spareJudgeCalls(snapshot.task, maxPrompts * rows),
   };
 }
 
-const smallestTest = (work: Workload) => testReserve(work, Math.min(work.snapshot.rows.test, MIN_TEST_ROWS));
+const minTestReserve = (workload: Workload) =>
+  testReserve(workload, Math.min(workload.snapshot.rows.test, MIN_TEST_ROWS));
 
-const smallestShare = ({ alone }: Workload): Amount => alone.map(minimumCapOf).reduce(larger, NOTHING);
+const minShareOf = ({ alone: runSnapshots }: Workload): Amount =>
+  runSnapshots.map(minimumCapOf).reduce(larger, NOTHING);
 
-const leastCap = (work: Workload): Amount => plus(times(smallestShare(work), work.searches.length), smallestTest(work));
+const minCapOf = (workload: Workload): Amount =>
+  plus(times(minShareOf(workload), workload.searches.length), minTestReserve(workload));
 
-function refuseSmallCap(work: Workload): void {
-  const { task, places } = work.snapshot;
-  const [cap, least] = [capOf(task), leastCap(work)];
+function rejectSmallCap(workload: Workload): void {
+  const { task, places: locations } = workload.snapshot;
+  const [cap, minCap] = [capOf(task), minCapOf(workload)];
   const problems: Problem[] = [];
   const tooSmall = (setting: "maxCostUsd" | "maxCalls", value: string, needed: string) =>
     problems.push({
-      ...places[setting],
-      cause: `${setting} is ${value} for the whole comparison, too little for one useful pass in each of ${count(work.searches.length, "run")} and a small test.`,
+      ...locations[setting],
+      cause: `${setting} is ${value} for the whole comparison, too little for one useful pass in each of ${count(workload.searches.length, "run")} and a small test.`,
       fix: `Raise it to at least ${needed}, or use fewer seeds, optimizers or rows.`,
     });
-  if (cap.usd < least.usd) tooSmall("maxCostUsd", dollars(cap.usd), dollars(Math.ceil(least.usd * 100) / 100));
-  if (cap.calls < least.calls) tooSmall("maxCalls", `${cap.calls}`, `${Math.ceil(least.calls)}`);
+  if (cap.usd < minCap.usd) tooSmall("maxCostUsd", dollars(cap.usd), dollars(Math.ceil(minCap.usd * 100) / 100));
+  if (cap.calls < minCap.calls) tooSmall("maxCalls", `${cap.calls}`, `${Math.ceil(minCap.calls)}`);
   if (problems.length > 0) throw new InputError(problems);
 }
 
-export function sharesOf(work: Workload): Shares {
-  refuseSmallCap(work);
-  const [cap, least, runs] = [capOf(work.snapshot.task), smallestShare(work), work.searches.length];
-  // A large test shrinks to a subset rather than leave the searches with less than half.
-  const floor = smaller(larger(times(cap, 0.5), times(least, runs)), minus(cap, smallestTest(work)));
-  const all = larger(minus(cap, testReserve(work)), floor);
-  // `least` only makes up for rounding.
-  return { all, each: larger(least, { usd: all.usd / runs, calls: Math.floor(all.calls / runs) }) };
+export function sharesOf(workload: Workload): Shares {
+  rejectSmallCap(workload);
+  const [cap, minShare, runCount] = [capOf(workload.snapshot.task), minShareOf(workload), workload.searches.length];
+  // If a full test would leave the runs less than half the cap, the test uses fewer rows instead.
+  const minForAllRuns = smaller(
+    larger(times(cap, 0.5), times(minShare, runCount)),
+    minus(cap, minTestReserve(workload)),
+  );
+  const all = larger(minus(cap, testReserve(workload)), minForAllRuns);
+  // `minShare` can be the larger value here only because of rounding.
+  return { all, each: larger(minShare, { usd: all.usd / runCount, calls: Math.floor(all.calls / runCount) }) };
 }
 
-/** With no reply shared, and no regard to the cap. */
-export function estimateOf(work: Workload): Estimate {
-  const { snapshot, rows, searches, alone } = work;
-  const courses = alone.map((search): Amount => {
-    const course = forecast(search, [...rows.train, ...rows.validation]);
-    const calls = course.studentCalls.typical + course.reflectionCalls.typical + course.judgeCalls.typical;
-    return { usd: course.costUsd.typical, calls };
+/** Estimates the whole comparison, assuming that no replies are shared and ignoring the cap. */
+export function estimateOf(workload: Workload): Estimate {
+  const { snapshot, rows, searches: comparisonRuns, alone: runSnapshots } = workload;
+  const runCosts = runSnapshots.map((runSnapshot): Amount => {
+    const expected = forecast(runSnapshot, [...rows.train, ...rows.validation]);
+    const calls = expected.studentCalls.typical + expected.reflectionCalls.typical + expected.judgeCalls.typical;
+    return { usd: expected.costUsd.typical, calls };
   });
-  const dearest = Math.max(...courses.map(({ usd }) => usd));
-  const total = plus(...courses, testCost(work, snapshot.rows.test));
+  const maxRunUsd = Math.max(...runCosts.map(({ usd }) => usd));
+  const total = plus(...runCosts, testCost(workload, snapshot.rows.test));
   return {
     usd: total.usd,
     calls: Math.round(total.calls),
-    least: leastCap(work),
-    ampleUsd: searches.length * (dearest + smallestShare(work).usd) + testReserve(work).usd,
+    least: minCapOf(workload),
+    ampleUsd: comparisonRuns.length * (maxRunUsd + minShareOf(workload).usd) + testReserve(workload).usd,
   };
 }

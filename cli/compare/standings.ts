@@ -1,4 +1,4 @@
-/** From searches and test scores to the rows of the table. */
+/** Builds each optimizer's row of the result table from its comparison runs and the test scores. */
 import { isEqual, maxBy, meanBy, median, pick } from "es-toolkit";
 import { addUsage, totalOf, type Usage } from "../../src/budget/usage.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
@@ -18,14 +18,18 @@ export interface Finalist {
   candidate: CandidateResult;
 }
 
-/** One for each seed. Where the entry's origin made no candidate, the starting prompt stands. */
-export function finalistsOf({ optimizer, origin }: Entry, searches: readonly Searched[]): Finalist[] {
-  return searches
-    .filter((search) => isEqual(search.optimizer, optimizer))
-    .map((search) => {
-      const made = search.candidates.filter((one) => one.origin === origin && one.validationScore !== null);
-      const id = origin ? (maxBy(made, (one) => one.validationScore ?? 0)?.id ?? BASELINE) : search.winner;
-      return { search, candidate: candidateById(search.candidates, id) };
+/** Returns the entry's winner for each seed. If no scored candidate has its `origin`, the starting prompt wins. */
+export function finalistsOf({ optimizer, origin }: Entry, finishedRuns: readonly Searched[]): Finalist[] {
+  return finishedRuns
+    .filter((comparisonRun) => isEqual(comparisonRun.optimizer, optimizer))
+    .map((comparisonRun) => {
+      const withOrigin = comparisonRun.candidates.filter(
+        (candidate) => candidate.origin === origin && candidate.validationScore !== null,
+      );
+      const id = origin
+        ? (maxBy(withOrigin, (candidate) => candidate.validationScore ?? 0)?.id ?? BASELINE)
+        : comparisonRun.winner;
+      return { search: comparisonRun, candidate: candidateById(comparisonRun.candidates, id) };
     });
 }
 
@@ -46,11 +50,11 @@ export function onTest(
   };
 }
 
-function aloneOf(search: Usage, scores: TestScore[]): UsageAlone {
+function usageAloneOf(searchUsage: Usage, scores: TestScore[]): UsageAlone {
   const distinct = new Map(scores.flatMap(({ requests }) => Object.entries(requests)));
   const usage = [...distinct.values()].reduce(
     (sum, { role, usd }) => addUsage(sum, { [role]: { usd, calls: 1 } }),
-    search,
+    searchUsage,
   );
   return {
     calls: totalOf(usage).calls,
@@ -60,16 +64,16 @@ function aloneOf(search: Usage, scores: TestScore[]): UsageAlone {
 
 export function standingOf(
   { label, optimizer }: Entry,
-  finalists: readonly Finalist[],
+  winners: readonly Finalist[],
   { start, scoresOf }: { start: string; scoresOf(prompt: string): TestScore[] },
 ): Standing {
-  const runs = finalists.map(
+  const runs = winners.map(
     ({ search: { seed, status, usage, notes }, candidate }): ComparedRun => ({
       seed,
       status,
       validationScore: candidate.validationScore,
       ...onTest(candidate, scoresOf(candidate.prompt)),
-      alone: aloneOf(usage, [...scoresOf(start), ...scoresOf(candidate.prompt)]),
+      alone: usageAloneOf(usage, [...scoresOf(start), ...scoresOf(candidate.prompt)]),
       notes,
     }),
   );

@@ -1,7 +1,10 @@
 /** Student's t distribution, for whole degrees of freedom. */
 
-/** The chance of a value between -t and t, where t = √degrees · tan(angle). Abramowitz and Stegun 26.7.3 and 26.7.4. */
-function chanceWithin(angle: number, degrees: number): number {
+/**
+ * The probability of a value between -t and t, where t = √degrees · tan(angle). See Abramowitz and Stegun, 26.7.3 and
+ * 26.7.4.
+ */
+function probabilityWithin(angle: number, degrees: number): number {
   const [sin, cos, odd] = [Math.sin(angle), Math.cos(angle), degrees % 2];
   let [sum, term] = [0, odd ? cos : 1];
   for (let power = odd; power <= degrees - 2; power += 2) {
@@ -11,12 +14,12 @@ function chanceWithin(angle: number, degrees: number): number {
   return odd ? (2 / Math.PI) * (angle + sin * sum) : sin * sum;
 }
 
-/** The t that a value passes, on either side, with this chance. */
-export function tQuantile(chance: number, degrees: number): number {
+/** The two-sided critical value: returns the t for which P(|T| > t) = `alpha`. */
+export function tQuantile(alpha: number, degrees: number): number {
   let [low, high] = [0, Math.PI / 2];
   while (high - low > 1e-12) {
     const middle = (low + high) / 2;
-    if (chanceWithin(middle, degrees) < 1 - chance) low = middle;
+    if (probabilityWithin(middle, degrees) < 1 - alpha) low = middle;
     else high = middle;
   }
   return Math.sqrt(degrees) * Math.tan(high);

@@ -1,4 +1,4 @@
-/** The cells and sentences that the terminal and the page share. */
+/** The table cells and sentences that the terminal output and comparison.html share. */
 import { count, dollars, percent, points } from "../../src/base/format.ts";
 import { whole } from "../../src/report/measures.ts";
 import { describeUnanswered } from "../summary.ts";
@@ -19,7 +19,7 @@ export const gainText = ({ gain, interval }: Difference): string =>
 
 export type TableRow = Omit<Standing, "optimizer" | "runs">;
 
-/** The starting prompt takes no search. */
+/** The first row is the starting prompt, which needs no search and so has no calls or cost. */
 export function tableRows({ start, optimizers }: Compared): TableRow[] {
   return [{ ...start, label: START, deviation: null, calls: 0, costUsd: 0, cutShort: 0 }, ...optimizers];
 }
@@ -43,45 +43,45 @@ export function intervalSentence({ differences, seeds }: Compared): string {
   const level = differences.length > 1 ? `The ${differences.length} intervals hold together` : "The interval holds";
   return seeds.length > 1
     ? `${level} at 95%, over other rows and other seeds.`
-    : `${level} at 95%, for these very prompts: one seed cannot show how much an optimizer varies.`;
+    : `${level} at 95%, for these prompts only: one seed cannot show how much an optimizer varies.`;
 }
 
 export function spentSentence({ spent, maxCostUsd }: Pick<Compared, "spent" | "maxCostUsd">): string {
-  const lost =
+  const unconfirmed =
     spent.unconfirmedUsd > 0
       ? `, and at most ${dollars(spent.unconfirmedUsd)} for ${count(spent.unconfirmedCalls, "call")} that got no reply`
       : "";
-  return `Really spent: ${dollars(spent.costUsd)} for ${count(spent.calls, "call")}${lost}. The cap is ${dollars(maxCostUsd)}.`;
+  return `Really spent: ${dollars(spent.costUsd)} for ${count(spent.calls, "call")}${unconfirmed}. The cap is ${dollars(maxCostUsd)}.`;
 }
 
-/** A leader is named only when it is shown to beat every other row. */
+/** Names a best optimizer only if it is significantly better than every other row. */
 function leaderSentence({ differences, optimizers }: Compared): string {
-  const beats = (one: string, other: string) =>
+  const beats = (first: string, other: string) =>
     differences.some(({ label, against, verdict }) =>
       verdict === "better"
-        ? label === one && against === other
-        : verdict === "worse" && label === other && against === one,
+        ? label === first && against === other
+        : verdict === "worse" && label === other && against === first,
     );
   const labels = optimizers.map(({ label }) => label);
-  const gainers = labels.filter((label) => beats(label, START));
-  const leader = gainers.find((label) => labels.every((other) => other === label || beats(label, other)));
-  if (gainers.length === 0) return "No optimizer is shown to beat the starting prompt.";
+  const improved = labels.filter((label) => beats(label, START));
+  const leader = improved.find((label) => labels.every((other) => other === label || beats(label, other)));
+  if (improved.length === 0) return "No optimizer is shown to beat the starting prompt.";
   if (leader) return `${leader} beats the starting prompt${labels.length > 1 ? " and every other optimizer" : ""}.`;
-  return `${listOf(gainers)} ${gainers.length > 1 ? "beat" : "beats"} the starting prompt. No optimizer is shown to beat all the others.`;
+  return `${listOf(improved)} ${improved.length > 1 ? "beat" : "beats"} the starting prompt. No optimizer is shown to beat all the others.`;
 }
 
-/** Beating a search that the cap cut short says less. */
+/** Also names the optimizers that the cap cut short, because beating them is weaker evidence. */
 export function conclusionOf(compared: Compared): string {
-  const cut = compared.optimizers.filter(({ cutShort }) => cutShort > 0).map(({ label }) => label);
-  return `${leaderSentence(compared)}${cut.length > 0 ? ` The cap cut ${listOf(cut)} short.` : ""}`;
+  const cutShortLabels = compared.optimizers.filter(({ cutShort }) => cutShort > 0).map(({ label }) => label);
+  return `${leaderSentence(compared)}${cutShortLabels.length > 0 ? ` The cap cut ${listOf(cutShortLabels)} short.` : ""}`;
 }
 
-/** A score that a token limit has lowered says little about the prompt. */
+/** Lists the replies that scored 0 for having no answer. A token limit can lower the score of a good prompt. */
 export function zeroSentences({ start, optimizers }: Compared): string[] {
-  const tested = optimizers.flatMap(({ label, runs }) =>
+  const winners = optimizers.flatMap(({ label, runs }) =>
     runs.map((run) => ({ ...run, label: `${label}, seed ${run.seed}` })),
   );
-  return [{ ...start, label: `the ${START}` }, ...tested].flatMap((one) =>
-    describeUnanswered(one) ? `Scored 0 for ${one.label}: ${describeUnanswered(one)}.` : [],
+  return [{ ...start, label: `the ${START}` }, ...winners].flatMap((tested) =>
+    describeUnanswered(tested) ? `Scored 0 for ${tested.label}: ${describeUnanswered(tested)}.` : [],
   );
 }

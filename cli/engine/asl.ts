@@ -1,4 +1,4 @@
-/** The parts of the Amazon States Language that the adapter reads. The library reads the rest. */
+/** The parts of the Amazon States Language that espo's engine reads. aws-local-stepfunctions reads the rest. */
 
 export interface Machine {
   StartAt: string;
@@ -37,10 +37,10 @@ export function isDistributed(state: State): boolean {
   return state.ItemProcessor?.ProcessorConfig?.Mode === "DISTRIBUTED";
 }
 
-/** Matches a quoted text or a path, in a field that holds a path or an intrinsic function. */
-const TEXT_OR_PATH = /'(?:\\.|[^'\\])*'|\$(?:\[[^\]]*\]|[^\s,)])*/g;
+/** Matches a quoted string or a path, in a field that holds a path or an intrinsic function. */
+const STRING_OR_PATH = /'(?:\\.|[^'\\])*'|\$(?:\[[^\]]*\]|[^\s,)])*/g;
 
-/** A copy of part of a definition, with each path in it replaced. */
+/** Returns a copy of part of a definition, with each JSONPath replaced by the result of `replace`. */
 export function replacePaths<T>(part: T, replace: (path: string, field: string) => string): T {
   const visit = (value: unknown, field: string, inTemplate: boolean): unknown => {
     if (Array.isArray(value)) return value.map((item) => visit(item, field, inTemplate));
@@ -50,7 +50,7 @@ export function replacePaths<T>(part: T, replace: (path: string, field: string) 
     }
     const holdsPath = field.endsWith(".$") || (!inTemplate && /Path$|^Variable$/.test(field));
     if (typeof value !== "string" || !holdsPath) return value;
-    return value.replace(TEXT_OR_PATH, (match) => (match.startsWith("$") ? replace(match, field) : match));
+    return value.replace(STRING_OR_PATH, (match) => (match.startsWith("$") ? replace(match, field) : match));
   };
   return visit(part, "", false) as T;
 }

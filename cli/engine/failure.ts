@@ -6,7 +6,7 @@ export class WorkflowFailed extends Error {
   readonly error: string;
   /** For an error thrown by a function: JSON with `errorType` and `errorMessage`. */
   override readonly cause: string;
-  /** What the last failed child of a Distributed Map raised. The workflow itself never sees it. */
+  /** The error of the Distributed Map child that failed last. As on AWS, the workflow itself cannot see it. */
   readonly childFailure: WorkflowFailed | undefined;
 
   constructor(error: string, cause: string, childFailure?: WorkflowFailed) {
@@ -17,19 +17,22 @@ export class WorkflowFailed extends Error {
   }
 }
 
-/** An error as the library reads it: `name` is matched by Retry and Catch, and `message` becomes the Cause. */
+/** Makes an error for aws-local-stepfunctions: Retry and Catch match its `name`, and `message` becomes the Cause. */
 export function stateError(name: string, cause: string): Error {
   return Object.assign(new Error(cause), { name });
 }
 
-/** An error that no Retry or Catch sees. */
+/** Makes an error that Retry and Catch cannot handle. */
 export function terminalError(name: string, cause: string): Error {
   return Object.assign(stateError(name, cause), { isRetryable: false, isCatchable: false });
 }
 
-/** Returns the payload's size in bytes. */
-export function checkPayload(payload: unknown, what: string): number {
+/** Returns the payload's size in bytes, and throws if it is over the Step Functions limit. */
+export function checkPayload(payload: unknown, description: string): number {
   const bytes = Buffer.byteLength(JSON.stringify(payload));
   if (bytes <= MAX_PAYLOAD_BYTES) return bytes;
-  throw terminalError("States.DataLimitExceeded", `${what} is ${bytes} bytes, over the limit of ${MAX_PAYLOAD_BYTES}.`);
+  throw terminalError(
+    "States.DataLimitExceeded",
+    `${description} is ${bytes} bytes, over the limit of ${MAX_PAYLOAD_BYTES}.`,
+  );
 }

@@ -1,4 +1,7 @@
-/** Map and Parallel, as Tasks that run nested machines. The library's own go on after a failure or an abort. */
+/**
+ * Implements Map and Parallel as Task states that run nested machines. The versions in aws-local-stepfunctions keep
+ * running after a failure or an abort.
+ */
 import { randomUUID } from "node:crypto";
 import { omit } from "es-toolkit";
 import { isDistributed, type Machine, replacePaths, type State } from "./asl.ts";
@@ -6,8 +9,8 @@ import { stateError, terminalError } from "./failure.ts";
 import { fillTemplate, type LocalState } from "./library.ts";
 import { newExecution, type Scope, withController } from "./scope.ts";
 
-const INLINE_LIMIT = 40;
-const DISTRIBUTED_LIMIT = 10_000;
+const MAX_INLINE_CONCURRENCY = 40;
+const MAX_DISTRIBUTED_CONCURRENCY = 10_000;
 
 interface MapRequest {
   input: unknown;
@@ -20,7 +23,9 @@ export function parallelStep(state: State, scope: Scope): LocalState {
   return {
     state: { ...omit(state, ["Branches"]), Type: "Task" },
     handler: (input: unknown) =>
-      runAll(state.Branches ?? [], Infinity, scope, (branch, _index, inner) => scope.runMachine(branch, input, inner)),
+      runAll(state.Branches ?? [], Infinity, scope, (branch, _index, innerScope) =>
+        scope.runMachine(branch, input, innerScope),
+      ),
   };
 }
 
@@ -45,15 +50,15 @@ async function runMap(state: State, { input, items, reader, concurrency }: MapRe
   }
   const processor = state.ItemProcessor as Machine;
   const distributed = isDistributed(state);
-  const limit = Math.min(concurrency || Infinity, distributed ? DISTRIBUTED_LIMIT : INLINE_LIMIT);
-  // The library copies an input, which may hold all the items, for each item. It does not copy the context.
+  const limit = Math.min(concurrency || Infinity, distributed ? MAX_DISTRIBUTED_CONCURRENCY : MAX_INLINE_CONCURRENCY);
+  // Read the input through the context. The library would copy the input, which may hold all items, for every item.
   const fromContext = (path: string) => (path.startsWith("$$") ? path : `$$.In${path.slice(1)}`);
   const { ItemSelector } = replacePaths({ ItemSelector: state.ItemSelector }, fromContext);
 
-  return runAll(list, limit, scope, async (Value, Index, inner) => {
+  return runAll(list, limit, scope, async (Value, Index, innerScope) => {
     const context = { Root: scope.execution, In: input, Map: { Item: { Index, Value } } };
     const item = ItemSelector ? await fillTemplate(ItemSelector, context) : Value;
-    return distributed ? runChild(processor, item, inner) : scope.runMachine(processor, item, inner);
+    return distributed ? runChild(processor, item, innerScope) : scope.runMachine(processor, item, innerScope);
   });
 }
 
@@ -67,7 +72,9 @@ async function readItems(key: string, scope: Scope): Promise<unknown[]> {
   }
 }
 
-/** As on AWS, a child is an execution of its own, and its parent learns only that it failed. */
+/**
+ * Runs one item of a Distributed Map. As on AWS, it is a separate execution, and its error is hidden from the parent.
+ */
 async function runChild(processor: Machine, item: unknown, scope: Scope): Promise<null> {
   try {
     await scope.runMachine(processor, item, { ...scope, inChild: true, execution: newExecution(randomUUID(), item) });
@@ -81,7 +88,7 @@ async function runChild(processor: Machine, item: unknown, scope: Scope): Promis
   }
 }
 
-/** Starts nothing after the first failure, and raises it once the rest have stopped. */
+/** Runs up to `limit` items at once. After a failure, it aborts the others, waits for them, and throws that failure. */
 function runAll<T>(
   items: readonly T[],
   limit: number,
@@ -92,13 +99,13 @@ function runAll<T>(
     const { signal } = controller;
     const results = new Array<unknown>(items.length);
     const queue = items.entries();
-    const work = async () => {
+    const worker = async () => {
       for (const [index, item] of queue) {
         if (signal.aborted) return;
         results[index] = await run(item, index, { ...scope, signal }).catch((error) => controller.abort(error));
       }
     };
-    await Promise.all(Array.from({ length: Math.min(limit, items.length) }, work));
+    await Promise.all(Array.from({ length: Math.min(limit, items.length) }, worker));
     signal.throwIfAborted();
     return results;
   });

@@ -1,9 +1,9 @@
-/** The only place that touches aws-local-stepfunctions. */
+/** The only file that imports aws-local-stepfunctions, which this folder calls "the library". */
 import { ExecutionError, ExecutionTimeoutError, StateMachine } from "aws-local-stepfunctions";
 import type { Machine, State, Template } from "./asl.ts";
 import { terminalError } from "./failure.ts";
 
-// The library's one use of Node 22.
+// A polyfill for Node 20. `Promise.withResolvers` is the only Node 22 feature that the library uses.
 (Promise as { withResolvers?: unknown }).withResolvers ??= () => {
   const settlers = {};
   const promise = new Promise((resolve, reject) => Object.assign(settlers, { resolve, reject }));
@@ -15,35 +15,35 @@ const MAX_TIMEOUT_SECONDS = 2_147_483;
 
 export type Handler = (input: never) => Promise<unknown>;
 
-/** A state, and for a Task the function that does its work. */
+/** A state's definition and, for a Task state, its handler. */
 export interface LocalState {
   state: State;
   handler?: Handler;
 }
 
-interface Program {
+interface LocalMachine {
   startAt: string;
-  steps: Map<string, LocalState>;
+  states: Map<string, LocalState>;
   timeoutSeconds?: number;
 }
 
-/** Rejects with the failed state's own error. An abort rejects at once, whatever is still running. */
-export async function executeState(program: Program, input: unknown, context: object, signal?: AbortSignal) {
-  const definition: Machine = { StartAt: program.startAt, States: {} };
+/** Rejects with the failed state's own error. On an abort it rejects at once, without waiting for running handlers. */
+export async function executeState(localMachine: LocalMachine, input: unknown, context: object, signal?: AbortSignal) {
+  const definition: Machine = { StartAt: localMachine.startAt, States: {} };
   const handlers: Record<string, Handler> = {};
-  if (program.timeoutSeconds) definition.TimeoutSeconds = timeout(program.timeoutSeconds);
-  for (const [name, { state, handler }] of program.steps) {
-    // The library would send such a Task to the real Lambda service.
+  if (localMachine.timeoutSeconds) definition.TimeoutSeconds = limitTimeout(localMachine.timeoutSeconds);
+  for (const [name, { state, handler }] of localMachine.states) {
+    // Without a local handler, the library would call the real Lambda service.
     if (state.Type === "Task" && !handler) throw new Error(`The Task ${name} has no local handler.`);
     if (handler) handlers[name] = handler;
-    definition.States[name] = handler ? { ...state, TimeoutSeconds: timeout(state.TimeoutSeconds) } : state;
+    definition.States[name] = handler ? { ...state, TimeoutSeconds: limitTimeout(state.TimeoutSeconds) } : state;
   }
 
   const machine = new StateMachine(definition as never, { validationOptions: { noValidate: true } });
   const overrides = { taskResourceLocalHandlers: handlers };
   const execution = machine.run(input as never, { context, overrides } as never);
   signal?.addEventListener("abort", execution.abort);
-  void discard(execution.eventLogs);
+  void discardEvents(execution.eventLogs);
   try {
     return (await execution.result) as unknown;
   } catch (error) {
@@ -54,18 +54,18 @@ export async function executeState(program: Program, input: unknown, context: ob
   }
 }
 
-/** Fills a template whose paths all read the context. */
+/** Fills a payload template. All its paths must read the context object (`$$`), because the input is empty. */
 export function fillTemplate(template: Template, context: object): Promise<unknown> {
   const state = { Type: "Pass", Parameters: template, End: true };
-  return executeState({ startAt: "Fill", steps: new Map([["Fill", { state }]]) }, {}, context);
+  return executeState({ startAt: "Fill", states: new Map([["Fill", { state }]]) }, {}, context);
 }
 
-/** Left unset, the library gives a Task 60 seconds. */
-function timeout(seconds = MAX_TIMEOUT_SECONDS): number {
+/** Defaults to the maximum, because the library would otherwise time out a Task state after 60 seconds. */
+function limitTimeout(seconds = MAX_TIMEOUT_SECONDS): number {
   return Math.min(seconds, MAX_TIMEOUT_SECONDS);
 }
 
-/** The library keeps every event, with its payloads, until it is read. */
-async function discard(events: AsyncIterable<unknown>): Promise<void> {
+/** Reads and drops the events, because the library keeps each unread event and its payloads in memory. */
+async function discardEvents(events: AsyncIterable<unknown>): Promise<void> {
   for await (const _event of events);
 }

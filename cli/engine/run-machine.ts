@@ -5,57 +5,58 @@ import { mapStep, parallelStep } from "./fan-out.ts";
 import { executeState, type Handler, type LocalState } from "./library.ts";
 import { type Scope, withController } from "./scope.ts";
 
-const STOPPED = terminalError("States.Runtime", "The execution has ended.");
+const EXECUTION_ENDED = terminalError("States.Runtime", "The execution has ended.");
 
-/** Runs a workflow, a branch or one item. However it ends, it waits for the work that it started. */
-export function runMachine(machine: Machine, input: unknown, outer: Scope): Promise<unknown> {
-  return withController(outer.signal, async (controller) => {
-    const scope = { ...outer, signal: controller.signal };
+/** Runs a workflow, a Parallel branch or one Map item. Even after a failure, it waits for the handlers it started. */
+export function runMachine(machine: Machine, input: unknown, outerScope: Scope): Promise<unknown> {
+  return withController(outerScope.signal, async (controller) => {
+    const scope = { ...outerScope, signal: controller.signal };
     const running = new Set<Promise<unknown>>();
     const track =
       (handler: Handler): Handler =>
       async (payload) => {
-        if (scope.signal.aborted) throw STOPPED;
+        if (scope.signal.aborted) throw EXECUTION_ENDED;
         const work = handler(payload);
         running.add(work);
         return work.finally(() => running.delete(work));
       };
 
-    const steps = new Map<string, LocalState>();
+    const states = new Map<string, LocalState>();
     for (const [name, original] of Object.entries(machine.States)) {
-      // Each state hands its name to a gate, which runs just before it. AWS allows no line break in a name.
+      // A gate Task takes over each state's name and runs just before it. The real state gets a line break added to its
+      // name, which cannot clash with another name because AWS forbids line breaks.
       const gate = { Type: "Task", Next: `${name}\n` };
-      const { state, handler } = toStep(name, scaleRetries(original, scope), scope);
-      steps.set(name, { state: gate, handler: track((payload) => enter(name, payload, scope)) });
-      steps.set(gate.Next, { state, handler: handler && track(handler) });
+      const { state, handler } = toLocalState(name, scaleRetries(original, scope), scope);
+      states.set(name, { state: gate, handler: track((payload) => enterState(name, payload, scope)) });
+      states.set(gate.Next, { state, handler: handler && track(handler) });
     }
 
     try {
-      const program = { startAt: machine.StartAt, steps, timeoutSeconds: machine.TimeoutSeconds };
-      const output = await executeState(program, input, { Root: scope.execution }, scope.signal);
+      const localMachine = { startAt: machine.StartAt, states, timeoutSeconds: machine.TimeoutSeconds };
+      const output = await executeState(localMachine, input, { Root: scope.execution }, scope.signal);
       checkPayload(output, "The output");
       return output;
     } finally {
-      controller.abort(STOPPED);
+      controller.abort(EXECUTION_ENDED);
       await Promise.allSettled(running);
     }
   });
 }
 
-async function enter(name: string, input: unknown, { options, inChild }: Scope): Promise<unknown> {
+async function enterState(name: string, input: unknown, { options, inChild }: Scope): Promise<unknown> {
   const bytes = checkPayload(input, `The input of ${name}`);
   options.onTransition?.(name, bytes, inChild);
-  // Steps that only touch SQLite never wait, and would keep Ctrl-C and timers from being heard.
+  // Yield to the event loop. Handlers that use only SQLite never do, and would block Ctrl-C and timers.
   await yieldToEvents();
   return input;
 }
 
-function toStep(name: string, state: State, scope: Scope): LocalState {
+function toLocalState(name: string, state: State, scope: Scope): LocalState {
   switch (state.Type) {
     case "Task":
       return { state, handler: (request: InvokeRequest) => invoke(name, request, scope) };
     case "Wait":
-      return waitStep(state, scope);
+      return waitAsTask(state, scope);
     case "Map":
       return mapStep(state, scope);
     case "Parallel":
@@ -84,15 +85,16 @@ async function invoke(name: string, { FunctionName, Payload = {} }: InvokeReques
   return result;
 }
 
+/** Serializes and parses a value, as Step Functions does with every payload. */
 export function overTheWire(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value ?? null));
 }
 
-/** The library can replace a Wait's length, but cannot scale one that comes from the input. */
-function waitStep(state: State, { options, signal }: Scope): LocalState {
-  const length = state.SecondsPath ? { "seconds.$": state.SecondsPath } : { seconds: state.Seconds };
+/** Runs a Wait as a Task state. The library can override a Wait's duration, but cannot scale one from the input. */
+function waitAsTask(state: State, { options, signal }: Scope): LocalState {
+  const duration = state.SecondsPath ? { "seconds.$": state.SecondsPath } : { seconds: state.Seconds };
   return {
-    state: { ...state, Type: "Task", Parameters: { "input.$": "$", ...length } },
+    state: { ...state, Type: "Task", Parameters: { "input.$": "$", ...duration } },
     async handler({ input, seconds }: { input: unknown; seconds: number }) {
       if (!Number.isInteger(seconds) || seconds < 0) {
         throw terminalError("States.Runtime", `A Wait needs a whole number of seconds, not ${seconds}.`);

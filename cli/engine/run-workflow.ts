@@ -8,13 +8,13 @@ import { subsetViolations } from "./subset.ts";
 export { WorkflowFailed, type WorkflowOptions };
 
 /**
- * Runs a Step Functions definition in this process, and returns its output.
- * Rejects with `WorkflowFailed`, or with the signal's reason, and only once no invocation is still running.
+ * Runs a Step Functions definition in this process, and returns its output. Rejects with `WorkflowFailed` or the
+ * signal's reason, but only after every running invocation has ended.
  */
 export async function runWorkflow(definition: unknown, input: unknown, options: WorkflowOptions): Promise<unknown> {
   const violations = subsetViolations(definition);
   if (violations.length > 0) throw new Error(`This workflow cannot run on a laptop:\n${violations.join("\n")}`);
-  // The library overwrites `$$.Execution` in each nested machine, so ours goes by another name.
+  // The library overwrites `$$.Execution` in each nested machine, so the real execution is passed as `$$.Root`.
   const machine = replacePaths(definition as Machine, (path) => path.replace(/(?<=^\$\$\.)Execution/, "Root"));
   const execution = newExecution(options.executionName ?? randomUUID(), overTheWire(input));
   let childFailure: WorkflowFailed | undefined;

@@ -2,9 +2,9 @@ import { setMaxListeners } from "node:events";
 import type { Machine } from "./asl.ts";
 
 export interface WorkflowOptions {
-  /** `functionName` is as the definition writes it, placeholder included. An error's `name` meets Retry and Catch. */
+  /** Calls a function, by its name or placeholder in the definition. Retry and Catch match a thrown error's `name`. */
   invoke(functionName: string, payload: unknown): Promise<unknown>;
-  /** The JSON array that an ItemReader names. */
+  /** Reads the JSON array that an ItemReader names. */
   readItems(key: string): Promise<unknown[]>;
   signal?: AbortSignal;
   /** `$$.Execution.Name`, and the end of `$$.Execution.Id`. Default: a random id. */
@@ -15,10 +15,10 @@ export interface WorkflowOptions {
   onTransition?(stateName: string, payloadBytes: number, inChild: boolean): void;
 }
 
-/** What a machine hands down to the machines nested in it. */
+/** The context that a machine passes to its nested machines. */
 export interface Scope {
   options: WorkflowOptions;
-  /** Once it aborts, nothing new starts. */
+  /** No new state or item starts after this signal aborts. */
   signal: AbortSignal;
   execution: { Id: string; Name: string; StartTime: string; Input: unknown };
   inChild: boolean;
@@ -31,20 +31,20 @@ export function newExecution(name: string, input: unknown): Scope["execution"] {
   return { Id, Name: name, StartTime: new Date().toISOString(), Input: input };
 }
 
-/** Runs `work` with a controller that follows `parent`. On Node 20, `AbortSignal.any` would leak one for each item. */
+/** Runs `work` with a controller that aborts when `parent` does. `AbortSignal.any` leaks memory on Node 20. */
 export async function withController<T>(
   parent: AbortSignal | undefined,
   work: (controller: AbortController) => Promise<T>,
 ): Promise<T> {
   parent?.throwIfAborted();
   const controller = new AbortController();
-  const follow = () => controller.abort(parent?.reason);
-  // Every item in flight listens.
+  const forwardAbort = () => controller.abort(parent?.reason);
+  // Remove the listener limit, because every running Map item adds a listener.
   setMaxListeners(0, controller.signal);
-  parent?.addEventListener("abort", follow);
+  parent?.addEventListener("abort", forwardAbort);
   try {
     return await work(controller);
   } finally {
-    parent?.removeEventListener("abort", follow);
+    parent?.removeEventListener("abort", forwardAbort);
   }
 }

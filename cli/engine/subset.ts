@@ -1,16 +1,26 @@
-/** The laptop misreads much of ASL without a word, so only what it is known to run as AWS does is let through. */
+/**
+ * Checks that a definition uses only the subset of ASL that the laptop engine is known to run as AWS does. The engine
+ * would run many other features incorrectly, with no error.
+ */
 import { isPlainObject, omit } from "es-toolkit";
 import { isDistributed, type Machine, replacePaths, type State } from "./asl.ts";
 
-const FLOW = ["InputPath", "OutputPath", "Next", "End"];
-const WORK = [...FLOW, "ResultPath", "ResultSelector", "Retry", "Catch"];
-const ITEMS = ["ItemProcessor", "ItemsPath", "ItemReader", "ItemSelector", "MaxConcurrency", "MaxConcurrencyPath"];
-const FIELDS: Record<string, string[]> = {
-  Task: [...WORK, "Resource", "Parameters", "TimeoutSeconds"],
-  Map: [...WORK, ...ITEMS, "Label"],
-  Parallel: [...WORK, "Branches", "Parameters"],
-  Pass: [...FLOW, "Parameters", "Result", "ResultPath"],
-  Wait: [...FLOW, "Seconds", "SecondsPath"],
+const FLOW_FIELDS = ["InputPath", "OutputPath", "Next", "End"];
+const WORK_FIELDS = [...FLOW_FIELDS, "ResultPath", "ResultSelector", "Retry", "Catch"];
+const ITEM_FIELDS = [
+  "ItemProcessor",
+  "ItemsPath",
+  "ItemReader",
+  "ItemSelector",
+  "MaxConcurrency",
+  "MaxConcurrencyPath",
+];
+const FIELDS_BY_TYPE: Record<string, string[]> = {
+  Task: [...WORK_FIELDS, "Resource", "Parameters", "TimeoutSeconds"],
+  Map: [...WORK_FIELDS, ...ITEM_FIELDS, "Label"],
+  Parallel: [...WORK_FIELDS, "Branches", "Parameters"],
+  Pass: [...FLOW_FIELDS, "Parameters", "Result", "ResultPath"],
+  Wait: [...FLOW_FIELDS, "Seconds", "SecondsPath"],
   Choice: ["InputPath", "OutputPath", "Choices", "Default"],
   Succeed: ["InputPath", "OutputPath"],
   Fail: ["Error", "ErrorPath", "Cause", "CausePath"],
@@ -22,20 +32,23 @@ const CONTEXT_PATH = /^\$\$\.(Execution\.(Id|Name|StartTime|Input)|Map\.Item\.(I
 
 type Rule = [broken: unknown, violation: string];
 
-/** One line for each place where a definition leaves the subset. */
+/** Returns one message for each part of the definition that is outside the subset. */
 export function subsetViolations(definition: unknown): string[] {
   return machineViolations(definition, "The workflow", false);
 }
 
-function machineViolations(definition: unknown, place: string, inMap: boolean): string[] {
-  if (!isPlainObject(definition) || !isPlainObject(definition.States)) return [`${place}: has no States`];
+function machineViolations(definition: unknown, machineName: string, inMap: boolean): string[] {
+  if (!isPlainObject(definition) || !isPlainObject(definition.States)) return [`${machineName}: has no States`];
   const machine = definition as Machine;
   const isState = (name: string) => Object.hasOwn(machine.States, name);
-  const own: Rule[] = [...fieldRules(machine, MACHINE_FIELDS), [!isState(machine.StartAt), "StartAt names no state"]];
+  const machineRules: Rule[] = [
+    ...fieldRules(machine, MACHINE_FIELDS),
+    [!isState(machine.StartAt), "StartAt names no state"],
+  ];
   return [
-    ...report(place, own),
+    ...violationsOf(machineName, machineRules),
     ...Object.entries(machine.States).flatMap(([name, state]) => [
-      ...report(name, [
+      ...violationsOf(name, [
         [name === "Next", "a state cannot be named Next"],
         ...targetsOf(state).map((target): Rule => [!isState(target), `goes to ${target}, which is not a state here`]),
         ...stateRules(state),
@@ -48,8 +61,8 @@ function machineViolations(definition: unknown, place: string, inMap: boolean): 
   ];
 }
 
-function report(place: string, rules: Rule[]): string[] {
-  return rules.filter(([broken]) => broken).map(([, violation]) => `${place}: ${violation}`);
+function violationsOf(name: string, rules: Rule[]): string[] {
+  return rules.filter(([broken]) => broken).map(([, violation]) => `${name}: ${violation}`);
 }
 
 function targetsOf({ Next, Default, Choices = [], Catch = [] }: State): string[] {
@@ -64,11 +77,11 @@ function fieldRules(part: object, allowed: string[]): Rule[] {
 }
 
 function stateRules(state: State): Rule[] {
-  const fields = FIELDS[state.Type];
+  const fields = FIELDS_BY_TYPE[state.Type];
   if (!fields) return [[true, `the type ${state.Type} is not supported`]];
   const isTask = state.Type === "Task";
-  const handlers = [...(state.Retry ?? []), ...(state.Catch ?? [])];
-  const barePaths = Object.entries(state).filter(([field]) => field.endsWith("Path"));
+  const errorHandlers = [...(state.Retry ?? []), ...(state.Catch ?? [])];
+  const pathFields = Object.entries(state).filter(([field]) => field.endsWith("Path"));
   return [
     ...fieldRules(state, fields),
     [fields.includes("Next") && !state.Next === !state.End, "needs either Next or End"],
@@ -77,11 +90,14 @@ function stateRules(state: State): Rule[] {
     [isTask && state.Parameters?.InvocationType === "Event", "a Task must wait for its function"],
     ["Result" in state && !state.Result, "a falsy Result is not supported"],
     [state.Type === "Wait" && !("Seconds" in state || "SecondsPath" in state), "a Wait needs Seconds or SecondsPath"],
-    [[...handlers, ...(state.Choices ?? [])].some((rule) => "Assign" in rule), "Assign is not supported"],
-    [handlers.some((rule) => rule.ErrorEquals.includes("States.DataLimitExceeded")), "cannot handle DataLimitExceeded"],
+    [[...errorHandlers, ...(state.Choices ?? [])].some((rule) => "Assign" in rule), "Assign is not supported"],
+    [
+      errorHandlers.some((rule) => rule.ErrorEquals.includes("States.DataLimitExceeded")),
+      "cannot handle DataLimitExceeded",
+    ],
     // The library drops every backslash from the result, which breaks nested JSON.
     [JSON.stringify(withoutChildren(state)).includes("States.JsonToString("), "States.JsonToString is not supported"],
-    ...barePaths.map(([field, path]): Rule => [path !== null && !/^\$/.test(path), `${field} must be a path`]),
+    ...pathFields.map(([field, path]): Rule => [path !== null && !/^\$/.test(path), `${field} must be a path`]),
   ];
 }
 

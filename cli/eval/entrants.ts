@@ -1,4 +1,4 @@
-/** What `espo eval` scores: each prompt on each student. */
+/** Lists the targets that `espo eval` scores. A target is one prompt on one student. */
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { type ModelSpec, modelName } from "../../src/models/model.ts";
 import { resolveModel } from "../../src/models/settings.ts";
@@ -10,9 +10,9 @@ export interface Entrant {
   label: string;
   prompt: string;
   student: ModelSpec;
-  /** The one that the others are compared with. */
+  /** True for the target that the others are compared with. */
   isReference: boolean;
-  /** Gates judge what is proposed, not what it would replace. */
+  /** Whether gates such as `--fail-under` apply. They do not apply to the baseline, which the others would replace. */
   isGated: boolean;
 }
 
@@ -25,15 +25,17 @@ export interface EntrantOptions {
   students?: string[];
 }
 
-/** `ownStudent` is false when the task's student cannot be used any more, so there is none to compare with. */
-export async function entrantsOf(task: Task, options: EntrantOptions, ownStudent: boolean): Promise<Entrant[]> {
-  const { prompts: files = [], baseline: baselineFile, students: names = [] } = options;
+/**
+ * `hasTaskStudent` is false if the task's student is no longer usable, so other students cannot be compared with it.
+ */
+export async function entrantsOf(task: Task, options: EntrantOptions, hasTaskStudent: boolean): Promise<Entrant[]> {
+  const { prompts: files = [], baseline: baselineFile, students: studentNames = [] } = options;
   const problems: Problem[] = [];
   const read = (file: string) =>
     attempt(problems, async () => ({ label: file, prompt: await readCandidateFile(task, file) }));
   const baseline = baselineFile === undefined ? undefined : await read(baselineFile);
-  const given = (await Promise.all(files.map(read))).filter((prompt) => prompt !== undefined);
-  const others = names.flatMap((name) => {
+  const filePrompts = (await Promise.all(files.map(read))).filter((prompt) => prompt !== undefined);
+  const otherStudents = studentNames.flatMap((name) => {
     const resolved = resolveModel(name, "student");
     if ("spec" in resolved) return [resolved.spec];
     problems.push({ file: "--student", ...resolved });
@@ -41,21 +43,21 @@ export async function entrantsOf(task: Task, options: EntrantOptions, ownStudent
   });
   if (problems.length > 0) throw new InputError(problems);
 
-  const prompts = given.length > 0 ? given : [{ label: "the task's prompt", prompt: task.prompt }];
-  const on = (student: ModelSpec, { label, prompt }: (typeof prompts)[number]) => ({
-    label: others.length > 0 ? `${label} on ${modelName(student)}` : label,
+  const prompts = filePrompts.length > 0 ? filePrompts : [{ label: "the task's prompt", prompt: task.prompt }];
+  const targetOf = (student: ModelSpec, { label, prompt }: (typeof prompts)[number]) => ({
+    label: otherStudents.length > 0 ? `${label} on ${modelName(student)}` : label,
     prompt,
     student,
   });
-  const proposed = (others.length > 0 ? others : [task.student]).flatMap((student) =>
-    prompts.map((prompt) => on(student, prompt)),
+  const gatedTargets = (otherStudents.length > 0 ? otherStudents : [task.student]).flatMap((student) =>
+    prompts.map((prompt) => targetOf(student, prompt)),
   );
-  const old = baseline ?? (others.length > 0 && ownStudent ? prompts[0] : undefined);
+  const baselinePrompt = baseline ?? (otherStudents.length > 0 && hasTaskStudent ? prompts[0] : undefined);
   return [
-    ...(old ? [{ ...on(task.student, old), isReference: true, isGated: false }] : []),
-    ...proposed.map((entrant, place) => ({
-      ...entrant,
-      isReference: !old && place === 0 && proposed.length > 1,
+    ...(baselinePrompt ? [{ ...targetOf(task.student, baselinePrompt), isReference: true, isGated: false }] : []),
+    ...gatedTargets.map((target, index) => ({
+      ...target,
+      isReference: !baselinePrompt && index === 0 && gatedTargets.length > 1,
       isGated: true,
     })),
   ];

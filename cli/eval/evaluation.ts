@@ -1,4 +1,4 @@
-/** Scores prompts and students side by side, optimizing nothing. */
+/** Implements `espo eval`, which scores and compares prompts or students without optimizing. */
 
 import { meanBy, median } from "es-toolkit";
 import { InputError } from "../../src/base/errors.ts";
@@ -42,9 +42,9 @@ export interface EvaluatedPrompt {
   usdPerThousandCalls: number;
   medianLatencyMs: number;
   unanswered: TestedPrompt["unanswered"];
-  /** Against the reference. */
+  /** The paired test against the reference. Null for the reference itself, or if there is no reference. */
   comparison: (Comparison & { verdict: TestVerdict }) | null;
-  /** The places of the `mustPass` rows that it did not pass. */
+  /** The source locations of the `mustPass` rows that the prompt failed. */
   mustPassFailed: string[];
 }
 
@@ -63,47 +63,53 @@ export interface Evaluation {
   notes: string[];
 }
 
-const refusal = (file: string, cause: string, fix: string) => new InputError([{ file, cause, fix }]);
+const inputError = (file: string, cause: string, fix: string) => new InputError([{ file, cause, fix }]);
 
-/** A retired student keeps its task from loading, and that is just when another must be tried. */
-async function load(path: string, { students = [], maxCostUsd }: EvaluationOptions) {
+/**
+ * Loads the task. If that fails, as it does when the task's student has been retired, tries again with the first of
+ * `students`, so that the user can still evaluate a replacement.
+ */
+async function loadForEvaluation(path: string, { students = [], maxCostUsd }: EvaluationOptions) {
   try {
-    return { loaded: await loadTask(path, { overrides: { maxCostUsd } }), ownStudent: true };
+    return { loaded: await loadTask(path, { overrides: { maxCostUsd } }), hasTaskStudent: true };
   } catch (error) {
     if (!(error instanceof InputError) || students.length === 0) throw error;
     const loaded = await loadTask(path, { overrides: { maxCostUsd, student: students[0] } });
     return {
       loaded: { ...loaded, notes: [`The task's own student is left out. ${error.message}`, ...loaded.notes] },
-      ownStudent: false,
+      hasTaskStudent: false,
     };
   }
 }
 
-/** A promotion leaves the prompt file behind, and its score would pass for production's. */
-async function currentVersionNotes({ records }: Ports, { name }: Task, entrants: Entrant[]): Promise<string[]> {
-  const head = await findCurrentVersion(records, name);
-  if (!head) return [];
-  const current = versionPrompt(await needVersion(records, name, head.current));
-  if (entrants.some(({ prompt }) => prompt === current)) return [];
+/**
+ * Warns if the current version is not among the scored prompts. A promotion does not update the prompt file, so the
+ * user could mistake the file's score for the score in production.
+ */
+async function currentVersionNotes({ records }: Ports, { name }: Task, targets: Entrant[]): Promise<string[]> {
+  const pointer = await findCurrentVersion(records, name);
+  if (!pointer) return [];
+  const currentPrompt = versionPrompt(await needVersion(records, name, pointer.current));
+  if (targets.some(({ prompt }) => prompt === currentPrompt)) return [];
   return [
-    `Version ${head.current}, which applications read, was not scored. Save it with "espo prompt get ${name} > current.md", and pass that file as --prompt or --baseline.`,
+    `Version ${pointer.current}, which applications read, was not scored. Save it with "espo prompt get ${name} > current.md", and pass that file as --prompt or --baseline.`,
   ];
 }
 
 function rowsOf(loaded: LoadedTask, split: Split | "all"): Row[] {
   const rows = SPLITS.filter((name) => split === "all" || split === name).flatMap((name) => loaded.rows[name]);
   if (rows.length === 0)
-    throw refusal("--split", `The task has no ${split} rows.`, "Choose train, validation, test or all.");
+    throw inputError("--split", `The task has no ${split} rows.`, "Choose train, validation, test or all.");
   return rows;
 }
 
-function failuresOf(
+function gateFailuresOf(
   { label, score, comparison, mustPassFailed }: EvaluatedPrompt,
   options: EvaluationOptions,
 ): string[] {
   const { failUnder = 0, failIfWorse } = options;
   return [
-    // A mean can fall a rounding error short of a bar that it meets.
+    // The tolerance keeps a rounding error from failing a score that equals the threshold.
     score < failUnder - 1e-9 && `${label} scores ${percent(score)}, under ${percent(failUnder)}.`,
     failIfWorse &&
       comparison?.verdict === "worse" &&
@@ -120,27 +126,27 @@ export async function evaluateTask(
 ): Promise<Evaluation> {
   const { split = "test", failUnder = 0 } = options;
   if (!(failUnder >= 0 && failUnder <= 1))
-    throw refusal("--fail-under", "Scores run from 0 to 1.", "Write it as 0.85, or as 85%.");
-  const { loaded, ownStudent } = await load(path, options);
+    throw inputError("--fail-under", "Scores run from 0 to 1.", "Write it as 0.85, or as 85%.");
+  const { loaded, hasTaskStudent } = await loadForEvaluation(path, options);
   const { task, mustPass } = loaded;
   const rows = rowsOf(loaded, split);
-  const entrants = await entrantsOf(task, options, ownStudent);
-  const reference = entrants.find((entrant) => entrant.isReference);
+  const targets = await entrantsOf(task, options, hasTaskStudent);
+  const reference = targets.find((target) => target.isReference);
   if (options.failIfWorse && !reference)
-    throw refusal("--fail-if-worse", "There is nothing to compare with.", "Add --baseline FILE.");
+    throw inputError("--fail-if-worse", "There is nothing to compare with.", "Add --baseline FILE.");
 
   const { versionNotes, ...scoring } = await withLaptop(loaded, laptop, async (ports) => ({
-    versionNotes: await currentVersionNotes(ports, task, entrants),
-    ...(await scoreEntrants(loaded, entrants, [...rows, ...mustPass], ports)),
+    versionNotes: await currentVersionNotes(ports, task, targets),
+    ...(await scoreEntrants(loaded, targets, [...rows, ...mustPass], ports)),
   }));
-  const scoresOf = (place: number) => scoring.scores[place]?.slice(0, rows.length) ?? [];
-  const results = entrants.map(({ label, prompt, student, isReference }, place): EvaluatedPrompt => {
-    const scores = scoresOf(place);
-    const compared =
-      reference && !isReference && pairedTest(scoresOf(entrants.indexOf(reference)), scores, { seed: task.seed });
+  const scoresOf = (index: number) => scoring.scores[index]?.slice(0, rows.length) ?? [];
+  const results = targets.map(({ label, prompt, student, isReference }, index): EvaluatedPrompt => {
+    const scores = scoresOf(index);
+    const comparison =
+      reference && !isReference && pairedTest(scoresOf(targets.indexOf(reference)), scores, { seed: task.seed });
     const lengths = { baseline: lengthOf(reference?.prompt ?? prompt), winner: lengthOf(prompt) };
     const failed = mustPass.filter((_, row) =>
-      isError(task.metric, scoring.scores[place]?.[rows.length + row]?.score ?? 0),
+      isError(task.metric, scoring.scores[index]?.[rows.length + row]?.score ?? 0),
     );
     return {
       label,
@@ -152,14 +158,14 @@ export async function evaluateTask(
       usdPerThousandCalls: 1000 * meanBy(scores, ({ usd }) => usd),
       medianLatencyMs: median(scores.map(({ latencyMs }) => latencyMs)),
       unanswered: unansweredIn(scores),
-      comparison: compared ? { ...compared, verdict: verdictOf(compared, lengths) } : null,
+      comparison: comparison ? { ...comparison, verdict: verdictOf(comparison, lengths) } : null,
       mustPassFailed: failed.map((row) => row.source),
     };
   });
 
   const failures = results
-    .filter((_, place) => entrants[place]?.isGated)
-    .flatMap((result) => failuresOf(result, options));
+    .filter((_, index) => targets[index]?.isGated)
+    .flatMap((result) => gateFailuresOf(result, options));
   return {
     formatVersion: FORMAT_VERSION,
     name: task.name,

@@ -1,4 +1,4 @@
-/** A file that `espo eval` is given to score. For a program, it has the form of a run's prompt.md. */
+/** Reads a prompt file for `espo eval`. For a program, the file has the same format as a run's prompt.md. */
 import { resolve } from "node:path";
 import { LIMITS } from "../../src/task/limits.ts";
 import { didYouMean, quote, refuse, type SourceLocation } from "../../src/task/problems.ts";
@@ -7,57 +7,58 @@ import type { ProgramStep, Task } from "../../src/task/task.ts";
 import { cleanCell } from "../../src/task-file/tables/table.ts";
 import { readText } from "../../src/task-file/text.ts";
 
-interface Part {
+interface StepSection {
   step: ProgramStep;
-  place: SourceLocation;
+  location: SourceLocation;
   lines: string[];
 }
 
-function partsOf(steps: readonly ProgramStep[], file: string, text: string): Part[] {
+function sectionsOf(steps: readonly ProgramStep[], file: string, text: string): StepSection[] {
   const names = steps.map(({ name }) => name);
-  const parts: Part[] = [];
+  const sections: StepSection[] = [];
   for (const [index, line] of text.split("\n").entries()) {
-    const place = { file, line: index + 1 };
+    const location = { file, line: index + 1 };
     if (!hasStepHeading(line.trimEnd())) {
-      parts.at(-1)?.lines.push(line);
-      if (parts.length > 0 || line.trim() === "") continue;
+      sections.at(-1)?.lines.push(line);
+      if (sections.length > 0 || line.trim() === "") continue;
       const fix = `Put a line such as <!-- step: ${names[0]} --> above each step's prompt, as in a run's prompt.md.`;
-      refuse(place, "The task has several steps, and this text is under no step's name.", fix);
+      refuse(location, "The task has several steps, and this text is under no step's name.", fix);
     }
     const [name = ""] = splitSteps(line.trimEnd()).keys();
     const step = steps.find((step) => step.name === name);
     if (!step) {
       refuse(
-        place,
+        location,
         `The task has no step ${quote(name)}.`,
         `${didYouMean(name, names)}Name one of: ${names.join(", ")}.`,
       );
     }
-    if (parts.some((part) => part.step === step)) refuse(place, `The step ${quote(name)} comes twice.`, "Keep one.");
-    parts.push({ step, place, lines: [] });
+    if (sections.some((section) => section.step === step))
+      refuse(location, `The step ${quote(name)} comes twice.`, "Keep one.");
+    sections.push({ step, location, lines: [] });
   }
-  return parts;
+  return sections;
 }
 
-/** A step that the file leaves out keeps the task's own prompt. */
+/** Returns the prompt to score. A step that is missing from the file keeps the task's own prompt. */
 export async function readCandidateFile(task: Task, file: string): Promise<string> {
   const text = await readText({ path: resolve(file), file }, LIMITS.textBytes);
   if (text.trim() === "") refuse({ file }, "The prompt is empty.", "Write a prompt in it.");
-  const parts = task.steps
-    ? partsOf(task.steps, file, text)
-    : stepsOf(task).map((step) => ({ step, place: { file }, lines: [text] }));
+  const sections = task.steps
+    ? sectionsOf(task.steps, file, text)
+    : stepsOf(task).map((step) => ({ step, location: { file }, lines: [text] }));
 
-  let candidate = task.prompt;
-  for (const { step, place, lines } of parts) {
+  let fullPrompt = task.prompt;
+  for (const { step, location, lines } of sections) {
     const prompt = cleanCell(lines.join("\n"));
     if (prompt === "")
-      refuse(place, `The prompt of the step ${quote(step.name)} is empty.`, "Write one below this line.");
+      refuse(location, `The prompt of the step ${quote(step.name)} is empty.`, "Write one below this line.");
     const unfilled = unfilledIn(task, step, prompt).map((name) => `{{${name}}}`);
     if (unfilled.length > 0) {
       const fix = `Use only the variables of the ${task.steps ? "step" : "task"}'s own prompt and input.`;
-      refuse(place, `Nothing fills ${unfilled.join(", ")}.`, fix);
+      refuse(location, `Nothing fills ${unfilled.join(", ")}.`, fix);
     }
-    candidate = withPrompt(task, candidate, step.name, prompt);
+    fullPrompt = withPrompt(task, fullPrompt, step.name, prompt);
   }
-  return candidate;
+  return fullPrompt;
 }

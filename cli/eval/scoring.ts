@@ -1,4 +1,4 @@
-/** Scores entrants through a run's own caller, so an evaluation has the same cap, retries and stored replies. */
+/** Scores the targets of `espo eval` through `withCaller`, so it has a run's cap, retries and stored replies. */
 import { randomUUID } from "node:crypto";
 import { compact, omit, sumBy, uniqBy } from "es-toolkit";
 import { InputError, RunError } from "../../src/base/errors.ts";
@@ -25,34 +25,35 @@ import { definitionOf } from "../../src/versions/versions.ts";
 import type { Entrant } from "./entrants.ts";
 
 export interface Scoring {
-  /** For each entrant, a score for each row. */
+  /** For each target, a score for each row. */
   scores: RowScore[][];
-  /** When the first of its calls was made. */
+  /** When the evaluation first started, in epoch milliseconds. Resuming does not change it. */
   startedAt: number;
   usage: ResultUsage;
   warnings: string[];
 }
 
-const specsOf = (task: Task, entrants: Entrant[]) =>
+const modelSpecsOf = (task: Task, targets: Entrant[]) =>
   uniqBy(
-    entrants.flatMap(({ student }) => modelsOf({ ...task, student, reflection: undefined })),
+    targets.flatMap(({ student }) => modelsOf({ ...task, student, reflection: undefined })),
     hashOf,
   );
 
-function refuseSmallCap({ task, places }: LoadedTask, entrants: Entrant[], rows: Row[]): void {
-  const each = entrants.map(({ prompt, student }) =>
+function rejectSmallCap({ task, places: locations }: LoadedTask, targets: Entrant[], rows: Row[]): void {
+  const costsPerScore = targets.map(({ prompt, student }) =>
     oneScore(task, estimateCallCosts({ ...task, prompt, student }, student, rows)),
   );
-  const total = (key: "usd" | "calls") => sumBy(each, (score) => score[key]) * rows.length * task.optimizer.samples;
+  const total = (key: "usd" | "calls") =>
+    sumBy(costsPerScore, (score) => score[key]) * rows.length * task.optimizer.samples;
   const fix = "Raise it, or use fewer rows with maxRows.";
   if (total("usd") > task.maxCostUsd) {
     const cause = `The cap is ${dollars(task.maxCostUsd)}, and this evaluation may cost about ${dollars(total("usd"))}.`;
-    throw new InputError([{ ...places.maxCostUsd, cause, fix }]);
+    throw new InputError([{ ...locations.maxCostUsd, cause, fix }]);
   }
   if (task.maxCalls !== undefined && total("calls") > task.maxCalls) {
     throw new InputError([
       {
-        ...places.maxCalls,
+        ...locations.maxCalls,
         cause: `maxCalls is ${task.maxCalls}, and this evaluation takes ${total("calls")} calls.`,
         fix,
       },
@@ -60,12 +61,15 @@ function refuseSmallCap({ task, places }: LoadedTask, entrants: Entrant[], rows:
   }
 }
 
-/** The same evaluation resumes while its replies are fresh. Any other starts anew, so all sides are of one age. */
-async function openEvaluation({ task, places }: LoadedTask, entrants: Entrant[], rows: Row[], ports: Ports) {
-  const sides = entrants.map(({ prompt, student }) => definitionOf({ ...task, student }, prompt));
-  const content = hashOf([
-    sides,
-    specsOf(task, entrants).map((spec) => ports.models.serverOf?.(spec) ?? null),
+/**
+ * Resumes an identical evaluation if it started within `reuseRepliesDays`. Otherwise starts a new one, so that every
+ * target's replies are of about the same age.
+ */
+async function openEvaluation({ task, places: locations }: LoadedTask, targets: Entrant[], rows: Row[], ports: Ports) {
+  const definitions = targets.map(({ prompt, student }) => definitionOf({ ...task, student }, prompt));
+  const contentHash = hashOf([
+    definitions,
+    modelSpecsOf(task, targets).map((spec) => ports.models.serverOf?.(spec) ?? null),
     task.metric,
     task.extract,
     task.optimizer.samples,
@@ -73,19 +77,19 @@ async function openEvaluation({ task, places }: LoadedTask, entrants: Entrant[],
   ]);
   const freshMs = DAY_MS * task.reuseRepliesDays;
   const now = ports.now();
-  const key = taskKey(task.name, "evaluation", content);
+  const key = taskKey(task.name, "evaluation", contentHash);
   const startedAt =
-    (await updateRecord<number>(ports.records, key, (at) =>
-      at !== undefined && now - at < freshMs ? undefined : now,
+    (await updateRecord<number>(ports.records, key, (previousStart) =>
+      previousStart !== undefined && now - previousStart < freshMs ? undefined : now,
     )) ?? now;
 
-  const ref = { runId: `eval-${hashOf([task.name, content, startedAt])}`, attempt: randomUUID() };
+  const ref = { runId: `eval-${hashOf([task.name, contentHash, startedAt])}`, attempt: randomUUID() };
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   await changeLedger(ports.records, ref.runId, (ledger) => ({ ...ledger, attempt: ref.attempt }));
-  // The caller reads the task's cap from a snapshot. Nothing here reflects, searches or is versioned.
+  // `withCaller` reads the cap from a snapshot. The fields for reflection, search and versions are placeholders.
   const snapshot = {
     task: { ...task, reflection: task.student },
-    places,
+    places: locations,
     standing: { promptFile: "", changes: 0 },
     rows: { train: 0, validation: 0, test: rows.length, mustPass: 0 },
     costs: estimateCallCosts(task, task.student, rows),
@@ -94,29 +98,29 @@ async function openEvaluation({ task, places }: LoadedTask, entrants: Entrant[],
   return { run: runOf(ref, ports, snapshot), startedAt };
 }
 
-/** The caller holds the task's lock. */
+/** The caller must hold the task's lock. */
 export async function scoreEntrants(
   loaded: LoadedTask,
-  entrants: Entrant[],
+  targets: Entrant[],
   rows: Row[],
   ports: Ports,
 ): Promise<Scoring> {
-  const { task, places } = loaded;
-  refuseSmallCap(loaded, entrants, rows);
+  const { task, places: locations } = loaded;
+  rejectSmallCap(loaded, targets, rows);
   await preflightCustomMetrics(task, ports);
-  const warnings = await checkModels(ports, specsOf(task, entrants), (spec) => {
-    if (spec === task.student) return places.student;
-    return entrants.some(({ student }) => student === spec)
+  const warnings = await checkModels(ports, modelSpecsOf(task, targets), (spec) => {
+    if (spec === task.student) return locations.student;
+    return targets.some(({ student }) => student === spec)
       ? { file: "--student" }
-      : locationOfModel(task, places, spec);
+      : locationOfModel(task, locations, spec);
   });
 
-  const { run, startedAt } = await openEvaluation(loaded, entrants, rows, ports);
+  const { run, startedAt } = await openEvaluation(loaded, targets, rows, ports);
   const { concurrency } = task;
   const scores: RowScore[][] = [];
   const options = { purpose: "test", concurrency, expectedCalls: studentCallsFor(task, rows.length) } as const;
   await withCaller(run, options, async (callModel) => {
-    for (const { label, prompt, student } of entrants) {
+    for (const { label, prompt, student } of targets) {
       ports.report({ type: "phase", phase: `Scoring ${label}`, total: rows.length });
       const pairs = rows.map((row) => ({ prompt, row, isProposal: false }));
       const scored = await scoreRows(run, pairs, { callModel, concurrency, task: { ...task, student } });

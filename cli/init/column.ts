@@ -1,4 +1,4 @@
-/** What a column looks like, by its name and by its values. */
+/** Heuristics that classify a column by its name and its values. */
 import { deburr, maxBy, meanBy, sumBy, words } from "es-toolkit";
 import { choiceKey } from "../../src/metrics/mentions.ts";
 import type { Table } from "../../src/task-file/tables/table.ts";
@@ -10,17 +10,18 @@ export interface Column {
   index: number;
   /** The name in lower case with single spaces: `Ticket_ID` and `ticketId` are `ticket id`. */
   phrase: string;
-  /** The same rows for every column, spread over the file. */
+  /** The cells of a sample of rows from across the file. Every column uses the same rows. */
   sample: string[];
-  /** The sample's cells that hold something. */
+  /** The non-empty cells of `sample`. */
   values: string[];
 }
 
 export function columnsOf({ columns, rows }: Table): Column[] {
   const size = Math.min(rows.length, SAMPLE_ROWS);
-  // Steps of the golden ratio never fall in with a file whose labels take turns.
-  const spread = (at: number) => (size === rows.length ? at : Math.floor(((at * 0.618033988749895) % 1) * rows.length));
-  const sampled = [...new Set(Array.from({ length: size }, (_, at) => spread(at)))].sort((a, b) => a - b);
+  // Sample at multiples of the golden ratio. A fixed stride could miss labels that repeat in a cycle.
+  const rowAt = (index: number) =>
+    size === rows.length ? index : Math.floor(((index * 0.618033988749895) % 1) * rows.length);
+  const sampled = [...new Set(Array.from({ length: size }, (_, index) => rowAt(index)))].sort((a, b) => a - b);
   return columns.map((name, index) => {
     const sample = sampled.map((row) => rows[row]?.cells[index] ?? "");
     return { name, index, phrase: words(deburr(name)).join(" ").toLowerCase(), sample, values: sample.filter(Boolean) };
@@ -30,34 +31,34 @@ export function columnsOf({ columns, rows }: Table): Column[] {
 export const shareOf = <T>(items: readonly T[], test: (item: T) => boolean): number =>
   items.length === 0 ? 0 : items.filter(test).length / items.length;
 
-const mostly = ({ values }: Column, pattern: RegExp) => shareOf(values, (value) => pattern.test(value)) >= 0.9;
+const mostlyMatches = ({ values }: Column, pattern: RegExp) => shareOf(values, (value) => pattern.test(value)) >= 0.9;
 
 export const meanLength = ({ values }: Column): number => meanBy(values, (value) => value.length) || 0;
 
-/** Scripts that put no space between words. */
+/** Matches text in a script that has no spaces between words. */
 export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{2}/u;
 
-const DAY = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[ -]\p{L}{3,9}\.?[ -]\d\d(\d\d)?|\p{L}{3,9}\.? \d\d?,? \d{4}`;
+const DATE = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[ -]\p{L}{3,9}\.?[ -]\d\d(\d\d)?|\p{L}{3,9}\.? \d\d?,? \d{4}`;
 const TIME = String.raw`\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[+-]\d\d:?(\d\d)?))?`;
-const MOMENT = new RegExp(String.raw`^((\p{L}{3,9},? )?(${DAY})(,?[t ]${TIME})?|${TIME})$`, "iu");
+const DATE_OR_TIME = new RegExp(String.raw`^((\p{L}{3,9},? )?(${DATE})(,?[t ]${TIME})?|${TIME})$`, "iu");
 
 export const isTimestamp = (column: Column): boolean =>
-  mostly(column, MOMENT) ||
+  mostlyMatches(column, DATE_OR_TIME) ||
   (/\b(time ?stamp|date|time|at|ts|created|updated)$/.test(column.phrase) &&
-    mostly(column, /^\d{10,13}(\.\d+)?$|^\d{5}(\.\d+)?$/));
+    mostlyMatches(column, /^\d{10,13}(\.\d+)?$|^\d{5}(\.\d+)?$/));
 
 export const isProse = (column: Column): boolean =>
   shareOf(column.values, (value) => /\S\s+\S+\s+\S/.test(value) || (value.length > 5 && UNSPACED.test(value))) >= 0.5 &&
   !isTimestamp(column);
 
 export const isContact = (column: Column): boolean =>
-  mostly(column, /^[^\s@]+@[^\s@]+\.[^\s@]+$/) ||
-  (/\b(phone|mobile|tel)\b/.test(column.phrase) && mostly(column, /^[+\d\s().-]{7,}$/));
+  mostlyMatches(column, /^[^\s@]+@[^\s@]+\.[^\s@]+$/) ||
+  (/\b(phone|mobile|tel)\b/.test(column.phrase) && mostlyMatches(column, /^[+\d\s().-]{7,}$/));
 
-/** Whole numbers in order, either way, however they are spelled and despite a stray cell. */
-function countsAlong(values: readonly string[]): boolean {
+/** Whether the values are ascending or descending integers. Up to 10% of the cells may hold something else. */
+function isIntegerSequence(values: readonly string[]): boolean {
   const numbers = values.map((value) => Number(value.normalize("NFKC"))).filter(Number.isInteger);
-  const directions = new Set(numbers.slice(1).map((number, at) => Math.sign(number - (numbers[at] ?? 0))));
+  const directions = new Set(numbers.slice(1).map((number, index) => Math.sign(number - (numbers[index] ?? 0))));
   return numbers.length >= 0.9 * values.length && directions.size === 1;
 }
 
@@ -65,24 +66,25 @@ export function isId(column: Column): boolean {
   const { phrase, values } = column;
   if (/(^| )(id|uuid|guid|uid|idx)$|^(index|row|key|unnamed 0)$/.test(phrase)) return !isProse(column);
   if (values.length < 5 || new Set(values).size < values.length) return false;
-  const numbered = /(^| )(no|nr|num|number|ref|reference)$|^$/.test(phrase) && mostly(column, /^\S*\d\S*$/);
-  return countsAlong(values) || numbered || mostly(column, /^([\da-f-]{24,}|[a-z]{1,12}[-_#]\d+|#\d+)$/i);
+  const numbered = /(^| )(no|nr|num|number|ref|reference)$|^$/.test(phrase) && mostlyMatches(column, /^\S*\d\S*$/);
+  return isIntegerSequence(values) || numbered || mostlyMatches(column, /^([\da-f-]{24,}|[a-z]{1,12}[-_#]\d+|#\d+)$/i);
 }
 
 export interface Label {
-  /** Its most common spelling. */
+  /** The label's most common spelling. */
   text: string;
   rows: number;
 }
 
 const MAX_LABELS = 300;
-const MAX_LABEL = 80;
+const MAX_LABEL_CHARACTERS = 80;
 
-/** The values as labels, in alphabetical order, if they are short and mostly repeat. */
+/** Returns the distinct labels in alphabetical order, or undefined unless the values are short and mostly repeat. */
 export function labelsOf(values: readonly string[]): Label[] | undefined {
   const spellings = new Map<string, number>();
   for (const value of values) {
-    if (value.length > MAX_LABEL || value.includes("\n") || spellings.size > 5 * MAX_LABELS) return undefined;
+    if (value.length > MAX_LABEL_CHARACTERS || value.includes("\n") || spellings.size > 5 * MAX_LABELS)
+      return undefined;
     spellings.set(value, (spellings.get(value) ?? 0) + 1);
   }
   const groups = new Map<string, Label[]>();
@@ -94,7 +96,7 @@ export function labelsOf(values: readonly string[]): Label[] | undefined {
     text: maxBy(group, ({ rows }) => rows)?.text ?? "",
     rows: sumBy(group, ({ rows }) => rows),
   }));
-  const loners = labels.filter(({ rows }) => rows === 1).length;
-  if (labels.length === 0 || labels.length > MAX_LABELS || loners > 0.6 * values.length) return undefined;
+  const singletons = labels.filter(({ rows }) => rows === 1).length;
+  if (labels.length === 0 || labels.length > MAX_LABELS || singletons > 0.6 * values.length) return undefined;
   return labels.sort((a, b) => a.text.localeCompare(b.text, "en", { numeric: true }));
 }

@@ -6,30 +6,36 @@ import { printable, refuse } from "../../src/task/problems.ts";
 
 export type NewFile = { name: string; text: string } | { name: string; copyOf: string };
 
-const OTHER_FOLDER = "Name another folder with --out.";
+const OTHER_FOLDER_FIX = "Name another folder with --out.";
 
-/** The user's own data or prompt may already be where it belongs. */
-async function isInPlace(folder: string, file: NewFile): Promise<boolean> {
+/** Whether the file to copy, which is the user's data or prompt, is already at its destination. */
+async function isAtDestination(folder: string, file: NewFile): Promise<boolean> {
   if (!("copyOf" in file)) return false;
-  const there = await realpath(folder).catch(() => undefined);
-  return there !== undefined && join(there, file.name) === (await realpath(file.copyOf));
+  const realFolder = await realpath(folder).catch(() => undefined);
+  return realFolder !== undefined && join(realFolder, file.name) === (await realpath(file.copyOf));
 }
 
-/** Adds the files and runs `check`. If anything fails, the folder is left as it was found. */
-export async function writeFolder<T>(folder: string, wanted: readonly NewFile[], check: () => Promise<T>): Promise<T> {
-  const inPlace = await Promise.all(wanted.map((file) => isInPlace(folder, file)));
-  const files = wanted.filter((_, at) => !inPlace[at]);
-  // Letter case does not tell files apart on every disk, and a folder holds one task file.
+/** Writes the files and runs `check`. If anything fails, it removes the files and folders that it created. */
+export async function writeFolder<T>(
+  folder: string,
+  requested: readonly NewFile[],
+  check: () => Promise<T>,
+): Promise<T> {
+  const atDestination = await Promise.all(requested.map((file) => isAtDestination(folder, file)));
+  const files = requested.filter((_, index) => !atDestination[index]);
+  // Compare in lower case, since some file systems ignore case. An espo.yml would be a second task file.
   const names = new Set([...files.map(({ name }) => name.toLowerCase()), "espo.yml"]);
-  const taken = (await readdir(folder).catch(() => [])).filter((name) => names.has(name.toLowerCase()));
-  if (taken.length > 0) {
+  const conflicts = (await readdir(folder).catch(() => [])).filter((name) => names.has(name.toLowerCase()));
+  if (conflicts.length > 0) {
     const cause = "This file exists, and init replaces none.";
-    throw new InputError(taken.map((name) => ({ file: printable(join(folder, name)), cause, fix: OTHER_FOLDER })));
+    throw new InputError(
+      conflicts.map((name) => ({ file: printable(join(folder, name)), cause, fix: OTHER_FOLDER_FIX })),
+    );
   }
 
-  const unwritable = ({ code }: NodeJS.ErrnoException) =>
-    refuse({ file: printable(folder) }, `The task cannot be written here (${code}).`, OTHER_FOLDER);
-  const firstMade = await mkdir(resolve(folder), { recursive: true }).catch(unwritable);
+  const throwUnwritable = ({ code }: NodeJS.ErrnoException) =>
+    refuse({ file: printable(folder) }, `The task cannot be written here (${code}).`, OTHER_FOLDER_FIX);
+  const firstCreated = await mkdir(resolve(folder), { recursive: true }).catch(throwUnwritable);
   const written: string[] = [];
   try {
     for (const file of files) {
@@ -38,14 +44,18 @@ export async function writeFolder<T>(folder: string, wanted: readonly NewFile[],
         "text" in file
           ? writeFile(path, file.text, { flag: "wx" })
           : copyFile(file.copyOf, path, constants.COPYFILE_EXCL);
-      await writing.catch(unwritable);
+      await writing.catch(throwUnwritable);
       written.push(path);
     }
     return await check();
   } catch (error) {
     await Promise.all(written.map((path) => rm(path)));
-    for (let made = resolve(folder); firstMade && made.length >= firstMade.length; made = dirname(made)) {
-      await rmdir(made).catch(() => undefined);
+    for (
+      let created = resolve(folder);
+      firstCreated && created.length >= firstCreated.length;
+      created = dirname(created)
+    ) {
+      await rmdir(created).catch(() => undefined);
     }
     throw error;
   }

@@ -47,48 +47,51 @@ function modelsOf({ student = "anthropic/claude-haiku-5-5", reflection = "anthro
   for (const role of ["student", "reflection"] as const) {
     const resolved = resolveModel(models[role], role);
     if ("spec" in resolved) continue;
-    const later = resolved.fix.includes("price")
+    const priceHint = resolved.fix.includes("price")
       ? " A flag cannot hold a price: leave it out, and edit the task afterwards."
       : "";
-    refuse({ file: `--${role}` }, resolved.cause, resolved.fix + later);
+    refuse({ file: `--${role}` }, resolved.cause, resolved.fix + priceHint);
   }
   return models;
 }
 
-async function readData(data: string, { answer }: InitOptions) {
-  const table = await readTable(data, { expected: answer === undefined ? ANSWER_NAMES : [answer] });
+async function readData(dataPath: string, { answer }: InitOptions) {
+  const table = await readTable(dataPath, { expected: answer === undefined ? ANSWER_NAMES : [answer] });
   if (table.problems.length > 0) throw new InputError(table.problems);
   if (table.rows.length === 0)
     refuse({ file: table.file, line: table.headerLine }, "The file has no rows.", "Add some.");
   return table;
 }
 
-/** Writes a task folder for a data file, and loads it. Bad input leaves nothing behind. */
-export async function initTask(data: string, options: InitOptions = {}): Promise<NewTask> {
+/** Writes a task folder for a data file, and validates it by loading it. Invalid input leaves no files behind. */
+export async function initTask(dataPath: string, options: InitOptions = {}): Promise<NewTask> {
   const models = modelsOf(options);
-  const own = options.prompt;
-  const ownText =
-    own === undefined ? own : await readText({ path: resolve(own), file: printable(own) }, LIMITS.textBytes);
-  const table = await readData(data, options);
-  const plan = planTask(table, { ...options, prompt: ownText });
-  const templates = templatesFor(plan, table.columns, ownText);
+  const promptPath = options.prompt;
+  const promptText =
+    promptPath === undefined
+      ? promptPath
+      : await readText({ path: resolve(promptPath), file: printable(promptPath) }, LIMITS.textBytes);
+  const table = await readData(dataPath, options);
+  const plan = planTask(table, { ...options, prompt: promptText });
+  const templates = templatesFor(plan, table.columns, promptText);
 
-  const stem = safeName(basename(data, extname(data)));
+  const stem = safeName(basename(dataPath, extname(dataPath)));
   const folder = options.out ?? stem;
-  // The name is kept, as messages cite it, unless a task file could take it for a path or a pattern.
+  // Keep the data file's name, which messages quote, unless the task file would read it as a path or a pattern.
   const keepsName =
-    /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._()-]*$/u.test(basename(data)) && basename(data).toLowerCase() !== SCHEMA_FILE;
-  const dataName = keepsName ? basename(data) : stem + extname(data);
+    /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._()-]*$/u.test(basename(dataPath)) &&
+    basename(dataPath).toLowerCase() !== SCHEMA_FILE;
+  const dataName = keepsName ? basename(dataPath) : stem + extname(dataPath);
   const files: NewFile[] = [
-    { name: dataName, copyOf: data },
-    { name: PROMPT_FILE, ...(own === undefined ? { text: templates.prompt } : { copyOf: own }) },
+    { name: dataName, copyOf: dataPath },
+    { name: PROMPT_FILE, ...(promptPath === undefined ? { text: templates.prompt } : { copyOf: promptPath }) },
     { name: SCHEMA_FILE, text: taskFileSchemaText() },
     { name: TASK_FILE, text: taskYaml(plan, templates, { prompt: PROMPT_FILE, data: dataName, ...models }) },
   ];
   const { rows, notes } = await writeFolder(folder, files, () => loadTask(folder, { confined: true })).catch(
     (error: unknown) => {
       if (!(error instanceof InputError)) throw error;
-      throw new InputError(error.problems.map((problem) => atItsSource(problem, dataName, table.file, own)));
+      throw new InputError(error.problems.map((problem) => relocateProblem(problem, dataName, table.file, promptPath)));
     },
   );
 
@@ -107,10 +110,15 @@ export async function initTask(data: string, options: InitOptions = {}): Promise
   };
 }
 
-/** The files that a problem names have been taken back, so it is moved to the user's own. */
-function atItsSource({ file, line, cause, fix }: Problem, copy: string, data: string, prompt = PROMPT_FILE): Problem {
-  if (file === TASK_FILE) return { file: data, cause, fix };
-  if (file !== PROMPT_FILE) return { file: file === copy ? data : file, line, cause, fix };
+/** Points a problem at the user's original file, because the generated files that it names have been deleted. */
+function relocateProblem(
+  { file, line, cause, fix }: Problem,
+  dataCopyName: string,
+  dataPath: string,
+  prompt = PROMPT_FILE,
+): Problem {
+  if (file === TASK_FILE) return { file: dataPath, cause, fix };
+  if (file !== PROMPT_FILE) return { file: file === dataCopyName ? dataPath : file, line, cause, fix };
   const withoutVars = fix.replace('give the variable a value under "vars"', "write the value in its place");
   return { file: printable(prompt), line, cause, fix: withoutVars };
 }

@@ -1,3 +1,4 @@
+/** Chooses the columns that the student reads. */
 import { maxBy } from "es-toolkit";
 import { parseHistory } from "../../src/task-file/history.ts";
 import { foldName } from "../../src/task-file/text.ts";
@@ -12,14 +13,16 @@ export interface LeftOut {
 export const isHistory = ({ values }: Column): boolean =>
   values.some((value) => value !== "[]") && values.every((value) => Array.isArray(parseHistory(value, false)));
 
-/** Why a column can never be read. */
-function whyUseless(column: Column, all: readonly Column[]): string | undefined {
+/** Returns the reason why a column can never be an input, or undefined if it can be one. */
+function whyUseless(column: Column, columns: readonly Column[]): string | undefined {
   if (column.values.length === 0) return "it is empty";
   if (foldName(column.name) === "feedback") return "it goes to the diagnosis instead";
-  if (all.some((other) => other !== column && other.name === column.name)) return "another column has the same name";
+  if (columns.some((other) => other !== column && other.name === column.name))
+    return "another column has the same name";
   return new Set(column.sample).size === 1 ? "it is the same in every row" : undefined;
 }
 
+/** Returns the reason to leave a column out by default, or undefined if there is none. */
 function whyUnwanted(column: Column, answer: Column): string | undefined {
   if (isId(column)) return "it is an id";
   if (isTimestamp(column)) return "it is a date or time";
@@ -28,7 +31,7 @@ function whyUnwanted(column: Column, answer: Column): string | undefined {
   return leak && `it could leak the answer: ${leak}`;
 }
 
-/** `hasText` says that the prompt or a history already gives the student something to read. */
+/** `hasText` is true if the prompt or a history column already gives the student something to read. */
 export function proposeInputs(columns: readonly Column[], answer: Column, hasText: boolean) {
   const reasons = new Map(
     columns.map((column) => [column, whyUseless(column, columns) ?? whyUnwanted(column, answer)]),
@@ -36,13 +39,13 @@ export function proposeInputs(columns: readonly Column[], answer: Column, hasTex
   const kept = () => columns.filter((column) => !reasons.get(column));
   const usable = columns.filter((column) => !whyUseless(column, columns));
   if (!hasText && !kept().some(isProse)) {
-    // The only text is what gets labelled, even if it is named "Comment" or often names its label.
-    const texts = usable.filter((column) => isProse(column) && column.values.length >= column.sample.length / 2);
-    // Failing that, the task may be about dates, addresses or codes.
-    const rest =
+    // The student needs some text, so keep the longest, even if it is named "Comment" or often contains its label.
+    const proseColumns = usable.filter((column) => isProse(column) && column.values.length >= column.sample.length / 2);
+    // If no column is left at all, the task may be about dates, addresses or codes.
+    const fallbacks =
       kept().length === 0 ? usable.filter((column) => column.phrase !== "id" && !leakByValues(column, answer)) : [];
-    const main = maxBy(texts, meanLength) ?? maxBy(rest, meanLength);
-    if (main) reasons.delete(main);
+    const mainInput = maxBy(proseColumns, meanLength) ?? maxBy(fallbacks, meanLength);
+    if (mainInput) reasons.delete(mainInput);
   }
   const leftOut = [...reasons].flatMap(([{ name }, why]): LeftOut[] => (why ? [{ column: name, why }] : []));
   return { inputs: kept(), leftOut };

@@ -1,3 +1,4 @@
+/** Chooses a metric from the form of the right answers. */
 import { attempt, isPlainObject, maxBy } from "es-toolkit";
 import { acceptedAnswers } from "../../src/metrics/accepted.ts";
 import { numbersIn } from "../../src/metrics/numbers.ts";
@@ -14,49 +15,50 @@ export interface MetricChoice {
   fields?: { name: string; labels?: string[] }[];
 }
 
-const SKEWED = 0.8;
-/** More numbers than this are amounts that happen to repeat, and no scale. */
-const MAX_SCALE = 11;
+/** If one label has at least this fraction of the answers, macro-F1 is chosen instead of accuracy. */
+const SKEWED_FRACTION = 0.8;
+/** With more distinct numbers than this, the answers are amounts, and not a rating scale such as 0 to 10. */
+const MAX_SCALE_POINTS = 11;
 const MAX_FIELDS = 50;
-/** Names and dates repeat now and then too, and a prompt that listed them would give answers away. */
-const MIN_ROWS_A_LABEL = 5;
+/** Rarer values of a JSON field may be names or dates. Listing those in the prompt would reveal answers. */
+const MIN_ROWS_PER_LABEL = 5;
 
-/** An amount, and not a code such as 007 or B12. */
+/** Whether the text is an amount, and not a code such as 007 or B12. */
 const isNumber = (text: string) =>
   /^[-+−(]?\p{Sc}?\s?[-−]?(?!0\d)[\p{Nd}.,][\p{Nd}.,\s'/]*(e[-+]?\d+)?[%\p{Sc}]?\)?$/iu.test(text) &&
   numbersIn(text).length === 1;
 
-function objectIn(text: string): Record<string, unknown> | undefined {
+function parseObject(text: string): Record<string, unknown> | undefined {
   const [, value] = text.startsWith("{") ? attempt((): unknown => JSON.parse(text)) : [];
   return isPlainObject(value) ? value : undefined;
 }
 
 function fieldLabels(values: unknown[]): string[] | undefined {
-  const given = values.filter((value) => value !== undefined);
-  if (!given.every((value) => value === null || typeof value === "string" || typeof value === "boolean")) return;
-  const labels = labelsOf(given.map((value) => JSON.stringify(value)));
-  return labels && labels.length * MIN_ROWS_A_LABEL <= given.length ? labels.map(({ text }) => text) : undefined;
+  const present = values.filter((value) => value !== undefined);
+  if (!present.every((value) => value === null || typeof value === "string" || typeof value === "boolean")) return;
+  const labels = labelsOf(present.map((value) => JSON.stringify(value)));
+  return labels && labels.length * MIN_ROWS_PER_LABEL <= present.length ? labels.map(({ text }) => text) : undefined;
 }
 
-/** `cells` are all of the file's answers, less the empty ones. */
+/** `cells` holds all the non-empty answers in the file. */
 export function proposeMetric(cells: readonly string[]): MetricChoice {
   const answers = cells.flatMap((cell) => acceptedAnswers({ name: "exact" }, cell));
   const distinct = [...new Set(answers)];
-  if (distinct.every(objectIn)) {
-    const objects = answers.map((answer) => objectIn(answer) ?? {});
+  if (distinct.every(parseObject)) {
+    const objects = answers.map((answer) => parseObject(answer) ?? {});
     const names = [...new Set(objects.flatMap(Object.keys))].slice(0, MAX_FIELDS);
     const fields = names.map((name) => ({ name, labels: fieldLabels(objects.map((object) => object[name])) }));
     return { name: "json", why: "every answer is a JSON object", fields };
   }
   const numeric = distinct.every(isNumber);
-  const found = labelsOf(answers);
-  const commonest = found && maxBy(found, ({ rows }) => rows);
-  if (found && commonest && !(shareOf(distinct, isNumber) > 0.5 && found.length > MAX_SCALE)) {
-    const labels = found.map(({ text }) => text);
-    const share = commonest.rows / answers.length;
+  const labelCounts = labelsOf(answers);
+  const mostCommon = labelCounts && maxBy(labelCounts, ({ rows }) => rows);
+  if (labelCounts && mostCommon && !(shareOf(distinct, isNumber) > 0.5 && labelCounts.length > MAX_SCALE_POINTS)) {
+    const labels = labelCounts.map(({ text }) => text);
+    const fraction = mostCommon.rows / answers.length;
     // Macro-F1 needs one label for each row.
-    if (share >= SKEWED && answers.length === cells.length) {
-      const why = `${Math.round(100 * share)}% of the answers are ${quote(commonest.text)}, and accuracy would reward always saying that`;
+    if (fraction >= SKEWED_FRACTION && answers.length === cells.length) {
+      const why = `${Math.round(100 * fraction)}% of the answers are ${quote(mostCommon.text)}, and accuracy would reward always saying that`;
       return { name: "macro-f1", why, labels };
     }
     if (numeric && labels.some((label) => /\D/.test(label)))

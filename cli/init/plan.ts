@@ -1,4 +1,4 @@
-/** What `espo init` chooses for a table. No model is asked. */
+/** Chooses the answer column, the inputs and the metric for `espo init`. It calls no model. */
 import { uniq } from "es-toolkit";
 import { didYouMean, listOf, quote, refuse } from "../../src/task/problems.ts";
 import { variablesOf } from "../../src/task/template.ts";
@@ -10,6 +10,7 @@ import { isHistory, type LeftOut, proposeInputs } from "./inputs.ts";
 import { leakByValues } from "./leaks.ts";
 import { type MetricChoice, proposeMetric } from "./metric.ts";
 
+/** The choices that the user made with flags. */
 export interface Wishes {
   answer?: string;
   input?: readonly string[];
@@ -38,35 +39,35 @@ function columnNamed(table: Table, columns: readonly Column[], name: string, fla
   return refuse({ file: flag }, `${table.file} has no column ${quote(name)}.`, fix);
 }
 
-export function planTask(table: Table, wishes: Wishes): InitPlan {
+export function planTask(table: Table, choices: Wishes): InitPlan {
   const columns = columnsOf(table);
-  const named = (flag: string) => (name: string) => columnNamed(table, columns, name, flag);
-  const asked = wishes.input && uniq(wishes.input.map(named("--input")));
-  const read = variablesOf(wishes.prompt ?? "").map((name) => findColumn(table, name));
-  const inPrompt = columns.filter(({ index }) => read.includes(index));
+  const findForFlag = (flag: string) => (name: string) => columnNamed(table, columns, name, flag);
+  const requestedInputs = choices.input && uniq(choices.input.map(findForFlag("--input")));
+  const promptColumnIndexes = variablesOf(choices.prompt ?? "").map((name) => findColumn(table, name));
+  const inPrompt = columns.filter(({ index }) => promptColumnIndexes.includes(index));
 
-  const candidates = columns.filter((column) => !asked?.includes(column) && !isHistory(column));
+  const answerColumns = columns.filter((column) => !requestedInputs?.includes(column) && !isHistory(column));
   const answer =
-    wishes.answer === undefined
-      ? proposeAnswer(table, candidates)
-      : { column: named("--answer")(wishes.answer), why: "you named it" };
-  if (asked?.includes(answer.column)) {
+    choices.answer === undefined
+      ? proposeAnswer(table, answerColumns)
+      : { column: findForFlag("--answer")(choices.answer), why: "you named it" };
+  if (requestedInputs?.includes(answer.column)) {
     refuse({ file: "--input" }, `${quote(answer.column.name)} holds the right answers.`, "Leave it out.");
   }
   const answers = table.rows.map(({ cells }) => cells[answer.column.index] ?? "").filter(Boolean);
   if (answers.length === 0) refuse({ file: "--answer" }, `${quote(answer.column.name)} is empty.`, "Label the rows.");
 
   const others = columns.filter((column) => column !== answer.column && !inPrompt.includes(column));
-  const history = (asked ?? others).find(isHistory);
+  const history = (requestedInputs ?? others).find(isHistory);
   const rest = others.filter((column) => column !== history);
-  const { inputs, leftOut } = asked
-    ? only(
-        asked.filter((column) => rest.includes(column)),
+  const { inputs, leftOut } = requestedInputs
+    ? keepOnly(
+        requestedInputs.filter((column) => rest.includes(column)),
         rest,
         "--input does not name it",
       )
     : inPrompt.some(isProse)
-      ? only([], rest, "your prompt does not use it")
+      ? keepOnly([], rest, "your prompt does not use it")
       : proposeInputs(rest, answer.column, history !== undefined);
   if (inputs.length + inPrompt.length === 0 && !history) {
     const cause = `No column is left for the student to read beside the answers in ${quote(answer.column.name)}.`;
@@ -84,7 +85,7 @@ export function planTask(table: Table, wishes: Wishes): InitPlan {
   return { answer, inputs, inPrompt, history, leftOut, metric: proposeMetric(answers), warnings };
 }
 
-function only(inputs: Column[], all: readonly Column[], why: string) {
+function keepOnly(inputs: Column[], all: readonly Column[], why: string) {
   return {
     inputs,
     leftOut: all.filter((column) => !inputs.includes(column)).map(({ name }) => ({ column: name, why })),

@@ -13,7 +13,7 @@ export interface Named {
   reflection: string;
 }
 
-/** Comments quote headers, which must not get a line of their own. */
+/** Each comment is forced onto one line, because it may quote a column header that contains a line break. */
 function section(comments: string[], entries: Record<string, unknown>): string {
   return comments.map((comment) => `# ${oneLine(comment)}\n`).join("") + stringify(entries, { lineWidth: 0 });
 }
@@ -21,9 +21,9 @@ function section(comments: string[], entries: Record<string, unknown>): string {
 export function taskYaml(
   { answer, history, inPrompt, leftOut, metric }: InitPlan,
   { input, vars }: Templates,
-  named: Named,
+  values: Named,
 ): string {
-  const { prompt, data, student, reflection } = named;
+  const { prompt, data, student, reflection } = values;
   const omissions = leftOut.map(({ column, why }) => `${quote(column)} is left out, as ${why}.`);
   const message =
     input !== undefined

@@ -1,4 +1,4 @@
-/** The starting prompt and the user message, in which any header or label stays text. */
+/** Writes the starting prompt and the user message template. Headers and labels that contain `{{` are escaped. */
 import { variablesOf } from "../../src/task/template.ts";
 import { foldName } from "../../src/task-file/text.ts";
 import type { Column } from "./column.ts";
@@ -13,17 +13,17 @@ export interface Templates {
 
 export function templatesFor(plan: InitPlan, headers: readonly string[], ownPrompt?: string): Templates {
   const vars: Templates["vars"] = {};
-  const define = (wanted: string, value: Templates["vars"][string]): string => {
-    // A variable would hide a column of the same name.
-    if (headers.some((header) => foldName(header) === foldName(wanted))) return define(`my ${wanted}`, value);
-    vars[wanted] = value;
-    return `{{${wanted}}}`;
+  const defineVariable = (name: string, value: Templates["vars"][string]): string => {
+    // Choose another name, because a variable would hide a column of the same name.
+    if (headers.some((header) => foldName(header) === foldName(name))) return defineVariable(`my ${name}`, value);
+    vars[name] = value;
+    return `{{${name}}}`;
   };
   const literal = (text: string) =>
-    variablesOf(text).length > 0 ? text.replaceAll("{{", define("braces", "{{")) : text;
+    variablesOf(text).length > 0 ? text.replaceAll("{{", defineVariable("braces", "{{")) : text;
   const caption = (name: string) => literal(name.replace(/\s+/g, " ").replace(/ ?:$/, ""));
   const variable = ({ name, index }: Column) =>
-    variablesOf(`{{${name}}}`)[0] === name ? `{{${name}}}` : define(`column ${index + 1}`, { column: name });
+    variablesOf(`{{${name}}}`)[0] === name ? `{{${name}}}` : defineVariable(`column ${index + 1}`, { column: name });
 
   const line = (column: Column) => {
     if (plan.inputs.length === 1) return variable(column);
@@ -37,8 +37,8 @@ type Escape = (text: string) => string;
 
 function startingPrompt({ answer, inputs, metric }: InitPlan, caption: Escape, literal: Escape): string {
   const names = new Intl.ListFormat("en").format(inputs.map(({ name }) => `"${caption(name)}"`));
-  const given = inputs.length === 0 ? "Read the conversation" : `The user's message holds ${names}. Read it`;
-  const task = `${given}, and work out the right "${caption(answer.column.name)}".`;
+  const opening = inputs.length === 0 ? "Read the conversation" : `The user's message holds ${names}. Read it`;
+  const task = `${opening}, and work out the right "${caption(answer.column.name)}".`;
   const list = (items: string[]) => items.map((item) => `- ${literal(item)}`).join("\n");
 
   if (metric.labels)
