@@ -1,4 +1,4 @@
-/** A drift check's finding, from the stored scores. */
+/** Computes a drift check's finding from its stored scores. */
 import { zip } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import { openRun } from "../lifecycle/open-run.ts";
@@ -16,80 +16,81 @@ import { findReference, MIN_ROWS, type Reference, referenceKey } from "./referen
 import type { Finding } from "./result.ts";
 
 const ALPHA = 0.001;
-/** A recovery sends nothing. It only lets a later fall of the same size be reported. */
+/** Less strict than ALPHA, because a recovery sends no notice. It only allows the next regression to be reported. */
 const RECOVERY_ALPHA = 0.01;
 
 type Scores = (RowScore | undefined)[];
 
-interface Decided extends Finding {
+interface StoredFinding extends Finding {
   at: number;
-  /** The reference as this check leaves it. */
+  /** The reference, with this check's updates. */
   reference: Reference;
 }
 
 const findingKey = (runId: string) => runKey(runId, "drift");
 
 export async function findFinding(records: Records, runId: string): Promise<Finding | undefined> {
-  return (await records.get<Decided>(findingKey(runId)))?.value;
+  return (await records.get<StoredFinding>(findingKey(runId)))?.value;
 }
 
-/** What an earlier check, or the run that tested the version, scored on this check's rows. */
-async function scoresBy(check: Run, runId: string): Promise<Scores> {
+/** Reads the version's scores on this check's rows from `runId`: a drift check, or the run that tested the version. */
+async function readVersionScores(check: Run, runId: string): Promise<Scores> {
   const run = await openRun({ ...check.ref, runId }, check.ports);
-  const sides = run.snapshot.check ? [] : Object.values(await readTestedPrompts(run));
-  const id = sides.find(({ prompt }) => prompt === check.task.prompt)?.id ?? BASELINE;
+  const testedPrompts = run.snapshot.check ? [] : Object.values(await readTestedPrompts(run));
+  const id = testedPrompts.find(({ prompt }) => prompt === check.task.prompt)?.id ?? BASELINE;
   return readScores(run, "test", id, check.snapshot.rows.test);
 }
 
-function paired(before: Scores, now: Scores, seed: number): Comparison | undefined {
-  const pairs = zip(before, now).filter((pair): pair is [RowScore, RowScore] => !pair.includes(undefined));
+function compareScores(before: Scores, after: Scores, seed: number): Comparison | undefined {
+  const pairs = zip(before, after).filter((pair): pair is [RowScore, RowScore] => !pair.includes(undefined));
   if (pairs.length < MIN_ROWS) return undefined;
-  const side = (place: 0 | 1) => pairs.map((pair) => pair[place]);
+  const side = (index: 0 | 1) => pairs.map((pair) => pair[index]);
   return pairedTest(side(0), side(1), { seed, alpha: ALPHA });
 }
 
-async function decide(check: Run, version: number, reference: Reference): Promise<Omit<Decided, "at">> {
+async function computeFinding(check: Run, version: number, reference: Reference): Promise<Omit<StoredFinding, "at">> {
   const { runId } = check.ref;
   const { scoredBy, fallenAt } = reference;
-  const scores = await scoresBy(check, runId);
+  const scores = await readVersionScores(check, runId);
   const scored = scores.filter((score) => score !== undefined);
-  const blank = { version, rows: scored.length, referenceRunId: scoredBy ?? null, referenceScore: null, p: null };
+  const defaults = { version, rows: scored.length, referenceRunId: scoredBy ?? null, referenceScore: null, p: null };
   if (!scoredBy && scored.length >= MIN_ROWS) {
-    const drift = { ...blank, referenceRunId: runId, score: scoreOfRows(scored) };
+    const drift = { ...defaults, referenceRunId: runId, score: scoreOfRows(scored) };
     return { verdict: "reference-set", drift, reference: { ...reference, scoredBy: runId } };
   }
-  const against = async (other?: string) =>
-    other ? paired(await scoresBy(check, other), scores, check.task.seed) : undefined;
-  const [total, sinceFall] = await Promise.all([against(scoredBy), against(fallenAt)]);
-  if (!total) return { verdict: "untested", drift: { ...blank, score: null }, reference };
+  const compareWith = async (otherRunId?: string) =>
+    otherRunId ? compareScores(await readVersionScores(check, otherRunId), scores, check.task.seed) : undefined;
+  const [sinceReference, sinceRegression] = await Promise.all([compareWith(scoredBy), compareWith(fallenAt)]);
+  if (!sinceReference) return { verdict: "untested", drift: { ...defaults, score: null }, reference };
 
-  const { rows, baselineScore: referenceScore, winnerScore: score, pWorse: p } = total;
-  const drift = { ...blank, rows, referenceScore, score, p };
+  const { rows, baselineScore: referenceScore, winnerScore: score, pWorse: p } = sinceReference;
+  const drift = { ...defaults, rows, referenceScore, score, p };
   if (p > ALPHA) {
-    const recovered = sinceFall && sinceFall.pBetter <= RECOVERY_ALPHA;
+    const recovered = sinceRegression && sinceRegression.pBetter <= RECOVERY_ALPHA;
     return { verdict: "steady", drift, reference: recovered ? { ...reference, fallenAt: undefined } : reference };
   }
-  if (sinceFall && sinceFall.pWorse > ALPHA) return { verdict: "still-fallen", drift, reference };
+  if (sinceRegression && sinceRegression.pWorse > ALPHA) return { verdict: "still-fallen", drift, reference };
   return { verdict: "fallen", drift, reference: { ...reference, fallenAt: runId } };
 }
 
-/** The finding is stored before it changes anything, so a step that runs again finds the same. */
+/** Stores the finding first and then applies its effects, so a handler that runs twice gets the same finding. */
 export async function settleCheck(check: Run): Promise<Finding> {
   const { records, now } = check.ports;
   const { name } = check.task;
   const { runId } = check.ref;
   const version = check.snapshot.check?.version;
-  const before = version === undefined ? undefined : await findReference(records, name, version);
-  if (version === undefined || !before) throw new RunError(`Run ${runId} is no drift check, or has no reference.`);
+  const previousReference = version === undefined ? undefined : await findReference(records, name, version);
+  if (version === undefined || !previousReference)
+    throw new RunError(`Run ${runId} is not a drift check, or has no reference.`);
 
-  const { verdict, drift, reference, at } = await putOnce<Decided>(records, findingKey(runId), {
-    ...(await decide(check, version, before)),
+  const { verdict, drift, reference, at } = await putOnce<StoredFinding>(records, findingKey(runId), {
+    ...(await computeFinding(check, version, previousReference)),
     at: now(),
   });
   await records.put(referenceKey(name, version), reference);
   if (verdict === "fallen") {
-    await updateRecord<Regression>(records, regressionKey(name), (fall) =>
-      fall && fall.at >= at ? undefined : { checkId: runId, at },
+    await updateRecord<Regression>(records, regressionKey(name), (regression) =>
+      regression && regression.at >= at ? undefined : { checkId: runId, at },
     );
   }
   return { verdict, drift };

@@ -1,4 +1,7 @@
-/** The rows and scores that a version's drift checks are compared with. They are chosen once, so a slow fall adds up. */
+/**
+ * The rows and scores that a version's drift checks are compared with. They are chosen only once, so that a gradual
+ * decline adds up and is detected.
+ */
 import { maxBy } from "es-toolkit";
 import { findSnapshot } from "../run/snapshot.ts";
 import { taskKey } from "../store/keys.ts";
@@ -7,19 +10,19 @@ import { putOnce } from "../store/update.ts";
 import type { Split } from "../task/task.ts";
 import { listEvidence, type PromptVersion } from "../versions/versions.ts";
 
-/** Even a fall on every one of nine rows has p = 1/512. */
+/** Fewer rows cannot show a regression: nine rows that all get worse give p = 1/512, above the 0.001 threshold. */
 export const MIN_ROWS = 10;
-/** Bounds the weekly bill. A run's rows are in a seeded order, so its first ones are a fair sample. */
+/** Limits the cost of the weekly check. A run's rows are in a seeded order, so the first rows are a fair sample. */
 const MAX_ROWS = 1000;
 
 export interface Reference {
-  /** The run whose frozen task and rows each check uses. */
+  /** The run whose snapshot supplies the task and rows of each check. */
   sourceId: string;
   split: Split;
   rows: number;
-  /** Who has the reference scores: that run, or the first check. Absent until there are any. */
+  /** The id of the run that has the reference scores: the source run, or the first check. Undefined until then. */
   scoredBy?: string;
-  /** The check that reported a fall from which the score has not recovered. */
+  /** The id of the check that reported a regression. Cleared when the score recovers. */
   fallenAt?: string;
 }
 
@@ -29,7 +32,7 @@ export async function findReference(records: Records, name: string, version: num
   return (await records.get<Reference>(referenceKey(name, version)))?.value;
 }
 
-async function choose(
+async function chooseReference(
   { records, files }: Stores,
   name: string,
   version: PromptVersion,
@@ -45,21 +48,21 @@ async function choose(
       scoredBy: tested.runId,
     };
   }
-  // A prompt is compared only with itself, so rows that it was chosen on serve as well as test rows.
+  // Any split will do, because a drift check compares a prompt only with its own earlier scores.
   const counts = (await findSnapshot(files, version.runId))?.rows;
   const split = counts && maxBy(["test", "validation", "train"] as const, (split) => counts[split]);
   if (!split || counts[split] < MIN_ROWS) return undefined;
   return { sourceId: version.runId, split, rows: Math.min(MAX_ROWS, counts[split]) };
 }
 
-/** Nothing for a version with too few rows. */
+/** Returns the version's reference, which is stored on first use. Undefined when the version has too few rows. */
 export async function referenceFor(
   stores: Stores,
   name: string,
   version: PromptVersion,
 ): Promise<Reference | undefined> {
-  const known = await findReference(stores.records, name, version.version);
-  if (known) return known;
-  const chosen = await choose(stores, name, version);
+  const existing = await findReference(stores.records, name, version.version);
+  if (existing) return existing;
+  const chosen = await chooseReference(stores, name, version);
   return chosen && putOnce(stores.records, referenceKey(name, version.version), chosen);
 }

@@ -8,18 +8,21 @@ export const DRIFT_CHECK = "drift-check";
 export interface Drift {
   /** The version that was scored. */
   version: number;
-  /** Rows with both scores. */
+  /** The number of rows that have both a reference score and a new score. */
   rows: number;
   /** The run or first check that has the reference scores. */
   referenceRunId: string | null;
   referenceScore: number | null;
   score: number | null;
-  /** One-sided: the chance that an unchanged model would do at least this badly. */
+  /** The one-sided p-value: the probability that an unchanged model would score at least this badly. */
   p: number | null;
 }
 
 export interface Finding {
-  /** `still-fallen` is a fall that has been reported. `untested`: the cap paid for too few rows. */
+  /**
+   * `fallen` is a new regression, and `still-fallen` is a regression that was already reported. `untested` means that
+   * the run reached its cap before enough rows were scored.
+   */
   verdict: "steady" | "fallen" | "still-fallen" | "reference-set" | "untested";
   drift: Drift;
 }
@@ -36,7 +39,7 @@ export interface CheckResult extends Finding {
 }
 
 export function driftSentence({ version, rows, referenceScore, score, p }: Drift): string {
-  if (score === null) return `The cap paid for too few rows to judge version ${version}. Raise maxCostUsd or maxCalls.`;
+  if (score === null) return `The cap paid for too few rows to check version ${version}. Raise maxCostUsd or maxCalls.`;
   const scores = `Version ${version} scores ${percent(score)} on ${count(rows, "row")}`;
   if (referenceScore === null || p === null) return `${scores}. Later checks are compared with this one.`;
   return `${scores}, against a reference of ${percent(referenceScore)} (${points(score - referenceScore)} points, p = ${p.toPrecision(2)}).`;

@@ -1,3 +1,4 @@
+/** Finds rows whose label may be wrong, because nearly all candidates give the same different answer. */
 import { countBy, maxBy } from "es-toolkit";
 import { plain } from "../metrics/text.ts";
 
@@ -13,28 +14,28 @@ export interface Agreement {
 }
 
 const MIN_VOTERS = 3;
-const NEARLY_ALL = 0.85;
-const MIN_FOR_A_HABIT = 3;
+const MIN_AGREEING_SHARE = 0.85;
+const MIN_FALLBACK_REPEATS = 3;
 
 /**
- * The failing answer that nearly every candidate gave to one row, if there is one. Where the task has `labels` (in
- * their plain form), it must be one: prompts that all say "unsure" cast no doubt on the row.
+ * Returns the failing answer that nearly every candidate gave to one row, if there is one. If the task has `labels`
+ * (normalized), the answer must be one of them, because agreeing on "unsure" does not suggest a wrong label.
  */
 export function agreementOn(votes: readonly Vote[], labels: ReadonlySet<string>): Agreement | undefined {
-  const needed = Math.max(MIN_VOTERS, NEARLY_ALL * votes.length);
+  const needed = Math.max(MIN_VOTERS, MIN_AGREEING_SHARE * votes.length);
   const failing = votes.filter((vote) => !vote.passed && vote.answer !== "");
   if (failing.length < needed) return undefined;
   const keyed = failing.map(({ answer }) => ({ answer, key: plain(answer) }));
-  const tallies = keyed.map((one) => ({ ...one, agreeing: keyed.filter(({ key }) => key === one.key).length }));
+  const tallies = keyed.map((vote) => ({ ...vote, agreeing: keyed.filter(({ key }) => key === vote.key).length }));
   const top = maxBy(tallies, ({ agreeing }) => agreeing);
   if (!top || top.agreeing < needed || (labels.size > 0 && !labels.has(top.key))) return undefined;
   return { answer: top.answer, agreeing: top.agreeing, voters: votes.length };
 }
 
-/** Among the answers agreed on, row by row, those that are the student's habit, such as "I don't know". */
-export function habitsAmong(answers: readonly string[], isSomeGold: (answer: string) => boolean): Set<string> {
+/** Returns the answers that recur on several rows but are never a gold answer, such as "I don't know". */
+export function habitsAmong(answers: readonly string[], isGoldOfAnyRow: (answer: string) => boolean): Set<string> {
   const keyOf = (answer: string) => `=${plain(answer)}`;
   const counts = countBy(answers, keyOf);
-  const recurring = new Set(answers.filter((answer) => (counts[keyOf(answer)] ?? 0) >= MIN_FOR_A_HABIT));
-  return new Set([...recurring].filter((answer) => !isSomeGold(answer)));
+  const recurring = new Set(answers.filter((answer) => (counts[keyOf(answer)] ?? 0) >= MIN_FALLBACK_REPEATS));
+  return new Set([...recurring].filter((answer) => !isGoldOfAnyRow(answer)));
 }

@@ -11,67 +11,69 @@ import type { MetricSpec } from "../metrics/settings.ts";
 import { type Breakdown, type GroupScore, some } from "./report.ts";
 import { goldText } from "./row-text.ts";
 
-type Marked = Pick<Grade, "score" | "answer"> & { labels?: Labels };
+type GradedAnswer = Pick<Grade, "score" | "answer"> & { labels?: Labels };
 
 export interface TestedRow {
   row: Row;
-  before: Marked;
-  after: Marked;
+  before: GradedAnswer;
+  after: GradedAnswer;
 }
 
 type Side = "before" | "after";
 type Part = GoldSpec & { weight: number };
 
 const MAX_GROUPS = 40;
-const MAX_LABEL = 80;
+const MAX_LABEL_CHARACTERS = 80;
 
-/** Answers are labels when they are short and repeat. */
+/** Returns the distinct answers if they are short and repeat, as labels do. Otherwise returns an empty list. */
 export function labelsAmong(answers: readonly string[]): string[] {
   const golds = answers.filter(Boolean);
   const labels = uniq(golds);
-  return labels.length <= golds.length / 2 && labels.every((label) => label.length <= MAX_LABEL) ? labels : [];
+  return labels.length <= golds.length / 2 && labels.every((label) => label.length <= MAX_LABEL_CHARACTERS)
+    ? labels
+    : [];
 }
 
 function meansByLabel(tested: readonly TestedRow[], metric: MetricSpec): GroupScore[] {
   const labelOf = ({ row, before, after }: TestedRow) => goldText(row.answer, metric, [before.answer, after.answer]);
   const members = new Map(labelsAmong(tested.map(labelOf)).map((label) => [label, [] as TestedRow[]]));
-  for (const one of tested) members.get(labelOf(one))?.push(one);
+  for (const testedRow of tested) members.get(labelOf(testedRow))?.push(testedRow);
   return [...members].map(([name, rows]) => {
-    const score = (side: Side) => meanBy(rows, (one) => one[side].score);
+    const score = (side: Side) => meanBy(rows, (testedRow) => testedRow[side].score);
     return { name, rows: rows.length, before: score("before"), after: score("after") };
   });
 }
 
-/** The very figures that macro-F1 is the mean of. */
+/** The F1 of each label. Macro-F1 is the mean of these values. */
 function f1sByLabel(tested: readonly TestedRow[], metric: GoldSpec): GroupScore[] {
-  const f1s = (side: Side) => f1ByLabel(tested.flatMap((one) => one[side].labels ?? []));
+  const f1s = (side: Side) => f1ByLabel(tested.flatMap((testedRow) => testedRow[side].labels ?? []));
   const after = f1s("after");
   return [...f1s("before")].map(([label, before]) => {
-    const rows = tested.filter((one) => one.before.labels?.gold === label);
+    const rows = tested.filter((testedRow) => testedRow.before.labels?.gold === label);
     const name = goldText(rows[0]?.row.answer ?? label, metric);
     return { name, rows: rows.length, before, after: after.get(label) ?? 0 };
   });
 }
 
-/** A judge or a custom metric scores a whole reply, so it says nothing of one field. */
+/** Returns the metric's parts that can score a single field. Judges and custom metrics only score whole replies. */
 function partsByField(metric: MetricSpec, gold: Gold): Part[] {
   const parts = metric.name === "mix" ? metric.parts : [{ ...metric, weight: 1 }];
   return parts.filter((part): part is Part => usesGold(part) && (typeof gold !== "string" || part.name === "json"));
 }
 
-/** For each field, a gold answer that asks for that field alone. */
+/** Splits a gold answer into one gold answer per field. */
 function goldsByField(gold: Gold): Record<string, Gold> {
   if (typeof gold !== "string") return mapValues(gold, (text, field) => ({ [field]: text }));
   const object = parseJson(gold);
   return isPlainObject(object) ? mapValues(object, (value, field) => JSON.stringify({ [field]: value })) : {};
 }
 
-/** Marks the stored answer again, against one field of the gold. */
-function fieldScore(parts: Part[], field: string, gold: Gold, { score, answer }: Marked): number {
+/** Grades the stored answer again, against one field of the gold answer. */
+function fieldScore(parts: Part[], field: string, gold: Gold, { score, answer }: GradedAnswer): number {
   const object = objectsIn(answer).at(-1);
   if (object === undefined) return score === 1 ? 1 : 0;
-  const alone = JSON.stringify({ [field]: valueAt(object, field) ?? null });
-  return weightedMean(parts, (part) => compareWithGold(part, alone, gold).score);
+  const fieldJson = JSON.stringify({ [field]: valueAt(object, field) ?? null });
+  return weightedMean(parts, (part) => compareWithGold(part, fieldJson, gold).score);
 }
 
 function byField(tested: readonly TestedRow[], metric: MetricSpec): GroupScore[] {
@@ -79,7 +81,7 @@ function byField(tested: readonly TestedRow[], metric: MetricSpec): GroupScore[]
   for (const { row, before, after } of tested) {
     const parts = partsByField(metric, row.answer);
     for (const [field, gold] of parts.length > 0 ? Object.entries(goldsByField(row.answer)) : []) {
-      const score = (marked: Marked) => fieldScore(parts, field, gold, marked);
+      const score = (graded: GradedAnswer) => fieldScore(parts, field, gold, graded);
       if (!scores.has(field)) scores.set(field, []);
       scores.get(field)?.push({ before: score(before), after: score(after) });
     }
@@ -92,7 +94,7 @@ function byField(tested: readonly TestedRow[], metric: MetricSpec): GroupScore[]
   }));
 }
 
-/** Losses come first, so that a long list never hides one behind gains. */
+/** Groups whose score dropped come first, so that shortening a long list never hides them behind gains. */
 export function breakdownOf(tested: readonly TestedRow[], metric: MetricSpec): Breakdown | null {
   const fields = byField(tested, metric);
   const byLabel = () => (metric.name === "macro-f1" ? f1sByLabel(tested, metric) : meansByLabel(tested, metric));

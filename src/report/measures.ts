@@ -1,4 +1,4 @@
-/** The two prompts side by side, in the words that the page and the summary share. */
+/** Formatted comparisons of the baseline and the winner, shared by report.html and summary.md. */
 
 import { percent, points } from "../base/format.ts";
 import type { FinishedResult } from "../results/result.ts";
@@ -14,9 +14,13 @@ export interface Measure {
 
 export const hasChanged = ({ baseline, winner }: FinishedResult): boolean => baseline.id !== winner.id;
 
-/** A program's prompts before and after. Nothing for a task of one step. */
+/** Returns each step's prompt in the baseline and in the winner, or undefined for a task with one step. */
 export const stepChanges = ({ baseline, winner }: FinishedResult) =>
-  winner.steps?.map(({ name, prompt }, at) => ({ name, before: baseline.steps?.[at]?.prompt ?? "", after: prompt }));
+  winner.steps?.map(({ name, prompt }, index) => ({
+    name,
+    before: baseline.steps?.[index]?.prompt ?? "",
+    after: prompt,
+  }));
 
 export const baselineName = ({ baseline }: FinishedResult): string =>
   baseline.id === BASELINE ? "Starting prompt" : "Current version";
@@ -25,14 +29,18 @@ export const whole = (n: number): string => Math.round(n).toLocaleString("en-US"
 
 const milliseconds = (ms: number) => (ms < 999.5 ? `${whole(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
-/** Three digits, since two prompts often differ by less than a cent. */
+/** Shows three significant digits below $1, because two prompts often differ by less than a cent. */
 export const price = (usd: number) => `$${usd >= 1 || usd === 0 ? usd.toFixed(2) : usd.toPrecision(3)}`;
 
-function relative(name: string, before: number, after: number, write: (n: number) => string): Measure {
-  const share = Math.round(100 * (after / before - 1));
-  const same = write(before) === write(after) || share === 0;
-  const change = same ? "0%" : before === 0 ? "n/a" : `${share > 0 ? "+" : "-"}${whole(Math.abs(share))}%`;
-  return { name, before: write(before), after: write(after), change };
+function relativeMeasure(name: string, before: number, after: number, format: (n: number) => string): Measure {
+  const changePercent = Math.round(100 * (after / before - 1));
+  const same = format(before) === format(after) || changePercent === 0;
+  const change = same
+    ? "0%"
+    : before === 0
+      ? "n/a"
+      : `${changePercent > 0 ? "+" : "-"}${whole(Math.abs(changePercent))}%`;
+  return { name, before: format(before), after: format(after), change };
 }
 
 export function scoreMeasures({ result: { baseline, winner }, metric }: Report): Measure[] {
@@ -48,14 +56,14 @@ export function scoreMeasures({ result: { baseline, winner }, metric }: Report):
 }
 
 export const lengthMeasure = ({ result: { baseline, winner } }: Report): Measure =>
-  relative("Characters", baseline.length, winner.length, whole);
+  relativeMeasure("Characters", baseline.length, winner.length, whole);
 
-/** A student that has no price, as in Ollama, has no line for it. */
+/** `cost` is undefined when the student has no price per call, as with Ollama. */
 export function servingMeasures({ serving, result }: Report): { cost?: Measure; median?: Measure; p95?: Measure } {
   if (!serving) return {};
-  const measure = (name: string, key: keyof Serving, write: (n: number) => string) => {
+  const measure = (name: string, key: keyof Serving, format: (n: number) => string) => {
     const [before, after] = [serving.before[key], serving.after[key]];
-    return before === undefined || after === undefined ? undefined : relative(name, before, after, write);
+    return before === undefined || after === undefined ? undefined : relativeMeasure(name, before, after, format);
   };
   const isPriced = serving.before.usdPerThousandCalls + serving.after.usdPerThousandCalls > 0;
   return {

@@ -2,34 +2,38 @@ import { type Change, diffArrays, diffLines } from "diff";
 import { sumBy } from "es-toolkit";
 import { UNSPACED } from "../metrics/text.ts";
 
-/** Text that both prompts have, or else what one has in place of the other's. */
+/** Either text that both prompts share, or text that was removed together with its replacement. */
 export type Passage = { kept: string } | { removed: string; added: string };
 
-/** The edit length ends the search alike on every machine. The clock is for what that lets through. */
-const BOUNDS = { maxEditLength: 1500, timeout: 2000 };
-/** With less of the shorter prompt kept, marked changes read worse than the two prompts do. */
-const MIN_KEPT = 0.3;
-/** A match this short between two changes is chance, such as a lone "the". */
-const MAX_CHANCE_BYTES = 5;
+/** `maxEditLength` gives the same result on every machine. The timeout is a fallback for diffs that are still slow. */
+const DIFF_LIMITS = { maxEditLength: 1500, timeout: 2000 };
+/** If less of the shorter prompt than this is kept, the two full prompts are easier to read than a diff. */
+const MIN_KEPT_SHARE = 0.3;
+/** A match this short between two changes is a coincidence, such as a lone "the", and is merged into the change. */
+const MAX_COINCIDENCE_BYTES = 5;
 
-const STOPS = ",.;:!?，。、";
-/** A word takes the spaces after it. Alone, spaces would match one another in place of the words. */
-const WORD = new RegExp(String.raw`${UNSPACED}\p{M}*|[${STOPS}]|(?:(?!${UNSPACED})[^\s${STOPS}])+ *|\s+`, "gu");
+const PUNCTUATION = ",.;:!?，。、";
+/** A word includes the spaces after it. Otherwise the diff would align the spaces instead of the words. */
+const WORD = new RegExp(
+  String.raw`${UNSPACED}\p{M}*|[${PUNCTUATION}]|(?:(?!${UNSPACED})[^\s${PUNCTUATION}])+ *|\s+`,
+  "gu",
+);
 
 type Edit = Pick<Change, "value" | "added" | "removed">;
 
-export const lineEdits = (before: string, after: string): Edit[] | undefined => diffLines(before, after, BOUNDS);
+export const lineEdits = (before: string, after: string): Edit[] | undefined => diffLines(before, after, DIFF_LIMITS);
 
 function wordEdits(before: string, after: string): Edit[] | undefined {
-  const changes = diffArrays(before.match(WORD) ?? [], after.match(WORD) ?? [], BOUNDS);
+  const changes = diffArrays(before.match(WORD) ?? [], after.match(WORD) ?? [], DIFF_LIMITS);
   return changes?.map((change) => ({ ...change, value: change.value.join("") }));
 }
 
 function passagesOf(edits: readonly Edit[]): Passage[] {
   const passages: Passage[] = [];
-  for (const [at, { value, added, removed }] of edits.entries()) {
-    const byChance = at > 0 && at < edits.length - 1 && Buffer.byteLength(value.trim()) <= MAX_CHANCE_BYTES;
-    if (!added && !removed && !byChance) {
+  for (const [index, { value, added, removed }] of edits.entries()) {
+    const isCoincidence =
+      index > 0 && index < edits.length - 1 && Buffer.byteLength(value.trim()) <= MAX_COINCIDENCE_BYTES;
+    if (!added && !removed && !isCoincidence) {
       passages.push({ kept: value });
       continue;
     }
@@ -42,9 +46,9 @@ function passagesOf(edits: readonly Edit[]): Passage[] {
   return passages;
 }
 
-/** Word by word, or line by line where that would take too long. Nothing for a prompt that was written afresh. */
+/** Diffs by word, or by line if that takes too long. Returns undefined when the prompts share too little. */
 export function promptDiff(before: string, after: string): Passage[] | undefined {
   const passages = passagesOf(wordEdits(before, after) ?? lineEdits(before, after) ?? []);
   const kept = sumBy(passages, (passage) => ("kept" in passage ? passage.kept.length : 0));
-  return kept > 0 && kept >= MIN_KEPT * Math.min(before.length, after.length) ? passages : undefined;
+  return kept > 0 && kept >= MIN_KEPT_SHARE * Math.min(before.length, after.length) ? passages : undefined;
 }

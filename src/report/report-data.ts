@@ -1,4 +1,4 @@
-/** Reads what the report shows beyond the result. Only the replies that it shows are fetched. */
+/** Reads the data that the report needs in addition to the result. Fetches only the replies that are shown. */
 import { meanBy, median, sortBy } from "es-toolkit";
 import { ownReplyKey, type StoredReply } from "../budget/replies.ts";
 import { compareWithGold } from "../metrics/compare-with-gold.ts";
@@ -38,17 +38,20 @@ interface ScoredRow {
 
 const passes = (run: Run, score: RowScore | undefined) => score !== undefined && !isError(run.task.metric, score.score);
 
-async function show(run: Run, all: readonly ScoredRow[], most: number): Promise<Some<ShownRow>> {
-  const rows = all.slice(0, most);
+async function toShownRows(run: Run, all: readonly ScoredRow[], maxRows: number): Promise<Some<ShownRow>> {
+  const rows = all.slice(0, maxRows);
   const keysOf = (score?: RowScore) => (score ? [...(score.earlierKeys ?? []), score.requestKey] : []);
   const keys = [...new Set(rows.flatMap(({ before, after }) => [...keysOf(before), ...keysOf(after)]))];
   const stored = await run.ports.records.getMany<StoredReply>(keys.map((key) => ownReplyKey(run.ref.runId, key)));
-  const replyTo = (key: string, otherwise = "") =>
-    excerpt(stored[keys.indexOf(key)]?.reply.text ?? otherwise, MAX_CHARACTERS.reply);
+  const replyTo = (key: string, fallback = "") =>
+    excerpt(stored[keys.indexOf(key)]?.reply.text ?? fallback, MAX_CHARACTERS.reply);
   const reply = (score: RowScore | undefined): ShownReply | undefined =>
     score && {
       reply: replyTo(score.requestKey, score.answer),
-      earlier: score.earlierKeys?.map((key, at) => ({ step: run.task.steps?.[at]?.name ?? "", reply: replyTo(key) })),
+      earlier: score.earlierKeys?.map((key, index) => ({
+        step: run.task.steps?.[index]?.name ?? "",
+        reply: replyTo(key),
+      })),
       score: score.score,
       passed: passes(run, score),
       feedback: excerpt(score.feedback, MAX_CHARACTERS.remark),
@@ -77,35 +80,35 @@ async function readPatterns(run: Run, train: readonly Row[], selected: string): 
   ]);
   return Promise.all(
     patterns.map(async ({ name, rootCause, fix, step, members }) => {
-      const rows = members.flatMap((at) =>
-        train[at] ? [{ row: train[at], before: before[at], after: after[at] }] : [],
+      const rows = members.flatMap((index) =>
+        train[index] ? [{ row: train[index], before: before[index], after: after[index] }] : [],
       );
-      // What is still wrong comes first, since that is what is left to do.
-      const ordered = sortBy(rows, [(one) => (one.after ? Number(passes(run, one.after)) : 2)]);
+      // List the rows that the winner still fails first, because they need the user's attention.
+      const ordered = sortBy(rows, [(scoredRow) => (scoredRow.after ? Number(passes(run, scoredRow.after)) : 2)]);
       return {
         name,
         rootCause,
         fix,
         step,
-        rows: await show(run, ordered, MAX_ROWS.pattern),
-        measured: rows.filter((one) => one.after).length,
-        fixed: rows.filter((one) => passes(run, one.after)).length,
+        rows: await toShownRows(run, ordered, MAX_ROWS.pattern),
+        measured: rows.filter((scoredRow) => scoredRow.after).length,
+        fixed: rows.filter((scoredRow) => passes(run, scoredRow.after)).length,
       };
     }),
   );
 }
 
-function isTheGold({ task: { metric } }: Run, row: Row, answer: string): boolean {
+function matchesGold({ task: { metric } }: Run, row: Row, answer: string): boolean {
   const parts = goldPartsOf(metric);
   return (parts.length > 0 ? parts : [{ name: "exact" } as const]).some(
     (part) => compareWithGold(part, answer, row.answer).score === 1,
   );
 }
 
-/** Test rows are left out: only two prompts have seen them. */
+/** Finds rows whose label may be wrong. Skips test rows, because only two prompts were scored on them. */
 async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResult): Promise<ScoredRow[]> {
   const splits = { train, validation: await run.rows("validation") };
-  // JSON is no label: a reply spaces it as it likes.
+  // Do not treat JSON answers as labels, because replies format the same JSON in different ways.
   const golds = [...train, ...splits.validation].flatMap(({ answer }) =>
     typeof answer === "string" ? acceptedIn(answer, run.task.metric).filter((gold) => !/^[[{]/.test(gold)) : [],
   );
@@ -114,27 +117,27 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
   const voted: { row: Row; agreed?: Agreement }[] = [];
   for (const split of ["train", "validation"] as const) {
     const scores = await Promise.all(candidates.map(({ id }) => readScores(run, split, id)));
-    for (const [at, row] of splits[split].entries()) {
+    for (const [index, row] of splits[split].entries()) {
       if (row.answer === "") continue;
       const votes = scores
-        .flatMap((list) => list[at] ?? [])
-        .map((one) => ({
-          answer: one.answer,
-          // A judge can fail a reply that gives the gold answer, which casts no doubt on the label.
-          passed: passes(run, one) || (!usesGold(run.task.metric) && isTheGold(run, row, one.answer)),
+        .flatMap((list) => list[index] ?? [])
+        .map((rowScore) => ({
+          answer: rowScore.answer,
+          // A judge can fail a reply that gives the gold answer. That does not suggest a wrong label.
+          passed: passes(run, rowScore) || (!usesGold(run.task.metric) && matchesGold(run, row, rowScore.answer)),
         }));
       voted.push({ row, agreed: agreementOn(votes, labels) });
     }
   }
-  const habits = habitsAmong(
+  const fallbackAnswers = habitsAmong(
     voted.flatMap(({ agreed }) => agreed?.answer ?? []),
-    (answer) => labels.size > 0 || voted.some(({ row }) => isTheGold(run, row, answer)),
+    (answer) => labels.size > 0 || voted.some(({ row }) => matchesGold(run, row, answer)),
   );
   const doubted = voted.flatMap(({ row, agreed }) => {
     const doubts = [
       suspects.has(row) && `The diagnosis doubts it. ${suspects.get(row)}`,
       agreed &&
-        !habits.has(agreed.answer) &&
+        !fallbackAnswers.has(agreed.answer) &&
         `${agreed.agreeing} of ${agreed.voters} prompts answered ${quote(agreed.answer)}.`,
     ].filter((doubt) => typeof doubt === "string");
     return doubts.length > 0 ? [{ row, doubts }] : [];
@@ -144,17 +147,17 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
 
 async function readMustPassFailed(run: Run, winner: string): Promise<ScoredRow[]> {
   const [rows, scores] = await Promise.all([run.rows("mustPass"), readScores(run, "mustPass", winner)]);
-  return rows.map((row, at) => ({ row, after: scores[at] })).filter(({ after }) => !passes(run, after));
+  return rows.map((row, index) => ({ row, after: scores[index] })).filter(({ after }) => !passes(run, after));
 }
 
 function servingOf({ task }: Run, scores: readonly RowScore[]): Serving {
   const usdPerThousandCalls = 1000 * meanBy(scores, ({ usd }) => usd);
   if (task.batch) return { usdPerThousandCalls };
-  const times = scores.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b);
+  const latenciesMs = scores.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b);
   return {
     usdPerThousandCalls,
-    medianMs: median(times),
-    p95Ms: times[Math.ceil(0.95 * times.length) - 1] ?? 0,
+    medianMs: median(latenciesMs),
+    p95Ms: latenciesMs[Math.ceil(0.95 * latenciesMs.length) - 1] ?? 0,
   };
 }
 
@@ -168,7 +171,7 @@ export async function readReport(run: Run, result: FinishedResult): Promise<Repo
   const tested = pairs.flatMap(({ index, baseline, winner }) =>
     test[index] ? [{ row: test[index], before: baseline, after: winner, gain: winner.score - baseline.score }] : [],
   );
-  const moved = (sign: 1 | -1) =>
+  const changedRows = (sign: 1 | -1) =>
     sortBy(
       tested.filter(({ gain }) => sign * gain > ROUNDING),
       [({ gain }) => -sign * gain],
@@ -176,7 +179,7 @@ export async function readReport(run: Run, result: FinishedResult): Promise<Repo
   const serving = (side: "before" | "after") =>
     servingOf(
       run,
-      tested.map((one) => one[side]),
+      tested.map((testedRow) => testedRow[side]),
     );
   return {
     result,
@@ -184,12 +187,12 @@ export async function readReport(run: Run, result: FinishedResult): Promise<Repo
     maxCostUsd: run.task.maxCostUsd,
     cliFlags: run.ports.files.locate("results").startsWith("s3://") ? " --cloud" : "",
     selected,
-    mustPassFailed: await show(run, await readMustPassFailed(run, result.winner.id), MAX_ROWS.mustPass),
+    mustPassFailed: await toShownRows(run, await readMustPassFailed(run, result.winner.id), MAX_ROWS.mustPass),
     patterns: (await run.find("diagnosis")) ? await readPatterns(run, train, selected) : null,
-    fixed: await show(run, moved(1), MAX_ROWS.fixed),
-    broken: await show(run, moved(-1), MAX_ROWS.broken),
+    fixed: await toShownRows(run, changedRows(1), MAX_ROWS.fixed),
+    broken: await toShownRows(run, changedRows(-1), MAX_ROWS.broken),
     breakdown: breakdownOf(tested, run.task.metric),
-    doubted: await show(run, await readDoubted(run, train, result), MAX_ROWS.doubted),
+    doubted: await toShownRows(run, await readDoubted(run, train, result), MAX_ROWS.doubted),
     serving: tested.length > 0 ? { before: serving("before"), after: serving("after") } : null,
   };
 }

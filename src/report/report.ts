@@ -1,4 +1,4 @@
-/** What report.html and summary.md are written from. Every list is bounded, and knows how long it was. */
+/** The data behind report.html and summary.md. Long lists are shortened, and keep their original length as `total`. */
 import type { FinishedResult } from "../results/result.ts";
 
 export interface Some<T> {
@@ -8,16 +8,16 @@ export interface Some<T> {
 
 export interface Excerpt {
   text: string;
-  /** In characters. */
+  /** The number of characters that were removed from the middle. */
   leftOut: number;
 }
 
 export interface ShownReply {
   reply: Excerpt;
-  /** In a program, the replies that led to this one. */
+  /** In a multi-step program, the replies of the earlier steps. */
   earlier?: { step: string; reply: Excerpt }[];
   score: number;
-  /** By the metric's own threshold. */
+  /** Whether the score reaches the metric's threshold. */
   passed: boolean;
   feedback: Excerpt;
 }
@@ -25,11 +25,11 @@ export interface ShownReply {
 export interface ShownRow {
   source: string;
   input: Excerpt;
-  /** Null where the row has no gold answer. */
+  /** Null when the row has no gold answer. */
   expected: Excerpt | null;
   before?: ShownReply;
   after?: ShownReply;
-  /** Why its label is in doubt. */
+  /** The reasons why the row's label may be wrong. */
   doubts?: Excerpt[];
 }
 
@@ -37,10 +37,10 @@ export interface ShownPattern {
   name: string;
   rootCause: string;
   fix: string;
-  /** In a program, the step at fault. */
+  /** In a multi-step program, the step that caused the errors. */
   step?: string;
   rows: Some<ShownRow>;
-  /** How many of its rows the winner was scored on, and how many of those it passed. */
+  /** How many of the pattern's rows the winner was scored on. `fixed` is how many of those the winner passed. */
   measured: number;
   fixed: number;
 }
@@ -58,10 +58,10 @@ export interface Breakdown {
   groups: Some<GroupScore>;
 }
 
-/** One prompt's calls on the test rows. */
+/** The cost and latency of one prompt's calls on the test rows. */
 export interface Serving {
   usdPerThousandCalls: number;
-  /** Absent when the calls went in batches, which do not time them. */
+  /** Undefined when the calls were sent in batches, which do not report latency. */
   medianMs?: number;
   p95Ms?: number;
 }
@@ -70,12 +70,14 @@ export interface Report {
   result: FinishedResult;
   metric: string;
   maxCostUsd: number;
-  /** What a command needs in order to reach this run, each flag after a space. */
+  /** The flags that a CLI command needs to find this run, each with a leading space (such as " --cloud"). */
   cliFlags: string;
-  /** The candidate that the bootstrap chose. The result calls it "current" where it equals the current version. */
+  /**
+   * The id of the candidate that the search chose. In `result`, its id is "current" if it equals the current version.
+   */
   selected: string;
   mustPassFailed: Some<ShownRow>;
-  /** Null where the optimizer makes no diagnosis. */
+  /** Null when the optimizer does not diagnose errors. */
   patterns: ShownPattern[] | null;
   fixed: Some<ShownRow>;
   broken: Some<ShownRow>;
@@ -84,13 +86,16 @@ export interface Report {
   serving: { before: Serving; after: Serving } | null;
 }
 
-export const some = <T>(all: readonly T[], most: number): Some<T> => ({ shown: all.slice(0, most), total: all.length });
+export const some = <T>(all: readonly T[], maxItems: number): Some<T> => ({
+  shown: all.slice(0, maxItems),
+  total: all.length,
+});
 
-/** Keeps both ends, since a reply's answer is often its last word. */
-export function excerpt(text: string, most: number): Excerpt {
-  const characters = text.length <= most ? [] : [...text];
-  if (characters.length <= most) return { text, leftOut: 0 };
-  const tail = Math.floor(most / 3);
-  const kept = [...characters.slice(0, most - tail), " […] ", ...characters.slice(-tail)];
-  return { text: kept.join(""), leftOut: characters.length - most };
+/** Shortens a text by removing its middle. The end is kept because a reply's answer is often its last word. */
+export function excerpt(text: string, maxCharacters: number): Excerpt {
+  const characters = text.length <= maxCharacters ? [] : [...text];
+  if (characters.length <= maxCharacters) return { text, leftOut: 0 };
+  const tailLength = Math.floor(maxCharacters / 3);
+  const kept = [...characters.slice(0, maxCharacters - tailLength), " […] ", ...characters.slice(-tailLength)];
+  return { text: kept.join(""), leftOut: characters.length - maxCharacters };
 }

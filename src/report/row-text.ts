@@ -1,4 +1,4 @@
-/** A row as its owner would recognize it. */
+/** Formats a row's input and gold answer for the report. */
 
 import { count } from "../base/format.ts";
 import { acceptedAnswers, listIn } from "../metrics/accepted.ts";
@@ -6,13 +6,13 @@ import { goldPartsOf } from "../metrics/gold.ts";
 import type { Gold, Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 
-/** As in scoring, a list is one answer for a student that itself answers with a list. */
+/** Returns the accepted answers in `gold`. As in scoring, a list counts as one answer if the student gave a list. */
 export function acceptedIn(gold: string, metric: MetricSpec, answers: readonly string[] = []): string[] {
   const [part = { name: "exact" } as const] = goldPartsOf(metric);
   return answers.some(listIn) ? [gold] : acceptedAnswers(part, gold);
 }
 
-/** Empty where there is no gold answer. */
+/** Returns an empty string when the row has no gold answer. */
 export function goldText(gold: Gold, metric: MetricSpec, answers: readonly string[] = []): string {
   if (typeof gold === "string") return acceptedIn(gold, metric, answers).sort().join(" or ");
   return Object.entries(gold)

@@ -1,4 +1,7 @@
-/** summary.md, for a pull request. It holds no rows, and users' text stands only in code, where Markdown is inert. */
+/**
+ * Writes summary.md, for a pull request. It contains no rows. Text from users appears only in code spans and code
+ * blocks, where Markdown has no effect.
+ */
 import { sumBy } from "es-toolkit";
 import { count, dollars } from "../base/format.ts";
 import { hasDemos } from "../demos/text.ts";
@@ -8,46 +11,46 @@ import { excerpt, type Report } from "./report.ts";
 import { lookSentence, promotionParts, verdictSentence } from "./verdict-sentence.ts";
 import { visible } from "./visible.ts";
 
-/** GitHub takes 65,536 characters in a comment, and the fence may be as long as a line. */
-const MOST = { lines: 80, lineCharacters: 1500, characters: 12_000 };
+/** Keeps the diff within GitHub's limit of 65,536 characters per comment, even if a fence is as long as a line. */
+const DIFF_LIMITS = { lines: 80, lineCharacters: 1500, characters: 12_000 };
 const CONTEXT_LINES = 2;
 
-/** Longer than any run of backticks in the text, so that the text cannot close it. */
-function ticksAround(text: string, fewest: number): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  return "`".repeat(Math.max(fewest, longest + 1));
+/** Returns a fence that is longer than any sequence of backticks in the text, so that the text cannot close it. */
+function fenceFor(text: string, minLength: number): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((max, ticks) => Math.max(max, ticks.length), 0);
+  return "`".repeat(Math.max(minLength, longest + 1));
 }
 
 function code(text: string): string {
   const line = visible(text).replace(/\s+/g, " ");
   const pad = line.includes("`") ? " " : "";
-  return [ticksAround(line, 1), line, ticksAround(line, 1)].join(pad);
+  return [fenceFor(line, 1), line, fenceFor(line, 1)].join(pad);
 }
 
 function diffLinesOf(before: string, after: string): string[] {
-  const [old, now] = [`${visible(before).trimEnd()}\n`, `${visible(after).trimEnd()}\n`];
-  const edits = lineEdits(old, now) ?? [
-    { value: old, added: false, removed: true },
-    { value: now, added: true, removed: false },
+  const [oldText, newText] = [`${visible(before).trimEnd()}\n`, `${visible(after).trimEnd()}\n`];
+  const edits = lineEdits(oldText, newText) ?? [
+    { value: oldText, added: false, removed: true },
+    { value: newText, added: true, removed: false },
   ];
   return edits.flatMap(({ value, added, removed }) => {
     const sign = added ? "+" : removed ? "-" : " ";
     const lines = value
       .slice(0, -1)
       .split("\n")
-      .map((line) => sign + excerpt(line, MOST.lineCharacters).text);
+      .map((line) => sign + excerpt(line, DIFF_LIMITS.lineCharacters).text);
     const hidden = lines.length - 2 * CONTEXT_LINES;
     if (sign !== " " || hidden < 2) return lines;
     return lines.toSpliced(CONTEXT_LINES, hidden, `@@ ${count(hidden, "unchanged line")} @@`);
   });
 }
 
-/** `share` is this diff's part of the room. */
+/** `share` is the fraction of DIFF_LIMITS that this diff may use. */
 function diffBlock(before: string, after: string, share = 1): string[] {
   const lines = diffLinesOf(before, after);
-  const shown = lines.slice(0, share * MOST.lines);
-  while (sumBy(shown, (line) => line.length) > share * MOST.characters) shown.pop();
-  const fence = ticksAround(shown.join("\n"), 3);
+  const shown = lines.slice(0, share * DIFF_LIMITS.lines);
+  while (sumBy(shown, (line) => line.length) > share * DIFF_LIMITS.characters) shown.pop();
+  const fence = fenceFor(shown.join("\n"), 3);
   const rest = lines.length - shown.length;
   return [
     [`${fence}diff`, ...shown, fence].join("\n"),
@@ -56,7 +59,7 @@ function diffBlock(before: string, after: string, share = 1): string[] {
 }
 
 function diffBlocks({ result }: Report): string[] {
-  // A prompt made from one with demos may keep their rows without their tags.
+  // Check the baseline too, because a winner derived from it may keep the demos' text without their tags.
   if ([result.baseline, result.winner].some(({ prompt }) => hasDemos(prompt)))
     return ["The diff is left out, because the prompts may hold training rows. The winner is in `winner.md`."];
   const steps = stepChanges(result);
@@ -69,12 +72,14 @@ function diffBlocks({ result }: Report): string[] {
   );
 }
 
-/** A pattern's own words may quote a row, so only its step and size are given. */
+/** Gives only the step and the counts, because a pattern's description may quote a row. */
 function faultSentence({ result }: Report): string | undefined {
   const blamed = (result.steps ?? []).flatMap(({ name }) => {
-    const own = result.diagnosis.patterns.filter(({ step }) => step === name);
-    const errors = sumBy(own, ({ rows }) => rows.length);
-    return own.length > 0 ? [`${code(name)} (${count(errors, "error")} in ${count(own.length, "pattern")})`] : [];
+    const patterns = result.diagnosis.patterns.filter(({ step }) => step === name);
+    const errors = sumBy(patterns, ({ rows }) => rows.length);
+    return patterns.length > 0
+      ? [`${code(name)} (${count(errors, "error")} in ${count(patterns.length, "pattern")})`]
+      : [];
   });
   return blamed.length > 0 ? `Steps at fault on the training rows: ${blamed.join(", ")}.` : undefined;
 }

@@ -5,44 +5,44 @@ import { BASELINE } from "../run/candidate.ts";
 /** The verdict and its evidence, in words. */
 export function verdictSentence({ verdict, comparison, baseline, winner, rows }: FinishedResult): string {
   const testRows = count(rows.test, "test row");
-  const old = baseline.id === BASELINE ? "the starting prompt" : "the current version";
+  const baselineName = baseline.id === BASELINE ? "the starting prompt" : "the current version";
   if (verdict === "unchanged") {
     const score = baseline.testScore === null ? "" : ` It scores ${percent(baseline.testScore)} on ${testRows}.`;
-    return `No proposal beat ${old} on the validation rows, so keep it.${score}`;
+    return `No proposal beat ${baselineName} on the validation rows, so keep it.${score}`;
   }
   if (verdict === "untested")
     return "The winner did best on the validation rows, but there are no test rows to confirm it.";
-  if (!comparison) return `The cap paid for no test rows, so keep ${old}.`;
+  if (!comparison) return `The cap paid for no test rows, so keep ${baselineName}.`;
 
   const { baselineScore, winnerScore, gain, interval, rowsToSettle } = comparison;
   if (baselineScore === 0 && winnerScore === 0)
-    return `Neither prompt gets any of the ${testRows} right, so keep ${old}. Check that the metric and "extract" suit the replies, or try stronger models.`;
+    return `Neither prompt gets any of the ${testRows} right, so keep ${baselineName}. Check that the metric and "extract" suit the replies, or try stronger models.`;
   const evidence =
     `${percent(winnerScore)} against ${percent(baselineScore)} on ${testRows} ` +
     `(${points(gain)} points, 95% interval ${points(interval[0])} to ${points(interval[1])})`;
-  const settle = rowsToSettle
+  const moreRowsAdvice = rowsToSettle
     ? `About ${count(rowsToSettle, "more test row")} would settle it.`
     : "The difference is too small for more rows to settle.";
   const shorterBy = `${Math.round(100 * (1 - winner.length / baseline.length))}%`;
   return {
     better: `The new prompt is better: it scores ${evidence}.`,
     shorter: `The new prompt is ${shorterBy} shorter and about as good or better: it scores ${evidence}.`,
-    worse: `The winner on the validation rows is worse on the test rows: it scores ${evidence}. Keep ${old}.`,
-    inconclusive: `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${old}. ${settle}`,
+    worse: `The winner on the validation rows is worse on the test rows: it scores ${evidence}. Keep ${baselineName}.`,
+    inconclusive: `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${baselineName}. ${moreRowsAdvice}`,
   }[verdict];
 }
 
-/** Says why an interval above zero may still not be called better. */
+/** Explains the p-value threshold, which can prevent a "better" verdict even when the interval is above zero. */
 export function lookSentence({ verdict, comparison }: FinishedResult): string | undefined {
   if (!comparison) return undefined;
-  const level = comparison.alpha.toPrecision(2);
+  const alpha = comparison.alpha.toPrecision(2);
   if (comparison.look === 1) {
     const [low, high] = comparison.interval;
     if (verdict !== "inconclusive" || (low <= 0 && high >= 0)) return undefined;
     const [word, p] = low > 0 ? ["better", comparison.pBetter] : ["worse", comparison.pWorse];
-    return `The interval leaves out zero, but it is approximate: "${word}" needs p at most ${level}, and it is ${p.toPrecision(2)}.`;
+    return `The interval leaves out zero, but it is approximate: "${word}" needs p at most ${alpha}, and it is ${p.toPrecision(2)}.`;
   }
-  return `This is look ${comparison.look} at these test rows, so "better" needs p at most ${level}; it is ${comparison.pBetter.toPrecision(2)}.`;
+  return `This is look ${comparison.look} at these test rows, so "better" needs p at most ${alpha}; it is ${comparison.pBetter.toPrecision(2)}.`;
 }
 
 export function mustPassSentence({ mustPass: { rows, failed } }: FinishedResult): string | undefined {
@@ -51,7 +51,7 @@ export function mustPassSentence({ mustPass: { rows, failed } }: FinishedResult)
   return `The winner fails ${failed.length} of ${count(rows, "mustPass row")}: ${failed.slice(0, 10).join(", ")}${failed.length > 10 ? " and more" : ""}.`;
 }
 
-/** What became of the winner. The command is given apart, so that a page can set it as code. `flags` are added to it. */
+/** Describes the winner's promotion. The command, with `flags` appended, is separate so it can be shown as code. */
 export function promotionParts({ name, promotion }: FinishedResult, flags = ""): { words: string; command?: string } {
   const { outcome, version, current, held } = promotion;
   if (outcome === "promoted") return { words: `The winner was promoted, as version ${version}.` };

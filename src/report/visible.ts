@@ -1,4 +1,4 @@
-/** Control characters and direction overrides can hide or reorder text under review, so each is shown by its code. */
+/** Replaces control characters and direction overrides with their codes, because they can hide or reorder text. */
 export const visible = (text: string): string =>
   text.replace(/\r\n?/g, "\n").replace(/(?![\n\t])[\p{Cc}\u202d\u202e]/gu, (character) => {
     const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();

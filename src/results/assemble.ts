@@ -1,4 +1,4 @@
-/** Reads a run's records back as its result. */
+/** Builds a run's result from its stored records. */
 
 import { pick } from "es-toolkit";
 import { batchNotes } from "../batch/notes.ts";
@@ -19,10 +19,10 @@ import { runNotes } from "./notes.ts";
 import { type CandidateResult, type FinishedResult, resultUsage, stepsIn } from "./result.ts";
 import type { VerdictResult } from "./verdict.ts";
 
-/** The fields that a result has however the run ended. */
+/** The fields that every result has, whether the run finished, failed or was stopped. */
 export async function resultBase(records: Records, runId: string, snapshot: Snapshot, search: SearchProfile) {
-  const { task, rows, standing } = snapshot;
-  const prompt = standing.currentPrompt ?? task.prompt;
+  const { task, rows } = snapshot;
+  const prompt = snapshot.standing.currentPrompt ?? task.prompt;
   const reflection = reflectionOf({ task, search });
   return {
     formatVersion: FORMAT_VERSION,
@@ -66,7 +66,7 @@ async function diagnosisResult(run: Run): Promise<FinishedResult["diagnosis"]> {
 
 export async function finishedResult(
   run: Run,
-  { testRows, ...judgement }: VerdictResult,
+  { testRows, ...verdictFields }: VerdictResult,
   promotion: Promotion,
   gpuNotes: string[],
 ): Promise<FinishedResult> {
@@ -79,16 +79,16 @@ export async function finishedResult(
     candidates: await candidateResults(run),
     refused: (await readGenerations(run)).flatMap((generation) => generation.refused),
   };
-  const undiagnosed = (await run.find("diagnosis")) === undefined;
-  const notes = runNotes(facts, { searchCapped, undiagnosed, testRowsAvailable: snapshot.rows.test });
+  const hasNoDiagnosis = (await run.find("diagnosis")) === undefined;
+  const notes = runNotes(facts, { searchCapped, undiagnosed: hasNoDiagnosis, testRowsAvailable: snapshot.rows.test });
   notes.push(...((await run.need("selection")).notes ?? []));
   notes.push(...(await batchNotes(run, base.usage.studentCalls)));
   const capped = searchCapped || testRows < snapshot.rows.test || (await run.exhausted("test"));
-  const { prompt } = isWorthUsing(judgement.verdict) ? judgement.winner : judgement.baseline;
+  const { prompt } = isWorthUsing(verdictFields.verdict) ? verdictFields.winner : verdictFields.baseline;
   return {
     ...base,
     status: capped ? "budget_exhausted" : "completed",
-    ...judgement,
+    ...verdictFields,
     prompt,
     ...stepsIn(run.task, prompt),
     promotion,

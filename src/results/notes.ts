@@ -1,4 +1,4 @@
-/** Why a run had little to do, or did less than it was asked. A run never ends in a silent "no improvement". */
+/** Notes that explain why a run had little to do or did less than asked, so "no improvement" comes with a reason. */
 import { countBy } from "es-toolkit";
 import { count } from "../base/format.ts";
 import type { FinishedResult } from "./result.ts";
@@ -6,7 +6,7 @@ import type { FinishedResult } from "./result.ts";
 export interface Shortfalls {
   searchCapped: boolean;
   testRowsAvailable: number;
-  /** The optimizer is one that makes no diagnosis. */
+  /** True when the optimizer does not diagnose errors. */
   undiagnosed?: boolean;
 }
 
@@ -33,25 +33,25 @@ function diagnosisNotes(
   ];
 }
 
-function refusalNote({ candidates, refused }: Facts, { undiagnosed }: Shortfalls): string | false {
+function rejectionNote({ candidates, refused }: Facts, { undiagnosed: hasNoDiagnosis }: Shortfalls): string | false {
   if (refused.length === 0) return false;
-  const reasons = Object.entries(countBy(refused, (refusal) => refusal.kind))
+  const reasons = Object.entries(countBy(refused, (rejection) => rejection.kind))
     .map(([kind, n]) => `${kind}: ${n}`)
     .join(", ");
-  // Only in ESPO does every proposal that passes the screen become a candidate.
-  return candidates.length === 1 && !undiagnosed
-    ? `Every proposal was refused (${reasons}), so nothing competed with the starting prompt. A stronger reflection model may do better.`
-    : `${count(refused.length, "proposal was", "proposals were")} refused before scoring (${reasons}).`;
+  // Only in ESPO, which diagnoses, does a single candidate prove that screening rejected every proposal.
+  return candidates.length === 1 && !hasNoDiagnosis
+    ? `Every proposal was rejected (${reasons}), so nothing competed with the starting prompt. A stronger reflection model may do better.`
+    : `${count(refused.length, "proposal was", "proposals were")} rejected before scoring (${reasons}).`;
 }
 
-export function runNotes(facts: Facts, shortfalls: Shortfalls): string[] {
+export function runNotes(facts: Facts, context: Shortfalls): string[] {
   const unscored = facts.candidates.filter((candidate) => candidate.validationScore === null).length;
   return [
-    ...(shortfalls.undiagnosed ? [] : diagnosisNotes(facts, shortfalls)),
-    refusalNote(facts, shortfalls),
-    shortfalls.searchCapped &&
+    ...(context.undiagnosed ? [] : diagnosisNotes(facts, context)),
+    rejectionNote(facts, context),
+    context.searchCapped &&
       `The search stopped early, to stay within the cap${unscored > 0 ? `, and dropped ${count(unscored, "prompt")} that it had not fully scored` : ""}.`,
-    facts.rows.test < shortfalls.testRowsAvailable &&
-      `The cap paid for ${facts.rows.test} of the ${shortfalls.testRowsAvailable} test rows, chosen by the seed.`,
+    facts.rows.test < context.testRowsAvailable &&
+      `The cap paid for ${facts.rows.test} of the ${context.testRowsAvailable} test rows, chosen by the seed.`,
   ].filter((note) => note !== false);
 }

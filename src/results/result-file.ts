@@ -1,4 +1,4 @@
-/** Writes and reads result.json, and keeps the run's status record in step with it. */
+/** Writes and reads result.json, and keeps the run's status record consistent with it. */
 
 import { isEqual } from "es-toolkit";
 import { readLedger, usageOf } from "../budget/ledger.ts";
@@ -10,17 +10,18 @@ import { updateRecord } from "../store/update.ts";
 import type { EndedResult, Result } from "./result.ts";
 import { resultUsage } from "./result.ts";
 
-/** What the result of a run and that of a drift check have in common. */
-type Published = Pick<Result, "name" | "runId" | "status" | "usage"> &
+/** The fields that a run's result and a drift check's result share. */
+type PublishedResult = Pick<Result, "name" | "runId" | "status" | "usage"> &
   ({ verdict: string } | Pick<EndedResult, "verdict" | "error">);
 
-const resultPath = ({ name, runId }: Pick<Published, "name" | "runId">) => `${resultsPath(name, runId)}result.json`;
+const resultPath = ({ name, runId }: Pick<PublishedResult, "name" | "runId">) =>
+  `${resultsPath(name, runId)}result.json`;
 
-const writeResult = (files: Files, result: Published) =>
+const writeResult = (files: Files, result: PublishedResult) =>
   files.write(resultPath(result), `${JSON.stringify(result, null, 2)}\n`);
 
-/** The status is written last, so that whoever sees it can read the files. */
-export async function publishResult({ records, files }: Stores, result: Published, now: number): Promise<void> {
+/** Writes result.json before the status, so that a reader who sees the final status can also read the file. */
+export async function publishResult({ records, files }: Stores, result: PublishedResult, now: number): Promise<void> {
   await writeResult(files, result);
   const ending = result.verdict === null ? { error: result.error } : { verdict: result.verdict };
   await updateRecord<RunRecord>(
@@ -38,7 +39,7 @@ export async function readResult(files: Files, run: Pick<RunRecord, "name" | "ru
   return result;
 }
 
-/** Updates an ended run's cost from its ledger. A batch or a GPU can be settled after the result was written. */
+/** Updates an ended run's cost from its ledger, because a batch or GPU can be charged after the result is written. */
 export async function restateCost({ records, files }: Stores, runId: string): Promise<void> {
   const run = await findRun(records, runId);
   if (!run || run.status === "running") return;

@@ -11,7 +11,7 @@ import { type Program, type StepPrompt, stepPrompts } from "../task/program.ts";
 import type { Split } from "../task/task.ts";
 import type { Promotion } from "../versions/promotion.ts";
 
-/** Calls that this run really made. A reused reply is no call. */
+/** The calls that this run made. A reused reply does not count as a call. */
 export interface ResultUsage {
   studentCalls: number;
   reflectionCalls: number;
@@ -21,12 +21,13 @@ export interface ResultUsage {
   costUsd: number;
   /** The part of `costUsd` that is GPU time. */
   gpuUsd: number;
-  /** Calls that ended with no reply, and the most that they and a GPU not yet ended can cost on top of `costUsd`. */
+  /** Calls that ended with no reply. */
   unconfirmedCalls: number;
+  /** The most that those calls, and a GPU that is still rented, can add to `costUsd`. */
   unconfirmedUsd: number;
 }
 
-/** Beside each `prompt` of a program, which holds the same as one text. */
+/** For a multi-step program, `steps` holds the same text as `prompt`, split by step. */
 export interface WithSteps {
   steps?: StepPrompt[];
 }
@@ -47,15 +48,15 @@ export interface TestedPrompt extends WithSteps {
 
 export interface CandidateResult extends Candidate, WithSteps {
   length: number;
-  /** Null where the cap left it partly scored. */
+  /** Null when the run reached its cap before this candidate was fully scored. */
   validationScore: number | null;
-  /** How many rows that score is a mean of. Racing gives the leaders more. */
+  /** The number of rows behind `validationScore`. Racing scores the best candidates on more rows. */
   validationRows: number;
-  /** Null where it did not reach the bootstrap. */
+  /** The number of bootstrap resamples that this candidate won. Null when it was not in the bootstrap. */
   wins: number | null;
 }
 
-/** 0 where the optimizer has no bootstrap. */
+/** Returns the number of bootstrap resamples, or 0 when the optimizer has no bootstrap. */
 export const resamplesIn = (candidates: readonly CandidateResult[]): number =>
   sumBy(candidates, ({ wins }) => wins ?? 0);
 
@@ -66,7 +67,7 @@ interface ResultBase extends WithSteps {
   /** The prompt to use. */
   prompt: string;
   student: string;
-  /** Null where the optimizer asks none. */
+  /** The reflection model's name. Null when the optimizer does not use one. */
   reflection: string | null;
   optimizer: OptimizerSettings;
   seed: number;
@@ -77,21 +78,22 @@ interface ResultBase extends WithSteps {
 export interface FinishedResult extends ResultBase {
   status: FinishedStatus;
   verdict: Verdict;
-  /** The starting prompt or, where that is an edit, the current version. */
+  /** The prompt that the winner is tested against: the starting prompt or, after an edit, the current version. */
   baseline: TestedPrompt;
   winner: TestedPrompt;
-  /** Null when the starting prompt won, or nothing was tested. */
+  /** Null when the baseline won, or nothing was tested. `look` counts the verdicts that have used these test rows. */
   comparison: (Comparison & { look: number; rowsToSettle: number | null }) | null;
-  /** The places of the rows that the winner did not pass. */
+  /** `failed` has the location (file:line) of each row that the winner did not pass. */
   mustPass: { rows: number; failed: string[] };
   promotion: Promotion;
   diagnosis: {
-    /** `rows` are places in the user's files. */
+    /** `rows` are locations (file:line) in the user's files. */
     patterns: { name: string; rootCause: string; fix: string; step?: string; rows: string[] }[];
     suspectLabels: { row: string; why: string }[];
     coverage: Diagnosis["coverage"];
   };
   candidates: CandidateResult[];
+  /** The proposals that screening rejected. */
   refused: RejectedProposal[];
   notes: string[];
 }
@@ -114,7 +116,7 @@ export function resultUsage({
   inputTokens,
   outputTokens,
 }: Usage): ResultUsage {
-  // Sums of prices differ in their last bits with the order of the calls.
+  // Round, because a floating-point sum of prices varies slightly with the order of the calls.
   const rounded = (usd: number) => Math.round(usd * 1e8) / 1e8;
   return {
     studentCalls: student.calls,

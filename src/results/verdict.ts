@@ -1,4 +1,4 @@
-/** The verdict, from the stored test scores. */
+/** Computes a run's verdict from its stored test scores. */
 
 import { countBy, range } from "es-toolkit";
 import { isError } from "../metrics/grade.ts";
@@ -15,18 +15,18 @@ import { lengthOf } from "../task/prompt-text.ts";
 import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
 
 export interface TestPair {
-  /** The row's place in the test split. */
+  /** The row's index in the test split. */
   index: number;
   baseline: RowScore;
   winner: RowScore;
 }
 
-/** Only rows that both prompts were scored on. */
+/** Returns the test rows that both the baseline and the winner were scored on. */
 export async function readTestPairs(run: Run): Promise<TestPair[]> {
-  const contest = await readTestedPrompts(run);
+  const prompts = await readTestedPrompts(run);
   const [baselines, winners] = await Promise.all([
-    readScores(run, "test", contest.baseline.id),
-    readScores(run, "test", contest.winner.id),
+    readScores(run, "test", prompts.baseline.id),
+    readScores(run, "test", prompts.winner.id),
   ]);
   return range(baselines.length).flatMap((index) => {
     const [baseline, winner] = [baselines[index], winners[index]];
@@ -39,7 +39,7 @@ export function unansweredIn(scores: RowScore[]): TestedPrompt["unanswered"] {
   return { cutOff: outcomes["cut-off"] ?? 0, refused: outcomes.refused ?? 0, noAnswer: outcomes["no-answer"] ?? 0 };
 }
 
-async function tested(run: Run, { id, prompt }: Candidate, scores: RowScore[]): Promise<TestedPrompt> {
+async function testedPrompt(run: Run, { id, prompt }: Candidate, scores: RowScore[]): Promise<TestedPrompt> {
   return {
     id,
     prompt,
@@ -51,7 +51,7 @@ async function tested(run: Run, { id, prompt }: Candidate, scores: RowScore[]): 
   };
 }
 
-/** A row that the cap left unscored has not passed. */
+/** A row that was not scored, because the run reached its cap, counts as failed. */
 async function mustPassOf(run: Run, winner: Candidate): Promise<FinishedResult["mustPass"]> {
   const [rows, scores] = await Promise.all([run.rows("mustPass"), readScores(run, "mustPass", winner.id)]);
   const failed = rows.filter((_, index) => !scores[index] || isError(run.task.metric, scores[index].score));
@@ -63,15 +63,19 @@ export type VerdictResult = Pick<FinishedResult, "verdict" | "baseline" | "winne
 };
 
 export async function computeVerdict(run: Run): Promise<VerdictResult> {
-  const [contest, pairs, claimed] = await Promise.all([readTestedPrompts(run), readTestPairs(run), run.find("look")]);
+  const [prompts, pairs, claimedLook] = await Promise.all([
+    readTestedPrompts(run),
+    readTestPairs(run),
+    run.find("look"),
+  ]);
   const scoresOf = (side: "baseline" | "winner") => pairs.map((pair) => pair[side]);
-  const baseline = await tested(run, contest.baseline, scoresOf("baseline"));
-  const winner = await tested(run, contest.winner, scoresOf("winner"));
-  const facts = { baseline, winner, mustPass: await mustPassOf(run, contest.winner), testRows: pairs.length };
+  const baseline = await testedPrompt(run, prompts.baseline, scoresOf("baseline"));
+  const winner = await testedPrompt(run, prompts.winner, scoresOf("winner"));
+  const facts = { baseline, winner, mustPass: await mustPassOf(run, prompts.winner), testRows: pairs.length };
 
   if (winner.id === baseline.id) return { verdict: "unchanged", ...facts, comparison: null };
-  if (claimed === undefined || pairs.length === 0) {
-    // A user who gave test rows asked for evidence. If the cap left none, the old prompt stays.
+  if (claimedLook === undefined || pairs.length === 0) {
+    // If there are test rows but the cap paid for none, "inconclusive" keeps the baseline, as the user wants evidence.
     return { verdict: run.snapshot.rows.test > 0 ? "inconclusive" : "untested", ...facts, comparison: null };
   }
   const rowScores = pairs.map((pair) => [pair.baseline, pair.winner]);

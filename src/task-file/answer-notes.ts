@@ -1,4 +1,4 @@
-/** What the gold answers say about the choice of metric. */
+/** Notes that warn the user when the metric does not suit the gold answers. */
 import { difference, maxBy, uniq } from "es-toolkit";
 import { acceptedAnswers } from "../metrics/accepted.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
@@ -7,10 +7,11 @@ import type { Row } from "../metrics/row.ts";
 import { countOf, listOf, quote } from "../task/problems.ts";
 import type { Split } from "../task/task.ts";
 
-const LOPSIDED = 0.8;
+/** The user is warned when at least this share of the rows has the same answer. */
+const DOMINANT_LABEL_SHARE = 0.8;
 
-/** Macro-F1 is a mean over the labels that a split has, so it cannot see harm to one that the split lacks. */
-function missingLabels(splits: Record<Split, Row[]>): string[] {
+/** Macro-F1 averages over the labels in a split, so it cannot detect errors on a label that the split lacks. */
+function missingLabelNotes(splits: Record<Split, Row[]>): string[] {
   const labelsOf = (rows: Row[]) => uniq(rows.map(({ answer }) => String(answer)));
   const labels = labelsOf(Object.values(splits).flat());
   return (["validation", "test"] as const).flatMap((split) => {
@@ -21,28 +22,28 @@ function missingLabels(splits: Record<Split, Row[]>): string[] {
 }
 
 export function answerNotes(splits: Record<Split, Row[]>, metric: MetricSpec): string[] {
-  if (metric.name === "macro-f1") return missingLabels(splits);
+  if (metric.name === "macro-f1") return missingLabelNotes(splits);
   const rows = Object.values(splits).flat();
   const counts = new Map<string, number>();
   for (const { answer } of rows) {
     if (typeof answer === "string" && answer !== "") counts.set(answer, (counts.get(answer) ?? 0) + 1);
   }
   const notes: string[] = [];
-  const [label = "", most = 0] = maxBy([...counts], ([, count]) => count) ?? [];
-  if (counts.size > 1 && most / rows.length >= LOPSIDED) {
+  const [topLabel = "", topCount = 0] = maxBy([...counts], ([, count]) => count) ?? [];
+  if (counts.size > 1 && topCount / rows.length >= DOMINANT_LABEL_SHARE) {
     notes.push(
-      `${Math.floor((100 * most) / rows.length)}% of the rows have the answer ${quote(label)}, so a prompt that always ` +
+      `${Math.floor((100 * topCount) / rows.length)}% of the rows have the answer ${quote(topLabel)}, so a prompt that always ` +
         'gives it scores well. "metric: macro-f1" weighs every label equally.',
     );
   }
   const parts = goldPartsOf(metric);
-  const lists = rows.filter(
+  const withSeveralAnswers = rows.filter(
     ({ answer }) => typeof answer === "string" && parts.some((part) => acceptedAnswers(part, answer).length > 1),
   );
-  if (lists[0]) {
+  if (withSeveralAnswers[0]) {
     notes.push(
-      `${countOf(lists.length, "row has", "rows have")} several answers, and any one of them counts as right (such as ` +
-        `${lists[0].source}). If a reply must give the whole list, use "metric: json".`,
+      `${countOf(withSeveralAnswers.length, "row has", "rows have")} several answers, and any one of them counts as right (such as ` +
+        `${withSeveralAnswers[0].source}). If a reply must give the whole list, use "metric: json".`,
     );
   }
   return notes;

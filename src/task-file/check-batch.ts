@@ -5,25 +5,28 @@ import { modelsOf, stepModelsOf } from "../task/models-of.ts";
 import type { SourceLocation } from "../task/problems.ts";
 import type { Task } from "../task/task.ts";
 
-/** `place` is the line of the key. */
-export function refuseUnbatchable(task: Task, place: SourceLocation): void {
+/** Throws if the task sets `batch` but its models or optimizer cannot use batches. `location` is that key's line. */
+export function refuseUnbatchable(task: Task, location: SourceLocation): void {
   if (!task.batch) return;
   const problems: Problem[] = [];
-  const refuse = (cause: string, other: string) =>
-    problems.push({ ...place, cause, fix: `Remove "batch", or ${other}.` });
+  const addProblem = (cause: string, alternative: string) =>
+    problems.push({ ...location, cause, fix: `Remove "batch", or ${alternative}.` });
 
-  const unbatched = stepModelsOf(task).find(({ provider }) => provider !== "anthropic");
-  const hosted = modelsOf(task).find(({ provider }) => provider === "ollama");
-  if (unbatched) {
-    refuse(
-      `"batch" needs Anthropic's Message Batches API, which does not serve ${modelName(unbatched)}.`,
+  const unsupported = stepModelsOf(task).find(({ provider }) => provider !== "anthropic");
+  const selfHosted = modelsOf(task).find(({ provider }) => provider === "ollama");
+  if (unsupported) {
+    addProblem(
+      `"batch" needs Anthropic's Message Batches API, which does not serve ${modelName(unsupported)}.`,
       "use an anthropic/ model",
     );
-  } else if (hosted) {
-    refuse(`With "batch", the machine that serves ${modelName(hosted)} would wait for hours.`, "use a hosted model");
+  } else if (selfHosted) {
+    addProblem(
+      `With "batch", the machine that serves ${modelName(selfHosted)} would wait for hours.`,
+      "use a hosted model",
+    );
   }
   if (optimizerOf(task.optimizer).suitsBatches === false) {
-    refuse(
+    addProblem(
       `"batch" does not suit ${task.optimizer.name}, which scores a few rows at a time and would wait hours for each.`,
       "use another optimizer",
     );

@@ -7,22 +7,22 @@ import { foldName } from "./text.ts";
 export interface ColumnUse {
   column: string;
   place: SourceLocation;
-  /** Completes "The file has no column X ...". */
+  /** Completes the message "The file has no column X ...", for example "for the metric". */
   purpose: string;
   fix: string;
 }
 
-/** The column's index. An exact spelling wins; failing that, case and spacing do not count. */
+/** Returns the column's index. An exact match is preferred. Without one, case and spacing are ignored. */
 export function findColumn({ columns }: Table, name: string): number | "missing" | "ambiguous" {
   const matching = (matches: (column: string) => boolean) =>
     columns.flatMap((column, index) => (matches(column) ? [index] : []));
   const exact = matching((column) => column === name.trim());
-  const [index, other] = exact.length > 0 ? exact : matching((column) => foldName(column) === foldName(name));
+  const [index, secondMatch] = exact.length > 0 ? exact : matching((column) => foldName(column) === foldName(name));
   if (index === undefined) return "missing";
-  return other === undefined ? index : "ambiguous";
+  return secondMatch === undefined ? index : "ambiguous";
 }
 
-export function checkColumn(table: Table, { column, place, purpose, fix }: ColumnUse): Problem[] {
+export function checkColumn(table: Table, { column, place: location, purpose, fix }: ColumnUse): Problem[] {
   const found = findColumn(table, column);
   if (typeof found === "number") return [];
   if (found === "ambiguous") {
@@ -31,5 +31,5 @@ export function checkColumn(table: Table, { column, place, purpose, fix }: Colum
   }
   const columns = listOf(table.columns.map(quote), 12);
   const cause = `${table.file} has no column ${quote(column)} ${purpose} (line ${table.headerLine} has ${columns}).`;
-  return [{ ...place, cause, fix: didYouMean(column, table.columns) + fix }];
+  return [{ ...location, cause, fix: didYouMean(column, table.columns) + fix }];
 }

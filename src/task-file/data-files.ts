@@ -13,30 +13,30 @@ import type { TaskFolder } from "./task-folder.ts";
 import type { SourceFile } from "./text.ts";
 
 export interface DataFile {
-  /** Data that is split by hash counts as `train` until then. */
+  /** `train` also for data that will be split by hash later. */
   split: RowSet;
   path: string;
   table: Table;
 }
 
-type GivenSplits = Exclude<TaskFile["data"], string | string[]>;
+type ExplicitSplits = Exclude<TaskFile["data"], string | string[]>;
 
-export const givenSplits = (data: TaskFile["data"] | undefined): GivenSplits | undefined =>
+export const givenSplits = (data: TaskFile["data"] | undefined): ExplicitSplits | undefined =>
   typeof data === "object" && !Array.isArray(data) ? data : undefined;
 
-/** The task's data files that can be read and have rows, earlier splits first. */
+/** Returns the data files that are readable and have rows, in the order train, validation, test, mustPass. */
 export async function readDataFiles(folder: TaskFolder, settings: Settings, problems: Problem[]): Promise<DataFile[]> {
   const sources = await findSources(folder, settings, problems);
   await checkTotalSize(sources, settings);
 
   const expected = answerColumns(settings.values.answer ?? {});
   const files: DataFile[] = [];
-  let rows = 0;
+  let rowCount = 0;
   for (const { split, path, file } of sources) {
     const table = await attempt(problems, () => readTable(path, { file, expected }));
     if (!table) continue;
-    rows += table.rows.length;
-    checkSize(file, { rows });
+    rowCount += table.rows.length;
+    checkSize(file, { rows: rowCount });
     problems.push(...table.problems);
     if (table.rows.length > 0) files.push({ split, path, table });
     else if (table.problems.length === 0) {
@@ -46,27 +46,35 @@ export async function readDataFiles(folder: TaskFolder, settings: Settings, prob
   return files;
 }
 
-async function findSources(folder: TaskFolder, { values: { data, mustPass }, placeOf }: Settings, problems: Problem[]) {
-  const given = givenSplits(data);
-  const lists: [RowSet, string | string[] | undefined, string[]][] = given
-    ? SPLITS.map((split) => [split, given[split], ["data", split]])
+async function findSources(
+  folder: TaskFolder,
+  { values: { data, mustPass }, placeOf: locationOf }: Settings,
+  problems: Problem[],
+) {
+  const explicit = givenSplits(data);
+  const lists: [RowSet, string | string[] | undefined, string[]][] = explicit
+    ? SPLITS.map((split) => [split, explicit[split], ["data", split]])
     : [["train", data as string | string[] | undefined, ["data"]]];
   lists.push(["mustPass", mustPass, ["mustPass"]]);
   const sources: (SourceFile & { split: RowSet })[][] = [];
   for (const [split, written, key] of lists) {
     for (const [index, pattern] of [written ?? []].flat().entries()) {
-      const place = placeOf(...key, index);
-      const found = (await attempt(problems, () => folder.findData(pattern, place))) ?? [];
+      const location = locationOf(...key, index);
+      const found = (await attempt(problems, () => folder.findData(pattern, location))) ?? [];
       sources.push(found.map((source) => ({ ...source, split })));
     }
   }
-  // A file that a glob matches and the list names again takes its last place, where its labels win.
+  // If a file is listed twice (by a glob and by name), keep its last position, because a later file's labels win.
   return uniqBy(sources.flat().toReversed(), ({ split, path }) => `${split} ${path}`).toReversed();
 }
 
-async function checkTotalSize(sources: readonly SourceFile[], { placeOf }: Settings): Promise<void> {
+async function checkTotalSize(sources: readonly SourceFile[], { placeOf: locationOf }: Settings): Promise<void> {
   if (sources.length > LIMITS.dataFiles) {
-    refuse(placeOf("data"), `The data is over the limit of ${figure(LIMITS.dataFiles)} files.`, "Join some of them.");
+    refuse(
+      locationOf("data"),
+      `The data is over the limit of ${figure(LIMITS.dataFiles)} files.`,
+      "Join some of them.",
+    );
   }
   const sizes = await Promise.all(
     sources.map(({ path }) =>
@@ -77,6 +85,10 @@ async function checkTotalSize(sources: readonly SourceFile[], { placeOf }: Setti
     ),
   );
   if (sum(sizes) > LIMITS.dataBytes) {
-    refuse(placeOf("data"), `The data is over the limit of ${LIMITS.dataBytes / MB} MB.`, "Use a sample of the rows.");
+    refuse(
+      locationOf("data"),
+      `The data is over the limit of ${LIMITS.dataBytes / MB} MB.`,
+      "Use a sample of the rows.",
+    );
   }
 }

@@ -19,12 +19,12 @@ import { completeShares, lowestKeys, type Shares, splitOf } from "./splits.ts";
 export interface Dataset {
   rows: Record<Split, Row[]>;
   mustPass: Row[];
-  /** With what it learns from the training and validation answers. */
+  /** The task's metric, completed from the training and validation answers (for example, with the list of labels). */
   metric: MetricSpec;
   notes: string[];
 }
 
-/** From tables to splits. Gives nothing when a problem keeps the splits from being known. */
+/** Turns the data files into splits. Returns undefined when a problem prevents computing the splits. */
 export function buildDataset(
   dataFiles: readonly DataFile[],
   layout: Layout,
@@ -32,7 +32,7 @@ export function buildDataset(
   { metric, problems, allRead }: { metric: MetricSpec | undefined; problems: Problem[]; allRead: boolean },
 ): Dataset | undefined {
   const { maxRows } = settings.values;
-  const known = problems.length;
+  const earlierProblemCount = problems.length;
   const notes = new RowNotes();
   const shares = sharesOf(settings, problems);
 
@@ -43,13 +43,13 @@ export function buildDataset(
     if (missing.length > 0 || !settings.sound("answer")) continue;
     files[split] = [...(files[split] ?? []), entriesOf(table, { layout, metric, notes, problems })];
   }
-  if (!allRead || problems.length > known || !metric || !maxRows) return undefined;
+  if (!allRead || problems.length > earlierProblemCount || !metric || !maxRows) return undefined;
 
-  const all = assign(withoutDuplicates(files, metric, notes), shares);
+  const all = assignSplits(withoutDuplicates(files, metric, notes), shares);
   unifyLabels([...all.train, ...all.validation, ...all.test], metric, notes);
-  problems.push(...emptySplits(all, settings, notes));
+  problems.push(...emptySplitProblems(all, settings, notes));
 
-  // Before `maxRows`, so that a rare label is still one of the choices.
+  // Collect the answers before applying `maxRows`, so that a rare label is still one of the choices.
   const golds = uniqBy(
     [...all.train, ...all.validation].map(({ answer }) => answer),
     goldId,
@@ -63,29 +63,32 @@ export function buildDataset(
       (row) => `${row.key} ${goldId(row.answer)}`,
     ),
     metric: prepareMetric(metric, golds),
-    notes: [...new Set(fileNotes), ...notes.sentences(), ...describeCaps(all, rows), ...answerNotes(rows, metric)],
+    notes: [...new Set(fileNotes), ...notes.sentences(), ...maxRowsNotes(all, rows), ...answerNotes(rows, metric)],
   };
 }
 
-/** How the rows that arrive as `train` are shared out. Nothing, when the task gives its splits. */
-function sharesOf({ values: { data, split = {} }, placeOf }: Settings, problems: Problem[]): Shares | undefined {
-  const given = givenSplits(data);
-  const unused = given?.validation ? Object.keys(split) : given && split.test !== undefined ? ["test"] : [];
+/** Returns the shares for splitting the `train` rows by hash, or undefined when `data` names a validation split. */
+function sharesOf(
+  { values: { data, split = {} }, placeOf: locationOf }: Settings,
+  problems: Problem[],
+): Shares | undefined {
+  const explicit = givenSplits(data);
+  const unused = explicit?.validation ? Object.keys(split) : explicit && split.test !== undefined ? ["test"] : [];
   for (const key of unused.slice(0, 1)) {
     const cause = `"split.${key}" has no effect, because "data" gives the splits.`;
-    problems.push({ ...placeOf("split", key), cause, fix: "Remove it." });
+    problems.push({ ...locationOf("split", key), cause, fix: "Remove it." });
   }
-  if (given?.validation) return undefined;
+  if (explicit?.validation) return undefined;
 
-  const shares = completeShares(given ? { ...split, test: 0 } : split);
+  const shares = completeShares(explicit ? { ...split, test: 0 } : split);
   if (shares.train === 0 || shares.validation === 0) {
     const cause = `The shares leave no rows for ${shares.train === 0 ? "train" : "validation"}.`;
-    problems.push({ ...placeOf("split"), cause, fix: "Give train and validation a share above 0." });
+    problems.push({ ...locationOf("split"), cause, fix: "Give train and validation a share above 0." });
   }
   return shares;
 }
 
-function assign(entries: Record<Split, Entry[]>, shares: Shares | undefined): Record<Split, Row[]> {
+function assignSplits(entries: Record<Split, Entry[]>, shares: Shares | undefined): Record<Split, Row[]> {
   const rows: Record<Split, Row[]> = { train: [], validation: [], test: [] };
   for (const split of SPLITS) {
     for (const entry of entries[split])
@@ -94,21 +97,25 @@ function assign(entries: Record<Split, Entry[]>, shares: Shares | undefined): Re
   return rows;
 }
 
-function emptySplits(rows: Record<Split, Row[]>, { values, placeOf }: Settings, notes: RowNotes): Problem[] {
+function emptySplitProblems(
+  rows: Record<Split, Row[]>,
+  { values, placeOf: locationOf }: Settings,
+  notes: RowNotes,
+): Problem[] {
   const usable = countOf(rows.train.length + rows.validation.length + rows.test.length, "usable row", "usable rows");
   const groups = values.split?.by === undefined ? "" : ' from more groups of "split.by"';
   return (["train", "validation"] as const)
     .filter((split) => rows[split].length === 0)
     .map((split) => ({
-      ...placeOf("data", split),
+      ...locationOf("data", split),
       cause: [`No row is left for ${split}, of ${usable}.`, ...notes.sentences()].join(" "),
       fix: `Add rows${groups}: train and validation each need some.`,
     }));
 }
 
-function describeCaps(all: Record<Split, Row[]>, used: Record<Split, Row[]>): string[] {
-  const capped = SPLITS.filter((split) => used[split].length < all[split].length).map(
+function maxRowsNotes(all: Record<Split, Row[]>, used: Record<Split, Row[]>): string[] {
+  const limited = SPLITS.filter((split) => used[split].length < all[split].length).map(
     (split) => `${figure(used[split].length)} of ${figure(all[split].length)} ${split} rows`,
   );
-  return capped.length === 0 ? [] : [`Using ${capped.join(", ")}; raise "maxRows" to use more.`];
+  return limited.length === 0 ? [] : [`Using ${limited.join(", ")}; raise "maxRows" to use more.`];
 }

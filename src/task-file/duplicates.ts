@@ -1,3 +1,4 @@
+/** Merges rows that have the same input, within a file, across files and across splits. */
 import { sameGold } from "../metrics/gold.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 import { listOf } from "../task/problems.ts";
@@ -5,59 +6,59 @@ import { SPLITS, type Split } from "../task/task.ts";
 import type { Entry } from "./entries.ts";
 import type { RowNotes } from "./notes.ts";
 
-/** One input, wherever it stands. */
+/** One distinct input, which may appear in several rows. */
 interface Input {
   split: Split;
   entry: Entry;
-  /** Where its other labels are, if it has any. */
-  rivals?: string[];
+  /** The file and line of each row that gives this input a different label. */
+  conflicts?: string[];
 }
 
-/** For each split, the entries of each of its files. Data that is split by hash arrives as `train`. */
+/** For each split, one list of entries per file. Data that will be split by hash is under `train`. */
 export type Files = Partial<Record<Split, Entry[][]>>;
 
-/** One entry for each input, in the earliest split that has it. An input with two labels has none. */
+/** Keeps one entry per input, in the earliest split that has it. Drops inputs whose labels conflict. */
 export function withoutDuplicates(files: Files, metric: MetricSpec, notes: RowNotes): Record<Split, Entry[]> {
   const agree = (a: Input, b: Input) => sameGold(metric, a.entry.row.answer, b.entry.row.answer);
-  const both = (later: Input, first: Input) => `${later.entry.row.source} (also ${first.entry.row.source})`;
-  const clash = (first: Input, later: Input) => {
-    first.rivals ??= [];
-    for (const source of [later.entry.row.source, ...(later.rivals ?? [])]) first.rivals.push(source);
+  const describePair = (later: Input, first: Input) => `${later.entry.row.source} (also ${first.entry.row.source})`;
+  const recordConflict = (first: Input, later: Input) => {
+    first.conflicts ??= [];
+    for (const source of [later.entry.row.source, ...(later.conflicts ?? [])]) first.conflicts.push(source);
     return first;
   };
 
   const withinFile = (first: Input, later: Input) => {
-    if (!agree(first, later)) return clash(first, later);
-    notes.add("duplicate", both(later, first));
+    if (!agree(first, later)) return recordConflict(first, later);
+    notes.add("duplicate", describePair(later, first));
     if (later.entry.row.feedback) first.entry.row.feedback ??= later.entry.row.feedback;
     return first;
   };
   const acrossFiles = (first: Input, later: Input) => {
-    if (!first.rivals && !later.rivals && agree(first, later)) return withinFile(first, later);
-    if (!later.rivals) notes.add("relabelled", `${later.entry.row.source} (over ${first.entry.row.source})`);
-    // The first group stays, so that a new file moves no row.
+    if (!first.conflicts && !later.conflicts && agree(first, later)) return withinFile(first, later);
+    if (!later.conflicts) notes.add("relabelled", `${later.entry.row.source} (over ${first.entry.row.source})`);
+    // Keep the first row's group, so that adding a file never moves a row to another split.
     return { ...later, entry: { ...later.entry, group: first.entry.group } };
   };
   const acrossSplits = (first: Input, later: Input) => {
-    if (first.rivals || later.rivals || !agree(first, later)) return clash(first, later);
-    notes.add(later.split === "test" ? "also-in-search" : "also-in-train", both(later, first));
+    if (first.conflicts || later.conflicts || !agree(first, later)) return recordConflict(first, later);
+    notes.add(later.split === "test" ? "also-in-search" : "also-in-train", describePair(later, first));
     return first;
   };
 
-  const ofFile = (split: Split, entries: Entry[]) =>
+  const mergeFile = (split: Split, entries: Entry[]) =>
     merge(
       entries.map((entry) => ({ split, entry })),
       withinFile,
     );
-  const ofSplit = (split: Split) =>
+  const mergeSplit = (split: Split) =>
     merge(
-      (files[split] ?? []).flatMap((file) => ofFile(split, file)),
+      (files[split] ?? []).flatMap((file) => mergeFile(split, file)),
       acrossFiles,
     );
 
   const kept: Record<Split, Entry[]> = { train: [], validation: [], test: [] };
-  for (const { split, entry, rivals } of merge(SPLITS.flatMap(ofSplit), acrossSplits)) {
-    if (rivals) notes.add("conflict", `${entry.row.source} (against ${listOf(rivals)})`);
+  for (const { split, entry, conflicts } of merge(SPLITS.flatMap(mergeSplit), acrossSplits)) {
+    if (conflicts) notes.add("conflict", `${entry.row.source} (against ${listOf(conflicts)})`);
     else kept[split].push(entry);
   }
   return kept;

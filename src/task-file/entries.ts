@@ -1,3 +1,4 @@
+/** Turns the lines of a table into rows, and reports the lines that cannot be used. */
 import { hash } from "node:crypto";
 import { mapValues, memoize, uniqBy } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
@@ -15,24 +16,24 @@ import type { RowNotes } from "./notes.ts";
 import type { Table } from "./tables/table.ts";
 import { fold, foldName } from "./text.ts";
 
-/** A row on its way to a split. */
+/** A row that has not been assigned to a split yet. */
 export interface Entry {
   row: Row;
-  /** The folded value of the `split.by` column. Empty when the row is in no group. */
+  /** The row's `split.by` value, normalized by `foldText`. Empty when the row is in no group. */
   group: string;
 }
 
 export interface EntryContext {
   layout: Layout;
-  /** Absent when the task's metric is itself wrong. */
+  /** Undefined when the task's metric setting is invalid. */
   metric: MetricSpec | undefined;
   notes: RowNotes;
   problems: Problem[];
 }
 
-type Reader = (cells: readonly string[]) => string;
+type CellReader = (cells: readonly string[]) => string;
 
-/** The usable rows of a table that has every column of the layout. */
+/** Returns the table's usable rows. The caller must first check that the table has every required column. */
 export function entriesOf(table: Table, { layout, metric, notes, problems }: EntryContext): Entry[] {
   const read = readersFor(table, layout);
   const problemWith = memoize((gold: Gold) => metric && checkGold(metric, gold), { getCacheKey: goldId });
@@ -43,7 +44,7 @@ export function entriesOf(table: Table, { layout, metric, notes, problems }: Ent
   for (const { line, cells } of table.rows) {
     const source = `${table.file}:${line}`;
     const inputs = read.inputs.map((input) => fold(input(cells)));
-    const history = layout.history === undefined ? [] : parseHistory(read.history(cells), read.historyStandsAlone);
+    const history = layout.history === undefined ? [] : parseHistory(read.history(cells), read.historyMustEndWithUser);
     if (layout.needsAnswer && read.answers.every((answer) => answer(cells) === "")) notes.add("empty-answer", source);
     else if (!Array.isArray(history)) badHistories.push({ file: table.file, line, ...history });
     else if (!inputs.some(Boolean) && history.at(-1)?.role !== "user") notes.add("empty-input", source);
@@ -62,30 +63,33 @@ export function entriesOf(table: Table, { layout, metric, notes, problems }: Ent
   return entries;
 }
 
-/** Changing this moves every user's rows between splits. Folded text holds no line break, so none can be confused. */
+/**
+ * Hashes a row's inputs. Changing this function moves every user's rows between splits. Joining with line breaks is
+ * unambiguous, because `foldText` removes them from each part.
+ */
 export function keyOf(inputs: readonly string[], history: readonly Message[]): string {
   const turns = history.map(({ role, content }) => `${role}: ${fold(content)}`);
   return hash("sha256", [...inputs, ...turns].join("\n")).slice(0, 32);
 }
 
 function readersFor(table: Table, layout: Layout) {
-  const column = memoize((name: string | undefined): Reader => {
+  const column = memoize((name: string | undefined): CellReader => {
     const index = name === undefined ? "missing" : findColumn(table, name);
     return typeof index === "number" ? (cells) => cells[index] ?? "" : () => "";
   });
-  const template = (text: string): Reader => {
+  const template = (text: string): CellReader => {
     const names = variablesOf(text);
     return (cells) => fill(text, Object.fromEntries(names.map((name) => [name, column(name)(cells)])));
   };
-  const record = (readers: Record<string, Reader>) => {
+  const record = (readers: Record<string, CellReader>) => {
     const entries = Object.entries(readers);
     return (cells: readonly string[]) => Object.fromEntries(entries.map(([name, read]) => [name, read(cells)]));
   };
 
-  // In the order of their names, so that rewording a template or reordering columns changes no key.
+  // Sort the columns by name, so that rewording a template or reordering columns does not change any row's key.
   const inputs = layout.read.map((use) => use.column).sort((a, b) => (foldName(a) < foldName(b) ? -1 : 1));
   const { answer, answerSeparator, variables } = layout;
-  const accepted = (read: Reader): Reader =>
+  const accepted = (read: CellReader): CellReader =>
     answerSeparator === undefined ? read : (cells) => splitAnswers(read(cells), answerSeparator);
   return {
     inputs: uniqBy(inputs, (name) => findColumn(table, name)).map(column),
@@ -94,7 +98,7 @@ function readersFor(table: Table, layout: Layout) {
     forMetric: record(Object.fromEntries(layout.forMetric.map((name) => [name, column(name)]))),
     answers: answerColumns(answer).map(column),
     history: column(layout.history),
-    historyStandsAlone: layout.role === "system" && layout.input === undefined,
+    historyMustEndWithUser: layout.role === "system" && layout.input === undefined,
     group: column(layout.group),
     feedback: column("feedback"),
   };

@@ -4,22 +4,25 @@ import { taskFile } from "./task-file.ts";
 
 export const SCHEMA_FILE = "espo.schema.json";
 
-/** Zod describes what a preprocessor gives. Ours also take a metric's short forms, and a label that is no string. */
+/**
+ * Adds the input forms that our preprocessors accept: a metric's short forms, and a label that is a number or boolean.
+ * Zod leaves them out, because it describes only a preprocessor's output.
+ */
 function addShortForms({ zodSchema, jsonSchema }: { zodSchema: unknown; jsonSchema: z.core.JSONSchema.BaseSchema }) {
   if (!(zodSchema instanceof z.ZodPipe && zodSchema.in instanceof z.ZodTransform)) return;
   if (jsonSchema.type === "string") Object.assign(jsonSchema, { type: ["string", "number", "boolean"] });
   const kinds = jsonSchema.oneOf;
   if (!kinds) return;
-  const namesItself = (kind: (typeof kinds)[number]) =>
+  const hasImpliedName = (kind: (typeof kinds)[number]) =>
     kind.required?.some((key) => ["rubric", "module", "function"].includes(key));
-  const unnamed = kinds.map((kind) =>
-    namesItself(kind) ? { ...kind, required: kind.required?.filter((key) => key !== "name") } : kind,
+  const withOptionalName = kinds.map((kind) =>
+    hasImpliedName(kind) ? { ...kind, required: kind.required?.filter((key) => key !== "name") } : kind,
   );
   const parts = kinds.flatMap((kind) => (typeof kind.properties?.parts === "object" ? [kind.properties.parts] : []));
-  jsonSchema.oneOf = [{ enum: BARE_METRICS }, ...parts, ...unnamed];
+  jsonSchema.oneOf = [{ enum: BARE_METRICS }, ...parts, ...withOptionalName];
 }
 
-/** The JSON Schema of espo.yaml, in draft 7, which every editor reads. */
+/** The JSON Schema of espo.yaml. It uses draft 7, because editors support that version. */
 export function taskFileSchema(): Record<string, unknown> {
   return {
     title: "An espo task",

@@ -5,7 +5,10 @@ import type { MetricSpec } from "../metrics/settings.ts";
 import type { RowNotes } from "./notes.ts";
 import { fold } from "./text.ts";
 
-/** Gives labels that differ only in case or spacing their most common spelling, where the metric sees no difference. */
+/**
+ * Rewrites labels that differ only in case or spacing to their most common spelling, if the metric treats the spellings
+ * as equal. Changes `rows`.
+ */
 export function unifyLabels(rows: readonly Row[], metric: MetricSpec, notes: RowNotes): void {
   const folded = memoize(fold);
   const keyOf = (field: string, label: string) => (field === "" ? folded(label) : `${field}\n${folded(label)}`);
@@ -17,15 +20,15 @@ export function unifyLabels(rows: readonly Row[], metric: MetricSpec, notes: Row
     }
   }
 
-  const usual = new Map<string, string | undefined>();
+  const mostCommon = new Map<string, string | undefined>();
   for (const [key, counts] of spellings) {
-    if (counts.size > 1) usual.set(key, maxBy([...counts], ([, count]) => count)?.[0]);
+    if (counts.size > 1) mostCommon.set(key, maxBy([...counts], ([, count]) => count)?.[0]);
   }
-  if (usual.size === 0) return;
+  if (mostCommon.size === 0) return;
 
   for (const row of rows) {
     for (const [field, label] of fieldsOf(row.answer)) {
-      const spelling = usual.get(keyOf(field, label)) ?? label;
+      const spelling = mostCommon.get(keyOf(field, label)) ?? label;
       if (spelling === label || !sameGold(metric, label, spelling)) continue;
       row.answer = typeof row.answer === "string" ? spelling : { ...row.answer, [field]: spelling };
       notes.add("respelled", row.source);

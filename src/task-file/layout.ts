@@ -3,12 +3,12 @@ import type { ColumnUse } from "./columns.ts";
 
 /** How a table's columns become a task's rows. */
 export interface Layout {
-  /** These two are the first step's. */
+  /** `role` and `input` belong to the first step. */
   role: "system" | "user";
   input?: string;
-  /** Only where there are several. */
+  /** Set only when the task has several steps. */
   steps?: ProgramStep[];
-  /** The steps whose replies the metric reads, beside the last. */
+  /** The steps whose replies the metric reads, in addition to the last step. */
   scoredSteps: string[];
   constants: Record<string, string>;
   /** Where each variable that differs from row to row gets its value. */
@@ -18,7 +18,7 @@ export interface Layout {
   /** The columns that the metric asks for by name. */
   forMetric: string[];
   answer: string | Record<string, string>;
-  /** False under a judge or a custom metric, for which a row may have no answer. */
+  /** False when the metric uses only judges or custom metrics, which allow a row to have no answer. */
   needsAnswer: boolean;
   answerSeparator?: string;
   history?: string;

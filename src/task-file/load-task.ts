@@ -25,9 +25,9 @@ import { readText } from "./text.ts";
 import { readSteps } from "./written-steps.ts";
 
 export interface LoadOptions {
-  /** Each replaces the task file's key. A model replaces the whole entry, settings included. */
+  /** Values that replace keys of the task file. A model override replaces the whole entry, including its settings. */
   overrides?: Overrides;
-  /** Refuse any path, glob or link that leaves the task's folder. Default: false. */
+  /** Reject any path, glob or link that leads outside the task's folder. Default: false. */
   confined?: boolean;
 }
 
@@ -46,9 +46,9 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
   const prompt = prompts.length === steps.length ? prompts[0] : undefined;
   const keep = prompt ? keptPassages(prompts, settings, problems) : [];
   const { metric, modules, ...metricSources } = await loadMetric(folder, settings, options.confined ?? false, problems);
-  const guard = await attempt(problems, () => readSchemaFile(folder, settings));
+  const schemaFile = await attempt(problems, () => readSchemaFile(folder, settings));
 
-  const beforeData = problems.length;
+  const problemsBeforeData = problems.length;
   const dataFiles = (await attempt(problems, () => readDataFiles(folder, settings, problems))) ?? [];
   const layout = planLayout(
     settings,
@@ -56,11 +56,11 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
     dataFiles.map(({ table }) => table),
     problems,
   );
-  const allRead = problems.length === beforeData && prompt !== undefined && settings.sound(...ROW_KEYS);
+  const allRead = problems.length === problemsBeforeData && prompt !== undefined && settings.sound(...ROW_KEYS);
   const dataset = buildDataset(dataFiles, layout, settings, { metric, problems, allRead });
-  if (problems.length > 0 || !student || !prompt || !dataset) throw new InputError(inOrder(problems));
+  if (problems.length > 0 || !student || !prompt || !dataset) throw new InputError(sortProblems(problems));
 
-  // With no problem, every key is there.
+  // No problem was found, so every key of `values` is valid and the cast is safe.
   const { name, extract, maxCostUsd, maxCalls, concurrency, seed, reuseRepliesDays, promote, schedule } =
     settings.values as TaskFile;
   const task: Task = {
@@ -72,7 +72,7 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
     constants: layout.constants,
     metric: dataset.metric,
     ...(extract && { extract }),
-    ...(guard && { replySchema: guard.schema }),
+    ...(schemaFile && { replySchema: schemaFile.schema }),
     ...(settings.values.constrainReply && { constrainReply: true }),
     student,
     ...(reflection && { reflection }),
@@ -88,23 +88,23 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
     ...(schedule !== "none" && { schedule }),
   };
   const files = new Set(
-    [folder.taskFile, ...prompts, ...dataFiles, ...(guard ? [guard] : [])]
+    [folder.taskFile, ...prompts, ...dataFiles, ...(schemaFile ? [schemaFile] : [])]
       .map((file) => file.path)
       .concat(metricSources.files),
   );
-  const { placeOf } = settings;
-  refuseUnbatchable(task, placeOf("batch"));
-  const places = {
-    student: placeOf("student"),
-    reflection: placeOf("reflection"),
-    metric: placeOf("metric"),
-    maxCostUsd: placeOf("maxCostUsd"),
-    maxCalls: placeOf("maxCalls"),
+  const { placeOf: locationOf } = settings;
+  refuseUnbatchable(task, locationOf("batch"));
+  const locations = {
+    student: locationOf("student"),
+    reflection: locationOf("reflection"),
+    metric: locationOf("metric"),
+    maxCostUsd: locationOf("maxCostUsd"),
+    maxCalls: locationOf("maxCalls"),
     ...(layout.steps && { stepModels: steps.map((step) => step.settings.placeOf("model")) }),
   };
   return {
     task,
-    places,
+    places: locations,
     rows: dataset.rows,
     mustPass: dataset.mustPass,
     notes: dataset.notes,
@@ -116,27 +116,34 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
 /** The keys that decide which rows a split gets. */
 const ROW_KEYS = ["steps", "role", "input", "history", "vars", "data", "split", "answer"] as const;
 
-function modelOf(role: ModelRole, { values, placeOf }: Settings, problems: Problem[]): ModelSpec | undefined {
-  const given = values[role];
-  if (given === undefined) return undefined;
-  const resolved = resolveModel(given, role);
+function modelOf(
+  role: ModelRole,
+  { values, placeOf: locationOf }: Settings,
+  problems: Problem[],
+): ModelSpec | undefined {
+  const setting = values[role];
+  if (setting === undefined) return undefined;
+  const resolved = resolveModel(setting, role);
   if ("spec" in resolved) return resolved.spec;
-  problems.push({ ...placeOf(role), ...resolved });
+  problems.push({ ...locationOf(role), ...resolved });
   return undefined;
 }
 
-function optimizerOf({ values: { optimizer }, written, placeOf }: Settings, problems: Problem[]): OptimizerSettings {
+function optimizerOf(
+  { values: { optimizer }, written, placeOf: locationOf }: Settings,
+  problems: Problem[],
+): OptimizerSettings {
   if (typeof optimizer !== "object") return optimizerSettings.parse({ name: optimizer });
   const [setting] = Object.keys(Object(written.optimizer)).filter((key) => key !== "name");
   if (optimizer.name === "espo-paper" && setting !== undefined) {
     const cause = `"espo-paper" is the paper's settings exactly, so it takes no ${quote(setting)}.`;
-    problems.push({ ...placeOf("optimizer", setting), cause, fix: 'Remove the settings, or use "name: espo".' });
+    problems.push({ ...locationOf("optimizer", setting), cause, fix: 'Remove the settings, or use "name: espo".' });
   }
   return optimizer;
 }
 
-/** Each once, file by file, from the top. */
-function inOrder(problems: readonly Problem[]): Problem[] {
+/** Removes duplicate problems, and sorts the rest by file and then by line. */
+function sortProblems(problems: readonly Problem[]): Problem[] {
   const files = [...new Set(problems.map(({ file }) => file))];
   return uniqBy(problems, describeProblem).sort(
     (a, b) => files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0),

@@ -1,4 +1,4 @@
-/** Turns the metric as written into one that needs no file. A module is hashed here, and never run. */
+/** Loads the files that a metric names. A rubric's text is inlined. A module is hashed here, but never run. */
 import { omit } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
 import { hashOf } from "../base/hash.ts";
@@ -15,9 +15,9 @@ import type { TaskFolder } from "./task-folder.ts";
 import { readBytes, readText } from "./text.ts";
 
 export interface LoadedMetric {
-  /** Absent when it has a problem. */
+  /** Undefined when the metric is invalid. */
   metric?: MetricSpec;
-  /** Absolute paths. */
+  /** The absolute paths of the files that were read. */
   files: string[];
   /** The absolute path of each module, by its name in the metric. */
   modules: Record<string, string>;
@@ -28,7 +28,7 @@ interface Context {
   settings: Settings;
   confined: boolean;
   loaded: LoadedMetric;
-  placeOf(key: string): SourceLocation;
+  locationOf(key: string): SourceLocation;
 }
 
 type Written<Name> = Extract<WrittenPart, { name: Name }>;
@@ -49,8 +49,8 @@ export async function loadMetric(
     return loaded;
   }
   const load = (part: WrittenPart, ...path: PropertyKey[]) => {
-    const placeOf = (key: string) => settings.placeOf("metric", ...path, key);
-    return attempt(problems, () => loadPart(part, { folder, settings, confined, loaded, placeOf }));
+    const locationOf = (key: string) => settings.placeOf("metric", ...path, key);
+    return attempt(problems, () => loadPart(part, { folder, settings, confined, loaded, locationOf }));
   };
   if (metric.name !== "mix") return { ...loaded, metric: await load(metric) };
 
@@ -70,53 +70,56 @@ async function loadPart(part: WrittenPart, context: Context): Promise<PartSpec |
   const model = judgeModel(part, context);
   if (model && estimateTokens(rubric) > model.contextTokens - model.maxTokens) {
     const fix = 'Shorten it, or raise "contextTokens" for the judge\'s model.';
-    refuse(context.placeOf("rubric"), "The rubric leaves the judge no room for a row.", fix);
+    refuse(context.locationOf("rubric"), "The rubric leaves the judge no room for a row.", fix);
   }
   return model && { ...omit(part, ["step"]), ...gradedStep(part, context), rubric, model };
 }
 
-/** Nothing for the last step, which is graded by default. */
-function gradedStep({ step }: Written<"judge">, { settings, placeOf }: Context): { step: string } | undefined {
+/** Returns the step that the judge grades, or undefined for the last step, which is the default. */
+function gradedStep({ step }: Written<"judge">, { settings, locationOf }: Context): { step: string } | undefined {
   const names = settings.values.steps?.map(({ name }) => name) ?? [];
   if (step === undefined || step === names.at(-1) || !settings.sound("steps")) return undefined;
   if (names.includes(step)) return { step };
   const fix = names.length > 0 ? `${didYouMean(step, names)}Name one of: ${names.join(", ")}.` : "Remove it.";
-  return refuse(placeOf("step"), `The task has no step ${quote(step)}.`, fix);
+  return refuse(locationOf("step"), `The task has no step ${quote(step)}.`, fix);
 }
 
-async function readRubric(written: string, { folder, loaded, placeOf }: Context): Promise<string> {
-  // A mistyped path must not become a rubric of one word.
+async function readRubric(written: string, { folder, loaded, locationOf }: Context): Promise<string> {
+  // Treat a single word as a path, so that a mistyped path is reported and not used as the rubric.
   const isPath = /^(?:.*\.(?:md|markdown|txt)|[!-~]*[!--/-~])$/i.test(written);
   if (!isPath) return written;
-  const source = await folder.findFile(written, placeOf("rubric"));
+  const source = await folder.findFile(written, locationOf("rubric"));
   loaded.files.push(source.path);
   const rubric = cleanCell(await readText(source, LIMITS.textBytes));
   return rubric || refuse({ file: source.file, line: 1 }, "The rubric is empty.", "Write what a good reply does.");
 }
 
-/** A judge gets a student's defaults: it writes little, and should grade one reply alike every time. */
-function judgeModel({ model }: Written<"judge">, { settings, placeOf }: Context): ModelSpec | undefined {
+/** A judge uses the student's defaults, because its replies are short and its grades should be repeatable. */
+function judgeModel({ model }: Written<"judge">, { settings, locationOf }: Context): ModelSpec | undefined {
   const { reflection } = settings.values;
-  const given = model ?? (typeof reflection === "object" ? omit(reflection, ["temperature"]) : reflection);
-  if (given === undefined) {
+  const setting = model ?? (typeof reflection === "object" ? omit(reflection, ["temperature"]) : reflection);
+  if (setting === undefined) {
     if (!settings.sound("reflection")) return undefined;
-    refuse(placeOf("name"), "The judge has no model.", 'Add "model" to the metric, or "reflection" to the task.');
+    refuse(locationOf("name"), "The judge has no model.", 'Add "model" to the metric, or "reflection" to the task.');
   }
-  const resolved = resolveModel(given, "student");
+  const resolved = resolveModel(setting, "student");
   if ("spec" in resolved) return resolved.spec;
-  return refuse(model ? placeOf("model") : settings.placeOf("reflection"), resolved.cause, resolved.fix);
+  return refuse(model ? locationOf("model") : settings.placeOf("reflection"), resolved.cause, resolved.fix);
 }
 
-async function loadModule(part: Written<"module">, { folder, confined, loaded, placeOf }: Context): Promise<PartSpec> {
-  const place = placeOf("module");
+async function loadModule(
+  part: Written<"module">,
+  { folder, confined, loaded, locationOf }: Context,
+): Promise<PartSpec> {
+  const location = locationOf("module");
   if (confined) {
     const fix = 'Deploy it as a Lambda function that the stack\'s metricFunctions allows, and name that as "function".';
-    refuse(place, "A metric module is code, and the cloud runs no code from a task.", fix);
+    refuse(location, "A metric module is code, and the cloud runs no code from a task.", fix);
   }
   if (!/\.[mc]?js$/.test(part.module.trim())) {
-    refuse(place, `${quote(part.module)} is not a JavaScript file.`, "Name a file that ends in .mjs, .cjs or .js.");
+    refuse(location, `${quote(part.module)} is not a JavaScript file.`, "Name a file that ends in .mjs, .cjs or .js.");
   }
-  const source = await folder.findFile(part.module, place);
+  const source = await folder.findFile(part.module, location);
   const digest = hashOf((await readBytes(source, LIMITS.moduleBytes)).toString("base64"));
   loaded.files.push(source.path);
   loaded.modules[source.file] = source.path;

@@ -1,4 +1,4 @@
-/** Runs a task's metric modules in threads, where one that loops for ever can be ended. No Lambda imports this. */
+/** Runs a task's metric modules in threads, so that an endless loop can be stopped. No Lambda imports this file. */
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
@@ -11,12 +11,15 @@ import { customMetricsOf } from "../metrics/metrics.ts";
 import type { CustomSpec } from "../metrics/outside.ts";
 import type { LoadedTask } from "../task/task.ts";
 
-/** A thread takes one reply at a time, so a hang is blamed on the right row. */
+/** Each thread scores one reply at a time, so a timeout is reported for the row that caused it. */
 const MAX_THREADS = 4;
 const MIN_LOAD_SECONDS = 30;
 
-/** Text, so that it runs the same from the sources and from the built package. A message with no input only loads. */
-const THREAD = `
+/**
+ * The thread's code. It is a string so that it works both from the sources and from the built package. A message with
+ * no input only loads the module.
+ */
+const THREAD_SOURCE = `
 const { parentPort, workerData } = require("node:worker_threads");
 parentPort.on("message", async ({ input }) => {
   try {
@@ -29,22 +32,26 @@ parentPort.on("message", async ({ input }) => {
   }
 });`;
 
-async function exchange(thread: Worker, input: MetricInput | undefined, seconds: number, signal: AbortSignal) {
-  const over = new AbortController();
-  const timer = setTimeout(() => over.abort(new Error(`it did not finish in ${seconds} s`)), seconds * 1000);
-  const onExit = () => over.abort(new Error("it ended its thread"));
-  const onAbort = () => over.abort(signal.reason);
+/** Sends one message to the thread and returns its answer. Terminates the thread on any failure. */
+async function callThread(thread: Worker, input: MetricInput | undefined, timeoutSeconds: number, signal: AbortSignal) {
+  const controller = new AbortController();
+  const timer = setTimeout(
+    () => controller.abort(new Error(`it did not finish in ${timeoutSeconds} s`)),
+    timeoutSeconds * 1000,
+  );
+  const onExit = () => controller.abort(new Error("it ended its thread"));
+  const onAbort = () => controller.abort(signal.reason);
   thread.once("exit", onExit);
   signal.addEventListener("abort", onAbort);
   try {
     signal.throwIfAborted();
     thread.postMessage({ input });
-    const [{ value, error }] = await once(thread, "message", { signal: over.signal });
+    const [{ value, error }] = await once(thread, "message", { signal: controller.signal });
     if (error !== undefined) throw new Error(error);
     return value as unknown;
   } catch (error) {
     void thread.terminate();
-    throw over.signal.aborted ? over.signal.reason : error;
+    throw controller.signal.aborted ? controller.signal.reason : error;
   } finally {
     clearTimeout(timer);
     thread.off("exit", onExit);
@@ -52,7 +59,7 @@ async function exchange(thread: Worker, input: MetricInput | undefined, seconds:
   }
 }
 
-/** The port for a laptop. Close it when the run ends. */
+/** The laptop's implementation of `CustomMetrics`. The caller must close it when the run ends. */
 export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetrics & { close(): void } {
   if (customMetricsOf(task.metric).some(({ name }) => name === "function")) {
     const cause = '"metric.function" names a Lambda function, which only the cloud can call.';
@@ -60,28 +67,33 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
   }
   const limit = pLimit(MAX_THREADS);
   const idle = new Map<Worker, string>();
-  const all = new Set<Worker>();
+  const threads = new Set<Worker>();
 
-  async function start(spec: CustomSpec, signal: AbortSignal): Promise<Worker> {
+  async function startThread(spec: CustomSpec, signal: AbortSignal): Promise<Worker> {
     const path = modules[customName(spec)] ?? "";
     const content = await readFile(path, "base64").catch(() => undefined);
     if (spec.name !== "module" || content === undefined || hashOf(content) !== spec.digest) {
       throw new RunError(`${customName(spec)} changed during the run. Run the task again, to start afresh with it.`);
     }
-    const thread = new Worker(THREAD, { eval: true, workerData: pathToFileURL(path).href, stdout: true, execArgv: [] });
-    // Standard output may be holding a JSON document.
+    const thread = new Worker(THREAD_SOURCE, {
+      eval: true,
+      workerData: pathToFileURL(path).href,
+      stdout: true,
+      execArgv: [],
+    });
+    // Send the module's output to stderr, because espo may be printing JSON on stdout.
     thread.stdout.on("data", (chunk) => process.stderr.write(chunk));
-    const forget = () => idle.delete(thread);
-    all.add(thread.on("error", forget).on("exit", forget));
-    await exchange(thread, undefined, Math.max(spec.timeoutSeconds, MIN_LOAD_SECONDS), signal);
+    const removeFromIdle = () => idle.delete(thread);
+    threads.add(thread.on("error", removeFromIdle).on("exit", removeFromIdle));
+    await callThread(thread, undefined, Math.max(spec.timeoutSeconds, MIN_LOAD_SECONDS), signal);
     return thread;
   }
 
   const run = (spec: CustomSpec, input: MetricInput | undefined, signal: AbortSignal) =>
     limit(async () => {
-      const thread = [...idle].find(([, name]) => name === customName(spec))?.[0] ?? (await start(spec, signal));
+      const thread = [...idle].find(([, name]) => name === customName(spec))?.[0] ?? (await startThread(spec, signal));
       idle.delete(thread);
-      const value = input && (await exchange(thread, input, spec.timeoutSeconds, signal));
+      const value = input && (await callThread(thread, input, spec.timeoutSeconds, signal));
       idle.set(thread, customName(spec));
       return value;
     });
@@ -97,7 +109,7 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
       });
     },
     close() {
-      for (const thread of all) void thread.terminate();
+      for (const thread of threads) void thread.terminate();
     },
   };
 }

@@ -16,20 +16,20 @@ const SENTENCES = {
 
 type Kind = keyof typeof SENTENCES;
 
-/** What happened to rows on their way in: one sentence for each kind, with its places. */
+/** Collects what happened to rows during loading: one sentence per kind of event, with the rows' locations. */
 export class RowNotes {
-  readonly #places = new Map<string, string[]>();
+  readonly #locations = new Map<string, string[]>();
 
-  add(kind: Kind, place: string): void {
-    const places = this.#places.get(kind) ?? [];
-    places.push(place);
-    this.#places.set(kind, places);
+  add(kind: Kind, location: string): void {
+    const locations = this.#locations.get(kind) ?? [];
+    locations.push(location);
+    this.#locations.set(kind, locations);
   }
 
   sentences(): string[] {
     return Object.entries(SENTENCES).flatMap(([kind, sentence]) => {
-      const places = this.#places.get(kind);
-      return places ? [`${sentence(places.length)}: ${listOf(places, 10)}.`] : [];
+      const locations = this.#locations.get(kind);
+      return locations ? [`${sentence(locations.length)}: ${listOf(locations, 10)}.`] : [];
     });
   }
 }

@@ -13,7 +13,7 @@ import { foldName } from "./text.ts";
 import { settleUserMessage } from "./user-message.ts";
 import type { WrittenStep } from "./written-steps.ts";
 
-/** Without a prompt or a table, this still plans as much as can be checked. */
+/** Works out how the task uses its columns. If a prompt or table is missing, this still checks what it can. */
 export function planLayout(
   settings: Settings,
   steps: readonly WrittenStep[],
@@ -21,12 +21,12 @@ export function planLayout(
   problems: Problem[],
 ): Layout {
   const { answer = {}, answerSeparator, metric, history, split } = settings.values;
-  const first = steps[0]?.settings ?? settings;
-  const { input, role = "system" } = first.values;
+  const firstStep = steps[0]?.settings ?? settings;
+  const { input, role = "system" } = firstStep.values;
   const parts = metric?.name === "mix" ? metric.parts : metric ? [metric] : [];
-  // A metric that is itself wrong may be one that needs no answers.
+  // An invalid metric has no parts, so answers are not required: the intended metric might not need them.
   const needsAnswer = parts.some(usesGold);
-  const forMetric = parts.flatMap((part, index) => metricColumns(settings, part, index));
+  const metricColumns = parts.flatMap((part, index) => columnsOfMetric(settings, part, index));
   const layout: Layout = {
     role,
     input,
@@ -34,7 +34,7 @@ export function planLayout(
       if (part.name === "judge") return part.step ?? [];
       return usesGold(part) ? [] : steps.map(({ name }) => name);
     }),
-    forMetric: forMetric.map(({ column }) => column),
+    forMetric: metricColumns.map(({ column }) => column),
     constants: {},
     variables: {},
     read: [],
@@ -45,49 +45,55 @@ export function planLayout(
     group: split?.by,
     needed: [],
   };
-  layout.needed.push(...namedColumns(settings, needsAnswer), ...forMetric);
+  layout.needed.push(...namedColumns(settings, needsAnswer), ...metricColumns);
   if (answerSeparator !== undefined && settings.sound("answer")) {
-    const whole = typeof answer === "object" || parts.some(({ name }) => name === "json");
+    const answersAreJson = typeof answer === "object" || parts.some(({ name }) => name === "json");
     const cause = '"answerSeparator" splits a column of plain answers, but these answers are JSON.';
-    if (whole) problems.push({ ...settings.placeOf("answerSeparator"), cause, fix: "Remove it." });
+    if (answersAreJson) problems.push({ ...settings.placeOf("answerSeparator"), cause, fix: "Remove it." });
   }
   if (!settings.sound("vars")) return layout;
 
-  for (const { name, place } of steps.flatMap(usesOf)) {
-    if (!stepNamed(steps, name)) bind(layout, settings, name, place);
+  for (const { name, location } of steps.flatMap(usesOf)) {
+    if (!stepNamed(steps, name)) bindVariable(layout, settings, name, location);
   }
-  problems.push(...leakedAnswers(layout));
+  problems.push(...leakedAnswerProblems(layout));
 
   const allRead = steps.every(({ prompt }) => prompt);
   if (!allRead || !settings.sound("steps", "role", "input", "history", "answer", "split")) return layout;
-  // A metric that is itself wrong may be one that reads every step.
+  // If the metric is invalid, assume that it reads every step, so that no step is wrongly reported as unused.
   if (!metric) layout.scoredSteps = steps.map(({ name }) => name);
   if (steps.length > 1) layout.steps = settleSteps(layout, steps, tables, problems);
   else {
-    const problem = settleUserMessage(layout, first, tables);
+    const problem = settleUserMessage(layout, firstStep, tables);
     if (problem) problems.push(problem);
   }
   return layout;
 }
 
-function metricColumns({ values, written, placeOf }: Settings, part: WrittenPart, index: number): ColumnUse[] {
+function columnsOfMetric(
+  { values, written, placeOf: locationOf }: Settings,
+  part: WrittenPart,
+  index: number,
+): ColumnUse[] {
   const path = values.metric?.name !== "mix" ? [] : Array.isArray(written.metric) ? [index] : ["parts", index];
-  return (("columns" in part && part.columns) || []).map((column, at) => ({
-    column,
-    place: placeOf("metric", ...path, "columns", at),
-    purpose: "for the metric",
-    fix: 'List only the data\'s columns under "columns".',
-  }));
+  return (("columns" in part && part.columns) || []).map(
+    (column, columnIndex): ColumnUse => ({
+      column,
+      place: locationOf("metric", ...path, "columns", columnIndex),
+      purpose: "for the metric",
+      fix: 'List only the data\'s columns under "columns".',
+    }),
+  );
 }
 
 function namedColumns(
-  { values: { answer, history, split }, written, placeOf }: Settings,
+  { values: { answer, history, split }, written, placeOf: locationOf }: Settings,
   needsAnswer: boolean,
 ): ColumnUse[] {
   const use = (column: string | undefined, purpose: string, ...path: string[]): ColumnUse[] =>
     column === undefined
       ? []
-      : [{ column, purpose, place: placeOf(...path), fix: `Set "${path.join(".")}" to the column's name.` }];
+      : [{ column, purpose, place: locationOf(...path), fix: `Set "${path.join(".")}" to the column's name.` }];
   return [
     ...(typeof answer === "object"
       ? Object.entries(answer).flatMap(([field, column]) => use(column, "for the right answers", "answer", field))
@@ -97,8 +103,13 @@ function namedColumns(
   ];
 }
 
-/** A variable takes its value from `vars`, or else from the column of its name. */
-function bind(layout: Layout, { values: { vars = {} }, placeOf }: Settings, name: string, place: SourceLocation): void {
+/** Records where a variable gets its value: from `vars`, or else from the column with the same name. */
+function bindVariable(
+  layout: Layout,
+  { values: { vars = {} }, placeOf: locationOf }: Settings,
+  name: string,
+  location: SourceLocation,
+): void {
   if (Object.hasOwn(layout.variables, name)) return;
   const key = Object.hasOwn(vars, name) ? name : Object.keys(vars).find((other) => foldName(other) === foldName(name));
   const value = key === undefined ? `{{${name}}}` : vars[key];
@@ -108,9 +119,9 @@ function bind(layout: Layout, { values: { vars = {} }, placeOf }: Settings, name
   else layout.variables = { ...layout.variables, [name]: typeof value === "object" ? value : { template } };
 
   for (const column of columns) {
-    const use = {
+    const use: ColumnUse = {
       column,
-      place: key === undefined ? place : placeOf("vars", key),
+      place: key === undefined ? location : locationOf("vars", key),
       purpose: `to fill {{${quote(name).slice(1, -1)}}}`,
       fix: 'Name a column, or give the variable a value under "vars".',
     };
@@ -119,12 +130,12 @@ function bind(layout: Layout, { values: { vars = {} }, placeOf }: Settings, name
   }
 }
 
-function leakedAnswers({ read, answer }: Layout): Problem[] {
+function leakedAnswerProblems({ read: inputColumns, answer }: Layout): Problem[] {
   const answers = answerColumns(answer).map(foldName);
-  return read
+  return inputColumns
     .filter(({ column }) => answers.includes(foldName(column)))
-    .map(({ column, place }) => ({
-      ...place,
+    .map(({ column, place: location }) => ({
+      ...location,
       cause: `The variable ${quote(column)} would show the student each row's right answer.`,
       fix: "Remove it. If it only marks where the reply goes, write it without double braces.",
     }));

@@ -7,32 +7,32 @@ import type { TaskFolder } from "./task-folder.ts";
 import { readText, type SourceFile } from "./text.ts";
 
 export interface PromptFile extends SourceFile {
-  /** With its outer space, so that lines can be counted. */
+  /** Not trimmed, so that line numbers in messages match the file. */
   text: string;
 }
 
 export async function readPromptFile(folder: TaskFolder, settings: Settings): Promise<PromptFile | undefined> {
   const written = settings.values.prompt;
   if (written === undefined) return undefined;
-  const place = settings.placeOf("prompt");
+  const location = settings.placeOf("prompt");
   if (written.trim().includes("\n") || written.includes("{{")) {
     refuse(
-      place,
+      location,
       '"prompt" names a file, and this is the prompt itself.',
       "Move the text into prompt.md, and name that.",
     );
   }
-  const source = await folder.findFile(written, place);
+  const source = await folder.findFile(written, location);
   const text = await readText(source, LIMITS.textBytes);
   if (text.trim() === "")
     refuse({ file: source.file, line: 1 }, "The prompt is empty.", "Write the prompt to start from.");
   return { ...source, text };
 }
 
-/** Each `keep` passage as the prompt has it: YAML and the prompt may break its lines in different places. */
+/** Returns each `keep` passage as it appears in the prompts, where its line breaks may differ from the YAML's. */
 export function keptPassages(
   prompts: readonly PromptFile[],
-  { values, placeOf }: Settings,
+  { values, placeOf: locationOf }: Settings,
   problems: Problem[],
 ): string[] {
   return [values.keep ?? []].flat().flatMap((written, index) => {
@@ -46,7 +46,7 @@ export function keptPassages(
     );
     if (found.length > 0) return uniq(found);
     const cause = `The passage ${quote(passage)} is not in ${prompts.map(({ file }) => file).join(" or ")}.`;
-    problems.push({ ...placeOf("keep", index), cause, fix: "Copy it from the prompt word for word." });
+    problems.push({ ...locationOf("keep", index), cause, fix: "Copy it from the prompt word for word." });
     return [];
   });
 }

@@ -1,3 +1,4 @@
+/** Reads and checks the JSON Schema file that `replySchema` names. */
 import { attempt, isPlainObject } from "es-toolkit";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { type JsonSchema, schemaGuardsWholeReply, validatorOf } from "../metrics/reply-schema.ts";
@@ -9,21 +10,21 @@ import { lineFinder, readText } from "./text.ts";
 
 export async function readSchemaFile(
   folder: TaskFolder,
-  { values: { replySchema, constrainReply, extract }, placeOf, sound }: Settings,
+  { values: { replySchema, constrainReply, extract }, placeOf: locationOf, sound: isValid }: Settings,
 ): Promise<{ path: string; schema: JsonSchema } | undefined> {
-  if (constrainReply && replySchema === undefined && sound("replySchema")) {
+  if (constrainReply && replySchema === undefined && isValid("replySchema")) {
     refuse(
-      placeOf("constrainReply"),
+      locationOf("constrainReply"),
       '"constrainReply" has no schema to send.',
       'Add a line such as "replySchema: reply.json".',
     );
   }
   if (constrainReply && !schemaGuardsWholeReply(extract)) {
     const cause = 'With "constrainReply" the whole reply is JSON, so this "extract" does not fit it.';
-    refuse(placeOf("extract"), cause, "Remove it, or write extract: { json: FIELD }.");
+    refuse(locationOf("extract"), cause, "Remove it, or write extract: { json: FIELD }.");
   }
   if (replySchema === undefined) return undefined;
-  const source = await folder.findFile(replySchema, placeOf("replySchema"));
+  const source = await folder.findFile(replySchema, locationOf("replySchema"));
   return { path: source.path, schema: parseSchema(source.file, await readText(source, LIMITS.textBytes)) };
 }
 
@@ -43,11 +44,11 @@ function parseSchema(file: string, content: string): JsonSchema {
       'Write an object such as {"type": "object", "required": ["team"]}.',
     );
   }
-  // Validating something also finds a schema that is only a reference to itself.
-  const [fault] = attempt<unknown, Error>(() => validatorOf(schema)({}));
-  if (!fault) return schema;
+  // Run the validator once, because that also detects a schema that only refers to itself.
+  const [schemaError] = attempt<unknown, Error>(() => validatorOf(schema)({}));
+  if (!schemaError) return schema;
 
-  const keyword = /unknown keyword: (".*")/.exec(fault.message)?.[1];
+  const keyword = /unknown keyword: (".*")/.exec(schemaError.message)?.[1];
   if (keyword) {
     const fix = "Correct its spelling. The file holds the schema itself, not an example reply or an API's wrapper.";
     const line = lineFinder(text)(Math.max(0, text.indexOf(keyword)));
@@ -56,7 +57,7 @@ function parseSchema(file: string, content: string): JsonSchema {
   return refuse(
     { file },
     `The schema cannot be used: ${printable(
-      fault.message
+      schemaError.message
         .replace("(?-m)", "")
         .replace(/^schema is invalid: data(.*?)(?:, data.*)?$/s, "$1")
         .slice(0, 300),

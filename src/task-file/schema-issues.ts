@@ -1,3 +1,4 @@
+/** Turns zod's issues with the task file into plain messages, and corrects obvious typing mistakes. */
 import { clone, isEqual, minBy } from "es-toolkit";
 import { z } from "zod";
 import { closestTo, didYouMean, printable, quote } from "../task/problems.ts";
@@ -9,7 +10,7 @@ export interface Complaint {
   path: Path;
   cause: string;
   fix: string;
-  /** What the user plainly meant: `choice` for `Choice`, or 5 for "5". */
+  /** The value that the user clearly intended, such as `choice` for `Choice`, or 5 for "5". */
   meant?: unknown;
 }
 
@@ -23,24 +24,24 @@ const TYPE_NAMES: Partial<Record<string, string>> = {
   record: "a map of keys and values",
 };
 
-/** Parses one key of the task file, and words what is wrong for someone who has never heard of zod. */
+/** Parses one key of the task file. Returns its value, or problems worded for a user who does not know zod. */
 export function parseKey(schema: z.ZodType, key: string, value: unknown): { value: unknown } | Complaint[] {
   const result = schema.safeParse(value, { reportInput: true, error: knownKeysAsMessage });
   if (result.success) return { value: result.data };
-  const complaints = explainAll(result.error.issues, [key]);
-  const slip = complaints.find(({ meant }) => meant !== undefined);
-  const repaired = slip ? replaceText(value, slip.path.slice(1), slip.meant) : value;
-  return isEqual(repaired, value) ? complaints : parseKey(schema, key, repaired);
+  const problems = explainAll(result.error.issues, [key]);
+  const correctable = problems.find(({ meant: correction }) => correction !== undefined);
+  const repaired = correctable ? replaceText(value, correctable.path.slice(1), correctable.meant) : value;
+  return isEqual(repaired, value) ? problems : parseKey(schema, key, repaired);
 }
 
-/** Stops at text before the path's end, because a bare name stands for `{ name }`. */
-function replaceText(value: unknown, [step, ...rest]: Path, meant: unknown): unknown {
-  if (typeof value === "string") return meant;
-  if (typeof value !== "object" || value === null || step === undefined) return value;
-  return Object.assign(clone(value), { [step]: replaceText(Reflect.get(value, step), rest, meant) });
+/** Replaces the string at the path. A string found earlier on the path is replaced too: it is short for `{ name }`. */
+function replaceText(value: unknown, [key, ...rest]: Path, correction: unknown): unknown {
+  if (typeof value === "string") return correction;
+  if (typeof value !== "object" || value === null || key === undefined) return value;
+  return Object.assign(clone(value), { [key]: replaceText(Reflect.get(value, key), rest, correction) });
 }
 
-/** A finished issue no longer knows its schema, so the keys that were allowed travel as its message. */
+/** A returned zod issue has no reference to its schema, so this stores the allowed keys in the issue's message. */
 const knownKeysAsMessage: z.core.$ZodErrorMap = (issue) =>
   issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject
     ? Object.keys(issue.inst.shape).join(", ")
@@ -54,7 +55,7 @@ export function unknownKey(path: Path, key: string, known: readonly string[]): C
   };
 }
 
-/** A key that is only misspelt is not also reported as missing. */
+/** A misspelt key is reported as unknown, and not a second time as missing. */
 function explainAll(issues: readonly Issue[], parent: Path): Complaint[] {
   const misspelt = issues.flatMap((issue) =>
     issue.code === "unrecognized_keys" ? issue.keys.map((key) => closestTo(key, issue.message.split(", "))) : [],
@@ -70,7 +71,7 @@ function explain(issue: Issue, parent: Path): Complaint[] {
     return issue.keys.map((key) => unknownKey(path, key, issue.message.split(", ")));
   }
   if (issue.code === "invalid_union") {
-    const forms = issue.errors.filter((issues) => !issues.some(rejectsOutright));
+    const forms = issue.errors.filter((issues) => !issues.some(isWrongForm));
     const nearest = minBy(
       forms.map((issues) => explainAll(issues, path)),
       ({ length }) => length,
@@ -83,12 +84,14 @@ function explain(issue: Issue, parent: Path): Complaint[] {
     return [{ path, cause: `${nameOf(path)} is not valid.`, fix: printable(issue.message).replace(/\.?$/, ".") }];
   }
   const value = valueAt(issue);
-  const cause = `${nameOf(path)} ${value === undefined || value === null ? "is missing" : `cannot be ${show(value)}`}.`;
+  const cause = `${nameOf(path)} ${value === undefined || value === null ? "is missing" : `cannot be ${describeValue(value)}`}.`;
   const hint = typeof value === "string" ? didYouMean(value, literalsOf(issue)) : "";
-  return [{ path, cause, fix: `${hint}Give ${[...new Set(allowed)].join(" or ")}.`, meant: meantBy(value, issue) }];
+  return [
+    { path, cause, fix: `${hint}Give ${[...new Set(allowed)].join(" or ")}.`, meant: correctionFor(value, issue) },
+  ];
 }
 
-const TRUTHS: Partial<Record<string, boolean>> = {
+const BOOLEAN_WORDS: Partial<Record<string, boolean>> = {
   true: true,
   yes: true,
   on: true,
@@ -97,20 +100,21 @@ const TRUTHS: Partial<Record<string, boolean>> = {
   off: false,
 };
 
-function meantBy(value: unknown, issue: Issue): unknown {
+function correctionFor(value: unknown, issue: Issue): unknown {
   if (typeof value !== "string") return undefined;
   const text = value.trim().toLowerCase();
   const allowed = allowedBy(issue);
   if (/^\d+(\.\d+)?$/.test(text) && allowed.some((type) => type.endsWith("number"))) return Number(text);
-  if (Object.hasOwn(TRUTHS, text) && allowed.some((type) => type.includes("true"))) return TRUTHS[text];
+  if (Object.hasOwn(BOOLEAN_WORDS, text) && allowed.some((type) => type.includes("true"))) return BOOLEAN_WORDS[text];
   return literalsOf(issue).find((literal) => literal.toLowerCase() === text);
 }
 
-const rejectsOutright = (issue: Issue): boolean =>
+/** True when the value as a whole has the wrong type or literal, so the user did not intend this union member. */
+const isWrongForm = (issue: Issue): boolean =>
   issue.path.length === 0 &&
   (issue.code === "invalid_type" ||
     issue.code === "invalid_value" ||
-    (issue.code === "invalid_union" && issue.errors.every((issues) => issues.some(rejectsOutright))));
+    (issue.code === "invalid_union" && issue.errors.every((issues) => issues.some(isWrongForm))));
 
 function allowedBy(issue: Issue): string[] {
   switch (issue.code) {
@@ -135,7 +139,7 @@ function literalsOf(issue: Issue): string[] {
   return "options" in issue && issue.options ? issue.options.map(String) : issue.errors.flat().flatMap(literalsOf);
 }
 
-/** A union that is told apart by one key reports the whole map as its input. */
+/** Returns the invalid value. A discriminated union reports the whole map as its input, so read the key from it. */
 function valueAt(issue: Issue): unknown {
   const key = issue.code === "invalid_union" ? issue.discriminator : undefined;
   return key === undefined ? issue.input : Object(issue.input)[key];
@@ -145,7 +149,7 @@ const unitOf = (origin: string) => (origin === "array" ? " item(s)" : origin ===
 
 const nameOf = (path: Path) => quote(path.map(String).join("."));
 
-function show(value: unknown): string {
+function describeValue(value: unknown): string {
   if (typeof value === "string") return quote(value);
   if (Array.isArray(value)) return value.length === 0 ? "an empty list" : "a list";
   return typeof value === "object" ? "a map" : String(value);

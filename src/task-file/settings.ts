@@ -13,14 +13,15 @@ export interface Overrides {
   maxCostUsd?: number;
 }
 
-/** The task file with the overrides applied. Each key is parsed alone, so that one slip hides no other. */
+/** The task file with the overrides applied. Each key is parsed separately, so one mistake does not hide others. */
 export interface Settings {
   /** The keys that are valid, with their defaults. */
   values: Partial<TaskFile>;
-  /** As the user wrote them. */
+  /** The keys before validation, as the user wrote them. */
   written: Record<string, unknown>;
-  /** False for a key that is wrong or misspelt: a check that rests on it would report the same slip again. */
+  /** False if any key is invalid or misspelt. Callers then skip checks that would report the same mistake again. */
   sound(...keys: TaskKey[]): boolean;
+  /** The file and line of the key at `path`, or the command-line flag that overrode the key. */
   placeOf(...path: PropertyKey[]): SourceLocation;
 }
 
@@ -40,17 +41,17 @@ const EXAMPLES: Partial<Record<string, string>> = {
 export function readSettings(file: string, text: string, overrides: Overrides, problems: Problem[]): Settings {
   const yaml = parseYaml(file, text);
   const { written, flags } = applyOverrides(yaml.values, overrides);
-  const placeOf = (...path: PropertyKey[]): SourceLocation => {
+  const locationOf = (...path: PropertyKey[]): SourceLocation => {
     const flag = flags.get(path[0]);
     return flag ? { file: flag } : { file, line: yaml.lineOf(path) ?? 1 };
   };
 
   const known = Object.keys(taskFile.shape);
-  const unsound = new Set<string | undefined>();
+  const invalidKeys = new Set<string | undefined>();
   for (const key of Object.keys(written).filter((key) => !known.includes(key))) {
-    const { path, ...complaint } = unknownKey([], key, known);
-    problems.push({ ...placeOf(...path), ...complaint });
-    unsound.add(
+    const { path, ...problem } = unknownKey([], key, known);
+    problems.push({ ...locationOf(...path), ...problem });
+    invalidKeys.add(
       closestTo(
         key,
         known.filter((other) => !(other in written)),
@@ -60,24 +61,24 @@ export function readSettings(file: string, text: string, overrides: Overrides, p
 
   const values: Record<string, unknown> = {};
   for (const [key, schema] of Object.entries(taskFile.shape)) {
-    if (unsound.has(key)) continue;
+    if (invalidKeys.has(key)) continue;
     const value = written[key] ?? undefined;
     const parsed = parseKey(schema, key, value);
     if (!Array.isArray(parsed)) {
       values[key] = parsed.value;
       continue;
     }
-    unsound.add(key);
+    invalidKeys.add(key);
     const missing = {
       path: [key],
       cause: `"${key}" is missing.`,
       fix: `Add a line such as "${key}: ${EXAMPLES[key]}".`,
     };
     for (const { path, cause, fix } of value === undefined ? [missing] : parsed) {
-      problems.push({ ...placeOf(...path), cause, fix });
+      problems.push({ ...locationOf(...path), cause, fix });
     }
   }
-  return { values, written, placeOf, sound: (...keys) => keys.every((key) => !unsound.has(key)) };
+  return { values, written, placeOf: locationOf, sound: (...keys) => keys.every((key) => !invalidKeys.has(key)) };
 }
 
 function applyOverrides(fromFile: Record<string, unknown>, overrides: Overrides) {
@@ -85,7 +86,7 @@ function applyOverrides(fromFile: Record<string, unknown>, overrides: Overrides)
   const flags = new Map<unknown, string>();
   for (const [key, flag] of Object.entries(FLAGS)) {
     const value = overrides[key as keyof Overrides];
-    // Naming the optimizer that the file already tunes is no request to drop the tuning.
+    // If the override names the same optimizer as the file, keep the file's settings for that optimizer.
     const unchanged = key === "optimizer" && isPlainObject(written[key]) && (written[key].name ?? "espo") === value;
     if (value === undefined || unchanged) continue;
     written[key] = value;

@@ -5,29 +5,29 @@ import { SPLITS, type Split } from "../task/task.ts";
 import type { Entry } from "./entries.ts";
 import { DEFAULT_SHARES } from "./task-file.ts";
 
-/** Weights: they need not add up to anything. */
+/** Relative weights, which do not have to add up to 1 or 100. */
 export type Shares = Record<Split, number>;
 
-/** Shares that are left out divide what the given ones leave of 100 (or of 1), in their default proportions. */
-export function completeShares(given: Partial<Shares>): Shares {
-  const used = sumBy(SPLITS, (split) => given[split] ?? 0);
-  const whole = used > 0 && used <= 1 && SPLITS.every((split) => (given[split] ?? 0) < 1) ? 1 : 100;
-  const defaults = sumBy(SPLITS, (split) => (given[split] === undefined ? DEFAULT_SHARES[split] : 0));
-  const share = (split: Split) => given[split] ?? (Math.max(0, whole - used) * DEFAULT_SHARES[split]) / defaults;
+/** Fills in the missing shares. They divide the remainder of 100 (or of 1) in their default proportions. */
+export function completeShares(explicit: Partial<Shares>): Shares {
+  const used = sumBy(SPLITS, (split) => explicit[split] ?? 0);
+  const total = used > 0 && used <= 1 && SPLITS.every((split) => (explicit[split] ?? 0) < 1) ? 1 : 100;
+  const defaults = sumBy(SPLITS, (split) => (explicit[split] === undefined ? DEFAULT_SHARES[split] : 0));
+  const share = (split: Split) => explicit[split] ?? (Math.max(0, total - used) * DEFAULT_SHARES[split]) / defaults;
   return { train: share("train"), validation: share("validation"), test: share("test") };
 }
 
-/** Depends on this entry and the shares alone, so no row moves as the data grows. */
+/** The split depends only on this entry and the shares, so adding data never moves an existing row. */
 export function splitOf({ row, group }: Entry, shares: Shares): Split {
   const hash = group === "" ? row.key : hashOf(group);
-  // The last digits, because the first ones order the rows and choose those that `maxRows` keeps.
+  // Use the hash's last digits, because its first digits already decide which rows `maxRows` keeps.
   const position = (Number.parseInt(hash.slice(-12), 16) / 16 ** 12) * sumBy(SPLITS, (split) => shares[split]);
   if (position < shares.train) return "train";
   return position < shares.train + shares.validation ? "validation" : "test";
 }
 
 export function lowestKeys(rows: readonly Row[], count: number): Row[] {
-  // Sorting numbers first spares a big file most of the comparisons of text.
+  // Find a cutoff by sorting numbers first, which avoids most of the slower string comparisons in a big file.
   const rankOf = ({ key }: Row) => Number.parseInt(key.slice(0, 7), 16);
   const cutoff = Int32Array.from(rows, rankOf).sort()[count - 1] ?? Number.POSITIVE_INFINITY;
   return rows

@@ -9,7 +9,8 @@ const text = z.string().regex(/\S/, "Give text that is not empty.");
 const paths = z.union([text, z.array(text).min(1)]);
 const share = (split: keyof typeof DEFAULT_SHARES) =>
   z.number().min(0).optional().describe(`This split's share of the rows. Default: ${DEFAULT_SHARES[split]}.`);
-const rowCap = (rows: number) => z.int().min(1).default(rows).describe("The most rows of this split that a run uses.");
+const rowLimit = (rows: number) =>
+  z.int().min(1).default(rows).describe("The maximum number of rows that a run uses from this split.");
 
 const MAX_STEPS = 10;
 
@@ -35,7 +36,7 @@ const step = z.strictObject({
   model: modelSettings.optional().describe("The model that this step calls. Default: the student."),
 });
 
-/** espo.yaml. Its rules that span several keys or files are checked while the task loads. */
+/** The schema of espo.yaml. Rules that involve several keys or files are checked later, while the task loads. */
 export const taskFile = z.strictObject({
   name: text.optional().describe("The task's name in results and stores. Default: the folder's name."),
   prompt: text
@@ -46,7 +47,7 @@ export const taskFile = z.strictObject({
     .min(1)
     .max(MAX_STEPS)
     .optional()
-    .describe("In the place of prompt, role and input: several model calls in a row. The last reply is scored."),
+    .describe("Several model calls in sequence, instead of prompt, role and input. The last reply is scored."),
   role,
   input: text
     .optional()
@@ -60,9 +61,9 @@ export const taskFile = z.strictObject({
     .union([
       ...paths.options,
       z.strictObject({
-        train: paths.describe("The rows that reflection reads."),
+        train: paths.describe("The rows that the optimizer learns from."),
         validation: paths.optional().describe("The rows that choose the winner. Default: a share of train."),
-        test: paths.optional().describe("The rows that judge the winner. Default: none."),
+        test: paths.optional().describe("The rows that the winner is tested on. Default: none."),
       }),
     ])
     .describe("The labelled rows: a file, folder, glob or list of them, or { train, validation, test }."),
@@ -76,9 +77,9 @@ export const taskFile = z.strictObject({
     .default({})
     .describe("How rows are shared among the splits."),
   maxRows: z
-    .strictObject({ train: rowCap(300), validation: rowCap(300), test: rowCap(1000) })
+    .strictObject({ train: rowLimit(300), validation: rowLimit(300), test: rowLimit(1000) })
     .prefault({})
-    .describe("The most rows that a run uses from each split."),
+    .describe("The maximum number of rows that a run uses from each split."),
   answer: z
     .union([
       text,
@@ -90,14 +91,14 @@ export const taskFile = z.strictObject({
     .string()
     .refine((separator) => separator !== "", 'Put the separator in quotes, as in answerSeparator: "|".')
     .optional()
-    .describe('What stands between several accepted answers in one cell, such as "|". Default: none.'),
+    .describe('The text that separates several accepted answers in one cell, such as "|". Default: none.'),
   metric: metricSettings,
   extract: extractionSettings.optional().describe("Where the answer sits in a reply. Default: the whole reply."),
   replySchema: text.optional().describe("A JSON Schema file. A reply that breaks it scores 0. Default: none."),
   constrainReply: z
     .boolean()
     .default(false)
-    .describe("Also send replySchema with the student's requests, so that the provider holds replies to it."),
+    .describe("Also send replySchema with the student's requests, so that the provider enforces it."),
   student: modelSettings.describe("The model that the prompt is for: provider/model, or { model, ...settings }."),
   reflection: modelSettings.optional().describe("The model that studies errors and writes prompts."),
   optimizer: z
@@ -107,15 +108,15 @@ export const taskFile = z.strictObject({
   keep: z
     .union([text, z.array(text)])
     .default([])
-    .describe("Passages of the starting prompt that every candidate holds word for word."),
+    .describe("Passages of the starting prompt that every candidate must contain word for word."),
   maxCostUsd: z.number().min(0).default(5).describe("A hard cap on a run's cost over all models, in US dollars."),
   maxCalls: z.int().min(1).optional().describe("A hard cap on a run's model calls. Default: none."),
   concurrency: z.int().min(1).max(1000).default(16).describe("How many model calls may be in flight at once."),
   batch: z
     .boolean()
     .default(false)
-    .describe("Send a Claude student's calls in batches, at half the price. Each wave can take hours."),
-  seed: z.int().min(0).default(0).describe("The source of all of a run's randomness. It never moves a row's split."),
+    .describe("Send a Claude student's calls in batches, at half the price. Each evaluation can take hours."),
+  seed: z.int().min(0).default(0).describe("The source of all of a run's randomness. It never changes a row's split."),
   reuseRepliesDays: z
     .number()
     .min(0)

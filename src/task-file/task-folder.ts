@@ -11,94 +11,102 @@ const TASK_FILES = ["espo.yaml", "espo.yml"];
 export interface TaskFolder {
   path: string;
   taskFile: SourceFile;
-  findFile(written: string, place: SourceLocation): Promise<SourceFile>;
-  /** A file, or the data files of a folder or glob in order of their names. */
-  findData(written: string, place: SourceLocation): Promise<SourceFile[]>;
+  findFile(written: string, location: SourceLocation): Promise<SourceFile>;
+  /** Returns the named file, or the data files in a folder or glob, sorted by name. */
+  findData(written: string, location: SourceLocation): Promise<SourceFile[]>;
 }
 
 const statOf = (path: string) => stat(path).catch(() => undefined);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-/** Leaves out hidden files, the lock that Excel keeps beside an open workbook, and what espo itself writes. */
+/** False for hidden files, Excel's lock files (`~$...`), and the files that espo itself writes. */
 const isDataFile = (path: string) =>
   DATA_EXTENSIONS.includes(extname(path).toLowerCase()) &&
   !/^(\.|~\$|result\.json$|espo\.schema\.json$)/.test(basename(path));
 
-export async function openTaskFolder(given: string, confined: boolean): Promise<TaskFolder> {
-  const taskPath = await findTaskFile(given);
+export async function openTaskFolder(userPath: string, confined: boolean): Promise<TaskFolder> {
+  const taskPath = await findTaskFile(userPath);
   const folder = dirname(taskPath);
   const realFolder = await realpath(folder);
 
-  const checkInside = async (path: string, written: string, place: SourceLocation) => {
+  const checkInside = async (path: string, written: string, location: SourceLocation) => {
     if (!confined) return;
-    if (!isInside(folder, path) || !isInside(realFolder, await realPathOf(path))) refuseOutside(written, place);
+    if (!isInside(folder, path) || !isInside(realFolder, await realPathOf(path))) throwOutsideFolder(written, location);
   };
-  const sourceAt = async (path: string, written: string, place: SourceLocation): Promise<SourceFile> => {
-    await checkInside(path, written, place);
+  const sourceAt = async (path: string, written: string, location: SourceLocation): Promise<SourceFile> => {
+    await checkInside(path, written, location);
     return { path, file: printable(relative(folder, path).replaceAll(sep, "/")) };
   };
-  const locate = async (written: string, place: SourceLocation) => {
-    // A task written on Windows must also run in the cloud.
+  const locate = async (written: string, location: SourceLocation) => {
+    // Accept backslashes, because a task written on Windows must also run in the cloud.
     const pattern = written.trim().replaceAll("\\", "/");
     const path = resolve(folder, pattern);
-    if (confined && /(^|[{,(|])\/|(^|[/{,(|])\.\.($|[/},)|])/.test(pattern)) refuseOutside(written, place);
-    await checkInside(path, written, place);
+    if (confined && /(^|[{,(|])\/|(^|[/{,(|])\.\.($|[/},)|])/.test(pattern)) throwOutsideFolder(written, location);
+    await checkInside(path, written, location);
     return { pattern, path, stats: await statOf(path) };
   };
 
   return {
     path: folder,
     taskFile: await sourceAt(taskPath, basename(taskPath), { file: basename(taskPath) }),
-    async findFile(written, place) {
-      const { path, stats } = await locate(written, place);
-      return stats ? sourceAt(path, written, place) : refuseMissing(path, written, place);
+    async findFile(written, location) {
+      const { path, stats } = await locate(written, location);
+      return stats ? sourceAt(path, written, location) : throwMissingFile(path, written, location);
     },
-    async findData(written, place) {
-      const { pattern, path, stats } = await locate(written, place);
-      if (stats && !stats.isDirectory()) return [await sourceAt(path, written, place)];
-      if (!stats && !isDynamicPattern(pattern)) return refuseMissing(path, written, place);
+    async findData(written, location) {
+      const { pattern, path, stats } = await locate(written, location);
+      if (stats && !stats.isDirectory()) return [await sourceAt(path, written, location)];
+      if (!stats && !isDynamicPattern(pattern)) return throwMissingFile(path, written, location);
 
       const matches = stats
         ? (await namesIn(path)).map((name) => join(path, name))
         : await glob(pattern, { cwd: folder, absolute: true, expandDirectories: false });
       const paths = matches.filter((match) => isDataFile(match) || (!stats && pattern.endsWith(".txt"))).sort(byName);
       if (paths.length === 0) {
-        refuse(place, `${quote(written)} has no data files.`, `Name files that end in ${DATA_EXTENSIONS.join(", ")}.`);
+        refuse(
+          location,
+          `${quote(written)} has no data files.`,
+          `Name files that end in ${DATA_EXTENSIONS.join(", ")}.`,
+        );
       }
-      return Promise.all(paths.map((match) => sourceAt(resolve(match), written, place)));
+      return Promise.all(paths.map((match) => sourceAt(resolve(match), written, location)));
     },
   };
 }
 
-async function findTaskFile(given: string): Promise<string> {
-  const place = { file: printable(given) };
-  const path = resolve(given);
+async function findTaskFile(userPath: string): Promise<string> {
+  const location = { file: printable(userPath) };
+  const path = resolve(userPath);
   const stats = await statOf(path);
   const fix = "Name a task's folder, or its espo.yaml.";
-  if (!stats) return refuse(place, "There is no such file or folder.", fix);
-  if (!stats.isDirectory()) return /\.ya?ml$/i.test(path) ? path : refuse(place, "This is not a task file.", fix);
+  if (!stats) return refuse(location, "There is no such file or folder.", fix);
+  if (!stats.isDirectory()) return /\.ya?ml$/i.test(path) ? path : refuse(location, "This is not a task file.", fix);
 
   const [name, other] = (await namesIn(path)).filter((entry) => TASK_FILES.includes(entry.toLowerCase()));
-  if (other) refuse(place, `The folder has both ${name} and ${other}.`, "Remove one, or name the one to use.");
-  return name ? join(path, name) : refuse(place, "The folder has no espo.yaml.", fix);
+  if (other) refuse(location, `The folder has both ${name} and ${other}.`, "Remove one, or name the one to use.");
+  return name ? join(path, name) : refuse(location, "The folder has no espo.yaml.", fix);
 }
 
 const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
 
-/** Also for a path that does not exist, whose folder may still be a link. */
+/** Like `realpath`, but also works for a missing file, whose folder may still be a symbolic link. */
 const realPathOf = (path: string): Promise<string> =>
   realpath(path).catch(async () => join(await realPathOf(dirname(path)), basename(path)));
 
 function isInside(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route.split(sep)[0] !== ".." && !isAbsolute(route);
+  const relativePath = relative(folder, path);
+  return relativePath.split(sep)[0] !== ".." && !isAbsolute(relativePath);
 }
 
-function refuseOutside(written: string, place: SourceLocation): never {
-  return refuse(place, `${quote(written)} leads outside the task's folder.`, "Copy the file into the folder.");
+function throwOutsideFolder(written: string, location: SourceLocation): never {
+  return refuse(location, `${quote(written)} leads outside the task's folder.`, "Copy the file into the folder.");
 }
 
-async function refuseMissing(path: string, written: string, place: SourceLocation): Promise<never> {
+async function throwMissingFile(path: string, written: string, location: SourceLocation): Promise<never> {
   const hint = didYouMean(basename(path), await namesIn(dirname(path)));
-  return refuse(place, `There is no file ${quote(written)}.`, `${hint}Give a path from the task's folder to a file.`);
+  return refuse(
+    location,
+    `There is no file ${quote(written)}.`,
+    `${hint}Give a path from the task's folder to a file.`,
+  );
 }

@@ -1,3 +1,4 @@
+/** Reads and decodes the user's text files, and normalizes text for comparison. */
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
@@ -5,32 +6,32 @@ import { MB } from "../task/limits.ts";
 import { refuse } from "../task/problems.ts";
 
 export interface SourceFile {
-  /** Absolute. */
+  /** The absolute path. */
   path: string;
-  /** As messages show it. */
+  /** The name that messages show. */
   file: string;
 }
 
 export async function readBytes({ path, file }: SourceFile, maxBytes: number): Promise<Buffer> {
-  const unreadable = ({ code }: NodeJS.ErrnoException) =>
+  const throwUnreadable = ({ code }: NodeJS.ErrnoException) =>
     code === "ENOENT"
       ? refuse({ file }, "There is no such file.", "Check the path.")
       : refuse({ file }, `The file cannot be read (${code}).`, "Check its path and permissions.");
-  const stats = await stat(path).catch(unreadable);
+  const stats = await stat(path).catch(throwUnreadable);
   if (!stats.isFile()) refuse({ file }, "This is not a regular file.", "Name a file.");
   if (stats.size > maxBytes)
     refuse({ file }, `The file is over the limit of ${maxBytes / MB} MB.`, "Use a smaller one.");
-  return readFile(path).catch(unreadable);
+  return readFile(path).catch(throwUnreadable);
 }
 
-/** UTF-8, or UTF-16 with a byte-order mark. Every line of the result ends in a line feed alone. */
+/** Decodes UTF-8, or UTF-16 with a byte-order mark, and converts every line ending to a line feed. */
 export function decode(bytes: Buffer, file: string): string {
   const text = legacyHookDecode(bytes, "utf-8").replace(/\r\r\n|\r\n?/g, "\n");
   const wellFormed = getBOMEncoding(bytes)?.startsWith("utf-16") ? bytes.length % 2 === 0 : isUtf8(bytes);
-  const garbledAt = text.indexOf(wellFormed ? "\0" : "\uFFFD");
-  if (garbledAt < 0) return text;
+  const invalidOffset = text.indexOf(wellFormed ? "\0" : "\uFFFD");
+  if (invalidOffset < 0) return text;
   return refuse(
-    { file, line: lineFinder(text)(garbledAt) },
+    { file, line: lineFinder(text)(invalidOffset) },
     wellFormed
       ? "This is not UTF-8 text: it holds a zero byte, as UTF-16 and binary files do."
       : "This is not UTF-8 text, and the file does not say which encoding it has.",
@@ -42,7 +43,7 @@ export async function readText(source: SourceFile, maxBytes: number): Promise<st
   return decode(await readBytes(source, maxBytes), source.file);
 }
 
-/** Gives the line that holds an offset. Asking for rising offsets takes one pass over the text. */
+/** Returns a function from an offset to its line number. Calls with increasing offsets scan the text only once. */
 export function lineFinder(text: string): (offset: number) => number {
   let line = 1;
   let lineStart = 0;
@@ -58,7 +59,7 @@ export function lineFinder(text: string): (offset: number) => number {
   };
 }
 
-/** What is left of a text once letter case, spacing and the encoding of accents are set aside. */
+/** Normalizes letter case, spacing and the encoding of accents, so that texts can be compared. */
 export const fold = (text: string): string =>
   text
     .toLowerCase()
@@ -66,5 +67,5 @@ export const fold = (text: string): string =>
     .replace(/\s{2,}|[^\S ]/g, " ")
     .trim();
 
-/** `Created At`, `created_at` and `createdAt` name one column. */
+/** Normalizes a name, so that `Created At`, `created_at` and `createdAt` match the same column. */
 export const foldName = (name: string): string => fold(name).replace(/[ _\p{Cf}-]/gu, "");

@@ -1,4 +1,4 @@
-/** The steps of a task file. The plain form, with `prompt` at the top, is one step. */
+/** Reads the steps of a task file. A task with a top-level `prompt` has one step. */
 import type { Problem } from "../base/errors.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { resolveModel } from "../models/settings.ts";
@@ -11,70 +11,77 @@ import { foldName } from "./text.ts";
 
 export interface WrittenStep {
   name: string;
-  /** The task's settings, with this step's keys in the place of the top-level ones. */
+  /** The task's settings, with this step's keys replacing the top-level ones. */
   settings: Settings;
-  /** Absent when it has a problem. */
+  /** Undefined when the prompt file is missing or invalid. */
   prompt?: PromptFile;
   fixed?: boolean;
   model?: ModelSpec;
 }
 
-const PLAIN_KEYS = ["prompt", "role", "input"] as const;
-const STEP_KEYS = new Set<unknown>([...PLAIN_KEYS, "name", "fixed", "model"]);
+const SINGLE_STEP_KEYS = ["prompt", "role", "input"] as const;
+const STEP_KEYS = new Set<unknown>([...SINGLE_STEP_KEYS, "name", "fixed", "model"]);
 
-/** None, when the list itself is wrong. */
+/** Returns an empty list when the `steps` key is invalid. */
 export async function readSteps(folder: TaskFolder, settings: Settings, problems: Problem[]): Promise<WrittenStep[]> {
-  const { values, written, placeOf } = settings;
-  const readPrompt = (own: Settings) => attempt(problems, () => readPromptFile(folder, own));
+  const { values, written, placeOf: locationOf } = settings;
+  const readPrompt = (stepSettings: Settings) => attempt(problems, () => readPromptFile(folder, stepSettings));
   if (!settings.sound("steps")) return [];
   if (!values.steps) {
     if (values.prompt === undefined && settings.sound("prompt")) {
       const fix = 'Add a line such as "prompt: prompt.md".';
-      problems.push({ ...placeOf("prompt"), cause: '"prompt" is missing.', fix });
+      problems.push({ ...locationOf("prompt"), cause: '"prompt" is missing.', fix });
     }
     return [{ name: ONLY_STEP, settings, prompt: await readPrompt(settings) }];
   }
 
-  for (const key of PLAIN_KEYS.filter((key) => (written[key] ?? undefined) !== undefined)) {
-    const cause = `"${key}" cannot stand beside "steps", as each step has its own.`;
-    problems.push({ ...placeOf(key), cause, fix: "Move it into a step, or remove it." });
+  for (const key of SINGLE_STEP_KEYS.filter((key) => (written[key] ?? undefined) !== undefined)) {
+    const cause = `"${key}" cannot be used together with "steps", because each step has its own.`;
+    problems.push({ ...locationOf(key), cause, fix: "Move it into a step, or remove it." });
   }
   const steps: WrittenStep[] = [];
   for (const [index, { name, prompt, role, input, fixed, model }] of values.steps.entries()) {
-    const own: Settings = {
+    const stepSettings: Settings = {
       ...settings,
       values: { ...values, prompt, role, input },
-      placeOf: (...path) => (STEP_KEYS.has(path[0]) ? placeOf("steps", index, ...path) : placeOf(...path)),
+      placeOf: (...path) => (STEP_KEYS.has(path[0]) ? locationOf("steps", index, ...path) : locationOf(...path)),
     };
-    const step: WrittenStep = { name, settings: own, prompt: await readPrompt(own), fixed };
+    const step: WrittenStep = { name, settings: stepSettings, prompt: await readPrompt(stepSettings), fixed };
     const resolved = model === undefined ? undefined : resolveModel(model, "student");
     if (resolved && "spec" in resolved) step.model = resolved.spec;
-    else if (resolved) problems.push({ ...own.placeOf("model"), ...resolved });
+    else if (resolved) problems.push({ ...stepSettings.placeOf("model"), ...resolved });
     steps.push(step);
   }
 
-  if (steps.length > 1) problems.push(...steps.flatMap((step) => [...takenName(step, steps), ...headingsIn(step)]));
+  if (steps.length > 1)
+    problems.push(...steps.flatMap((step) => [...duplicateNameProblems(step, steps), ...stepHeadingProblems(step)]));
   if (steps.every(({ fixed }) => fixed)) {
     const cause = "Every step is fixed, so no prompt is left to optimize.";
-    problems.push({ ...placeOf("steps"), cause, fix: 'Remove "fixed" from a step.' });
+    problems.push({ ...locationOf("steps"), cause, fix: 'Remove "fixed" from a step.' });
   }
   if (steps.every(({ model }) => model)) {
     const cause = 'Every step names its own model, so "student" would never be called.';
-    problems.push({ ...placeOf("steps"), cause, fix: 'Give one of those models as "student", and not in its step.' });
+    problems.push({
+      ...locationOf("steps"),
+      cause,
+      fix: 'Give one of those models as "student", and not in its step.',
+    });
   }
   return steps;
 }
 
-function takenName(step: WrittenStep, steps: readonly WrittenStep[]): Problem[] {
+function duplicateNameProblems(step: WrittenStep, steps: readonly WrittenStep[]): Problem[] {
   const isSame = (name: string) => foldName(name) === foldName(step.name);
-  const taken = (cause: string) => [{ ...step.settings.placeOf("name"), cause, fix: "Give the step another name." }];
+  const problemsFor = (cause: string) => [
+    { ...step.settings.placeOf("name"), cause, fix: "Give the step another name." },
+  ];
   const first = steps.find(({ name }) => isSame(name));
-  if (first && first !== step) return taken(`An earlier step is already named ${quote(first.name)}.`);
+  if (first && first !== step) return problemsFor(`An earlier step is already named ${quote(first.name)}.`);
   const variable = Object.keys(step.settings.values.vars ?? {}).find(isSame);
-  return variable === undefined ? [] : taken(`${quote(variable)} names both a step and one of the "vars".`);
+  return variable === undefined ? [] : problemsFor(`${quote(variable)} names both a step and one of the "vars".`);
 }
 
-function headingsIn({ prompt }: WrittenStep): Problem[] {
+function stepHeadingProblems({ prompt }: WrittenStep): Problem[] {
   const index = prompt?.text.split("\n").findIndex((line) => hasStepHeading(line.trim())) ?? -1;
   if (!prompt || index < 0) return [];
   const cause = "A line of this form starts a step in espo's exports, so it cannot be part of a step's prompt.";

@@ -5,11 +5,11 @@ import { printable, refuse } from "../task/problems.ts";
 
 export interface YamlFile {
   values: Record<string, unknown>;
-  /** The line of the deepest part of `path` that the file has. */
+  /** Returns the line of the key at `path` or, if the file lacks that key, of its nearest parent. */
   lineOf(path: readonly PropertyKey[]): number | undefined;
 }
 
-/** Under these keys a value is text as typed: `007` is not 7, and `1.10` is not 1.1. */
+/** Values under these keys stay exactly as typed, so `007` does not become 7, nor `1.10` become 1.1. */
 const TEXT_KEYS = new Set<unknown>([
   "name",
   "prompt",
@@ -28,26 +28,26 @@ const FIXES: Partial<Record<string, string>> = {
   MULTIPLE_DOCS: 'Remove the second document, which starts at "---".',
   BAD_DQ_ESCAPE: "Use single quotes around a value that holds a backslash.",
 };
-const USUAL_FIX = 'Check the indentation, and put quotes around a value that holds ": " or "{{".';
+const DEFAULT_FIX = 'Check the indentation, and put quotes around a value that holds ": " or "{{".';
 
-/** Text copied from a page may come with its code fence, and with no-break spaces around its keys. */
-const withoutPasteMarks = (text: string) =>
+/** Removes what pasting from a web page can add: a code fence, and no-break spaces around keys. */
+const cleanPastedText = (text: string) =>
   text
     .replace(/^```.*$/gm, "")
     .replace(/^[ \u00a0-]*(?:\w+:[ \u00a0]*)?/gm, (start) => start.replaceAll("\u00a0", " "));
 
 export function parseYaml(file: string, content: string): YamlFile {
-  const text = withoutPasteMarks(content);
+  const text = cleanPastedText(content);
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
 
-  // One slip sets off further errors below it, which would only mislead.
+  // Report only the first error, because one mistake causes misleading errors below it.
   const [error] = document.errors;
   if (error) {
     const reason = error.code === "MULTIPLE_DOCS" ? "it holds several documents" : printable(error.message);
     const cause = `This is not valid YAML: ${reason}.`;
-    throw new InputError([{ file, line: lineAt(error.pos[0]), cause, fix: FIXES[error.code] ?? USUAL_FIX }]);
+    throw new InputError([{ file, line: lineAt(error.pos[0]), cause, fix: FIXES[error.code] ?? DEFAULT_FIX }]);
   }
   if (!isMap(document.contents)) {
     refuse(
@@ -72,18 +72,18 @@ function keepTextAsTyped(document: Document, map: unknown, text: string): void {
   if (!isMap(map)) return;
   for (const pair of map.items) {
     if (!isScalar(pair.key) || !TEXT_KEYS.has(pair.key.value)) continue;
-    const holder = document.createNode([pair.value]);
-    visit(holder, {
+    const wrapper = document.createNode([pair.value]);
+    visit(wrapper, {
       Scalar: (_key, node) => {
         if (node.value !== null && node.source !== undefined) node.value = node.source;
       },
-      // YAML takes an unquoted {{text}} for a map inside a map.
+      // YAML parses an unquoted {{text}} as a map inside a map, so turn it back into a string.
       Map: (_key, { range }) => {
         const written = range ? text.slice(range[0], range[1]) : "";
         return /^\{\{[^{}]*\}\}$/.test(written) ? Object.assign(new Scalar(written), { range }) : undefined;
       },
     });
-    if (isSeq(holder)) pair.value = holder.items[0];
+    if (isSeq(wrapper)) pair.value = wrapper.items[0];
   }
 }
 
@@ -99,11 +99,11 @@ function valuesOf(file: string, document: Document): Record<string, unknown> {
   }
 }
 
-function offsetOf(node: unknown, [step, ...rest]: readonly PropertyKey[]): number | undefined {
+function offsetOf(node: unknown, [segment, ...rest]: readonly PropertyKey[]): number | undefined {
   if (isMap(node)) {
-    const pair = node.items.find(({ key }) => isScalar(key) && String(key.value) === step);
+    const pair = node.items.find(({ key }) => isScalar(key) && String(key.value) === segment);
     return isNode(pair?.key) ? (offsetOf(pair.value, rest) ?? pair.key.range?.[0]) : undefined;
   }
-  const item = isSeq(node) && typeof step === "number" ? node.items[step] : undefined;
+  const item = isSeq(node) && typeof segment === "number" ? node.items[segment] : undefined;
   return isNode(item) ? (offsetOf(item, rest) ?? item.range?.[0]) : undefined;
 }

@@ -8,8 +8,8 @@ import { excerpt, type GroupScore, type Report, type ShownPattern, type ShownRow
 import { type Content, html, type Markup } from "./markup.ts";
 import { bar, fold, leftOut, rowList, type Section, table, text } from "./parts.ts";
 
-const MAX_NAME = 160;
-const MAX_EXPLANATION = 1200;
+const MAX_NAME_CHARACTERS = 160;
+const MAX_EXPLANATION_CHARACTERS = 1200;
 
 function fixedFigure({ rows: { total }, measured, fixed }: ShownPattern): Markup {
   if (measured === 0) return html`<p class="tally">Fixed: not measured</p>`;
@@ -19,10 +19,10 @@ function fixedFigure({ rows: { total }, measured, fixed }: ShownPattern): Markup
 
 function patternCard(pattern: ShownPattern, hasWinner: boolean): Markup {
   const { name, rootCause, fix, step = "", rows } = pattern;
-  const line = (term: string, words: string) =>
-    words !== "" && html`<div><dt>${term}</dt><dd>${text(excerpt(words, MAX_EXPLANATION))}</dd></div>`;
-  return html`<article class="card"><header><h3 dir="auto">${excerpt(name, MAX_NAME).text}</h3>${hasWinner && fixedFigure(pattern)}</header>
-    <dl class="terms">${line("Step", step)}${line("Cause", rootCause)}${line("Remedy", fix)}</dl>
+  const definition = (term: string, words: string) =>
+    words !== "" && html`<div><dt>${term}</dt><dd>${text(excerpt(words, MAX_EXPLANATION_CHARACTERS))}</dd></div>`;
+  return html`<article class="card"><header><h3 dir="auto">${excerpt(name, MAX_NAME_CHARACTERS).text}</h3>${hasWinner && fixedFigure(pattern)}</header>
+    <dl class="terms">${definition("Step", step)}${definition("Cause", rootCause)}${definition("Remedy", fix)}</dl>
     ${fold(count(rows.total, "row"), rowList(rows, "Starting prompt"))}</article>`;
 }
 
@@ -31,7 +31,7 @@ export function patternsSection({ result, patterns, selected }: Report): Section
   const { errors, diagnosed } = result.diagnosis.coverage;
   const training = count(result.rows.train, "training row");
   const hasWinner = selected !== BASELINE;
-  const none =
+  const noPatterns =
     errors === 0 && result.status === "completed"
       ? `The starting prompt made no error on the ${training}, so there was nothing to diagnose.`
       : "No errors were diagnosed. The notes say why.";
@@ -43,7 +43,7 @@ export function patternsSection({ result, patterns, selected }: Report): Section
       patterns.some(({ measured, rows }) => measured < rows.total) &&
       "Some were not measured: the run reached its cap, or a row did not fit the student's context.",
   ];
-  const body = html`<p class="intro">${patterns.length === 0 ? none : intro}</p>${patterns.map((pattern) => patternCard(pattern, hasWinner))}`;
+  const body = html`<p class="intro">${patterns.length === 0 ? noPatterns : intro}</p>${patterns.map((pattern) => patternCard(pattern, hasWinner))}`;
   return { id: "patterns", title: "Error patterns", short: "Patterns", body };
 }
 
@@ -56,13 +56,14 @@ export function unanswered(name: string, { unanswered: { cutOff, refused, noAnsw
 
 export function testRowsSection({ result, fixed, broken }: Report): Section | undefined {
   if (!result.comparison) return undefined;
-  const old = baselineName(result);
+  const beforeName = baselineName(result);
   const list = (title: string, rows: Some<ShownRow>) =>
-    rows.total > 0 && html`<h3>${title} <span class="count">${whole(rows.total)}</span></h3>${rowList(rows, old, 3)}`;
+    rows.total > 0 &&
+    html`<h3>${title} <span class="count">${whole(rows.total)}</span></h3>${rowList(rows, beforeName, 3)}`;
   const same = result.rows.test - fixed.total - broken.total;
   const body = html`<p class="intro">Of ${count(result.rows.test, "test row")}, which the search never saw, the winner scores higher on
     ${whole(fixed.total)}, lower on ${whole(broken.total)} and the same on ${whole(same)}.</p>
-    ${unanswered(old, result.baseline)}${unanswered("Winner", result.winner)}${list("Broken", broken)}${list("Fixed", fixed)}`;
+    ${unanswered(beforeName, result.baseline)}${unanswered("Winner", result.winner)}${list("Broken", broken)}${list("Fixed", fixed)}`;
   return { id: "test-rows", title: "Test rows fixed and broken", short: "Test rows", body };
 }
 
@@ -70,7 +71,7 @@ export function breakdownSection({ result, breakdown }: Report): Section | undef
   if (!breakdown) return undefined;
   const { by, measure, groups } = breakdown;
   const columns = hasChanged(result) ? 5 : 3;
-  const line = ({ name, rows, before, after }: GroupScore): Content[] => [
+  const cellsOf = ({ name, rows, before, after }: GroupScore): Content[] => [
     html`<bdi>${name}</bdi>`,
     whole(rows),
     [percent(before), bar(before, "before")],
@@ -83,7 +84,7 @@ export function breakdownSection({ result, breakdown }: Report): Section | undef
     ${table(
       title,
       headings.slice(0, columns),
-      groups.shown.map((group) => line(group).slice(0, columns)),
+      groups.shown.map((group) => cellsOf(group).slice(0, columns)),
     )}${leftOut(groups, by)}`;
   return { id: "breakdown", title, short: `By ${by}`, body };
 }

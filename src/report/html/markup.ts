@@ -1,4 +1,4 @@
-/** The one way that text enters the page. Whatever a template is given is escaped, unless a template made it. */
+/** All text enters the page through `html`, which escapes every value except markup that `html` itself produced. */
 import { escape as escapeHtml } from "es-toolkit";
 import { visible } from "../visible.ts";
 
@@ -17,13 +17,15 @@ class Markup {
 export type { Markup };
 export type Content = Markup | string | number | false | null | undefined | readonly Content[];
 
-function write(content: Content): string {
+function render(content: Content): string {
   if (content instanceof Markup) return content.toString();
-  if (Array.isArray(content)) return content.map(write).join("");
+  if (Array.isArray(content)) return content.map(render).join("");
   return content === false || content === null || content === undefined ? "" : escapeHtml(visible(String(content)));
 }
 
-/** Attributes must be in quotes. Line breaks in the template are for its reader, and each becomes one space. */
+/** Attribute values must be quoted. Each line break in the template, with its indentation, becomes one space. */
 export function html(literals: TemplateStringsArray, ...contents: Content[]): Markup {
-  return new Markup(literals.map((literal, at) => literal.replace(/\n\s*/g, " ") + write(contents[at])).join(""));
+  return new Markup(
+    literals.map((literal, index) => literal.replace(/\n\s*/g, " ") + render(contents[index])).join(""),
+  );
 }

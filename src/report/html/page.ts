@@ -1,4 +1,4 @@
-/** report.html: one file, with no script, that loads nothing. */
+/** Writes report.html: a single file that has no scripts and loads no other resources. */
 import { createHash } from "node:crypto";
 import { whole } from "../measures.ts";
 import { excerpt, type Report, some } from "../report.ts";
@@ -12,12 +12,12 @@ import { STYLE } from "./style.ts";
 import { verdictPanel } from "./verdict.ts";
 
 const MAX_NOTES = 50;
-const MAX_NOTE = 1200;
+const MAX_NOTE_CHARACTERS = 1200;
 
 function notesSection({ result }: Report): Section | undefined {
   if (result.notes.length === 0) return undefined;
   const notes = some(result.notes, MAX_NOTES);
-  const items = notes.shown.map((note) => html`<li>${text(excerpt(note, MAX_NOTE))}</li>`);
+  const items = notes.shown.map((note) => html`<li>${text(excerpt(note, MAX_NOTE_CHARACTERS))}</li>`);
   return {
     id: "notes",
     title: "Notes",
@@ -39,7 +39,7 @@ const SECTIONS = [
   notesSection,
 ];
 
-/** Allows this one style sheet and nothing else, so that even a slip in escaping could run or fetch nothing. */
+/** Allows only this style sheet, so that even an escaping bug could not run a script or fetch anything. */
 export function policy(style = STYLE): string {
   const hash = createHash("sha256").update(String(style)).digest("base64");
   return `default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'`;

@@ -9,18 +9,19 @@ import { type Content, html, type Markup } from "./markup.ts";
 export interface Section {
   id: string;
   title: string;
-  /** For the list of contents. */
+  /** The short title that the table of contents shows. */
   short: string;
   body: Markup;
 }
 
-/** Users' and models' text. It keeps its line breaks, and its direction stays within it. */
+/** Shows text from a user or a model. Line breaks are kept, and right-to-left text does not affect the page. */
 export const text = ({ text, leftOut }: Excerpt): Markup =>
   html`<div class="text" dir="auto">${text}</div>${leftOut > 0 && html`<p class="small">${count(leftOut, "character")} left out.</p>`}`;
 
 export const promptBlock = (content: Content, kind: "" | "whole" = ""): Markup =>
   html`<div class="prompt text ${kind}" dir="auto">${content}</div>`;
 
+/** With `prints`, the body is printed even when the element is collapsed. */
 export const fold = (summary: Content, body: Content, { open = false, prints = false } = {}): Markup =>
   html`<details class="${prints && "prints"}"${open && html` open`}><summary>${summary}</summary>${body}</details>`;
 
@@ -28,30 +29,32 @@ export const leftOut = ({ shown, total }: Some<unknown>, noun: string): Content 
   total > shown.length &&
   html`<p class="small">Showing ${whole(shown.length)} of ${count(total, noun)}. ${whole(total - shown.length)} left out.</p>`;
 
-export const share = (part: number): string => `${(100 * part).toFixed(2)}%`;
+export const share = (fraction: number): string => `${(100 * fraction).toFixed(2)}%`;
 
-/** Drawn in SVG, as the page's policy allows no style attribute. Its figure always stands beside it. */
-export const bar = (part: number, kind: "before" | "after" | "good"): Markup =>
-  html`<svg class="bar" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="3"/><rect class="${kind}" width="${share(part)}" height="100%" rx="3"/></svg>`;
+/** Uses SVG, because the Content Security Policy forbids style attributes. Callers also show the number as text. */
+export const bar = (fraction: number, kind: "before" | "after" | "good"): Markup =>
+  html`<svg class="bar" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="3"/><rect class="${kind}" width="${share(fraction)}" height="100%" rx="3"/></svg>`;
 
-/** The first cell of a row is its heading. The others hold figures. */
+/** The first cell of each row is its heading. The other cells hold numbers. */
 export function table(caption: string, headings: Content[], rows: Content[][]): Markup {
-  const line = ([first, ...cells]: Content[]) =>
+  const tableRow = ([first, ...cells]: Content[]) =>
     html`<tr><th scope="row">${first}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`;
   return html`<table><caption class="unseen">${caption}</caption>
     <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
-    <tbody>${rows.map(line)}</tbody></table>`;
+    <tbody>${rows.map(tableRow)}</tbody></table>`;
 }
 
 function replyCell(name: string, shown: ShownReply, expected: Excerpt | null): Markup {
   const { reply, earlier = [], score, passed, feedback } = shown;
-  const steps = earlier.map((one) => html`<div class="small">Step <code>${one.step}</code>${text(one.reply)}</div>`);
-  // The gold and the reply are in view, so feedback that only quotes them is noise.
-  const repeats = feedback.text !== "" && hintIn(feedback.text, expected?.text ?? "", reply.text) === "";
-  const mark = Number.isInteger(score) ? (passed ? "right" : "wrong") : `scores ${score.toFixed(2)}`;
-  return html`<div><dt>${name} <span class="${passed ? "good" : "bad"}">${mark}</span></dt>
+  const steps = earlier.map(
+    (earlierReply) => html`<div class="small">Step <code>${earlierReply.step}</code>${text(earlierReply.reply)}</div>`,
+  );
+  // Hide feedback that only quotes the gold answer and the reply, because both are already shown.
+  const isRedundant = feedback.text !== "" && hintIn(feedback.text, expected?.text ?? "", reply.text) === "";
+  const outcome = Number.isInteger(score) ? (passed ? "right" : "wrong") : `scores ${score.toFixed(2)}`;
+  return html`<div><dt>${name} <span class="${passed ? "good" : "bad"}">${outcome}</span></dt>
     <dd>${reply.text.trim() === "" ? html`<p class="small">Empty reply</p>` : text(reply)}
-    ${score < 1 && !repeats && html`<div class="small">${text(feedback)}</div>`}${steps.length > 0 && fold("Earlier steps", steps)}</dd></div>`;
+    ${score < 1 && !isRedundant && html`<div class="small">${text(feedback)}</div>`}${steps.length > 0 && fold("Earlier steps", steps)}</dd></div>`;
 }
 
 function rowItem({ source, input, expected, before, after, doubts }: ShownRow, beforeName: string): Markup {
@@ -64,9 +67,9 @@ function rowItem({ source, input, expected, before, after, doubts }: ShownRow, b
 const rowItems = (rows: readonly ShownRow[], beforeName: string) =>
   html`<ol class="rows">${rows.map((row) => rowItem(row, beforeName))}</ol>`;
 
-/** Rows past the first `inView` are folded away. */
-export function rowList(rows: Some<ShownRow>, beforeName: string, inView = Number.POSITIVE_INFINITY): Markup {
-  const rest = rows.shown.length > inView + 1 ? rows.shown.slice(inView) : [];
+/** Rows after the first `visibleRows` are collapsed, unless there is only one such row. */
+export function rowList(rows: Some<ShownRow>, beforeName: string, visibleRows = Number.POSITIVE_INFINITY): Markup {
+  const rest = rows.shown.length > visibleRows + 1 ? rows.shown.slice(visibleRows) : [];
   return html`${rowItems(rows.shown.slice(0, rows.shown.length - rest.length), beforeName)}
     ${rest.length > 0 && fold(count(rest.length, "more row"), [rowItems(rest, beforeName), leftOut(rows, "row")], { prints: true })}
     ${rest.length === 0 && leftOut(rows, "row")}`;

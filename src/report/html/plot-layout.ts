@@ -1,4 +1,4 @@
-/** Where things go in the plot, in pixels. */
+/** Computes the plot's label positions, in pixels, and its axis ticks. */
 import { range } from "es-toolkit";
 
 export interface Box {
@@ -32,12 +32,12 @@ const within = (box: Box, area: Box) =>
 
 const boxOf = ({ x, y, radius }: Dot): Box => ({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius });
 
-/** Each label takes the nearest free place, the earlier dots first. One that finds none is left out. */
+/** Gives each label the nearest free position, in the order of `dots`. A label with no free position is undefined. */
 export function placeLabels(dots: readonly Dot[], area: Box): (Box | undefined)[] {
   const taken = dots.map(boxOf);
   return dots.map(({ x, y, radius, label }) => {
     const [width, height] = [CHARACTER_WIDTH * label.length + 4, LABEL_HEIGHT + 2];
-    const places = GAPS.flatMap((gap) =>
+    const positions = GAPS.flatMap((gap) =>
       DIRECTIONS.map((angle) => ({
         x: x + Math.cos(angle) * (radius + gap) + ((Math.round(Math.cos(angle)) - 1) * width) / 2,
         y: y + Math.sin(angle) * (radius + gap) + ((Math.round(Math.sin(angle)) - 1) * height) / 2,
@@ -45,17 +45,17 @@ export function placeLabels(dots: readonly Dot[], area: Box): (Box | undefined)[
         height,
       })),
     );
-    const free = places.find((place) => within(place, area) && !taken.some((box) => overlap(box, place)));
+    const free = positions.find((position) => within(position, area) && !taken.some((box) => overlap(box, position)));
     if (free) taken.push(free);
     return free;
   });
 }
 
-/** Round whole numbers that span the values, in about `steps` steps, from no less than 0 to no more than `most`. */
-export function ticksFor(values: readonly number[], steps: number, most = Number.POSITIVE_INFINITY): number[] {
-  const [low, high] = [Math.max(0, Math.min(...values) - 1), Math.min(most, Math.max(...values) + 1)];
-  const rough = Math.max(1, (high - low) / steps);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * ([1, 2, 5].find((digit) => digit * power >= rough) ?? 10);
+/** Returns round whole numbers that cover the values in about `steps` steps, limited to between 0 and `max`. */
+export function ticksFor(values: readonly number[], steps: number, max = Number.POSITIVE_INFINITY): number[] {
+  const [low, high] = [Math.max(0, Math.min(...values) - 1), Math.min(max, Math.max(...values) + 1)];
+  const roughStep = Math.max(1, (high - low) / steps);
+  const power = 10 ** Math.floor(Math.log10(roughStep));
+  const step = power * ([1, 2, 5].find((digit) => digit * power >= roughStep) ?? 10);
   return range(Math.floor(low / step), Math.ceil(high / step) + 1).map((n) => n * step);
 }

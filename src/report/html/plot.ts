@@ -1,4 +1,4 @@
-/** Score against length. It is drawn twice, wide and narrow, so that its text is legible on any screen. */
+/** Plots score against length. The plot is drawn twice, wide and narrow, so that its text is legible on any screen. */
 
 import { clamp, sortBy } from "es-toolkit";
 import { count } from "../../base/format.ts";
@@ -14,7 +14,7 @@ export interface Point {
   kind: "winner" | "start" | "other";
   length: number;
   score: number;
-  /** Its share of the resamples. */
+  /** The share of the bootstrap resamples that this candidate won. */
   wins: number;
 }
 
@@ -33,7 +33,7 @@ function scale(ticks: readonly number[], from: number, to: number): (value: numb
   return (value) => from + ((to - from) * (value - low)) / (high - low);
 }
 
-function labelMark(dot: Dot & Point, box: Box | undefined): Content {
+function drawLabel(dot: Dot & Point, box: Box | undefined): Content {
   if (!box) return undefined;
   const [x, y] = [clamp(dot.x, box.x, box.x + box.width), clamp(dot.y, box.y, box.y + box.height)];
   const distance = Math.hypot(x - dot.x, y - dot.y);
@@ -45,16 +45,16 @@ function labelMark(dot: Dot & Point, box: Box | undefined): Content {
 export function drawing(points: readonly Point[], size: keyof typeof SIZES, measure = "Validation score"): Markup {
   const { width, height, steps } = SIZES[size];
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const lengths = ticksFor(
+  const lengthTicks = ticksFor(
     points.map(({ length }) => length),
     steps,
   );
-  const scores = ticksFor(
+  const scoreTicks = ticksFor(
     points.map(({ score }) => score),
     5,
     100,
   );
-  const [x, y] = [scale(lengths, MARGIN.left + INSET, right), scale(scores, bottom - INSET, MARGIN.top)];
+  const [x, y] = [scale(lengthTicks, MARGIN.left + INSET, right), scale(scoreTicks, bottom - INSET, MARGIN.top)];
   const dots = points.map((point) => ({
     ...point,
     x: x(point.length),
@@ -66,11 +66,11 @@ export function drawing(points: readonly Point[], size: keyof typeof SIZES, meas
   return html`<div class="${size}"><svg class="plot" viewBox="0 0 ${width} ${height}" role="img"
     aria-label="${measure} against each prompt's length. The same figures are given as text.">
     <text class="tick" x="0" y="12">${measure}</text>
-    ${scores.map((score) => html`<line class="grid" x1="${MARGIN.left}" x2="${width}" y1="${px(y(score))}" y2="${px(y(score))}"/><text class="tick" x="${MARGIN.left - 8}" y="${px(y(score) + 4)}" text-anchor="end">${score}%</text>`)}
-    ${lengths.map((length) => html`<text class="tick" x="${px(x(length))}" y="${bottom + 16}" text-anchor="middle">${whole(length)}</text>`)}
+    ${scoreTicks.map((score) => html`<line class="grid" x1="${MARGIN.left}" x2="${width}" y1="${px(y(score))}" y2="${px(y(score))}"/><text class="tick" x="${MARGIN.left - 8}" y="${px(y(score) + 4)}" text-anchor="end">${score}%</text>`)}
+    ${lengthTicks.map((length) => html`<text class="tick" x="${px(x(length))}" y="${bottom + 16}" text-anchor="middle">${whole(length)}</text>`)}
     <text class="tick" x="${(MARGIN.left + width) / 2}" y="${height - 6}" text-anchor="middle">Length in characters</text>
     ${dots.toReversed().map((dot) => html`<circle class="${dot.kind}" cx="${px(dot.x)}" cy="${px(dot.y)}" r="${px(dot.radius)}"/>`)}
-    ${dots.map((dot, at) => labelMark(dot, boxes[at]))}</svg>
+    ${dots.map((dot, index) => drawLabel(dot, boxes[index]))}</svg>
     ${unnamed > 0 && html`<p class="small">No room for the names of ${count(unnamed, "dot")}.</p>`}</div>`;
 }
 

@@ -4,7 +4,7 @@ import type { Report } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 import { fold, promptBlock, type Section } from "./parts.ts";
 
-function marked(passage: Passage): Content {
+function highlighted(passage: Passage): Content {
   if ("kept" in passage) return passage.kept;
   return [passage.removed && html`<del>${passage.removed}</del>`, passage.added && html`<ins>${passage.added}</ins>`];
 }
@@ -12,38 +12,41 @@ function marked(passage: Passage): Content {
 const copyable = (prompt: string, file: string) =>
   html`${promptBlock(prompt, "whole")}<p class="small"><span class="on-screen">One click selects it all.</span> It is also in <code>${file}</code>.</p>`;
 
-function stepChange({ name, before, after }: { name: string; before: string; after: string }, old: string): Markup {
+function stepChange(
+  { name, before, after }: { name: string; before: string; after: string },
+  beforeName: string,
+): Markup {
   const heading = html`<h3>Step <code>${name}</code></h3>`;
   if (before === after) return html`${heading}${fold("Unchanged", promptBlock(after), { prints: true })}`;
   const passages = promptDiff(before, after);
-  if (passages) return html`${heading}${promptBlock(passages.map(marked))}`;
-  return html`${heading}<div class="pair"><div><p class="small">${old}</p>${promptBlock(before)}</div>
+  if (passages) return html`${heading}${promptBlock(passages.map(highlighted))}`;
+  return html`${heading}<div class="pair"><div><p class="small">${beforeName}</p>${promptBlock(before)}</div>
     <div><p class="small">Winner</p>${promptBlock(after)}</div></div>`;
 }
 
 export function promptSection({ result }: Report): Section {
   const { baseline, winner } = result;
-  const place = { id: "prompt", short: "Prompt" };
+  const link = { id: "prompt", short: "Prompt" };
   if (!hasChanged(result))
-    return { ...place, title: "The prompt to keep", body: copyable(baseline.prompt, "prompt.md") };
+    return { ...link, title: "The prompt to keep", body: copyable(baseline.prompt, "prompt.md") };
 
-  const old = baselineName(result);
+  const beforeName = baselineName(result);
   const advice =
     result.prompt !== winner.prompt &&
-    `The evidence does not support this change, so prompt.md still holds the ${old.toLowerCase()}.`;
+    `The evidence does not support this change, so prompt.md still holds the ${beforeName.toLowerCase()}.`;
   const title = "What changed in the prompt";
   const steps = stepChanges(result);
   if (steps) {
-    const body = html`<p class="intro">From the ${old.toLowerCase()} to the winner, step by step: <del>removed</del> and <ins>added</ins>. ${advice}</p>
-      ${steps.map((step) => stepChange(step, old))}${fold("The whole winner, to copy", copyable(winner.prompt, "winner.md"), { prints: true })}`;
-    return { ...place, title, body };
+    const body = html`<p class="intro">From the ${beforeName.toLowerCase()} to the winner, step by step: <del>removed</del> and <ins>added</ins>. ${advice}</p>
+      ${steps.map((step) => stepChange(step, beforeName))}${fold("The whole winner, to copy", copyable(winner.prompt, "winner.md"), { prints: true })}`;
+    return { ...link, title, body };
   }
   const passages = promptDiff(baseline.prompt, winner.prompt);
   const body = passages
-    ? html`<p class="intro">From the ${old.toLowerCase()} to the winner: <del>removed</del> and <ins>added</ins>. ${advice}</p>
-        ${promptBlock(passages.map(marked))}${fold("The whole winner, to copy", copyable(winner.prompt, "winner.md"), { prints: true })}`
+    ? html`<p class="intro">From the ${beforeName.toLowerCase()} to the winner: <del>removed</del> and <ins>added</ins>. ${advice}</p>
+        ${promptBlock(passages.map(highlighted))}${fold("The whole winner, to copy", copyable(winner.prompt, "winner.md"), { prints: true })}`
     : html`<p class="intro">The two prompts share too little to mark the changes, so here are both. ${advice}</p><div class="pair">
-        <div><h3>${old}</h3>${promptBlock(baseline.prompt)}</div>
+        <div><h3>${beforeName}</h3>${promptBlock(baseline.prompt)}</div>
         <div><h3>Winner</h3>${copyable(winner.prompt, "winner.md")}</div></div>`;
-  return { ...place, title, body };
+  return { ...link, title, body };
 }

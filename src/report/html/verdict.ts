@@ -16,7 +16,7 @@ const TONES: Record<Verdict, string> = {
   unchanged: "plain",
 };
 
-/** Placed in percentages, so that its text keeps its size on a phone. */
+/** Positions are percentages and the SVG is not scaled, so its text keeps its size on a phone. */
 function intervalFigure({ gain, interval: [low, high] }: Comparison): Markup {
   const [from, to] = [Math.min(low, 0), Math.max(high, 0)];
   const x = (value: number) => share(0.17 + (0.66 * (value - from)) / (to - from || 1));
@@ -41,7 +41,7 @@ function figures(report: Report): Markup {
     )}</dl>${!changed && unanswered("On the test rows", report.result.baseline)}`;
 }
 
-function standing(report: Report): Markup {
+function outcomeFacts(report: Report): Markup {
   const { result, mustPassFailed } = report;
   const { words, command } = promotionParts(report.result, report.cliFlags);
   const fact = (name: string, body: Markup) => html`<div><dt>${name}</dt><dd>${body}</dd></div>`;
@@ -60,5 +60,5 @@ export function verdictPanel(report: Report): Markup {
   return html`<section class="verdict is-${TONES[result.verdict]}" aria-labelledby="verdict">
     <h2 id="verdict"><span class="unseen">Verdict: </span><span class="badge">${result.verdict}</span></h2>
     <p class="lead">${verdictSentence(result)}</p>${look && html`<p>${look}</p>`}
-    ${result.comparison && intervalFigure(result.comparison)}${figures(report)}${standing(report)}</section>`;
+    ${result.comparison && intervalFigure(result.comparison)}${figures(report)}${outcomeFacts(report)}</section>`;
 }

@@ -9,21 +9,25 @@ const SEPARATORS = ["\t", ";", ",", "|"];
 const SEPARATOR_LINE = /^"?sep=(.)"?[^\n]*/i;
 const SAMPLE_CHARACTERS = 256 * 1024;
 
-/** People type `5" disk` and `"Help" it says` without doubling the quotes. */
+/** Fallback options for cells such as `5" disk` and `"Help" it says`, whose quotes are not doubled. */
 const LENIENT = { relax_quotes: true, ltrim: true };
 
-/** CSV and TSV, whichever separator the file really has. */
+/** Reads a CSV or TSV file. The separator is detected from the content, whatever the file's extension is. */
 export function readDelimited(file: string, content: string, expected: readonly string[]): Table {
   const delimiter = SEPARATOR_LINE.exec(content)?.[1] ?? findSeparator(content, expected);
   const text = content.replace(SEPARATOR_LINE, "");
-  checkCells(file, text, delimiter);
+  checkCellCount(file, text, delimiter);
   return tableOfGrid(file, readGrid(file, text, delimiter), expected);
 }
 
-/** Counted before parsing, which would run out of memory first. */
-function checkCells(file: string, text: string, delimiter: string): void {
+/** Checks the cell limit before parsing, because parsing a huge file would run out of memory. */
+function checkCellCount(file: string, text: string, delimiter: string): void {
   let cells = 0;
-  for (let at = text.indexOf(delimiter); at >= 0 && cells <= LIMITS.cells; at = text.indexOf(delimiter, at + 1))
+  for (
+    let offset = text.indexOf(delimiter);
+    offset >= 0 && cells <= LIMITS.cells;
+    offset = text.indexOf(delimiter, offset + 1)
+  )
     cells++;
   if (cells > LIMITS.cells) {
     refuse({ file }, `The file is over the limit of ${figure(LIMITS.cells)} cells.`, "Remove unused columns.");
@@ -31,12 +35,12 @@ function checkCells(file: string, text: string, delimiter: string): void {
 }
 
 function readGrid(file: string, text: string, delimiter: string): TableRow[] {
-  // Room for an empty line after every row, and for the empty rows that pad a spreadsheet to its full height.
+  // Allow three times the row limit, for an empty line after every row and the empty rows that pad a spreadsheet.
   const options = { delimiter, to: 3 * LIMITS.rows };
   let grid = parseGrid(text, { ...options, trim: true });
   if (grid instanceof CsvError) {
     grid = parseGrid(text, { ...options, ...LENIENT });
-    if (grid instanceof CsvError) refuseOpenQuote(file, lineAfter(text, delimiter, Number(grid.records)));
+    if (grid instanceof CsvError) throwUnclosedQuote(file, lineAfter(text, delimiter, Number(grid.records)));
     checkQuotesClose(file, text, grid);
   }
   if (grid.length === options.to) checkSize(file, { rows: grid.length });
@@ -45,10 +49,10 @@ function readGrid(file: string, text: string, delimiter: string): TableRow[] {
 
 function parseGrid(text: string, options: Options): TableRow[] | CsvError {
   try {
-    let next = 1;
+    let nextLine = 1;
     return parse(text, { record_delimiter: "\n", relax_column_count: true, ...options }).map((cells) => {
-      const line = next;
-      next += linesIn(cells);
+      const line = nextLine;
+      nextLine += linesIn(cells);
       return { line, cells: cells.map(cleanCell) };
     });
   } catch (error) {
@@ -62,23 +66,23 @@ const linesIn = (cells: readonly string[]) =>
 
 function lineAfter(text: string, delimiter: string, records: number): number {
   if (records === 0) return 1;
-  const read = parse(text, { ...LENIENT, delimiter, record_delimiter: "\n", relax_column_count: true, to: records });
-  return read.reduce((line, cells) => line + linesIn(cells), 1);
+  const parsed = parse(text, { ...LENIENT, delimiter, record_delimiter: "\n", relax_column_count: true, to: records });
+  return parsed.reduce((line, cells) => line + linesIn(cells), 1);
 }
 
-/** A lenient parser lets a stray opening quote swallow the rows below it, up to the next quote. */
+/** Throws if the lenient parser joined several rows into one cell because of a stray opening quote. */
 function checkQuotesClose(file: string, text: string, grid: readonly TableRow[]): void {
   let offset = 0;
   for (const { line, cells } of grid) {
     for (const cell of cells) {
       if (!cell.startsWith('"') || !cell.includes("\n")) continue;
       offset = text.indexOf(cell.replaceAll('"', '""'), offset);
-      if (offset < 0) refuseOpenQuote(file, line);
+      if (offset < 0) throwUnclosedQuote(file, line);
     }
   }
 }
 
-function refuseOpenQuote(file: string, line: number): never {
+function throwUnclosedQuote(file: string, line: number): never {
   return refuse(
     { file, line },
     "A cell opens with a double quote that does not close at the cell's end.",
@@ -86,18 +90,19 @@ function refuseOpenQuote(file: string, line: number): never {
   );
 }
 
-/** The separator that shows the expected columns, and under which the most rows are as wide as their header. */
+/** Picks the separator that finds the most expected columns, and makes the most rows as wide as the header. */
 function findSeparator(text: string, expected: readonly string[]): string {
   const sample = text.slice(0, SAMPLE_CHARACTERS);
-  const fitness = (delimiter: string) => {
+  const scoreOf = (delimiter: string) => {
     const grid = parseGrid(sample, { ...LENIENT, delimiter, to: 5 * TOP_ROWS, skip_records_with_error: true });
-    const top = grid instanceof CsvError ? [] : grid.filter(hasText).slice(0, TOP_ROWS);
-    const header = top[findHeader(top, expected)];
+    const topRows = grid instanceof CsvError ? [] : grid.filter(hasText).slice(0, TOP_ROWS);
+    const header = topRows[findHeader(topRows, expected)];
     if (!header || header.cells.length < 2) return 0;
     return (
-      namesIn(header, expected) + top.filter((row) => row.cells.length === header.cells.length).length / top.length
+      namesIn(header, expected) +
+      topRows.filter((row) => row.cells.length === header.cells.length).length / topRows.length
     );
   };
-  const best = maxBy(SEPARATORS, fitness);
-  return best !== undefined && fitness(best) > 0 ? best : ",";
+  const best = maxBy(SEPARATORS, scoreOf);
+  return best !== undefined && scoreOf(best) > 0 ? best : ",";
 }

@@ -1,10 +1,11 @@
+/** Finds and parses the rows of a JSON or JSON Lines file. */
 import { type Node, type ParseError, type ParseErrorCode, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import type { Problem } from "../../base/errors.ts";
 import { listOf, quote, refuse } from "../../task/problems.ts";
 import { foldName, lineFinder } from "../text.ts";
 import { checkSize } from "./table.ts";
 
-/** One row's JSON, and the text that it was read from, which alone holds every digit of its numbers. */
+/** One row's parsed JSON and its source text. The text is kept because parsing can round large numbers. */
 export interface Item {
   node: Node;
   text: string;
@@ -22,7 +23,7 @@ const OPTIONS = { allowTrailingComma: true };
 const MAX_DEPTH = 500;
 const TOO_DEEP = "This JSON is nested too deeply to read.";
 
-/** Parses one row at a time, because the tree of a whole file is many times its size. */
+/** Parses one row at a time, because the syntax tree of a whole file takes many times the file's size in memory. */
 export function* itemsOf(
   file: string,
   content: string,
@@ -47,7 +48,10 @@ function* linesOf(content: string): Generator<Span> {
   }
 }
 
-/** The first line is a whole object and more follows; or, though it is broken, the second opens another object. */
+/**
+ * True for two or more lines when the first is a complete object, or when the first is invalid (and has no array) and
+ * the second starts another object.
+ */
 function isJsonLines(content: string): boolean {
   const [first, second] = linesOf(content);
   if (!first || !second || content[first.start] !== "{") return false;
@@ -55,22 +59,24 @@ function isJsonLines(content: string): boolean {
   return typeof parse(line) !== "string" || (content[second.start] === "{" && !line.includes("["));
 }
 
-/** The elements of the root array, or of the one list of objects in the root object. */
+/** Returns the elements of the root array, or of the root object's only list of objects, or else the root itself. */
 function elementsOf(file: string, content: string, expected: readonly string[]): Span[] {
   const { lists, keys } = outline(file, content);
   const root = lists.get(undefined);
   if (root) return root;
 
-  const rows = [...lists].filter(([, [first]]) => first && content[first.start] === "{");
+  const rowLists = [...lists].filter(([, [first]]) => first && content[first.start] === "{");
   const isOneRow = keys.some((key) => expected.some((column) => foldName(column) === foldName(key)));
-  if (rows.length > 1 && !isOneRow) {
-    const names = listOf(rows.map(([name = ""]) => quote(name)));
+  if (rowLists.length > 1 && !isOneRow) {
+    const names = listOf(rowLists.map(([name = ""]) => quote(name)));
     refuse({ file }, `The file holds several lists of rows: ${names}.`, "Put each list in a file of its own.");
   }
-  return (isOneRow ? undefined : rows[0]?.[1]) ?? [{ start: content.search(/\S/), end: content.length }];
+  return (isOneRow ? undefined : rowLists[0]?.[1]) ?? [{ start: content.search(/\S/), end: content.length }];
 }
 
-/** The root object's keys, and where the elements are in each outermost array. The root array has no name. */
+/**
+ * Returns the root object's keys, and the spans of each top-level array's elements. A root array's key is undefined.
+ */
 function outline(file: string, content: string) {
   const lists = new Map<string | undefined, Span[]>();
   const keys: string[] = [];
@@ -102,7 +108,7 @@ function outline(file: string, content: string) {
   return { lists, keys };
 }
 
-/** The value, or why there is none. */
+/** Returns the parsed node, or an error message. */
 function parse(text: string): Node | string {
   const errors: ParseError[] = [];
   try {

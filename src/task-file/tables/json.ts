@@ -5,7 +5,7 @@ import { foldName } from "../text.ts";
 import { type Item, itemsOf, ROW_FIX } from "./json-items.ts";
 import { checkSize, cleanCell, type Table, type TableRow } from "./table.ts";
 
-/** JSON Lines, an array of objects, or an object that holds one such array: the content decides. */
+/** Reads JSON Lines, an array of objects, or an object with one such array. The form is detected from the content. */
 export function readJson(file: string, text: string, expected: readonly string[]): Table {
   const invalid: Problem[] = [];
   const table = tableOfItems(file, itemsOf(file, withoutPythonNumbers(text), expected, invalid));
@@ -23,7 +23,7 @@ function withoutPythonNumbers(text: string): string {
 
 function entriesOf(node: Node): [string, Node][] {
   if (node.type !== "object") return [];
-  // Where there was no parse error, every property has both its key and its value.
+  // The row parsed without errors, so every property has both a key and a value.
   return (node.children ?? []).map(({ children }) => [children?.[0]?.value, children?.[1] as Node]);
 }
 
@@ -54,7 +54,7 @@ function tableOfItems(file: string, items: Iterable<Item>): Table {
   return { file, columns, headerLine: rows[0]?.line ?? 1, rows, problems: summarize(problems), notes: [] };
 }
 
-/** Adds each new key to `columns`. Rows may spell one key in several ways. */
+/** Returns a function from a key to its column index, which adds new keys to `columns`. Spellings may vary by row. */
 function columnIndexer(columns: string[]): (key: string) => number {
   const known = new Map<string, number>();
   return (key) => {
@@ -71,7 +71,7 @@ function cellOf(node: Node, text: string): string {
   return compact(text.slice(node.offset, node.offset + node.length));
 }
 
-/** The same JSON whatever its layout and escapes, with its numbers as written. */
+/** Removes whitespace and trailing commas, and normalizes string escapes. Numbers stay exactly as written. */
 function compact(json: string): string {
   const scanner = createScanner(json, true);
   const tokens: string[] = [];

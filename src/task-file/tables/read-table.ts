@@ -6,10 +6,10 @@ import { readDelimited } from "./delimited.ts";
 import { readJson } from "./json.ts";
 import type { Table } from "./table.ts";
 
-const DELIMITED = [".csv", ".tsv"];
-const JSON_FORMS = [".jsonl", ".ndjson", ".json"];
-/** What a folder of data is searched for. A `.txt` file, as Excel names its Unicode text, is read only by name. */
-export const DATA_EXTENSIONS = [...DELIMITED, ...JSON_FORMS, ".xlsx"];
+const DELIMITED_EXTENSIONS = [".csv", ".tsv"];
+const JSON_EXTENSIONS = [".jsonl", ".ndjson", ".json"];
+/** The extensions read from a data folder. A `.txt` file (Excel's Unicode text) is read only if the task names it. */
+export const DATA_EXTENSIONS = [...DELIMITED_EXTENSIONS, ...JSON_EXTENSIONS, ".xlsx"];
 
 export interface TableOptions {
   /** The name that messages give the file. Default: its path. */
@@ -18,7 +18,7 @@ export interface TableOptions {
   expected?: readonly string[];
 }
 
-/** Throws an `InputError` when the file cannot be read at all. Single bad rows are in the table's `problems`. */
+/** Throws an `InputError` when the file cannot be read at all. Invalid rows are reported in the table's `problems`. */
 export async function readTable(path: string, options: TableOptions = {}): Promise<Table> {
   const { file = printable(path), expected = [] } = options;
   const extension = extname(path).toLowerCase();
@@ -29,5 +29,5 @@ export async function readTable(path: string, options: TableOptions = {}): Promi
   const bytes = await readBytes({ path: resolve(path), file }, LIMITS.dataBytes);
   if (extension === ".xlsx") return (await import("./xlsx.ts")).readXlsx(file, bytes, expected);
   const text = decode(bytes, file);
-  return JSON_FORMS.includes(extension) ? readJson(file, text, expected) : readDelimited(file, text, expected);
+  return JSON_EXTENSIONS.includes(extension) ? readJson(file, text, expected) : readDelimited(file, text, expected);
 }

@@ -9,7 +9,7 @@ export interface TableRow {
   cells: string[];
 }
 
-/** A data file's content, with no knowledge of any task. */
+/** A data file's content, independent of any task. */
 export interface Table {
   file: string;
   columns: string[];
@@ -17,11 +17,11 @@ export interface Table {
   rows: TableRow[];
   /** Rows that could not be read. */
   problems: Problem[];
-  /** What was passed over, such as a title. */
+  /** Notes on what was skipped, such as a title above the header. */
   notes: string[];
 }
 
-/** Drops outer space, but not the indentation of a text of several lines, which may be code. */
+/** Trims the text. Multi-line text keeps the indentation of its first line, because it may be code. */
 export function cleanCell(text: string): string {
   const trimmed = text.trim();
   if (!trimmed.includes("\n")) return trimmed;

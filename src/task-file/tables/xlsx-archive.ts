@@ -8,12 +8,12 @@ export interface Archive {
   hiddenSheets: Set<number>;
 }
 
-const SHEET_ROWS = 1_048_576;
-const SMALLER = "Remove what the task does not need, or save the sheet as CSV.";
+const MAX_SHEET_ROWS = 1_048_576;
+const TOO_LARGE_FIX = "Remove what the task does not need, or save the sheet as CSV.";
 
 /**
- * Unpacks a workbook within the limits, and packs it again for the reader, which has no limits of its own.
- * No part can grow past the size that the archive declares for it.
+ * Unpacks a workbook, enforces the size limits, and packs it again for read-excel-file, which has no limits. Checking
+ * the declared sizes is enough, because fflate never unpacks a part beyond its declared size.
  */
 export function checkedArchive(file: string, bytes: Buffer): Archive {
   let unpackedBytes = 0;
@@ -25,7 +25,7 @@ export function checkedArchive(file: string, bytes: Buffer): Archive {
       return refuse(
         { file },
         `The workbook unpacks to over the limit of ${LIMITS.xlsxUnpackedBytes / MB} MB.`,
-        SMALLER,
+        TOO_LARGE_FIX,
       );
     },
   });
@@ -38,7 +38,7 @@ export function checkedArchive(file: string, bytes: Buffer): Archive {
     if (!xml.includes("sheetData")) continue;
     cells += areaOf(xml);
     if (cells > LIMITS.cells) {
-      refuse({ file }, `The workbook spans over the limit of ${figure(LIMITS.cells)} cells.`, SMALLER);
+      refuse({ file }, `The workbook spans over the limit of ${figure(LIMITS.cells)} cells.`, TOO_LARGE_FIX);
     }
     if (widths.size > 0) parts[name] = Buffer.from(withLeadingZeros(xml, widths));
   }
@@ -51,7 +51,10 @@ export function checkedArchive(file: string, bytes: Buffer): Archive {
 
 const attribute = (tag: string, name: string) => new RegExp(`\\s${name}="([^"]*)"`).exec(tag)?.[1] ?? "";
 
-/** The reader fills in the whole rectangle up to the furthest value, so one far cell can cost gigabytes. */
+/**
+ * Counts the cells in the rectangle up to the furthest value. read-excel-file allocates all of them, so one distant
+ * cell can use gigabytes.
+ */
 function areaOf(sheet: string): number {
   let [rows, columns, lastRow] = [0, 0, 0];
   for (const [, letters = "", digits, end] of sheet.matchAll(/\sr\s*=\s*["']([A-Za-z]*)(\d+)["'][^<>]*?(\/?)>/g)) {
@@ -63,10 +66,10 @@ function areaOf(sheet: string): number {
       [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0),
     );
   }
-  return lastRow > SHEET_ROWS ? Number.POSITIVE_INFINITY : rows * columns;
+  return lastRow > MAX_SHEET_ROWS ? Number.POSITIVE_INFINITY : rows * columns;
 }
 
-/** The width of each style whose format is all zeros. Excel stores a code that it shows as 007 as the number 7. */
+/** Maps each style with a format such as "000" to its number of digits. Excel shows 007 but stores the number 7. */
 function zeroPaddedStyles(styles: string): Map<string, number> {
   const formats = new Map(
     (styles.match(/<numFmt\s[^<>]*>/g) ?? []).map((tag) => [attribute(tag, "numFmtId"), attribute(tag, "formatCode")]),

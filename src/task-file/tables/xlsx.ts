@@ -11,18 +11,18 @@ interface Sheet {
   grid: TableRow[];
 }
 
-/** Reads the first visible sheet that has the expected columns. */
+/** Reads the visible sheet that has the most expected columns. The first sheet wins a tie. */
 export async function readXlsx(file: string, bytes: Buffer, expected: readonly string[]): Promise<Table> {
   const sheets = await readSheets(file, bytes).catch((error: unknown) => {
     if (error instanceof InputError) throw error;
     return refuse({ file }, "This is not a readable xlsx workbook.", "Save it as xlsx with no password, or as CSV.");
   });
 
-  const fitness = ({ grid }: Sheet) => {
+  const scoreOf = ({ grid }: Sheet) => {
     const headers = grid.slice(0, TOP_ROWS).filter(({ cells }) => cells.filter(Boolean).length > 1);
     return Math.max(-1, ...headers.map((row) => namesIn(row, expected)));
   };
-  const sheet = maxBy(sheets, fitness);
+  const sheet = maxBy(sheets, scoreOf);
   const table = tableOfGrid(file, sheet?.grid ?? [], expected);
   const others = sheets.filter((other) => other !== sheet).map(({ name }) => quote(name));
   if (sheet && others.length > 0) {
@@ -43,7 +43,7 @@ async function readSheets(file: string, bytes: Buffer): Promise<Sheet[]> {
     .filter(({ grid }) => grid.length > 0);
 }
 
-/** Excel shows 15 digits of a fraction, and may store 1.1 as 1.1000000000000001. */
+/** Rounds a fraction to the 15 digits that Excel shows, because Excel may store 1.1 as 1.1000000000000001. */
 const numberText = (stored: string) =>
   /^-?\d+$/.test(stored) ? stored : String(Number(Number(stored).toPrecision(15)));
 
@@ -55,7 +55,7 @@ function cellText(cell: unknown): string {
 
 function dateText(date: Date): string {
   const [day = "", time = ""] = new Date(Math.round(date.getTime() / 1000) * 1000).toISOString().split(/[T.]/);
-  // A time with no date is stored on the day before the calendar starts.
+  // Excel's calendar starts in 1900, and a time with no date is read as a day before that.
   if (day < "1900") return time;
   return time === "00:00:00" ? day : `${day} ${time}`;
 }
