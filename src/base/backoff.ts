@@ -5,7 +5,7 @@ export interface Backoff {
   jitter: number;
 }
 
-/** How long to wait after `earlierWaits` waits. The ceiling doubles each time, and no wait is under `minMs`. */
+/** Returns the next wait, after `earlierWaits` waits. The ceiling doubles each time. No wait is under `minMs`. */
 export function backoffMs({ firstMs, maxMs, jitter }: Backoff, earlierWaits: number, minMs = 0): number {
   const ceiling = Math.min(firstMs * 2 ** earlierWaits, maxMs);
   return Math.max(minMs, (1 - jitter) * ceiling) + Math.random() * jitter * ceiling;

@@ -1,7 +1,8 @@
-/** Step Functions matches on `name`, so each name is spelled out: a bundler may rename a class. */
+/** Step Functions matches errors by `name`. Each name is a string literal, because a bundler may rename a class. */
 
+/** One mistake in the user's input: where it is, what is wrong, and how to fix it. */
 export interface Problem {
-  /** As the user would write it: relative to the task's folder, or a command-line flag. */
+  /** A path relative to the task's folder, or a command-line flag. */
   file: string;
   line?: number;
   cause: string;
@@ -12,7 +13,7 @@ export function describeProblem({ file, line, cause, fix }: Problem): string {
   return `${file}${line === undefined ? "" : `:${line}`}: ${cause} ${fix}`.trim();
 }
 
-/** Something that the user wrote is wrong. Raised before any model call; the CLI exits with 2. */
+/** The user's input is invalid. Thrown before any model call. The CLI exits with code 2. */
 export class InputError extends Error {
   override readonly name = "InputError";
   readonly problems: readonly Problem[];
@@ -23,17 +24,17 @@ export class InputError extends Error {
   }
 }
 
-/** The run cannot go on, and trying the step again would not help. The message never quotes a row or a key. */
+/** The run cannot continue, and retrying the handler would not help. The message never quotes a row or a key. */
 export class RunError extends Error {
   override readonly name: string = "RunError";
 }
 
-/** The cap leaves no room for another call. The search ends, and the run goes on to its verdict. */
+/** The cap cannot pay for another call. The search ends, and the run continues to its verdict. */
 export class BudgetExhausted extends Error {
   override readonly name = "BudgetExhausted";
 }
 
-/** The step is near its deadline. The workflow starts it again, and it carries on from its stored replies. */
+/** The handler is near its deadline. The workflow starts it again, and it continues from the stored replies. */
 export class OutOfTime extends Error {
   override readonly name = "OutOfTime";
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** A hex digest of a JSON value's content, whatever the order of its keys. */
+/** Hashes a JSON value to a hex string. The order of object keys does not affect the hash. */
 export function hashOf(value: unknown): string {
   const canonical = JSON.stringify(value, (_key, item: unknown) =>
     item !== null && typeof item === "object" && !Array.isArray(item)

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
 
 /**
- * Maps the items, `concurrency` at a time. After an error no further item starts, but those in flight finish, so that
- * replies which are already paid for get stored. An item that failed or never started has an undefined result.
+ * Maps the items, `concurrency` at a time. After an error, no new item starts. Items in flight still finish, so that
+ * replies which are already paid for get stored. The result is undefined for an item that failed or never started.
  */
 export async function mapUntilError<Item, Result>(
   items: readonly Item[],

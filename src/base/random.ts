@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** A stream of numbers in [0, 1) that depends on its parts alone: the sfc32 generator, started from their hash. */
+/** Returns a generator of numbers in [0, 1). It is sfc32, seeded with the hash of `parts`. */
 export function seededRandom(...parts: (string | number)[]): () => number {
   const digest = createHash("sha256").update(JSON.stringify(parts)).digest();
   const state = {
@@ -20,7 +20,7 @@ export function seededRandom(...parts: (string | number)[]): () => number {
   };
 }
 
-/** A copy in which every order is equally likely. */
+/** Returns a shuffled copy. Every order is equally likely. */
 export function shuffled<T>(items: readonly T[], random: () => number): T[] {
   return items
     .map((item) => ({ item, rank: random() }))
@@ -28,6 +28,6 @@ export function shuffled<T>(items: readonly T[], random: () => number): T[] {
     .map(({ item }) => item);
 }
 
-/** A request's sample number, which is below 2^31, as providers' seeds must be. */
+/** Derives a request's sample number from `parts`. The number is below 2^31, as providers require of a seed. */
 export const sampleNumber = (...parts: Parameters<typeof seededRandom>): number =>
   Math.floor(seededRandom(...parts)() * 2 ** 31);

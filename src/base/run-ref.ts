@@ -1,6 +1,6 @@
-/** What states pass to each other. Rows, prompts and replies stay in the stores. */
+/** Identifies a run as it passes from state to state. Rows, prompts and replies stay in the stores. */
 export interface RunRef {
   runId: string;
-  /** Names one execution of the workflow. A resumed run has a new one. */
+  /** The id of one execution of the workflow. A resumed run gets a new attempt id. */
   attempt: string;
 }

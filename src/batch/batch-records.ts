@@ -1,6 +1,6 @@
 /**
- * An order is what a run knows of one batch. It is written before the batch is sent, and it is open for as long as the
- * ledger has a lease of its name, which holds its worst case. A run has at most one open order.
+ * A run keeps one record for each batch, and writes it before the batch is sent. A batch is open while the ledger has a
+ * lease with the batch's name, which covers its worst-case cost. A run has at most one open batch.
  */
 import { omit, sumBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
@@ -14,30 +14,31 @@ import { updateRecord } from "../store/update.ts";
 export interface BatchItem {
   /** The request's key. */
   key: string;
-  /** Which of the program's steps makes it. */
+  /** The index of the program's step that makes the request. */
   step: number;
-  /** At the batch price. */
+  /** The request's worst-case cost, at the batch price. */
   worstUsd: number;
 }
 
 export interface BatchRecord {
   name: string;
-  /** The attempt and the wave that made it. */
+  /** The attempt and the evaluation that made the batch. "wave" is the stored name for an evaluation. */
   wave: string;
   sentAt: number;
   items: BatchItem[];
-  /** Later runs may reuse its replies for this long. */
+  /** How long later runs may reuse the batch's replies. */
   reuseMs: number;
-  /** The provider's. Absent until its answer to the submission is known. */
+  /** The provider's id for the batch. Absent until the provider's response to the submission arrives. */
   id?: string;
+  /** How many requests got a reply. Set when the results are collected. */
   answered?: number;
-  /** The keys of requests that no batch will answer. */
+  /** The keys of requests that the provider rejected. They are not sent in another batch. */
   rejected?: string[];
 }
 
-const orderKey = (runId: string, name: string) => runKey(runId, "batch", name);
+const batchKey = (runId: string, name: string) => runKey(runId, "batch", name);
 
-/** An item's id in the batch. With the order's name in it, the results show whose batch it is. */
+/** An item's id in the batch. It includes the record's name, so a batch can be identified from its results. */
 export const itemId = ({ name }: BatchRecord, { key }: BatchItem): string => `${name}-${key}`;
 
 export const worstOf = (items: readonly BatchItem[]): Amount => ({
@@ -51,7 +52,7 @@ export async function readBatchRecords({ ports, ref }: Run): Promise<BatchRecord
 
 export async function findOpenBatch(records: Records, runId: string): Promise<BatchRecord | undefined> {
   const [name] = Object.entries((await readLedger(records, runId)).leases).find(([, lease]) => lease.batch) ?? [];
-  return name === undefined ? undefined : (await records.get<BatchRecord>(orderKey(runId, name)))?.value;
+  return name === undefined ? undefined : (await records.get<BatchRecord>(batchKey(runId, name)))?.value;
 }
 
 export async function updateBatchRecord(
@@ -61,15 +62,18 @@ export async function updateBatchRecord(
 ): Promise<void> {
   await updateRecord<BatchRecord>(
     ports.records,
-    orderKey(ref.runId, name),
-    (order) => order && { ...order, ...change },
+    batchKey(ref.runId, name),
+    (batch) => batch && { ...batch, ...change },
   );
 }
 
-/** False when another step took the money first, and the batch must not be sent. */
-export async function openBatch({ ports: { records }, ref }: Run, order: BatchRecord, cap: Amount): Promise<boolean> {
-  await records.put(orderKey(ref.runId, order.name), order);
-  const limit = worstOf(order.items);
+/**
+ * Stores the record and leases its cost. Returns false if another batch is open or the money is gone. The batch must
+ * then not be sent.
+ */
+export async function openBatch({ ports: { records }, ref }: Run, batch: BatchRecord, cap: Amount): Promise<boolean> {
+  await records.put(batchKey(ref.runId, batch.name), batch);
+  const limit = worstOf(batch.items);
   const lease: Lease = {
     limit,
     exposure: limit,
@@ -82,12 +86,12 @@ export async function openBatch({ ports: { records }, ref }: Run, order: BatchRe
     if (ledger.attempt !== ref.attempt) throw new RunError("The run was stopped.");
     const others = Object.values(ledger.leases);
     if (others.some((other) => other.batch) || !fits(limit, roomLeft(cap, ledger, others))) return undefined;
-    return { ...ledger, leases: { ...ledger.leases, [order.name]: lease } };
+    return { ...ledger, leases: { ...ledger.leases, [batch.name]: lease } };
   });
-  return order.name in leases;
+  return batch.name in leases;
 }
 
-/** Books what the batch cost, once, and frees the rest. */
+/** Records the batch's cost in the ledger and closes its lease. A second call does nothing. */
 export async function closeBatch({ ports, ref }: Run, { name }: BatchRecord, usage: Partial<Usage>): Promise<void> {
   await changeLedger(ports.records, ref.runId, (ledger) =>
     name in ledger.leases

@@ -1,4 +1,4 @@
-/** Which of a wave's requests go into its next batch. */
+/** Chooses which of an evaluation's requests go into its next batch. */
 import { chunk, range } from "es-toolkit";
 import { judgeCallsPerScore } from "../budget/judging.ts";
 import { type Amount, fits, NOTHING, plus } from "../budget/usage.ts";
@@ -17,10 +17,10 @@ import { readScorable } from "../scoring/tested-prompts.ts";
 import { stepsOf } from "../task/program.ts";
 import type { BatchItem } from "./batch-records.ts";
 
-/** The API takes 100,000 requests and 256 MB. These are what one step can send, and then store, with ease. */
+/** The API allows 100,000 requests and 256 MB. These lower limits let one handler easily send and store a batch. */
 const MAX_ITEMS = 5000;
 const MAX_BYTES = 32e6;
-const LOOKUPS_AT_ONCE = 32;
+const LOOKUP_CONCURRENCY = 32;
 
 export type PendingRequest = BatchItem & { request: ModelRequest };
 
@@ -30,16 +30,16 @@ interface Job {
   sample: number;
 }
 
-/** In the order in which the shards will score them, so that money which runs out leaves whole candidates. */
-async function jobsOf(run: Run, wave: EvaluationPlan): Promise<Job[]> {
+/** Lists the work in the order that the shards score it, so running out of money leaves fully scored candidates. */
+async function jobsOf(run: Run, plan: EvaluationPlan): Promise<Job[]> {
   const [shards, rows, candidates] = await Promise.all([
-    missingShards(run, wave),
-    run.rows(wave.split),
+    missingShards(run, plan),
+    run.rows(plan.split),
     readScorable(run),
   ]);
   return shards.flatMap(({ candidates: ids, from, to, only }) =>
     (only ?? range(from, to))
-      .flatMap((place) => rows[place] ?? [])
+      .flatMap((index) => rows[index] ?? [])
       .flatMap((row) =>
         ids.flatMap((id) =>
           range(run.task.optimizer.samples).map((sample) => ({
@@ -52,54 +52,57 @@ async function jobsOf(run: Run, wave: EvaluationPlan): Promise<Job[]> {
   );
 }
 
-/** The first of the job's requests that has no stored reply. */
-async function firstMissing(
+/** Runs the student on stored replies, and returns its first request that has no stored reply. */
+async function firstPendingRequest(
   run: Run,
   { prompt, row, sample }: Job,
   reuseMs: number,
 ): Promise<PendingRequest | undefined> {
-  let wanted: PendingRequest | undefined;
+  let pending: PendingRequest | undefined;
   let step = 0;
-  const ask = async (request: ModelRequest) => {
+  const replayStored = async (request: ModelRequest) => {
     const key = requestKey(request);
     const stored = await findReply(run, key, reuseMs);
     if (!stored) {
-      wanted = { key, step, worstUsd: BATCH_PRICE * worstCaseCost(request), request };
+      pending = { key, step, worstUsd: BATCH_PRICE * worstCaseCost(request), request };
       throw new Error("The program can go no further yet.");
     }
     step++;
     return stored.reply;
   };
-  await studentOf(run.task)({ prompt, row, sample, isProposal: false }, ask).catch((error) => {
-    if (!wanted) throw error;
+  await studentOf(run.task)({ prompt, row, sample, isProposal: false }, replayStored).catch((error) => {
+    if (!pending) throw error;
   });
-  return wanted;
+  return pending;
 }
 
-/** As many as `room` holds at their worst, beside what it is expected to cost to finish and to judge their rows. */
+/**
+ * Returns as many requests as `room` can pay for. Each counts at its worst-case cost, plus the expected cost of its
+ * row's later steps and judges.
+ */
 export async function pendingRequests(
   run: Run,
-  wave: EvaluationPlan,
+  plan: EvaluationPlan,
   { room, reuseMs, givenUp }: { room: Amount; reuseMs: number; givenUp: ReadonlySet<string> },
 ): Promise<PendingRequest[]> {
   const { task, costs } = await budgetFacts(run);
-  const steps = stepsOf(task).length;
-  const judging = { usd: costs.judge ?? 0, calls: judgeCallsPerScore(task) };
+  const stepCount = stepsOf(task).length;
+  const judgeCost = { usd: costs.judge ?? 0, calls: judgeCallsPerScore(task) };
   const chosen = new Map<string, PendingRequest>();
   let needed = NOTHING;
   let bytes = 0;
 
-  for (const jobs of chunk(await jobsOf(run, wave), LOOKUPS_AT_ONCE)) {
+  for (const jobs of chunk(await jobsOf(run, plan), LOOKUP_CONCURRENCY)) {
     run.ports.signal.throwIfAborted();
-    for (const wanted of await Promise.all(jobs.map((job) => firstMissing(run, job, reuseMs)))) {
-      needed = plus(needed, judging);
-      if (!wanted || givenUp.has(wanted.key) || chosen.has(wanted.key)) continue;
-      const later = steps - 1 - wanted.step;
-      const laterUsd = (BATCH_PRICE * costs.student * later) / steps;
-      needed = plus(needed, { usd: wanted.worstUsd + laterUsd, calls: 1 + later });
-      bytes += Buffer.byteLength(JSON.stringify(wanted.request));
+    for (const pending of await Promise.all(jobs.map((job) => firstPendingRequest(run, job, reuseMs)))) {
+      needed = plus(needed, judgeCost);
+      if (!pending || givenUp.has(pending.key) || chosen.has(pending.key)) continue;
+      const laterSteps = stepCount - 1 - pending.step;
+      const laterUsd = (BATCH_PRICE * costs.student * laterSteps) / stepCount;
+      needed = plus(needed, { usd: pending.worstUsd + laterUsd, calls: 1 + laterSteps });
+      bytes += Buffer.byteLength(JSON.stringify(pending.request));
       if (!fits(needed, room) || chosen.size === MAX_ITEMS || bytes > MAX_BYTES) return [...chosen.values()];
-      chosen.set(wanted.key, wanted);
+      chosen.set(pending.key, pending);
     }
   }
   return [...chosen.values()];

@@ -4,7 +4,7 @@ import type { Batches } from "../models/batches.ts";
 import type { CallOptions } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 
-/** For any one exchange with the provider. */
+/** The timeout for each request to the batch API. */
 export const EXCHANGE_MS = 4 * MINUTE_MS;
 
 export async function batchesOf({ ports }: Run): Promise<Batches> {

@@ -22,49 +22,50 @@ import { batchesOf, exchange } from "./provider.ts";
 
 const MAX_TRIES = 3;
 
-function givenUpOn(orders: readonly BatchRecord[]): Set<string> {
+/** The keys of requests that go in no more batches, because they were rejected or were sent `MAX_TRIES` times. */
+function keysToGiveUp(records: readonly BatchRecord[]): Set<string> {
   const tries = countBy(
-    orders.flatMap((order) => (order.id ? order.items : [])),
+    records.flatMap((record) => (record.id ? record.items : [])),
     (item) => item.key,
   );
-  const tired = Object.keys(tries).filter((key) => tries[key] === MAX_TRIES);
-  return new Set([...tired, ...orders.flatMap((order) => order.rejected ?? [])]);
+  const outOfTries = Object.keys(tries).filter((key) => tries[key] === MAX_TRIES);
+  return new Set([...outOfTries, ...records.flatMap((record) => record.rejected ?? [])]);
 }
 
-/** Sends the wave's next batch. False when there is none, and the shards have the rest. */
-export async function submitNext(run: Run, wave: EvaluationPlan, waveName: string): Promise<boolean> {
+/** Sends the evaluation's next batch. Returns false if there is none to send. The shards then make any other calls. */
+export async function submitNext(run: Run, plan: EvaluationPlan, evaluationName: string): Promise<boolean> {
   const { ports, ref, task } = run;
-  const tag = `${ref.attempt}#${waveName}`;
-  const earlier = (await readBatchRecords(run)).filter((order) => order.wave === tag);
-  if (earlier.filter((order) => order.id).length >= MAX_BATCHES * stepsOf(task).length) return false;
-  if (earlier.filter((order) => !order.id).length >= MAX_BATCHES) {
+  const tag = `${ref.attempt}#${evaluationName}`;
+  const earlierBatches = (await readBatchRecords(run)).filter((record) => record.wave === tag);
+  if (earlierBatches.filter((record) => record.id).length >= MAX_BATCHES * stepsOf(task).length) return false;
+  if (earlierBatches.filter((record) => !record.id).length >= MAX_BATCHES) {
     throw new ModelError(`Anthropic did not take a batch in ${MAX_BATCHES} tries. Run the task again to resume.`);
   }
 
   await reclaimLeases(ports.records, ref.runId, ports.now());
-  const purpose = purposeOf(wave);
+  const purpose = purposeOf(plan);
   const cap = capFor(purpose, await budgetFacts(run));
   const ledger = await readLedger(ports.records, ref.runId);
   const leases = Object.values(ledger.leases);
   if (leases.some((lease) => lease.batch)) return true;
   const reuseMs = reuseMsFor(task, purpose);
   const room = roomLeft(cap, ledger, leases);
-  const wanted = await pendingRequests(run, wave, { room, reuseMs, givenUp: givenUpOn(earlier) });
-  if (wanted.length === 0) return false;
+  const pending = await pendingRequests(run, plan, { room, reuseMs, givenUp: keysToGiveUp(earlierBatches) });
+  if (pending.length === 0) return false;
 
   const batches = await batchesOf(run);
-  const items = wanted.map((one) => omit(one, ["request"]));
-  const order: BatchRecord = { name: randomBytes(8).toString("hex"), wave: tag, sentAt: ports.now(), items, reuseMs };
-  if (!(await openBatch(run, order, cap))) return true;
+  const items = pending.map((item) => omit(item, ["request"]));
+  const record: BatchRecord = { name: randomBytes(8).toString("hex"), wave: tag, sentAt: ports.now(), items, reuseMs };
+  if (!(await openBatch(run, record, cap))) return true;
 
-  const requests = new Map(wanted.map((one) => [itemId(order, one), one.request]));
-  // A stop waits for the answer, as a batch can be cancelled only by its id.
-  const unstoppable = { ...exchange(run), signal: new AbortController().signal };
-  const id = await batches.submit(task.student, requests, unstoppable).catch(async (error) => {
-    if (error instanceof ModelError) await closeBatch(run, order, {});
+  const requests = new Map(pending.map((item) => [itemId(record, item), item.request]));
+  // Do not abort this request when the run stops. Its response holds the id that is needed to cancel the batch.
+  const uninterruptible = { ...exchange(run), signal: new AbortController().signal };
+  const id = await batches.submit(task.student, requests, uninterruptible).catch(async (error) => {
+    if (error instanceof ModelError) await closeBatch(run, record, {});
     throw error;
   });
-  await updateBatchRecord(run, order, { id });
+  await updateBatchRecord(run, record, { id });
   ports.report({ type: "notice", text: `Waiting for the batch ${id}, of ${count(items.length, "request")}.` });
   return true;
 }

@@ -1,11 +1,11 @@
-/** How the one cap is shared between reflection, the search's scoring and the test. */
+/** Divides a run's cap between reflection, scoring during the search, and the test. */
 
 import type { RowSet, Task } from "../task/task.ts";
 import { oneScore, spareJudgeCalls, worstScoringCall } from "./judging.ts";
 import type { CallCosts } from "./usage.ts";
 import { type Amount, larger, minus, plus, smaller, times } from "./usage.ts";
 
-/** `report` comes after the test, and has only what the test left. */
+/** What a call is for. `report` calls come after the test, and can spend only what the test left. */
 export type Purpose = "reflection" | "search" | "test" | "report";
 
 /** The work that a search must do before it can score its first new prompt. */
@@ -26,6 +26,7 @@ export interface SearchProfile {
   usesReflection: boolean;
 }
 
+/** Everything that is needed to divide the cap. */
 export interface BudgetFacts {
   task: Task;
   search: SearchProfile;
@@ -33,27 +34,30 @@ export interface BudgetFacts {
   costs: CallCosts;
 }
 
-/** With fewer test rows than this, a verdict says next to nothing. */
-const MIN_TEST_ROWS = 30;
+/** With fewer test rows than this, a verdict says almost nothing. */
+const MIN_USEFUL_TEST_ROWS = 30;
 
-/** `ofCandidate` of the pairs are not the starting prompt's. */
-function scoring({ task, costs }: BudgetFacts, pairs: number, ofCandidate = 0): Amount {
-  const added = { usd: ofCandidate * (costs.added ?? 0), calls: 0 };
+/** The cost of scoring `pairs` prompt-row pairs. `candidatePairs` of them also pay for a candidate's demos. */
+function scoringCost({ task, costs }: BudgetFacts, pairs: number, candidatePairs = 0): Amount {
+  const added = { usd: candidatePairs * (costs.added ?? 0), calls: 0 };
   return times(plus(times(oneScore(task, costs), pairs), added), task.optimizer.samples);
 }
 
-/** Twice the expected cost, as the winner may be longer or more talkative. The calls are exact, but for a judge's second tries. */
+/**
+ * The budget to keep for the test. Dollars are doubled, because the winner or its replies may be longer than expected.
+ * The count of calls is exact, plus some spare calls for a judge's retries.
+ */
 function testReserve(facts: BudgetFacts, rows: number): Amount {
   const pairs = 2 * rows + facts.rows.mustPass;
-  const expected = scoring(facts, pairs, pairs - rows);
+  const expected = scoringCost(facts, pairs, pairs - rows);
   const calls = expected.calls + spareJudgeCalls(facts.task, pairs);
   return { usd: expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCall(facts.costs), calls };
 }
 
-/** The starting prompt and one proposal, both on the validation rows. */
+/** The cost of scoring the starting prompt and one proposal on the validation rows. */
 function minimumComparison(facts: BudgetFacts): Amount {
   const { rows } = facts.search;
-  return plus(scoring(facts, 2 * rows, rows), {
+  return plus(scoringCost(facts, 2 * rows, rows), {
     usd: worstScoringCall(facts.costs),
     calls: 0,
   });
@@ -62,36 +66,38 @@ function minimumComparison(facts: BudgetFacts): Amount {
 function minimumSearch(facts: BudgetFacts): Amount {
   const { search, costs } = facts;
   const { pairs, addedPairs, requests } = search.minimumWork;
-  // The last call needs room for its worst case, and each request may take a second try.
+  // The last call must be able to reserve its worst case. Each reflection request may need a second try.
   const usd = requests === 0 ? worstScoringCall(costs) : (requests - 1) * costs.reflection + costs.reflectionWorst;
-  return plus(scoring(facts, pairs, addedPairs), { usd, calls: 2 * requests }, minimumComparison(facts));
+  return plus(scoringCost(facts, pairs, addedPairs), { usd, calls: 2 * requests }, minimumComparison(facts));
 }
 
-const minimumTest = (facts: BudgetFacts): Amount => testReserve(facts, Math.min(facts.rows.test, MIN_TEST_ROWS));
+const minimumTest = (facts: BudgetFacts): Amount => testReserve(facts, Math.min(facts.rows.test, MIN_USEFUL_TEST_ROWS));
 
-/** The least that pays for one useful pass: one new prompt, its scores and a small test. */
+/** The smallest cap that pays for a useful run: one new prompt, its scores and a small test. */
 export function minimumCap(facts: BudgetFacts): Amount {
   return plus(minimumSearch(facts), minimumTest(facts));
 }
 
-/** The run's total spending may not pass this while it makes calls for `purpose`. */
+/** The limit on the run's total spending while it makes calls for `purpose`. */
 export function capFor(purpose: Purpose, facts: BudgetFacts): Amount {
   const cap = { usd: facts.task.maxCostUsd, calls: facts.task.maxCalls ?? Number.MAX_SAFE_INTEGER };
   if (purpose === "test" || purpose === "report") return cap;
 
-  // A large test shrinks to a subset rather than leave the search with less than half.
-  const searchFloor = smaller(larger(times(cap, 0.5), minimumSearch(facts)), minus(cap, minimumTest(facts)));
-  const search = larger(minus(cap, testReserve(facts, facts.rows.test)), searchFloor);
-  // A proposal that cannot be scored is money wasted.
-  const reflection = minus(search, minimumComparison(facts));
-  return larger({ usd: 0, calls: 0 }, purpose === "search" ? search : reflection);
+  // If the full test would leave the search less than half of the cap, the test uses fewer rows.
+  const minSearchCap = smaller(larger(times(cap, 0.5), minimumSearch(facts)), minus(cap, minimumTest(facts)));
+  const searchCap = larger(minus(cap, testReserve(facts, facts.rows.test)), minSearchCap);
+  // Reflection stops early enough to leave money for scoring, because an unscored proposal is useless.
+  const reflectionCap = minus(searchCap, minimumComparison(facts));
+  return larger({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);
 }
 
-/** How many test rows `room` pays for, given the dollars that one row takes for all the prompts tested. */
-export function affordableTestRows(facts: BudgetFacts, room: Amount, row: Amount): number {
-  const byCalls = room.calls / row.calls;
-  // A tenth is kept back: rows that are started and not finished are lost to the verdict.
+/** How many test rows `remaining` pays for. `costPerRow` covers all the tested prompts on one row. */
+export function affordableTestRows(facts: BudgetFacts, remaining: Amount, costPerRow: Amount): number {
+  const byCalls = remaining.calls / costPerRow.calls;
+  // Allow 10% extra per row, because the verdict cannot use a row that the cap interrupts.
   const byCost =
-    row.usd === 0 ? Number.POSITIVE_INFINITY : (room.usd - worstScoringCall(facts.costs)) / (1.1 * row.usd);
+    costPerRow.usd === 0
+      ? Number.POSITIVE_INFINITY
+      : (remaining.usd - worstScoringCall(facts.costs)) / (1.1 * costPerRow.usd);
   return Math.max(0, Math.min(facts.rows.test, Math.floor(Math.min(byCalls, byCost))));
 }

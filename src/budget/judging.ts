@@ -1,4 +1,4 @@
-/** What judges add to the price of a score. */
+/** Estimates the cost of scoring a row, including the calls to judges. */
 import { mean, meanBy, sumBy } from "es-toolkit";
 import { judgeRequest } from "../metrics/judge.ts";
 import { judgesOf } from "../metrics/metrics.ts";
@@ -12,11 +12,14 @@ import type { Amount, CallCosts } from "./usage.ts";
 const REASON_TOKENS = 120;
 const THINKING_TOKENS = 500;
 const SCHEMA_TOKENS = 200;
-const ROWS_SAMPLED = 200;
-/** The share of a test's judge calls that is kept for second tries. */
-const SPARE_CALLS = 0.1;
+const MAX_SAMPLED_ROWS = 200;
+/** Extra judge calls to reserve for retries, as a share of the test's judge calls. */
+const SPARE_CALL_SHARE = 0.1;
 
-/** Nothing for a task with no judge. `replyTokens` is how long the student's replies are expected to be, and `earlierTokens` an earlier step's. */
+/**
+ * Estimates the judges' cost for one reply. Returns an empty object if the task has no judge.
+ * `replyTokens` is the expected length of the student's final reply, and `earlierTokens` that of an earlier step.
+ */
 export function estimateJudging(
   { metric, constants, student }: Task,
   rows: readonly Row[],
@@ -27,14 +30,14 @@ export function estimateJudging(
   if (judges.length === 0) return {};
   const gradedTokens = ({ step }: JudgeSpec) => (step === undefined ? replyTokens : earlierTokens);
   const judge = sumBy(judges, (spec) => {
-    const framing = meanBy(rows.slice(0, ROWS_SAMPLED), (row) => {
+    const requestTokens = meanBy(rows.slice(0, MAX_SAMPLED_ROWS), (row) => {
       const { system, messages } = judgeRequest(spec, row, constants, "");
       return estimateTokens(`${system}${messages[0]?.content}`);
     });
     const { thinking, maxTokens } = spec.model;
     const output = Math.min(maxTokens, REASON_TOKENS + (thinking === false ? 0 : THINKING_TOKENS));
     return costOf(spec.model, {
-      input: framing + gradedTokens(spec) + SCHEMA_TOKENS,
+      input: requestTokens + gradedTokens(spec) + SCHEMA_TOKENS,
       output,
       cacheRead: 0,
       cacheWrite: 0,
@@ -49,19 +52,22 @@ export function estimateJudging(
 
 export const judgeCallsPerScore = (task: Task): number => judgesOf(task.metric).length;
 
-/** A call for each step, and the judging. */
+/** The cost of scoring one row once: a call for each step, and a call for each judge. */
 export const oneScore = (task: Task, costs: CallCosts): Amount => ({
   usd: costs.student + (costs.judge ?? 0),
   calls: stepsOf(task).length + judgeCallsPerScore(task),
 });
 
-/** The most that the cap holds for one call while it scores. */
+/** The largest reservation, in dollars, that one student or judge call needs. */
 export const worstScoringCall = (costs: CallCosts): number => Math.max(costs.studentWorst, costs.judgeWorst ?? 0);
 
 export const spareJudgeCalls = (task: Task, pairs: number): number =>
-  Math.ceil(SPARE_CALLS * pairs * task.optimizer.samples * judgeCallsPerScore(task));
+  Math.ceil(SPARE_CALL_SHARE * pairs * task.optimizer.samples * judgeCallsPerScore(task));
 
-/** From the replies that reached a judge, if any did: a better prompt's replies all will. */
+/**
+ * The mean judge cost of the replies that were judged, or undefined if none was. Unjudged replies are left out, because
+ * a better prompt's replies will all be judged.
+ */
 export function measuredJudging(scores: readonly { judgeUsd?: number }[]): number | undefined {
   const costs = scores.flatMap(({ judgeUsd }) => judgeUsd ?? []);
   return costs.length > 0 ? mean(costs) : undefined;

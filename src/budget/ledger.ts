@@ -1,6 +1,7 @@
 /**
- * A run's money, in one record that changes only by conditional writes.
- * Settled usage plus the limits of all leases never passes the cap, and no worker spends past its lease.
+ * The ledger tracks a run's spending in one record, which changes only by conditional writes.
+ * Before a worker makes calls, it takes a lease: a block of the budget. No worker spends more than its lease, and the
+ * settled usage plus the limits of all leases never exceeds the cap.
  */
 
 import { union } from "es-toolkit";
@@ -22,44 +23,48 @@ import {
 } from "./usage.ts";
 
 export interface Lease {
-  /** The most that the worker may spend in all. */
+  /** The most that the worker may spend in total. */
   limit: Amount;
-  /** The most that it may have in flight, or spent with no trace in the stores since its last renewal. */
+  /** Limits the spending that a crash could hide: calls in flight, plus growth of `unstored` since the last renewal. */
   exposure: Amount;
-  /** Spent with no stored reply to show for it, as of the last renewal. */
+  /** Spending that has no stored reply (lost calls, for example), as of the last renewal. */
   unstored: Amount;
-  /** As of the last renewal. */
+  /** The worker's total usage, as of the last renewal. */
   usage: Usage;
-  /** The worker starts no call after this time, unless it renews first. */
+  /** The worker starts no call after this time, unless it renews the lease first. */
   deadline: number;
-  /** The worker is taken for dead or the GPU has ended, and `limit` has shrunk to what it can have spent. */
+  /** The worker is presumed dead, or the GPU has ended. `limit` is reduced to the most that it could have spent. */
   lapsed?: true;
-  /** A GPU holds it. It never runs out, and workers do not wait for it to give anything back. */
+  /** The lease pays for a GPU. It never expires, and workers do not wait for it to return money. */
   gpu?: true;
-  /** A batch holds it. It outlives the attempt, since the provider works on, and ends when the batch is settled. */
+  /** The lease pays for a batch. It lasts until the batch is settled, even if the attempt ends first. */
   batch?: true;
 }
 
 export interface Ledger {
-  /** Only this attempt may lease, which fences off the workers of a stopped one. */
+  /** Only this attempt may take leases, so the workers of a stopped attempt cannot keep spending. */
   attempt: string | null;
+  /** The usage of all leases that have been closed. */
   settled: Usage;
   leases: Record<string, Lease>;
 }
 
-const EMPTY: Ledger = { attempt: null, settled: NO_USAGE, leases: {} };
+const EMPTY_LEDGER: Ledger = { attempt: null, settled: NO_USAGE, leases: {} };
 
 export async function readLedger(records: Records, runId: string): Promise<Ledger> {
-  return (await records.get<Ledger>(runKey(runId, "ledger")))?.value ?? EMPTY;
+  return (await records.get<Ledger>(runKey(runId, "ledger")))?.value ?? EMPTY_LEDGER;
 }
 
-/** `change` may run several times, and returns nothing to leave the ledger as it is. */
+/** Updates the ledger. `change` may run several times. It returns undefined to leave the ledger unchanged. */
 export async function changeLedger(
   records: Records,
   runId: string,
   change: (ledger: Ledger) => Ledger | undefined,
 ): Promise<Ledger> {
-  return (await updateRecord<Ledger>(records, runKey(runId, "ledger"), (ledger) => change(ledger ?? EMPTY))) ?? EMPTY;
+  return (
+    (await updateRecord<Ledger>(records, runKey(runId, "ledger"), (ledger) => change(ledger ?? EMPTY_LEDGER))) ??
+    EMPTY_LEDGER
+  );
 }
 
 export function usageOf(ledger: Ledger): Usage {
@@ -68,13 +73,13 @@ export function usageOf(ledger: Ledger): Usage {
 
 export const gpuLeases = (ledger: Ledger): Lease[] => Object.values(ledger.leases).filter((lease) => lease.gpu);
 
-/** What the cap leaves after settled usage, the GPUs and the given leases. */
+/** The cap minus the settled usage, the limits of all GPU leases, and the limits of `leases`. */
 export function roomLeft(cap: Amount, ledger: Ledger, leases: readonly Lease[]): Amount {
-  const taken = union(leases, gpuLeases(ledger));
-  return minus(cap, plus(totalOf(ledger.settled), ...taken.map((lease) => lease.limit)));
+  const counted = union(leases, gpuLeases(ledger));
+  return minus(cap, plus(totalOf(ledger.settled), ...counted.map((lease) => lease.limit)));
 }
 
-/** Charges each lease that ran out before `time` for what its worker can have spent, and frees the rest. */
+/** Charges each lease that expired before `time` the most that its worker could have spent, and frees the rest. */
 export async function reclaimLeases(records: Records, runId: string, time: number): Promise<void> {
   const expired = Object.entries((await readLedger(records, runId)).leases).filter(
     ([, lease]) => !lease.lapsed && !lease.gpu && !lease.batch && lease.deadline < time,
@@ -84,16 +89,18 @@ export async function reclaimLeases(records: Records, runId: string, time: numbe
   const replies = await ownReplies(records, runId);
   await changeLedger(records, runId, (ledger) => {
     const leases = { ...ledger.leases };
-    for (const [id, seen] of expired) {
-      // A lease that was renewed or settled meanwhile has a living worker.
-      if (leases[id]?.deadline !== seen.deadline) continue;
-      const stored = replies.reduce(
+    for (const [id, expiredLease] of expired) {
+      // If the lease was renewed or settled since it was read, its worker is alive.
+      if (leases[id]?.deadline !== expiredLease.deadline) continue;
+      const storedUsage = replies.reduce(
         (sum, { paid }) => (paid?.lease === id ? addUsage(sum, paid.usage) : sum),
         NO_USAGE,
       );
-      const unspent = larger(NOTHING, minus(seen.limit, totalOf(stored)));
-      const usage = addUsage(stored, { unconfirmed: smaller(plus(seen.unstored, seen.exposure), unspent) });
-      leases[id] = { ...seen, usage, limit: totalOf(usage), lapsed: true };
+      const unspent = larger(NOTHING, minus(expiredLease.limit, totalOf(storedUsage)));
+      const usage = addUsage(storedUsage, {
+        unconfirmed: smaller(plus(expiredLease.unstored, expiredLease.exposure), unspent),
+      });
+      leases[id] = { ...expiredLease, usage, limit: totalOf(usage), lapsed: true };
     }
     return { ...ledger, leases };
   });

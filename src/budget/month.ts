@@ -1,7 +1,8 @@
 /**
- * The stack's money for the calendar month (UTC), in one record that changes only by conditional writes.
- * What runs have spent plus what they hold never passes the monthly limit. Holds carry over into the next month, and
- * a run is charged to the month in which it ends, so one that spans midnight counts in both.
+ * Tracks the stack's spending in the calendar month (UTC), in one record that changes only by conditional writes.
+ * Each run holds its unspent cap when it starts. Spent plus held money never exceeds the monthly limit. Held money
+ * carries over to the next month, and a run is charged to the month in which it ends. So a run that crosses the end of
+ * a month counts against the limit of both months.
  */
 import { omit, sumBy } from "es-toolkit";
 import type { RunRef } from "../base/run-ref.ts";
@@ -11,11 +12,11 @@ import { updateRecord } from "../store/update.ts";
 import { type Lease, readLedger, reclaimLeases, roomLeft } from "./ledger.ts";
 import { NOTHING } from "./usage.ts";
 
-interface Share {
+interface RunShare {
   attempt: string;
-  /** What the attempt may still add to `chargedUsd`. */
+  /** Money set aside for the attempt: the most that it may still add to `chargedUsd`. */
   heldUsd: number;
-  /** How much of the run's ledger has been charged, to this month or an earlier one. */
+  /** How much of the run's spending has been charged, to this month or an earlier one. */
   chargedUsd: number;
   endedAt?: number;
 }
@@ -24,15 +25,16 @@ export interface Month {
   /** Such as "2027-01". */
   month: string;
   spentUsd: number;
-  /** By run. */
-  shares: Record<string, Share>;
+  /** Keyed by run id. */
+  shares: Record<string, RunShare>;
 }
 
+/** Why the month's limit cannot cover a run. */
 export interface Shortfall {
   neededUsd: number;
-  /** Of the month's limit, whatever other runs hold. */
+  /** The monthly limit minus what has been spent. Money that other runs hold is not subtracted. */
   unspentUsd: number;
-  /** There may be enough once other runs give back what they hold. */
+  /** True if there may be enough money once other runs release what they hold. */
   worthWaiting: boolean;
 }
 
@@ -41,99 +43,102 @@ export interface MonthClaim extends RunRef {
   monthlyUsd: number;
 }
 
-const KEY: Key = { partition: "stack", sort: "month" };
-/** Workers and a GPU can still report to the ledger of a stopped run. */
+const MONTH_KEY: Key = { partition: "stack", sort: "month" };
+/** For this long after a run ends, its workers or its GPU may still add spending to its ledger. */
 const LATE_REPORTS_MS = HOUR_MS;
-/** A hold that nothing has settled by then is charged in full. */
-const MAX_HOLD_MS = DAY_MS;
-/** Sums of prices differ in their last bits. */
-const ROUNDING_USD = 1e-9;
+/** A lease that is still open this long after its run ended is charged in full. */
+const MAX_OPEN_MS = DAY_MS;
+/** Allows for floating-point error in sums of prices. */
+const TOLERANCE_USD = 1e-9;
 
 const monthOf = (time: number): string => new Date(time).toISOString().slice(0, 7);
 
-function asOf(stored: Month | undefined, now: number): Month {
-  // A clock that is a little behind must not turn the month back.
+/** Returns the record for the month of `now`. A new month starts with nothing spent, and keeps the runs' shares. */
+function rolledOver(stored: Month | undefined, now: number): Month {
+  // Compare with >=, so that a clock that is slightly behind cannot bring back the previous month.
   if (stored && stored.month >= monthOf(now)) return stored;
   return { month: monthOf(now), spentUsd: 0, shares: stored?.shares ?? {} };
 }
 
 export async function readMonth(records: Records, now: number): Promise<Month> {
-  return asOf((await records.get<Month>(KEY))?.value, now);
+  return rolledOver((await records.get<Month>(MONTH_KEY))?.value, now);
 }
 
-/** A GPU's reservation has no deadline, and is unconfirmed until the instance has ended. */
+/** Whether a lease may still return money. A GPU's lease has deadline 0, and is unconfirmed until the GPU ends. */
 const isOpen = ({ lapsed, deadline, usage }: Lease): boolean =>
   !lapsed || (deadline === 0 && usage.unconfirmed.usd > 0);
 
-/** The most that a run can have spent, with each lease at its limit, and how much of that may yet come back. */
-async function committed(records: Records, runId: string): Promise<{ usd: number; openUsd: number }> {
+/** `usd` is the most that a run could have spent, with every lease at its limit. `openUsd` is the open part. */
+async function readCommitted(records: Records, runId: string): Promise<{ usd: number; openUsd: number }> {
   const ledger = await readLedger(records, runId);
   const leases = Object.values(ledger.leases);
   const openUsd = sumBy(leases, (lease) => (isOpen(lease) ? lease.limit.usd : 0));
   return { usd: 0 - roomLeft(NOTHING, ledger, leases).usd, openUsd };
 }
 
-async function plan(records: Records, month: Month, { runId, capUsd, monthlyUsd }: Omit<MonthClaim, "attempt">) {
-  const { usd, openUsd } = await committed(records, runId);
-  // An open lease may give its money back, for this attempt to spend.
-  const before = month.shares[runId]?.chargedUsd ?? usd;
-  const chargedUsd = Math.min(before, usd - openUsd);
+async function planClaim(records: Records, month: Month, { runId, capUsd, monthlyUsd }: Omit<MonthClaim, "attempt">) {
+  const { usd, openUsd } = await readCommitted(records, runId);
+  // Open leases do not count as charged, because this attempt may spend the money that they return.
+  const chargedBeforeUsd = month.shares[runId]?.chargedUsd ?? usd;
+  const chargedUsd = Math.min(chargedBeforeUsd, usd - openUsd);
   const neededUsd = Math.max(0, capUsd - chargedUsd);
   const unspentUsd = Math.max(0, monthlyUsd - month.spentUsd);
-  const heldUsd = sumBy(Object.entries(month.shares), ([id, share]) => (id === runId ? 0 : share.heldUsd));
-  const fits = (roomUsd: number) => neededUsd <= Math.max(0, roomUsd) + ROUNDING_USD;
-  const shortfall = fits(unspentUsd - heldUsd) ? undefined : { neededUsd, unspentUsd, worthWaiting: fits(unspentUsd) };
+  const heldUsd = sumBy(Object.entries(month.shares), ([id, runShare]) => (id === runId ? 0 : runShare.heldUsd));
+  const isEnough = (availableUsd: number) => neededUsd <= Math.max(0, availableUsd) + TOLERANCE_USD;
+  const shortfall = isEnough(unspentUsd - heldUsd)
+    ? undefined
+    : { neededUsd, unspentUsd, worthWaiting: isEnough(unspentUsd) };
   return { chargedUsd, neededUsd, shortfall };
 }
 
-/** What `leaseFromMonth` would answer. */
+/** Returns what `leaseFromMonth` would return, but writes nothing. */
 export async function findShortfall(
   records: Records,
   claim: Omit<MonthClaim, "attempt">,
   now: number,
 ): Promise<Shortfall | undefined> {
-  return (await plan(records, await readMonth(records, now), claim)).shortfall;
+  return (await planClaim(records, await readMonth(records, now), claim)).shortfall;
 }
 
-/** Holds what is left of the run's cap, or says why it cannot. The caller holds the task's lock. */
+/** Holds the unspent part of the run's cap, or returns the shortfall. The caller must hold the task's lock. */
 export async function leaseFromMonth(records: Records, claim: MonthClaim, now: number): Promise<Shortfall | undefined> {
   const { runId, attempt } = claim;
-  let refusal: Shortfall | undefined;
-  await updateRecord<Month>(records, KEY, async (stored) => {
-    const month = asOf(stored, now);
-    const share = month.shares[runId];
-    refusal = undefined;
-    if (share?.attempt === attempt && share.endedAt === undefined) return undefined;
-    const { chargedUsd, neededUsd, shortfall } = await plan(records, month, claim);
-    refusal = shortfall;
+  let result: Shortfall | undefined;
+  await updateRecord<Month>(records, MONTH_KEY, async (stored) => {
+    const month = rolledOver(stored, now);
+    const runShare = month.shares[runId];
+    result = undefined;
+    if (runShare?.attempt === attempt && runShare.endedAt === undefined) return undefined;
+    const { chargedUsd, neededUsd, shortfall } = await planClaim(records, month, claim);
+    result = shortfall;
     if (shortfall) return undefined;
     return { ...month, shares: { ...month.shares, [runId]: { attempt, heldUsd: neededUsd, chargedUsd } } };
   });
-  return refusal;
+  return result;
 }
 
-/** Charges what the run's ledger shows, and frees the rest. Called again, it corrects the charge. */
+/** Charges the month for the spending in the run's ledger, and frees the rest. A later call updates the charge. */
 export async function settleMonth(records: Records, { runId, attempt }: RunRef, now: number): Promise<void> {
-  await updateRecord<Month>(records, KEY, async (stored) => {
-    const month = asOf(stored, now);
-    const share = month.shares[runId];
-    if (share?.attempt !== attempt) return undefined;
-    const { usd, openUsd: unsettledUsd } = await committed(records, runId);
-    const endedAt = share.endedAt ?? now;
-    const openUsd = now - endedAt < MAX_HOLD_MS ? unsettledUsd : 0;
-    // Open leases stay a hold, so that what they give back is never taken off a month that was not charged for it.
-    const chargedUsd = Math.max(share.chargedUsd, usd - openUsd);
+  await updateRecord<Month>(records, MONTH_KEY, async (stored) => {
+    const month = rolledOver(stored, now);
+    const runShare = month.shares[runId];
+    if (runShare?.attempt !== attempt) return undefined;
+    const { usd, openUsd: unsettledUsd } = await readCommitted(records, runId);
+    const endedAt = runShare.endedAt ?? now;
+    const openUsd = now - endedAt < MAX_OPEN_MS ? unsettledUsd : 0;
+    // Hold open leases instead of charging them. Otherwise a refund could reduce a month that was never charged.
+    const chargedUsd = Math.max(runShare.chargedUsd, usd - openUsd);
     const settled = { attempt, heldUsd: openUsd, chargedUsd, endedAt };
-    const final = openUsd === 0 && now - endedAt >= LATE_REPORTS_MS;
+    const canForget = openUsd === 0 && now - endedAt >= LATE_REPORTS_MS;
     return {
       ...month,
-      spentUsd: month.spentUsd + chargedUsd - share.chargedUsd,
-      shares: final ? omit(month.shares, [runId]) : { ...month.shares, [runId]: settled },
+      spentUsd: month.spentUsd + chargedUsd - runShare.chargedUsd,
+      shares: canForget ? omit(month.shares, [runId]) : { ...month.shares, [runId]: settled },
     };
   });
 }
 
-/** Settles ended runs again, once their dead workers' leases can be reclaimed, and returns them. */
+/** Settles ended runs again, because their dead workers' leases may have expired by now. Returns those runs. */
 export async function resettleMonth(records: Records, now: number): Promise<RunRef[]> {
   const ended: RunRef[] = [];
   for (const [runId, { attempt, endedAt }] of Object.entries((await readMonth(records, now)).shares)) {

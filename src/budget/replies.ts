@@ -1,4 +1,4 @@
-/** Replies are stored twice: with the run that used them, for good, and for later runs, for a limited time. */
+/** A reply is stored twice: permanently with the run that used it, and for a limited time for later runs. */
 
 import type { Reply } from "../models/model.ts";
 import { runKey, runPartition } from "../store/keys.ts";
@@ -9,9 +9,9 @@ export interface StoredReply {
   reply: Reply;
   /** When the model answered. */
   at: number;
-  /** Who answered, where other servers may have another model of the same name. */
+  /** The server that answered. Set when two servers may have different models with the same name. */
   server?: string;
-  /** Absent when an earlier run paid. */
+  /** The lease that paid for the reply, and the cost. Absent when an earlier run paid. */
   paid?: { lease: string; usage: Partial<Usage> };
 }
 

@@ -1,4 +1,4 @@
-/** What a cap limits. */
+/** An amount of spending, in the two units that a cap limits. */
 export interface Amount {
   usd: number;
   calls: number;
@@ -6,9 +6,9 @@ export interface Amount {
 
 export const NOTHING: Amount = { usd: 0, calls: 0 };
 
-const combine = (pick: (a: number, b: number) => number) => (a: Amount, b: Amount) => ({
-  usd: pick(a.usd, b.usd),
-  calls: pick(a.calls, b.calls),
+const combine = (operation: (a: number, b: number) => number) => (a: Amount, b: Amount) => ({
+  usd: operation(a.usd, b.usd),
+  calls: operation(a.calls, b.calls),
 });
 
 export const plus = (...amounts: Amount[]): Amount =>
@@ -23,11 +23,14 @@ export const times = (amount: Amount, factor: number): Amount => ({
   usd: amount.usd * factor,
   calls: amount.calls * factor,
 });
-export const fits = (amount: Amount, room: Amount): boolean => amount.usd <= room.usd && amount.calls <= room.calls;
+export const fits = (amount: Amount, limit: Amount): boolean => amount.usd <= limit.usd && amount.calls <= limit.calls;
 
 export type Role = "student" | "reflection" | "judge";
 
-/** `unconfirmed` holds calls that ended with no reply and may have been billed, each at its worst case, and a GPU's reservation. */
+/**
+ * Spending by category. `unconfirmed` is money that may have been billed: calls that ended without a reply, each at its
+ * worst-case cost, and the money reserved for a GPU.
+ */
 export type Usage = Record<Role | "gpu" | "unconfirmed", Amount> & { inputTokens: number; outputTokens: number };
 
 export const NO_USAGE: Usage = {
@@ -58,16 +61,16 @@ export const totalOf = (usage: Partial<Usage>): Amount =>
     ...[usage.student, usage.reflection, usage.judge, usage.gpu, usage.unconfirmed].map((amount) => amount ?? NOTHING),
   );
 
-/** Dollars for one call. */
+/** Estimated dollars for one call. Each `...Worst` field is the worst case, which a call must reserve. */
 export interface CallCosts {
-  /** In a program, for all the steps of one row. */
+  /** In a program, this covers all the steps for one row. */
   student: number;
   studentWorst: number;
   /** What a candidate's demos add to `student`. */
   added?: number;
   reflection: number;
   reflectionWorst: number;
-  /** For all the judges of one reply. Absent when the task has none. */
+  /** Covers all the judges of one reply. Absent when the task has no judge. */
   judge?: number;
   judgeWorst?: number;
 }

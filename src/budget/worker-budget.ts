@@ -23,12 +23,14 @@ import {
 const LEASE_TERM_MS = 30_000;
 const HEARTBEAT_MS = 10_000;
 const WAIT_FOR_MONEY_MS = 200;
-/** Rows differ in length. This much slack saves a renewal for each slightly longer one. */
-const SLACK = 1.25;
+/** Rows differ in length. This margin avoids renewing the lease for every slightly more expensive call. */
+const COST_MARGIN = 1.25;
 
+/** Money set aside for one call, at its worst-case cost. */
 export interface Reservation {
+  /** The id of the lease that pays for the call. */
   lease: string;
-  /** `stored` says that the run's replies now account for this usage. */
+  /** Ends the reservation and records the real usage. `stored` is true if a stored reply also records that usage. */
   release(usage: Partial<Usage>, stored: boolean): void;
 }
 
@@ -36,7 +38,7 @@ export interface WorkerBudgetOptions {
   cap: Amount;
   /** How many calls the worker makes at once. */
   callsPerWorker: number;
-  /** How many calls it expects to make in all. */
+  /** How many calls the worker expects to make in total. */
   expectedCalls: number;
 }
 
@@ -48,15 +50,19 @@ interface WorkerBudgetPorts {
   deadline: number;
 }
 
-/** One worker's share of the budget: it leases a block from the ledger, and holds each call's worst case against it. */
+/**
+ * One worker's share of the budget. It leases a block from the ledger, and reserves each call's worst-case cost from
+ * that block. Most calls therefore need no write to the ledger.
+ */
 export class WorkerBudget {
   readonly #ports: WorkerBudgetPorts;
   readonly #ref: RunRef;
   readonly #options: WorkerBudgetOptions;
-  readonly #waiting = pLimit(1);
-  readonly #ledgerTurn = pLimit(1);
-  readonly #holds = new Map<Promise<void>, Amount>();
-  #id = randomUUID();
+  readonly #reserveQueue = pLimit(1);
+  readonly #ledgerQueue = pLimit(1);
+  /** The calls in flight. Each key resolves when its call ends, and each value is that call's worst case. */
+  readonly #reservations = new Map<Promise<void>, Amount>();
+  #leaseId = randomUUID();
   #lease: Lease | undefined;
   #usage = NO_USAGE;
   #unstored = NOTHING;
@@ -68,34 +74,38 @@ export class WorkerBudget {
     this.#options = options;
   }
 
-  /** Waits while other calls hold the money, since most of a worst case comes back. */
+  /** Reserves a call's worst case. If money is short, waits for other calls to return what they did not spend. */
   reserve(worstUsd: number): Promise<Reservation> {
-    const worst = { usd: worstUsd, calls: 1 };
-    return this.#waiting(async () => {
+    const worstCase = { usd: worstUsd, calls: 1 };
+    return this.#reserveQueue(async () => {
       for (;;) {
         this.#ports.signal.throwIfAborted();
-        const inFlight = [...this.#holds.keys()];
-        const hold = await this.#ledgerTurn(() => this.#tryToHold(worst));
-        if (hold) return hold;
+        const inFlight = [...this.#reservations.keys()];
+        const reservation = await this.#ledgerQueue(() => this.#tryToReserve(worstCase));
+        if (reservation) return reservation;
         if (inFlight.length > 0) await Promise.race(inFlight);
-        else await this.#waitForOthers(worst);
+        else await this.#waitForOtherWorkers(worstCase);
       }
     });
   }
 
-  /** Waits for the calls in flight, then books what was spent and frees the rest. */
+  /** Waits for the calls in flight, then records the usage in the ledger and closes the lease. */
   async settle(): Promise<Ledger | undefined> {
-    await Promise.all(this.#holds.keys());
-    return this.#ledgerTurn(async () => {
+    await Promise.all(this.#reservations.keys());
+    return this.#ledgerQueue(async () => {
       clearInterval(this.#heartbeat);
       this.#heartbeat = undefined;
       if (!this.#lease) return undefined;
-      const ledger = await this.#change((current) =>
-        this.#id in current.leases
-          ? { ...current, settled: addUsage(current.settled, this.#usage), leases: omit(current.leases, [this.#id]) }
+      const ledger = await this.#changeLedger((current) =>
+        this.#leaseId in current.leases
+          ? {
+              ...current,
+              settled: addUsage(current.settled, this.#usage),
+              leases: omit(current.leases, [this.#leaseId]),
+            }
           : undefined,
       );
-      this.#id = randomUUID();
+      this.#leaseId = randomUUID();
       this.#lease = undefined;
       this.#usage = NO_USAGE;
       this.#unstored = NOTHING;
@@ -103,75 +113,78 @@ export class WorkerBudget {
     });
   }
 
-  #change(change: (ledger: Ledger) => Ledger | undefined): Promise<Ledger> {
-    // A write that seems to fail may have gone through, so the lease is not spent from until it is renewed.
+  #changeLedger(change: (ledger: Ledger) => Ledger | undefined): Promise<Ledger> {
+    // A write that throws may still have been applied, so treat the lease as expired until a renewal succeeds.
     this.#lease &&= { ...this.#lease, deadline: 0 };
     return changeLedger(this.#ports.records, this.#ref.runId, change);
   }
 
-  #covers(worst: Amount): boolean {
+  #leaseCovers(worstCase: Amount): boolean {
     const lease = this.#lease;
     if (!lease || this.#ports.now() >= lease.deadline) return false;
-    const atRisk = plus(...this.#holds.values(), worst);
+    const atRisk = plus(...this.#reservations.values(), worstCase);
     return (
       fits(plus(totalOf(this.#usage), atRisk), lease.limit) &&
       fits(plus(minus(this.#unstored, lease.unstored), atRisk), lease.exposure)
     );
   }
 
-  async #tryToHold(worst: Amount): Promise<Reservation | undefined> {
-    if (!this.#covers(worst)) await this.#renew(worst);
-    if (!this.#covers(worst)) return undefined;
+  async #tryToReserve(worstCase: Amount): Promise<Reservation | undefined> {
+    if (!this.#leaseCovers(worstCase)) await this.#renew(worstCase);
+    if (!this.#leaseCovers(worstCase)) return undefined;
 
     let finish = () => {};
     const finished = new Promise<void>((resolve) => {
       finish = resolve;
     });
-    this.#holds.set(finished, worst);
+    this.#reservations.set(finished, worstCase);
     const release: Reservation["release"] = (usage, stored) => {
       this.#usage = addUsage(this.#usage, usage);
       if (!stored) this.#unstored = plus(this.#unstored, totalOf(usage));
-      this.#holds.delete(finished);
+      this.#reservations.delete(finished);
       finish();
     };
-    return { lease: this.#id, release };
+    return { lease: this.#leaseId, release };
   }
 
-  /** Asks for a block of calls like `worst`. With `NOTHING`, it only shows that the worker lives. */
-  async #renew(worst: Amount): Promise<void> {
+  /** Renews the lease, and grows it for more calls that cost `worstCase`. With `ZERO_AMOUNT`, this is a heartbeat. */
+  async #renew(worstCase: Amount): Promise<void> {
     const { cap, callsPerWorker, expectedCalls } = this.#options;
-    const ledger = await this.#change((current) => {
+    const ledger = await this.#changeLedger((current) => {
       if (current.attempt !== this.#ref.attempt) throw new RunError("The run was stopped.");
-      const held = plus(...this.#holds.values());
-      const committed = plus(totalOf(this.#usage), held);
-      const room = roomLeft(cap, current, Object.values(omit(current.leases, [this.#id])));
-      const wave = { usd: worst.usd * callsPerWorker * SLACK, calls: worst.calls * callsPerWorker };
-      const block = { usd: times(wave, 2).usd, calls: worst.calls * expectedCalls };
-      const before = current.leases[this.#id];
-      const wanted = larger(before?.limit ?? NOTHING, plus(committed, block));
+      const reserved = plus(...this.#reservations.values());
+      const committed = plus(totalOf(this.#usage), reserved);
+      const available = roomLeft(cap, current, Object.values(omit(current.leases, [this.#leaseId])));
+      const parallelCalls = {
+        usd: worstCase.usd * callsPerWorker * COST_MARGIN,
+        calls: worstCase.calls * callsPerWorker,
+      };
+      const nextBlock = { usd: times(parallelCalls, 2).usd, calls: worstCase.calls * expectedCalls };
+      const previousLease = current.leases[this.#leaseId];
+      const wantedLimit = larger(previousLease?.limit ?? NOTHING, plus(committed, nextBlock));
       const lease: Lease = {
-        limit: fits(plus(committed, worst), room) ? smaller(wanted, room) : committed,
-        exposure: larger(before?.exposure ?? NOTHING, larger(wave, plus(held, worst))),
+        limit: fits(plus(committed, worstCase), available) ? smaller(wantedLimit, available) : committed,
+        exposure: larger(previousLease?.exposure ?? NOTHING, larger(parallelCalls, plus(reserved, worstCase))),
         unstored: this.#unstored,
         usage: this.#usage,
         deadline: this.#ports.now() + LEASE_TERM_MS,
       };
-      return { ...current, leases: { ...current.leases, [this.#id]: lease } };
+      return { ...current, leases: { ...current.leases, [this.#leaseId]: lease } };
     });
-    this.#lease = ledger.leases[this.#id];
-    // A failed heartbeat needs no handling: the lease runs out, and the next hold meets the same error.
+    this.#lease = ledger.leases[this.#leaseId];
+    // Ignore a failed heartbeat. The next reservation must then renew the lease, and reports any lasting error.
     this.#heartbeat ??= setInterval(
-      () => this.#ledgerTurn(() => this.#lease && this.#renew(NOTHING)).catch(() => {}),
+      () => this.#ledgerQueue(() => this.#lease && this.#renew(NOTHING)).catch(() => {}),
       HEARTBEAT_MS,
     ).unref();
   }
 
-  /** A worker waits with no lease, so two of them never wait for each other. */
-  async #waitForOthers(worst: Amount): Promise<void> {
+  /** Closes this worker's lease before waiting, so that two workers never wait for each other's money. */
+  async #waitForOtherWorkers(worstCase: Amount): Promise<void> {
     const { records, now, sleep, signal, deadline } = this.#ports;
     const ledger = await this.settle();
     const lapsed = Object.values(ledger?.leases ?? {}).filter((lease) => lease.lapsed);
-    if (ledger && !fits(worst, roomLeft(this.#options.cap, ledger, lapsed))) {
+    if (ledger && !fits(worstCase, roomLeft(this.#options.cap, ledger, lapsed))) {
       throw new BudgetExhausted("The cap leaves no room for another call.");
     }
     if (now() + LEASE_TERM_MS > deadline) throw new OutOfTime("Other workers still hold the money.");

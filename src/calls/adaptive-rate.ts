@@ -1,105 +1,112 @@
 /**
- * Finds a provider's rate limit from its refusals alone, whether it counts requests or tokens.
- * A spell runs from the end of one pause to the end of the next. The limit is at least the rate that a spell achieved,
- * and below the pace that drew the refusal, so the next pace lies between the two. It then rises, ever faster.
+ * Estimates a provider's rate limit only from which calls are throttled. It works for limits on requests or tokens.
+ *
+ * A throttled call starts a pause. A window is the time from the end of one pause to the end of the next. The limit is
+ * at least the rate of accepted calls in the window, and below the rate at which a call was throttled. So the next rate
+ * is set between those two. The rate then rises, faster and faster, until a call is throttled again.
  */
 import { clamp } from "es-toolkit";
 
-/** A pace is at most this many times what its last spell achieved. */
-const MAX_OVER_ACHIEVED = 5;
-/** A short spell achieves little even just above the limit, so below that bound a refusal leaves this much of the pace. */
-const MIN_KEPT = 0.85;
-/** The pace doubles in the time of this many pauses or calls, so that trying for more costs a small share of the time. */
+/** A new rate is at most this many times the rate of accepted calls in the last window. */
+const MAX_RATE_TO_ACHIEVED_RATIO = 5;
+/**
+ * After throttling, keep at least this share of the rate, within the limit above. A short window accepts few calls even
+ * when the rate is only slightly too high, so its own rate would be too low an estimate.
+ */
+const MIN_KEPT_SHARE = 0.85;
+/** The rate takes as long to double as this many pauses or calls, so probing for a higher limit wastes little time. */
 const PAUSES_TO_DOUBLE = 40;
-const DOUBLING_MS = { least: 5000, most: 60_000 };
-/** Of what the provider has saved up in a pause. The rest absorbs the network's jitter. */
+const DOUBLING_MS = { min: 5000, max: 60_000 };
+/** A provider's quota refills during a pause. Use this share of it at once, and leave the rest for network jitter. */
 const BURST_SHARE = 0.8;
-const USUAL_PAUSE_MS = 1000;
-/** Timers fire late, and a fast pace makes up for this much. */
+const DEFAULT_PAUSE_MS = 1000;
+/** Timers fire late. The schedule catches up on this much lost time, which matters at high rates. */
 const CATCH_UP_MS = 10;
 
+/** The time from the end of one pause to the end of the next, and the calls that the provider accepted in it. */
 interface Window {
   start: number;
   accepted: number;
-  /** Calls a millisecond when it was first refused. */
-  refusedAt?: number;
+  /** The rate, in calls per millisecond, at the time of the window's first throttled call. Absent until then. */
+  throttledRate?: number;
 }
 
 export class AdaptiveRate {
   /** When the latest pause ends. */
   until = 0;
-  /** Calls a millisecond at that time. */
+  /** The rate, in calls per millisecond, at the end of the latest pause. It rises from there. */
   rate = Number.POSITIVE_INFINITY;
-  #nextAt = 0;
-  #pauseMs = USUAL_PAUSE_MS;
-  /** The fewest calls that a spell has got through, which is about what the provider takes at once. */
-  #capacity = Number.POSITIVE_INFINITY;
-  /** Calls that may start at once, to make up for the pause. */
-  #saved = 0;
-  #spell: Window | undefined;
-  #fruitful: Window | undefined;
+  #nextStartAt = 0;
+  #pauseMs = DEFAULT_PAUSE_MS;
+  /** The fewest calls accepted in any successful window. It estimates how many calls the provider accepts at once. */
+  #burstCapacity = Number.POSITIVE_INFINITY;
+  /** How many calls may start without waiting, to make up for the pause. */
+  #burstCalls = 0;
+  #window: Window | undefined;
+  #lastSuccessfulWindow: Window | undefined;
 
   /** When the next call may start. */
   get opensAt(): number {
-    return Math.max(this.until, this.#nextAt);
+    return Math.max(this.until, this.#nextStartAt);
   }
 
-  /** Counts a call, and returns what to do if the provider refuses it. */
+  /** Counts a call as accepted. Returns a function that undoes this, for the caller to call if it is throttled. */
   start(now: number): () => void {
-    if (this.#spell?.refusedAt !== undefined) this.#learn(this.#spell);
-    this.#spell ??= { start: now, accepted: 0 };
-    const spell = this.#spell;
-    spell.accepted++;
-    if (this.#saved > 1) this.#saved--;
-    else this.#nextAt = Math.max(this.opensAt, now - CATCH_UP_MS) + 1 / this.#rateAt(now);
-    return () => void spell.accepted--;
+    if (this.#window?.throttledRate !== undefined) this.#updateRate(this.#window);
+    this.#window ??= { start: now, accepted: 0 };
+    const window = this.#window;
+    window.accepted++;
+    if (this.#burstCalls > 1) this.#burstCalls--;
+    else this.#nextStartAt = Math.max(this.opensAt, now - CATCH_UP_MS) + 1 / this.#rateAt(now);
+    return () => void window.accepted--;
   }
 
+  /** Starts or extends a pause, after one of this worker's calls was throttled. */
   pause(now: number, until: number): void {
     if (until <= this.until) return;
-    if (this.#spell) this.#spell.refusedAt ??= this.#rateAt(now);
+    if (this.#window) this.#window.throttledRate ??= this.#rateAt(now);
     this.#pauseMs = until - now;
     this.until = until;
-    this.#nextAt = 0;
+    this.#nextStartAt = 0;
   }
 
-  /** Another worker's pause. It was that worker's pace that drew the refusal, so this one's stays. */
+  /** Waits for another worker's pause. This worker's rate did not cause that pause, so the rate is not lowered. */
   wait(until: number): void {
-    this.#nextAt = Math.max(this.#nextAt, until);
+    this.#nextStartAt = Math.max(this.#nextStartAt, until);
   }
 
-  /** Starts from what another worker has learned. */
+  /** Starts from the pause and the rate that another worker has found. */
   adopt(until: number, rate: number): void {
     this.until = until;
     this.rate = rate;
   }
 
-  /** Time with no call to make says nothing about the limit. */
+  /** Leaves idle time out of the window, because time with no calls says nothing about the limit. */
   skip(from: number, to: number): void {
     const idleMs = to - Math.max(from, this.until);
-    if (idleMs <= 0 || this.#spell?.refusedAt !== undefined) return;
-    for (const spell of [this.#spell, this.#fruitful]) if (spell) spell.start += idleMs;
+    if (idleMs <= 0 || this.#window?.throttledRate !== undefined) return;
+    for (const window of [this.#window, this.#lastSuccessfulWindow]) if (window) window.start += idleMs;
   }
 
   #rateAt(now: number): number {
     const doublingMs = clamp(
       PAUSES_TO_DOUBLE * Math.max(this.#pauseMs, 1 / this.rate),
-      DOUBLING_MS.least,
-      DOUBLING_MS.most,
+      DOUBLING_MS.min,
+      DOUBLING_MS.max,
     );
     return this.rate * 2 ** ((Math.max(0, now - this.until) / doublingMs) ** 2);
   }
 
-  #learn(ended: Window): void {
-    // A spell in which nothing got through only lengthens the one before it.
-    if (ended.accepted > 0 || !this.#fruitful) this.#fruitful = ended;
-    const { start, accepted, refusedAt = Number.POSITIVE_INFINITY } = this.#fruitful;
-    const achieved = Math.max(1, accepted) / Math.max(1, this.until - start);
-    const between = Math.max(Math.sqrt(achieved * refusedAt), MIN_KEPT * refusedAt);
-    this.rate = Math.min(between, MAX_OVER_ACHIEVED * achieved);
-    this.#capacity = Math.min(this.#capacity, accepted || Number.POSITIVE_INFINITY);
-    this.#saved =
-      ended.accepted > 0 ? Math.floor(BURST_SHARE * Math.min(this.#capacity, this.rate * this.#pauseMs)) : 0;
-    this.#spell = undefined;
+  #updateRate(endedWindow: Window): void {
+    // Merge a window with no accepted calls into the previous window.
+    if (endedWindow.accepted > 0 || !this.#lastSuccessfulWindow) this.#lastSuccessfulWindow = endedWindow;
+    const { start, accepted, throttledRate = Number.POSITIVE_INFINITY } = this.#lastSuccessfulWindow;
+    const achievedRate = Math.max(1, accepted) / Math.max(1, this.until - start);
+    const estimatedLimit = Math.max(Math.sqrt(achievedRate * throttledRate), MIN_KEPT_SHARE * throttledRate);
+    this.rate = Math.min(estimatedLimit, MAX_RATE_TO_ACHIEVED_RATIO * achievedRate);
+    this.#burstCapacity = Math.min(this.#burstCapacity, accepted || Number.POSITIVE_INFINITY);
+    this.#burstCalls =
+      endedWindow.accepted > 0 ? Math.floor(BURST_SHARE * Math.min(this.#burstCapacity, this.rate * this.#pauseMs)) : 0;
+    this.#window = undefined;
   }
 }

@@ -11,5 +11,5 @@ export interface Call {
 
 export type Send = (call: Call) => Promise<StoredReply>;
 
-/** Adds one behaviour around the rest of a call's path. caller.ts lists the wrappers in order. */
+/** Middleware that adds one behaviour to a model call. caller.ts lists the wrappers in order. */
 export type Wrapper = (next: Send) => Send;

@@ -1,4 +1,4 @@
-/** The one path to a model. Every call of the student, the reflection model and a judge takes it. */
+/** Every call to the student, the reflection model or a judge goes through this file. */
 
 import { BudgetExhausted } from "../base/errors.ts";
 import type { Purpose } from "../budget/caps.ts";
@@ -15,19 +15,19 @@ import { payAndSend } from "./pay.ts";
 import { retryWithinRateLimit } from "./retry.ts";
 import { useStoredReplies } from "./stored-replies.ts";
 
-/** Gives a stored reply if there is one. Otherwise it makes a call, which is reserved, retried and stored. */
+/** Returns the stored reply if there is one. Otherwise reserves budget, calls with retries, and stores the reply. */
 export type CallModel = (request: ModelRequest, role: Role) => Promise<Reply>;
 
 export interface CallerOptions {
-  /** Decides which share of the cap pays. */
+  /** Decides which share of the cap pays for the calls. */
   purpose: Purpose;
   /** How many calls `work` makes at once. Default: 1. */
   concurrency?: number;
-  /** How many calls it expects to make in all. Default: 1. */
+  /** How many calls `work` expects to make in total. Default: 1. */
   expectedCalls?: number;
 }
 
-/** Identical requests in flight share one call. They arise when an earlier step answers two rows alike. */
+/** Identical requests in flight share one call. They occur when an earlier step gives two rows the same reply. */
 const shareCallsInFlight: Wrapper = (next) => {
   const inFlight = new Map<string, Promise<StoredReply>>();
   return (call) => {
@@ -46,7 +46,7 @@ const stopAt =
     return next(call);
   };
 
-/** Gives `work` a way to call models under the run's cap, and books what it spent when it ends. */
+/** Runs `work` with a function that calls models within the run's cap. Then records the spending in the ledger. */
 export async function withCaller<T>(
   run: Run,
   { purpose, concurrency = 1, expectedCalls = 1 }: CallerOptions,

@@ -6,30 +6,37 @@ import { callOptions, withRetries } from "./retry.ts";
 
 const TIMEOUT_SECONDS = 30;
 
-type Place = Pick<Problem, "file" | "line">;
+type SourceLocation = Pick<Problem, "file" | "line">;
 
-/** Returns the providers' warnings, or throws every fault at once. `placeOf` says where the user named a model. */
+/**
+ * Checks that each model can be used, and returns the providers' warnings. Throws one error that lists all failures.
+ * `locationOf` gives the file and line where the user named a model.
+ */
 export async function checkModels(
   ports: Ports,
   specs: ModelSpec[],
-  placeOf: (spec: ModelSpec) => Place,
+  locationOf: (spec: ModelSpec) => SourceLocation,
 ): Promise<string[]> {
   ports.report({ type: "phase", phase: "Checking the models" });
   const warnings: string[] = [];
-  const faults: string[] = [];
-  let Fault = ModelError;
+  const messages: string[] = [];
+  let ErrorClass = ModelError;
   for (const spec of specs) {
     try {
-      const brief = { ...spec, timeoutSeconds: TIMEOUT_SECONDS };
-      warnings.push(...(await withRetries(ports, spec, () => ports.models.preflight(spec, callOptions(ports, brief)))));
+      const shortTimeoutSpec = { ...spec, timeoutSeconds: TIMEOUT_SECONDS };
+      warnings.push(
+        ...(await withRetries(ports, spec, () => ports.models.preflight(spec, callOptions(ports, shortTimeoutSpec)))),
+      );
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       if (error instanceof UnusableModel) {
-        Fault = UnusableModel;
-        faults.push(...error.message.split("\n").map((cause) => describeProblem({ ...placeOf(spec), cause, fix: "" })));
-      } else faults.push(error.message);
+        ErrorClass = UnusableModel;
+        messages.push(
+          ...error.message.split("\n").map((cause) => describeProblem({ ...locationOf(spec), cause, fix: "" })),
+        );
+      } else messages.push(error.message);
     }
   }
-  if (faults.length > 0) throw new Fault(uniq(faults).join("\n"));
+  if (messages.length > 0) throw new ErrorClass(uniq(messages).join("\n"));
   return uniq(warnings);
 }

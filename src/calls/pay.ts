@@ -1,4 +1,4 @@
-/** Where a call is paid for: its worst case is reserved, the request is sent, and the real cost is booked. */
+/** The last stage of a model call: reserves its worst-case cost, sends the request, and records the real cost. */
 
 import type { StoredReply } from "../budget/replies.ts";
 import { ownReplyKey } from "../budget/replies.ts";
@@ -32,11 +32,11 @@ export function payAndSend({ ports, ref }: Run, budget: WorkerBudget): Send {
       usage = { [role]: { usd, calls: 1 }, inputTokens: promptTokens(reply.tokens), outputTokens: reply.tokens.output };
       ports.report({ type: "spent", usd });
 
-      // When a handler runs twice at once, both use the reply that was stored first.
-      const fresh: StoredReply = { reply, at: ports.now(), paid: { lease: reservation.lease, usage } };
-      const kept = await putOnce(ports.records, ownReplyKey(ref.runId, key), fresh);
-      stored = kept.paid?.lease === reservation.lease;
-      return kept;
+      // If two copies of a handler make this call at once, both use the reply that was stored first.
+      const newReply: StoredReply = { reply, at: ports.now(), paid: { lease: reservation.lease, usage } };
+      const storedReply = await putOnce(ports.records, ownReplyKey(ref.runId, key), newReply);
+      stored = storedReply.paid?.lease === reservation.lease;
+      return storedReply;
     } finally {
       reservation.release(usage, stored);
     }

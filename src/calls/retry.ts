@@ -1,4 +1,4 @@
-/** The one layer that retries model calls. The SDK's own retries are off, and the workflow retries only Lambda's faults. */
+/** The only layer that retries model calls. The SDK's retries are off. The workflow retries only Lambda failures. */
 
 import { backoffMs } from "../base/backoff.ts";
 import { BudgetExhausted, OutOfTime, RunError } from "../base/errors.ts";
@@ -15,56 +15,60 @@ import { MAX_RETRY_AFTER_MS, type Throttle, throttleOf } from "./throttle.ts";
 
 /** The waits add up to about four minutes, which outlasts a short outage. */
 const MAX_TRIES = 12;
-/** A lost try that took long, or is charged much, counts as this many. Then there are three, further apart. */
-const COSTLY_TRY = 4;
+/** A slow or expensive failed try counts as this many tries. Such a call gets three tries, with longer waits. */
+const COSTLY_TRY_WEIGHT = 4;
 const LONG_TRY_MS = MINUTE_MS;
 const BACKOFF = { firstMs: 500, maxMs: MINUTE_MS, jitter: 0.5 };
-/** For how long a throttled model may answer nobody. */
-const PATIENCE_MS = 240_000;
-/** A step that cannot give a call this long hands it to the next try of the step, rather than pay and cut it short. */
+/** If a throttled model answers no call for this long, treat it as an outage. */
+const MAX_THROTTLED_MS = 240_000;
+/**
+ * To start a call, the handler needs the call's timeout or this much time, whichever is shorter. Otherwise the
+ * restarted handler makes the call, which avoids paying for a call that is then cut off.
+ */
 const MIN_CALL_TIME_MS = 600_000;
 
 type RetryPorts = Pick<Ports, "records" | "now" | "sleep" | "signal" | "deadline" | "report">;
 
 export function callOptions(ports: RetryPorts, spec: ModelSpec): CallOptions {
   const timeoutMs = spec.timeoutSeconds * 1000;
-  const leftMs = ports.deadline - ports.now();
-  if (leftMs < Math.min(timeoutMs, MIN_CALL_TIME_MS)) throw new OutOfTime("No time is left for another call.");
-  return { signal: ports.signal, timeoutMs: Math.min(timeoutMs, leftMs) };
+  const remainingMs = ports.deadline - ports.now();
+  if (remainingMs < Math.min(timeoutMs, MIN_CALL_TIME_MS)) throw new OutOfTime("No time is left for another call.");
+  return { signal: ports.signal, timeoutMs: Math.min(timeoutMs, remainingMs) };
 }
 
-/** A call's failed tries so far, and the last one's failure. */
+/** A call's failed tries so far. `message` and `maybeBilled` describe the last failure. */
 export interface RetryState {
   tries: number;
+  /** How many of `MAX_TRIES` are used. A throttled try counts 0, and a costly try counts `COSTLY_TRY_WEIGHT`. */
   used: number;
   message: string;
   maybeBilled: boolean;
-  /** Since when it has been throttled. */
+  /** When the throttling of this call began. */
   throttledSince?: number;
 }
 
 interface RetryOptions {
-  /** The cap cannot bear many lost tries of this call, each of which is charged at its worst case. */
+  /** True if the cap can pay for only a few failed tries, each of which is charged at its worst-case cost. */
   expensive?: boolean;
-  /** Carries the count from a step that ran out of time to the one that continues it. */
-  checkpoint?: { read(): Promise<RetryState | undefined>; write(lost: RetryState): Promise<unknown> };
-  /** Spaces out the tries that are throttled, which then do not count. */
+  /** Saves the retry state when a handler runs out of time, so that the restarted handler continues the count. */
+  checkpoint?: { read(): Promise<RetryState | undefined>; write(retryState: RetryState): Promise<unknown> };
+  /** Delays tries to fit the rate limit. With a throttle, throttled tries do not count towards `MAX_TRIES`. */
   throttle?: Throttle;
 }
 
-function notAnswering(spec: ModelSpec, { tries, message }: RetryState): RunError {
+function notAnsweringError(spec: ModelSpec, { tries, message }: RetryState): RunError {
   return new RunError(
     `${modelName(spec)} is not answering (${count(tries, "try", "tries")}). ${message} Run the task again to resume.`,
   );
 }
 
-/** Throttling is an outage only when no call gets through, in any process. */
-function isShutOut(throttle: Throttle, spec: ModelSpec, since: number, askedMs: number, now: number): boolean {
-  if (askedMs > MAX_RETRY_AFTER_MS) return true;
-  // Ollama's gateway stays taken for as long as the calls before this one run.
+/** Throttling is an outage if the provider asks for too long a wait, or no process gets an answer for too long. */
+function isOutage(throttle: Throttle, spec: ModelSpec, since: number, retryAfterMs: number, now: number): boolean {
+  if (retryAfterMs > MAX_RETRY_AFTER_MS) return true;
+  // Ollama's gateway is busy until the earlier calls finish, which can take as long as their timeout.
   const busyMs = spec.provider === "ollama" ? spec.timeoutSeconds * 1000 : 0;
-  const patienceMs = Math.max(PATIENCE_MS, (MAX_TRIES - 1) * askedMs, busyMs);
-  return throttle.inFlight === 0 && now - Math.max(since, throttle.answeredAt) >= patienceMs;
+  const maxThrottledMs = Math.max(MAX_THROTTLED_MS, (MAX_TRIES - 1) * retryAfterMs, busyMs);
+  return throttle.inFlight === 0 && now - Math.max(since, throttle.answeredAt) >= maxThrottledMs;
 }
 
 export async function withRetries<T>(
@@ -73,49 +77,51 @@ export async function withRetries<T>(
   call: () => Promise<T>,
   { expensive = false, checkpoint, throttle }: RetryOptions = {},
 ): Promise<T> {
-  let lost: RetryState | undefined;
+  let retryState: RetryState | undefined;
   for (;;) {
-    let began = ports.now();
-    const timed = () => {
-      began = ports.now();
+    let startedAt = ports.now();
+    const timedCall = () => {
+      startedAt = ports.now();
       return call();
     };
-    let last: TransientModelError;
+    let lastError: TransientModelError;
     try {
-      return await (throttle ? throttle.pass(ports, timed) : call());
+      return await (throttle ? throttle.pass(ports, timedCall) : call());
     } catch (error) {
-      if (error instanceof OutOfTime && lost) await checkpoint?.write(lost);
+      if (error instanceof OutOfTime && retryState) await checkpoint?.write(retryState);
       if (!(error instanceof TransientModelError || error instanceof BudgetExhausted)) throw error;
-      lost ??= await checkpoint?.read();
-      // When lost tries have used up the cap, the news is the outage, and not a search that found nothing.
-      if (error instanceof BudgetExhausted) throw lost?.maybeBilled && lost.used > 1 ? notAnswering(spec, lost) : error;
-      last = error;
+      retryState ??= await checkpoint?.read();
+      // If failed tries spent the budget, report the outage. Otherwise it would look like a search that found nothing.
+      if (error instanceof BudgetExhausted)
+        throw retryState?.maybeBilled && retryState.used > 1 ? notAnsweringError(spec, retryState) : error;
+      lastError = error;
     }
-    const { message, maybeBilled, retryAfterMs: asked = 0 } = last;
-    const { tries = 0, used = 0 } = lost ?? {};
-    if (throttle && last.throttled) {
+    const { message, maybeBilled, retryAfterMs = 0 } = lastError;
+    const { tries = 0, used = 0 } = retryState ?? {};
+    if (throttle && lastError.throttled) {
       const now = throttle.now(ports);
-      const throttledSince = Math.min(lost?.throttledSince ?? now, throttle.refusedSince ?? now);
-      lost = { tries: tries + 1, used, message, maybeBilled, throttledSince };
-      if (!isShutOut(throttle, spec, throttledSince, asked, now)) continue;
-      const failure = notAnswering(spec, lost);
+      const throttledSince = Math.min(retryState?.throttledSince ?? now, throttle.refusedSince ?? now);
+      retryState = { tries: tries + 1, used, message, maybeBilled, throttledSince };
+      if (!isOutage(throttle, spec, throttledSince, retryAfterMs, now)) continue;
+      const failure = notAnsweringError(spec, retryState);
       throttle.abandon(failure);
       throw failure;
     }
-    const costly = maybeBilled && (expensive || ports.now() - began >= LONG_TRY_MS);
-    lost = { tries: tries + 1, used: used + (costly ? COSTLY_TRY : 1), message, maybeBilled };
-    if (lost.used >= MAX_TRIES || asked > MAX_RETRY_AFTER_MS) throw notAnswering(spec, lost);
-    const waitMs = backoffMs(BACKOFF, lost.used - 1, asked);
+    const costly = maybeBilled && (expensive || ports.now() - startedAt >= LONG_TRY_MS);
+    retryState = { tries: tries + 1, used: used + (costly ? COSTLY_TRY_WEIGHT : 1), message, maybeBilled };
+    if (retryState.used >= MAX_TRIES || retryAfterMs > MAX_RETRY_AFTER_MS) throw notAnsweringError(spec, retryState);
+    const waitMs = backoffMs(BACKOFF, retryState.used - 1, retryAfterMs);
     if (ports.now() + waitMs > ports.deadline) {
-      await checkpoint?.write(lost);
+      await checkpoint?.write(retryState);
       throw new OutOfTime("No time is left to wait for the provider.");
     }
-    if (costly || lost.tries === 3) ports.report({ type: "notice", text: `Retrying ${modelName(spec)}: ${message}` });
+    if (costly || retryState.tries === 3)
+      ports.report({ type: "notice", text: `Retrying ${modelName(spec)}: ${message}` });
     await ports.sleep(waitMs, ports.signal);
   }
 }
 
-/** Whether a full set of lost tries, for every call in flight, could take half of the cap. */
+/** Whether half of the cap could be spent if every call in flight failed `MAX_TRIES` times. */
 const isExpensive = (worstUsd: number, { concurrency, maxCostUsd }: Task): boolean =>
   worstUsd * MAX_TRIES * concurrency > maxCostUsd / 2;
 

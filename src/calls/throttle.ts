@@ -1,4 +1,7 @@
-/** Calls to a rate-limited model wait in one line in each process. Processes share their pauses through one record. */
+/**
+ * Keeps calls to a model within its rate limit. Each process queues its own calls, and processes tell each other about
+ * pauses through one shared record.
+ */
 import { clamp } from "es-toolkit";
 import pLimit from "p-limit";
 import { OutOfTime } from "../base/errors.ts";
@@ -10,55 +13,59 @@ import type { Ports } from "../run/ports.ts";
 import type { Key } from "../store/ports.ts";
 import { AdaptiveRate } from "./adaptive-rate.ts";
 
-/** A provider that asks for more is not waited for. */
+/** If a provider asks for a longer wait than this, the call fails instead of waiting. */
 export const MAX_RETRY_AFTER_MS = 300_000;
-/** A pause lasts as long as the provider asks, and at least this share of the time for which it has refused everything. */
-const PAUSE = { share: 0.25, leastMs: 250, mostMs: 15_000 };
-const SHARE_EVERY_MS = 1000;
-/** Answers are announced this often, and for this long after a pause. */
-const NEWS = { everyMs: 10_000, forMs: 60_000 };
-const RECORD_MS = HOUR_MS;
+/**
+ * A pause lasts as long as the provider asks. Its minimum is `share` of the time since the throttling began, kept
+ * between `minMs` and `maxMs`.
+ */
+const PAUSE = { share: 0.25, minMs: 250, maxMs: 15_000 };
+const SYNC_INTERVAL_MS = 1000;
+/** For `forMs` after a pause, processes share the time of the latest answer, at most once in `everyMs`. */
+const ANSWER_UPDATES = { everyMs: 10_000, forMs: 60_000 };
+const RECORD_TTL_MS = HOUR_MS;
 
 type ThrottlePorts = Pick<Ports, "records" | "now" | "sleep" | "signal" | "deadline" | "report">;
 
-interface Shared {
+interface ThrottleRecord {
+  /** When the latest pause of any process ends. */
   until: number;
-  /** One worker's pace, for a new worker to start from. */
+  /** One worker's rate in calls per millisecond, for a new worker to start from. */
   rate?: number;
   answeredAt: number;
 }
 
 export class Throttle {
-  /** When any process last had an answer, as far as this one knows. */
+  /** When any process last got an answer, as far as this process knows. */
   answeredAt = 0;
-  /** Since when this process has had nothing but refusals. */
+  /** When this process's calls began to be throttled. Reset by any answer. */
   refusedSince: number | undefined;
-  /** The provider has these calls, and may yet answer them. */
+  /** How many calls have been sent and have not yet ended. */
   inFlight = 0;
   readonly #name: string;
   readonly #key: Key;
-  readonly #pace = new AdaptiveRate();
-  readonly #line = pLimit(1);
+  readonly #adaptiveRate = new AdaptiveRate();
+  readonly #queue = pLimit(1);
   #failure: { error: Error } | undefined;
   #sleptUntil = 0;
-  #sharedAt = Number.NEGATIVE_INFINITY;
+  #syncedAt = Number.NEGATIVE_INFINITY;
   #idleSince = 0;
-  #announced = false;
+  #userNotified = false;
 
   constructor(name: string, server = "") {
     this.#name = name;
     this.#key = { partition: `throttle#${name}#${server}`, sort: "throttle" };
   }
 
-  /** A sleep that has ended has passed, even if its timer fired early or the clock was set back. */
+  /** The current time, but never before the end of the last sleep. Timers can fire early, and clocks can go back. */
   now(ports: ThrottlePorts): number {
     return Math.max(ports.now(), this.#sleptUntil);
   }
 
-  /** Makes the call in its turn. If it is throttled, every call pauses. */
+  /** Queues the call, and makes it when the rate allows. If it is throttled, all calls to the model pause. */
   async pass<T>(ports: ThrottlePorts, call: () => Promise<T>): Promise<T> {
     const failureBefore = this.#failure;
-    const onRefusal = await this.#line(() => this.#awaitTurn(ports, failureBefore));
+    const onThrottled = await this.#queue(() => this.#waitToStart(ports, failureBefore));
     try {
       const answer = await call();
       this.answeredAt = this.now(ports);
@@ -66,80 +73,91 @@ export class Throttle {
       return answer;
     } catch (error) {
       if (error instanceof TransientModelError && error.throttled) {
-        onRefusal();
+        onThrottled();
         this.#pause(ports, error.retryAfterMs ?? 0);
       }
       throw error;
     } finally {
       this.inFlight--;
       this.#idleSince = this.now(ports);
-      await this.#share(ports);
+      await this.#sync(ports);
     }
   }
 
-  /** The calls now in line end with this error, untried. */
+  /** Makes the calls that are now in the queue throw `error` without being sent. */
   abandon(error: Error): void {
     this.#failure = { error };
   }
 
-  async #awaitTurn(ports: ThrottlePorts, failureBefore: unknown): Promise<() => void> {
-    if (this.inFlight === 0) this.#pace.skip(this.#idleSince, this.now(ports));
+  async #waitToStart(ports: ThrottlePorts, failureBefore: unknown): Promise<() => void> {
+    if (this.inFlight === 0) this.#adaptiveRate.skip(this.#idleSince, this.now(ports));
     for (;;) {
       ports.signal.throwIfAborted();
       if (this.#failure && this.#failure !== failureBefore) throw this.#failure.error;
-      await this.#share(ports);
-      const { opensAt, until } = this.#pace;
+      await this.#sync(ports);
+      const { opensAt, until } = this.#adaptiveRate;
       const now = this.now(ports);
       if (opensAt - now < 1) break;
       if (opensAt > ports.deadline) throw new OutOfTime("No time is left to wait for the provider.");
-      // A refusal of the call before this one may bring its turn forward.
-      const wakeAt = now < until ? until : Math.min(opensAt, now + PAUSE.leastMs);
+      // Sleep in short intervals, because this call may start sooner if the previous call is throttled.
+      const wakeAt = now < until ? until : Math.min(opensAt, now + PAUSE.minMs);
       await ports.sleep(wakeAt - now, ports.signal);
       this.#sleptUntil = wakeAt;
     }
     this.inFlight++;
-    return this.#pace.start(this.now(ports));
+    return this.#adaptiveRate.start(this.now(ports));
   }
 
-  #pause(ports: ThrottlePorts, askedMs: number): void {
-    if (askedMs > MAX_RETRY_AFTER_MS) return;
+  #pause(ports: ThrottlePorts, retryAfterMs: number): void {
+    if (retryAfterMs > MAX_RETRY_AFTER_MS) return;
     const now = this.now(ports);
     this.refusedSince ??= now;
-    const ownMs = clamp(PAUSE.share * (now - this.refusedSince), PAUSE.leastMs, PAUSE.mostMs);
-    // The first refusal of a burst tells the other processes at once.
-    if (now >= this.#pace.until) this.#sharedAt = Number.NEGATIVE_INFINITY;
-    this.#pace.pause(now, now + Math.max(askedMs, ownMs));
-    if (!this.#announced) ports.report({ type: "notice", text: `${this.#name} is rate-limited. Slowing down.` });
-    this.#announced = true;
+    const minPauseMs = clamp(PAUSE.share * (now - this.refusedSince), PAUSE.minMs, PAUSE.maxMs);
+    // When a new pause begins, force a sync, so that the other processes learn of it at once.
+    if (now >= this.#adaptiveRate.until) this.#syncedAt = Number.NEGATIVE_INFINITY;
+    this.#adaptiveRate.pause(now, now + Math.max(retryAfterMs, minPauseMs));
+    if (!this.#userNotified) ports.report({ type: "notice", text: `${this.#name} is rate-limited. Slowing down.` });
+    this.#userNotified = true;
   }
 
-  /** One read a second, and writes only while the model is throttled. A write that loses a race is made up next time. */
-  async #share(ports: ThrottlePorts): Promise<void> {
+  /**
+   * Syncs with the shared record, at most once a second. It writes only during and soon after throttling. If another
+   * process writes first, a later sync tries again.
+   */
+  async #sync(ports: ThrottlePorts): Promise<void> {
     const now = this.now(ports);
-    if (now - this.#sharedAt < SHARE_EVERY_MS) return;
-    this.#sharedAt = now;
-    const pace = this.#pace;
-    const stored = await ports.records.get<Shared>(this.#key);
-    const theirs = stored?.value ?? { until: 0, answeredAt: 0 };
-    if (pace.until === 0 && theirs.rate) pace.adopt(theirs.until, theirs.rate);
-    if (theirs.until > now) pace.wait(theirs.until);
-    this.answeredAt = Math.max(this.answeredAt, theirs.answeredAt);
+    if (now - this.#syncedAt < SYNC_INTERVAL_MS) return;
+    this.#syncedAt = now;
+    const adaptiveRate = this.#adaptiveRate;
+    const stored = await ports.records.get<ThrottleRecord>(this.#key);
+    const shared = stored?.value ?? { until: 0, answeredAt: 0 };
+    if (adaptiveRate.until === 0 && shared.rate) adaptiveRate.adopt(shared.until, shared.rate);
+    if (shared.until > now) adaptiveRate.wait(shared.until);
+    this.answeredAt = Math.max(this.answeredAt, shared.answeredAt);
 
-    const until = Math.max(pace.until, theirs.until);
-    const hasNews = now - until < NEWS.forMs && this.answeredAt - theirs.answeredAt >= NEWS.everyMs;
-    if (until === 0 || !(hasNews || (until > theirs.until && until > now))) return;
-    const ours: Shared = { until, answeredAt: this.answeredAt, ...(Number.isFinite(pace.rate) && { rate: pace.rate }) };
-    await ports.records.put(this.#key, ours, { ifRevision: stored?.revision ?? null, expiresAt: now + RECORD_MS });
+    const until = Math.max(adaptiveRate.until, shared.until);
+    const hasNewerAnswer =
+      now - until < ANSWER_UPDATES.forMs && this.answeredAt - shared.answeredAt >= ANSWER_UPDATES.everyMs;
+    if (until === 0 || !(hasNewerAnswer || (until > shared.until && until > now))) return;
+    const updated: ThrottleRecord = {
+      until,
+      answeredAt: this.answeredAt,
+      ...(Number.isFinite(adaptiveRate.rate) && { rate: adaptiveRate.rate }),
+    };
+    await ports.records.put(this.#key, updated, {
+      ifRevision: stored?.revision ?? null,
+      expiresAt: now + RECORD_TTL_MS,
+    });
   }
 }
 
 const throttles = new WeakMap<Models, Map<string, Throttle>>();
 
-/** One for all the steps of an attempt that run in this process. */
+/** Returns the model's throttle, which all of an attempt's handlers in this process share. */
 export function throttleOf(models: Models, { attempt }: RunRef, spec: ModelSpec): Throttle {
-  const known = throttles.get(models) ?? new Map<string, Throttle>();
+  const byId = throttles.get(models) ?? new Map<string, Throttle>();
   const id = `${attempt} ${modelName(spec)}`;
-  const throttle = known.get(id) ?? new Throttle(modelName(spec), models.serverOf?.(spec));
-  throttles.set(models, known.set(id, throttle));
+  const throttle = byId.get(id) ?? new Throttle(modelName(spec), models.serverOf?.(spec));
+  throttles.set(models, byId.set(id, throttle));
   return throttle;
 }

@@ -23,21 +23,22 @@ export interface RunPlan {
   rows: Record<RowSet, Row[]>;
 }
 
-/** What a run of this task would be. It writes nothing, and refuses a task that cannot be optimized. */
+/** Builds a run's id, snapshot and rows without writing anything. Throws if the task cannot be optimized. */
 export async function planRun(records: Records | undefined, loaded: LoadedTask): Promise<RunPlan> {
-  const asWritten = loaded.task;
-  if (!asWritten.reflection && usesReflection(asWritten.optimizer)) {
+  const writtenTask = loaded.task;
+  if (!writtenTask.reflection && usesReflection(writtenTask.optimizer)) {
     const fix = "Add one, such as: reflection: anthropic/claude-sonnet-5-6";
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
-  const { prompt, standing, notes: startNotes } = await chooseStart(records, asWritten);
-  const task = { ...asWritten, prompt };
+  const { prompt, standing, notes: startNotes } = await chooseStart(records, writtenTask);
+  const task = { ...writtenTask, prompt };
 
   const unseen = await unseenTestRows(records, loaded);
-  const leftOut = loaded.rows.test.length - unseen.length;
+  const leftOutCount = loaded.rows.test.length - unseen.length;
   const notes = [...startNotes, ...loaded.notes];
   if (hasDemos(prompt)) notes.push(STARTS_WITH_ROWS);
-  if (leftOut > 0) notes.push(`Left out ${count(leftOut, "test row")} that an earlier run trained or validated on.`);
+  if (leftOutCount > 0)
+    notes.push(`Left out ${count(leftOutCount, "test row")} that an earlier run trained or validated on.`);
 
   const rows = mapValues({ ...loaded.rows, test: unseen, mustPass: loaded.mustPass }, (split, name) =>
     shuffled(split, seededRandom(task.seed, "rows", name)),
@@ -56,31 +57,31 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     notes,
     repliesSince: (await findRegression(records, task.name))?.at,
   };
-  refuseSmallCap(snapshot);
-  return { runId: runIdOf(asWritten, { ...loaded.rows, mustPass: loaded.mustPass }), snapshot, rows };
+  rejectSmallCap(snapshot);
+  return { runId: runIdOf(writtenTask, { ...loaded.rows, mustPass: loaded.mustPass }), snapshot, rows };
 }
 
-/** Freezes the task, or finds the run that already has it. The caller holds the task's lock. */
+/** Stores a new run, or returns the existing run of the same task. The caller must hold the task's lock. */
 export async function createRun({ records, files }: Stores, loaded: LoadedTask, now: number): Promise<RunRecord> {
   const { runId, snapshot, rows } = await planRun(records, loaded);
   const { name } = snapshot.task;
-  const frozen = await findSnapshot(files, runId);
-  if (!frozen) {
+  const savedSnapshot = await findSnapshot(files, runId);
+  if (!savedSnapshot) {
     await rememberSeenRows(records, name, loaded.rows);
     await writeRows(files, runId, rows);
   }
-  // The task is written again, because a resumed run may have a new concurrency or time-out.
+  // Always rewrite the snapshot's task, because a resumed run may have a new concurrency or timeout.
   await writeSnapshot(files, runId, {
-    ...(frozen ?? snapshot),
-    task: { ...snapshot.task, prompt: (frozen ?? snapshot).task.prompt },
+    ...(savedSnapshot ?? snapshot),
+    task: { ...snapshot.task, prompt: (savedSnapshot ?? snapshot).task.prompt },
     places: snapshot.places,
   });
   return putOnce<RunRecord>(records, statusKey(runId), { runId, name, status: "created", createdAt: now });
 }
 
 /**
- * Comes from all that the user wrote that can change the result, so the same task resumes and an edited one starts afresh.
- * The current version is no part of it: a promotion must not make an unchanged task run again.
+ * Hashes every user input that can change the result. So an unchanged task resumes its run, and an edited task starts a
+ * new run. The current version is left out, because a promotion must not make an unchanged task run again.
  */
 function runIdOf(task: Task, rows: Record<RowSet, Row[]>): string {
   return hashOf({
@@ -98,18 +99,18 @@ function runIdOf(task: Task, rows: Record<RowSet, Row[]>): string {
   }).slice(0, 12);
 }
 
-function refuseSmallCap(snapshot: Snapshot): void {
+function rejectSmallCap(snapshot: Snapshot): void {
   const { maxCostUsd, maxCalls } = snapshot.task;
   const minimum = minimumCapOf(snapshot);
   const problems: Problem[] = [];
-  const tooSmall = (setting: "maxCostUsd" | "maxCalls", value: string, least: string) =>
+  const addProblem = (setting: "maxCostUsd" | "maxCalls", value: string, minValue: string) =>
     problems.push({
       ...snapshot.places[setting],
       cause: `${setting} is ${value}, too little for one useful pass (one new prompt, its scores and a small test).`,
-      fix: `Raise it to at least ${least}, or use fewer rows with maxRows.`,
+      fix: `Raise it to at minValue ${minValue}, or use fewer rows with maxRows.`,
     });
   if (maxCostUsd < minimum.usd)
-    tooSmall("maxCostUsd", dollars(maxCostUsd), dollars(Math.ceil(minimum.usd * 100) / 100));
-  if (maxCalls !== undefined && maxCalls < minimum.calls) tooSmall("maxCalls", `${maxCalls}`, `${minimum.calls}`);
+    addProblem("maxCostUsd", dollars(maxCostUsd), dollars(Math.ceil(minimum.usd * 100) / 100));
+  if (maxCalls !== undefined && maxCalls < minimum.calls) addProblem("maxCalls", `${maxCalls}`, `${minimum.calls}`);
   if (problems.length > 0) throw new InputError(problems);
 }

@@ -1,4 +1,4 @@
-/** Every way that a run ends leaves its status, its result.json and a ledger that no worker can draw on. */
+/** However a run ends, it gets a final status, a result.json, and a closed ledger that allows no more spending. */
 
 import type { RunRef } from "../base/run-ref.ts";
 import { changeLedger, reclaimLeases } from "../budget/ledger.ts";
@@ -17,7 +17,10 @@ export async function closeLedger({ records }: Stores, { runId, attempt }: RunRe
   await reclaimLeases(records, runId, now);
 }
 
-/** Does nothing to a run that has finished, whose attempt has already ended, or that a later attempt has taken over. */
+/**
+ * Ends a run as failed or stopped. Does nothing if the run has finished, if this attempt has already ended, or if a
+ * later attempt has taken over.
+ */
 export async function endEarly(
   stores: Stores,
   ref: RunRef,

@@ -2,21 +2,24 @@ import { sortBy } from "es-toolkit";
 import { type ScoreValue, scoreOfRows } from "../metrics/set-score.ts";
 import { lengthOf } from "../task/prompt-text.ts";
 
+/** Why a reply of the reflection model could not be used. */
 export type Unusable = "cut-off" | "declined" | "malformed";
 
+/** Why screening rejected a proposal. */
 export interface Rejection {
   kind: Unusable | "empty" | "duplicate" | "variables" | "keep" | "labels" | "longer" | "copied";
-  /** Said to the reflection model on its second try, and to the user. */
+  /** Shown to the user, and sent to the reflection model on its second try. */
   reason: string;
 }
 
+/** The candidate id of the starting prompt. */
 export const BASELINE = "c0";
 
 export interface Candidate {
   id: string;
-  /** Every step's prompt, in the form of task/program.ts. */
+  /** Every step's prompt, in the format of task/program.ts. */
   prompt: string;
-  /** `starting-prompt`, or how its optimizer made it. */
+  /** Either `starting-prompt`, or the name of the method that the optimizer used to make the candidate. */
   origin: string;
   parents: string[];
   /** 0 for the starting prompt and the first proposals. */
@@ -34,18 +37,20 @@ export const baselineOf = (prompt: string): Candidate => ({
 export interface RejectedProposal extends Rejection {
   round: number;
   operator: string;
+  /** Which try at this proposal was rejected. This is not an attempt of the run. */
   attempt: number;
-  /** In a program, one step's prompt. */
+  /** The rejected text. In a program, it is the prompt of the step named by `step`. */
   prompt?: string;
   step?: string;
 }
 
-/** What a job gave: a prompt that passed the screen, if any, and the tries that did not. */
+/** One proposal: the prompt that passed screening, if any. `refused` holds the tries that screening rejected. */
 export interface Draft {
   prompt?: string;
   refused: RejectedProposal[];
 }
 
+/** The candidates that one round added. `refused` holds the proposals that screening rejected. */
 export interface Generation {
   candidates: Candidate[];
   refused: RejectedProposal[];
@@ -55,10 +60,10 @@ export interface Scored extends Candidate {
   scores: ScoreValue[];
 }
 
-/** By score, then the shorter, then the older. */
+/** Sorts by score, best first. Ties go to the shorter prompt, then to the older candidate. */
 export function rank(pool: readonly Scored[]): Scored[] {
   return sortBy(pool, [
-    // Rounded, so that equal scores tie whatever the order of their sum.
+    // Round, so that floating-point error in a sum cannot break a tie.
     (candidate) => -Math.round(scoreOfRows(candidate.scores) * 1e9),
     (candidate) => lengthOf(candidate.prompt),
     (candidate) => Number(candidate.id.slice(1)),

@@ -1,24 +1,28 @@
+/** A group of the student's errors that have the same cause. */
 export interface Pattern {
   name: string;
   rootCause: string;
   fix: string;
-  /** In a program, the step at fault. */
+  /** In a program, the step that causes the errors. */
   step?: string;
+  /** The rows with this error, as indexes in the training split. */
   members: number[];
 }
 
-/** Members and suspects are places in the training split. */
+/** The reflection model's analysis of the student's errors on the training rows. */
 export interface Diagnosis {
   patterns: Pattern[];
+  /** Rows whose expected answer may be wrong, by index in the training split. */
   suspects: { index: number; why: string }[];
   coverage: {
     errors: number;
-    /** Fewer than `errors` only where the `errors` setting limits them, or the budget ran out. */
+    /** Fewer than `errors` only if the `errors` setting limits them, or the budget ran out. */
     diagnosed: number;
-    /** Shown with the middle of a long input or reply left out. */
+    /** Errors that were shown with the middle of a long input or reply left out. */
     clipped: number;
-    /** The model put them in no pattern, so they are under "Other errors". */
+    /** Errors that the model put in no pattern. They are listed under "Other errors". */
     unplaced: number;
+    /** How many groups the errors were split into, to fit the reflection model's context. */
     chunks: number;
   };
 }

@@ -7,9 +7,9 @@ export interface EvaluationPlan {
   split: RowSet;
   candidates: string[];
   rows: number;
-  /** Of those rows, just these, in ascending order. */
+  /** If set, only the rows with these indexes are scored. In ascending order. */
   only?: number[];
-  /** It serves the report, and the run is complete without it. */
+  /** The scores are only for the report, so the run can complete without them. */
   forReport?: boolean;
 }
 

@@ -1,4 +1,4 @@
-/** The two ends of a Distributed Map, which hides its children's errors from the parent. */
+/** Helpers for a Distributed Map. The Map hides its workers' errors, so workers pass them back in a record. */
 import { OutOfTime, RunError } from "../base/errors.ts";
 import { runPath } from "../store/keys.ts";
 import type { Run } from "./run.ts";
@@ -10,15 +10,15 @@ export async function writeItems(run: Run, name: string, items: unknown[], worke
   return { count: items.length, workers, file };
 }
 
-/** Records what the worker cannot get past, and returns normally. After one failure, the other workers do nothing. */
+/** Runs `work`. On a fatal error, records the error and returns normally. Later workers then skip their work. */
 export async function asWorker(run: Run, work: () => Promise<void>): Promise<void> {
-  const failure = `failure#${run.ref.attempt}` as const;
-  if (await run.find(failure)) return;
+  const failureKey = `failure#${run.ref.attempt}` as const;
+  if (await run.find(failureKey)) return;
   try {
     await work();
   } catch (error) {
     if (error instanceof OutOfTime || run.ports.signal.aborted || !(error instanceof Error)) throw error;
-    await run.record(failure, { name: error.name, message: error.message });
+    await run.record(failureKey, { name: error.name, message: error.message });
   }
 }
 

@@ -1,9 +1,9 @@
-/** What functions ask of the gateway. They name an operation, never a path or a method. */
+/** The requests that Lambdas send to the Ollama gateway. A request names an operation, never a path or a method. */
 import { z } from "zod";
 import type { NetworkFailure } from "../models/network.ts";
 
 const address = z.templateLiteral([z.ipv4(), ":", z.int()]);
-/** Only for the gateway's log. */
+/** Used only in the gateway's log. */
 const runId = z.string().max(80).optional();
 
 export const gatewayRequest = z.discriminatedUnion("operation", [
@@ -11,7 +11,7 @@ export const gatewayRequest = z.discriminatedUnion("operation", [
   z.strictObject({
     operation: z.enum(["chat", "show", "pull"]),
     runId,
-    /** The run's instance, such as "10.0.0.5:11434". A gateway to the user's own host ignores it. */
+    /** The address of the run's instance, such as "10.0.0.5:11434". Ignored if Ollama runs on the user's own host. */
     address: address.transform(String).optional(),
     body: z.string(),
     timeoutMs: z.int().positive().optional(),

@@ -1,7 +1,9 @@
+/** The interface to the machine that runs Ollama models for a stack: a rented EC2 GPU, or the user's own host. */
+
 import type { Gateway } from "./gateway-protocol.ts";
 
 export interface LaunchRequest {
-  /** The same token never gives a second instance. */
+  /** An idempotency token: launching again with the same token creates no second instance. */
   token: string;
   attempt: string;
   type: string;
@@ -11,7 +13,7 @@ export interface LaunchRequest {
   models: string[];
 }
 
-/** EC2's own words for why it made no instance. */
+/** The error that EC2 returned when it could not launch an instance. */
 export interface LaunchError {
   code: string;
   message: string;
@@ -21,11 +23,11 @@ export interface Instance {
   id: string;
   attempt: string;
   deadline: number;
-  /** It is shutting down or terminated, and is no longer billed. */
+  /** True if the instance is shutting down or terminated, and so is no longer billed. */
   gone: boolean;
 }
 
-/** Only ever this stack's instances. */
+/** Manages this stack's EC2 instances, and never touches any others. */
 export interface Instances {
   launch(request: LaunchRequest): Promise<{ id: string; address: string } | { refusal: LaunchError }>;
   list(attempt?: string): Promise<Instance[]>;
@@ -36,11 +38,11 @@ export interface Ec2Host {
   kind: "ec2";
   gateway: Gateway;
   instances: Instances;
-  /** One in each zone. */
+  /** One subnet in each availability zone. */
   subnets: string[];
   maxGpus: number;
   maxGpuHours: number;
-  /** This region's prices over those of us-east-1. */
+  /** The ratio of this region's prices to those of us-east-1. */
   priceFactor: number;
 }
 

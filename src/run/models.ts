@@ -4,9 +4,9 @@ import type { Run } from "./run.ts";
 
 type RunModels = Pick<Run, "task" | "search">;
 
-/** Undefined where the optimizer uses no reflection model, even if the task names one. */
+/** The run's reflection model. Undefined if the optimizer uses none, even when the task names one. */
 export const reflectionOf = ({ task, search }: RunModels): ModelSpec | undefined =>
   search.usesReflection ? task.reflection : undefined;
 
-/** Only these models are checked, and only they can cause a GPU to be rented. */
+/** The models that the run can call. Only these are checked, and only these can cause a GPU to be rented. */
 export const modelsOfRun = (run: RunModels): ModelSpec[] => modelsOf({ ...run.task, reflection: reflectionOf(run) });

@@ -5,21 +5,21 @@ import type { Stores } from "../store/ports.ts";
 import type { Host } from "./host-port.ts";
 
 export type ProgressEvent =
-  /** `total` counts the pairs of prompt and row to score, where the phase scores any. */
+  /** `total` is the number of prompt-row pairs to score. It is absent if the phase scores nothing. */
   | { type: "phase"; phase: string; total?: number }
   | { type: "scored" }
   | { type: "spent"; usd: number }
   | { type: "notice"; text: string };
 
-/** What a deployment does around a run. Either may be called more than once for an attempt. */
+/** Hooks that a deployment runs at the start and end of a run. Each may be called more than once per attempt. */
 export interface Lifecycle {
-  /** Before anything is spent. Throws to refuse the run. */
+  /** Called before anything is spent. Throws to stop the run from starting. */
   began(ref: RunRef): Promise<void>;
-  /** After the run's status and result are stored. */
+  /** Called after the run's status and result are stored. */
   ended(ref: RunRef): Promise<void>;
 }
 
-/** Everything outside a step. Steps never read the environment. */
+/** Everything that a handler needs from outside. Handlers never read the environment directly. */
 export interface Ports extends Stores {
   models: Models;
   /** Absent where no custom metric can run. */
@@ -27,13 +27,13 @@ export interface Ports extends Stores {
   now(): number;
   sleep(ms: number, signal: AbortSignal): Promise<void>;
   signal: AbortSignal;
-  /** When this step must have returned, in epoch milliseconds. Infinite on a laptop. */
+  /** The time by which the handler must return, in epoch milliseconds. Infinite on a laptop. */
   deadline: number;
-  /** How many steps of one run may run at once. */
+  /** How many workers of one run may run at once. */
   maxWorkers: number;
   report(event: ProgressEvent): void;
   /** Absent on a laptop. */
   lifecycle?: Lifecycle;
-  /** Absent on a laptop, and in functions that run no host step. */
+  /** Absent on a laptop, and in Lambdas whose handlers do not use the Ollama host. */
   host?: Host;
 }

@@ -13,38 +13,39 @@ import type { EvaluationPlan } from "./evaluation-plan.ts";
 import type { Ports } from "./ports.ts";
 import { readRows, type Snapshot } from "./snapshot.ts";
 
+/** The outcome of the search. `winner` is a candidate id. */
 export interface Selection {
   winner: string;
   wins: Record<string, number>;
-  /** What the optimizer has to tell the user. */
+  /** The optimizer's notes to the user. */
   notes?: string[];
 }
 
-/** What steps decide. Each fact is written once, so a step that runs again cannot change the run's course. */
+/** The facts that handlers record. Each is written once, so a handler that runs twice cannot change a decision. */
 type SharedFacts = {
   warnings: string[];
   /** Dollars for a student call, measured on the starting prompt. */
   studentCost: number;
-  /** Likewise, for judging one reply. */
+  /** Dollars for judging one reply, measured on the starting prompt. */
   judgeCost: number;
-  /** Likewise, for the largest demos that a candidate may hold. */
+  /** Dollars that the largest allowed set of demos adds to a student call. */
   addedCost: number;
   /** Recorded only by an optimizer that diagnoses errors. The result and the report show it. */
   diagnosis: Diagnosis;
   startingVersion: number;
   selection: Selection;
-  /** Which of its task's looks at the test rows this run takes. */
+  /** The number of this run's look: its position among the task's uses of the test rows. */
   look: number;
-  /** The same, unless the run repeated a comparison and got other scores. */
+  /** The look that the verdict uses. Equals `look`, unless the run repeated a comparison and got different scores. */
   confirmedLook: number;
   promotion: Promotion;
   /** How many test rows the budget pays for. */
   testRows: number;
 } & Record<`generation#${number}`, Generation> &
-  /** What the round's `planned` wave scores. */
+  /** The plan for a round's `planned` evaluation. "wave" is the stored name for an evaluation. */
   Record<`wave#${number}`, EvaluationPlan> &
   Record<`exhausted#${Purpose}`, true> &
-  /** What a worker of this attempt could not get past. */
+  /** The fatal error of a worker, by attempt. */
   Record<`failure#${string}`, { name: string; message: string }>;
 
 /** How much a run may spend on one purpose, and for how long. */
@@ -54,13 +55,13 @@ export interface Allowance {
   until: number;
 }
 
-/** What a run needs from the optimizers and the GPU, which this folder may not import. lifecycle/open-run.ts supplies it. */
+/** What a run needs from the optimizer and GPU code. This folder may not import them, so `runOf` passes this in. */
 export interface RunRules {
   search: SearchProfile;
   allowanceFor(run: Run, purpose: Purpose): Promise<Allowance>;
 }
 
-/** A handler's view of its run: the frozen task, the ports, and the facts recorded so far. */
+/** A handler's view of its run: the snapshot of the task, the ports, and the facts recorded so far. */
 export class Run<Facts = SharedFacts> {
   readonly ref: RunRef;
   readonly ports: Ports;
@@ -74,8 +75,8 @@ export class Run<Facts = SharedFacts> {
     this.#rules = rules;
   }
 
-  /** The same run, typed for the facts that an optimizer keeps for itself. */
-  withFacts<Own>(): Run<Own> {
+  /** Returns the same run, typed for an optimizer's own facts. */
+  withFacts<OptimizerFacts>(): Run<OptimizerFacts> {
     return new Run(this.ref, this.ports, this.snapshot, this.#rules);
   }
 
@@ -99,28 +100,31 @@ export class Run<Facts = SharedFacts> {
     return (await this.ports.records.get<Facts[K]>(runKey(this.ref.runId, fact)))?.value;
   }
 
+  /** Like `find`, but throws if the fact has not been recorded. */
   async need<K extends keyof Facts & string>(fact: K): Promise<Facts[K]> {
     const value = await this.find(fact);
     if (value === undefined) throw new RunError(`Run ${this.ref.runId} has no record "${fact}".`);
     return value;
   }
 
-  /** Returns the fact as it stands, which is an earlier value if there was one. */
+  /** Records a fact, unless it is already recorded. Returns the stored value, which may be the earlier one. */
   record<K extends keyof Facts & string>(fact: K, value: Facts[K]): Promise<Facts[K]> {
     return putOnce(this.ports.records, runKey(this.ref.runId, fact), value);
   }
 
-  async once<K extends keyof Facts & string>(fact: K, decide: () => Promise<Facts[K]>): Promise<Facts[K]> {
-    return (await this.find(fact)) ?? this.record(fact, await decide());
+  /** Returns the recorded fact. If there is none, computes it and records it. */
+  async once<K extends keyof Facts & string>(fact: K, compute: () => Promise<Facts[K]>): Promise<Facts[K]> {
+    return (await this.find(fact)) ?? this.record(fact, await compute());
   }
 
+  /** Whether the run has reached its cap for any of these purposes. */
   async exhausted(...purposes: Purpose[]): Promise<boolean> {
     const shared = this.withFacts<SharedFacts>();
     return (await Promise.all(purposes.map((purpose) => shared.find(`exhausted#${purpose}`)))).includes(true);
   }
 }
 
-/** The snapshot's estimates, with the student's cost as measured once there is a measure. */
+/** Returns the budget's inputs. Measured costs replace the snapshot's estimates once they are recorded. */
 export async function budgetFacts(run: Run): Promise<BudgetFacts> {
   const { task, rows, costs } = run.snapshot;
   const judge = costs.judge && ((await run.find("judgeCost")) ?? costs.judge);
@@ -129,5 +133,5 @@ export async function budgetFacts(run: Run): Promise<BudgetFacts> {
   return { task, rows, search: run.search, costs: { ...costs, judge, added, student } };
 }
 
-/** Empty where the optimizer makes no diagnosis. */
+/** Returns an empty diagnosis if the optimizer made none. */
 export const diagnosisOf = async (run: Run): Promise<Diagnosis> => (await run.find("diagnosis")) ?? noDiagnosis(0);

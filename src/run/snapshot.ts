@@ -1,4 +1,4 @@
-/** A run's frozen task and rows. Rows are stored in pages, so that a shard reads only its own. */
+/** A run's fixed copy of its task and rows. Rows are stored in pages, so that a shard reads only what it needs. */
 
 import { chunk, range } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
@@ -13,17 +13,19 @@ import type { VersionState } from "../versions/starting-point.ts";
 const PAGE_ROWS = 256;
 
 export interface Snapshot {
-  /** Its `prompt` is the starting prompt, which may be a newer version than the prompt file. */
+  /** `task.prompt` is the starting prompt, which may be a newer version than the prompt file. */
   task: Task;
+  /** The state of the task's versions when the run was created. */
   standing: VersionState;
+  /** Where the user wrote each setting, for error messages. */
   places: SettingLocations;
-  /** How many rows each split has. They are stored in a seeded order, so any first slice is a fair sample. */
+  /** How many rows each split has. Rows are stored shuffled, so the first n rows are a random sample. */
   rows: Record<RowSet, number>;
   costs: CallCosts;
   notes: string[];
-  /** No reply from before this time is reused: a drift check has found that the model changed. */
+  /** Replies from before this time are not reused, because a drift check found that the model changed. */
   repliesSince?: number;
-  /** Only in a drift check, whose test rows are the reference. */
+  /** Set only in a drift check. The snapshot's test rows are then the check's reference rows. */
   check?: { version: number };
 }
 
@@ -52,13 +54,13 @@ export async function findSnapshot(files: Files, runId: string): Promise<Snapsho
 
 /** The rows of a split from `from` up to, and not including, `to`. */
 export async function readRows(files: Files, runId: string, split: RowSet, from: number, to: number): Promise<Row[]> {
-  const first = Math.floor(from / PAGE_ROWS);
+  const firstPage = Math.floor(from / PAGE_ROWS);
   const pages = await Promise.all(
-    range(first, Math.ceil(to / PAGE_ROWS)).map(async (page) => {
+    range(firstPage, Math.ceil(to / PAGE_ROWS)).map(async (page) => {
       const text = await files.read(pagePath(runId, split, page));
       if (text === undefined) throw new RunError(`${files.locate(pagePath(runId, split, page))} is missing.`);
       return JSON.parse(text) as Row[];
     }),
   );
-  return pages.flat().slice(from - first * PAGE_ROWS, to - first * PAGE_ROWS);
+  return pages.flat().slice(from - firstPage * PAGE_ROWS, to - firstPage * PAGE_ROWS);
 }

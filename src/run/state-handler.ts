@@ -1,30 +1,31 @@
 import type { Run } from "./run.ts";
 
 export interface StateInput {
-  /** 0 until the first proposals have been pruned. */
+  /** The round number. It is 0 until the first proposals have been pruned. */
   round: number;
   /** The name of the evaluation, for a state that is part of one. */
   evaluation?: string;
-  /** Inside a Map, the item. After a Catch, the error. */
+  /** Inside a Map, the item to process. After a Catch, the caught error. */
   item?: unknown;
-  /** The plan of the Map that follows, for a step that comes between the two. */
+  /** The input of an upcoming Map. A state between the planning state and the Map must pass it on. */
   work?: Work;
 }
 
-/** What a Map state reads. A Distributed Map has its items in a file, and an inline Map has them here. */
+/** The input of a Map state. A Distributed Map reads its items from `file`, and an inline Map from `items`. */
 export type Work = { count: number; workers: number } & ({ file: string } | { items: unknown[] });
 
-/** What a step adds to the run reference for the next state. */
+/** The fields that a handler adds to the run reference for the next state. */
 export interface StateOutput {
   round?: number;
   work?: Work;
+  /** Tells the next Choice state that there is more to do, such as another rung or a wait for the host. */
   more?: boolean;
-  /** The run is a drift check. */
+  /** True if the run is a drift check. */
   check?: boolean;
-  /** The workflow of the task's optimizer. */
+  /** The name of the workflow that the task's optimizer uses. */
   optimizer?: string;
   waitSeconds?: number;
-  /** A caught error, on its way to the step that records it. */
+  /** A caught error, passed on to the state that records it. */
   item?: unknown;
   error?: { name: string; message: string };
 }

@@ -1,4 +1,4 @@
-/** The record that lists a run and says how it stands. */
+/** The status record of a run. Listings of runs read these records. */
 
 import { RUNS_PARTITION } from "../store/keys.ts";
 import type { Key, Records } from "../store/ports.ts";
@@ -9,7 +9,7 @@ export type RunStatus = "created" | "running" | FinishedStatus | "failed" | "sto
 export interface RunRecord {
   runId: string;
   name: string;
-  /** Absent for a run that optimizes. */
+  /** Absent for an ordinary optimization run. */
   kind?: "drift-check";
   status: RunStatus;
   createdAt: number;

@@ -5,12 +5,12 @@ import type { Run } from "../run/run.ts";
 import { runPartition } from "../store/keys.ts";
 import { readCompleteScores } from "./scores.ts";
 
-const GENERATION = "generation#";
+const GENERATION_PREFIX = "generation#";
 
-/** The generations of the rounds before `round`, or of all rounds. A round may have none. */
+/** Reads the generations of the rounds before `round`, or of all rounds. A round may have no generation. */
 export async function readGenerations(run: Run, round = Number.POSITIVE_INFINITY): Promise<Generation[]> {
-  const stored = await run.ports.records.query<Generation>(runPartition(run.ref.runId), GENERATION);
-  const roundOf = ({ sort }: { sort: string }) => Number(sort.slice(GENERATION.length));
+  const stored = await run.ports.records.query<Generation>(runPartition(run.ref.runId), GENERATION_PREFIX);
+  const roundOf = ({ sort }: { sort: string }) => Number(sort.slice(GENERATION_PREFIX.length));
   return sortBy(stored, [roundOf]).flatMap((record) => (roundOf(record) < round ? [record.value] : []));
 }
 
@@ -26,7 +26,10 @@ export function candidateById<T extends Candidate>(candidates: readonly T[], id:
   return candidate;
 }
 
-/** Those of `ids` that have a score for each of the first `rows` validation rows. The cap may have left others partly scored. */
+/**
+ * Reads the candidates in `ids` with their scores on the first `rows` validation rows. Leaves out any candidate that
+ * lacks one of those scores, which happens when the cap is reached.
+ */
 export async function readScored(run: Run, ids: readonly string[], rows: number): Promise<Scored[]> {
   const candidates = await readCandidates(run);
   const scored = await Promise.all(

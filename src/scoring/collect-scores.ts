@@ -9,10 +9,10 @@ import { stepsOf } from "../task/program.ts";
 import { readScores } from "./scores.ts";
 import { missingShards } from "./shards.ts";
 
-/** The starting prompt's first scores replace the estimates by which the test's share of the cap is kept back. */
+/** Records the starting prompt's measured costs. They replace the estimates that set the test's share of the cap. */
 async function measureCosts(run: Run, { split }: EvaluationPlan): Promise<void> {
   if ((await run.find("studentCost")) !== undefined) return;
-  // A row that ended early cost less than it will once a better prompt takes it through every step.
+  // Skip rows that stopped before the last step. They cost less than they would with a better prompt.
   const scores = (await readScores(run, split, BASELINE))
     .filter((score) => score !== undefined)
     .filter(({ earlierKeys = [] }) => earlierKeys.length + 1 === stepsOf(run.task).length);
@@ -25,7 +25,7 @@ async function measureCosts(run: Run, { split }: EvaluationPlan): Promise<void> 
   );
 }
 
-/** A score may be missing only because the cap was reached. */
+/** Ends an evaluation. Throws if a worker failed, or if a score is missing for any reason other than the cap. */
 export async function collectScores(run: Run, plan: EvaluationPlan): Promise<void> {
   await raiseWorkerFailure(run);
   if (purposeOf(plan) === "search" && plan.candidates.includes(BASELINE)) await measureCosts(run, plan);

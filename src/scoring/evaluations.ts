@@ -1,4 +1,4 @@
-/** The evaluations that any workflow may name. An optimizer can add its own. */
+/** The evaluations that every workflow can use. An optimizer can add its own. */
 
 import { meanBy, sum, uniq } from "es-toolkit";
 import { affordableTestRows, capFor } from "../budget/caps.ts";
@@ -12,6 +12,7 @@ import { readCompleteScores } from "./scores.ts";
 import { claimLook } from "./test-uses.ts";
 import { readTestedPrompts } from "./tested-prompts.ts";
 
+/** How many test rows the rest of the cap can pay for, if every one of `candidates` is scored on each row. */
 async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   const { records, now } = run.ports;
   await reclaimLeases(records, run.ref.runId, now());
@@ -20,18 +21,18 @@ async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   const callCosts = await Promise.all(
     candidates.map(async (id) => {
       const scores = await readCompleteScores(run, "validation", id, run.search.rows);
-      const judging = measuredJudging(scores ?? []) ?? facts.costs.judge ?? 0;
-      return (scores ? meanBy(scores, (score) => score.usd) : facts.costs.student) + judging;
+      const judgeUsd = measuredJudging(scores ?? []) ?? facts.costs.judge ?? 0;
+      return (scores ? meanBy(scores, (score) => score.usd) : facts.costs.student) + judgeUsd;
     }),
   );
   const calls = candidates.length * oneScore(run.task, facts.costs).calls;
-  const row = times({ usd: sum(callCosts), calls }, run.task.optimizer.samples);
-  // A lease that is still open gives back what it has not spent.
+  const costPerRow = times({ usd: sum(callCosts), calls }, run.task.optimizer.samples);
+  // Subtract only lapsed leases, because an open lease will return what it does not spend.
   const lapsed = Object.values(ledger.leases).filter((lease) => lease.lapsed);
-  return affordableTestRows(facts, roomLeft(capFor("test", facts), ledger, lapsed), row);
+  return affordableTestRows(facts, roomLeft(capFor("test", facts), ledger, lapsed), costPerRow);
 }
 
-/** Says what an evaluation scores in the given round. It may be asked several times, and gives the same plan each time. */
+/** Plans what an evaluation scores in a round. It may be called several times, and must return the same plan. */
 export type PlanEvaluation = (run: Run, round: number) => Promise<EvaluationPlan>;
 
 export const SHARED_EVALUATIONS = {
@@ -48,6 +49,7 @@ export const SHARED_EVALUATIONS = {
     };
   },
 
+  // The optimizer records this plan. "wave" is the stored name for an evaluation.
   planned: (run, round) => run.need(`wave#${round}`),
 
   async mustPass(run) {

@@ -1,4 +1,7 @@
-/** Asks judges and custom metrics. One that gives no score is tried again, and then the run fails: no row is dropped. */
+/**
+ * Gets scores from judges and custom metrics. If one still gives no score after retries, the run fails. A row is never
+ * dropped.
+ */
 
 import { backoffMs } from "../base/backoff.ts";
 import { OutOfTime, RunError } from "../base/errors.ts";
@@ -18,24 +21,31 @@ import { requestKey } from "../models/request-key.ts";
 import type { Ports } from "../run/ports.ts";
 import type { Task } from "../task/task.ts";
 
-/** A `Run` is one. */
+/** The parts of a `Run` that scoring needs. */
 export interface Scorer {
   ref: Pick<RunRef, "runId">;
   ports: Pick<Ports, "records" | "customMetrics" | "now" | "sleep" | "signal" | "deadline">;
 }
 
-const TRIES = 3;
+const MAX_TRIES = 3;
 const MAX_THROTTLES = 20;
 const BACKOFF = { firstMs: 250, maxMs: 20_000, jitter: 0.5 };
-/** At temperature 0, a new sample number would give the same reply. */
+/** A judge's retry uses at least this temperature. At temperature 0, it would get the same reply again. */
 const RETRY_TEMPERATURE = 0.5;
 
 type GraderInput = ExtractedAnswer & Pick<MetricInput, "steps">;
 
-export async function externalScores(task: Task, row: Row, found: GraderInput, ask: CallModel, scorer: Scorer) {
-  const marks = new Map<PartSpec, MetricResult>();
+/** Returns `marks`, the result of each judge and custom metric for one reply, and the cost of the judges. */
+export async function externalScores(
+  task: Task,
+  row: Row,
+  extracted: GraderInput,
+  callModel: CallModel,
+  context: Scorer,
+) {
+  const results = new Map<PartSpec, MetricResult>();
   const input: MetricInput = {
-    ...found,
+    ...extracted,
     expected: row.answer === "" ? null : row.answer,
     values: { ...task.constants, ...row.values },
     history: row.history ?? [],
@@ -44,34 +54,43 @@ export async function externalScores(task: Task, row: Row, found: GraderInput, a
   try {
     for (const spec of customMetricsOf(task.metric)) {
       const columns = spec.columns && { columns: columnsFor(spec, row) };
-      marks.set(spec, { ...(await askCustom(spec, { ...input, ...columns }, scorer.ports)), answer: found.answer });
+      results.set(spec, {
+        ...(await callCustomMetric(spec, { ...input, ...columns }, context.ports)),
+        answer: extracted.answer,
+      });
     }
     for (const judge of judgesOf(task.metric)) {
-      const graded = judge.step === undefined ? found.answer : (found.steps?.[judge.step] ?? "");
-      const { mark, usd } = await askJudge(judge, judgeRequest(judge, row, task.constants, graded), ask, scorer);
-      marks.set(judge, { ...mark, answer: found.answer });
+      const gradedText = judge.step === undefined ? extracted.answer : (extracted.steps?.[judge.step] ?? "");
+      const { result, usd } = await callJudge(
+        judge,
+        judgeRequest(judge, row, task.constants, gradedText),
+        callModel,
+        context,
+      );
+      results.set(judge, { ...result, answer: extracted.answer });
       judgeUsd += usd;
     }
   } catch (error) {
     if (error instanceof RunError) error.message = `${row.source}: The reply could not be scored. ${error.message}`;
     throw error;
   }
-  return { marks, judgeUsd };
+  return { marks: results, judgeUsd };
 }
 
 /**
- * Sample numbers count up from 0, and an unusable reply that was already stored is no try.
- * So a resumed run finds any good reply that it has paid for, and otherwise asks afresh.
+ * Calls the judge until it gives a usable grade. Each retry uses the next sample number. A retry that is answered from
+ * the store does not count as a try. So a resumed run finds any good reply that it has paid for, and otherwise gets new
+ * tries.
  */
-async function askJudge(judge: JudgeSpec, first: ModelRequest, ask: CallModel, { ports, ref }: Scorer) {
-  let request = first;
+async function callJudge(judge: JudgeSpec, firstRequest: ModelRequest, callModel: CallModel, { ports, ref }: Scorer) {
+  let request = firstRequest;
   for (let tries = 1; ; ) {
-    const reply = await ask(request, "judge");
-    const mark = readRuling(judge, reply);
-    if (!("fault" in mark)) return { mark, usd: costOf(judge.model, reply.tokens) };
-    if (tries === TRIES) {
+    const reply = await callModel(request, "judge");
+    const result = readRuling(judge, reply);
+    if (!("fault" in result)) return { result, usd: costOf(judge.model, reply.tokens) };
+    if (tries === MAX_TRIES) {
       throw new RunError(
-        `The judge ${modelName(judge.model)} gave no grade in ${TRIES} tries: ${mark.fault}. ` +
+        `The judge ${modelName(judge.model)} gave no grade in ${MAX_TRIES} tries: ${result.fault}. ` +
           'Run the task again to resume with fresh tries, or change "metric.model".',
       );
     }
@@ -82,35 +101,35 @@ async function askJudge(judge: JudgeSpec, first: ModelRequest, ask: CallModel, {
   }
 }
 
-function nextRequest(request: ModelRequest, { model }: JudgeSpec, moreRoom: boolean): ModelRequest {
+function nextRequest(request: ModelRequest, { model }: JudgeSpec, wasCutOff: boolean): ModelRequest {
   const spec = { ...request.spec };
   if (spec.temperature !== undefined) spec.temperature = Math.max(spec.temperature, RETRY_TEMPERATURE);
-  if (moreRoom) {
-    const room = spec.contextTokens - estimateTokens(`${request.system}${request.messages[0]?.content}`);
-    spec.maxTokens = Math.max(spec.maxTokens, Math.min(2 * model.maxTokens, MAX_REPLY_TOKENS, room));
+  if (wasCutOff) {
+    const freeTokens = spec.contextTokens - estimateTokens(`${request.system}${request.messages[0]?.content}`);
+    spec.maxTokens = Math.max(spec.maxTokens, Math.min(2 * model.maxTokens, MAX_REPLY_TOKENS, freeTokens));
   }
   return { ...request, spec, sample: request.sample + 1 };
 }
 
-function portFor(spec: CustomSpec, { customMetrics }: Scorer["ports"]) {
+function runnerFor(spec: CustomSpec, { customMetrics }: Scorer["ports"]) {
   if (!customMetrics) throw new RunError(`The custom metric ${customName(spec)} cannot run here.`);
   return customMetrics;
 }
 
-async function askCustom(spec: CustomSpec, input: MetricInput, ports: Scorer["ports"]): Promise<MetricResult> {
-  const port = portFor(spec, ports);
+async function callCustomMetric(spec: CustomSpec, input: MetricInput, ports: Scorer["ports"]): Promise<MetricResult> {
+  const runner = runnerFor(spec, ports);
   for (let [tries, waits] = [0, 0]; ; waits++) {
     if (ports.now() + spec.timeoutSeconds * 1000 + BACKOFF.maxMs > ports.deadline) {
       throw new OutOfTime("No time is left for another score.");
     }
-    const result = await port.call(spec, input, ports.signal).then(readReturned, (error: Error) => {
+    const result = await runner.call(spec, input, ports.signal).then(readReturned, (error: Error) => {
       ports.signal.throwIfAborted();
       if (error instanceof RunError) throw error;
       return { fault: error.message, throttled: error instanceof MetricThrottled };
     });
     if (!("fault" in result)) return result;
     if (!("throttled" in result && result.throttled)) tries++;
-    if (tries === TRIES || waits === MAX_THROTTLES) {
+    if (tries === MAX_TRIES || waits === MAX_THROTTLES) {
       throw new RunError(
         `The metric ${customName(spec)} gave no score in ${waits + 1} tries: ${result.fault.replace(/\.$/, "")}. ` +
           "Correct it, or run the task again to resume with fresh tries.",
@@ -120,7 +139,7 @@ async function askCustom(spec: CustomSpec, input: MetricInput, ports: Scorer["po
   }
 }
 
-/** Finds a module that does not load, or a function that the stack does not allow, before anything is spent. */
+/** Checks, before anything is spent, that each metric module loads and that the stack allows each metric function. */
 export async function preflightCustomMetrics(task: Task, ports: Scorer["ports"]): Promise<void> {
-  for (const spec of customMetricsOf(task.metric)) await portFor(spec, ports).preflight(spec, ports.signal);
+  for (const spec of customMetricsOf(task.metric)) await runnerFor(spec, ports).preflight(spec, ports.signal);
 }

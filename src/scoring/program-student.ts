@@ -6,22 +6,22 @@ import { stepRequest } from "../task/render.ts";
 import type { Task } from "../task/task.ts";
 import type { Student, TracedCall } from "./student.ts";
 
-/** A proposal that leaves a row no room is wrong on it, as if its reply had been cut off before the first word. */
-const NO_ROOM: Reply = {
+/** Used as the reply when a proposal plus a row exceeds the context window. It is graded as a cut-off reply. */
+const OVERFLOW_REPLY: Reply = {
   text: "",
   stop: "cut-off",
   tokens: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
   latencyMs: 0,
 };
 
-/** What later steps read of a reply. Nothing, where it was refused, cut off or empty. */
+/** The text of a reply that later steps receive. Undefined if the reply was refused, cut off or empty. */
 export const outputOf = ({ text, stop }: Pick<Reply, "text" | "stop">): string | undefined =>
   (stop === "complete" && withoutThinking(text)?.trim()) || undefined;
 
 export const outputsOf = (trace: readonly TracedCall[]): Record<string, string> =>
   Object.fromEntries(trace.map(({ step, reply }) => [step, outputOf(reply) ?? ""]));
 
-/** The student that a task file describes. It calls a model for each step, and stops at a step with no output. */
+/** Builds the student that a task describes. It calls a model for each step, and stops at a step with no output. */
 export const studentOf =
   (task: Task): Student =>
   async ({ prompt, row, sample, isProposal }, callModel) => {
@@ -33,11 +33,11 @@ export const studentOf =
       const request = withCachePrefix(rendered, promptOf(task, prompt, step.name), task.constants, values);
       const reply = await callModel(request, "student").catch((error: unknown) => {
         if (!(error instanceof ContextOverflow)) throw error;
-        // If the row itself is too long, the user's own prompt meets it too, and raises the error below.
-        if (isProposal) return NO_ROOM;
-        const reader = task.steps ? `the step "${step.name}"` : "the student";
+        // Blame the proposal. If the row itself is too long, the user's prompt overflows too, and throws below.
+        if (isProposal) return OVERFLOW_REPLY;
+        const subject = task.steps ? `the step "${step.name}"` : "the student";
         throw new ContextOverflow(
-          `${row.source}: With its prompt, this row is too long for ${reader}. ${error.message}`,
+          `${row.source}: With its prompt, this row is too long for ${subject}. ${error.message}`,
         );
       });
       trace.push({ step: step.name, request, reply });

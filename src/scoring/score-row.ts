@@ -15,7 +15,7 @@ import type { StudentInput } from "./student.ts";
 /** One prompt on one row. */
 export type Pair = Omit<StudentInput, "sample">;
 
-async function scoreSample(task: Task, input: StudentInput, callModel: CallModel, scorer: Scorer): Promise<RowScore> {
+async function scoreSample(task: Task, input: StudentInput, callModel: CallModel, context: Scorer): Promise<RowScore> {
   const { row } = input;
   const { reply, trace, stoppedAt } = await studentOf(task)(input, callModel);
 
@@ -23,7 +23,7 @@ async function scoreSample(task: Task, input: StudentInput, callModel: CallModel
   const steps = task.steps && { steps: outputsOf(trace) };
   const external =
     extracted && "reply" in extracted
-      ? await externalScores(task, row, { ...extracted, ...steps }, callModel, scorer)
+      ? await externalScores(task, row, { ...extracted, ...steps }, callModel, context)
       : undefined;
   const graded = grade(task, row, reply, external?.marks);
 
@@ -40,10 +40,10 @@ async function scoreSample(task: Task, input: StudentInput, callModel: CallModel
 }
 
 /** Asks the student, and grades its reply. With several samples, the score is their mean. */
-export async function scoreRow(task: Task, pair: Pair, callModel: CallModel, scorer: Scorer): Promise<RowScore> {
+export async function scoreRow(task: Task, pair: Pair, callModel: CallModel, context: Scorer): Promise<RowScore> {
   const samples: RowScore[] = [];
   for (const sample of range(task.optimizer.samples)) {
-    samples.push(await scoreSample(task, { ...pair, sample }, callModel, scorer));
+    samples.push(await scoreSample(task, { ...pair, sample }, callModel, context));
   }
   const judgeUsd = measuredJudging(samples);
   return {

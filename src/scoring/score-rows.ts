@@ -1,4 +1,4 @@
-/** The one loop that scores prompts on rows, behind every run, `espo eval` and `espo compare`. */
+/** The loop that scores prompts on rows. Every run, `espo eval` and `espo compare` use it. */
 
 import { BudgetExhausted } from "../base/errors.ts";
 import { mapUntilError } from "../base/map-until-error.ts";
@@ -13,23 +13,23 @@ import { scoreRow } from "./score-row.ts";
 import type { RowScore } from "./scores.ts";
 
 export interface ScoreRowsOptions {
-  /** From `withCaller`. */
+  /** The function that `withCaller` provides. */
   callModel: CallModel;
   concurrency: number;
-  /** For another student, or another number of samples. Default: the run's task. */
+  /** Set this to score with another student or number of samples. Default: the run's task. */
   task?: Task;
-  /** Report no progress, because the current phase announced no total. */
+  /** Turns off progress events, for a phase that announced no total. */
   silent?: boolean;
-  /** Told of each reply that a pair's score used, whether it was stored or new. */
+  /** Called with each reply that a pair's score used, whether the reply was stored or new. */
   onReply?(pairIndex: number, request: ModelRequest, role: Role, reply: Reply): void;
 }
 
 export interface ScoredRows {
-  /** One for each pair. Undefined where scoring stopped before that pair had a score. */
+  /** One entry for each pair. Undefined if scoring stopped before that pair had a score. */
   scores: (RowScore | undefined)[];
-  /** The first error other than the cap. It is returned, not thrown, so that the scores can be stored first. */
+  /** The first error other than `BudgetExhausted`. Returned, not thrown, so the caller can store the scores first. */
   fault?: unknown;
-  /** The cap stopped the scoring, and nothing else went wrong. */
+  /** True if the cap stopped the scoring and there was no other error. */
   capReached: boolean;
 }
 
@@ -37,20 +37,20 @@ export interface ScoredRows {
 export const studentCallsFor = (task: Task, pairs: number): number =>
   pairs * task.optimizer.samples * stepsOf(task).length;
 
-/** Starts the pairs in order. After an error no further pair starts, but those in flight finish. */
+/** Scores the pairs, starting them in order. After an error no new pair starts, but those in flight finish. */
 export async function scoreRows(run: Run, pairs: readonly Pair[], options: ScoreRowsOptions): Promise<ScoredRows> {
   const { callModel, concurrency, task = run.task, silent, onReply } = options;
   const { results, errors } = await mapUntilError(pairs, concurrency, async (pair, index) => {
-    const observed: CallModel = async (request, role) => {
+    const callAndReport: CallModel = async (request, role) => {
       const reply = await callModel(request, role);
       onReply?.(index, request, role, reply);
       return reply;
     };
-    const score = await scoreRow(task, pair, observed, run);
+    const score = await scoreRow(task, pair, callAndReport, run);
     if (!silent) run.ports.report({ type: "scored" });
     return score;
   });
-  // Calls in flight can meet the cap and a real fault at once. The fault matters more, whichever came first.
+  // One call may reach the cap while another fails. Report the failure, even if the cap came first.
   const fault = errors.find((error) => !(error instanceof BudgetExhausted));
   return { scores: results, fault, capReached: errors.length > 0 && fault === undefined };
 }

@@ -9,22 +9,22 @@ import { type RowScore, writeScores } from "./scores.ts";
 import type { Shard } from "./shards.ts";
 import { readScorable } from "./tested-prompts.ts";
 
-/** Stores each candidate's scores up to its first missing one. A later shard scores the rest. */
+/** Stores a candidate's scores up to the first missing one. A later shard scores the rest. */
 async function storeScores(run: Run, shard: Shard, id: string, scores: (RowScore | undefined)[]): Promise<void> {
   const { split, from, only } = shard;
-  const unbroken = takeWhile(scores, (score) => score !== undefined) as RowScore[];
-  const blocks = only?.map((index, offset) => ({ from: index, scores: unbroken.slice(offset, offset + 1) }));
-  for (const block of blocks ?? [{ from, scores: unbroken }]) await writeScores(run, split, id, block);
+  const leadingScores = takeWhile(scores, (score) => score !== undefined) as RowScore[];
+  const blocks = only?.map((index, offset) => ({ from: index, scores: leadingScores.slice(offset, offset + 1) }));
+  for (const block of blocks ?? [{ from, scores: leadingScores }]) await writeScores(run, split, id, block);
 }
 
-/** One worker's part of an evaluation. At the cap it records that fact, and returns normally. */
+/** Scores one shard and stores the scores. If the cap is reached, records that fact and returns normally. */
 export function scoreShard(run: Run, shard: Shard): Promise<void> {
   const { split, candidates: ids, from, to, only, callsPerWorker: concurrency } = shard;
   const purpose = purposeOf(shard);
   return asWorker(run, async () => {
     if (await run.exhausted(purpose)) return;
-    const [span, candidates] = await Promise.all([run.rows(split, from, to), readScorable(run)]);
-    const rows = only?.flatMap((index) => span[index - from] ?? []) ?? span;
+    const [rowsInRange, candidates] = await Promise.all([run.rows(split, from, to), readScorable(run)]);
+    const rows = only?.flatMap((index) => rowsInRange[index - from] ?? []) ?? rowsInRange;
     const pairs = ids.flatMap((id) => {
       const { prompt, origin } = candidateById(candidates, id);
       return rows.map((row) => ({ prompt, row, isProposal: origin !== "starting-prompt" }));

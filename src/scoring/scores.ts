@@ -1,4 +1,4 @@
-/** Scores are stored a shard at a time, and addressed by a row's place in its split. */
+/** Scores are stored in blocks of consecutive rows, and addressed by the row's index in its split. */
 
 import type { Grade } from "../metrics/grade.ts";
 import type { Labels } from "../metrics/set-score.ts";
@@ -6,17 +6,17 @@ import type { Run } from "../run/run.ts";
 import { runKey, runPartition } from "../store/keys.ts";
 import type { RowSet } from "../task/task.ts";
 
-/** With several samples, `score`, `usd` and `latencyMs` are means, and the rest is from the lowest-scoring reply. */
+/** With several samples, `score`, `usd` and `latencyMs` are means. Most other fields are from the worst sample. */
 export interface RowScore extends Grade {
   requestKey: string;
-  /** In a program, the requests of the steps before that one. */
+  /** In a program, the request keys of the steps before the one in `requestKey`. */
   earlierKeys?: string[];
-  /** What the student's calls cost, whether this run paid or reused them. */
+  /** The cost of the student's calls, whether this run paid for the replies or reused them. */
   usd: number;
   latencyMs: number;
-  /** What judging a reply costs, apart from `usd`. Absent where no reply was judged. */
+  /** The cost of judging a reply, which `usd` does not include. Absent if no reply was judged. */
   judgeUsd?: number;
-  /** Under macro-F1. */
+  /** The expected and predicted labels. Set only when the metric is macro-F1. */
   labels?: Labels;
 }
 
@@ -51,8 +51,8 @@ export async function readScores(
   return scores;
 }
 
-/** Nothing, unless every one of those rows has a score: a mean over some of them would mislead. */
-export async function readCompleteScores(...place: Parameters<typeof readScores>): Promise<RowScore[] | undefined> {
-  const scores = await readScores(...place);
+/** Like `readScores`, but returns undefined if any row has no score, because a partial mean would mislead. */
+export async function readCompleteScores(...args: Parameters<typeof readScores>): Promise<RowScore[] | undefined> {
+  const scores = await readScores(...args);
   return scores.every((score) => score !== undefined) ? scores : undefined;
 }

@@ -1,4 +1,4 @@
-/** The seam between scoring and whatever produces a reply. Scoring knows the student only through these types. */
+/** The interface between scoring and the code that produces a reply. Scoring uses the student only through it. */
 
 import type { CallModel } from "../calls/caller.ts";
 import type { Row } from "../metrics/row.ts";
@@ -8,9 +8,9 @@ export interface StudentInput {
   /** The candidate's prompt. */
   prompt: string;
   row: Row;
-  /** Counts from 0 where a row is answered several times. */
+  /** The sample number, from 0. It is above 0 only when a row is answered several times. */
   sample: number;
-  /** If an optimizer's prompt leaves the row no room, it scores 0. If the user's own does, the run fails. */
+  /** True if an optimizer wrote the prompt. A context overflow then scores 0, instead of failing the run. */
   isProposal: boolean;
 }
 
@@ -24,9 +24,9 @@ export interface TracedCall {
 export interface StudentOutput {
   /** The reply that is scored. */
   reply: Reply;
-  /** Every call that led to it, in order. */
+  /** Every call that the student made for this row, in order. */
   trace: TracedCall[];
-  /** The step at which the student stopped, where that was before its last. */
+  /** The step at which the student stopped. Absent if it reached the last step. */
   stoppedAt?: string;
 }
 

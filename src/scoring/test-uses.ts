@@ -1,3 +1,5 @@
+/** Counts a task's looks: the times that its test rows were used for a verdict. See statistics/alpha-spending.ts. */
+
 import { omit } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
 import { withoutTimeouts } from "../metrics/metrics.ts";
@@ -11,31 +13,32 @@ import type { RowScore } from "./scores.ts";
 
 const looksKey = (name: string) => taskKey(name, "looks");
 
+/** Returns the number that the next look would have, without recording it. */
 export async function peekLook(records: Records | undefined, name: string, testRows: number): Promise<number> {
   return nextLook((await records?.get<Looks>(looksKey(name)))?.value, testRows);
 }
 
-async function comparisonOf(run: Run, prompts: string[], rows: number): Promise<string> {
+async function comparisonHash(run: Run, prompts: string[], rows: number): Promise<string> {
   const { task } = run;
-  const tested = (await run.rows("test", 0, rows)).map((row) => hashOf(omit(row, ["source"]))).sort();
+  const rowHashes = (await run.rows("test", 0, rows)).map((row) => hashOf(omit(row, ["source"]))).sort();
   const scoring = [withoutTimeouts(task.metric), task.extract, task.replySchema, task.optimizer.samples];
-  return hashOf([prompts.map((prompt) => definitionOf(task, prompt)), scoring, tested]);
+  return hashOf([prompts.map((prompt) => definitionOf(task, prompt)), scoring, rowHashes]);
 }
 
-async function changeLooks({ ports, task }: Run, take: (looks: Looks | undefined) => { looks: Looks; look: number }) {
-  return take(await updateRecord<Looks>(ports.records, looksKey(task.name), (looks) => take(looks).looks)).look;
+async function changeLooks({ ports, task }: Run, update: (looks: Looks | undefined) => { looks: Looks; look: number }) {
+  return update(await updateRecord<Looks>(ports.records, looksKey(task.name), (looks) => update(looks).looks)).look;
 }
 
-/** Taken before the test rows are scored, so that stopping a run that goes badly does not give the look back. */
+/** Records a look before the test rows are scored, so that the look counts even if the user stops the run. */
 export async function claimLook(run: Run, prompts: string[], rows: number): Promise<number> {
-  const comparison = await comparisonOf(run, prompts, rows);
+  const comparison = await comparisonHash(run, prompts, rows);
   return changeLooks(run, (looks) => takeLook(looks, comparison, run.snapshot.rows.test));
 }
 
-/** The look that the verdict gets. `pairs` holds each tested row's two scores. */
+/** Returns the number of the look that the verdict uses. `pairs` holds each tested row's two scores. */
 export async function confirmLook(run: Run, prompts: string[], rows: number, pairs: RowScore[][]): Promise<number> {
-  const comparison = await comparisonOf(run, prompts, rows);
-  // Sorted, since each seed has its own order of rows.
+  const comparison = await comparisonHash(run, prompts, rows);
+  // Sort, so that the hash does not depend on the order of the rows, which differs by seed.
   const outcome = hashOf(pairs.map((pair) => JSON.stringify(pair.map(({ score, labels }) => [score, labels]))).sort());
   return changeLooks(run, (looks) => settleLook(looks, comparison, outcome, run.snapshot.rows.test));
 }

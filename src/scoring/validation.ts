@@ -3,14 +3,17 @@ import { scoreOfRows } from "../metrics/set-score.ts";
 import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "./scores.ts";
 
-/** A candidate's score on as many of the first validation rows as it has scores for. Nothing if it lacks the first slice. */
+/**
+ * Returns a candidate's score on the validation rows, up to its first unscored row. The score is null if that is fewer
+ * than the `run.search.rows` rows that candidates are compared on.
+ */
 export async function readValidation(
   run: Run,
   id: string,
 ): Promise<{ validationScore: number | null; validationRows: number }> {
-  const all = await readScores(run, "validation", id);
-  const scores = takeWhile(all, (score) => score !== undefined) as RowScore[];
-  // A minibatch's rows lie scattered.
-  if (scores.length < run.search.rows) return { validationScore: null, validationRows: compact(all).length };
+  const allScores = await readScores(run, "validation", id);
+  const scores = takeWhile(allScores, (score) => score !== undefined) as RowScore[];
+  // Count all scored rows here, because a minibatch's rows are not consecutive.
+  if (scores.length < run.search.rows) return { validationScore: null, validationRows: compact(allScores).length };
   return { validationScore: scoreOfRows(scores), validationRows: scores.length };
 }

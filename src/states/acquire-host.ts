@@ -2,7 +2,7 @@ import { acquireGpu, reachOwnHost } from "../gpu/acquire.ts";
 import { GpuUnavailable } from "../gpu/host.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 
-/** The workflow waits and calls this again for as long as it asks for more. */
+/** Gets the Ollama host ready. While this returns `more: true`, the workflow waits and then calls it again. */
 export const acquireHost: StateHandler = async (run) => {
   const { host, report } = run.ports;
   if (!host) return { more: false };

@@ -9,38 +9,41 @@ import { TransientModelError } from "../models/model.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import { evaluationPlanOf } from "./evaluation.ts";
 
-/** A batch expires after one day, so by then the fault is not a passing one. */
-const PATIENCE_MS = 2 * DAY_MS;
+/** A batch expires after one day, so an error that lasts this long is not temporary. */
+const MAX_RETRY_MS = 2 * DAY_MS;
 
-/** Looks grow rarer as the batch and the attempt grow older, which bounds the execution's history. */
+/** Polls less often as the batch and the attempt get older, which keeps the execution's history small. */
 export const secondsToWait = (batchAgeMs: number, attemptAgeMs: number): number =>
   Math.round(clamp(Math.max(batchAgeMs / 4, attemptAgeMs / 100) / 1000, 30, 900));
 
-/** Gets a wave's student replies from batches. It asks the workflow to wait until the shards have only to grade. */
+/** Gets an evaluation's student replies through batches. Returns `waitSeconds` until no batch is left to wait for. */
 export const batch: StateHandler = async (run, input) => {
   const { records, now, report, signal } = run.ports;
-  const began = await run
+  const batchingStartedAt = await run
     .withFacts<Record<`batching#${string}`, number>>()
     .once(`batching#${run.ref.attempt}`, async () => now());
-  const order = await findOpenBatch(records, run.ref.runId);
-  let since = order?.sentAt ?? now();
+  const openBatch = await findOpenBatch(records, run.ref.runId);
+  let sentAt = openBatch?.sentAt ?? now();
   try {
-    if (!order || (await pollBatch(run, order))) {
-      since = now();
+    if (!openBatch || (await pollBatch(run, openBatch))) {
+      sentAt = now();
       if (!(await submitNext(run, await evaluationPlanOf(run, input), `${input.evaluation}#${input.round}`)))
         return { work: input.work };
     }
   } catch (error) {
     if (!(error instanceof TransientModelError) || signal.aborted) throw error;
-    if (now() - Math.max(since, began) > PATIENCE_MS) {
+    if (now() - Math.max(sentAt, batchingStartedAt) > MAX_RETRY_MS) {
       throw new RunError(`The batch could not be fetched. ${error.message} Run the task again to resume.`);
     }
     report({ type: "notice", text: `The batch will be tried again. ${error.message}` });
   }
-  return { work: input.work, waitSeconds: secondsToWait(now() - since, now() - began) };
+  return { work: input.work, waitSeconds: secondsToWait(now() - sentAt, now() - batchingStartedAt) };
 };
 
-/** No workflow has this step: an aborted execution runs nothing more, so whoever hears of the ending calls it. */
+/**
+ * No workflow has this state, because an aborted execution runs no more states. The code that is notified of the
+ * execution's end calls this handler.
+ */
 export const cancelBatchHandler: StateHandler = async (run) => {
   await cancelBatch(run);
   return {};

@@ -1,4 +1,4 @@
-/** The three states of an evaluation: plan its shards, score each in a Distributed Map, and check that none is missing. */
+/** The three states of an evaluation: plan the shards, score them in a Distributed Map, and check the scores. */
 
 import { sumBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
@@ -14,13 +14,14 @@ import { SHARED_EVALUATIONS } from "../scoring/evaluations.ts";
 import { scoreShard } from "../scoring/score-shard.ts";
 import { missingShards, shardSchema, workersFor } from "../scoring/shards.ts";
 
-/** What the evaluation that the workflow named scores. The name is a shared one, or the optimizer's own. */
+/** Returns the plan of the evaluation that the state names, which is a shared one or one of the optimizer's. */
 export async function evaluationPlanOf(run: Run, { evaluation = "", round }: StateInput): Promise<EvaluationPlan> {
-  const own = await optimizerOf(run.task.optimizer).evaluations?.();
-  const known: Record<string, PlanEvaluation> = { ...own, ...SHARED_EVALUATIONS };
-  const plan = known[evaluation];
-  if (!plan) throw new RunError(`The optimizer "${run.task.optimizer.name}" has no evaluation "${evaluation}".`);
-  return plan(run, round);
+  const optimizerEvaluations = await optimizerOf(run.task.optimizer).evaluations?.();
+  const evaluations: Record<string, PlanEvaluation> = { ...optimizerEvaluations, ...SHARED_EVALUATIONS };
+  const planEvaluation = evaluations[evaluation];
+  if (!planEvaluation)
+    throw new RunError(`The optimizer "${run.task.optimizer.name}" has no evaluation "${evaluation}".`);
+  return planEvaluation(run, round);
 }
 
 export const planScoresHandler: StateHandler = async (run, input) => {

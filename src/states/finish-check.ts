@@ -7,6 +7,7 @@ import { resultBase } from "../results/assemble.ts";
 import { publishResult } from "../results/result-file.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 
+/** Ends a drift check: closes the ledger, and writes the check's result. */
 export const finishCheck: StateHandler = async (run) => {
   const { ports, ref } = run;
   await closeLedger(ports, ref, ports.now());

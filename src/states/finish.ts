@@ -10,21 +10,22 @@ import type { StateHandler } from "../run/state-handler.ts";
 import { resultsPath } from "../store/keys.ts";
 import { decidePromotion } from "../versions/promotion.ts";
 
+/** Ends a run: closes the ledger, computes the verdict, decides the promotion, and writes the result and the report. */
 export const finish: StateHandler = async (run) => {
   const { ports, ref } = run;
   await closeLedger(ports, ref, ports.now());
-  const judgement = await computeVerdict(run);
+  const testOutcome = await computeVerdict(run);
   const promotion = await run.once("promotion", () =>
     decidePromotion(ports, {
-      ...judgement,
+      ...testOutcome,
       runId: ref.runId,
       at: new Date(ports.now()).toISOString(),
       task: run.task,
       standing: run.snapshot.standing,
-      mustPassFailed: judgement.mustPass.failed,
+      mustPassFailed: testOutcome.mustPass.failed,
     }),
   );
-  const result = await finishedResult(run, judgement, promotion, await gpuNotes(run));
+  const result = await finishedResult(run, testOutcome, promotion, await gpuNotes(run));
   const folder = resultsPath(result.name, result.runId);
   await ports.files.write(`${folder}prompt.md`, result.prompt);
   await ports.files.write(`${folder}winner.md`, result.winner.prompt);

@@ -40,15 +40,15 @@ export type HandlerName = keyof typeof SHARED_HANDLERS;
 
 export const isSharedHandler = (name: string): name is HandlerName => Object.hasOwn(SHARED_HANDLERS, name);
 
-const name = z.string().regex(/^[\w-]{1,80}$/);
+const safeId = z.string().regex(/^[\w-]{1,80}$/);
 
-/** What a Task state sends. */
+/** The event that a Task state sends to its handler. */
 export const stateEvent = z.object({
-  handler: name,
-  evaluation: name.optional(),
+  handler: safeId,
+  evaluation: safeId.optional(),
   state: z.object({
-    runId: name,
-    attempt: name,
+    runId: safeId,
+    attempt: safeId,
     round: z.int().min(0).default(0),
     item: z.unknown().optional(),
     work: z.custom<Work>().optional(),

@@ -7,22 +7,22 @@ import type { StateHandler } from "../run/state-handler.ts";
 import { preflightCustomMetrics } from "../scoring/external-graders.ts";
 import { locationOfModel } from "../task/models-of.ts";
 
-function check({ ports, task, snapshot: { places } }: Run, specs: ModelSpec[]): Promise<string[]> {
-  return checkModels(ports, specs, (spec) => locationOfModel(task, places, spec));
+function checkRunModels({ ports, task, snapshot }: Run, specs: ModelSpec[]): Promise<string[]> {
+  return checkModels(ports, specs, (spec) => locationOfModel(task, snapshot.places, spec));
 }
 
-/** Checks every model, once Ollama's can be reached. */
+/** Checks all of the run's models. It runs after the Ollama host is ready, if the run needs one. */
 export const preflightHost: StateHandler = async (run) => {
-  const warnings = await run.record("warnings", await check(run, modelsOfRun(run)));
+  const warnings = await run.record("warnings", await checkRunModels(run, modelsOfRun(run)));
   for (const text of warnings) run.ports.report({ type: "notice", text });
   return { more: false };
 };
 
-/** Finds a bad key or a missing model before a call or a GPU is paid for. `more` asks the workflow for a host. */
+/** Finds a bad key or a missing model before any money is spent. Returns `more: true` if the run needs a host. */
 export const preflight: StateHandler = async (run, input) => {
   await preflightCustomMetrics(run.task, run.ports);
   if (hostedModels(run).length === 0) return preflightHost(run, input);
-  await check(
+  await checkRunModels(
     run,
     modelsOfRun(run).filter((spec) => !isHosted(spec)),
   );

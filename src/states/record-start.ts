@@ -2,7 +2,7 @@ import { optimizerOf } from "../optimizers/index.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import { recordStart } from "../versions/starting-point.ts";
 
-/** After the preflight, so that a mistyped model never becomes part of a task's first current version. */
+/** Runs after the preflight, so that a mistyped model name never gets into a task's first version. */
 export const recordStartingVersion: StateHandler = async (run) => {
   const { ports, task, snapshot, ref } = run;
   if (snapshot.check) return { check: true };

@@ -3,7 +3,7 @@ import { endRental } from "../gpu/release.ts";
 import { findRental } from "../gpu/rentals.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 
-/** Comes before the result is written, so that its cost holds the GPU's. After a Catch, it passes the error on. */
+/** Ends the GPU rental before the result is written, so the result includes its cost. Passes on a caught error. */
 export const releaseHost: StateHandler = async (run, { item }) => {
   const { ports, ref } = run;
   if (ports.host?.kind === "ec2" && hostedModels(run).length > 0) {

@@ -4,7 +4,7 @@ import type { StateHandler } from "../run/state-handler.ts";
 import { isFinished, type RunRecord, statusKey } from "../run/status.ts";
 import { updateRecord } from "../store/update.ts";
 
-/** Makes this attempt the only one that may spend. */
+/** Marks the run as running, and makes this attempt the only one that may spend. */
 export const start: StateHandler = async ({ ports, ref: { runId, attempt } }) => {
   await updateRecord<RunRecord>(ports.records, statusKey(runId), (run) =>
     run && !isFinished(run.status) ? { ...omit(run, ["error", "endedAt"]), status: "running", attempt } : undefined,

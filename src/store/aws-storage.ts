@@ -4,8 +4,8 @@ import type { S3Client } from "@aws-sdk/client-s3";
 export interface AwsStorage {
   dynamo: DynamoDBClient;
   s3: S3Client;
-  /** Keyed by the strings `pk` and `sk`, with `expiresAt` as its time-to-live attribute. */
+  /** The DynamoDB table. Its keys are the strings `pk` and `sk`, and its time-to-live attribute is `expiresAt`. */
   table: string;
-  /** Also holds the values too large for the table, under `records/` and `records-expiring/`. */
+  /** The S3 bucket for files. Records too large for the table go under `records/` and `records-expiring/`. */
   bucket: string;
 }

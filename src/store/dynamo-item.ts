@@ -13,12 +13,12 @@ import { readObject } from "./s3-files.ts";
 
 export type Item = Record<string, AttributeValue>;
 
-/** Each counter is an attribute of its own, because DynamoDB adds only to those. */
+/** Each counter is a separate attribute, because DynamoDB's atomic ADD works only on top-level attributes. */
 export const COUNTER_PREFIX = "n:";
 
-/** Writes are billed by the kilobyte, so anything that could cost a second one is compressed. */
+/** DynamoDB bills writes by the kilobyte, so a value that could push the item over 1 KB is compressed. */
 const MAX_PLAIN_BYTES = 700;
-/** An item may reach 400 KB, its keys and other attributes included. */
+/** DynamoDB limits an item to 400 KB, including its keys and other attributes. */
 const MAX_INLINE_BYTES = 380_000;
 
 export function keyAttributes(key: Key): Item {
@@ -26,7 +26,7 @@ export function keyAttributes(key: Key): Item {
   return { pk: { S: key.partition }, sk: { S: key.sort } };
 }
 
-/** DynamoDB deletes by `expiresAt`, in seconds and up to days late. Reads and conditions go by `expiresAtMs`. */
+/** DynamoDB deletes items by `expiresAt` (seconds), up to days late. So reads and conditions use `expiresAtMs`. */
 export function expiryAttributes(expiresAt: number | undefined): Item {
   if (expiresAt === undefined) return {};
   return { expiresAt: { N: String(Math.ceil(expiresAt / 1000)) }, expiresAtMs: { N: String(expiresAt) } };
@@ -36,7 +36,10 @@ export function isLive(item: Item | undefined): item is Item {
   return item !== undefined && Number(item.expiresAtMs?.N ?? Infinity) > Date.now();
 }
 
-/** A large value goes to a new object that nothing points to until the item is written, so that write stays atomic. */
+/**
+ * Encodes a value as plain JSON, as gzip, or as a pointer to a new S3 object, depending on its size. Nothing points to
+ * the object until the item is written, so the write is still atomic.
+ */
 export async function valueAttributes({ s3, bucket }: AwsStorage, json: string, expires: boolean): Promise<Item> {
   if (Buffer.byteLength(json) <= MAX_PLAIN_BYTES) return { json: { S: json } };
   const gzip = gzipSync(json);
@@ -46,17 +49,17 @@ export async function valueAttributes({ s3, bucket }: AwsStorage, json: string, 
   return { object: { S: Key } };
 }
 
-/** Undefined for an item that is missing or has expired. */
+/** Decodes an item. Returns undefined if the item is missing or has expired. */
 export async function toStored<T>(storage: AwsStorage, item: Item | undefined): Promise<Stored<T> | undefined> {
   if (!isLive(item)) return undefined;
   const sort = item.sk?.S ?? "";
-  const name = `The record ${item.pk?.S} ${sort}`;
-  refuseNewerFormat(Number(item.format?.N), name);
+  const label = `The record ${item.pk?.S} ${sort}`;
+  refuseNewerFormat(Number(item.format?.N), label);
 
   const gzip = item.object?.S ? await readObject(storage.s3, storage.bucket, item.object.S) : item.gzip?.B;
   if (item.object && !gzip) {
     if (!item.expiresAt)
-      throw new RunError(`${name} is kept in s3://${storage.bucket}/${item.object.S}, which is gone.`);
+      throw new RunError(`${label} is kept in s3://${storage.bucket}/${item.object.S}, which is gone.`);
     await expireEarly(storage, item);
     return undefined;
   }
@@ -71,7 +74,7 @@ export async function toStored<T>(storage: AwsStorage, item: Item | undefined): 
   };
 }
 
-/** The bucket's lifecycle rule took the value before the record expired. Left there, it would block the next write. */
+/** Deletes an item whose S3 object the lifecycle rule has removed. The item would otherwise block the next write. */
 async function expireEarly({ dynamo, table }: AwsStorage, { pk, sk, revision }: Item): Promise<void> {
   const request = {
     TableName: table,

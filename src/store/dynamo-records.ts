@@ -7,9 +7,9 @@ import { addToItem, deleteItem, putItem } from "./dynamo-writes.ts";
 import type { Key, Records, Stored } from "./ports.ts";
 import { backOff } from "./update.ts";
 
-const BATCH_KEYS = 100;
-const BATCHES_AT_ONCE = 8;
-const MAX_IDLE_ROUNDS = 20;
+const MAX_KEYS_PER_BATCH = 100;
+const BATCH_CONCURRENCY = 8;
+const MAX_TRIES_WITHOUT_PROGRESS = 20;
 
 export function dynamoRecords(storage: AwsStorage): Records {
   return {
@@ -27,28 +27,28 @@ export function dynamoRecords(storage: AwsStorage): Records {
 
 async function getMany<T>(storage: AwsStorage, keys: readonly Key[]): Promise<(T | undefined)[]> {
   const idOf = ({ pk, sk }: Item) => JSON.stringify([pk?.S, sk?.S]);
-  const wanted = keys.map(keyAttributes);
-  // DynamoDB refuses a batch that names a key twice.
-  const batches = chunk(uniqBy(wanted, idOf), BATCH_KEYS);
-  const found = await pLimit(BATCHES_AT_ONCE).map(batches, (batch) => getBatch(storage, batch));
+  const itemKeys = keys.map(keyAttributes);
+  // DynamoDB rejects a batch that has the same key twice.
+  const batches = chunk(uniqBy(itemKeys, idOf), MAX_KEYS_PER_BATCH);
+  const found = await pLimit(BATCH_CONCURRENCY).map(batches, (batch) => getBatch(storage, batch));
   const items = new Map(found.flat().map((item) => [idOf(item), item]));
-  return Promise.all(wanted.map(async (key) => (await toStored<T>(storage, items.get(idOf(key))))?.value));
+  return Promise.all(itemKeys.map(async (key) => (await toStored<T>(storage, items.get(idOf(key))))?.value));
 }
 
 async function getBatch({ dynamo, table }: AwsStorage, keys: Item[]): Promise<Item[]> {
   const items: Item[] = [];
   let Keys = keys;
-  let idleRounds = 0;
-  for (let round = 0; Keys.length > 0; round++) {
-    if (idleRounds === MAX_IDLE_ROUNDS)
+  let triesWithoutProgress = 0;
+  for (let tries = 0; Keys.length > 0; tries++) {
+    if (triesWithoutProgress === MAX_TRIES_WITHOUT_PROGRESS)
       throw new Error(`DynamoDB keeps leaving ${Keys.length} keys of ${table} unread.`);
-    if (round > 0) await backOff(idleRounds);
+    if (tries > 0) await backOff(triesWithoutProgress);
     const RequestItems = { [table]: { Keys, ConsistentRead: true } };
     const { Responses, UnprocessedKeys } = await dynamo.send(new BatchGetItemCommand({ RequestItems }));
     items.push(...(Responses?.[table] ?? []));
-    const left = UnprocessedKeys?.[table]?.Keys ?? [];
-    idleRounds = left.length < Keys.length ? 0 : idleRounds + 1;
-    Keys = left;
+    const unread = UnprocessedKeys?.[table]?.Keys ?? [];
+    triesWithoutProgress = unread.length < Keys.length ? 0 : triesWithoutProgress + 1;
+    Keys = unread;
   }
   return items;
 }
@@ -57,7 +57,7 @@ async function query<T>(storage: AwsStorage, partition: string, prefix = ""): Pr
   const request = {
     TableName: storage.table,
     ConsistentRead: true,
-    // DynamoDB refuses an empty prefix.
+    // DynamoDB rejects an empty prefix.
     KeyConditionExpression: prefix ? "pk = :pk AND begins_with(sk, :prefix)" : "pk = :pk",
     ExpressionAttributeValues: { ":pk": { S: partition }, ...(prefix && { ":prefix": { S: prefix } }) },
   };

@@ -1,6 +1,7 @@
 /**
- * When a response is lost, the SDK sends the write again, and the write then meets its own effect. So each write
- * has an id, and an item remembers its latest ones: a refused write that finds its id there has succeeded.
+ * Makes DynamoDB writes safe to resend. When a response is lost, the SDK sends the write again, and the first try may
+ * already have been applied. So each write has an id, and an item keeps the ids of its latest writes. If a write fails
+ * its condition but finds its own id on the item, it has succeeded.
  */
 import { randomBytes } from "node:crypto";
 import { DeleteItemCommand, PutItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
@@ -20,17 +21,18 @@ import type { Key, PutOptions } from "./ports.ts";
 import { checkAmounts, toJson } from "./rules.ts";
 
 const REMEMBERED_WRITES = 24;
-const ADD_SLOTS = Array.from({ length: REMEMBERED_WRITES }, (_, age) => `a${age}`);
-const LIVE = "(attribute_not_exists(expiresAtMs) OR expiresAtMs > :now)";
+/** These attributes hold the ids of the latest `addToItem` calls. `a0` is the newest. */
+const ADD_ID_ATTRIBUTES = Array.from({ length: REMEMBERED_WRITES }, (_, age) => `a${age}`);
+const NOT_EXPIRED = "(attribute_not_exists(expiresAtMs) OR expiresAtMs > :now)";
 const FORMAT = { N: String(FORMAT_VERSION) };
-const WITH_OBSTACLE = { ReturnValuesOnConditionCheckFailure: "ALL_OLD" } as const;
+const RETURN_CONFLICTING_ITEM = { ReturnValuesOnConditionCheckFailure: "ALL_OLD" } as const;
 
 type Counters = Record<string, number>;
 
 export async function putItem(storage: AwsStorage, key: Key, value: unknown, options: PutOptions = {}) {
   const { ifRevision, expiresAt } = options;
   const id = newWriteId();
-  // A revision is the ids of the writes that led to it, newest first.
+  // A revision lists the ids of the writes that led to it, newest first.
   const revision = [id, ...(ifRevision?.split(".") ?? [])].slice(0, REMEMBERED_WRITES).join(".");
   const Item = {
     ...keyAttributes(key),
@@ -43,7 +45,7 @@ export async function putItem(storage: AwsStorage, key: Key, value: unknown, opt
     await storage.dynamo.send(new PutItemCommand({ TableName: storage.table, Item, ...condition(ifRevision) }));
     return true;
   } catch (error) {
-    return obstacleOf(error)?.revision?.S?.split(".").includes(id) ?? false;
+    return conflictingItemOf(error)?.revision?.S?.split(".").includes(id) ?? false;
   }
 }
 
@@ -52,8 +54,8 @@ export async function deleteItem({ dynamo, table }: AwsStorage, key: Key, ifRevi
     await dynamo.send(new DeleteItemCommand({ TableName: table, Key: keyAttributes(key), ...condition(ifRevision) }));
     return true;
   } catch (error) {
-    // A deleted item keeps no ids, so its absence is the only sign.
-    return obstacleOf(error) === undefined && wasResent(error);
+    // A deleted item keeps no write ids. If the item is gone and the request was resent, assume the first try worked.
+    return conflictingItemOf(error) === undefined && wasResent(error);
   }
 }
 
@@ -63,37 +65,45 @@ export async function addToItem(storage: AwsStorage, key: Key, amounts: Readonly
   const target = { TableName: storage.table, Key: keyAttributes(key) };
   for (;;) {
     const item = await storage.dynamo
-      .send(new UpdateItemCommand({ ...target, ...addition(id, amounts) }))
-      .then(({ Attributes }) => Attributes, obstacleOf);
-    // This refuses a newer format, the one other reason for a live item to stand in the way.
+      .send(new UpdateItemCommand({ ...target, ...addExpression(id, amounts) }))
+      .then(({ Attributes }) => Attributes, conflictingItemOf);
+    // A live item also fails the condition if a newer espo wrote it. `toStored` throws in that case.
     const stored = await toStored<Counters>(storage, item);
-    if (stored && ADD_SLOTS.some((slot) => item?.[slot]?.S === id)) return stored.value;
+    if (stored && ADD_ID_ATTRIBUTES.some((attribute) => item?.[attribute]?.S === id)) return stored.value;
     if (isLive(item)) throw new Error(`The record ${key.partition} ${key.sort} cannot hold counters.`);
     // Counters that have expired start again from zero.
     await storage.dynamo
-      .send(new DeleteItemCommand({ ...target, ConditionExpression: `NOT ${LIVE}`, ExpressionAttributeValues: now() }))
-      .catch(obstacleOf);
+      .send(
+        new DeleteItemCommand({
+          ...target,
+          ConditionExpression: `NOT ${NOT_EXPIRED}`,
+          ExpressionAttributeValues: nowValue(),
+        }),
+      )
+      .catch(conflictingItemOf);
   }
 }
 
-/** An update cannot trim a list that it appends to, so the ids move along a row of attributes. */
-function addition(id: string, amounts: Readonly<Counters>) {
+/** One update cannot both append to a list and trim it, so each add shifts the ids along `ADD_ID_ATTRIBUTES`. */
+function addExpression(id: string, amounts: Readonly<Counters>) {
   const entries = Object.entries(amounts);
-  const shifts = ADD_SLOTS.map((slot, age) => `${slot} = ${age ? `if_not_exists(a${age - 1}, :none)` : ":id"}`);
+  const shifts = ADD_ID_ATTRIBUTES.map(
+    (attribute, age) => `${attribute} = ${age ? `if_not_exists(a${age - 1}, :none)` : ":id"}`,
+  );
   const adds = entries.length > 0 ? ` ADD ${entries.map((_, index) => `#n${index} :n${index}`).join(", ")}` : "";
-  const isNew = `(attribute_not_exists(a0) OR NOT (${ADD_SLOTS.map((slot) => `${slot} = :id`).join(" OR ")}))`;
+  const isNew = `(attribute_not_exists(a0) OR NOT (${ADD_ID_ATTRIBUTES.map((attribute) => `${attribute} = :id`).join(" OR ")}))`;
   return {
-    ...WITH_OBSTACLE,
+    ...RETURN_CONFLICTING_ITEM,
     ReturnValues: "ALL_NEW" as const,
     UpdateExpression: `SET #format = :format, #revision = :id, ${shifts.join(", ")}${adds}`,
-    ConditionExpression: `${isNew} AND ${LIVE} AND (attribute_not_exists(#format) OR #format <= :format)`,
+    ConditionExpression: `${isNew} AND ${NOT_EXPIRED} AND (attribute_not_exists(#format) OR #format <= :format)`,
     ExpressionAttributeNames: {
       "#format": "format",
       "#revision": "revision",
       ...Object.fromEntries(entries.map(([name], index) => [`#n${index}`, COUNTER_PREFIX + name])),
     },
     ExpressionAttributeValues: {
-      ...now(),
+      ...nowValue(),
       ":format": FORMAT,
       ":id": { S: id },
       ":none": { S: "-" },
@@ -106,18 +116,18 @@ function condition(ifRevision: string | null | undefined) {
   if (ifRevision === undefined) return {};
   if (ifRevision === null) {
     const ConditionExpression = "attribute_not_exists(pk) OR expiresAtMs <= :now";
-    return { ...WITH_OBSTACLE, ConditionExpression, ExpressionAttributeValues: now() };
+    return { ...RETURN_CONFLICTING_ITEM, ConditionExpression, ExpressionAttributeValues: nowValue() };
   }
   return {
-    ...WITH_OBSTACLE,
-    ConditionExpression: `#revision = :revision AND ${LIVE}`,
+    ...RETURN_CONFLICTING_ITEM,
+    ConditionExpression: `#revision = :revision AND ${NOT_EXPIRED}`,
     ExpressionAttributeNames: { "#revision": "revision" },
-    ExpressionAttributeValues: { ...now(), ":revision": { S: ifRevision } },
+    ExpressionAttributeValues: { ...nowValue(), ":revision": { S: ifRevision } },
   };
 }
 
-/** The item that made a condition fail, if there was one. Any other error is thrown on. */
-function obstacleOf(error: unknown): Item | undefined {
+/** Returns the item that made a write's condition fail, if there was one. Rethrows any other kind of error. */
+function conflictingItemOf(error: unknown): Item | undefined {
   if (!isNamed(error, "ConditionalCheckFailedException")) throw error;
   return (error as { Item?: Item }).Item;
 }
@@ -126,6 +136,6 @@ function newWriteId(): string {
   return randomBytes(6).toString("base64url");
 }
 
-function now(): Item {
+function nowValue(): Item {
   return { ":now": { N: String(Date.now()) } };
 }

@@ -1,3 +1,5 @@
+/** The `Files` store for a laptop, kept in a local folder. */
+
 import { randomUUID } from "node:crypto";
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
@@ -11,10 +13,10 @@ const ABANDONED_AFTER_MS = DAY_MS;
 
 export function folderFiles(home: string): Files {
   const root = resolve(home);
-  const drafts = internalPath(root, "tmp");
+  const tempFolder = internalPath(root, "tmp");
 
   function locate(path: string): string {
-    // A folder, written with its final slash, has a place too.
+    // A folder's path, which ends in a slash, is valid here too.
     checkPath(path.replace(/\/$/, ""));
     return join(root, path);
   }
@@ -34,18 +36,18 @@ export function folderFiles(home: string): Files {
     async write(path, text, { ifAbsent = false } = {}) {
       checkPath(path);
       const target = locate(path);
-      const draft = join(drafts, randomUUID());
+      const tempFile = join(tempFolder, randomUUID());
       await mkdir(dirname(target), { recursive: true, mode: PRIVATE_FOLDER });
       try {
-        await writeFile(draft, text, { mode: PRIVATE_FILE, flush: true });
-        // Both are atomic, and only a link refuses to replace its target.
-        await (ifAbsent ? link : rename)(draft, target);
+        await writeFile(tempFile, text, { mode: PRIVATE_FILE, flush: true });
+        // `link` and `rename` are both atomic, but only `link` fails when the target exists.
+        await (ifAbsent ? link : rename)(tempFile, target);
         return true;
       } catch (error) {
         if (ifAbsent && hasCode(error, "EEXIST")) return false;
         throw error;
       } finally {
-        await rm(draft, { force: true });
+        await rm(tempFile, { force: true });
       }
     },
   };
@@ -68,11 +70,11 @@ async function walk(root: string, folder: string, prefix: string): Promise<strin
   return found.flat();
 }
 
-/** A process killed in mid-write leaves its draft behind. */
+/** Removes the temporary files of processes that were killed during a write. */
 export function removeAbandonedDrafts(home: string): void {
-  const drafts = internalPath(home, "tmp");
-  for (const name of readdirSync(drafts)) {
-    const stats = statSync(join(drafts, name), { throwIfNoEntry: false });
-    if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) rmSync(join(drafts, name), { force: true });
+  const tempFolder = internalPath(home, "tmp");
+  for (const name of readdirSync(tempFolder)) {
+    const stats = statSync(join(tempFolder, name), { throwIfNoEntry: false });
+    if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) rmSync(join(tempFolder, name), { force: true });
   }
 }

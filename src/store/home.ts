@@ -1,3 +1,5 @@
+/** espo's home folder on a laptop (ESPO_HOME), which holds both stores. */
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { InputError } from "../base/errors.ts";
@@ -9,12 +11,12 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
 
-/** Where the database, the locks and unfinished files live, apart from the files that people read. */
+/** A path in the hidden folder for the database, locks and temporary files, away from the files that users read. */
 export function internalPath(home: string, ...parts: string[]): string {
   return resolve(home, ".store", ...parts);
 }
 
-/** A folder that already exists is the user's, so its permissions and its place in Git stay as they are. */
+/** Creates the folders, private and ignored by Git. An existing folder is the user's, and is left unchanged. */
 export function prepareHome(home: string): void {
   try {
     for (const folder of [home, internalPath(home)]) {
@@ -28,7 +30,7 @@ export function prepareHome(home: string): void {
   }
 }
 
-/** Never opens a file that exists: closing it again would drop this process's SQLite locks on it. */
+/** Creates the file if it is missing. Opening and closing an existing file would drop this process's SQLite locks. */
 export function createPrivateFile(path: string, text = ""): void {
   try {
     writeFileSync(path, text, { flag: "wx", mode: PRIVATE_FILE });

@@ -4,13 +4,13 @@ export const RUNS_PARTITION = "runs";
 
 export const runPartition = (runId: string): string => `run#${runId}`;
 
-/** A record that belongs to one run. */
+/** The key of a record that belongs to one run. */
 export const runKey = (runId: string, ...parts: (string | number)[]): Key => ({
   partition: runPartition(runId),
   sort: parts.join("#"),
 });
 
-/** A record that outlives a task's runs. */
+/** The key of a record that belongs to a task, and is shared by all its runs. */
 export const taskKey = (name: string, ...parts: (string | number)[]): Key => ({
   partition: `task#${name}`,
   sort: parts.join("#"),

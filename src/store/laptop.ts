@@ -3,7 +3,7 @@ import { internalPath, prepareHome } from "./home.ts";
 import type { Stores } from "./ports.ts";
 import { openSqliteRecords } from "./sqlite-records.ts";
 
-/** Both stores in one folder, which several processes may share. Opening it purges expired records. */
+/** Opens both stores in one folder, which several processes may share. Also deletes expired records. */
 export function openLaptopStores(home: string): Stores & { close(): void } {
   prepareHome(home);
   removeAbandonedDrafts(home);

@@ -1,4 +1,4 @@
-/** A lock is an exclusive SQLite transaction on an empty file, so the system frees it however its process ends. */
+/** A lock is an exclusive SQLite transaction on an empty file, so the OS frees it even if its process is killed. */
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "libsql";
@@ -7,11 +7,11 @@ import { createPrivateFile, hasCode, internalPath, prepareHome } from "./home.ts
 
 const POLL_MS = 100;
 
-/** Garbage collection would close a connection that nothing refers to, and so free its lock. */
-const held = new Set<Database.Database>();
+/** Keeps the connections referenced. Garbage collection would otherwise close them and free their locks. */
+const heldLocks = new Set<Database.Database>();
 
 export interface LockOptions {
-  /** Ends the wait, which rejects with the signal's reason. */
+  /** Aborts the wait. The promise then rejects with the signal's reason. */
   signal?: AbortSignal;
   /** Called once, when somebody else holds the lock. */
   onWait?: () => void;
@@ -22,30 +22,30 @@ export async function acquireLaptopLock(home: string, name: string, options: Loc
   const path = lockPath(home, name);
   prepareHome(home);
   createPrivateFile(path);
-  for (let attempt = 0; ; attempt++) {
+  for (let tries = 0; ; tries++) {
     options.signal?.throwIfAborted();
     const db = openUnlessBusy(path, "PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
     if (db) {
-      held.add(db);
+      heldLocks.add(db);
       return () => release(db);
     }
-    // One refusal may only be a look by `isLaptopLockHeld`.
-    if (attempt === 1) options.onWait?.();
-    await sleep(attempt === 0 ? 10 : POLL_MS * (0.5 + Math.random()));
+    // Report on the second failure, because the first may come from a short read by `isLaptopLockHeld`.
+    if (tries === 1) options.onWait?.();
+    await sleep(tries === 0 ? 10 : POLL_MS * (0.5 + Math.random()));
   }
 }
 
 export function isLaptopLockHeld(home: string, name: string): boolean {
   const path = lockPath(home, name);
   if (!existsSync(path)) return false;
-  // Only a read, so two processes that look at once do not take each other for the holder.
+  // This only reads, so two processes that check at the same time do not mistake each other for the holder.
   const db = openUnlessBusy(path, "SELECT count(*) FROM sqlite_master");
   db?.close();
   return db === undefined;
 }
 
 function release(db: Database.Database): void {
-  if (!held.delete(db)) return;
+  if (!heldLocks.delete(db)) return;
   db.exec("ROLLBACK");
   db.close();
 }

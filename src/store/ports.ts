@@ -1,4 +1,4 @@
-/** The two stores, shaped for DynamoDB and S3. One contract suite runs against every adapter. */
+/** The interfaces of the two stores, modelled on DynamoDB and S3. The same tests run against every adapter. */
 
 export interface Key {
   partition: string;
@@ -13,34 +13,34 @@ export interface Stored<T> {
 }
 
 export interface PutOptions {
-  /** Write only over this revision. `null` writes only where there is no record, or an expired one. */
+  /** Write only if the record has this revision. With `null`, write only if the record is missing or expired. */
   ifRevision?: string | null;
-  /** Epoch milliseconds. From then on the record reads as absent, however late it is really deleted. */
+  /** In epoch milliseconds. After this time the record reads as missing, even if it is not yet deleted. */
   expiresAt?: number;
 }
 
-/** JSON values of any size. Every read sees every finished write. */
+/** A key-value store for JSON values of any size. A read always sees every finished write. */
 export interface Records {
   get<T>(key: Key): Promise<Stored<T> | undefined>;
   /** One result for each key, in order. Keys may repeat. */
   getMany<T>(keys: readonly Key[]): Promise<(T | undefined)[]>;
   /** Every record of a partition whose sort key starts with `prefix`, in the byte order of sort keys. */
   query<T>(partition: string, prefix?: string): Promise<Stored<T>[]>;
-  /** False when the condition did not hold, and nothing was written. */
+  /** Returns false, and writes nothing, if the `ifRevision` condition fails. */
   put(key: Key, value: unknown, options?: PutOptions): Promise<boolean>;
   delete(key: Key, options?: { ifRevision?: string }): Promise<boolean>;
   /** Adds to named counters atomically and returns all of them. `get` reads them as the record's value. */
   add(key: Key, amounts: Readonly<Record<string, number>>): Promise<Record<string, number>>;
 }
 
-/** Text files under paths with forward slashes. A reader sees a whole file or none. */
+/** A store of text files, whose paths use forward slashes. A reader never sees a partly written file. */
 export interface Files {
   read(path: string): Promise<string | undefined>;
-  /** False when `ifAbsent` is set and the file exists. */
+  /** Returns false, and writes nothing, if `ifAbsent` is set and the file exists. */
   write(path: string, text: string, options?: { ifAbsent?: boolean }): Promise<boolean>;
   /** The paths that start with `prefix`, sorted. */
   list(prefix: string): Promise<string[]>;
-  /** Where a person finds the path: a file name or an s3:// address. */
+  /** Returns the location to show to a user: a local path or an s3:// address. */
   locate(path: string): string;
 }
 

@@ -1,11 +1,11 @@
-/** What every adapter accepts. The limits are DynamoDB's and S3's, so what works on a laptop works on AWS. */
+/** Checks that all store adapters share. They use the limits of DynamoDB and S3, so a laptop behaves like AWS. */
 import type { Key } from "./ports.ts";
 
-const UNSTORABLE = /[\0\p{Surrogate}]/u;
+const INVALID_CHARACTERS = /[\0\p{Surrogate}]/u;
 
-function checkName(name: string, what: string, maxBytes: number): void {
-  if (name !== "" && Buffer.byteLength(name) <= maxBytes && !UNSTORABLE.test(name)) return;
-  throw new RangeError(`A ${what} must be 1 to ${maxBytes} bytes of text, not ${JSON.stringify(name.slice(0, 80))}.`);
+function checkName(name: string, kind: string, maxBytes: number): void {
+  if (name !== "" && Buffer.byteLength(name) <= maxBytes && !INVALID_CHARACTERS.test(name)) return;
+  throw new RangeError(`A ${kind} must be 1 to ${maxBytes} bytes of text, not ${JSON.stringify(name.slice(0, 80))}.`);
 }
 
 export function checkKey({ partition, sort }: Key): void {
@@ -34,12 +34,12 @@ export function addCounters(
   return Object.fromEntries(sums);
 }
 
-/** The stores' own top-level names, on either side. Some disks ignore letter case. */
+/** Top-level names that the stores use internally, on a laptop or on AWS. Some disks ignore letter case. */
 const RESERVED = /^(\.store|\.gitignore|records|records-expiring)(\/|$)/i;
 
 export function isFilePath(path: string): boolean {
-  const leavesItsPlace = path.split("/").some((part) => ["", ".", ".."].includes(part)) || path.includes("\\");
-  return !leavesItsPlace && !RESERVED.test(path);
+  const isUnsafe = path.split("/").some((part) => ["", ".", ".."].includes(part)) || path.includes("\\");
+  return !isUnsafe && !RESERVED.test(path);
 }
 
 export function checkPath(path: string): void {

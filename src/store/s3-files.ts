@@ -43,19 +43,19 @@ export function s3Files(s3: S3Client, Bucket: string): Files {
         ...(ifAbsent && { IfNoneMatch: "*", Metadata: { writer } }),
       };
       let resent = false;
-      for (let attempt = 0; ; attempt++) {
+      for (let conflicts = 0; ; conflicts++) {
         try {
           await s3.send(new PutObjectCommand(request));
           return true;
         } catch (error) {
           resent ||= wasResent(error);
           if (isNamed(error, "PreconditionFailed")) break;
-          // Another write of this path is under way, and may yet fail.
-          if (!isNamed(error, "ConditionalRequestConflict") || attempt === MAX_CONFLICTS) throw error;
-          await backOff(attempt);
+          // On a conflict, another write to this path is in progress. That write may still fail, so try again.
+          if (!isNamed(error, "ConditionalRequestConflict") || conflicts === MAX_CONFLICTS) throw error;
+          await backOff(conflicts);
         }
       }
-      // The object in the way may be our own, from a request whose response was lost.
+      // The existing object may be from this call, if the SDK resent a request whose response was lost.
       return resent && (await s3.send(new HeadObjectCommand({ Bucket, Key: path }))).Metadata?.writer === writer;
     },
 

@@ -22,7 +22,7 @@ const SCHEMA = `
   COMMIT;`;
 
 export function openDatabase(path: string): Database.Database {
-  // SQLite gives its side files the permissions of the database.
+  // Create the file first, because SQLite gives its WAL files the same permissions as the database file.
   createPrivateFile(path);
   const db = new Database(path);
   try {
@@ -30,9 +30,9 @@ export function openDatabase(path: string): Database.Database {
     const [{ user_version: version }] = db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
     refuseNewerFormat(version, path);
     switchToWal(db);
-    // With WAL, NORMAL loses nothing to a killed process, and only the last writes to a power cut.
+    // With WAL, NORMAL loses no data if the process is killed, and only the last writes in a power cut.
     db.exec("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST");
-    // A checkpoint waits for the disk, and no call starts meanwhile. The default would make one every 100 replies or so.
+    // No model call can start during a checkpoint. By default, SQLite would run one about every 100 replies.
     db.exec("PRAGMA wal_autocheckpoint = 4000");
     if (version === 0) db.exec(SCHEMA);
     return db;
@@ -43,7 +43,7 @@ export function openDatabase(path: string): Database.Database {
   }
 }
 
-/** SQLite ignores its busy timeout here when two processes create the database at once. */
+/** Retries in a loop, because SQLite ignores its busy timeout here when two processes create the database at once. */
 function switchToWal(db: Database.Database): void {
   const deadline = Date.now() + BUSY_TIMEOUT_MS;
   for (;;) {

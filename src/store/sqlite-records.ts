@@ -12,19 +12,19 @@ interface Row {
   json: string;
 }
 
-const LIVE = "(expiresAt IS NULL OR expiresAt > ?)";
+const NOT_EXPIRED = "(expiresAt IS NULL OR expiresAt > ?)";
 const SELECT = "SELECT sk, format, revision, expiresAt, json FROM records WHERE pk = ?";
 
 export function openSqliteRecords(path: string): { records: Records; close(): void } {
   const db = openDatabase(path);
-  const selectOne = db.prepare(`${SELECT} AND sk = ? AND ${LIVE}`);
-  // No UTF-8 text holds the byte FF, so it sorts after everything that starts with the prefix.
-  const selectRange = db.prepare(`${SELECT} AND sk >= ? AND sk < (? || x'ff') AND ${LIVE} ORDER BY sk`);
+  const selectOne = db.prepare(`${SELECT} AND sk = ? AND ${NOT_EXPIRED}`);
+  // UTF-8 never contains the byte FF, so the prefix plus FF sorts after every key that starts with the prefix.
+  const selectRange = db.prepare(`${SELECT} AND sk >= ? AND sk < (? || x'ff') AND ${NOT_EXPIRED} ORDER BY sk`);
   const replace = db.prepare("REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)");
   const remove = db.prepare("DELETE FROM records WHERE pk = ? AND sk = ?");
   db.prepare("DELETE FROM records WHERE expiresAt <= ?").run(Date.now());
 
-  /** libsql goes on running prepared statements after close, and crashes the process on other calls. */
+  /** After `close`, libsql still runs prepared statements, and other calls crash the process. So check first. */
   function checkOpen(): void {
     if (!db.open) throw new Error(`${path} is closed.`);
   }
@@ -45,10 +45,10 @@ export function openSqliteRecords(path: string): { records: Records; close(): vo
   }
 
   /**
-   * Takes the write lock first, so no other process comes between the read and the write. Every write must: a prepared
-   * statement that times out on the lock stays open, and nothing after it is committed.
+   * Takes the write lock first, so that no other process can write between the read and the write. Every write must use
+   * this function: a prepared statement that times out on the lock stays open, and blocks all later commits.
    */
-  function change<T>(key: Key, apply: (current: Row | undefined) => T): T {
+  function inTransaction<T>(key: Key, apply: (current: Row | undefined) => T): T {
     checkOpen();
     db.exec("BEGIN IMMEDIATE");
     try {
@@ -56,7 +56,7 @@ export function openSqliteRecords(path: string): { records: Records; close(): vo
       db.exec("COMMIT");
       return result;
     } catch (error) {
-      // A full disk has already rolled back, and a second rollback would hide that cause.
+      // On a full disk, SQLite has already rolled back. A second rollback would throw and hide the real error.
       if (db.inTransaction) db.exec("ROLLBACK");
       throw error;
     }
@@ -73,21 +73,21 @@ export function openSqliteRecords(path: string): { records: Records; close(): vo
     },
 
     put: async (key, value, options = {}) =>
-      change(key, (current) => {
-        if (!holds(options, current)) return false;
+      inTransaction(key, (current) => {
+        if (!revisionMatches(options, current)) return false;
         write(key, toJson(value), options.expiresAt ?? null);
         return true;
       }),
 
     delete: async (key, options = {}) =>
-      change(key, (current) => {
-        if (!holds(options, current)) return false;
+      inTransaction(key, (current) => {
+        if (!revisionMatches(options, current)) return false;
         remove.run(key.partition, key.sort);
         return true;
       }),
 
     add: async (key, amounts) =>
-      change(key, (current) => {
+      inTransaction(key, (current) => {
         checkAmounts(amounts);
         const sums = addCounters(current ? toStored<typeof amounts>(key.partition, current).value : {}, amounts);
         write(key, toJson(sums), current?.expiresAt ?? null);
@@ -102,7 +102,7 @@ export function openSqliteRecords(path: string): { records: Records; close(): vo
   };
 }
 
-function holds({ ifRevision }: PutOptions, current: Row | undefined): boolean {
+function revisionMatches({ ifRevision }: PutOptions, current: Row | undefined): boolean {
   return ifRevision === undefined || ifRevision === (current?.revision ?? null);
 }
 

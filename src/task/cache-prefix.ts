@@ -1,21 +1,21 @@
 import type { ModelRequest } from "../models/model.ts";
 import { fill, variablesOf } from "./template.ts";
 
-const ROW_VALUE = "\0";
+const PLACEHOLDER = "\0";
 
-/** Says how much of a request, rendered from `prompt`, is the same for every row. */
+/** Adds the length of the cache prefix to a request: the start of the rendered `prompt` that no row changes. */
 export function withCachePrefix(
   request: ModelRequest,
   prompt: string,
   constants: Readonly<Record<string, string>>,
   rowValues: Readonly<Record<string, string>>,
 ): ModelRequest {
-  // A row's history comes before a prompt that is a user message.
+  // When the prompt is a user message, the row's history comes before it, so rows share no prefix.
   if (request.system === undefined && request.messages.length > 1) return request;
-  const varying = variablesOf(prompt).filter((name) => Object.hasOwn(rowValues, name));
-  const marks = Object.fromEntries(varying.map((name) => [name, ROW_VALUE]));
-  const [start = "", ...rest] = fill(prompt, { ...constants, ...marks }).split(ROW_VALUE);
-  // Where a row's value is empty, what comes before it could pass for a whole system prompt.
-  const length = rest.length > 0 ? start.length - 1 : start.length;
+  const rowVariables = variablesOf(prompt).filter((name) => Object.hasOwn(rowValues, name));
+  const placeholders = Object.fromEntries(rowVariables.map((name) => [name, PLACEHOLDER]));
+  const [prefix = "", ...rest] = fill(prompt, { ...constants, ...placeholders }).split(PLACEHOLDER);
+  // Drop one character. Otherwise, for a row whose value is empty, the prefix could look like a whole system prompt.
+  const length = rest.length > 0 ? prefix.length - 1 : prefix.length;
   return length > 0 ? { ...request, shared: { length } } : request;
 }

@@ -1,17 +1,17 @@
 export const MB = 1024 * 1024;
 
-/** Stated in docs/data.md. */
+/** Limits on the size of a task's files. docs/data.md lists them. */
 export const LIMITS = {
-  /** The task file, the prompt file, a rubric and a reply schema. */
+  /** Applies to each of the task file, the prompt file, a rubric and a reply schema. */
   textBytes: 1 * MB,
   moduleBytes: 50 * MB,
   yamlAliases: 100,
-  /** All of a task's data files together. */
+  /** The total for all of a task's data files. */
   dataBytes: 200 * MB,
   dataFiles: 1000,
   rows: 500_000,
   columns: 1000,
-  /** In one file. */
+  /** Cells in one data file. */
   cells: 20_000_000,
   xlsxUnpackedBytes: 250 * MB,
 } as const;

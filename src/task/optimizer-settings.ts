@@ -1,15 +1,15 @@
 import { z } from "zod";
 
-/** What every optimizer's settings have. */
+/** The settings that all optimizers have in common. */
 export interface OptimizerSettings {
   name: string;
-  /** Calls for each pair of candidate and row, for students whose replies vary. */
+  /** How many times each candidate answers each row. Useful for students whose replies vary. */
   samples: number;
 }
 
-export const intBetween = (least: number, most: number) => z.int().min(least).max(most);
+export const intBetween = (min: number, max: number) => z.int().min(min).max(max);
 
-/** A setting of every optimizer. */
+/** The schema of the `samples` setting, which every optimizer has. */
 export const samples = intBetween(1, 10)
   .default(1)
   .describe("Calls for each prompt and row, for students whose replies vary. A row's score is their mean.");

@@ -1,18 +1,23 @@
+/** Helpers that collect problems in the user's input and word the messages about them. */
+
 import { distance } from "fastest-levenshtein";
 import { InputError, type Problem } from "../base/errors.ts";
 
 export type SourceLocation = Pick<Problem, "file" | "line">;
 
-const SHOWN = 5;
+const MAX_SHOWN = 5;
 
-export function refuse(place: SourceLocation, cause: string, fix: string): never {
-  throw new InputError([{ ...place, cause, fix }]);
+export function refuse(location: SourceLocation, cause: string, fix: string): never {
+  throw new InputError([{ ...location, cause, fix }]);
 }
 
-/** Runs one part of loading and keeps its problems, so that the user sees those of every part at once. */
-export async function attempt<T>(problems: Problem[], part: () => T | Promise<T>): Promise<T | undefined> {
+/**
+ * Runs `load`. If it throws an `InputError`, adds its problems to `problems` and returns undefined. The user then sees
+ * all problems at once.
+ */
+export async function attempt<T>(problems: Problem[], load: () => T | Promise<T>): Promise<T | undefined> {
   try {
-    return await part();
+    return await load();
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     problems.push(...error.problems);
@@ -20,48 +25,48 @@ export async function attempt<T>(problems: Problem[], part: () => T | Promise<T>
   }
 }
 
-/** The first few problems of one kind in one file, then one that stands for the rest. */
+/** Shortens a list of similar problems in one file: keeps the first few, and adds one that counts the rest. */
 export function summarize(problems: readonly Problem[]): Problem[] {
-  const [next, ...others] = problems.slice(SHOWN);
+  const [next, ...others] = problems.slice(MAX_SHOWN);
   if (!next || others.length === 0) return [...problems];
   const lines = listOf([next, ...others].map(({ line }) => String(line)));
   const cause = `${countOf(others.length + 1, "more row has", "more rows have")} this kind of problem (lines ${lines}).`;
-  return [...problems.slice(0, SHOWN), { ...next, cause }];
+  return [...problems.slice(0, MAX_SHOWN), { ...next, cause }];
 }
 
-export function listOf(items: readonly string[], shown = SHOWN): string {
-  const rest = items.length - shown;
-  return items.slice(0, shown).join(", ") + (rest > 0 ? ` and ${figure(rest)} more` : "");
+export function listOf(items: readonly string[], maxShown = MAX_SHOWN): string {
+  const rest = items.length - maxShown;
+  return items.slice(0, maxShown).join(", ") + (rest > 0 ? ` and ${figure(rest)} more` : "");
 }
 
 export const figure = (count: number): string => count.toLocaleString("en-US");
 
-export const countOf = (count: number, one: string, many: string): string =>
-  `${figure(count)} ${count === 1 ? one : many}`;
+export const countOf = (count: number, singular: string, plural: string): string =>
+  `${figure(count)} ${count === 1 ? singular : plural}`;
 
-/** The user's text inside a message: short, on one line, and unable to steer a terminal. */
+/** Quotes the user's text for a message: shortened, on one line, and without terminal control characters. */
 export function quote(text: string): string {
   return printable(JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text));
 }
 
 export const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "?");
 
-/** The known name that `name` is most likely a slip for. */
+/** Returns the known name that `name` is most likely a typo of, or undefined if none is close. */
 export function closestTo(name: string, known: readonly string[]): string | undefined {
   const typed = name.toLowerCase();
   let best: string | undefined;
-  let fewestEdits = Math.max(2, Math.floor(typed.length / 3)) + 1;
+  let minEdits = Math.max(2, Math.floor(typed.length / 3)) + 1;
   for (const candidate of known) {
     const other = candidate.toLowerCase();
-    const shorter = Math.min(typed.length, other.length);
-    const nested = shorter >= 3 && (typed.startsWith(other) || other.startsWith(typed));
-    const edits = Math.min(distance(typed, other), nested ? 2 : Number.POSITIVE_INFINITY);
-    if (edits < fewestEdits && edits < shorter) [best, fewestEdits] = [candidate, edits];
+    const shorterLength = Math.min(typed.length, other.length);
+    const isPrefix = shorterLength >= 3 && (typed.startsWith(other) || other.startsWith(typed));
+    const edits = Math.min(distance(typed, other), isPrefix ? 2 : Number.POSITIVE_INFINITY);
+    if (edits < minEdits && edits < shorterLength) [best, minEdits] = [candidate, edits];
   }
   return best;
 }
 
-/** Ends in a space, or is empty, so that the rest of a fix can follow. */
+/** Returns a suggestion that ends in a space, or an empty string, so that the caller can append more text. */
 export function didYouMean(name: string, known: readonly string[]): string {
   const closest = closestTo(name, known);
   return closest === undefined ? "" : `Did you mean ${quote(closest)}? `;

@@ -1,6 +1,6 @@
 /**
- * A candidate is one text, so that it can be stored, compared, shown and saved alike for any task. With one step, the text
- * is the prompt. With several, each step's prompt follows a line that names the step.
+ * A candidate is always a single text, so the same code stores, compares and shows it for any task. With one step, the
+ * text is the prompt. With several steps, each step's prompt follows a heading line that names the step.
  */
 import { RunError } from "../base/errors.ts";
 import type { ProgramStep, Task } from "./task.ts";
@@ -8,6 +8,7 @@ import { variablesOf } from "./template.ts";
 
 export type Program = Pick<Task, "role" | "input" | "steps">;
 
+/** The name of the step in a task that has only one. */
 export const ONLY_STEP = "main";
 
 const HEADING = /^<!-- step: ([^\n]*?) -->$/gm;
@@ -20,7 +21,7 @@ export const stepsOf = ({ steps, role, input }: Program): ProgramStep[] => steps
 export const optimizedSteps = (program: Program): string[] =>
   stepsOf(program).flatMap(({ name, fixed }) => (fixed ? [] : [name]));
 
-/** A heading inside a prompt, which a demo's row could bring, is indented so that it starts no step. */
+/** Joins the steps' prompts. Indents any heading inside a prompt (a demo may hold one), so it starts no step. */
 export const joinSteps = (prompts: Iterable<readonly [step: string, prompt: string]>): string =>
   Array.from(prompts, ([step, prompt]) => `<!-- step: ${step} -->\n${prompt.replace(HEADING, " $&")}`).join("\n\n");
 
@@ -28,8 +29,8 @@ export const joinSteps = (prompts: Iterable<readonly [step: string, prompt: stri
 export function splitSteps(text: string): Map<string, string> {
   const [, ...parts] = `${text}\n\n`.split(HEADING);
   const prompts = new Map<string, string>();
-  for (let at = 0; at < parts.length; at += 2) {
-    prompts.set(parts[at] ?? "", (parts[at + 1] ?? "").replace(/^\n/, "").replace(/\n\n?$/, ""));
+  for (let index = 0; index < parts.length; index += 2) {
+    prompts.set(parts[index] ?? "", (parts[index + 1] ?? "").replace(/^\n/, "").replace(/\n\n?$/, ""));
   }
   return prompts;
 }
@@ -48,16 +49,16 @@ export interface StepPrompt {
 export const stepPrompts = (program: Program, text: string): StepPrompt[] =>
   stepsOf(program).map(({ name }) => ({ name, prompt: promptOf(program, text, name) }));
 
-/** What the models are sent of a candidate. */
+/** Removes the step headings from a candidate's text, which leaves the text that the models receive. */
 export const withoutHeadings = (text: string): string =>
   text.search(HEADING) === 0 ? [...splitSteps(text).values()].join("") : text;
 
-/** The variables of `prompt` that the task's own prompt and input for that step do not have, and so nothing may fill. */
+/** Returns the variables of `prompt` that may get no value, because the task's own templates for `step` lack them. */
 export function unfilledIn(task: Program & Pick<Task, "prompt">, step: ProgramStep, prompt: string): string[] {
-  const filled = variablesOf(`${promptOf(task, task.prompt, step.name)}\n${step.input ?? ""}`);
-  return variablesOf(prompt).filter((name) => !filled.includes(name));
+  const available = variablesOf(`${promptOf(task, task.prompt, step.name)}\n${step.input ?? ""}`);
+  return variablesOf(prompt).filter((name) => !available.includes(name));
 }
 
-/** The candidate `text`, with another prompt for one step. */
+/** Returns the candidate's `text` with one step's prompt replaced. */
 export const withPrompt = (program: Program, text: string, step: string, prompt: string): string =>
   program.steps ? joinSteps(splitSteps(text).set(step, prompt)) : prompt;

@@ -4,7 +4,7 @@ import { promptOf, stepsOf } from "./program.ts";
 import type { ProgramStep, Task } from "./task.ts";
 import { fill } from "./template.ts";
 
-/** What the student gets for one row: the user's own messages, with nothing added. */
+/** Builds the messages that the student gets for one row. espo adds no text of its own. */
 export function renderConversation(
   task: Pick<Task, "role" | "input" | "constants">,
   prompt: string,
@@ -18,10 +18,10 @@ export function renderConversation(
   return { system: fill(prompt, values), messages: task.input === undefined ? [...history] : asUser(task.input) };
 }
 
-/** The schema that is sent with the student's requests, if one is. */
+/** The reply schema that is sent with the student's requests. Undefined unless `constrainReply` is set. */
 export const sentSchemaOf = ({ constrainReply, replySchema }: Task) => (constrainReply ? replySchema : undefined);
 
-/** One step's request for the candidate `text`. The row's values hold the earlier steps' outputs too. */
+/** Builds one step's request for the candidate `text`. `row.values` must include the earlier steps' outputs. */
 export function stepRequest(task: Task, step: ProgramStep, text: string, row: Row, sample: number): ModelRequest {
   const schema = step.name === stepsOf(task).at(-1)?.name && sentSchemaOf(task);
   const conversation = renderConversation(

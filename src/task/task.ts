@@ -7,44 +7,45 @@ import type { SourceLocation } from "./problems.ts";
 export const SPLITS = ["train", "validation", "test"] as const;
 export type Split = (typeof SPLITS)[number];
 
-/** The splits, and the rows that a promoted prompt may not get wrong. */
+/** The three splits, plus `mustPass`: the rows that a prompt must get right to be promoted. */
 export const ROW_SETS = [...SPLITS, "mustPass"] as const;
 export type RowSet = (typeof ROW_SETS)[number];
 
-/** One model call of a program. Its templates may also hold the `{{name}}` of an earlier step, for that step's reply. */
+/** One model call of a program. In its templates, `{{name}}` may refer to the reply of an earlier step. */
 export interface ProgramStep {
   name: string;
   role: "system" | "user";
   input?: string;
-  /** No optimizer changes its prompt. */
+  /** When set, no optimizer changes this step's prompt. */
   fixed?: true;
-  /** In the student's place. It gets only what the step's templates hold, and so no history. */
+  /** Replaces the student for this step. This model gets only the step's templates, without the row's history. */
   model?: ModelSpec;
 }
 
-/** A task file with every default filled in and every file read, apart from the rows. Plain JSON. */
+/** A task as plain JSON, with every default filled in and every file read. The rows are kept separately. */
 export interface Task extends ScoringSettings {
   name: string;
-  /** With `steps`, every step's prompt, in the form of program.ts. */
+  /** In a multi-step program, this text holds every step's prompt, in the format of program.ts. */
   prompt: string;
-  /** Only in a program of several steps, whose own `role` and `input` are then unused. The last reply is scored. */
+  /** Only in a multi-step program. The task's `role` and `input` are then unused, and the last reply is scored. */
   steps?: ProgramStep[];
   role: "system" | "user";
   /** The template of the user message. Absent when the prompt is the user message. */
   input?: string;
   /** The value of each `{{name}}` that is the same for all rows. */
   constants: Record<string, string>;
-  /** The provider is also asked to hold the student to `replySchema`. */
+  /** When set, the provider is asked to make the student's reply match `replySchema`. */
   constrainReply?: true;
   student: ModelSpec;
-  /** Absent only in a task that cannot be optimized. */
+  /** May be absent if the task is only evaluated, or if its optimizer uses no reflection model. */
   reflection?: ModelSpec;
   optimizer: OptimizerSettings;
+  /** Passages of the prompt that every proposal must keep. */
   keep: string[];
   maxCostUsd: number;
   maxCalls?: number;
   concurrency: number;
-  /** A run's waves go through the Message Batches API. */
+  /** When set, a run's evaluations get the student's replies through the Message Batches API. */
   batch?: true;
   seed: number;
   /** How long later runs may reuse a reply. 0 turns reuse off. */
@@ -53,25 +54,25 @@ export interface Task extends ScoringSettings {
   schedule?: "nightly";
 }
 
-/** The line or flag that gave each setting which can be found wrong after loading. */
+/** The line or flag that set each of these settings, for errors that are found after loading. */
 export type SettingLocations = Record<
   "student" | "reflection" | "metric" | "maxCostUsd" | "maxCalls",
   SourceLocation
 > & {
-  /** One for each step of a program. */
+  /** One location for each step of a program. */
   stepModels?: SourceLocation[];
 };
 
 export interface LoadedTask {
   task: Task;
   places: SettingLocations;
-  /** Each split in the order of its rows' keys. */
+  /** Each split is sorted by row key. */
   rows: Record<Split, Row[]>;
   mustPass: Row[];
-  /** What the user should know about the data: duplicates, conflicts, rows left out. One sentence each. */
+  /** Notes to the user about the data, one sentence each: duplicates, conflicts, rows left out. */
   notes: string[];
-  /** The absolute path of every file that was read, so that no output replaces one. */
+  /** The absolute path of every file that was read, so that espo never overwrites an input file. */
   files: string[];
-  /** The absolute path of each metric module. It is no part of the task, which stays the same when its folder moves. */
+  /** The absolute path of each metric module. Kept out of `task`, so that moving the folder changes no task. */
   modules?: Record<string, string>;
 }

@@ -1,4 +1,4 @@
-/** A name holds no JSON or template-language syntax, so `{{"a":1}}` and `{{#if x}}` are plain text. */
+/** A variable's name has no JSON or template syntax, so `{{"a":1}}` and `{{#if x}}` stay plain text. */
 const VARIABLE = /\{\{[ \t]*([\p{L}\p{N}_][^{}":,|=\n]*)\}\}/gu;
 
 /** The names of a template's `{{variables}}`, each once, in order of first use. */
@@ -6,10 +6,10 @@ export function variablesOf(template: string): string[] {
   return [...new Set(Array.from(template.matchAll(VARIABLE), ([, name = ""]) => name.trim()))];
 }
 
-/** One pass, so that a value is never read as a template. A variable with no value stays as written. */
+/** Fills the variables in one pass, so a value is never read as a template. A variable with no value is kept. */
 export function fill(template: string, values: Readonly<Record<string, string>>): string {
-  return template.replace(VARIABLE, (written, padded: string) => {
-    const name = padded.trim();
-    return Object.hasOwn(values, name) ? (values[name] ?? written) : written;
+  return template.replace(VARIABLE, (match, rawName: string) => {
+    const name = rawName.trim();
+    return Object.hasOwn(values, name) ? (values[name] ?? match) : match;
   });
 }

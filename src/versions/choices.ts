@@ -1,4 +1,4 @@
-/** What people do with versions: read them, promote one, roll back. */
+/** The operations that users run on versions: read, promote and roll back. */
 import { InputError } from "../base/errors.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import {
@@ -17,10 +17,10 @@ export interface PromptHistory {
   changes: Change[];
 }
 
-const refusal = (name: string, cause: string, fix: string) => new InputError([{ file: name, cause, fix }]);
+const inputError = (name: string, cause: string, fix: string) => new InputError([{ file: name, cause, fix }]);
 
 export function noSuchPrompt(name: string): InputError {
-  return refusal(
+  return inputError(
     name,
     "No task of this name has a prompt yet.",
     'A task gets one on its first run; "espo runs" lists the names.',
@@ -28,27 +28,27 @@ export function noSuchPrompt(name: string): InputError {
 }
 
 export async function readHistory(records: Records, name: string): Promise<PromptHistory> {
-  const head = await findCurrentVersion(records, name);
-  if (!head) throw noSuchPrompt(name);
+  const versionRecord = await findCurrentVersion(records, name);
+  if (!versionRecord) throw noSuchPrompt(name);
   const [versions, evidence] = await Promise.all([listVersions(records, name), listEvidence(records, name)]);
   return {
     name,
-    current: head.current,
+    current: versionRecord.current,
     versions: versions.map((version) => ({
       ...version,
-      rolledBack: head.rolledBack.includes(version.version),
-      scores: evidence.filter((measured) => measured.version === version.version),
+      rolledBack: versionRecord.rolledBack.includes(version.version),
+      scores: evidence.filter((entry) => entry.version === version.version),
     })),
-    changes: head.changes,
+    changes: versionRecord.changes,
   };
 }
 
-/** The current version, unless a number is given. */
+/** Reads the version with this number, or the current version if no number is given. */
 export async function readVersion(records: Records, name: string, number?: number): Promise<PromptVersion> {
-  const head = await findCurrentVersion(records, name);
-  if (!head) throw noSuchPrompt(name);
-  const version = await findVersion(records, name, number ?? head.current);
-  if (!version) throw refusal(name, `There is no version ${number}.`, `"espo prompt history ${name}" lists them.`);
+  const versionRecord = await findCurrentVersion(records, name);
+  if (!versionRecord) throw noSuchPrompt(name);
+  const version = await findVersion(records, name, number ?? versionRecord.current);
+  if (!version) throw inputError(name, `There is no version ${number}.`, `"espo prompt history ${name}" lists them.`);
   return version;
 }
 
@@ -57,22 +57,22 @@ export interface Switch {
   to: number;
 }
 
-/** A person chooses with one current version in mind, so the choice is refused if that changes under it. */
-async function choose(
+/** Applies a user's choice. Throws if the current version changes meanwhile, because the choice depended on it. */
+async function switchVersion(
   stores: Stores,
   name: string,
-  change: (head: CurrentVersion) => Change | undefined,
+  chooseChange: (versionRecord: CurrentVersion) => Change | undefined,
 ): Promise<Switch> {
-  const seen = await findCurrentVersion(stores.records, name);
-  if (!seen) throw noSuchPrompt(name);
-  const chosen = change(seen);
-  await updateCurrentVersion(stores, name, (head) => {
-    if (head?.changes.length !== seen.changes.length) {
-      throw refusal(name, "The current version has just changed.", "Look at the history, and try again.");
+  const before = await findCurrentVersion(stores.records, name);
+  if (!before) throw noSuchPrompt(name);
+  const chosenChange = chooseChange(before);
+  await updateCurrentVersion(stores, name, (versionRecord) => {
+    if (versionRecord?.changes.length !== before.changes.length) {
+      throw inputError(name, "The current version has just changed.", "Look at the history, and try again.");
     }
-    return chosen && withCurrent(head, chosen);
+    return chosenChange && withCurrent(versionRecord, chosenChange);
   });
-  return { from: seen.current, to: chosen?.version ?? seen.current };
+  return { from: before.current, to: chosenChange?.version ?? before.current };
 }
 
 export async function promoteVersion(
@@ -82,21 +82,23 @@ export async function promoteVersion(
   { at, force = false }: { at: string; force?: boolean },
 ): Promise<Switch> {
   const { version } = await readVersion(stores.records, name, number);
-  const asWinner = (await listEvidence(stores.records, name)).findLast(
-    (measured) => measured.version === version && measured.verdict !== null,
+  const lastWinnerEvidence = (await listEvidence(stores.records, name)).findLast(
+    (entry) => entry.version === version && entry.verdict !== null,
   );
-  if (!force && asWinner && asWinner.mustPassFailed.length > 0) {
-    const cause = `Version ${version} did not pass these mustPass rows: ${asWinner.mustPassFailed.join(", ")}.`;
-    throw refusal(name, cause, "Add --force to promote it all the same.");
+  if (!force && lastWinnerEvidence && lastWinnerEvidence.mustPassFailed.length > 0) {
+    const cause = `Version ${version} did not pass these mustPass rows: ${lastWinnerEvidence.mustPassFailed.join(", ")}.`;
+    throw inputError(name, cause, "Add --force to promote it all the same.");
   }
-  return choose(stores, name, (head) => (head.current === version ? undefined : { action: "promote", version, at }));
+  return switchVersion(stores, name, (versionRecord) =>
+    versionRecord.current === version ? undefined : { action: "promote", version, at },
+  );
 }
 
 export function rollBack(stores: Stores, name: string, at: string): Promise<Switch> {
-  return choose(stores, name, ({ earlier, current }) => {
+  return switchVersion(stores, name, ({ earlier, current }) => {
     const version = earlier.at(-1);
     if (version === undefined)
-      throw refusal(name, `No version was current before version ${current}.`, "Promote the one that you want.");
+      throw inputError(name, `No version was current before version ${current}.`, "Promote the one that you want.");
     return { action: "rollback", version, at };
   });
 }

@@ -1,4 +1,7 @@
-/** Which version is current. One record, changed only by conditional writes, and copied to the file that applications read. */
+/**
+ * Tracks which version of a task is current. The record changes only by conditional writes, and the current version is
+ * copied to the file that applications read.
+ */
 import { RunError } from "../base/errors.ts";
 import { FORMAT_VERSION } from "../store/format.ts";
 import { taskKey } from "../store/keys.ts";
@@ -16,30 +19,31 @@ export interface Change {
 
 export interface CurrentVersion {
   current: number;
-  /** The versions that rollbacks return to, the nearest last. */
+  /** A stack of the versions that were current before. A rollback returns to the last one. */
   earlier: number[];
-  /** Every change of the current version. Its length tells a run whether anyone has chosen since it began. */
+  /** Every change of the current version. A run compares the length to detect a change since it began. */
   changes: Change[];
   rolledBack: number[];
-  /** A hash of each step's prompt file as last seen, which tells an edit from a file that has merely fallen behind. */
+  /** The last seen hash of each step's prompt file. It tells an edited file from one that is only out of date. */
   promptFile: string;
-  /** The user's own edit. Runs start from it until the current version changes. */
+  /** The version that holds the user's latest edit. Runs start from it until the current version changes. */
   edit?: number;
 }
 
-/** prompts/<name>/current.json. */
+/** The content of prompts/<name>/current.json. */
 export interface CurrentPrompt extends Definition {
   formatVersion: number;
   version: number;
   runId: string;
 }
 
-const headKey = (name: string) => taskKey(name, "head");
+/** "head" is the stored name for this record. */
+const currentVersionKey = (name: string) => taskKey(name, "head");
 
 export const currentPath = (name: string): string => `prompts/${name}/current.json`;
 
 export async function findCurrentVersion(records: Records, name: string): Promise<CurrentVersion | undefined> {
-  return (await records.get<CurrentVersion>(headKey(name)))?.value;
+  return (await records.get<CurrentVersion>(currentVersionKey(name)))?.value;
 }
 
 export async function needVersion(records: Records, name: string, number: number): Promise<PromptVersion> {
@@ -52,38 +56,43 @@ export function exported(version: PromptVersion): CurrentPrompt {
   return { formatVersion: FORMAT_VERSION, version: version.version, runId: version.runId, ...definitionIn(version) };
 }
 
-/** `change` returns nothing to leave the head as it is. The file is brought up to date either way. */
+/** Updates the record, unless `change` returns undefined. In both cases, brings current.json up to date. */
 export async function updateCurrentVersion(
   stores: Stores,
   name: string,
-  change: (head: CurrentVersion | undefined) => CurrentVersion | undefined | Promise<CurrentVersion | undefined>,
+  change: (
+    versionRecord: CurrentVersion | undefined,
+  ) => CurrentVersion | undefined | Promise<CurrentVersion | undefined>,
 ): Promise<CurrentVersion | undefined> {
-  const head = await updateRecord<CurrentVersion>(stores.records, headKey(name), change);
+  const versionRecord = await updateRecord<CurrentVersion>(stores.records, currentVersionKey(name), change);
   await publishCurrent(stores, name);
-  return head;
+  return versionRecord;
 }
 
-/** Two writers may reach the file in either order, so each checks afterwards that what it wrote is still true. */
+/** Writes current.json. Two writers may finish in either order, so each repeats until the file matches the record. */
 export async function publishCurrent({ records, files }: Stores, name: string): Promise<void> {
   for (;;) {
-    const head = await findCurrentVersion(records, name);
-    if (!head) return;
-    const text = `${JSON.stringify(exported(await needVersion(records, name, head.current)), null, 2)}\n`;
+    const versionRecord = await findCurrentVersion(records, name);
+    if (!versionRecord) return;
+    const text = `${JSON.stringify(exported(await needVersion(records, name, versionRecord.current)), null, 2)}\n`;
     if ((await files.read(currentPath(name))) === text) return;
     await files.write(currentPath(name), text);
   }
 }
 
-export function withCurrent({ edit: _, ...head }: CurrentVersion, change: Change): CurrentVersion {
+export function withCurrent({ edit: _, ...versionRecord }: CurrentVersion, change: Change): CurrentVersion {
   const rollback = change.action === "rollback";
-  // A person who promotes an older version that was current before rejects this one just as a rollback does.
-  const wentBack =
-    change.action === "promote" && change.version < head.current && head.earlier.includes(change.version);
+  // Promoting an older version that was once current counts as a rollback of the current version.
+  const promotesEarlier =
+    change.action === "promote" &&
+    change.version < versionRecord.current &&
+    versionRecord.earlier.includes(change.version);
   return {
-    ...head,
+    ...versionRecord,
     current: change.version,
-    earlier: rollback ? head.earlier.slice(0, -1) : [...head.earlier, head.current],
-    rolledBack: rollback || wentBack ? [...head.rolledBack, head.current] : head.rolledBack,
-    changes: [...head.changes, change],
+    earlier: rollback ? versionRecord.earlier.slice(0, -1) : [...versionRecord.earlier, versionRecord.current],
+    rolledBack:
+      rollback || promotesEarlier ? [...versionRecord.rolledBack, versionRecord.current] : versionRecord.rolledBack,
+    changes: [...versionRecord.changes, change],
   };
 }

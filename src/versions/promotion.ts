@@ -1,4 +1,4 @@
-/** What becomes of a run's winner. */
+/** Records a run's winner as a version, and decides whether it becomes the current version. */
 
 import { count } from "../base/format.ts";
 import type { Verdict } from "../statistics/paired-test.ts";
@@ -10,13 +10,13 @@ import type { VersionState } from "./starting-point.ts";
 import { addEvidence, addVersion, definitionOf, listVersions, sameDefinition, versionPrompt } from "./versions.ts";
 
 export interface Promotion {
-  /** `proposed`: the winner is a version that a person may promote. `none`: the run has nothing to offer. */
+  /** `proposed`: the winner is a version that a user may promote. `none`: the winner is not worth using. */
   outcome: "promoted" | "proposed" | "none";
-  /** The winner's version, where it has one. */
+  /** The winner's version number, or null if the winner is not a version. */
   version: number | null;
   /** The current version when the run ended. */
   current: number;
-  /** Why `promote: auto` left a proposal for a person to decide, or that its test is out of date. */
+  /** Why `promote: auto` did not promote the winner, or a warning that the current version changed during the run. */
   held: string | null;
 }
 
@@ -34,32 +34,36 @@ export interface PromotionInput {
 
 export const isWorthUsing = (verdict: Verdict): boolean => ["better", "shorter", "untested"].includes(verdict);
 
-const changedSince = (standing: VersionState, head: CurrentVersion): string | undefined =>
-  head.changes.length === standing.changes ? undefined : "The current version changed while the run was going.";
+const changedSince = (versionState: VersionState, versionRecord: CurrentVersion): string | undefined =>
+  versionRecord.changes.length === versionState.changes
+    ? undefined
+    : "The current version changed while the run was going.";
 
-async function reasonToHold(
+async function reasonNotToPromote(
   { records }: Stores,
-  contest: PromotionInput,
-  head: CurrentVersion,
+  input: PromotionInput,
+  versionRecord: CurrentVersion,
 ): Promise<string | undefined> {
-  const { task, verdict, baseline, winner, mustPassFailed, standing } = contest;
-  const changed = changedSince(standing, head);
-  if (changed) return changed;
+  const { task, verdict, baseline, winner, mustPassFailed, standing } = input;
+  const changeReason = changedSince(standing, versionRecord);
+  if (changeReason) return changeReason;
   if (verdict !== "better") return `The verdict is "${verdict}", and only "better" promotes.`;
   if (mustPassFailed.length > 0) return `It does not pass ${count(mustPassFailed.length, "mustPass row")}.`;
-  if (!sameDefinition(await needVersion(records, task.name, head.current), definitionOf(task, baseline.prompt))) {
+  if (
+    !sameDefinition(await needVersion(records, task.name, versionRecord.current), definitionOf(task, baseline.prompt))
+  ) {
     return "The student, its settings or the shape of the request differ from the current version's, and the test did not compare that change.";
   }
-  for (const version of head.rolledBack) {
+  for (const version of versionRecord.rolledBack) {
     if (isDuplicate(winner.prompt, [versionPrompt(await needVersion(records, task.name, version))]))
       return "This prompt was rolled back before.";
   }
   return undefined;
 }
 
-/** Returns the winner's version, where it has or deserves one. */
-async function recordVersions({ records }: Stores, contest: PromotionInput): Promise<number | undefined> {
-  const { task, runId, at, verdict, baseline, winner, testRows, mustPassFailed } = contest;
+/** Adds the winner as a version if it is worth using, and records the test scores. Returns the winner's version. */
+async function recordVersions({ records }: Stores, input: PromotionInput): Promise<number | undefined> {
+  const { task, runId, at, verdict, baseline, winner, testRows, mustPassFailed } = input;
   if (isWorthUsing(verdict)) {
     await addVersion(records, task.name, { ...definitionOf(task, winner.prompt), origin: "run", runId, createdAt: at });
   }
@@ -67,10 +71,10 @@ async function recordVersions({ records }: Stores, contest: PromotionInput): Pro
   const [baselineVersion, winnerVersion] = [baseline, winner].map(
     ({ prompt }) => versions.find((version) => sameDefinition(version, definitionOf(task, prompt)))?.version,
   );
-  const measured = { runId, at, testRows };
+  const runFields = { runId, at, testRows };
   if (baselineVersion !== undefined) {
     await addEvidence(records, task.name, {
-      ...measured,
+      ...runFields,
       version: baselineVersion,
       testScore: baseline.testScore,
       verdict: null,
@@ -79,7 +83,7 @@ async function recordVersions({ records }: Stores, contest: PromotionInput): Pro
   }
   if (winnerVersion !== undefined) {
     await addEvidence(records, task.name, {
-      ...measured,
+      ...runFields,
       version: winnerVersion,
       testScore: winner.testScore,
       verdict,
@@ -89,32 +93,34 @@ async function recordVersions({ records }: Stores, contest: PromotionInput): Pro
   return winnerVersion;
 }
 
-/** Safe to repeat: a promotion that this run has made is found among the head's changes. */
-export async function decidePromotion(stores: Stores, contest: PromotionInput): Promise<Promotion> {
-  const { task, runId, at, verdict } = contest;
-  const version = await recordVersions(stores, contest);
-  const offered = isWorthUsing(verdict) ? version : undefined;
-  const promotedHere = (head: CurrentVersion) =>
-    head.changes.some((change) => change.action === "auto-promote" && change.runId === runId);
+/** Safe to call twice: the list of changes shows whether this run has already promoted its winner. */
+export async function decidePromotion(stores: Stores, input: PromotionInput): Promise<Promotion> {
+  const { task, runId, at, verdict } = input;
+  const version = await recordVersions(stores, input);
+  const offeredVersion = isWorthUsing(verdict) ? version : undefined;
+  const promotedByThisRun = (versionRecord: CurrentVersion) =>
+    versionRecord.changes.some((change) => change.action === "auto-promote" && change.runId === runId);
 
-  let held: string | undefined;
-  const head = await updateCurrentVersion(stores, task.name, async (head) => {
-    held = undefined;
-    if (!head || offered === undefined || promotedHere(head)) return undefined;
+  let heldReason: string | undefined;
+  const versionRecord = await updateCurrentVersion(stores, task.name, async (versionRecord) => {
+    heldReason = undefined;
+    if (!versionRecord || offeredVersion === undefined || promotedByThisRun(versionRecord)) return undefined;
     if (task.promote !== "auto") {
-      // A person, too, must hear that the winner was tested against a version that has since been replaced.
-      held = changedSince(contest.standing, head);
+      // With manual promotion, still warn the user if the current version has changed since the run began.
+      heldReason = changedSince(input.standing, versionRecord);
       return undefined;
     }
-    held = await reasonToHold(stores, contest, head);
-    return held ? undefined : withCurrent(head, { action: "auto-promote", version: offered, at, runId });
+    heldReason = await reasonNotToPromote(stores, input, versionRecord);
+    return heldReason
+      ? undefined
+      : withCurrent(versionRecord, { action: "auto-promote", version: offeredVersion, at, runId });
   });
 
-  const proposal = offered === undefined ? "none" : "proposed";
+  const outcomeIfNotPromoted = offeredVersion === undefined ? "none" : "proposed";
   return {
-    outcome: head && promotedHere(head) ? "promoted" : proposal,
+    outcome: versionRecord && promotedByThisRun(versionRecord) ? "promoted" : outcomeIfNotPromoted,
     version: version ?? null,
-    current: head?.current ?? 1,
-    held: held ?? null,
+    current: versionRecord?.current ?? 1,
+    held: heldReason ?? null,
   };
 }

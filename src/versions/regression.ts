@@ -1,12 +1,13 @@
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 
-/** The last fall that a task's drift checks reported. Replies and runs from before it are of another model. */
+/** The last regression that a task's drift checks found. Older replies and runs came from a different model. */
 export interface Regression {
   checkId: string;
   at: number;
 }
 
+/** "fall" is the stored name for a regression. */
 export const regressionKey = (name: string) => taskKey(name, "fall");
 
 export async function findRegression(records: Records | undefined, name: string): Promise<Regression | undefined> {

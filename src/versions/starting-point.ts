@@ -1,17 +1,18 @@
-/** Which prompt a run starts from, and which it is judged against. */
+/** Chooses the prompt that a run starts from, and the baseline that its winner is tested against. */
 import { hashOf } from "../base/hash.ts";
 import type { Records, Stores } from "../store/ports.ts";
-import { promptOf as promptOfStep, stepsOf, unfilledIn, withPrompt } from "../task/program.ts";
+import { promptOf, stepsOf, unfilledIn, withPrompt } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
 import { findCurrentVersion, needVersion, updateCurrentVersion } from "./current-version.ts";
 import { addVersion, type Definition, definitionOf, type StepDefinition, versionPrompt } from "./versions.ts";
 
-/** How the task's versions stood when a run was frozen. */
+/** The state of the task's versions when the run was created. */
 export interface VersionState {
+  /** The hash of each step's prompt file, joined by spaces. */
   promptFile: string;
-  /** The length of the head's list of changes. */
+  /** How many entries `CurrentVersion.changes` had. */
   changes: number;
-  /** The current version's prompt, where the run starts from another and must be judged against this. */
+  /** The current version's prompt. Set when the run starts from another prompt, and this one is the baseline. */
   currentPrompt?: string;
 }
 
@@ -21,41 +22,47 @@ export interface StartingPoint {
   notes: string[];
 }
 
-/** Rows hold values for the variables of today's prompt file and input, and no others. */
-const fits = (task: Task, step: ProgramStep, old?: StepDefinition): boolean =>
-  old?.name === step.name && old.role === step.role && unfilledIn(task, step, old.prompt).length === 0;
+/** Whether a saved step can run as `step`. Rows have values only for the variables that the task uses today. */
+const stepCanRun = (task: Task, step: ProgramStep, savedStep?: StepDefinition): boolean =>
+  savedStep?.name === step.name &&
+  savedStep.role === step.role &&
+  unfilledIn(task, step, savedStep.prompt).length === 0;
 
 function canRun(task: Task, version: Definition): boolean {
   const steps = stepsOf(task);
-  return steps.length === version.steps.length && steps.every((step, at) => fits(task, step, version.steps[at]));
+  return (
+    steps.length === version.steps.length && steps.every((step, index) => stepCanRun(task, step, version.steps[index]))
+  );
 }
 
 const fileHash = (task: Task, { name }: ProgramStep): string =>
-  hashOf(task.steps ? [name, promptOfStep(task, task.prompt, name)] : task.prompt);
+  hashOf(task.steps ? [name, promptOf(task, task.prompt, name)] : task.prompt);
 
-/** The steps of `latest` whose files have merely fallen behind. An edit replaces its own step, and no other. */
-function newerSteps(task: Task, latest: Definition, seenFiles: string): StepDefinition[] {
+/** Returns the steps of `latest` that are newer than their prompt files. Skips a step whose file was edited. */
+function newerSteps(task: Task, latest: Definition, seenHashes: string): StepDefinition[] {
   return stepsOf(task).flatMap((step) => {
-    const file = promptOfStep(task, task.prompt, step.name);
-    const old = latest.steps.find((old) => fits(task, step, old));
-    if (!old || old.prompt === file || !seenFiles.includes(fileHash(task, step))) return [];
-    return task.keep.some((passage) => file.includes(passage) && !old.prompt.includes(passage)) ? [] : [old];
+    const filePrompt = promptOf(task, task.prompt, step.name);
+    const savedStep = latest.steps.find((savedStep) => stepCanRun(task, step, savedStep));
+    if (!savedStep || savedStep.prompt === filePrompt || !seenHashes.includes(fileHash(task, step))) return [];
+    return task.keep.some((passage) => filePrompt.includes(passage) && !savedStep.prompt.includes(passage))
+      ? []
+      : [savedStep];
   });
 }
 
-/** `task.prompt` is the prompt file. Writes nothing. */
+/** Chooses the starting prompt, and writes nothing. `task.prompt` must be the content of the prompt file. */
 export async function chooseStart(records: Records | undefined, task: Task): Promise<StartingPoint> {
   const promptFile = stepsOf(task)
     .map((step) => fileHash(task, step))
     .join(" ");
-  const head = records && (await findCurrentVersion(records, task.name));
-  if (!head) return { prompt: task.prompt, standing: { promptFile, changes: 1 }, notes: [] };
+  const versionRecord = records && (await findCurrentVersion(records, task.name));
+  if (!versionRecord) return { prompt: task.prompt, standing: { promptFile, changes: 1 }, notes: [] };
 
-  const current = await needVersion(records, task.name, head.current);
-  const latest = head.edit === undefined ? current : await needVersion(records, task.name, head.edit);
-  const newer = newerSteps(task, latest, head.promptFile);
+  const current = await needVersion(records, task.name, versionRecord.current);
+  const latest = versionRecord.edit === undefined ? current : await needVersion(records, task.name, versionRecord.edit);
+  const newer = newerSteps(task, latest, versionRecord.promptFile);
   const prompt = newer.reduce((text, step) => withPrompt(task, text, step.name, step.prompt), task.prompt);
-  const standing: VersionState = { promptFile, changes: head.changes.length };
+  const standing: VersionState = { promptFile, changes: versionRecord.changes.length };
   const notes =
     newer.length > 0 && prompt === versionPrompt(latest)
       ? [`The run starts from version ${latest.version}, which is newer than the prompt file.`]
@@ -65,24 +72,24 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
 
   if (prompt === versionPrompt(current)) return { prompt, standing, notes };
   if (!canRun(task, current)) {
-    const other =
+    const difference =
       task.steps || current.steps.length > 1 ? "other steps, roles or variables" : "another role or other variables";
     notes.push(
-      `Version ${current.version}, the current one, has ${other}, so the winner is judged against the edited prompt.`,
+      `Version ${current.version}, the current one, has ${difference}, so the winner is tested against the edited prompt.`,
     );
     return { prompt, standing, notes };
   }
   notes.push(
-    `The run starts from the edited prompt, and its winner is judged against version ${current.version}, the current one.`,
+    `The run starts from the edited prompt, and its winner is tested against version ${current.version}, the current one.`,
   );
   return { prompt, standing: { ...standing, currentPrompt: versionPrompt(current) }, notes };
 }
 
-/** `task.prompt` is the starting prompt. A task's first becomes current, and any other is only proposed. */
+/** Records the starting prompt (`task.prompt`) as a version. It becomes current only if it is the task's first. */
 export async function recordStart(
   stores: Stores,
   task: Task,
-  standing: VersionState,
+  versionState: VersionState,
   runId: string,
   at: string,
 ): Promise<number> {
@@ -93,9 +100,9 @@ export async function recordStart(
     runId,
     createdAt: at,
   });
-  const { promptFile } = standing;
-  await updateCurrentVersion(stores, task.name, (head) => {
-    if (!head)
+  const { promptFile } = versionState;
+  await updateCurrentVersion(stores, task.name, (versionRecord) => {
+    if (!versionRecord)
       return {
         current: version,
         earlier: [],
@@ -103,9 +110,9 @@ export async function recordStart(
         promptFile,
         changes: [{ action: "first", version, at, runId }],
       };
-    // Someone has promoted or rolled back since the run was frozen, and that choice is the newer.
-    if (head.changes.length !== standing.changes) return undefined;
-    return { ...head, promptFile, edit: version === head.current ? undefined : version };
+    // Someone promoted or rolled back after the run was created. Keep that newer choice.
+    if (versionRecord.changes.length !== versionState.changes) return undefined;
+    return { ...versionRecord, promptFile, edit: version === versionRecord.current ? undefined : version };
   });
   return version;
 }

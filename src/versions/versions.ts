@@ -6,7 +6,7 @@ import { type ModelSpec, modelName } from "../models/model.ts";
 import type { Verdict } from "../statistics/paired-test.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
-import { joinSteps, promptOf as promptOfStep, stepsOf } from "../task/program.ts";
+import { joinSteps, promptOf, stepsOf } from "../task/program.ts";
 import { sentSchemaOf } from "../task/render.ts";
 import type { Task } from "../task/task.ts";
 
@@ -17,12 +17,12 @@ export interface StepDefinition {
   role: Task["role"];
   prompt: string;
   input: string | null;
-  /** As `provider/model`. Only where the step does not call the student, and then it is sent no history. */
+  /** As `provider/model`. Set only if the step has its own model, which is not sent the row's history. */
   model?: string;
   modelOptions?: ModelOptions;
 }
 
-/** All that it takes to repeat the scored request. */
+/** Everything that is needed to send the same requests that were scored. */
 export interface Definition {
   steps: StepDefinition[];
   /** The `{{variables}}` that have one value for all rows. */
@@ -30,28 +30,28 @@ export interface Definition {
   /** As `provider/model`. */
   student: string;
   studentOptions: ModelOptions;
-  /** The JSON Schema that the provider held the last step's reply to. Absent when the request had none. */
+  /** The JSON Schema that the provider enforced on the last step's reply. Absent if the request had none. */
   replySchema?: Task["replySchema"];
 }
 
 export interface PromptVersion extends Definition {
   version: number;
-  /** `edit` is a change to the prompt file, or to the rest of the request. */
+  /** `edit` means that the user changed the prompt file or another part of the request. `run` means a run's winner. */
   origin: "first" | "edit" | "run";
   runId: string;
   createdAt: string;
 }
 
-/** What one run measured of a version. */
+/** One run's test result for a version. */
 export interface Evidence {
   version: number;
   runId: string;
   at: string;
   testScore: number | null;
   testRows: number;
-  /** Against the version that was current. Null for that version itself. */
+  /** The verdict against the baseline. Null if this version was the baseline. */
   verdict: Verdict | null;
-  /** The places of the `mustPass` rows that it did not pass. */
+  /** The locations (file and line) of the `mustPass` rows that the version failed. */
   mustPassFailed: string[];
 }
 
@@ -64,7 +64,7 @@ export function definitionOf(task: Task, text: string): Definition {
     steps: stepsOf(task).map(({ name, role, input, model }) => ({
       name,
       role,
-      prompt: promptOfStep(task, text, name),
+      prompt: promptOf(task, text, name),
       input: input ?? null,
       ...(model && { model: modelName(model), modelOptions: optionsOf(model) }),
     })),
@@ -75,7 +75,7 @@ export function definitionOf(task: Task, text: string): Definition {
   };
 }
 
-/** As a candidate's text. */
+/** Returns a version's prompts as one text, in the format of a candidate. */
 export const versionPrompt = ({ steps }: Definition): string =>
   steps.length > 1 ? joinSteps(steps.map(({ name, prompt }) => [name, prompt])) : (steps[0]?.prompt ?? "");
 
@@ -85,7 +85,7 @@ export const definitionIn = (version: Definition): Definition =>
 export const sameDefinition = (a: Definition, b: Definition): boolean =>
   hashOf(definitionIn(a)) === hashOf(definitionIn(b));
 
-/** Padded, so that the order of keys is the order of numbers. */
+/** Pads with zeros, so that keys sort in numeric order. */
 const padded = (version: number) => String(version).padStart(8, "0");
 const versionKey = (name: string, version: number) => taskKey(name, "version", padded(version));
 
@@ -97,18 +97,18 @@ export async function listVersions(records: Records, name: string): Promise<Prom
   return (await records.query<PromptVersion>(taskKey(name).partition, "version#")).map(({ value }) => value);
 }
 
-/** A definition that the task already has keeps its number, so adding one twice adds nothing. */
+/** Adds a version and returns its number. If the same definition already exists, returns that version's number. */
 export async function addVersion(
   records: Records,
   name: string,
-  draft: Omit<PromptVersion, "version">,
+  newVersion: Omit<PromptVersion, "version">,
 ): Promise<number> {
   for (;;) {
     const versions = await listVersions(records, name);
-    const known = versions.find((version) => sameDefinition(version, draft));
-    if (known) return known.version;
+    const existing = versions.find((version) => sameDefinition(version, newVersion));
+    if (existing) return existing.version;
     const version = versions.length + 1;
-    if (await records.put(versionKey(name, version), { version, ...draft }, { ifRevision: null })) return version;
+    if (await records.put(versionKey(name, version), { version, ...newVersion }, { ifRevision: null })) return version;
   }
 }
 
@@ -118,7 +118,7 @@ export async function addEvidence(records: Records, name: string, evidence: Evid
   });
 }
 
-/** The oldest first. */
+/** Lists the test results of all versions, oldest first. */
 export async function listEvidence(records: Records, name: string): Promise<Evidence[]> {
   const stored = await records.query<Evidence>(taskKey(name).partition, "evidence#");
   return stored.map(({ value }) => value).sort((a, b) => a.at.localeCompare(b.at));
