@@ -22,7 +22,7 @@ export interface Finalist {
 export function finalistsOf({ optimizer, origin }: Entry, finishedRuns: readonly Searched[]): Finalist[] {
   return finishedRuns
     .filter((comparisonRun) => isEqual(comparisonRun.optimizer, optimizer))
-    .map((comparisonRun) => {
+    .map((comparisonRun): Finalist => {
       const withOrigin = comparisonRun.candidates.filter(
         (candidate) => candidate.origin === origin && candidate.validationScore !== null,
       );
