@@ -47,7 +47,7 @@ export function numbersIn(written: string): WrittenNumber[] {
         : readDigits(digits).map((decimal) => Number(`${decimal}e${power}`));
     const before = text.slice(Math.max(0, match.index - 40), match.index);
     const endsRange = /(?:\d%?[-~〜]|\bbetween \p{Sc}?-?[\d.,]+%? and )\p{Sc}?$/iu.test(before);
-    return magnitudes.filter(Number.isFinite).map((magnitude) => {
+    return magnitudes.filter(Number.isFinite).map((magnitude): WrittenNumber => {
       const unscaledValue = minus ? -magnitude : magnitude;
       const value = unscaledValue * (SCALES[scale.toLowerCase()] ?? 1);
       return { text: magnitudes.length > 1 ? String(magnitude) : match[0], value, face: unscaledValue, endsRange };

@@ -18,7 +18,13 @@ export interface ConnectOptions {
 }
 
 /** A provider's code and environment variables are loaded only when one of its models is first used. */
-export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, refusalOf }: ConnectOptions): Models {
+export function connectModels({
+  env,
+  anthropicKey,
+  openAiKey,
+  ollamaFetch,
+  refusalOf: whyUnusable,
+}: ConnectOptions): Models {
   const clients: Record<Provider, () => Promise<Client>> = {
     anthropic: once(async () => (await import("./claude/client.ts")).claudeClient(env, anthropicKey)),
     ollama: once(async () => (await import("./ollama/client.ts")).ollamaClient(env, ollamaFetch)),
@@ -26,7 +32,7 @@ export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, refus
     openai: once(async () => (await import("./openai/client.ts")).openAiClient(env, openAiKey)),
   };
   const clientFor = (spec: ModelSpec) => {
-    const reason = refusalOf?.(spec);
+    const reason = whyUnusable?.(spec);
     if (reason) throw new UnusableModel(reason);
     return clients[spec.provider]();
   };
