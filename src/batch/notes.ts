@@ -3,8 +3,7 @@ import { count } from "../base/format.ts";
 import type { Run } from "../run/run.ts";
 import { readBatchRecords } from "./batch-records.ts";
 
-export const BATCH_IGNORED =
-  '"batch" applies to espo run alone. These calls are made one by one, at the normal price.';
+export const BATCH_IGNORED = '"batch" applies to espo run alone. These calls are made one by one, at the normal price.';
 
 export async function batchNotes(run: Run, studentCalls: number): Promise<string[]> {
   if (!run.task.batch) return [];

@@ -107,7 +107,7 @@ function rejectSmallCap(snapshot: Snapshot): void {
     problems.push({
       ...snapshot.places[setting],
       cause: `${setting} is ${value}, too little for one useful pass (one new prompt, its scores and a small test).`,
-      fix: `Raise it to at minValue ${minValue}, or use fewer rows with maxRows.`,
+      fix: `Raise it to at least ${minValue}, or use fewer rows with maxRows.`,
     });
   if (maxCostUsd < minimum.usd)
     addProblem("maxCostUsd", dollars(maxCostUsd), dollars(Math.ceil(minimum.usd * 100) / 100));
