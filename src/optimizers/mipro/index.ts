@@ -64,7 +64,7 @@ export const mipro: Optimizer<MiproSettings> = {
       pairs: size.rows + addedPairs,
       addedPairs,
       directPairs,
-      scorings: 2 + trials + (size.minibatches ? fullPasses : 0),
+      sequentialEvaluations: 2 + trials + (size.minibatches ? fullPasses : 0),
     };
     if (scenario === "typical")
       return { ...calls, reflectionCalls: noteRequests + proposals, sequentialCalls: noteRequests + steps };

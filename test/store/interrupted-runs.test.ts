@@ -1,0 +1,30 @@
+/** The fixture holds, for each optimizer, the store of a run of format 1 that died in mid-search, and its unbroken result. */
+import { readFileSync } from "node:fs";
+import { gunzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { requestKey } from "../../src/models/request-key.ts";
+import { oneStepModels } from "../demos/harness.ts";
+import { memoryHarness } from "../support/memory-run.ts";
+import { scriptedModels } from "../support/scripted-task.ts";
+
+const FIXTURE = JSON.parse(gunzipSync(readFileSync("test/fixtures/interrupted-runs-format-1.json.gz")).toString());
+
+test.each([
+  ["espo", { validation: 70, optimizer: { rounds: 1 } }, scriptedModels],
+  ["gepa", { optimizer: { name: "gepa", metricCalls: 70 } }, oneStepModels],
+  ["copro", { optimizer: { name: "copro", breadth: 3, depth: 2 } }, oneStepModels],
+  ["mipro", { optimizer: "mipro" }, oneStepModels],
+  ["few-shot", { optimizer: "few-shot" }, oneStepModels],
+])("an interrupted %s run of format 1 resumes, and pays for no stored reply", async (name, settings, respond) => {
+  const { records, files, unbroken } = FIXTURE[name];
+  const harness = memoryHarness({ settings: { train: 8, validation: 8, test: 8, ...settings }, respond });
+  for (const { key, value, expiresAt } of records) await harness.ports.records.put(key, value, { expiresAt });
+  for (const [path, text] of Object.entries(files)) await harness.ports.files.write(path, text);
+
+  expect(await harness.run()).toMatchObject(unbroken);
+
+  const stored = records.flatMap(({ key }) => key.sort.match(/^reply#(.+)/)?.[1] ?? []);
+  expect(stored.length).toBeGreaterThan(0);
+  expect(harness.requests.length).toBeGreaterThan(0);
+  expect(harness.requests.filter((request) => stored.includes(requestKey(request)))).toEqual([]);
+});
