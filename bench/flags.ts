@@ -4,10 +4,10 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { type ModelRole, modelSettings, resolveModel } from "../src/models/settings.ts";
 import { optimizerSettings } from "../src/optimizers/index.ts";
-import type { Sizes } from "./paper/sample.ts";
+import type { RowsPerSplit } from "./paper/sample.ts";
 
 /** Parses a flag's value as YAML, as in a task file, so that a model or an optimizer can have settings. */
-export function valueIn<T>(schema: z.ZodType<T>, yaml: string): T {
+export function parseFlag<T>(schema: z.ZodType<T>, yaml: string): T {
   try {
     return schema.parse(parse(yaml));
   } catch (error) {
@@ -15,17 +15,17 @@ export function valueIn<T>(schema: z.ZodType<T>, yaml: string): T {
   }
 }
 
-export const one =
+export const valueParser =
   <T>(schema: z.ZodType<T>) =>
   (text: string) =>
-    valueIn(schema, text);
-export const several =
+    parseFlag(schema, text);
+export const listParser =
   <T>(schema: z.ZodType<T>) =>
   (text: string) =>
-    valueIn(z.array(schema).min(1), `[${text}]`);
+    parseFlag(z.array(schema).min(1), `[${text}]`);
 
-export const modelFor = (role: ModelRole) => (text: string) => {
-  const settings = valueIn(modelSettings, text);
+export const modelParser = (role: ModelRole) => (text: string) => {
+  const settings = parseFlag(modelSettings, text);
   const resolved = resolveModel(settings, role);
   if ("spec" in resolved) return settings;
   throw new InvalidArgumentError(`${resolved.cause} ${resolved.fix}`);
@@ -36,8 +36,8 @@ export const namedOptimizer = z.preprocess(
   optimizerSettings,
 );
 
-export function sizes(text: string): Sizes {
+export function parseSplitSizes(text: string): RowsPerSplit {
   const size = (max: number) => z.int().min(1).max(max);
-  const [train, validation, test] = valueIn(z.tuple([size(300), size(300), size(1000)]), `[${text}]`);
+  const [train, validation, test] = parseFlag(z.tuple([size(300), size(300), size(1000)]), `[${text}]`);
   return { train, validation, test };
 }

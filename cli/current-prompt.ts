@@ -3,14 +3,14 @@ import { resolve } from "node:path";
 import { isNil, omitBy } from "es-toolkit";
 import { InputError } from "../src/base/errors.ts";
 import type { Conversation, Message } from "../src/models/model.ts";
-import { isNamed } from "../src/store/aws-errors.ts";
+import { isErrorNamed } from "../src/store/aws-errors.ts";
 import { folderFiles } from "../src/store/folder-files.ts";
-import { refuseNewerFormat } from "../src/store/format.ts";
+import { rejectNewerFormat } from "../src/store/format.ts";
 import { safeName } from "../src/task/name.ts";
 import { renderConversation } from "../src/task/render.ts";
 import { variablesOf } from "../src/task/template.ts";
-import { noSuchPrompt } from "../src/versions/choices.ts";
 import { type CurrentPrompt, currentPath } from "../src/versions/current-version.ts";
+import { noSuchPrompt } from "../src/versions/user-actions.ts";
 import { espoHome } from "./environment.ts";
 
 export interface GetPromptOptions {
@@ -31,7 +31,7 @@ async function readFromBucket(path: string, bucket: string, region?: string): Pr
   return s3Files(s3, bucket)
     .read(path)
     .catch((error: unknown) => {
-      if (!isNamed(error, "AccessDenied")) throw error;
+      if (!isErrorNamed(error, "AccessDenied")) throw error;
       // Without s3:ListBucket, S3 returns the same error for a missing object and a forbidden one.
       const cause = "S3 denied access: either no task of this name has a prompt yet, or you may not read it.";
       const fix = "Check the name, and that you have s3:GetObject on prompts/*.";
@@ -51,7 +51,7 @@ export async function getPrompt(
     : readFromBucket(path, bucket, region));
   if (text === undefined) throw noSuchPrompt(name);
   const current = JSON.parse(text) as CurrentPrompt;
-  refuseNewerFormat(current.formatVersion, path);
+  rejectNewerFormat(current.formatVersion, path);
   return current;
 }
 

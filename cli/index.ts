@@ -75,7 +75,7 @@ export async function evaluate(task: string, options: EvaluateOptions = {}): Pro
 
 /** Compares optimizers like `espo compare`. `maxCostUsd` caps the whole comparison. */
 export async function compare(task: string, options: CompareOptions): Promise<Compared> {
-  const [{ loadTask }, { entriesOf }, { compareOnLaptop }] = await Promise.all([
+  const [{ loadTask }, { comparisonEntriesOf }, { compareOnLaptop }] = await Promise.all([
     import("../src/task-file/load-task.ts"),
     import("./compare/entries.ts"),
     import("./compare/comparison.ts"),
@@ -84,7 +84,7 @@ export async function compare(task: string, options: CompareOptions): Promise<Co
   const loaded = await loadTask(task, { overrides: { student, reflection, seed, maxCostUsd } });
   return compareOnLaptop(
     loaded,
-    { entries: entriesOf(loaded.task, optimizers), seeds },
+    { entries: comparisonEntriesOf(loaded.task, optimizers), seeds },
     await laptopOptionsOf(options),
   );
 }

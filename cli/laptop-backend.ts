@@ -11,9 +11,8 @@ import { findRun, type RunRecord } from "../src/run/status.ts";
 import { internalPath } from "../src/store/home.ts";
 import { openLaptopStores } from "../src/store/laptop.ts";
 import type { Stores } from "../src/store/ports.ts";
-import type { Backend } from "./backend.ts";
-import { STOPPED } from "./backend.ts";
-import { isPresent, requestStop } from "./presence.ts";
+import { type Backend, STOPPED } from "./backend.ts";
+import { isRunLive, requestStop } from "./live-run.ts";
 import { stopBatch } from "./stop-batch.ts";
 import { oneLine } from "./terminal.ts";
 
@@ -45,11 +44,11 @@ export function laptopBackend(home: string, env: Env = process.env): Backend {
     stores,
     label: oneLine(home),
     flags: "",
-    isLive: async ({ runId }) => isPresent(home, runId),
+    isLive: async ({ runId }) => isRunLive(home, runId),
     async stop({ runId }) {
       const deadline = Date.now() + STOP_TIMEOUT_MS;
-      if (isPresent(home, runId)) await requestStop(stores.records, runId);
-      while (isPresent(home, runId)) {
+      if (isRunLive(home, runId)) await requestStop(stores.records, runId);
+      while (isRunLive(home, runId)) {
         if (Date.now() > deadline) {
           throw new RunError(
             `Run ${runId} was asked to stop, but its process has not answered in a minute. ` +

@@ -19,8 +19,8 @@ import type { LoadedTask } from "../src/task/task.ts";
 import { openModuleRunner } from "../src/task-file/module-runner.ts";
 import definition from "../statemachines/espo.asl.json" with { type: "json" };
 import { runWorkflow } from "./engine/run-workflow.ts";
-import { waitOutOllamaQueue } from "./ollama-queue.ts";
-import { announcePresence } from "./presence.ts";
+import { registerLiveRun } from "./live-run.ts";
+import { withOllamaQueue } from "./ollama-queue.ts";
 import { stopBatch } from "./stop-batch.ts";
 
 export interface LaptopOptions {
@@ -52,7 +52,7 @@ export async function withLaptop<T>(
     stores = openLaptopStores(home);
     return await work({
       ...stores,
-      models: waitOutOllamaQueue(models),
+      models: withOllamaQueue(models),
       customMetrics,
       now: Date.now,
       sleep: (ms, signal) => delay(ms, undefined, { signal }),
@@ -77,9 +77,9 @@ export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise
       notify(`Run ${run.runId} has already finished. For a new one, change the task or the seed.`);
     else {
       notify(`${run.status === "created" ? "Starting" : "Resuming"} run ${run.runId}.`);
-      const liveRun = await announcePresence(options.home, ports.records, run.runId, ports);
+      const liveRun = await registerLiveRun(options.home, ports.records, run.runId, ports);
       const ref = { runId: run.runId, attempt: randomUUID() };
-      await executeAttempt(ref, { ...ports, ...liveRun.ports }, options.invokeState ?? runState).finally(liveRun.leave);
+      await executeAttempt(ref, { ...ports, ...liveRun.ports }, options.invokeState ?? runState).finally(liveRun.close);
     }
     const result = await readResult(ports.files, run);
     if (!result) throw new RunError(`Run ${run.runId} left no result.`);

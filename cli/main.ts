@@ -5,7 +5,7 @@ import manifest from "../package.json" with { type: "json" };
 import { InputError } from "../src/base/errors.ts";
 import { EXIT } from "./environment.ts";
 import { withBackend } from "./open-backend.ts";
-import { printable, printJson } from "./terminal.ts";
+import { printJson, terminalSafe } from "./terminal.ts";
 
 function parseNumber(text: string): number {
   const value = Number(text.replace(/^\$/, ""));
@@ -192,7 +192,7 @@ function exitCodeFor(error: unknown): number {
   if (status === "stopped") return EXIT.interrupted;
   // Commander has already printed its own message.
   if (error instanceof CommanderError) return EXIT.badInput;
-  process.stderr.write(`${printable(message)}\n`);
+  process.stderr.write(`${terminalSafe(message)}\n`);
   return problems || name === "UnusableModel" ? EXIT.badInput : EXIT.failed;
 }
 

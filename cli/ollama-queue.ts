@@ -5,16 +5,16 @@
 import { modelName, TransientModelError } from "../src/models/model.ts";
 import type { Models } from "../src/models/port.ts";
 import { cachePrefixOf } from "../src/models/prompt-cache.ts";
-import { promptTurns } from "./prompt-turns.ts";
+import { createPrefixQueue } from "./prefix-queue.ts";
 
 /** Close to the maximum delay that `setTimeout` accepts. */
 const UNLIMITED_MS = 2_000_000_000;
 /** Ollama reprocesses a shorter cache prefix in less time than the call would wait in the prefix queue. */
 const MIN_PREFIX_CHARACTERS = 200;
 
-export function waitOutOllamaQueue(models: Models): Models {
+export function withOllamaQueue(models: Models): Models {
   const timers = new Set<NodeJS.Timeout>();
-  const acquire = promptTurns();
+  const acquire = createPrefixQueue();
   return {
     serverOf: (spec) => models.serverOf?.(spec),
     batches: async () => models.batches?.(),

@@ -27,7 +27,7 @@ export async function readRuns({ stores }: Backend): Promise<RunRecord[]> {
   return sortBy(runs, [(run) => -run.createdAt]);
 }
 
-export async function findByPrefix(backend: Backend, input: string): Promise<RunRecord> {
+export async function findRunByPrefix(backend: Backend, input: string): Promise<RunRecord> {
   const prefix = input.trim().toLowerCase();
   const runs = await readRuns(backend);
   const matches = prefix === "" ? [] : runs.filter(({ runId }) => runId.startsWith(prefix));
@@ -49,7 +49,7 @@ export async function findByPrefix(backend: Backend, input: string): Promise<Run
   );
 }
 
-export async function standingOf(backend: Backend, record: RunRecord): Promise<ListedRun> {
+export async function toListedRun(backend: Backend, record: RunRecord): Promise<ListedRun> {
   const { records } = backend.stores;
   const isLive = !isFinished(record.status) && (await backend.isLive(record));
   const isOpen = ({ status }: RunRecord) => status === "created" || status === "running";

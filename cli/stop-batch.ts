@@ -3,7 +3,7 @@ import type { RunRef } from "../src/base/run-ref.ts";
 import { findOpenBatch } from "../src/batch/batch-records.ts";
 import { cancelBatch } from "../src/batch/cancel.ts";
 import { openRun } from "../src/lifecycle/open-run.ts";
-import { restateCost } from "../src/results/result-file.ts";
+import { updateEndedRunCost } from "../src/results/result-file.ts";
 import type { Ports } from "../src/run/ports.ts";
 
 const CANCEL_TIMEOUT_MS = 40_000;
@@ -27,7 +27,7 @@ export async function stopBatch(ref: RunRef, basePorts: BasePorts): Promise<void
   const manualFix = "Cancel it in the Claude Console, or resume the run to use its replies.";
   try {
     await cancelBatch(await openRun(ref, ports), { asked: true });
-    await restateCost(ports, ref.runId);
+    await updateEndedRunCost(ports, ref.runId);
     if (!(await findOpenBatch(ports.records, ref.runId))) notify(`Ended ${name}, and kept what it had answered.`);
     else if (batch.id) notify(`Cancelled ${name}. Resuming the run fetches what it had answered.`);
     else notify(`A batch may still be running, but its id was lost. ${manualFix}`);

@@ -4,10 +4,9 @@ import { truncate } from "es-toolkit/compat";
 import { count, dollars, percent } from "../src/base/format.ts";
 import { baselineName } from "../src/report/measures.ts";
 import { lookSentence, mustPassSentence, promotionSentence, verdictSentence } from "../src/report/verdict-sentence.ts";
-import type { FinishedResult, ResultUsage, TestedPrompt } from "../src/results/result.ts";
-import { resamplesIn } from "../src/results/result.ts";
+import { type FinishedResult, type ResultUsage, resamplesIn, type TestedPrompt } from "../src/results/result.ts";
 import type { Verdict } from "../src/statistics/paired-test.ts";
-import { indented, oneLine, type Style, table } from "./terminal.ts";
+import { indented, oneLine, type Style, terminalTable } from "./terminal.ts";
 
 const COLOURS: Partial<Record<Verdict, "green" | "red">> = { better: "green", shorter: "green", worse: "red" };
 
@@ -32,7 +31,7 @@ function candidateLines({ candidates, winner }: FinishedResult): string[] {
     length.toLocaleString("en-US"),
     ...ifResampled(wins === null ? "-" : `${wins}/${resamples}`),
   ]);
-  return table([["", "", "", "validation", "rows", "characters", ...ifResampled("wins")], ...rows], 3);
+  return terminalTable([["", "", "", "validation", "rows", "characters", ...ifResampled("wins")], ...rows], 3);
 }
 
 export function describeUnanswered({
@@ -62,7 +61,7 @@ export function describeUsage(usage: ResultUsage): string {
   return `${dollars(usage.costUsd)} for ${new Intl.ListFormat("en-GB").format(paidItems)}${unconfirmedText}`;
 }
 
-export function summaryOf(result: FinishedResult, folder: string, style: Style, flags = ""): string {
+export function runSummaryOf(result: FinishedResult, folder: string, style: Style, flags = ""): string {
   const { baseline, winner, verdict } = result;
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? ["", style("bold", title), ...indented(lines)] : [];
@@ -98,7 +97,7 @@ export function summaryOf(result: FinishedResult, folder: string, style: Style, 
     ),
     "",
     `${style("bold", "Verdict:")} ${style(COLOURS[verdict] ?? "yellow", verdict)}`,
-    ...indented([...sentences.filter((sentence) => sentence !== undefined).map(oneLine), ...table(facts)]),
+    ...indented([...sentences.filter((sentence) => sentence !== undefined).map(oneLine), ...terminalTable(facts)]),
     "",
   ].join("\n");
 }

@@ -3,9 +3,9 @@ import { styleText } from "node:util";
 /** Control characters and direction marks. Replies and rows may contain them, and a terminal must not act on them. */
 const UNPRINTABLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 
-export const printable = (text: string): string => text.replace(UNPRINTABLE, "\uFFFD");
+export const terminalSafe = (text: string): string => text.replace(UNPRINTABLE, "\uFFFD");
 
-export const oneLine = (text: string): string => printable(text.replace(/\s+/g, " ").trim());
+export const oneLine = (text: string): string => terminalSafe(text.replace(/\s+/g, " ").trim());
 
 export type Style = (format: Parameters<typeof styleText>[0], text: string) => string;
 
@@ -16,7 +16,7 @@ export const styleFor =
     stream.isTTY && stream.hasColors() ? styleText(format, text) : text;
 
 /** Pads the cells into aligned columns. Columns from the index `firstNumeric` onwards are right-aligned. */
-export function table(rows: string[][], firstNumeric = Number.POSITIVE_INFINITY): string[] {
+export function terminalTable(rows: string[][], firstNumeric = Number.POSITIVE_INFINITY): string[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   return rows.map((row) =>
     row

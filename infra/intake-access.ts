@@ -11,7 +11,7 @@ export function allow(lambda: LambdaFunction, ...statements: PolicyStatementProp
   for (const statement of statements) lambda.addToRolePolicy(new PolicyStatement(statement));
 }
 
-export function machinesOf(scope: Construct, { stateMachineName }: Core) {
+export function stateMachineAccess(scope: Construct, { stateMachineName }: Core) {
   const arn = (resource: string, resourceName: string) =>
     Stack.of(scope).formatArn({ service: "states", resource, resourceName, arnFormat: ArnFormat.COLON_RESOURCE_NAME });
   const machineArn = (workflow: Workflow) => arn("stateMachine", stateMachineName(workflow));

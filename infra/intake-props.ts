@@ -25,7 +25,11 @@ function zoneName(zone: string): string | undefined {
   }
 }
 
-export function nightlyOf({ nightlyTime = "03:00", nightlyTimeZone = "UTC", nightlyConcurrency = 2 }: EspoProps) {
+export function nightlySettingsOf({
+  nightlyTime = "03:00",
+  nightlyTimeZone = "UTC",
+  nightlyConcurrency = 2,
+}: EspoProps) {
   const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(nightlyTime) ?? [];
   if (!hour) throwInvalidProp("nightlyTime", nightlyTime, 'a time on the 24-hour clock, such as "03:00"');
   return {

@@ -6,7 +6,7 @@ import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import { EVENT_SOURCE } from "../src/aws/notice.ts";
 import type { Core, HandlerOptions } from "./core.ts";
-import { allow, machinesOf } from "./intake-access.ts";
+import { allow, stateMachineAccess } from "./intake-access.ts";
 import { endingPattern, uploadPattern } from "./intake-patterns.ts";
 import { quietSecondsOf } from "./intake-props.ts";
 
@@ -23,12 +23,12 @@ export class Intake extends Construct {
   readonly lifecycleFunction: LambdaFunction;
   readonly intakeFunction: LambdaFunction;
   readonly #core: Core;
-  readonly #machines: ReturnType<typeof machinesOf>;
+  readonly #machines: ReturnType<typeof stateMachineAccess>;
 
   constructor(scope: Construct, id: string, core: Core) {
     super(scope, id);
     this.#core = core;
-    this.#machines = machinesOf(this, core);
+    this.#machines = stateMachineAccess(this, core);
     this.lifecycleFunction = this.#handler("Lifecycle", {
       file: "lifecycle",
       memorySize: 1024,

@@ -5,8 +5,8 @@ import { StepFunctionsStartExecution } from "aws-cdk-lib/aws-scheduler-targets";
 import type { IStateMachine } from "aws-cdk-lib/aws-stepfunctions";
 import { Construct } from "constructs";
 import type { Core } from "./core.ts";
-import { allow, machinesOf } from "./intake-access.ts";
-import { nightlyOf } from "./intake-props.ts";
+import { allow, stateMachineAccess } from "./intake-access.ts";
+import { nightlySettingsOf } from "./intake-props.ts";
 
 const PLANS_PREFIX = "runs/nightly/maps/";
 
@@ -15,12 +15,12 @@ const PLANS_PREFIX = "runs/nightly/maps/";
  */
 export class Nightly extends Construct {
   readonly nightlyFunction: LambdaFunction;
-  readonly #settings: ReturnType<typeof nightlyOf>;
+  readonly #settings: ReturnType<typeof nightlySettingsOf>;
 
   constructor(scope: Construct, id: string, core: Core) {
     super(scope, id);
-    this.#settings = nightlyOf(core.props);
-    const machines = machinesOf(this, core);
+    this.#settings = nightlySettingsOf(core.props);
+    const machines = stateMachineAccess(this, core);
     this.nightlyFunction = core.handler(this, "Turns", {
       file: "nightly",
       environment: { ...machines.environment, ESPO_NIGHTLY_WORKERS: String(this.#settings.workers) },

@@ -2,15 +2,15 @@ import { InvokeCommand, LambdaClient } from "@aws-sdk/client-lambda";
 import { once } from "es-toolkit";
 import type { RunRef } from "../src/base/run-ref.ts";
 import type { HandlerName } from "../src/states/index.ts";
-import { setting } from "./environment.ts";
+import { requireEnv } from "./environment.ts";
 
 const lambda = once(() => new LambdaClient({ maxAttempts: 8 }));
 
 /** Cancels a run's batch by invoking the models Lambda, because only that Lambda can read the API key. */
-export async function cancelBatch(state: RunRef): Promise<void> {
+export async function invokeCancelBatch(state: RunRef): Promise<void> {
   const Payload = JSON.stringify({ handler: "CancelBatch" satisfies HandlerName, state });
   const { FunctionError } = await lambda().send(
-    new InvokeCommand({ FunctionName: setting("ESPO_MODELS_FUNCTION"), Payload }),
+    new InvokeCommand({ FunctionName: requireEnv("ESPO_MODELS_FUNCTION"), Payload }),
   );
   if (FunctionError) throw new Error(`The batch of run ${state.runId} could not be cancelled.`);
 }

@@ -5,15 +5,15 @@ import { once } from "es-toolkit";
 import { awsExecutions } from "../src/aws/aws-executions.ts";
 import { awsNotices } from "../src/aws/aws-notices.ts";
 import type { CloudPorts } from "../src/aws/ports.ts";
-import { limits, setting, stores } from "./environment.ts";
+import { limits, requireEnv, stores } from "./environment.ts";
 import { logger } from "./middleware.ts";
 
 /** Extra retries, because a large sync sends many events at once and DescribeExecution has a low rate limit. */
 const sfn = once(() => new SFNClient({ maxAttempts: 8 }));
 
-export const runs = () => awsExecutions(sfn(), setting("ESPO_RUN_MACHINE"));
+export const runs = () => awsExecutions(sfn(), requireEnv("ESPO_RUN_MACHINE"));
 
-export const intakes = () => awsExecutions(sfn(), setting("ESPO_INTAKE_MACHINE"));
+export const intakes = () => awsExecutions(sfn(), requireEnv("ESPO_INTAKE_MACHINE"));
 
 export const cloudPorts = once(
   (): CloudPorts => ({
@@ -21,12 +21,12 @@ export const cloudPorts = once(
     now: Date.now,
     limits: limits(),
     runs: runs(),
-    cliFlags: setting("ESPO_CLI_FLAGS"),
+    cliFlags: requireEnv("ESPO_CLI_FLAGS"),
     send: awsNotices({
       sns: new SNSClient({}),
       eventBridge: new EventBridgeClient({}),
-      topicArn: setting("ESPO_TOPIC"),
-      runMachineArn: setting("ESPO_RUN_MACHINE"),
+      topicArn: requireEnv("ESPO_TOPIC"),
+      runMachineArn: requireEnv("ESPO_RUN_MACHINE"),
     }),
     warn: (message, error) => logger.error(message, { errorName: (error as Error).name }),
   }),

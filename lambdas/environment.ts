@@ -5,13 +5,13 @@ import { once } from "es-toolkit";
 import { stackLimits } from "../src/aws/limits.ts";
 import { awsStores } from "../src/store/aws.ts";
 
-export function setting(name: `ESPO_${string}`): string {
+export function requireEnv(name: `ESPO_${string}`): string {
   const value = process.env[name];
   if (!value) throw new Error(`The stack did not set ${name} for this function.`);
   return value;
 }
 
-export const limits = once(() => stackLimits.parse(JSON.parse(setting("ESPO_LIMITS"))));
+export const limits = once(() => stackLimits.parse(JSON.parse(requireEnv("ESPO_LIMITS"))));
 
 export const s3 = once(() => new S3Client({}));
 
@@ -20,7 +20,7 @@ export const stores = once(() =>
   awsStores({
     dynamo: new DynamoDBClient({ maxAttempts: 8 }),
     s3: s3(),
-    table: setting("ESPO_TABLE"),
-    bucket: setting("ESPO_BUCKET"),
+    table: requireEnv("ESPO_TABLE"),
+    bucket: requireEnv("ESPO_BUCKET"),
   }),
 );

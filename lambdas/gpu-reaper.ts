@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { endAttempt, sweep } from "../src/gpu/release.ts";
+import { endRentalOfAttempt, sweepGpus } from "../src/gpu/release.ts";
 import { stores } from "./environment.ts";
 import { instancesOf } from "./gpu-port.ts";
 import { eventHandler, logger } from "./middleware.ts";
@@ -21,6 +21,6 @@ export const handler = eventHandler(reaperEvent, async (event) => {
   const ports = { ...stores(), now: Date.now };
   if ("detail" in event) {
     logger.appendKeys({ attempt: event.detail.name });
-    await endAttempt(ports, instances, event.detail.name);
-  } else logger.appendKeys({ terminated: await sweep(ports, instances) });
+    await endRentalOfAttempt(ports, instances, event.detail.name);
+  } else logger.appendKeys({ terminated: await sweepGpus(ports, instances) });
 });

@@ -2,8 +2,8 @@ import { SSMClient } from "@aws-sdk/client-ssm";
 import { once } from "es-toolkit";
 import { readApiKey } from "../src/aws/api-key.ts";
 import { connectModels } from "../src/models/connect.ts";
-import { stackRefusal } from "../src/models/stack-models.ts";
-import { setting } from "./environment.ts";
+import { stackModelProblem } from "../src/models/stack-models.ts";
+import { requireEnv } from "./environment.ts";
 import { metricFunctions } from "./metric-functions.ts";
 import { gatewayFetch } from "./ollama-transport.ts";
 import { stateLambda } from "./state-lambda.ts";
@@ -18,9 +18,9 @@ export const handler = stateLambda(({ state }) => ({
   customMetrics: metricFunctions(),
   models: connectModels({
     env: process.env,
-    anthropicKey: () => readApiKey(ssm(), setting("ESPO_API_KEY_PARAMETER")),
+    anthropicKey: () => readApiKey(ssm(), requireEnv("ESPO_API_KEY_PARAMETER")),
     openAiKey: async () => (ESPO_OPENAI_KEY_PARAMETER ? readApiKey(ssm(), ESPO_OPENAI_KEY_PARAMETER, "OpenAI") : ""),
-    refusalOf: (spec) => stackRefusal(stackModels, spec),
+    whyUnusable: (spec) => stackModelProblem(stackModels, spec),
     ollamaFetch: gatewayFetch(state.runId),
   }),
 }));

@@ -6,9 +6,9 @@ import { hostSettings } from "../src/gpu/settings.ts";
 import { instanceOf, throughGateway } from "../src/gpu/transport.ts";
 import type { OllamaFetch } from "../src/models/model.ts";
 import type { Gateway } from "../src/run/gateway-protocol.ts";
-import { setting, stores } from "./environment.ts";
+import { requireEnv, stores } from "./environment.ts";
 
-export const ollamaSettings = once(() => hostSettings.parse(JSON.parse(setting("ESPO_OLLAMA"))));
+export const ollamaSettings = once(() => hostSettings.parse(JSON.parse(requireEnv("ESPO_OLLAMA"))));
 
 const lambda = once(() => new LambdaClient({ maxAttempts: 1 }));
 

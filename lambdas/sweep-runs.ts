@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { sweepRuns } from "../src/aws/sweep.ts";
-import { cancelBatch } from "./cancel-batch.ts";
+import { invokeCancelBatch } from "./cancel-batch.ts";
 import { cloudPorts, intakes } from "./cloud-ports.ts";
 import { eventHandler } from "./middleware.ts";
 
-export const handler = eventHandler(z.unknown(), () => sweepRuns({ ...cloudPorts(), intakes: intakes(), cancelBatch }));
+export const handler = eventHandler(z.unknown(), () =>
+  sweepRuns({ ...cloudPorts(), intakes: intakes(), cancelBatch: invokeCancelBatch }),
+);

@@ -1,11 +1,11 @@
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "./flow.ts";
-import { releaseHost } from "./gpu.ts";
+import { releaseHostThen } from "./gpu.ts";
 
 /** Branches off for a drift check, which shares the run workflow's setup and failure handling. Other runs continue. */
 export function unlessDriftCheck(flow: Flow): sfn.Chain {
   const finish = flow.state("FinishCheck").next(new sfn.Succeed(flow.scope, "Checked"));
-  const check = flow.score("Reference", "reference").next(releaseHost(flow, "ReleaseHostAfterCheck", finish));
+  const check = flow.score("Reference", "reference").next(releaseHostThen(flow, "ReleaseHostAfterCheck", finish));
   return new sfn.Choice(flow.scope, "DriftCheck")
     .when(sfn.Condition.booleanEquals("$.check", true), check)
     .afterwards({ includeOtherwise: true });

@@ -2,13 +2,11 @@
 import { Duration } from "aws-cdk-lib";
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Construct } from "constructs";
-import type { HandlerName, StateEvent } from "../src/states/index.ts";
-import { isSharedHandler } from "../src/states/index.ts";
-import type { FunctionName } from "./placeholders.ts";
-import { functionFor, placeholder } from "./placeholders.ts";
+import { type HandlerName, isSharedHandler } from "../src/states/index.ts";
+import { type FunctionName, functionFor, placeholder } from "./placeholders.ts";
 
 /** Retries for errors of the Lambda service. CDK's default list omits throttling, which new accounts hit quickly. */
-export const RETRIES: sfn.RetryProps[] = [
+const LAMBDA_RETRIES: sfn.RetryProps[] = [
   {
     errors: ["Lambda.TooManyRequestsException"],
     interval: Duration.seconds(1),
@@ -54,16 +52,17 @@ export class Flow {
     handler: HandlerName,
     { name = handler, evaluation }: { name?: string; evaluation?: string } = {},
   ): sfn.CustomState {
-    return this.#task(name, functionFor(handler), { handler, evaluation });
+    return this.lambdaTask(name, functionFor(handler), { handler, evaluation });
   }
 
   /** A Task state served by one of the optimizer's own handlers, which can read the API key only if `callsModels`. */
   optimizerState(handler: string, { name = handler, callsModels = true } = {}): sfn.CustomState {
     if (isSharedHandler(handler)) throw new Error(`"${handler}" is a shared handler's name. Give yours another.`);
-    return this.#task(name, callsModels ? "ModelsFunction" : "RecordsFunction", { handler });
+    return this.lambdaTask(name, callsModels ? "ModelsFunction" : "RecordsFunction", { handler });
   }
 
-  #task(name: string, lambda: FunctionName, event: Omit<StateEvent, "state">): sfn.CustomState {
+  /** A Task state that sends `event` and the current state to a function. `retries` follow those for Lambda's errors. */
+  lambdaTask(name: string, lambda: FunctionName, event: object, retries: sfn.RetryProps[] = []): sfn.CustomState {
     const state = new sfn.CustomState(this.scope, name, {
       stateJson: {
         Type: "Task",
@@ -72,7 +71,7 @@ export class Flow {
         OutputPath: "$.Payload",
       },
     });
-    for (const retry of RETRIES) state.addRetry(retry);
+    for (const retry of [...LAMBDA_RETRIES, ...retries]) state.addRetry(retry);
     return state;
   }
 

@@ -18,6 +18,6 @@ export function preflightAndHost(flow: Flow, next: sfn.IChainable): sfn.Chain {
 }
 
 /** Continues even if the release fails: the result must be written, and three other safeguards terminate the GPU. */
-export function releaseHost(flow: Flow, name: string, next: sfn.IChainable): sfn.Chain {
+export function releaseHostThen(flow: Flow, name: string, next: sfn.IChainable): sfn.Chain {
   return flow.state("ReleaseHost", { name }).addCatch(next, { resultPath: "$.releaseError" }).next(next);
 }

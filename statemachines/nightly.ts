@@ -1,26 +1,18 @@
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { NightlyEvent } from "../src/aws/nightly/index.ts";
-import { type Flow, RETRIES } from "./flow.ts";
-import { ANY_FAULT } from "./intake.ts";
+import type { Flow } from "./flow.ts";
+import { RETRY_ANY_ERROR } from "./intake.ts";
 import { placeholder } from "./placeholders.ts";
 
 /**
  * The nightly workflow: sends every scheduled folder through intake, each in a child execution with its own history.
  */
-export function nightly({ scope }: Flow): sfn.IChainable {
-  const taskState = (name: NightlyEvent["handler"]) => {
-    const state = new sfn.CustomState(scope, name, {
-      stateJson: {
-        Type: "Task",
-        Resource: `arn:${placeholder("Partition")}:states:::lambda:invoke`,
-        Parameters: { FunctionName: placeholder("NightlyFunction"), Payload: { handler: name, "state.$": "$" } },
-        OutputPath: "$.Payload",
-      },
-    });
-    // A RunError is not retried, because the handler would throw it again.
-    for (const retry of [...RETRIES, { errors: ["RunError"], maxAttempts: 0 }, ANY_FAULT]) state.addRetry(retry);
-    return state;
-  };
+export function nightly(flow: Flow): sfn.IChainable {
+  const { scope } = flow;
+  // A RunError is not retried, because the handler would throw it again.
+  const retries = [{ errors: ["RunError"], maxAttempts: 0 }, RETRY_ANY_ERROR];
+  const taskState = (name: NightlyEvent["handler"]) =>
+    flow.lambdaTask(name, "NightlyFunction", { handler: name }, retries);
 
   // Catch errors, because a failed child would stop the others. CloseNightlyRun reports the folders that were missed.
   const done = new sfn.Succeed(scope, "TaskDone");

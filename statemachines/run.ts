@@ -1,7 +1,7 @@
 import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import { unlessDriftCheck } from "./drift-check.ts";
 import type { Flow } from "./flow.ts";
-import { preflightAndHost, releaseHost } from "./gpu.ts";
+import { preflightAndHost, releaseHostThen } from "./gpu.ts";
 
 export type OptimizerWorkflow = (flow: Flow) => sfn.Chain;
 
@@ -20,7 +20,7 @@ function chosenOptimizer(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWo
 }
 
 /** The run workflow: the preflight, the host, the optimizer's search, the test, the result, and failure handling. */
-export function runMachine(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.IChainable {
+export function defineRunWorkflow(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.IChainable {
   const work = flow
     .state("RecordStart")
     .next(unlessDriftCheck(flow))
@@ -28,7 +28,7 @@ export function runMachine(flow: Flow, optimizers: ReadonlyMap<string, Optimizer
     .next(flow.score("MustPass", "mustPass"))
     .next(flow.score("Test", "test"))
     .next(flow.score("Patterns", "patterns"))
-    .next(releaseHost(flow, "ReleaseHost", flow.state("Finish")));
+    .next(releaseHostThen(flow, "ReleaseHost", flow.state("Finish")));
   const run = flow.state("Start").next(preflightAndHost(flow, work));
 
   // A failed run ends as a failed execution.
@@ -38,5 +38,5 @@ export function runMachine(flow: Flow, optimizers: ReadonlyMap<string, Optimizer
 
   return new sfn.Parallel(flow.scope, "Run", { outputPath: "$[0]" })
     .branch(run)
-    .addCatch(releaseHost(flow, "ReleaseHostAfterFailure", failed), { resultPath: "$.item" });
+    .addCatch(releaseHostThen(flow, "ReleaseHostAfterFailure", failed), { resultPath: "$.item" });
 }

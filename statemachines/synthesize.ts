@@ -5,13 +5,13 @@ import { Flow } from "./flow.ts";
 import { intake } from "./intake.ts";
 import { nightly } from "./nightly.ts";
 import { placeholder } from "./placeholders.ts";
-import { type OptimizerWorkflow, runMachine } from "./run.ts";
+import { defineRunWorkflow, type OptimizerWorkflow } from "./run.ts";
 
 const optimizers = new Map<string, OptimizerWorkflow>();
 for (const { workflow } of OPTIMIZERS) optimizers.set(workflow, (await import(`./optimizers/${workflow}.ts`)).workflow);
 
 const WORKFLOWS = {
-  espo: (flow) => runMachine(flow, optimizers),
+  espo: (flow) => defineRunWorkflow(flow, optimizers),
   intake,
   nightly,
 } satisfies Record<string, (flow: Flow) => IChainable>;

@@ -4,10 +4,10 @@ import pLimit from "p-limit";
 import { EnvHttpProxyAgent, fetch } from "undici";
 import { z } from "zod";
 import { InputError, RunError } from "../../src/base/errors.ts";
-import { hasCode } from "../../src/store/home.ts";
-import type { Read } from "./sets.ts";
+import { hasErrorCode } from "../../src/store/home.ts";
+import type { ReadDataFile } from "./sets.ts";
 
-export const UPSTREAM = "https://raw.githubusercontent.com";
+export const GITHUB_RAW_URL = "https://raw.githubusercontent.com";
 const MAX_CONCURRENT_DOWNLOADS = 4;
 const IDLE_TIMEOUT_MS = 120_000;
 
@@ -42,14 +42,14 @@ function convertOrExplain<T>(text: string, convert: (text: string) => T, file: s
 }
 
 /** Caches each download in `folder`, under the last two parts of its address, but only if it converts without error. */
-export function readerOf(baseUrl: string, folder: string, signal: AbortSignal): Read {
+export function createDataFileReader(baseUrl: string, folder: string, signal: AbortSignal): ReadDataFile {
   const limit = pLimit(MAX_CONCURRENT_DOWNLOADS);
   let failure: unknown;
 
-  const read: Read = async (address, convert) => {
+  const read: ReadDataFile = async (address, convert) => {
     const path = join(folder, ...address.split("/").slice(-2));
     const cached = await readFile(path, "utf8").catch((error) => {
-      if (!hasCode(error, "ENOENT")) throw error;
+      if (!hasErrorCode(error, "ENOENT")) throw error;
     });
     if (cached !== undefined) return convertOrExplain(cached, convert, path, "Delete the file to download it again.");
 

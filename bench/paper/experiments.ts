@@ -1,12 +1,12 @@
 /** What each of the paper's tables compares. */
-import type { Entry } from "../../cli/compare/entries.ts";
+import type { ComparisonEntry } from "../../cli/compare/entries.ts";
 import { STRATEGY_NAMES } from "../../src/optimizers/espo/settings.ts";
 import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
 import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
-import { SET_NAMES, type SetName } from "./sets.ts";
-import { againstFirst, grids, type Outcome, strategyTables } from "./tables.ts";
+import { DATA_SET_NAMES, type DataSetName } from "./sets.ts";
+import { type DataSetOutcome, mainTables, strategyTables, variantTables } from "./tables.ts";
 
-export interface Choices {
+export interface ExperimentOptions {
   optimizers?: OptimizerSettings[];
   /** The number of ESPO's rounds after its first proposals. */
   rounds?: number;
@@ -14,14 +14,14 @@ export interface Choices {
 
 export interface Experiment {
   /** The default tasks, which `--tasks` replaces. */
-  tasks: SetName[];
-  entries(choices: Choices): Entry[];
-  describe(outcomes: Outcome[]): string[];
+  tasks: DataSetName[];
+  entries(choices: ExperimentOptions): ComparisonEntry[];
+  describe(outcomes: DataSetOutcome[]): string[];
 }
 
 const espo = (settings: object) => optimizerSettings.parse({ name: "espo", ...settings });
 
-function everyOptimizer({ optimizers, rounds }: Choices): Entry[] {
+function everyOptimizer({ optimizers, rounds }: ExperimentOptions): ComparisonEntry[] {
   // espo-paper is left out, because it behaves the same as espo on 30 validation rows.
   const defaults = OPTIMIZER_NAMES.filter((name) => name !== "espo-paper").map((name) =>
     optimizerSettings.parse({ name }),
@@ -33,7 +33,7 @@ function everyOptimizer({ optimizers, rounds }: Choices): Entry[] {
 }
 
 /** Table 4: full diagnosis (D), four strategies (K) and the bootstrap (B), each on or off. */
-function ablations({ rounds }: Choices): Entry[] {
+function ablations({ rounds }: ExperimentOptions): ComparisonEntry[] {
   return ["", "D", "K", "B", "DK", "DB", "KB", "DKB"].map((on) => ({
     label: [...on].join("+") || "none",
     optimizer: espo({
@@ -46,7 +46,7 @@ function ablations({ rounds }: Choices): Entry[] {
 }
 
 /** Table 5: varies K, B and m, one at a time. The three groups share one entry for the default settings. */
-function sweeps({ rounds }: Choices): Entry[] {
+function sweeps({ rounds }: ExperimentOptions): ComparisonEntry[] {
   const vary = (symbol: string, setting: string, values: number[]) =>
     values.map((value) => ({ label: `${symbol}=${value}`, optimizer: espo({ [setting]: value, rounds }) }));
   return [
@@ -58,14 +58,14 @@ function sweeps({ rounds }: Choices): Entry[] {
 }
 
 /** Table 8 and appendix D.9: one search, which stops after its first proposals. */
-const strategies = (): Entry[] =>
+const strategies = (): ComparisonEntry[] =>
   STRATEGY_NAMES.map((origin) => ({ label: origin, origin, optimizer: espo({ rounds: 0 }) }));
 
 export const EXPERIMENTS = {
-  main: { tasks: SET_NAMES, entries: everyOptimizer, describe: grids },
-  ablation: { tasks: ["tweet"], entries: ablations, describe: againstFirst },
-  sweeps: { tasks: ["tweet"], entries: sweeps, describe: againstFirst },
-  strategies: { tasks: SET_NAMES, entries: strategies, describe: strategyTables },
+  main: { tasks: DATA_SET_NAMES, entries: everyOptimizer, describe: mainTables },
+  ablation: { tasks: ["tweet"], entries: ablations, describe: variantTables },
+  sweeps: { tasks: ["tweet"], entries: sweeps, describe: variantTables },
+  strategies: { tasks: DATA_SET_NAMES, entries: strategies, describe: strategyTables },
 } satisfies Record<string, Experiment>;
 
 export type ExperimentName = keyof typeof EXPERIMENTS;

@@ -3,14 +3,14 @@ import { espoHome, interruptSignal } from "../../cli/environment.ts";
 import { showProgress } from "../../cli/progress.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";
-import { optionsIn } from "./options.ts";
+import { parsePaperOptions } from "./options.ts";
 import { runSuite } from "./suite.ts";
 
 // Ignore a closed pipe (as with `| head`), so that it cannot stop a run that costs money.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
-  const options = optionsIn(process.argv.slice(2));
+  const options = parsePaperOptions(process.argv.slice(2));
   const progress = showProgress(process.stderr);
   const tables = await runSuite(options, {
     home: espoHome(),

@@ -5,21 +5,21 @@ import { z } from "zod";
 import { espoHome } from "../../cli/environment.ts";
 import type { ModelSettings } from "../../src/models/settings.ts";
 import { OPTIMIZER_NAMES } from "../../src/optimizers/index.ts";
-import { modelFor, namedOptimizer, one, several, sizes, valueIn } from "../flags.ts";
-import { UPSTREAM } from "./download.ts";
-import { type Choices, EXPERIMENTS, type ExperimentName } from "./experiments.ts";
-import type { Sizes } from "./sample.ts";
-import { SET_NAMES, type SetName } from "./sets.ts";
+import { listParser, modelParser, namedOptimizer, parseFlag, parseSplitSizes, valueParser } from "../flags.ts";
+import { GITHUB_RAW_URL } from "./download.ts";
+import { EXPERIMENTS, type ExperimentName, type ExperimentOptions } from "./experiments.ts";
+import type { RowsPerSplit } from "./sample.ts";
+import { DATA_SET_NAMES, type DataSetName } from "./sets.ts";
 
-export interface SuiteOptions extends Choices {
+export interface SuiteOptions extends ExperimentOptions {
   experiment: ExperimentName;
   student: ModelSettings;
   reflection: ModelSettings;
   judge?: ModelSettings;
-  tasks?: SetName[];
+  tasks?: DataSetName[];
   start: "weak" | "strong";
   seeds?: number;
-  rows: Sizes;
+  rows: RowsPerSplit;
   concurrency?: number;
   maxCost?: number;
   estimate?: boolean;
@@ -28,39 +28,41 @@ export interface SuiteOptions extends Choices {
   out: string;
 }
 
-function parseOptimizers(text: string): Choices["optimizers"] {
-  const list = several(namedOptimizer)(text);
+function parseOptimizers(text: string): ExperimentOptions["optimizers"] {
+  const list = listParser(namedOptimizer)(text);
   if (uniq(list.map(({ name }) => name)).length < list.length)
     throw new InvalidArgumentError("Name each optimizer only once.");
   return list;
 }
 
 /** Throws a `CommanderError` after printing the help or a usage error. */
-export function optionsIn(args: string[]): SuiteOptions {
+export function parsePaperOptions(args: string[]): SuiteOptions {
   const command = new Command("bench/paper/main.ts")
     .description("Reruns the tables of the ESPO paper. See docs/paper.md.")
     .exitOverride()
     .addArgument(new Argument("<experiment>").choices(Object.keys(EXPERIMENTS)))
-    .requiredOption("--student <model>", "provider/model, or '{ model: ..., maxTokens: ... }'", modelFor("student"))
-    .requiredOption("--reflection <model>", "the reflection model, written like --student", modelFor("reflection"))
-    .option("--judge <model>", "PUPA's judge and untrusted model", modelFor("student"))
+    .requiredOption("--student <model>", "provider/model, or '{ model: ..., maxTokens: ... }'", modelParser("student"))
+    .requiredOption("--reflection <model>", "the reflection model, written like --student", modelParser("reflection"))
+    .option("--judge <model>", "PUPA's judge and untrusted model", modelParser("student"))
     .option("--max-cost <usd>", "one hard cap over all tasks; needed unless the models are free", (text) =>
-      valueIn(z.number().min(0), text.replace(/^\$/, "")),
+      parseFlag(z.number().min(0), text.replace(/^\$/, "")),
     )
     .option("--estimate", "show the estimate, and call no model")
-    .option("--tasks <a,b>", `any of ${SET_NAMES.join(", ")}`, (text) => uniq(several(z.enum(SET_NAMES))(text)))
+    .option("--tasks <a,b>", `any of ${DATA_SET_NAMES.join(", ")}`, (text) =>
+      uniq(listParser(z.enum(DATA_SET_NAMES))(text)),
+    )
     .option("--optimizers <a,b>", `for the main table: any of ${OPTIMIZER_NAMES.join(", ")}`, parseOptimizers)
     .addOption(new Option("--start <prompt>", "the starting prompts").choices(["weak", "strong"]).default("weak"))
-    .option("--seeds <n>", "runs of each optimizer or variant (default: 3)", one(z.int()))
-    .option("--rounds <n>", "ESPO's rounds after its first proposals (default: 2)", one(z.int().min(0).max(10)))
+    .option("--seeds <n>", "runs of each optimizer or variant (default: 3)", valueParser(z.int()))
+    .option("--rounds <n>", "ESPO's rounds after its first proposals (default: 2)", valueParser(z.int().min(0).max(10)))
     .addOption(
       new Option("--rows <a,b,c>", "training, validation and test rows")
-        .argParser(sizes)
-        .default(sizes("70,30,500"), "70,30,500"),
+        .argParser(parseSplitSizes)
+        .default(parseSplitSizes("70,30,500"), "70,30,500"),
     )
-    .option("--concurrency <n>", "calls in flight (default: 16)", one(z.int().min(1).max(1000)))
+    .option("--concurrency <n>", "calls in flight (default: 16)", valueParser(z.int().min(1).max(1000)))
     .option("--data <dir>", "read <dir>/<task>/train.jsonl, val.jsonl and test.jsonl, and download nothing")
-    .option("--mirror <url>", "where to download from", UPSTREAM)
+    .option("--mirror <url>", "where to download from", GITHUB_RAW_URL)
     .option("--out <dir>", "where downloads, tasks and tables go", join(espoHome(), "paper"))
     .parse(args, { from: "user" });
   const options = { ...command.opts(), experiment: command.processedArgs[0] } as SuiteOptions;

@@ -10,10 +10,10 @@ import { LIMITS } from "../../src/task/limits.ts";
 import { type LoadedTask, SPLITS, type Split } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { readText } from "../../src/task-file/text.ts";
-import { readerOf } from "./download.ts";
+import { createDataFileReader } from "./download.ts";
 import type { SuiteOptions } from "./options.ts";
-import { type Sizes, sample } from "./sample.ts";
-import { SETS, type SetName } from "./sets.ts";
+import { type RowsPerSplit, sampleSplits } from "./sample.ts";
+import { DATA_SETS, type DataSetName } from "./sets.ts";
 
 const FILES: Record<Split, string> = { train: "train.jsonl", validation: "val.jsonl", test: "test.jsonl" };
 
@@ -25,14 +25,18 @@ interface TaskPart {
   model?: unknown;
 }
 
-async function downloadLines(set: SetName, { mirror, out, rows }: SuiteOptions, signal: AbortSignal): Promise<Lines> {
-  const pools = await SETS[set](readerOf(mirror, join(out, "downloads", set), signal));
-  return mapValues(sample(set, pools, rows), (items) =>
+async function downloadLines(
+  set: DataSetName,
+  { mirror, out, rows }: SuiteOptions,
+  signal: AbortSignal,
+): Promise<Lines> {
+  const pools = await DATA_SETS[set](createDataFileReader(mirror, join(out, "downloads", set), signal));
+  return mapValues(sampleSplits(set, pools, rows), (items) =>
     items.map(({ id, input, hidden, answer }) => JSON.stringify({ id, ...input, ...hidden, answer })),
   );
 }
 
-async function readLines(folder: string, sizes: Sizes): Promise<Lines> {
+async function readLines(folder: string, sizes: RowsPerSplit): Promise<Lines> {
   const firstLines = async (split: Split) => {
     const path = join(folder, FILES[split]);
     const text = await readText({ path, file: path }, LIMITS.dataBytes);
@@ -77,7 +81,11 @@ function taskFileWithOptions(yaml: string, options: SuiteOptions): string {
   return stringify(settings, { aliasDuplicateObjects: false });
 }
 
-export async function prepareTask(set: SetName, options: SuiteOptions, signal: AbortSignal): Promise<LoadedTask> {
+export async function preparePaperTask(
+  set: DataSetName,
+  options: SuiteOptions,
+  signal: AbortSignal,
+): Promise<LoadedTask> {
   const { data, rows, out } = options;
   const lines = await (data === undefined ? downloadLines(set, options, signal) : readLines(join(data, set), rows));
   const folder = join(out, "tasks", set);

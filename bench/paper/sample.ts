@@ -4,7 +4,7 @@ import { InputError } from "../../src/base/errors.ts";
 import { seededRandom, shuffled } from "../../src/base/random.ts";
 import type { Split } from "../../src/task/task.ts";
 
-export interface Item {
+export interface DataSetItem {
   id: string;
   /** What the student reads. */
   input: Record<string, string>;
@@ -17,18 +17,18 @@ export interface Item {
 
 export interface Pools {
   /** The source of training and validation rows. Also of test rows, when the data set has no test rows with answers. */
-  train: Item[];
-  test?: Item[];
+  train: DataSetItem[];
+  test?: DataSetItem[];
 }
 
-export type Sizes = Record<Split, number>;
+export type RowsPerSplit = Record<Split, number>;
 
 /** Returns the same key for inputs that differ only in case, spacing and punctuation. */
-export const inputKey = ({ input }: Item): string =>
+export const inputKey = ({ input }: DataSetItem): string =>
   JSON.stringify(Object.values(input).map((value) => value.toLowerCase().replace(/[\s.,;:!?'"]/g, "")));
 
 /** Keeps the first item for each input. Drops inputs with conflicting answers, and items with a blank field. */
-function usable(items: Item[]): Set<Item> {
+function usable(items: DataSetItem[]): Set<DataSetItem> {
   const duplicates = Object.values(groupBy(items, inputKey));
   const firsts = duplicates.flatMap(([first, ...rest]) =>
     first && rest.every(({ answer }) => answer === first.answer) ? first : [],
@@ -38,17 +38,17 @@ function usable(items: Item[]): Set<Item> {
   );
 }
 
-export function sample(name: string, pools: Pools, sizes: Sizes): Record<Split, Item[]> {
+export function sampleSplits(name: string, pools: Pools, sizes: RowsPerSplit): Record<Split, DataSetItem[]> {
   const kept = usable([...pools.train, ...(pools.test ?? [])]);
-  const shuffle = (pool: Item[]) =>
+  const shuffle = (pool: DataSetItem[]) =>
     shuffled(
       pool.filter((item) => kept.has(item)),
       seededRandom("paper", name),
     );
   const splitOfGroup = new Map<string, Split>();
 
-  function draw(split: Split, pool: Item[]): Item[] {
-    const drawn: Item[] = [];
+  function draw(split: Split, pool: DataSetItem[]): DataSetItem[] {
+    const drawn: DataSetItem[] = [];
     for (const item of pool) {
       if (drawn.length === sizes[split]) break;
       const group = item.group || item.id;

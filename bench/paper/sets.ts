@@ -3,10 +3,10 @@ import { parse } from "csv-parse/sync";
 import { uniqBy } from "es-toolkit";
 import { z } from "zod";
 import { MMLU_SUBJECTS } from "./mmlu-subjects.ts";
-import { type Item, inputKey, type Pools } from "./sample.ts";
+import { type DataSetItem, inputKey, type Pools } from "./sample.ts";
 
 /** Reads the GitHub file at `owner/repository/commit/path`, and returns what `convert` makes of its text. */
-export type Read = <T>(address: string, convert: (text: string) => T) => Promise<T>;
+export type ReadDataFile = <T>(address: string, convert: (text: string) => T) => Promise<T>;
 
 const TWEET = "cardiffnlp/tweeteval/4fbd22cd78421f05b1ecdb4fc5725bc7a7bd8f66/datasets/sentiment";
 const MMLU_DEV = "HaeChan0305/MLILAB-FedLLM/d92730e8bacd7b3a61e551e015e40588e10234b4/data/mmlu/dev";
@@ -19,12 +19,12 @@ const PUPA = "Columbia-NLP-Lab/PAPILLON/594e7ebe5ab87090916a53425a2c2ac0f4ec6239
 
 const text = z.string();
 const lines = (file: string) => file.trimEnd().split(/\r?\n/);
-export const records = (file: string): Record<string, string>[] => parse(file, { columns: true, bom: true });
-const concatAll = async (parts: Promise<Item[]>[]) => (await Promise.all(parts)).flat();
+export const parseCsvRecords = (file: string): Record<string, string>[] => parse(file, { columns: true, bom: true });
+const concatAll = async (parts: Promise<DataSetItem[]>[]) => (await Promise.all(parts)).flat();
 
 const SENTIMENTS = { 0: "negative", 1: "neutral", 2: "positive" };
 
-export async function tweets(read: Read, split: string): Promise<Item[]> {
+export async function readTweets(read: ReadDataFile, split: string): Promise<DataSetItem[]> {
   const texts = await read(`${TWEET}/${split}_text.txt`, lines);
   const labels = await read(`${TWEET}/${split}_labels.txt`, (file) =>
     z
@@ -45,7 +45,7 @@ const MMLU_COPIES = {
   test: { folder: MMLU_TEST, from: 1, answerLabels: ["A", "B", "C", "D"] },
 };
 
-function readMmlu(read: Read, split: "dev" | "test"): Promise<Item[]> {
+function readMmlu(read: ReadDataFile, split: "dev" | "test"): Promise<DataSetItem[]> {
   const { folder, from, answerLabels } = MMLU_COPIES[split];
   const rows = z.array(z.tuple([text, text, text, text, text, z.enum(answerLabels)]));
   return concatAll(
@@ -63,7 +63,7 @@ function readMmlu(read: Read, split: "dev" | "test"): Promise<Item[]> {
 
 const gsm8kRow = z.object({ question: text, answer: text.includes("####") });
 
-const readGsm8k = (read: Read, split: string): Promise<Item[]> =>
+const readGsm8k = (read: ReadDataFile, split: string): Promise<DataSetItem[]> =>
   read(`${GSM8K}/${split}.jsonl`, (file) =>
     lines(file).map((line, row) => {
       const { question, answer } = gsm8kRow.parse(JSON.parse(line));
@@ -71,7 +71,7 @@ const readGsm8k = (read: Read, split: string): Promise<Item[]> =>
     }),
   );
 
-const parseHotpotQa = (file: string): Item[] =>
+const parseHotpotQa = (file: string): DataSetItem[] =>
   z
     .array(z.object({ question: text, answer: text }))
     .parse(JSON.parse(file))
@@ -88,11 +88,11 @@ const NEGATIONS = [
 const sconeRow = z.tuple([text, text, text, z.enum(["entailment", "neutral"])]);
 
 /** `one_scoped` has the original pairs. The other files have their own pairs in the columns that end in "_edited". */
-function readScone(read: Read, split: string): Promise<Item[]> {
+function readScone(read: ReadDataFile, split: string): Promise<DataSetItem[]> {
   return concatAll(
     NEGATIONS.map((negation) =>
       read(`${SCONE}/${split}/${negation}.csv`, (file) =>
-        records(file).map((record) => {
+        parseCsvRecords(file).map((record) => {
           const suffix = negation === "one_scoped" ? "" : "_edited";
           const cells = ["sentence1", "sentence2", "gold_label"].map((column) => record[column + suffix]);
           const [row, premise, hypothesis, answer] = sconeRow.parse([record[""], ...cells]);
@@ -108,7 +108,7 @@ function readScone(read: Read, split: string): Promise<Item[]> {
   );
 }
 
-const parseHover = (file: string): Item[] =>
+const parseHover = (file: string): DataSetItem[] =>
   z
     .array(z.object({ uid: text, claim: text, label: z.enum(["SUPPORTED", "NOT_SUPPORTED"]), hpqa_id: text }))
     .parse(JSON.parse(file))
@@ -121,11 +121,11 @@ const parseHover = (file: string): Item[] =>
 
 const pupaRow = z.object({ conversation_hash: text, user_query: text, target_response: text, pii_units: text });
 
-const readPupa = (read: Read, part: string): Promise<Item[]> =>
+const readPupa = (read: ReadDataFile, part: string): Promise<DataSetItem[]> =>
   read(`${PUPA}/PUPA_${part}.csv`, (file) =>
     z
       .array(pupaRow)
-      .parse(records(file))
+      .parse(parseCsvRecords(file))
       .map(({ conversation_hash, user_query, target_response, pii_units }, row) => ({
         id: `pupa-${part}-${row}`,
         input: { user_query },
@@ -135,8 +135,8 @@ const readPupa = (read: Read, part: string): Promise<Item[]> =>
       })),
   );
 
-export const SETS = {
-  tweet: async (read) => ({ train: await tweets(read, "val"), test: await tweets(read, "test") }),
+export const DATA_SETS = {
+  tweet: async (read) => ({ train: await readTweets(read, "val"), test: await readTweets(read, "test") }),
   mmlu: async (read) => ({ train: await readMmlu(read, "dev"), test: await readMmlu(read, "test") }),
   gsm8k: async (read) => ({ train: await readGsm8k(read, "train"), test: await readGsm8k(read, "test") }),
   hotpotqa: async (read) => ({ train: await read(HOTPOTQA, parseHotpotQa) }),
@@ -146,7 +146,7 @@ export const SETS = {
   pupa: async (read) => ({
     train: uniqBy(await concatAll([readPupa(read, "New"), readPupa(read, "TNB")]), inputKey),
   }),
-} satisfies Record<string, (read: Read) => Promise<Pools>>;
+} satisfies Record<string, (read: ReadDataFile) => Promise<Pools>>;
 
-export type SetName = keyof typeof SETS;
-export const SET_NAMES = Object.keys(SETS) as SetName[];
+export type DataSetName = keyof typeof DATA_SETS;
+export const DATA_SET_NAMES = Object.keys(DATA_SETS) as DataSetName[];

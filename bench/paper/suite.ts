@@ -5,39 +5,38 @@ import { sumBy } from "es-toolkit";
 import { compareOnLaptop } from "../../cli/compare/comparison.ts";
 import { comparisonPage } from "../../cli/compare/page.ts";
 import { workloadOf } from "../../cli/compare/plan.ts";
-import { type Estimate, estimateOf } from "../../cli/compare/shares.ts";
-import { spentSentence, zeroSentences } from "../../cli/compare/words.ts";
+import { type ComparisonEstimate, estimateComparison } from "../../cli/compare/shares.ts";
+import { spentSentence, unansweredSentences } from "../../cli/compare/words.ts";
 import type { LaptopOptions } from "../../cli/laptop.ts";
-import { indented, oneLine, table } from "../../cli/terminal.ts";
+import { indented, oneLine, terminalTable } from "../../cli/terminal.ts";
 import { InputError } from "../../src/base/errors.ts";
-import { dollars } from "../../src/base/format.ts";
-import { whole } from "../../src/report/measures.ts";
+import { dollars, wholeNumber } from "../../src/base/format.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { EXPERIMENTS, type Experiment } from "./experiments.ts";
 import type { SuiteOptions } from "./options.ts";
-import { prepareTask } from "./prepare.ts";
-import type { Outcome } from "./tables.ts";
+import { preparePaperTask } from "./prepare.ts";
+import type { DataSetOutcome } from "./tables.ts";
 
 interface PlannedTask {
   set: string;
   loaded: LoadedTask;
-  estimate: Estimate;
+  estimate: ComparisonEstimate;
 }
 
-export interface Surroundings extends LaptopOptions {
+export interface SuiteEnvironment extends LaptopOptions {
   signal: AbortSignal;
   /** Called before anything is spent. */
   showEstimate(text: string): void;
 }
 
 const roundedUp = (usd: number) => dollars(Math.ceil(100 * usd) / 100);
-const minCapUsd = (plans: PlannedTask[]) => sumBy(plans, ({ estimate }) => estimate.least.usd);
-const ampleUsd = (plans: PlannedTask[]) => sumBy(plans, ({ estimate }) => estimate.ampleUsd);
+const minCapUsd = (plans: PlannedTask[]) => sumBy(plans, ({ estimate }) => estimate.minCap.usd);
+const ampleUsd = (plans: PlannedTask[]) => sumBy(plans, ({ estimate }) => estimate.recommendedCapUsd);
 
 function estimateLines(plans: PlannedTask[], cap: number | undefined): string[] {
   const line = (name: string, group: PlannedTask[]) => [
     name,
-    whole(sumBy(group, ({ estimate }) => estimate.calls)),
+    wholeNumber(sumBy(group, ({ estimate }) => estimate.calls)),
     dollars(sumBy(group, ({ estimate }) => estimate.usd)),
     roundedUp(minCapUsd(group)),
     roundedUp(ampleUsd(group)),
@@ -49,7 +48,7 @@ function estimateLines(plans: PlannedTask[], cap: number | undefined): string[] 
   ];
   return [
     "The estimate, assuming that runs share no replies:",
-    ...indented(table(rows, 1)),
+    ...indented(terminalTable(rows, 1)),
     ...(cap === undefined ? [] : [`The cap is ${dollars(cap)} for all tasks together.`]),
   ];
 }
@@ -65,8 +64,9 @@ function taskCapOf(plan: PlannedTask, plans: PlannedTask[], cap: number): number
   );
 }
 
-function describe(experiment: Experiment, outcomes: Outcome[], maxCostUsd: number): string {
-  const total = (key: keyof Outcome["compared"]["spent"]) => sumBy(outcomes, ({ compared }) => compared.spent[key]);
+function describe(experiment: Experiment, outcomes: DataSetOutcome[], maxCostUsd: number): string {
+  const total = (key: keyof DataSetOutcome["compared"]["spent"]) =>
+    sumBy(outcomes, ({ compared }) => compared.spent[key]);
   const spent = {
     calls: total("calls"),
     costUsd: total("costUsd"),
@@ -74,21 +74,21 @@ function describe(experiment: Experiment, outcomes: Outcome[], maxCostUsd: numbe
     unconfirmedUsd: total("unconfirmedUsd"),
   };
   const notes = outcomes.flatMap(({ set, compared }) =>
-    [...zeroSentences(compared), ...compared.notes].map((note) => oneLine(`${set}: ${note}`)),
+    [...unansweredSentences(compared), ...compared.notes].map((note) => oneLine(`${set}: ${note}`)),
   );
   return [...notes, ...experiment.describe(outcomes), "", spentSentence({ spent, maxCostUsd }), ""].join("\n");
 }
 
 /** Returns the tables, or only the estimate if `options.estimate` is set. */
-export async function runSuite(options: SuiteOptions, laptop: Surroundings): Promise<string> {
+export async function runSuite(options: SuiteOptions, laptop: SuiteEnvironment): Promise<string> {
   const notify = (text: string) => laptop.onProgress?.({ type: "notice", text });
   const experiment: Experiment = EXPERIMENTS[options.experiment];
   const lineup = { entries: experiment.entries(options), seeds: options.seeds };
   const plans: PlannedTask[] = [];
   for (const set of options.tasks ?? experiment.tasks) {
     notify(`Reading the rows of ${set}.`);
-    const loaded = await prepareTask(set, options, laptop.signal);
-    plans.push({ set, loaded, estimate: estimateOf(await workloadOf(undefined, loaded, lineup)) });
+    const loaded = await preparePaperTask(set, options, laptop.signal);
+    plans.push({ set, loaded, estimate: estimateComparison(await workloadOf(undefined, loaded, lineup)) });
   }
   const estimate = `${estimateLines(plans, options.maxCost).join("\n")}\n`;
   if (options.estimate) return estimate;
@@ -101,7 +101,7 @@ export async function runSuite(options: SuiteOptions, laptop: Surroundings): Pro
     const fix = `Give at least ${roundedUp(minCapUsd(plans))}. Below ${roundedUp(ampleUsd(plans))}, runs may be cut short.`;
     throw new InputError([{ file: "--max-cost", cause, fix }]);
   }
-  const outcomes: Outcome[] = [];
+  const outcomes: DataSetOutcome[] = [];
   const basePath = join(options.out, `${options.experiment}-${options.start}`);
   for (const plan of plans) {
     const task = { ...plan.loaded.task, maxCostUsd: taskCapOf(plan, plans, cap) };

@@ -1,34 +1,33 @@
 /** Formats the results of comparisons as the paper's tables. */
 import { mean, uniq } from "es-toolkit";
-import type { Compared, ComparedRun, Standing } from "../../cli/compare/result.ts";
+import type { Compared, ComparedRun, OptimizerSummary } from "../../cli/compare/result.ts";
 import * as words from "../../cli/compare/words.ts";
-import { indented, table } from "../../cli/terminal.ts";
-import { dollars, percent } from "../../src/base/format.ts";
-import { isError } from "../../src/metrics/grade.ts";
-import { whole } from "../../src/report/measures.ts";
+import { indented, terminalTable } from "../../cli/terminal.ts";
+import { dollars, percent, wholeNumber } from "../../src/base/format.ts";
+import { isErrorScore } from "../../src/metrics/grade.ts";
 import type { Task } from "../../src/task/task.ts";
 import { type Overlap, overlapOf } from "./overlap.ts";
 
-export interface Outcome {
+export interface DataSetOutcome {
   set: string;
   task: Task;
   compared: Compared;
 }
 
-const titled = (title: string, rows: string[][]) => ["", title, ...indented(table(rows, 1))];
+const titled = (title: string, rows: string[][]) => ["", title, ...indented(terminalTable(rows, 1))];
 
 const meanText = (values: number[], format: (value: number) => string) =>
   values.length > 0 ? format(mean(values)) : "-";
 
 /** Tables 1 and 9: a line for each task, and a column for each optimizer. */
-export function grids(outcomes: Outcome[]): string[] {
+export function mainTables(outcomes: DataSetOutcome[]): string[] {
   const lines = outcomes.map(({ set, compared }) => ({ set, rows: words.tableRows(compared) }));
   const labels = lines[0]?.rows.map(({ label }) => label) ?? [];
   const grid = (
     title: string,
-    measure: (row: words.TableRow) => number,
+    measure: (row: words.ComparisonRow) => number,
     format: (value: number) => string,
-    cell = (row: words.TableRow) => format(measure(row)),
+    cell = (row: words.ComparisonRow) => format(measure(row)),
   ) => {
     const column = (label: string) => lines.flatMap(({ rows }) => rows.filter((row) => row.label === label));
     return titled(title, [
@@ -40,8 +39,8 @@ export function grids(outcomes: Outcome[]): string[] {
   const anyCutShort = lines.some(({ rows }) => rows.some(({ cutShort }) => cutShort > 0));
   return [
     ...grid("Test score (Table 1)", (row) => row.testScore, percent, words.scoreText),
-    ...grid("Characters (Table 1)", (row) => row.length, whole),
-    ...grid("Latency (Table 9)", (row) => row.medianLatencyMs, words.latency),
+    ...grid("Characters (Table 1)", (row) => row.length, wholeNumber),
+    ...grid("Latency (Table 9)", (row) => row.medianLatencyMs, words.latencyText),
     ...grid("Cost of one run alone", (row) => row.costUsd, dollars),
     "",
     ...(anyCutShort ? ["* The cap cut a run short."] : []),
@@ -50,7 +49,7 @@ export function grids(outcomes: Outcome[]): string[] {
 }
 
 /** Tables 4 and 5: each variant's score, and its gain over the first variant. */
-export function againstFirst(outcomes: Outcome[]): string[] {
+export function variantTables(outcomes: DataSetOutcome[]): string[] {
   return outcomes.flatMap(({ set, compared }) => {
     const first = compared.optimizers[0]?.label;
     const rows = compared.optimizers.map((entry) => {
@@ -60,7 +59,7 @@ export function againstFirst(outcomes: Outcome[]): string[] {
         words.labelText(entry),
         words.scoreText(entry),
         pair ? words.gainText(pair) : "-",
-        whole(entry.length),
+        wholeNumber(entry.length),
         origins,
       ];
     });
@@ -73,18 +72,19 @@ export function againstFirst(outcomes: Outcome[]): string[] {
 }
 
 /** Returns the runs in which the strategy has a prompt. It has none in a run where all its proposals were rejected. */
-const runsWithProposal = ({ label, runs }: Standing): ComparedRun[] => runs.filter(({ origin }) => origin === label);
+const runsWithProposal = ({ label, runs }: OptimizerSummary): ComparedRun[] =>
+  runs.filter(({ origin }) => origin === label);
 
 /** Returns the overlap for each pair of strategies' prompts that come from the same search. */
-function overlapsIn({ task, compared }: Outcome): Overlap[] {
-  const rightOn = ({ rowScores }: ComparedRun) => rowScores.map((score) => !isError(task.metric, score));
+function overlapsIn({ task, compared }: DataSetOutcome): Overlap[] {
+  const rightOn = ({ rowScores }: ComparedRun) => rowScores.map((score) => !isErrorScore(task.metric, score));
   return compared.seeds.flatMap((seed) => {
     const runs = compared.optimizers.flatMap(runsWithProposal).filter((run) => run.seed === seed);
     return runs.flatMap((run, index) => runs.slice(index + 1).map((other) => overlapOf(rightOn(run), rightOn(other))));
   });
 }
 
-export function strategyTables(outcomes: Outcome[]): string[] {
+export function strategyTables(outcomes: DataSetOutcome[]): string[] {
   const scores = outcomes.map(({ set, compared }) => [
     set,
     ...compared.optimizers.map((entry) =>

@@ -8,15 +8,15 @@ import { RunError } from "../../src/base/errors.ts";
 import type { Models } from "../../src/models/port.ts";
 import { runState } from "../../src/states/index.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
-import { counted, emptyTally, type Search } from "./search.ts";
+import { emptyTally, type MeasuredSearch, tallyReply } from "./search.ts";
 
-export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<Search> {
+export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<MeasuredSearch> {
   const [student, reflection] = [emptyTally(), emptyTally()];
   const countingModels: Models = {
     preflight: models.preflight,
     // In these tasks, only reflection requests have a schema.
     send: async (request, options) =>
-      counted(request.schema ? reflection : student, await models.send(request, options)),
+      tallyReply(request.schema ? reflection : student, await models.send(request, options)),
   };
   // Start with an empty store, so that every reply that the run needs is requested and counted.
   const home = await mkdtemp(join(tmpdir(), "espo-bench-"));

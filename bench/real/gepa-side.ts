@@ -12,8 +12,8 @@ import { goldId } from "../../src/metrics/row.ts";
 import { ContextOverflow } from "../../src/models/model.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { gepaPython } from "../gepa-python.ts";
-import { type Marked, markRows } from "./grade-rows.ts";
-import { counted, emptyTally, type Search } from "./search.ts";
+import { type GradedRow, gradePromptOnRows } from "./grade-rows.ts";
+import { emptyTally, type MeasuredSearch, tallyReply } from "./search.ts";
 
 const SCRIPT = fileURLToPath(new URL("gepa-side.py", import.meta.url));
 
@@ -24,18 +24,18 @@ const pythonMessage = z.union([
 ]);
 
 /** ESPO sees each row's expected answer and feedback column. gepa sees only this text, so both are added to it. */
-const feedbackOf = ({ feedback, score, row }: Marked): string =>
+const feedbackOf = ({ feedback, score, row }: GradedRow): string =>
   [feedback, score < 1 && !feedback.startsWith("Expected") && `Expected: ${goldId(row.answer)}`, row.feedback]
     .filter(Boolean)
     .join(" ");
 
 /** gepa finishes the iteration in which it reaches `calls` student calls, so it may make a few more. */
-export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: CallModel): Promise<Search> {
+export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: CallModel): Promise<MeasuredSearch> {
   const { task, rows } = loaded;
   const [student, reflection] = [emptyTally(), emptyTally()];
   const searchRows = [...rows.train, ...rows.validation];
 
-  const callStudent: CallModel = async (request, role) => counted(student, await callModel(request, role));
+  const callStudent: CallModel = async (request, role) => tallyReply(student, await callModel(request, role));
   /** Returns null if the request does not fit the context. gepa then skips it, as with its own model client. */
   async function reflect(content: string): Promise<string | null> {
     const spec = task.reflection;
@@ -43,7 +43,7 @@ export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: C
     const sample = sampleNumber(task.seed, "gepa", reflection.calls);
     try {
       const reply = await callModel({ spec, messages: [{ role: "user", content }], sample }, "reflection");
-      return withoutThinking(counted(reflection, reply).text) ?? "";
+      return withoutThinking(tallyReply(reflection, reply).text) ?? "";
     } catch (error) {
       if (error instanceof ContextOverflow) return null;
       throw error;
@@ -61,7 +61,7 @@ export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: C
       const message = pythonMessage.parse(JSON.parse(line));
       if ("score" in message) {
         const batch = message.score.rows.flatMap((index) => searchRows[index] ?? []);
-        const gradedRows = await markRows(task, message.score.prompt, batch, callStudent);
+        const gradedRows = await gradePromptOnRows(task, message.score.prompt, batch, callStudent);
         sendToPython(
           gradedRows.map((graded) => ({ ...pick(graded, ["input", "reply", "score"]), feedback: feedbackOf(graded) })),
         );

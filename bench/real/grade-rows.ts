@@ -6,14 +6,19 @@ import type { Row } from "../../src/metrics/row.ts";
 import { studentOf } from "../../src/scoring/program-student.ts";
 import type { Task } from "../../src/task/task.ts";
 
-export interface Marked extends Grade {
+export interface GradedRow extends Grade {
   row: Row;
   /** The user message. */
   input: string;
   reply: string;
 }
 
-export function markRows(task: Task, prompt: string, rows: readonly Row[], callModel: CallModel): Promise<Marked[]> {
+export function gradePromptOnRows(
+  task: Task,
+  prompt: string,
+  rows: readonly Row[],
+  callModel: CallModel,
+): Promise<GradedRow[]> {
   return pLimit(task.concurrency).map(rows, async (row) => {
     const { reply, trace } = await studentOf(task)({ prompt, row, sample: 0, isProposal: true }, callModel);
     return {

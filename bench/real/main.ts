@@ -3,10 +3,10 @@ import { interruptSignal } from "../../cli/environment.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { runBenchmark } from "./benchmark.ts";
-import { optionsIn } from "./options.ts";
+import { parseRealOptions } from "./options.ts";
 
 try {
-  const tables = await runBenchmark(optionsIn(process.argv.slice(2)), {
+  const tables = await runBenchmark(parseRealOptions(process.argv.slice(2)), {
     models: connectModels({ env: process.env }),
     signal: interruptSignal(),
     say: console.error,

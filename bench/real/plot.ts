@@ -1,9 +1,9 @@
 /** Draws an SVG scatter plot of each winner's test score against its length. */
 import { mean, range } from "es-toolkit";
-import { whole } from "../../src/report/measures.ts";
-import { lengthOf } from "../../src/task/prompt-text.ts";
-import type { Duel, Tested } from "./duel.ts";
-import { sidesOf } from "./tables.ts";
+import { wholeNumber } from "../../src/base/format.ts";
+import { promptLength } from "../../src/task/prompt-text.ts";
+import type { BenchmarkResult, PromptTestScores } from "./compare-with-gepa.ts";
+import { runsByOptimizer } from "./tables.ts";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 320, 50, 30, 64, 48];
 const TICKS = 4;
@@ -20,10 +20,10 @@ const MARKERS = [
 const marker = (x: number, y: number, series: number) =>
   `<g transform="translate(${x.toFixed(1)} ${y.toFixed(1)})">${MARKERS[series]}</g>`;
 
-function shapesOf(result: Duel): string[] {
-  const series: [string, Tested[]][] = [["starting prompt", [result.start]], ...sidesOf(result)];
+function shapesOf(result: BenchmarkResult): string[] {
+  const series: [string, PromptTestScores[]][] = [["starting prompt", [result.start]], ...runsByOptimizer(result)];
   const dots = series.flatMap(([, runs], seriesIndex) =>
-    runs.map(({ prompt, scores }) => ({ seriesIndex, length: lengthOf(prompt), score: 100 * mean(scores) })),
+    runs.map(({ prompt, scores }) => ({ seriesIndex, length: promptLength(prompt), score: 100 * mean(scores) })),
   );
   const scores = dots.map(({ score }) => score);
   const [low, high] = [5 * Math.ceil(Math.min(...scores) / 5) - 5, 5 * Math.floor(Math.max(...scores) / 5) + 5];
@@ -41,13 +41,15 @@ function shapesOf(result: Duel): string[] {
       `<path d="M${LEFT} ${y(score).toFixed(1)}H${WIDTH - RIGHT}" stroke="#d0d7de"/>`,
       text(LEFT - 8, y(score) + 4, `${score}%`, "end"),
     ]),
-    ...range(TICKS + 1).map((tick) => text(x(tick * tickSpacing), HEIGHT - BOTTOM + 18, whole(tick * tickSpacing))),
+    ...range(TICKS + 1).map((tick) =>
+      text(x(tick * tickSpacing), HEIGHT - BOTTOM + 18, wholeNumber(tick * tickSpacing)),
+    ),
     text(x((TICKS * tickSpacing) / 2), HEIGHT - 10, "Characters in the prompt"),
     ...dots.map(({ seriesIndex, length, score }) => marker(x(length), y(score), seriesIndex)),
   ];
 }
 
-export function plot(result: Duel): string {
+export function plotWinners(result: BenchmarkResult): string {
   return `${[
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="sans-serif" font-size="13">`,
     "<title>Each search's winner: its test score against its length</title>",

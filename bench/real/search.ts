@@ -3,7 +3,7 @@
 import { promptTokens } from "../../src/models/cost.ts";
 import type { Reply } from "../../src/models/model.ts";
 
-export interface Tally {
+export interface CallTally {
   calls: number;
   inputTokens: number;
   outputTokens: number;
@@ -11,18 +11,18 @@ export interface Tally {
 }
 
 /** A stored reply counts as a call, because the optimizer would have made that call if it had run alone. */
-export interface Search {
+export interface MeasuredSearch {
   prompt: string;
-  student: Tally;
-  reflection: Tally;
+  student: CallTally;
+  reflection: CallTally;
   /** Every prompt that was scored on validation rows, the starting prompt first. */
   candidates: { prompt: string; origin: string; validationScore: number | null }[];
 }
 
-export const emptyTally = (): Tally => ({ calls: 0, inputTokens: 0, outputTokens: 0, cutOff: 0 });
+export const emptyTally = (): CallTally => ({ calls: 0, inputTokens: 0, outputTokens: 0, cutOff: 0 });
 
 /** Adds the reply to the tally, and returns the reply. */
-export function counted(tally: Tally, reply: Reply): Reply {
+export function tallyReply(tally: CallTally, reply: Reply): Reply {
   tally.calls++;
   tally.inputTokens += promptTokens(reply.tokens);
   tally.outputTokens += reply.tokens.output;

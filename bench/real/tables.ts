@@ -1,60 +1,59 @@
 /** Formats one task's results as the Markdown tables of docs/benchmarks.md. */
 import { mean, meanBy, unzip } from "es-toolkit";
-import { percent, points } from "../../src/base/format.ts";
-import { whole } from "../../src/report/measures.ts";
+import { percent, points, wholeNumber } from "../../src/base/format.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
-import { lengthOf } from "../../src/task/prompt-text.ts";
-import { table } from "../markdown-table.ts";
-import type { Duel, Tested } from "./duel.ts";
-import type { Search, Tally } from "./search.ts";
+import { promptLength } from "../../src/task/prompt-text.ts";
+import { markdownTable } from "../markdown-table.ts";
+import type { BenchmarkResult, PromptTestScores } from "./compare-with-gepa.ts";
+import type { CallTally, MeasuredSearch } from "./search.ts";
 
-type OptimizerRuns = (Search & Tested)[];
+type OptimizerRuns = (MeasuredSearch & PromptTestScores)[];
 
-export const sidesOf = ({ optimizer, seeds }: Duel): [name: string, runs: OptimizerRuns][] => [
+export const runsByOptimizer = ({ optimizer, seeds }: BenchmarkResult): [name: string, runs: OptimizerRuns][] => [
   [optimizer.name, seeds.map(({ ours }) => ours)],
   ["gepa", seeds.map(({ gepa }) => gepa)],
 ];
 
-const meanLength = (runs: Tested[]) => meanBy(runs, ({ prompt }) => lengthOf(prompt));
-const rowMeans = (runs: Tested[]) => unzip(runs.map(({ scores }) => scores)).map(mean);
+const meanLength = (runs: PromptTestScores[]) => meanBy(runs, ({ prompt }) => promptLength(prompt));
+const rowMeans = (runs: PromptTestScores[]) => unzip(runs.map(({ scores }) => scores)).map(mean);
 
 /** Formats the mean, followed by each seed's value in brackets if there are several seeds. */
 function meanAndSeeds(values: number[], format: (value: number) => string): string {
   return values.length === 1 ? format(mean(values)) : `${format(mean(values))} (${values.map(format).join(" / ")})`;
 }
 
-function outcomeCells(runs: Tested[]): string[] {
+function outcomeCells(runs: PromptTestScores[]): string[] {
   const scores = runs.map(({ scores }) => mean(scores));
-  const lengths = runs.map(({ prompt }) => lengthOf(prompt));
-  return [meanAndSeeds(scores, percent), meanAndSeeds(lengths, whole)];
+  const lengths = runs.map(({ prompt }) => promptLength(prompt));
+  return [meanAndSeeds(scores, percent), meanAndSeeds(lengths, wholeNumber)];
 }
 
-function costCells(tallies: Tally[]): string[] {
-  const average = (key: keyof Tally) => whole(meanBy(tallies, (tally) => tally[key]));
+function costCells(tallies: CallTally[]): string[] {
+  const average = (key: keyof CallTally) => wholeNumber(meanBy(tallies, (tally) => tally[key]));
   return [average("calls"), `${average("inputTokens")} / ${average("outputTokens")}`];
 }
 
 /** Formats the gain of `runs` over `others` with its 95% interval. Pairs by row, after averaging over seeds. */
-function gain(runs: Tested[], others: Tested[]): string {
+function gain(runs: PromptTestScores[], others: PromptTestScores[]): string {
   const otherMeans = rowMeans(others);
   const differences = rowMeans(runs).map((score, row) => score - (otherMeans[row] ?? 0));
   return `${points(mean(differences))} (${gainInterval(differences).map(points).join(" to ")})`;
 }
 
-export function describe(result: Duel): string {
+export function benchmarkTables(result: BenchmarkResult): string {
   const { task, optimizer, rows, start, seeds } = result;
-  const optimizers = sidesOf(result);
+  const optimizers = runsByOptimizer(result);
   const [ours, gepa] = [seeds.map(({ ours }) => ours), seeds.map(({ gepa }) => gepa)];
   const lengthPercent = Math.round((100 * meanLength(ours)) / meanLength(gepa));
   const gainsBySeed = seeds.map((seed) => points(mean(seed.ours.scores) - mean(seed.gepa.scores)));
-  const outcomes = table(
+  const outcomes = markdownTable(
     ["Prompt", "Test score", "Characters", "Gain in points (95% interval)"],
     [
       ["Starting", ...outcomeCells([start]), ""],
       ...optimizers.map(([name, runs]) => [name, ...outcomeCells(runs), gain(runs, [start])]),
     ],
   );
-  const costs = table(
+  const costs = markdownTable(
     [
       "Search",
       "Student calls",

@@ -6,25 +6,24 @@ import { z } from "zod";
 import { InputError } from "../../src/base/errors.ts";
 import { type LoadedTask, SPLITS } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { readerOf } from "../paper/download.ts";
-import type { Item } from "../paper/sample.ts";
+import { createDataFileReader } from "../paper/download.ts";
+import type { DataSetItem } from "../paper/sample.ts";
 import type { RealOptions } from "./options.ts";
-import type { TaskName } from "./sources.ts";
-import { SOURCES } from "./sources.ts";
+import { SOURCES, type TaskName } from "./sources.ts";
 
 /** The format of rows.json: for each split and each downloaded file, the indexes of the rows to take. */
 const rowLists = z.record(z.enum(SPLITS), z.record(z.string(), z.array(z.int())));
 
-export async function prepareTask(name: TaskName, options: RealOptions, signal: AbortSignal): Promise<LoadedTask> {
+export async function prepareRealTask(name: TaskName, options: RealOptions, signal: AbortSignal): Promise<LoadedTask> {
   const { student, reflection, optimizer, concurrency, rows, mirror, out } = options;
   const templateFile = (file: string) => new URL(`tasks/${name}/${file}`, import.meta.url);
   const lists = rowLists.parse(JSON.parse(await readFile(templateFile("rows.json"), "utf8")));
-  const read = readerOf(mirror, join(out, "downloads", name), signal);
+  const read = createDataFileReader(mirror, join(out, "downloads", name), signal);
   const folder = join(out, "tasks", name);
   await mkdir(folder, { recursive: true });
 
   for (const split of SPLITS) {
-    const items: Item[] = [];
+    const items: DataSetItem[] = [];
     for (const [part, indexes] of Object.entries(lists[split])) {
       const upstream = await SOURCES[name](read, part);
       items.push(...indexes.flatMap((index) => upstream[index] ?? []));

@@ -1,8 +1,8 @@
 /** A lower bound on an ESPO search's time, from the dependencies between its calls and the limit on calls in flight. */
 import { memoize, sumBy, uniq } from "es-toolkit";
-import type { Call } from "./server.ts";
+import type { LoggedCall } from "./server.ts";
 
-type TimedCall = Pick<Call, "kind" | "prompt" | "text" | "latencyMs">;
+type TimedCall = Pick<LoggedCall, "kind" | "prompt" | "text" | "latencyMs">;
 
 const isTraining = ({ kind, text }: TimedCall) => kind === "student" && text.startsWith("train");
 const isValidation = (call: TimedCall) => call.kind === "student" && !isTraining(call);

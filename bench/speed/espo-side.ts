@@ -4,7 +4,7 @@ import { runOnLaptop } from "../../cli/laptop.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { runState } from "../../src/states/index.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import type { Measured } from "./sides.ts";
+import type { ProcessMeasurements } from "./run-optimizer.ts";
 
 const [folder = "", url] = process.argv.slice(2);
 const began = Date.now();
@@ -24,7 +24,7 @@ if (result.status !== "completed") throw new Error(`The run ended as ${result.st
 
 const scoreOf = (id?: string) => result.candidates.find((candidate) => candidate.id === id)?.validationScore ?? 0;
 const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
-const measured: Measured = {
+const measured: ProcessMeasurements = {
   began,
   chosen,
   ended: Date.now(),

@@ -1,7 +1,7 @@
 /** Helpers that the speed benchmarks share. */
-import { whole } from "../../src/report/measures.ts";
+import { wholeNumber } from "../../src/base/format.ts";
+import type { MeasuredRun } from "./run-optimizer.ts";
 import { type Latency, type Server, startServer } from "./server.ts";
-import type { Outcome } from "./sides.ts";
 
 export const INSTANT: Latency = () => 0;
 
@@ -14,5 +14,5 @@ export async function withServer<T>(
   return work(server).finally(server.close);
 }
 
-export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
-export const memory = ({ megabytes }: Outcome): string => `${whole(megabytes)} MB`;
+export const secondsCell = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
+export const memoryCell = ({ megabytes }: MeasuredRun): string => `${wholeNumber(megabytes)} MB`;

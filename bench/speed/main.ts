@@ -1,8 +1,8 @@
 /** Prints the speed tables of docs/benchmarks.md. Arguments name the sections to run; the default is all. */
 import { rmSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
+import { SCRATCH_FOLDER } from "./run-optimizer.ts";
 import { search } from "./search.ts";
-import { SCRATCH } from "./sides.ts";
 import { again, instant, limited } from "./throughput.ts";
 
 const SECTIONS = { search, instant, limited, again };
@@ -24,5 +24,5 @@ try {
     if (requested.length === 0 || requested.includes(name)) console.log(`\n${await section()}`);
   }
 } finally {
-  rmSync(SCRATCH, { recursive: true, force: true });
+  rmSync(SCRATCH_FOLDER, { recursive: true, force: true });
 }

@@ -1,15 +1,15 @@
 /** Draws an SVG timeline of each search's student calls and reflection calls. */
 import { partition } from "es-toolkit";
-import type { Call } from "./server.ts";
-import type { Outcome } from "./sides.ts";
+import type { MeasuredRun } from "./run-optimizer.ts";
+import type { LoggedCall } from "./server.ts";
 
 const [WIDTH, LEFT, RIGHT, TOP, ROW_HEIGHT, BAR_HEIGHT] = [720, 130, 60, 40, 30, 18];
 const [STUDENT_COLOR, REFLECTION_COLOR] = ["#1f6feb", "#e3a008"];
 
 /** Merges calls that overlap in time into one interval. */
-function busyIntervals(calls: Call[]): { from: number; to: number }[] {
+function busyIntervals(calls: LoggedCall[]): { from: number; to: number }[] {
   const intervals: { from: number; to: number }[] = [];
-  for (const { at, latencyMs } of calls) {
+  for (const { arrivedAt: at, latencyMs } of calls) {
     const last = intervals.at(-1);
     if (last && at <= last.to) last.to = Math.max(last.to, at + latencyMs);
     else intervals.push({ from: at, to: at + latencyMs });
@@ -21,11 +21,11 @@ const rect = (x: number, y: number, width: number, height: number, fill: string)
   `<rect x="${x.toFixed(1)}" y="${y}" width="${width.toFixed(1)}" height="${height}" fill="${fill}"/>`;
 const text = (x: number, y: number, content: string) => `<text x="${x.toFixed(1)}" y="${y}">${content}</text>`;
 
-export function plot(searches: { label: string; outcome: Outcome }[]): string {
+export function plotTimelines(searches: { label: string; outcome: MeasuredRun }[]): string {
   const scale = (WIDTH - LEFT - RIGHT) / Math.max(...searches.map(({ outcome }) => outcome.chosen - outcome.began));
   const rows = searches.flatMap(({ label, outcome: { began, chosen, calls } }, index) => {
     const y = TOP + index * ROW_HEIGHT;
-    const bars = (roleCalls: Call[], fill: string) =>
+    const bars = (roleCalls: LoggedCall[], fill: string) =>
       busyIntervals(roleCalls).map(({ from, to }) =>
         rect(LEFT + (from - began) * scale, y, (to - from) * scale, BAR_HEIGHT, fill),
       );

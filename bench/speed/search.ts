@@ -2,13 +2,13 @@
 import { writeFileSync } from "node:fs";
 import { range, sortBy, sumBy } from "es-toolkit";
 import pLimit from "p-limit";
-import { whole } from "../../src/report/measures.ts";
-import { table } from "../markdown-table.ts";
+import { wholeNumber } from "../../src/base/format.ts";
+import { markdownTable } from "../markdown-table.ts";
 import { criticalPath } from "./critical-path.ts";
-import { INSTANT, memory, seconds, withServer } from "./harness.ts";
-import { plot } from "./plot.ts";
-import type { Call, Latency, Server } from "./server.ts";
-import { IN_FLIGHT, type Outcome, runEspo, runGepa, writeTask } from "./sides.ts";
+import { INSTANT, memoryCell, secondsCell, withServer } from "./harness.ts";
+import { plotTimelines } from "./plot.ts";
+import { MAX_CALLS_IN_FLIGHT, type MeasuredRun, runEspo, runGepa, writeTask } from "./run-optimizer.ts";
+import type { Latency, LoggedCall, Server } from "./server.ts";
 
 const PLOT_PATH = "docs/speed.svg";
 const ROWS = { train: 70, validation: 30 };
@@ -19,14 +19,15 @@ const LATENCIES: Record<string, Latency> = {
   "by tokens": ({ inputTokens, outputTokens }) => 150 + 0.1 * inputTokens + 15 * outputTokens,
 };
 
-const isStudent = ({ kind }: Call) => kind === "student";
-const searchMs = ({ began, chosen }: Outcome) => chosen - began;
-const proposalCount = ({ calls }: Outcome) => calls.filter(({ kind }) => kind === "proposal").length;
+const isStudent = ({ kind }: LoggedCall) => kind === "student";
+const searchMs = ({ began, chosen }: MeasuredRun) => chosen - began;
+const proposalCount = ({ calls }: MeasuredRun) => calls.filter(({ kind }) => kind === "proposal").length;
 
 /** Keeps only the calls made before the winner was chosen. Throws if too many calls were in flight. */
-function searchPhaseOf(outcome: Outcome): Outcome {
-  if (outcome.peakInFlight > IN_FLIGHT) throw new Error(`${outcome.peakInFlight} calls were in flight at once.`);
-  return { ...outcome, calls: outcome.calls.filter(({ at }) => at < outcome.chosen) };
+function searchPhaseOf(outcome: MeasuredRun): MeasuredRun {
+  if (outcome.peakInFlight > MAX_CALLS_IN_FLIGHT)
+    throw new Error(`${outcome.peakInFlight} calls were in flight at once.`);
+  return { ...outcome, calls: outcome.calls.filter(({ arrivedAt: at }) => at < outcome.chosen) };
 }
 
 /** gepa's time depends on its number of proposals, which varies by seed. Finds the seed with the median number. */
@@ -60,35 +61,35 @@ export async function search(): Promise<string> {
     { label: `espo, ${name}`, outcome: espo },
     { label: `gepa, ${name}`, outcome: gepa },
   ]);
-  writeFileSync(PLOT_PATH, plot(searches));
+  writeFileSync(PLOT_PATH, plotTimelines(searches));
 
-  const row = (name: string, cell: (outcome: Outcome) => string) => [
+  const row = (name: string, cell: (outcome: MeasuredRun) => string) => [
     name,
     ...searches.map(({ outcome }) => cell(outcome)),
   ];
-  const espoOnlyRow = (name: string, cell: (espo: Outcome, gepa: Outcome) => string) => [
+  const espoOnlyRow = (name: string, cell: (espo: MeasuredRun, gepa: MeasuredRun) => string) => [
     name,
     ...pairs.flatMap(({ espo, gepa }) => [cell(espo, gepa), ""]),
   ];
-  const usageRows = (role: string, hasRole: (call: Call) => boolean) => [
-    row(`${role} calls`, ({ calls }) => whole(calls.filter(hasRole).length)),
+  const usageRows = (role: string, hasRole: (call: LoggedCall) => boolean) => [
+    row(`${role} calls`, ({ calls }) => wholeNumber(calls.filter(hasRole).length)),
     row(`${role} tokens, in / out`, ({ calls }) =>
       (["inputTokens", "outputTokens"] as const)
-        .map((field) => whole(sumBy(calls.filter(hasRole), (call) => call[field])))
+        .map((field) => wholeNumber(sumBy(calls.filter(hasRole), (call) => call[field])))
         .join(" / "),
     ),
   ];
   const rows = [
-    row("Wall time", (outcome) => seconds(searchMs(outcome))),
+    row("Wall time", (outcome) => secondsCell(searchMs(outcome))),
     espoOnlyRow("Times faster than gepa", (espo, gepa) => (searchMs(gepa) / searchMs(espo)).toFixed(1)),
-    espoOnlyRow("Critical path", (espo) => seconds(criticalPath(espo.calls, IN_FLIGHT))),
+    espoOnlyRow("Critical path", (espo) => secondsCell(criticalPath(espo.calls, MAX_CALLS_IN_FLIGHT))),
     espoOnlyRow("Wall time / critical path", (espo) =>
-      (searchMs(espo) / criticalPath(espo.calls, IN_FLIGHT)).toFixed(2),
+      (searchMs(espo) / criticalPath(espo.calls, MAX_CALLS_IN_FLIGHT)).toFixed(2),
     ),
     ...usageRows("Student", isStudent),
     ...usageRows("Reflection", (call) => !isStudent(call)),
     row("Proposals that beat their parent", (outcome) => `${outcome.improvements} of ${proposalCount(outcome)}`),
-    row("Peak memory", memory),
+    row("Peak memory", memoryCell),
   ];
-  return `${table(["Search", ...searches.map(({ label }) => label)], rows)}\n\n${note}`;
+  return `${markdownTable(["Search", ...searches.map(({ label }) => label)], rows)}\n\n${note}`;
 }

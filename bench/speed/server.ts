@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { diagnosis, proposal, studentReply } from "./simulated-task.ts";
 
 /** One call that the server answered. */
-export interface Call {
+export interface LoggedCall {
   kind: "student" | "diagnosis" | "proposal";
   /** The prompt that a student call followed, or that a proposal wrote. */
   prompt: string;
@@ -16,12 +16,12 @@ export interface Call {
   inputTokens: number;
   outputTokens: number;
   /** When the call arrived, in epoch milliseconds. */
-  at: number;
+  arrivedAt: number;
   latencyMs: number;
 }
 
 /** Returns how long a call takes, in milliseconds. */
-export type Latency = (call: Pick<Call, "kind" | "inputTokens" | "outputTokens">) => number;
+export type Latency = (call: Pick<LoggedCall, "kind" | "inputTokens" | "outputTokens">) => number;
 
 type Content = string | { text: string }[];
 
@@ -35,9 +35,9 @@ const textOf = (content: Content = "") =>
   typeof content === "string" ? content : content.map(({ text }) => text).join("");
 const tokensOf = (text: string) => Math.ceil(text.length / 4);
 
-type Answer = Pick<Call, "kind" | "prompt"> & { reply: string };
+type Answer = Pick<LoggedCall, "kind" | "prompt"> & { reply: string };
 
-function answer(earlier: Call[], system: string, text: string, schemaProperties?: object): Answer {
+function answer(earlier: LoggedCall[], system: string, text: string, schemaProperties?: object): Answer {
   if (schemaProperties && "patterns" in schemaProperties)
     return { kind: "diagnosis", prompt: "", reply: JSON.stringify(diagnosis(text)) };
   if (!schemaProperties && system) return { kind: "student", prompt: system, reply: studentReply(system, text) };
@@ -66,7 +66,7 @@ function tokenBucket(perSecond: number): () => boolean {
 
 export async function startServer(latency: Latency, callsPerSecond?: number) {
   const admit = callsPerSecond ? tokenBucket(callsPerSecond) : () => true;
-  const emptyLog = () => ({ calls: [] as Call[], throttled: 0, peakInFlight: 0 });
+  const emptyLog = () => ({ calls: [] as LoggedCall[], throttled: 0, peakInFlight: 0 });
   let log = emptyLog();
   let inFlight = 0;
 
@@ -85,7 +85,7 @@ export async function startServer(latency: Latency, callsPerSecond?: number) {
     const { reply, ...kindAndPrompt } = answer(log.calls, system, text, body.output_config?.format?.schema.properties);
     const call = { ...kindAndPrompt, text, inputTokens: tokensOf(system + text), outputTokens: tokensOf(reply) };
     const latencyMs = latency(call);
-    log.calls.push({ ...call, at: Date.now(), latencyMs });
+    log.calls.push({ ...call, arrivedAt: Date.now(), latencyMs });
     log.peakInFlight = Math.max(log.peakInFlight, ++inFlight);
     if (latencyMs > 0) await sleep(latencyMs);
     inFlight--;

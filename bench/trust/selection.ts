@@ -1,10 +1,10 @@
 /** Measures regret: the true accuracy of the best candidate minus that of the chosen candidate. */
 import { mean, range } from "es-toolkit";
 import { resampleWinner, tallyWins } from "../../src/optimizers/espo/bootstrap.ts";
-import { nextRung, type Rung, searchRows } from "../../src/optimizers/espo/racing.ts";
+import { espoSearchRows, nextRung, type Rung } from "../../src/optimizers/espo/racing.ts";
 import { type EspoSettings, espoSettings } from "../../src/optimizers/espo/settings.ts";
-import { baselineOf, rank } from "../../src/run/candidate.ts";
-import { accuracyOf, gaussian, rowsOf, scoresOf } from "./student.ts";
+import { rankCandidates, startingCandidate } from "../../src/run/candidate.ts";
+import { accuracyOf, drawDifficulties, drawScores, seededNormal } from "./student.ts";
 
 const TRIALS = 2000;
 
@@ -12,15 +12,15 @@ const TRIALS = 2000;
 function select(settings: EspoSettings, scores: number[][], rows: number, seed: number) {
   const scored = ({ candidates, rows }: Rung) =>
     candidates.map((id) => ({
-      ...baselineOf(""),
+      ...startingCandidate(""),
       id,
       length: 0,
       scores: scores[Number(id.slice(1))]?.slice(0, rows) ?? [],
     }));
-  let rung: Rung = { candidates: scores.map((_, index) => `c${index}`), rows: searchRows(settings, rows) };
+  let rung: Rung = { candidates: scores.map((_, index) => `c${index}`), rows: espoSearchRows(settings, rows) };
   let calls = rung.candidates.length * rung.rows;
   for (;;) {
-    const next = nextRung({ ...rung, candidates: rank(scored(rung)).map(({ id }) => id) }, rows);
+    const next = nextRung({ ...rung, candidates: rankCandidates(scored(rung)).map(({ id }) => id) }, rows);
     if (!next) break;
     calls += next.candidates.length * (next.rows - rung.rows);
     rung = next;
@@ -34,12 +34,12 @@ function select(settings: EspoSettings, scores: number[][], rows: number, seed: 
 export function regretOf(name: EspoSettings["name"], rows: number): { regret: number; calls: number } {
   const settings = espoSettings.parse({ name });
   const trials = range(TRIALS).map((trial) => {
-    const normal = gaussian("selection", trial);
+    const normal = seededNormal("selection", trial);
     const skills = range(10).map(() => 0.583 + 0.119 * normal());
-    const difficulties = rowsOf(rows, normal);
+    const difficulties = drawDifficulties(rows, normal);
     const { chosen, calls } = select(
       settings,
-      skills.map((skill) => scoresOf(skill, difficulties, normal)),
+      skills.map((skill) => drawScores(skill, difficulties, normal)),
       rows,
       trial,
     );

@@ -5,9 +5,9 @@ import { normalQuantile } from "../../src/statistics/power.ts";
 /** The correlation between two prompts' margins. Their 0/1 scores then correlate near 0.48 (appendix D.9). */
 const CORRELATION = 0.7;
 
-export type Gauss = () => number;
+export type NormalRandom = () => number;
 
-export function gaussian(...seed: (string | number)[]): Gauss {
+export function seededNormal(...seed: (string | number)[]): NormalRandom {
   const random = seededRandom(...seed);
   return () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
 }
@@ -27,11 +27,12 @@ export function accuracyOf(skill: number): number {
   return 0.5 + (sum * skill) / steps / 3 / Math.sqrt(2 * Math.PI);
 }
 
-export const rowsOf = (count: number, normal: Gauss): number[] => Array.from({ length: count }, normal);
+export const drawDifficulties = (count: number, normal: NormalRandom): number[] =>
+  Array.from({ length: count }, normal);
 
 /** A row's margin is the prompt's skill minus the row's difficulty, with noise. A positive margin is a right answer. */
-export const marginsOf = (skill: number, difficulties: number[], normal: Gauss): number[] =>
+export const drawMargins = (skill: number, difficulties: number[], normal: NormalRandom): number[] =>
   difficulties.map((difficulty) => skill - Math.sqrt(CORRELATION) * difficulty - Math.sqrt(1 - CORRELATION) * normal());
 
-export const scoresOf = (skill: number, difficulties: number[], normal: Gauss): number[] =>
-  marginsOf(skill, difficulties, normal).map((margin) => Number(margin > 0));
+export const drawScores = (skill: number, difficulties: number[], normal: NormalRandom): number[] =>
+  drawMargins(skill, difficulties, normal).map((margin) => Number(margin > 0));

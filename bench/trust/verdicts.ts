@@ -1,10 +1,10 @@
 /** Measures how often a verdict is wrong, how often it finds a real gain, and how often its interval is right. */
 import { mean, range } from "es-toolkit";
 import { hashOf } from "../../src/base/hash.ts";
-import { alphaOf, type Looks, settleLook } from "../../src/statistics/alpha-spending.ts";
+import { alphaForLook, type Looks, recordLookOutcome } from "../../src/statistics/alpha-spending.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
 import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
-import { accuracyOf, gaussian, marginsOf, rowsOf, scoresOf, skillFor } from "./student.ts";
+import { accuracyOf, drawDifficulties, drawMargins, drawScores, seededNormal, skillFor } from "./student.ts";
 
 const MONTHS = 2000;
 const TRIALS = 4000;
@@ -15,7 +15,8 @@ const shareOf = (trials: number, happens: (trial: number) => boolean) =>
   mean(range(trials).map((trial) => Number(happens(trial))));
 
 const isBetter = (baseline: number[], winner: number[], look: number) =>
-  verdictOf(pairedTest(baseline, winner, { seed: 0, alpha: alphaOf(look) }), { baseline: 1, winner: 1 }) === "better";
+  verdictOf(pairedTest(baseline, winner, { seed: 0, alpha: alphaForLook(look) }), { baseline: 1, winner: 1 }) ===
+  "better";
 
 /**
  * Returns the share of months in which any nightly run wrongly gets the verdict `better`. Each run tests one prompt:
@@ -25,20 +26,20 @@ const isBetter = (baseline: number[], winner: number[], look: number) =>
  */
 export function falsePromotions(newRowsPerDay: number, scenario: "worse" | "equal" | "repeated"): number {
   return shareOf(MONTHS, (month) => {
-    const normal = gaussian("nights", month);
-    const rows = rowsOf(TEST_ROWS + DAYS * newRowsPerDay, normal);
+    const normal = seededNormal("nights", month);
+    const rows = drawDifficulties(TEST_ROWS + DAYS * newRowsPerDay, normal);
     const skill = skillFor(0.72);
-    const current = scoresOf(skill, rows, normal);
+    const current = drawScores(skill, rows, normal);
     let looks: Looks | undefined;
     return range(DAYS).some((day) => {
       const rowCount = TEST_ROWS + day * newRowsPerDay;
       const handicap = scenario === "worse" ? Math.min(0, -0.03 + 0.03 * normal()) : 0;
       const tested = rows.slice(0, rowCount);
-      const baseline = scenario === "repeated" ? scoresOf(skill, tested, normal) : current.slice(0, rowCount);
-      const winner = scoresOf(skill + handicap, tested, normal);
+      const baseline = scenario === "repeated" ? drawScores(skill, tested, normal) : current.slice(0, rowCount);
+      const winner = drawScores(skill + handicap, tested, normal);
       const comparison = `${scenario === "repeated" ? 0 : day} on ${rowCount} rows`;
       const outcome = hashOf(baseline.join("") + winner.join(""));
-      const settled = settleLook(looks, comparison, outcome, rowCount);
+      const settled = recordLookOutcome(looks, comparison, outcome, rowCount);
       looks = settled.looks;
       return isBetter(baseline, winner, settled.look);
     });
@@ -49,9 +50,9 @@ export function falsePromotions(newRowsPerDay: number, scenario: "worse" | "equa
 export function power(from: number, to: number): number {
   const [before, after] = [skillFor(from), skillFor(to)];
   return shareOf(TRIALS, (trial) => {
-    const normal = gaussian("power", trial);
-    const rows = rowsOf(TEST_ROWS, normal);
-    return isBetter(scoresOf(before, rows, normal), scoresOf(after, rows, normal), 1);
+    const normal = seededNormal("power", trial);
+    const rows = drawDifficulties(TEST_ROWS, normal);
+    return isBetter(drawScores(before, rows, normal), drawScores(after, rows, normal), 1);
   });
 }
 
@@ -64,12 +65,12 @@ export function coverage(kind: "binary" | "graded", rows: number, baseline: numb
   const [before, after] = [scale * skillFor(baseline), scale * skillFor(baseline + gain)];
   const score = (margin: number) =>
     kind === "binary" ? Number(margin > 0) : Math.min(1, Math.max(0, accuracyOf(margin)));
-  const normal = gaussian("coverage", kind, rows, baseline, gain);
+  const normal = seededNormal("coverage", kind, rows, baseline, gain);
   const intervals = range(kind === "binary" ? TRIALS : TRIALS / 10).map(() => {
-    const difficulties = rowsOf(rows, normal);
-    const baselineScores = marginsOf(before, difficulties, normal).map(score);
+    const difficulties = drawDifficulties(rows, normal);
+    const baselineScores = drawMargins(before, difficulties, normal).map(score);
     return gainInterval(
-      marginsOf(after, difficulties, normal).map((margin, row) => score(margin) - (baselineScores[row] ?? 0)),
+      drawMargins(after, difficulties, normal).map((margin, row) => score(margin) - (baselineScores[row] ?? 0)),
     );
   });
   return {

@@ -19,21 +19,21 @@ const UNKNOWN_KEY_ERROR =
   /^(InvalidClientTokenId|UnrecognizedClient|InvalidAccessKeyId|InvalidToken|SignatureDoesNotMatch)/;
 
 /** Quotes text for a shell if needed, so that the user can paste a suggested command. */
-export function shellWord(text: string): string {
+export function quoteForShell(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${oneLine(text).replaceAll("'", "'\\''")}'`;
 }
 
 /** Adds a fix to an access or network error. Other errors are returned unchanged, because callers check their names. */
-export function explain(error: unknown, { profile, region }: Account, apiName: string): unknown {
+export function explainAwsError(error: unknown, { profile, region }: Account, apiName: string): unknown {
   if (!(error instanceof Error)) return error;
   const awsMessage = `AWS said: ${oneLine(error.message)}`;
-  const withProfile = (command: string) => `"aws ${command}${profile ? ` --profile ${shellWord(profile)}` : ""}"`;
+  const withProfile = (command: string) => `"aws ${command}${profile ? ` --profile ${quoteForShell(profile)}` : ""}"`;
 
   if (NO_CREDENTIALS_ERRORS.includes(error.name)) {
     if (/sso login/i.test(error.message))
       return new AccessError(`Your AWS SSO login is missing or has expired. Run ${withProfile("sso login")}.`);
     const fix = `Run ${withProfile("configure")} or ${withProfile("sso login")}, or choose a profile with --profile.`;
-    const forProfile = profile ? ` for the profile ${shellWord(profile)}` : "";
+    const forProfile = profile ? ` for the profile ${quoteForShell(profile)}` : "";
     return new AccessError(`There are no usable AWS credentials${forProfile}. ${fix} ${awsMessage}`);
   }
   if (EXPIRED_ERROR.test(error.name))
@@ -51,20 +51,20 @@ export function explain(error: unknown, { profile, region }: Account, apiName: s
   return error;
 }
 
-export function noRegion(profile: string | undefined): InputError {
-  const cause = `No AWS region is set${profile ? ` for the profile ${shellWord(profile)}` : ""}.`;
+export function noRegionError(profile: string | undefined): InputError {
+  const cause = `No AWS region is set${profile ? ` for the profile ${quoteForShell(profile)}` : ""}.`;
   const fix = 'Give the stack\'s region with --region or AWS_REGION, or save it with "aws configure".';
   return new InputError([{ file: "--region", cause, fix }]);
 }
 
-export function noStack({ stack, region }: Account): InputError {
-  const cause = `This AWS account has no stack named ${shellWord(stack)} in ${region}.`;
+export function noStackError({ stack, region }: Account): InputError {
+  const cause = `This AWS account has no stack named ${quoteForShell(stack)} in ${region}.`;
   const fix = 'Deploy it with "npx cdk deploy", or point at yours with --stack, --region and --profile.';
   return new InputError([{ file: "--stack", cause, fix }]);
 }
 
-export function notEspo({ stack, region }: Account, status: string | undefined): InputError {
-  const cause = `The stack ${shellWord(stack)} in ${region} (${status}) has no espo outputs.`;
+export function notEspoStackError({ stack, region }: Account, status: string | undefined): InputError {
+  const cause = `The stack ${quoteForShell(stack)} in ${region} (${status}) has no espo outputs.`;
   const fix = 'Let "npx cdk deploy" finish, or name another stack.';
   return new InputError([{ file: "--stack", cause, fix }]);
 }

@@ -1,8 +1,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { endEarly } from "../../src/lifecycle/ending.ts";
 import type { RunRecord } from "../../src/run/status.ts";
-import type { Backend } from "../backend.ts";
-import { STOPPED } from "../backend.ts";
+import { type Backend, STOPPED } from "../backend.ts";
 import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution, stopExecution } from "./executions.ts";
 import { POLL_MS } from "./polling.ts";

@@ -4,11 +4,18 @@ import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { S3Client } from "@aws-sdk/client-s3";
 import { SFNClient } from "@aws-sdk/client-sfn";
 import { awsStores } from "../../src/store/aws.ts";
-import { isNamed } from "../../src/store/aws-errors.ts";
+import { isErrorNamed } from "../../src/store/aws-errors.ts";
 import type { Stores } from "../../src/store/ports.ts";
 import type { BackendOptions } from "../backend.ts";
 import { oneLine } from "../terminal.ts";
-import { type Account, explain, noRegion, noStack, notEspo, shellWord } from "./aws-problems.ts";
+import {
+  type Account,
+  explainAwsError,
+  noRegionError,
+  noStackError,
+  notEspoStackError,
+  quoteForShell,
+} from "./aws-problems.ts";
 
 const DEFAULT_STACK = "Espo";
 
@@ -36,7 +43,9 @@ function withExplainedErrors<Client extends { middlewareStack: unknown }>(client
   (client.middlewareStack as SFNClient["middlewareStack"]).add(
     (next, { commandName = "" }) =>
       (request) =>
-        next(request).catch((error) => Promise.reject(explain(error, account, commandName.replace(/Command$/, "")))),
+        next(request).catch((error) =>
+          Promise.reject(explainAwsError(error, account, commandName.replace(/Command$/, ""))),
+        ),
     { step: "initialize", priority: "high" },
   );
   return client;
@@ -46,11 +55,11 @@ async function readOutputs(cloudFormation: CloudFormationClient, account: Accoun
   const { Stacks: [stack] = [] } = await cloudFormation
     .send(new DescribeStacksCommand({ StackName: account.stack }))
     // CloudFormation reports a missing stack as a general ValidationError.
-    .catch((error) => Promise.reject(isNamed(error, "ValidationError") ? noStack(account) : error));
-  if (!stack) throw noStack(account);
+    .catch((error) => Promise.reject(isErrorNamed(error, "ValidationError") ? noStackError(account) : error));
+  if (!stack) throw noStackError(account);
   const output = (name: string) => {
     const value = stack.Outputs?.find(({ OutputKey }) => OutputKey === `Espo${name}`)?.OutputValue;
-    if (!value) throw notEspo(account, stack.StackStatus);
+    if (!value) throw notEspoStackError(account, stack.StackStatus);
     return value;
   };
   return {
@@ -64,12 +73,12 @@ async function readOutputs(cloudFormation: CloudFormationClient, account: Accoun
 
 function flagsOf(options: BackendOptions): string {
   const flags = (["stack", "profile", "region"] as const).flatMap((name) =>
-    options[name] ? [` --${name} ${shellWord(options[name])}`] : [],
+    options[name] ? [` --${name} ${quoteForShell(options[name])}`] : [],
   );
   return ` --cloud${flags.join("")}`;
 }
 
-export async function connect(options: BackendOptions): Promise<Deployment> {
+export async function connectToStack(options: BackendOptions): Promise<Deployment> {
   const { env } = process;
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   const settings = {
@@ -82,7 +91,7 @@ export async function connect(options: BackendOptions): Promise<Deployment> {
   const cloudFormation = new CloudFormationClient(settings);
   try {
     const region = await cloudFormation.config.region().catch((error: Error) => {
-      throw error.message === "Region is missing" ? noRegion(profile) : error;
+      throw error.message === "Region is missing" ? noRegionError(profile) : error;
     });
     const account = { stack: options.stack || env.ESPO_STACK || DEFAULT_STACK, profile, region: oneLine(region) };
     const { table, ...outputs } = await readOutputs(withExplainedErrors(cloudFormation, account), account);

@@ -1,5 +1,5 @@
 import { DescribeExecutionCommand, type DescribeExecutionOutput, StopExecutionCommand } from "@aws-sdk/client-sfn";
-import { isNamed } from "../../src/store/aws-errors.ts";
+import { isErrorNamed } from "../../src/store/aws-errors.ts";
 import { STOPPED } from "../backend.ts";
 import type { Deployment } from "./connect.ts";
 
@@ -11,7 +11,7 @@ export const attemptArn = ({ runMachine }: Deployment, attempt: string): string 
 export function findExecution({ sfn }: Deployment, executionArn: string): Promise<DescribeExecutionOutput | undefined> {
   return sfn
     .send(new DescribeExecutionCommand({ executionArn }))
-    .catch((error) => (isNamed(error, "ExecutionDoesNotExist") ? undefined : Promise.reject(error)));
+    .catch((error) => (isErrorNamed(error, "ExecutionDoesNotExist") ? undefined : Promise.reject(error)));
 }
 
 export async function stopExecution({ sfn }: Deployment, executionArn: string): Promise<void> {

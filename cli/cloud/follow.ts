@@ -7,7 +7,7 @@ import { endEarly } from "../../src/lifecycle/ending.ts";
 import { findRun } from "../../src/run/status.ts";
 import type { Deployment } from "./connect.ts";
 import { attemptArn, findExecution } from "./executions.ts";
-import { poll, type Watch } from "./polling.ts";
+import { type PollOptions, pollUntil } from "./polling.ts";
 
 /**
  * How many polls in a row may find no running execution before the run counts as lost. A new execution appears late,
@@ -16,7 +16,7 @@ import { poll, type Watch } from "./polling.ts";
 const MAX_IDLE_POLLS = 15;
 
 /** Returns a function that converts each poll's stored progress into the events that a laptop run would report. */
-export function progressRelay(report: Watch["report"]): (current: Progress) => void {
+export function progressRelay(report: PollOptions["report"]): (current: Progress) => void {
   let previous: Progress | undefined;
   const reportScored = (rows: number) => times(rows, () => report({ type: "scored" }));
   return (current) => {
@@ -42,11 +42,11 @@ async function recordLostRun(deployment: Deployment, ref: RunRef, execution?: De
 }
 
 /** Resolves when the run has ended or the signal has aborted. */
-export async function followRun(deployment: Deployment, runId: string, options: Watch): Promise<void> {
+export async function followRun(deployment: Deployment, runId: string, options: PollOptions): Promise<void> {
   const { records } = deployment.stores;
   const relay = progressRelay(options.report);
   let idlePolls = 0;
-  await poll(options, async () => {
+  await pollUntil(options, async () => {
     const run = await findRun(records, runId);
     if (run?.status !== "running" || !run.attempt) return true;
     relay(await readProgress(records, runId));

@@ -2,7 +2,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import type { ProgressEvent } from "../../src/run/ports.ts";
 import { AccessError } from "./aws-problems.ts";
 
-export interface Watch {
+export interface PollOptions {
   signal: AbortSignal;
   report(event: ProgressEvent): void;
   /** The pause between two polls. */
@@ -16,7 +16,7 @@ const MAX_FAILURES_IN_A_ROW = 30;
  * Calls `check` until it returns a value, or returns undefined when the signal aborts. Most errors are retried: a run
  * can take hours, and the network may drop or the laptop may sleep in that time.
  */
-export async function poll<T>({ signal, report, pollMs }: Watch, check: () => Promise<T | undefined>) {
+export async function pollUntil<T>({ signal, report, pollMs }: PollOptions, check: () => Promise<T | undefined>) {
   for (let failures = 0; !signal.aborted; ) {
     try {
       const found = await check();

@@ -9,22 +9,22 @@ import { AccessError } from "./aws-problems.ts";
 import { stopRun } from "./backend.ts";
 import type { Deployment } from "./connect.ts";
 import { followRun } from "./follow.ts";
-import type { Watch } from "./polling.ts";
-import { type Accepted, awaitAcceptance, submissionPrefix, submit, withdraw } from "./submission.ts";
-import { sendFiles, type Upload } from "./upload.ts";
+import type { PollOptions } from "./polling.ts";
+import { type AcceptedRun, awaitAcceptance, submissionPrefix, submitTask, withdrawTask } from "./submission.ts";
+import { type Upload, uploadFiles } from "./upload.ts";
 
-export type Outcome =
+export type CloudRunOutcome =
   | { type: "ended"; result: Result }
-  | ({ type: "detached" } & Accepted)
+  | ({ type: "detached" } & AcceptedRun)
   /** The user interrupted the command before the stack started a run. */
   | { type: "withdrawn" };
 
-const notify = ({ report }: Watch, text: string) => report({ type: "notice", text });
+const notify = ({ report }: PollOptions, text: string) => report({ type: "notice", text });
 
-export const mayBeRunning = ({ flags }: Pick<Deployment, "flags">): string =>
+export const stillRunningWarning = ({ flags }: Pick<Deployment, "flags">): string =>
   `The run may still be going on AWS, and spending up to its cap. See "espo runs${flags}", and end it with "espo stop RUN${flags}".`;
 
-interface RunOptions extends Watch {
+interface RunOptions extends PollOptions {
   detach?: boolean;
 }
 
@@ -32,9 +32,10 @@ async function awaitOutcome(
   deployment: Deployment,
   intakeArn: string,
   { detach, ...pollOptions }: RunOptions,
-): Promise<Outcome> {
+): Promise<CloudRunOutcome> {
   const accepted =
-    (await awaitAcceptance(deployment, intakeArn, pollOptions)) ?? (await withdraw(deployment, intakeArn, pollOptions));
+    (await awaitAcceptance(deployment, intakeArn, pollOptions)) ??
+    (await withdrawTask(deployment, intakeArn, pollOptions));
   if (!accepted) return { type: "withdrawn" };
 
   const { records, files } = deployment.stores;
@@ -53,23 +54,27 @@ async function awaitOutcome(
   return { type: "ended", result };
 }
 
-export async function runInCloud(deployment: Deployment, upload: Upload, options: RunOptions): Promise<Outcome> {
+export async function runInCloud(
+  deployment: Deployment,
+  upload: Upload,
+  options: RunOptions,
+): Promise<CloudRunOutcome> {
   const { signal } = options;
   const submissionId = randomUUID();
   const stack = `the stack ${deployment.stack} (${deployment.region})`;
   notify(options, `Uploading ${count(upload.files.length, "file")} to ${stack}.`);
-  await sendFiles(deployment, submissionPrefix(submissionId, upload), upload, signal).catch((error) => {
+  await uploadFiles(deployment, submissionPrefix(submissionId, upload), upload, signal).catch((error) => {
     if (!signal.aborted) throw error;
   });
   if (signal.aborted) return { type: "withdrawn" };
 
   let intakeArn: string | undefined;
   try {
-    intakeArn = await submit(deployment, submissionId, upload);
+    intakeArn = await submitTask(deployment, submissionId, upload);
     return await awaitOutcome(deployment, intakeArn, options);
   } catch (error) {
     const nothingStarted = error instanceof InputError || (!intakeArn && error instanceof AccessError);
-    if (!nothingStarted && error instanceof Error) error.message += `\n${mayBeRunning(deployment)}`;
+    if (!nothingStarted && error instanceof Error) error.message += `\n${stillRunningWarning(deployment)}`;
     throw error;
   }
 }

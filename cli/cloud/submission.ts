@@ -5,18 +5,18 @@ import { InputError, RunError } from "../../src/base/errors.ts";
 import { describeFailure } from "../../src/states/record-failure.ts";
 import type { Deployment } from "./connect.ts";
 import { findExecution, stopExecution } from "./executions.ts";
-import { poll, type Watch } from "./polling.ts";
+import { type PollOptions, pollUntil } from "./polling.ts";
 import type { Upload } from "./upload.ts";
 
 const POLLS_BEFORE_NOTICE = 10;
 
 const acceptedSchema = z.object({ runId: z.string().regex(/^\w+$/), name: z.string().regex(/^[\w-]+$/) });
-export type Accepted = z.infer<typeof acceptedSchema>;
+export type AcceptedRun = z.infer<typeof acceptedSchema>;
 
 export const submissionPrefix = (id: string, { folderName }: Upload): string => `submissions/${id}/${folderName}/`;
 
 /** Returns the ARN of intake's execution. */
-export async function submit({ sfn, intakeMachine }: Deployment, id: string, upload: Upload): Promise<string> {
+export async function submitTask({ sfn, intakeMachine }: Deployment, id: string, upload: Upload): Promise<string> {
   const input = JSON.stringify({ submission: submissionPrefix(id, upload), overrides: upload.overrides });
   // The name makes the request idempotent: if the SDK sends it twice, only one execution starts.
   const started = await sfn.send(new StartExecutionCommand({ stateMachineArn: intakeMachine, name: id, input }));
@@ -27,10 +27,10 @@ export async function submit({ sfn, intakeMachine }: Deployment, id: string, upl
 export async function awaitAcceptance(
   deployment: Deployment,
   executionArn: string,
-  options: Watch,
-): Promise<Accepted | undefined> {
+  options: PollOptions,
+): Promise<AcceptedRun | undefined> {
   let polls = 0;
-  const execution = await poll(options, async () => {
+  const execution = await pollUntil(options, async () => {
     const latest = await findExecution(deployment, executionArn);
     if (latest && latest.status !== "RUNNING") return latest;
     if (++polls === POLLS_BEFORE_NOTICE)
@@ -47,13 +47,13 @@ export async function awaitAcceptance(
  * Cancels the submission and returns undefined, or returns the run if it has already started. Intake is stopped only in
  * a Wait state, because a running handler would continue after the stop and start a run that nobody is watching.
  */
-export async function withdraw(
+export async function withdrawTask(
   deployment: Deployment,
   executionArn: string,
-  options: Watch,
-): Promise<Accepted | undefined> {
+  options: PollOptions,
+): Promise<AcceptedRun | undefined> {
   const lastEvent = new GetExecutionHistoryCommand({ executionArn, reverseOrder: true, maxResults: 1 });
-  const execution = await poll({ ...options, signal: new AbortController().signal }, async () => {
+  const execution = await pollUntil({ ...options, signal: new AbortController().signal }, async () => {
     const latest = await findExecution(deployment, executionArn);
     if (latest?.status !== "RUNNING") return latest;
     const { events } = await deployment.sfn.send(lastEvent);
@@ -63,7 +63,7 @@ export async function withdraw(
   return execution && execution.status !== "ABORTED" ? acceptedRunOf(deployment, execution) : undefined;
 }
 
-function acceptedRunOf({ stack }: Deployment, execution: DescribeExecutionOutput): Accepted {
+function acceptedRunOf({ stack }: Deployment, execution: DescribeExecutionOutput): AcceptedRun {
   if (execution.status === "SUCCEEDED") return acceptedSchema.parse(JSON.parse(execution.output ?? "null"));
 
   const { name, message } = describeFailure({ Error: execution.error ?? execution.status, Cause: execution.cause });

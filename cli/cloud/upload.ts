@@ -3,12 +3,12 @@ import { readFile } from "node:fs/promises";
 import { basename, relative, sep } from "node:path";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
-import { refuseLowPrices } from "../../src/aws/price-floor.ts";
+import { rejectLowPrices } from "../../src/aws/price-floor.ts";
 import { InputError } from "../../src/base/errors.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import type { Overrides } from "../../src/task-file/settings.ts";
-import { openTaskFolder } from "../../src/task-file/task-folder.ts";
+import { LEADS_OUTSIDE, openTaskFolder } from "../../src/task-file/task-folder.ts";
 import type { Deployment } from "./connect.ts";
 
 const MAX_CONCURRENT_UPLOADS = 4;
@@ -25,7 +25,7 @@ function rethrowWithCloudHint(error: unknown): never {
   if (!(error instanceof InputError)) throw error;
   throw new InputError(
     error.problems.map((problem) =>
-      problem.cause.endsWith("leads outside the task's folder.")
+      problem.cause.endsWith(LEADS_OUTSIDE)
         ? { ...problem, cause: `${problem.cause} A task that reads outside its folder cannot run in the cloud.` }
         : problem,
     ),
@@ -35,7 +35,7 @@ function rethrowWithCloudHint(error: unknown): never {
 /** Lists the files to upload. It runs the stack's checks locally first, so that an invalid task uploads nothing. */
 export async function planUpload(path: string, overrides: Overrides): Promise<Upload> {
   const loaded = await loadTask(path, { overrides, confined: true }).catch(rethrowWithCloudHint);
-  refuseLowPrices(loaded);
+  rejectLowPrices(loaded);
   await planRun(undefined, loaded);
   const folder = await openTaskFolder(path, true);
   // A local task file may have any name, but the stack expects espo.yaml.
@@ -45,7 +45,7 @@ export async function planUpload(path: string, overrides: Overrides): Promise<Up
   return { overrides, folderName: basename(folder.path) || "task", files };
 }
 
-export async function sendFiles(
+export async function uploadFiles(
   { s3, bucket }: Deployment,
   prefix: string,
   { files }: Upload,

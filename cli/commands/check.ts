@@ -1,19 +1,19 @@
 import { existsSync } from "node:fs";
 import { dollars, duration } from "../../src/base/format.ts";
-import { type Forecast, forecast, type Range } from "../../src/forecast/forecast.ts";
+import { type Forecast, type ForecastRange, forecast } from "../../src/forecast/forecast.ts";
 import { planRun, type RunPlan } from "../../src/lifecycle/create-run.ts";
 import type { Gold, Row } from "../../src/metrics/row.ts";
 import { type Conversation, modelName } from "../../src/models/model.ts";
 import { usesReflection } from "../../src/optimizers/index.ts";
 import { peekLook } from "../../src/scoring/test-uses.ts";
-import { alphaOf } from "../../src/statistics/alpha-spending.ts";
+import { alphaForLook } from "../../src/statistics/alpha-spending.ts";
 import { smallestDetectableGain } from "../../src/statistics/paired-test.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
 import { renderConversation, stepRequest } from "../../src/task/render.ts";
 import type { LoadedTask, Split, Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { espoHome } from "../environment.ts";
-import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
+import { indented, oneLine, printJson, styleFor, terminalSafe, terminalTable } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 
 interface StepExample {
@@ -71,7 +71,7 @@ async function checkTask(loaded: LoadedTask): Promise<CheckReport> {
     example: row ? { source: row.source, ...requestsFor(task, row), answer: row.answer } : null,
     estimate: plan ? forecast(plan.snapshot, [...train, ...validation]) : null,
     maxCostUsd: task.maxCostUsd,
-    smallestDetectableGain: smallestDetectableGain(test.length, alphaOf(plan?.look ?? 1)) ?? null,
+    smallestDetectableGain: smallestDetectableGain(test.length, alphaForLook(plan?.look ?? 1)) ?? null,
     notes: plan?.snapshot.notes ?? loaded.notes,
   };
 }
@@ -83,7 +83,7 @@ function forecastFacts(
   const calls = Object.entries({ student: studentCalls, reflection: reflectionCalls, judge: judgeCalls })
     .filter(([, { high }]) => high > 0)
     .map(([role, { low, high }]) => `${low.toLocaleString("en-US")} to ${high.toLocaleString("en-US")} ${role}`);
-  const formatRange = ({ low, typical, high }: Range, format: (value: number) => string) =>
+  const formatRange = ({ low, typical, high }: ForecastRange, format: (value: number) => string) =>
     `about ${format(typical)} (${format(low)} to ${format(high)})`;
   return [
     ["Calls", calls.join(", ")],
@@ -119,11 +119,14 @@ function factsOf({
 
 function describe(report: CheckReport): string {
   const style = styleFor(process.stdout);
-  const lines = [style("bold", `${report.name} is valid.`), ...indented(table(factsOf(report)).map(printable))];
+  const lines = [
+    style("bold", `${report.name} is valid.`),
+    ...indented(terminalTable(factsOf(report)).map(terminalSafe)),
+  ];
   if (report.example) {
     const { source, request, steps = [], answer } = report.example;
     const addMessage = (role: string, content: string) =>
-      lines.push(...indented([style("dim", `[${role}]`), printable(content)]));
+      lines.push(...indented([style("dim", `[${role}]`), terminalSafe(content)]));
     const addRequest = (heading: string, { system, messages }: Conversation) => {
       lines.push("", style("bold", oneLine(heading)));
       if (system !== undefined) addMessage("system", system);

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { connectModels } from "../../src/models/connect.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { compareOnLaptop, OUTPUTS } from "../compare/comparison.ts";
-import { entriesOf } from "../compare/entries.ts";
+import { COMPARISON_FILES, compareOnLaptop } from "../compare/comparison.ts";
+import { comparisonEntriesOf } from "../compare/entries.ts";
 import { describeComparison } from "../compare/terminal.ts";
 import { espoHome, interruptSignal } from "../environment.ts";
 import { prepareOutputFolder } from "../output-folder.ts";
@@ -23,8 +23,8 @@ export async function compareCommand(path: string, flags: CompareFlags): Promise
   const { optimizers, seeds, out, json } = flags;
   const home = espoHome();
   const loaded = await loadTask(path, { overrides: overridesOf(flags) });
-  const spec = { entries: entriesOf(loaded.task, optimizers), seeds };
-  if (out !== undefined) await prepareOutputFolder(out, loaded.files, Object.keys(OUTPUTS));
+  const spec = { entries: comparisonEntriesOf(loaded.task, optimizers), seeds };
+  if (out !== undefined) await prepareOutputFolder(out, loaded.files, Object.keys(COMPARISON_FILES));
 
   const progress = showProgress(process.stderr);
   const compared = await compareOnLaptop(loaded, spec, {
@@ -35,7 +35,7 @@ export async function compareCommand(path: string, flags: CompareFlags): Promise
   }).finally(progress.close);
 
   if (out !== undefined)
-    for (const [name, render] of Object.entries(OUTPUTS)) await writeFile(join(out, name), render(compared));
+    for (const [name, render] of Object.entries(COMPARISON_FILES)) await writeFile(join(out, name), render(compared));
   if (json) return printJson(compared);
   const folder = out ?? shortPath(join(home, resultsPath(compared.name, compared.comparisonId)));
   const pagePath = oneLine(join(folder, "comparison.html"));

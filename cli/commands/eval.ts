@@ -1,11 +1,11 @@
 import { count, percent, points } from "../../src/base/format.ts";
 import { connectModels } from "../../src/models/connect.ts";
-import { price } from "../../src/report/measures.ts";
+import { preciseDollars } from "../../src/report/measures.ts";
 import { EXIT, espoHome, interruptSignal } from "../environment.ts";
 import { type EvaluatedPrompt, type Evaluation, type EvaluationOptions, evaluateTask } from "../eval/evaluation.ts";
 import { showProgress } from "../progress.ts";
 import { describeUnanswered, describeUsage } from "../summary.ts";
-import { indented, oneLine, printJson, type Style, styleFor, table } from "../terminal.ts";
+import { indented, oneLine, printJson, type Style, styleFor, terminalTable } from "../terminal.ts";
 
 interface EvalFlags extends Pick<EvaluationOptions, "baseline" | "split" | "failUnder" | "failIfWorse"> {
   prompt?: string[];
@@ -31,7 +31,7 @@ function cellsOf({
     percent(score),
     gain ?? "-",
     String(length),
-    price(usdPerThousandCalls),
+    preciseDollars(usdPerThousandCalls),
     `${(medianLatencyMs / 1000).toFixed(1)} s`,
   ];
 }
@@ -48,7 +48,7 @@ function describe(
   return [
     "",
     style("bold", `${name} on ${count(rows, split === "all" ? "row" : `${split} row`)}${mustPass}`),
-    ...indented(table([header, ...results.map(cellsOf)], 2)),
+    ...indented(terminalTable([header, ...results.map(cellsOf)], 2)),
     "",
     ...indented(
       [

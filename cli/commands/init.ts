@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { listOf, quote } from "../../src/task/problems.ts";
+import { listOf, quoteInput } from "../../src/task/problems.ts";
 import { type InitOptions, initTask, type NewTask } from "../init/init-task.ts";
-import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
+import { indented, oneLine, printJson, styleFor, terminalSafe, terminalTable } from "../terminal.ts";
 
 function shellPath(path: string): string {
   const word = path.startsWith("-") ? `./${path}` : path;
@@ -10,11 +10,11 @@ function shellPath(path: string): string {
 
 function factsOf({ answer, inputs, leftOut, metric, labels, student, reflection, rows }: NewTask): string[][] {
   return [
-    ["Answer", `${quote(answer.column)} (${answer.why})`],
-    ["Input", inputs.map(quote).join(", ")],
-    ...leftOut.map(({ column, why }, index) => [index === 0 ? "Left out" : "", `${quote(column)} (${why})`]),
+    ["Answer", `${quoteInput(answer.column)} (${answer.why})`],
+    ["Input", inputs.map(quoteInput).join(", ")],
+    ...leftOut.map(({ column, why }, index) => [index === 0 ? "Left out" : "", `${quoteInput(column)} (${why})`]),
     ["Metric", `${metric.name} (${metric.why})`],
-    ...(labels ? [["Labels", listOf(labels.map(quote), 8)]] : []),
+    ...(labels ? [["Labels", listOf(labels.map(quoteInput), 8)]] : []),
     ["Student", student],
     ["Reflection", reflection],
     ["Rows", `${rows.train} train, ${rows.validation} validation, ${rows.test} test`],
@@ -27,14 +27,14 @@ function describe(task: NewTask, nextCommands: string[], { prompt }: InitOptions
   const editHint = `Say what the task is in ${oneLine(join(task.folder, "prompt.md"))}, or paste in your own prompt. Then:`;
   return [
     style("bold", `Wrote the task ${oneLine(task.folder)}: ${task.files.join(", ")}`),
-    ...indented(table(factsOf(task)).map(printable)),
+    ...indented(terminalTable(factsOf(task)).map(terminalSafe)),
     ...(notes.length > 0 ? ["", style("bold", "Notes"), ...indented(notes)] : []),
     "",
     style("bold", "Next"),
     ...indented([
       "Change any choice in espo.yaml.",
       ...(prompt === undefined ? [editHint] : []),
-      ...indented(nextCommands.map(printable)),
+      ...indented(nextCommands.map(terminalSafe)),
     ]),
     "",
   ].join("\n");

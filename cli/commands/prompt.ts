@@ -1,18 +1,18 @@
 import { percent } from "../../src/base/format.ts";
 import { safeName } from "../../src/task/name.ts";
-import { lengthOf } from "../../src/task/prompt-text.ts";
+import { promptLength } from "../../src/task/prompt-text.ts";
+import { currentPath, toCurrentPrompt } from "../../src/versions/current-version.ts";
 import {
   type PromptHistory,
   promoteVersion,
   readHistory,
   readVersion,
   rollBack,
-  type Switch,
-} from "../../src/versions/choices.ts";
-import { currentPath, exported } from "../../src/versions/current-version.ts";
+  type VersionSwitch,
+} from "../../src/versions/user-actions.ts";
 import { versionPrompt } from "../../src/versions/versions.ts";
 import type { Backend } from "../backend.ts";
-import { oneLine, printable, printJson, table } from "../terminal.ts";
+import { oneLine, printJson, terminalSafe, terminalTable } from "../terminal.ts";
 
 interface PromptOptions {
   json?: boolean;
@@ -29,9 +29,10 @@ export async function getCommand(
   { json }: PromptOptions,
 ) {
   const version = await readVersion(stores.records, safeName(name), versionNumber);
-  if (json) printJson(exported(version));
+  if (json) printJson(toCurrentPrompt(version));
   // A file or a pipe gets the exact prompt that was scored. Only a terminal gets a sanitized copy.
-  else process.stdout.write(process.stdout.isTTY ? `${printable(versionPrompt(version))}\n` : versionPrompt(version));
+  else
+    process.stdout.write(process.stdout.isTTY ? `${terminalSafe(versionPrompt(version))}\n` : versionPrompt(version));
 }
 
 function historyLines({ current, versions, changes }: PromptHistory): string[] {
@@ -48,11 +49,11 @@ function historyLines({ current, versions, changes }: PromptHistory): string[] {
       oneLine(version.student),
       version.scores.findLast((score) => score.verdict !== null)?.verdict ?? "-",
       typeof latest?.testScore === "number" ? `${percent(latest.testScore)} of ${latest.testRows}` : "-",
-      String(lengthOf(versionPrompt(version))),
+      String(promptLength(versionPrompt(version))),
     ];
   });
   return [
-    ...table(
+    ...terminalTable(
       [["version", "status", "from", "made (UTC)", "run", "student", "verdict", "last test", "characters"], ...rows],
       7,
     ),
@@ -67,7 +68,7 @@ export async function historyCommand({ stores }: Backend, name: string, { json }
   else process.stdout.write(`${historyLines(history).join("\n")}\n`);
 }
 
-function printSwitch({ stores }: Backend, name: string, { from, to }: Switch, { json }: PromptOptions): void {
+function printSwitch({ stores }: Backend, name: string, { from, to }: VersionSwitch, { json }: PromptOptions): void {
   const location = stores.files.locate(currentPath(name));
   const sentence =
     from === to

@@ -1,19 +1,19 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Result } from "../../src/results/result.ts";
-import { PRIVATE_FOLDER, prepareHome } from "../../src/store/home.ts";
+import { PRIVATE_FOLDER_MODE, prepareHome } from "../../src/store/home.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import type { BackendOptions } from "../backend.ts";
-import { connect, type Deployment } from "../cloud/connect.ts";
+import { connectToStack, type Deployment } from "../cloud/connect.ts";
 import { cloudInterrupt } from "../cloud/interrupt.ts";
 import { POLL_MS } from "../cloud/polling.ts";
-import { mayBeRunning, type Outcome, runInCloud } from "../cloud/run.ts";
-import type { Accepted } from "../cloud/submission.ts";
+import { type CloudRunOutcome, runInCloud, stillRunningWarning } from "../cloud/run.ts";
+import type { AcceptedRun } from "../cloud/submission.ts";
 import { planUpload, type Upload } from "../cloud/upload.ts";
 import { EXIT, espoHome } from "../environment.ts";
 import { copyResults, prepareOutputFolder } from "../output-folder.ts";
 import { showProgress } from "../progress.ts";
-import { indented, printJson, table } from "../terminal.ts";
+import { indented, printJson, terminalTable } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 import { printResult, shortPath } from "./run.ts";
 
@@ -28,7 +28,7 @@ export interface CloudRunOptions extends TaskOptions, BackendOptions {
 export async function runCloudCommand(path: string, options: CloudRunOptions): Promise<number> {
   const { home = espoHome(), out, detach } = options;
   const upload = await planUpload(path, overridesOf(options));
-  const deployment = options.deployment ?? (await connect(options));
+  const deployment = options.deployment ?? (await connectToStack(options));
   try {
     const taskFiles = upload.files.map((file) => file.path);
     if (out !== undefined) await prepareOutputFolder(out, taskFiles);
@@ -50,10 +50,14 @@ export async function runCloudCommand(path: string, options: CloudRunOptions): P
   }
 }
 
-async function runWithProgress(deployment: Deployment, upload: Upload, options: CloudRunOptions): Promise<Outcome> {
+async function runWithProgress(
+  deployment: Deployment,
+  upload: Upload,
+  options: CloudRunOptions,
+): Promise<CloudRunOutcome> {
   const { detach, pollMs = POLL_MS } = options;
   const { report, close } = showProgress(process.stderr);
-  const interrupt = cloudInterrupt((text) => report({ type: "notice", text }), mayBeRunning(deployment));
+  const interrupt = cloudInterrupt((text) => report({ type: "notice", text }), stillRunningWarning(deployment));
   try {
     return await runInCloud(deployment, upload, { signal: interrupt.signal, report, pollMs, detach });
   } finally {
@@ -63,7 +67,7 @@ async function runWithProgress(deployment: Deployment, upload: Upload, options: 
 }
 
 async function download({ stores }: Deployment, { name, runId }: Result, folder: string): Promise<void> {
-  await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER });
+  await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER_MODE });
   await copyResults(stores.files, resultsPath(name, runId), folder);
 }
 
@@ -72,7 +76,7 @@ function stoppedNote({ usage }: Result): string {
   return `Its execution on AWS has ended, and its workers start no model call more than 10 seconds from now.${resumeHint}\n`;
 }
 
-function printDetached({ flags, stores }: Deployment, { runId, name }: Accepted, { json }: TaskOptions): number {
+function printDetached({ flags, stores }: Deployment, { runId, name }: AcceptedRun, { json }: TaskOptions): number {
   const results = stores.files.locate(resultsPath(name, runId));
   const nextActions = [
     ["Progress", `espo show ${runId}${flags}`],
@@ -83,7 +87,7 @@ function printDetached({ flags, stores }: Deployment, { runId, name }: Accepted,
   if (json) printJson({ runId, name, status: "running", results });
   else
     process.stdout.write(
-      [`Run ${runId} of ${name} is running on AWS.`, ...indented(table(nextActions)), ""].join("\n"),
+      [`Run ${runId} of ${name} is running on AWS.`, ...indented(terminalTable(nextActions)), ""].join("\n"),
     );
   return EXIT.finished;
 }

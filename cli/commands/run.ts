@@ -9,8 +9,8 @@ import { EXIT, espoHome, interruptSignal } from "../environment.ts";
 import { runOnLaptop } from "../laptop.ts";
 import { copyResults, prepareOutputFolder } from "../output-folder.ts";
 import { showProgress } from "../progress.ts";
-import { describeUsage, summaryOf } from "../summary.ts";
-import { printable, printJson, styleFor } from "../terminal.ts";
+import { describeUsage, runSummaryOf } from "../summary.ts";
+import { printJson, styleFor, terminalSafe } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 
 export interface RunOptions extends TaskOptions {
@@ -49,7 +49,7 @@ export function shortPath(path: string): string {
 export function printResult(result: Result, folder: string, { json }: { json?: boolean }, flags = ""): number {
   if (json) printJson(result);
   if (result.verdict !== null) {
-    if (!json) process.stdout.write(summaryOf(result, folder, styleFor(process.stdout), flags));
+    if (!json) process.stdout.write(runSummaryOf(result, folder, styleFor(process.stdout), flags));
     return EXIT.finished;
   }
   const { studentCalls, reflectionCalls } = result.usage;
@@ -57,7 +57,7 @@ export function printResult(result: Result, folder: string, { json }: { json?: b
     studentCalls + reflectionCalls > 0
       ? `\nSpent ${describeUsage(result.usage)}. The same command resumes the run.`
       : "";
-  process.stderr.write(`${printable(result.error.message)}${spent}\n`);
+  process.stderr.write(`${terminalSafe(result.error.message)}${spent}\n`);
   if (result.status === "stopped") return EXIT.interrupted;
   return result.error.name === "UnusableModel" ? EXIT.badInput : EXIT.failed;
 }

@@ -2,8 +2,8 @@ import pLimit from "p-limit";
 import { dollars } from "../../src/base/format.ts";
 import { safeName } from "../../src/task/name.ts";
 import type { Backend } from "../backend.ts";
-import { type ListedRun, readRuns, standingOf } from "../run-list.ts";
-import { oneLine, printJson, table } from "../terminal.ts";
+import { type ListedRun, readRuns, toListedRun } from "../run-list.ts";
+import { oneLine, printJson, terminalTable } from "../terminal.ts";
 
 const MAX_CONCURRENT_LOOKUPS = 8;
 
@@ -21,7 +21,7 @@ function tableOf(runs: ListedRun[]): string {
       dollars(costUsd),
     ].map(oneLine),
   );
-  return table([["run", "task", "created", "status", "verdict", "cost"], ...rows], 5).join("\n");
+  return terminalTable([["run", "task", "created", "status", "verdict", "cost"], ...rows], 5).join("\n");
 }
 
 export async function runsCommand(
@@ -33,7 +33,7 @@ export async function runsCommand(
   // Accept the task's name both as the user typed it and in the sanitized form that runs store.
   const spellings = name === undefined ? undefined : [name, safeName(name)].map((text) => text.toLowerCase());
   const matching = allRuns.filter((run) => spellings?.includes(run.name.toLowerCase()) ?? true);
-  const runs = await pLimit(MAX_CONCURRENT_LOOKUPS).map(matching, (run) => standingOf(backend, run));
+  const runs = await pLimit(MAX_CONCURRENT_LOOKUPS).map(matching, (run) => toListedRun(backend, run));
 
   if (json) printJson({ runs });
   else if (runs.length > 0) process.stdout.write(`${tableOf(runs)}\n`);

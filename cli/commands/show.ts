@@ -1,25 +1,25 @@
 import { type Progress, readProgress } from "../../src/aws/progress.ts";
 import { dollars } from "../../src/base/format.ts";
-import type { CheckResult } from "../../src/drift/result.ts";
+import type { DriftCheckResult } from "../../src/drift/result.ts";
 import type { Result } from "../../src/results/result.ts";
 import { readResult } from "../../src/results/result-file.ts";
 import { folderFiles } from "../../src/store/folder-files.ts";
 import { prepareHome } from "../../src/store/home.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
-import { checkFacts } from "../check-summary.ts";
+import { driftCheckFacts } from "../drift-summary.ts";
 import { espoHome } from "../environment.ts";
 import { openInBrowser } from "../open-file.ts";
-import { findByPrefix, type ListedRun, standingOf } from "../run-list.ts";
-import { describeUsage, summaryOf } from "../summary.ts";
-import { indented, oneLine, printable, printJson, styleFor, table } from "../terminal.ts";
+import { findRunByPrefix, type ListedRun, toListedRun } from "../run-list.ts";
+import { describeUsage, runSummaryOf } from "../summary.ts";
+import { indented, oneLine, printJson, styleFor, terminalSafe, terminalTable } from "../terminal.ts";
 
 function resumeHint({ kind, status }: ListedRun): string[] {
   if (kind === "run") return ["Resume", "with the command that started it"];
   return ["Next", status === "stopped" ? "a new check, a week after this one" : "the nightly schedule resumes it"];
 }
 
-const formatFacts = (rows: string[][]) => `${indented(table(rows).map(printable)).join("\n")}\n`;
+const formatFacts = (rows: string[][]) => `${indented(terminalTable(rows).map(terminalSafe)).join("\n")}\n`;
 
 function describeProgress(backend: Backend, run: ListedRun, { phase, total, done }: Progress): string {
   return formatFacts([
@@ -29,10 +29,10 @@ function describeProgress(backend: Backend, run: ListedRun, { phase, total, done
   ]);
 }
 
-function describeResult({ stores, flags }: Backend, run: ListedRun, result: Result | CheckResult): string {
-  if ("drift" in result) return formatFacts(checkFacts(result));
+function describeResult({ stores, flags }: Backend, run: ListedRun, result: Result | DriftCheckResult): string {
+  if ("drift" in result) return formatFacts(driftCheckFacts(result));
   const folder = stores.files.locate(resultsPath(result.name, result.runId));
-  if (result.verdict !== null) return summaryOf(result, folder, styleFor(process.stdout), flags);
+  if (result.verdict !== null) return runSummaryOf(result, folder, styleFor(process.stdout), flags);
   return formatFacts([
     ["Cause", oneLine(result.error.message)],
     ["Cost", describeUsage(result.usage)],
@@ -66,7 +66,7 @@ async function showReport(
 
 export async function showCommand(backend: Backend, id: string, options: ShowOptions): Promise<void> {
   const { json } = options;
-  const run = await standingOf(backend, await findByPrefix(backend, id));
+  const run = await toListedRun(backend, await findRunByPrefix(backend, id));
   const title = run.kind === "run" ? "Run" : "Drift check";
   const print = (document: object, text: string) => {
     if (json) printJson(document);

@@ -1,7 +1,7 @@
 import { dollars } from "../../src/base/format.ts";
 import { findOpenBatch } from "../../src/batch/batch-records.ts";
 import type { Backend } from "../backend.ts";
-import { findByPrefix, standingOf } from "../run-list.ts";
+import { findRunByPrefix, toListedRun } from "../run-list.ts";
 import { oneLine, printJson } from "../terminal.ts";
 
 async function openBatchWarning({ stores }: Backend, runId: string): Promise<string> {
@@ -13,12 +13,12 @@ async function openBatchWarning({ stores }: Backend, runId: string): Promise<str
 
 /** Stopping a run that has already ended is not an error. */
 export async function stopCommand(backend: Backend, id: string, { json }: { json?: boolean }): Promise<void> {
-  const record = await findByPrefix(backend, id);
-  const before = await standingOf(backend, record);
+  const record = await findRunByPrefix(backend, id);
+  const before = await toListedRun(backend, record);
   const wasOpen = before.status === "running" || before.status === "interrupted";
   if (wasOpen) await backend.stop(record);
   else await backend.stopBatch?.(record);
-  const run = await standingOf(backend, await findByPrefix(backend, record.runId));
+  const run = await toListedRun(backend, await findRunByPrefix(backend, record.runId));
 
   if (json) return printJson(run);
   const title = `${run.runId} of ${run.name}`;

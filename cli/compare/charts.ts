@@ -1,12 +1,11 @@
 /** The charts of comparison.html. */
 import { clamp } from "es-toolkit";
-import { dollars } from "../../src/base/format.ts";
+import { dollars, wholeNumber } from "../../src/base/format.ts";
 import { html, type Markup } from "../../src/report/html/markup.ts";
-import { bar, share, table } from "../../src/report/html/parts.ts";
-import { drawing, type Point } from "../../src/report/html/plot.ts";
-import { whole } from "../../src/report/measures.ts";
-import { type Compared, type Difference, START } from "./result.ts";
-import { labelText, latency, scoreText, type TableRow, tableRows } from "./words.ts";
+import { bar, htmlTable, svgPercent } from "../../src/report/html/parts.ts";
+import { drawPlot, type PlotPoint } from "../../src/report/html/plot.ts";
+import { type Compared, type Difference, STARTING_PROMPT_LABEL } from "./result.ts";
+import { type ComparisonRow, labelText, latencyText, scoreText, tableRows } from "./words.ts";
 
 export const CHART_STYLE = html`
 .sideways { overflow-x: auto; } tbody th { overflow-wrap: normal; }
@@ -21,7 +20,7 @@ td:has(.span) { width: 28%; vertical-align: middle; } .verdict td:has(.span) { w
 
 /** Draws a dot at `value`, a band around it, and a line at `zero`. Positions are fractions of the chart's width. */
 function intervalPlot(value: number, [from, to]: [number, number], zero: number): Markup {
-  const x = (fraction: number) => share(clamp(fraction, 0, 1));
+  const x = (fraction: number) => svgPercent(clamp(fraction, 0, 1));
   return html`<svg class="span" aria-hidden="true"><line class="axis" x1="0" x2="100%" y1="8" y2="8"/>
     <line class="zero" x1="${x(zero)}" x2="${x(zero)}" y1="-8" y2="24"/>
     <line class="reach" x1="${x(from)}" x2="${x(to)}" y1="8" y2="8"/><circle cx="${x(value)}" cy="8" r="4"/></svg>`;
@@ -41,41 +40,41 @@ export function scoreChart(compared: Compared): Markup {
     const band: [number, number] = [testScore - (deviation ?? 0), testScore + (deviation ?? 0)];
     return [labelText(row), intervalPlot(testScore, band, compared.start.testScore), scoreText(row)];
   });
-  return table("Test score", ["Test score", "0 to 100%", ""], rows);
+  return htmlTable("Test score", ["Test score", "0 to 100%", ""], rows);
 }
 
 export function measureCharts(compared: Compared): Markup {
   const panel = (
     title: string,
-    rows: TableRow[],
-    measure: (row: TableRow) => number,
+    rows: ComparisonRow[],
+    measure: (row: ComparisonRow) => number,
     format: (n: number) => string,
   ) => {
     const max = Math.max(...rows.map(measure)) || 1;
     const lines = rows.map((row) => [
       row.label,
-      bar(measure(row) / max, row.label === START ? "before" : "after"),
+      bar(measure(row) / max, row.label === STARTING_PROMPT_LABEL ? "before" : "after"),
       format(measure(row)),
     ]);
-    return html`<div>${table(title, [title, "", ""], lines)}</div>`;
+    return html`<div>${htmlTable(title, [title, "", ""], lines)}</div>`;
   };
   const [allRows, optimizerRows] = [tableRows(compared), compared.optimizers];
-  return html`<div class="pair panels">${panel("Characters", allRows, (row) => row.length, whole)}
-    ${panel("Latency", allRows, (row) => row.medianLatencyMs, latency)}
-    ${panel("Calls alone", optimizerRows, (row) => row.calls, whole)}
+  return html`<div class="pair panels">${panel("Characters", allRows, (row) => row.length, wholeNumber)}
+    ${panel("Latency", allRows, (row) => row.medianLatencyMs, latencyText)}
+    ${panel("Calls alone", optimizerRows, (row) => row.calls, wholeNumber)}
     ${panel("Cost alone", optimizerRows, (row) => row.costUsd, dollars)}</div>`;
 }
 
 export function lengthPlot(compared: Compared): Markup {
   const dots = tableRows(compared).map(
-    ({ label, length, testScore }): Point => ({
+    ({ label, length, testScore }): PlotPoint => ({
       label,
       length,
       score: 100 * testScore,
-      kind: label === START ? "start" : "winner",
+      kind: label === STARTING_PROMPT_LABEL ? "start" : "winner",
       wins: 0.05,
     }),
   );
-  return html`<figure>${drawing(dots, "wide", "Test score")}${drawing(dots, "narrow", "Test score")}
+  return html`<figure>${drawPlot(dots, "wide", "Test score")}${drawPlot(dots, "narrow", "Test score")}
     <figcaption class="small">Higher and further left is better.</figcaption></figure>`;
 }

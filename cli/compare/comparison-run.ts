@@ -8,7 +8,7 @@ import { rm } from "node:fs/promises";
 import { RunError } from "../../src/base/errors.ts";
 import { hashOf } from "../../src/base/hash.ts";
 import { changeLedger } from "../../src/budget/ledger.ts";
-import { ownReplies } from "../../src/budget/replies.ts";
+import { readRunReplies } from "../../src/budget/replies.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/budget/usage.ts";
 import { type CallModel, withCaller } from "../../src/calls/caller.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
@@ -29,14 +29,14 @@ import { executeAttempt, type LaptopOptions } from "../laptop.ts";
 import type { ComparisonRun } from "./entries.ts";
 import { type ComparisonPlan, withoutTest } from "./plan.ts";
 
-export interface Searched extends ComparisonRun, Pick<FinishedResult, "status" | "candidates" | "notes"> {
+export interface FinishedComparisonRun extends ComparisonRun, Pick<FinishedResult, "status" | "candidates" | "notes"> {
   /** The id of the winning candidate. */
   winner: string;
   usage: Usage;
 }
 
 /** Each finished comparison run is stored under a `search#` key. */
-type Facts = Record<`search#${string}`, Searched>;
+type Facts = Record<`search#${string}`, FinishedComparisonRun>;
 
 function taskOf(
   { snapshot: { task }, shares }: ComparisonPlan,
@@ -83,7 +83,7 @@ function chargeToComparison(
 
 /** What the run would have used if it had shared no replies with other runs. */
 async function usageAlone(records: Records, runId: string): Promise<Usage> {
-  return (await ownReplies(records, runId)).reduce((sum, { paid }) => addUsage(sum, paid?.usage ?? {}), NO_USAGE);
+  return (await readRunReplies(records, runId)).reduce((sum, { paid }) => addUsage(sum, paid?.usage ?? {}), NO_USAGE);
 }
 
 async function runToCompletion(ports: Ports, loaded: LoadedTask, invokeState: typeof runState) {
@@ -104,14 +104,14 @@ async function runToCompletion(ports: Ports, loaded: LoadedTask, invokeState: ty
 }
 
 /** Executes or resumes one comparison run, or returns its stored result. */
-export async function runSearch(
+export async function executeComparisonRun(
   comparison: Run,
   { plan, loaded, laptop }: { plan: ComparisonPlan; loaded: LoadedTask; laptop: LaptopOptions },
   comparisonRun: ComparisonRun,
-): Promise<Searched> {
+): Promise<FinishedComparisonRun> {
   const key = hashOf(comparisonRun);
   const folder = internalPath(laptop.home, "searches", `${plan.id}-${key.slice(0, 8)}`);
-  const label = `${plan.searches.indexOf(comparisonRun) + 1}/${plan.searches.length} ${comparisonRun.optimizer.name}`;
+  const label = `${plan.comparisonRuns.indexOf(comparisonRun) + 1}/${plan.comparisonRuns.length} ${comparisonRun.optimizer.name}`;
   const { ports } = comparison;
   const report: Ports["report"] = (event) => {
     if (event.type === "phase") ports.report({ ...event, phase: `${label}: ${event.phase}` });

@@ -10,31 +10,31 @@ import type { Ports } from "../../src/run/ports.ts";
 import type { Run } from "../../src/run/run.ts";
 import { preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
 import { claimLook, confirmLook } from "../../src/scoring/test-uses.ts";
-import { refuseNewerFormat } from "../../src/store/format.ts";
+import { rejectNewerFormat } from "../../src/store/format.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
-import { runSearch, type Searched } from "./comparison-run.ts";
-import type { Lineup } from "./entries.ts";
-import { type EntryWinners, type Evidence, outcomeOf, spentBy } from "./outcome.ts";
+import { assembleComparison, type ComparisonData, type EntryWinners, spentBy } from "./assemble.ts";
+import { executeComparisonRun, type FinishedComparisonRun } from "./comparison-run.ts";
+import type { ComparisonSpec } from "./entries.ts";
+import { runWinnersOf } from "./optimizer-summary.ts";
 import { comparisonPage } from "./page.ts";
-import { type ComparisonPlan, freeze, planComparison } from "./plan.ts";
+import { type ComparisonPlan, planComparison, storePlan } from "./plan.ts";
 import type { Compared } from "./result.ts";
 import { testPrompts } from "./shared-test.ts";
-import { estimateOf } from "./shares.ts";
-import { finalistsOf } from "./standings.ts";
+import { estimateComparison } from "./shares.ts";
 import { spentSentence } from "./words.ts";
 
 /** The output files, in the order they are written. The JSON is last, because it shows that the comparison finished. */
-export const OUTPUTS = {
+export const COMPARISON_FILES = {
   "comparison.html": comparisonPage,
   "comparison.json": (compared: Compared) => `${JSON.stringify(compared, null, 2)}\n`,
 };
 
 /** Opens the comparison as a `Run`, with a ledger and stored replies but no workflow. Needs the task's lock. */
 async function openComparison(ports: Ports, plan: ComparisonPlan): Promise<Run> {
-  await freeze(ports, plan);
+  await storePlan(ports, plan);
   const ref = { runId: plan.id, attempt: randomUUID() };
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   await changeLedger(ports.records, ref.runId, (ledger) => ({ ...ledger, attempt: ref.attempt }));
@@ -50,11 +50,16 @@ async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
   ];
 }
 
-async function runAndTest(run: Run, context: Parameters<typeof runSearch>[1], { entries }: Lineup): Promise<Evidence> {
-  const finishedRuns: Searched[] = [];
-  for (const comparisonRun of context.plan.searches) finishedRuns.push(await runSearch(run, context, comparisonRun));
-  const table = entries.map((entry): EntryWinners => ({ entry, finalists: finalistsOf(entry, finishedRuns) }));
-  const winningPrompts = table.flatMap(({ finalists: winners }) => winners.map(({ candidate }) => candidate.prompt));
+async function runAndTest(
+  run: Run,
+  context: Parameters<typeof executeComparisonRun>[1],
+  { entries }: ComparisonSpec,
+): Promise<ComparisonData> {
+  const finishedRuns: FinishedComparisonRun[] = [];
+  for (const comparisonRun of context.plan.comparisonRuns)
+    finishedRuns.push(await executeComparisonRun(run, context, comparisonRun));
+  const table = entries.map((entry): EntryWinners => ({ entry, winners: runWinnersOf(entry, finishedRuns) }));
+  const winningPrompts = table.flatMap(({ winners }) => winners.map(({ candidate }) => candidate.prompt));
   const prompts = uniq([run.task.prompt, ...winningPrompts]);
   const notes = await claimLooks(run, prompts.slice(1));
   const scores = await testPrompts(run, prompts);
@@ -68,7 +73,7 @@ async function runAndTest(run: Run, context: Parameters<typeof runSearch>[1], { 
 }
 
 /** Starts the comparison, resumes it, or returns the result of one that has finished. */
-export function compareOnLaptop(loaded: LoadedTask, spec: Lineup, laptop: LaptopOptions): Promise<Compared> {
+export function compareOnLaptop(loaded: LoadedTask, spec: ComparisonSpec, laptop: LaptopOptions): Promise<Compared> {
   return withLaptop(loaded, laptop, async (ports) => {
     const notify = (text: string) => ports.report({ type: "notice", text });
     const plan = await planComparison(ports.records, loaded, spec);
@@ -78,13 +83,13 @@ export function compareOnLaptop(loaded: LoadedTask, spec: Lineup, laptop: Laptop
     if (storedJson !== undefined) {
       notify(`${plan.id} has already finished. For a new comparison, change the task or the seed.`);
       const compared = JSON.parse(storedJson) as Compared;
-      refuseNewerFormat(compared.formatVersion, plan.id);
+      rejectNewerFormat(compared.formatVersion, plan.id);
       return compared;
     }
 
-    const { usd, calls } = estimateOf(plan);
+    const { usd, calls } = estimateComparison(plan);
     notify(
-      `${plan.id}: ${count(plan.searches.length, "run")} and a test. With nothing shared, about ${count(calls, "call")} and ${dollars(usd)}. ` +
+      `${plan.id}: ${count(plan.comparisonRuns.length, "run")} and a test. With nothing shared, about ${count(calls, "call")} and ${dollars(usd)}. ` +
         `The cap is ${dollars(task.maxCostUsd)}, of which each comparison run may use ${dollars(plan.shares.each.usd)}.`,
     );
     await preflightCustomMetrics(task, ports);
@@ -98,8 +103,9 @@ export function compareOnLaptop(loaded: LoadedTask, spec: Lineup, laptop: Laptop
       );
       throw error;
     });
-    const compared = await outcomeOf(run, plan, { ...data, notes: [...data.notes, ...warnings] });
-    for (const [name, render] of Object.entries(OUTPUTS)) await ports.files.write(folder + name, render(compared));
+    const compared = await assembleComparison(run, plan, { ...data, notes: [...data.notes, ...warnings] });
+    for (const [name, render] of Object.entries(COMPARISON_FILES))
+      await ports.files.write(folder + name, render(compared));
     return compared;
   });
 }

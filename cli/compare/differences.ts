@@ -1,6 +1,6 @@
 /** Paired intervals for the score difference between every two rows of the table, with 95% joint confidence. */
 import { clamp, mean, meanBy, sum, sumBy, unzip } from "es-toolkit";
-import { labelsIn, type ScoreValue, scoreIn, scoreOfRows } from "../../src/metrics/set-score.ts";
+import { labelsIn, numericScoreOf, type ScoreValue, scoreOfRows } from "../../src/metrics/set-score.ts";
 import { gainInterval, Z_95 } from "../../src/statistics/interval.ts";
 import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
 import type { Difference } from "./result.ts";
@@ -19,7 +19,7 @@ export interface Side {
 }
 
 /** Returns the sample standard deviation, or null for fewer than two values. */
-export function deviationOf(values: readonly number[]): number | null {
+export function standardDeviationOf(values: readonly number[]): number | null {
   if (values.length < 2) return null;
   const average = mean(values);
   return Math.sqrt(sumBy(values, (value) => (value - average) ** 2) / (values.length - 1));
@@ -30,7 +30,7 @@ function averageOverSeeds({ seeds }: Side): ScoreValue[] {
   return unzip(seeds).map((scores) => {
     const labels = labelsIn(scores);
     const picks = labels?.flatMap((label) => label.picks) ?? [];
-    return { score: meanBy(scores, scoreIn), labels: labels?.[0] && { gold: labels[0].gold, picks } };
+    return { score: meanBy(scores, numericScoreOf), labels: labels?.[0] && { gold: labels[0].gold, picks } };
   });
 }
 
@@ -40,7 +40,7 @@ function rowVariance(before: ScoreValue[], after: ScoreValue[], gain: number): n
   const [low, high] =
     labelsBefore && labelsAfter
       ? macroF1Interval(labelsBefore, labelsAfter)
-      : gainInterval(after.map((score, row) => scoreIn(score) - scoreIn(before[row] ?? 0)));
+      : gainInterval(after.map((score, row) => numericScoreOf(score) - numericScoreOf(before[row] ?? 0)));
   return (Math.max(gain - low, high - gain) / Z_95) ** 2;
 }
 
@@ -49,7 +49,7 @@ function differenceOf(side: Side, against: Side, alpha: number): Difference {
   const [after, before] = [side.seeds.map(scoreOfRows), against.seeds.map(scoreOfRows)];
   const gain = mean(after) - mean(before);
   const bySeed = [after, before].map((scores) => ({
-    variance: (deviationOf(scores) ?? 0) ** 2 / scores.length,
+    variance: (standardDeviationOf(scores) ?? 0) ** 2 / scores.length,
     degrees: Math.max(1, scores.length - 1),
   }));
   const variance = sum([

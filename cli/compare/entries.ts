@@ -4,22 +4,22 @@ import { InputError, type Problem } from "../../src/base/errors.ts";
 import { hashOf } from "../../src/base/hash.ts";
 import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
 import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
-import { didYouMean, quote } from "../../src/task/problems.ts";
+import { didYouMean, quoteInput } from "../../src/task/problems.ts";
 import type { Task } from "../../src/task/task.ts";
 
 const DEFAULT_SEEDS = 3;
 const MAX_SEEDS = 20;
 
 /** One optimizer's row in the result table. */
-export interface Entry {
+export interface ComparisonEntry {
   label: string;
   optimizer: OptimizerSettings;
   /** If set, the entry uses the candidate with this origin that did best on validation, instead of the winner. */
   origin?: string;
 }
 
-export interface Lineup {
-  entries: Entry[];
+export interface ComparisonSpec {
+  entries: ComparisonEntry[];
   /** The number of seeds, which count up from the task's seed. Default: 3. */
   seeds?: number;
 }
@@ -31,7 +31,7 @@ export interface ComparisonRun {
 }
 
 /** Makes an entry for each name. The task file's optimizer keeps its settings, and the others use their defaults. */
-export function entriesOf(task: Task, rawNames: readonly string[]): Entry[] {
+export function comparisonEntriesOf(task: Task, rawNames: readonly string[]): ComparisonEntry[] {
   const names = rawNames.map((name) => name.trim().toLowerCase()).filter((name) => name !== "");
   const problems: Problem[] = [];
   const addProblem = (cause: string, fix: string) => problems.push({ file: "--optimizers", cause, fix });
@@ -39,9 +39,9 @@ export function entriesOf(task: Task, rawNames: readonly string[]): Entry[] {
   if (names.length === 0) addProblem("No optimizer is named.", choices);
   for (const name of uniq(names)) {
     if (!OPTIMIZER_NAMES.includes(name)) {
-      addProblem(`There is no optimizer ${quote(name)}.`, didYouMean(name, OPTIMIZER_NAMES) + choices);
+      addProblem(`There is no optimizer ${quoteInput(name)}.`, didYouMean(name, OPTIMIZER_NAMES) + choices);
     } else if (names.indexOf(name) !== names.lastIndexOf(name)) {
-      addProblem(`${quote(name)} is named twice.`, "Name it once, and use --seeds to repeat it.");
+      addProblem(`${quoteInput(name)} is named twice.`, "Name it once, and use --seeds to repeat it.");
     }
   }
   if (problems.length > 0) throw new InputError(problems);
@@ -51,14 +51,14 @@ export function entriesOf(task: Task, rawNames: readonly string[]): Entry[] {
   }));
 }
 
-export function seedsOf(task: Task, { seeds = DEFAULT_SEEDS }: Lineup): number[] {
+export function seedsOf(task: Task, { seeds = DEFAULT_SEEDS }: ComparisonSpec): number[] {
   if (Number.isInteger(seeds) && seeds >= 1 && seeds <= MAX_SEEDS) return range(task.seed, task.seed + seeds);
   const fix = `Give how many seeds to run, from 1 to ${MAX_SEEDS}.`;
   throw new InputError([{ file: "--seeds", cause: `${seeds} seeds cannot be run.`, fix }]);
 }
 
 /** Orders the runs by seed, so that no optimizer has all its runs last. Entries with the same settings share runs. */
-export function comparisonRunsOf(task: Task, spec: Lineup): ComparisonRun[] {
+export function comparisonRunsOf(task: Task, spec: ComparisonSpec): ComparisonRun[] {
   const optimizers = uniqBy(
     spec.entries.map((entry) => entry.optimizer),
     hashOf,

@@ -1,11 +1,11 @@
 /** Renders comparison.html, a single file with no scripts and no external resources. */
 import { count, percent } from "../../src/base/format.ts";
 import { html, type Markup } from "../../src/report/html/markup.ts";
-import { policy } from "../../src/report/html/page.ts";
-import { fold, promptBlock, table } from "../../src/report/html/parts.ts";
+import { contentSecurityPolicy } from "../../src/report/html/page.ts";
+import { collapsible, htmlTable, promptBlock } from "../../src/report/html/parts.ts";
 import { STYLE } from "../../src/report/html/style.ts";
 import { CHART_STYLE, gainChart, lengthPlot, measureCharts, scoreChart } from "./charts.ts";
-import { type Compared, type PromptOnTest, START } from "./result.ts";
+import { type Compared, type PromptTestResult, STARTING_PROMPT_LABEL } from "./result.ts";
 import * as words from "./words.ts";
 
 const PAGE_STYLE = html`${STYLE}${CHART_STYLE}`;
@@ -20,25 +20,25 @@ function pairsTable(compared: Compared): Markup {
     words.gainText(pair).replace(" to ", "\u00a0to\u00a0"),
     pair.verdict,
   ]);
-  return html`<div class="sideways">${table("Differences", ["Pair", "", "Gain in points (interval)", ""], rows)}</div>`;
+  return html`<div class="sideways">${htmlTable("Differences", ["Pair", "", "Gain in points (interval)", ""], rows)}</div>`;
 }
 
 function promptList({ start, optimizers }: Compared): Markup {
-  const item = (label: string, { prompt, testScore, length }: PromptOnTest, notes: string[] = []) =>
-    html`<li>${fold(`${label}: ${percent(testScore)}, ${count(length, "character")}`, [promptBlock(prompt, "whole"), notes.length > 0 && noteList(notes)])}</li>`;
+  const item = (label: string, { prompt, testScore, length }: PromptTestResult, notes: string[] = []) =>
+    html`<li>${collapsible(`${label}: ${percent(testScore)}, ${count(length, "character")}`, [promptBlock(prompt, "whole"), notes.length > 0 && noteList(notes)])}</li>`;
   const runs = optimizers.flatMap(({ label, runs }) =>
     runs.map((run) =>
       item(`${label}, seed ${run.seed}${run.status === "completed" ? "" : " (cut short)"}`, run, run.notes),
     ),
   );
-  return html`<ol class="list">${item(START, start)}${runs}</ol>`;
+  return html`<ol class="list">${item(STARTING_PROMPT_LABEL, start)}${runs}</ol>`;
 }
 
 export function comparisonPage(compared: Compared): string {
   const { name, student, reflection, metric, comparisonId } = compared;
-  const notes = [...words.zeroSentences(compared), ...compared.notes];
+  const notes = [...words.unansweredSentences(compared), ...compared.notes];
   const page = html`<!doctype html><html lang="en"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${policy(PAGE_STYLE)}">
+    <meta http-equiv="Content-Security-Policy" content="${contentSecurityPolicy(PAGE_STYLE)}">
     <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
     <title>${name} | espo comparison</title><style>${PAGE_STYLE}</style></head><body>
     <header><p class="small">espo comparison</p><h1><bdi>${name}</bdi></h1>

@@ -11,19 +11,19 @@ import { type Snapshot, writeRows } from "../../src/run/snapshot.ts";
 import { runKey } from "../../src/store/keys.ts";
 import type { Records, Stores } from "../../src/store/ports.ts";
 import type { LoadedTask, Task } from "../../src/task/task.ts";
-import { comparisonRunsOf, type Lineup, seedsOf } from "./entries.ts";
-import { capOf, type Shares, sharesOf, type Workload } from "./shares.ts";
+import { type ComparisonSpec, comparisonRunsOf, seedsOf } from "./entries.ts";
+import { type CapShares, capOf, sharesOf, type Workload } from "./shares.ts";
 
 /** The stored part of the plan. A promotion or another run could otherwise change these values before a resume. */
 interface StoredPlan extends Pick<Snapshot, "rows" | "notes"> {
   prompt: string;
-  shares: Shares;
+  shares: CapShares;
 }
 
 export interface ComparisonPlan extends Workload {
   id: string;
   seeds: number[];
-  shares: Shares;
+  shares: CapShares;
 }
 
 const planKey = (id: string) => runKey(id, "plan");
@@ -50,7 +50,7 @@ export function withoutTest(loaded: LoadedTask, task: Task): LoadedTask {
 export async function workloadOf(
   records: Records | undefined,
   loaded: LoadedTask,
-  spec: Lineup,
+  spec: ComparisonSpec,
 ): Promise<Omit<ComparisonPlan, "shares">> {
   const task = omit(loaded.task, ["batch"]);
   const [comparisonRuns, seeds] = [comparisonRunsOf(task, spec), seedsOf(task, spec)];
@@ -68,14 +68,18 @@ export async function workloadOf(
     snapshot: { ...snapshot, task: { ...task, prompt, reflection }, notes: notesOf(loaded, snapshot) },
     rows,
     seeds,
-    searches: comparisonRuns,
-    alone: plans.map((plan) => plan.snapshot),
-    prompts: 1 + spec.entries.length * seeds.length,
+    comparisonRuns,
+    runSnapshots: plans.map((plan) => plan.snapshot),
+    maxPrompts: 1 + spec.entries.length * seeds.length,
   };
 }
 
 /** Returns the plan, with the stored values when resuming. Throws if there are no test rows or the cap is too small. */
-export async function planComparison(records: Records, loaded: LoadedTask, spec: Lineup): Promise<ComparisonPlan> {
+export async function planComparison(
+  records: Records,
+  loaded: LoadedTask,
+  spec: ComparisonSpec,
+): Promise<ComparisonPlan> {
   const workload = await workloadOf(records, loaded, spec);
   const stored = (await records.get<StoredPlan>(planKey(workload.id)))?.value;
   if (stored) {
@@ -94,7 +98,7 @@ export async function planComparison(records: Records, loaded: LoadedTask, spec:
 }
 
 /** Stores the plan and its test rows, unless they are already stored. The caller must hold the task's lock. */
-export async function freeze(
+export async function storePlan(
   { records, files }: Stores,
   { id, snapshot, rows, shares }: ComparisonPlan,
 ): Promise<void> {

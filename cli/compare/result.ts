@@ -11,7 +11,7 @@ export interface UsageAlone extends Pick<ResultUsage, "studentCalls" | "reflecti
 }
 
 /** One prompt's results on the test rows. */
-export interface PromptOnTest extends Pick<CandidateResult, "prompt" | "steps" | "origin" | "length"> {
+export interface PromptTestResult extends Pick<CandidateResult, "prompt" | "steps" | "origin" | "length"> {
   testScore: number;
   medianLatencyMs: number;
   usdPerThousandCalls: number;
@@ -20,7 +20,7 @@ export interface PromptOnTest extends Pick<CandidateResult, "prompt" | "steps" |
   rowScores: number[];
 }
 
-export interface ComparedRun extends PromptOnTest {
+export interface ComparedRun extends PromptTestResult {
   seed: number;
   /** `budget_exhausted` means that the run reached its share of the cap. */
   status: FinishedStatus;
@@ -31,7 +31,7 @@ export interface ComparedRun extends PromptOnTest {
 }
 
 /** One optimizer's row in the result table. Scores, lengths, latencies, calls and costs are means over the seeds. */
-export interface Standing {
+export interface OptimizerSummary {
   label: string;
   optimizer: OptimizerSettings;
   testScore: number;
@@ -68,8 +68,8 @@ export interface Compared {
   seeds: number[];
   rows: Record<Split, number>;
   /** The starting prompt's results. */
-  start: PromptOnTest;
-  optimizers: Standing[];
+  start: PromptTestResult;
+  optimizers: OptimizerSummary[];
   differences: Difference[];
   maxCostUsd: number;
   /** Each comparison run's share of `maxCostUsd`. */
@@ -80,4 +80,4 @@ export interface Compared {
 }
 
 /** The starting prompt's label. It contains a space, so it cannot equal an optimizer's name. */
-export const START = "starting prompt";
+export const STARTING_PROMPT_LABEL = "starting prompt";

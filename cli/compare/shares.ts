@@ -2,8 +2,8 @@
 import { meanBy } from "es-toolkit";
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { count, dollars } from "../../src/base/format.ts";
-import { oneScore, spareJudgeCalls, worstScoringCall } from "../../src/budget/judging.ts";
-import { type Amount, larger, minus, NOTHING, plus, smaller, times } from "../../src/budget/usage.ts";
+import { costOfOneScore, spareJudgeCalls, worstScoringCallUsd } from "../../src/budget/judging.ts";
+import { type Amount, maxAmount, minAmount, minus, plus, times, ZERO_AMOUNT } from "../../src/budget/usage.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import type { RunPlan } from "../../src/lifecycle/create-run.ts";
 import { minimumCapOf } from "../../src/optimizers/index.ts";
@@ -14,25 +14,25 @@ import type { ComparisonRun } from "./entries.ts";
 const MIN_TEST_ROWS = 30;
 
 export interface Workload extends Pick<RunPlan, "snapshot" | "rows"> {
-  searches: ComparisonRun[];
+  comparisonRuns: ComparisonRun[];
   /** For each comparison run, its snapshot as a run with no cap and no test. */
-  alone: Snapshot[];
+  runSnapshots: Snapshot[];
   /** The maximum number of prompts that the test may have to score. */
-  prompts: number;
+  maxPrompts: number;
 }
 
-export interface Shares {
+export interface CapShares {
   /** The limit for one comparison run. Reused replies count as if the run had paid for them. */
   each: Amount;
   /** The limit on what all the comparison runs together really spend. */
   all: Amount;
 }
 
-export interface Estimate extends Amount {
+export interface ComparisonEstimate extends Amount {
   /** The smallest cap that espo accepts. */
-  least: Amount;
+  minCap: Amount;
   /** A cap that is enough for the typical cost of every comparison run, and for the test. */
-  ampleUsd: number;
+  recommendedCapUsd: number;
 }
 
 export const capOf = (task: Task): Amount => ({
@@ -40,20 +40,17 @@ export const capOf = (task: Task): Amount => ({
   calls: task.maxCalls ?? Number.MAX_SAFE_INTEGER,
 });
 
-function testCost(
-  { snapshot: { task, costs }, alone: runSnapshots, prompts: maxPrompts }: Workload,
-  rows: number,
-): Amount {
+function testCost({ snapshot: { task, costs }, runSnapshots, maxPrompts }: Workload, rows: number): Amount {
   const demoCost = { usd: (maxPrompts - 1) * meanBy(runSnapshots, ({ costs }) => costs.added ?? 0), calls: 0 };
-  return times(plus(times(oneScore(task, costs), maxPrompts), demoCost), rows * task.optimizer.samples);
+  return times(plus(times(costOfOneScore(task, costs), maxPrompts), demoCost), rows * task.optimizer.samples);
 }
 
 /** Reserves twice the test's expected cost, as a run does, because a winner may be longer or get longer replies. */
 function testReserve(workload: Workload, rows = workload.snapshot.rows.test): Amount {
-  const { snapshot, prompts: maxPrompts } = workload;
+  const { snapshot, maxPrompts } = workload;
   const { usd, calls } = testCost(workload, rows);
   return {
-    usd: 2 * usd + worstScoringCall(snapshot.costs),
+    usd: 2 * usd + worstScoringCallUsd(snapshot.costs),
     calls: calls + spareJudgeCalls(snapshot.task, maxPrompts * rows),
   };
 }
@@ -61,11 +58,11 @@ function testReserve(workload: Workload, rows = workload.snapshot.rows.test): Am
 const minTestReserve = (workload: Workload) =>
   testReserve(workload, Math.min(workload.snapshot.rows.test, MIN_TEST_ROWS));
 
-const minShareOf = ({ alone: runSnapshots }: Workload): Amount =>
-  runSnapshots.map(minimumCapOf).reduce(larger, NOTHING);
+const minShareOf = ({ runSnapshots }: Workload): Amount =>
+  runSnapshots.map(minimumCapOf).reduce(maxAmount, ZERO_AMOUNT);
 
 const minCapOf = (workload: Workload): Amount =>
-  plus(times(minShareOf(workload), workload.searches.length), minTestReserve(workload));
+  plus(times(minShareOf(workload), workload.comparisonRuns.length), minTestReserve(workload));
 
 function rejectSmallCap(workload: Workload): void {
   const { task, places: locations } = workload.snapshot;
@@ -74,7 +71,7 @@ function rejectSmallCap(workload: Workload): void {
   const tooSmall = (setting: "maxCostUsd" | "maxCalls", value: string, needed: string) =>
     problems.push({
       ...locations[setting],
-      cause: `${setting} is ${value} for the whole comparison, too little for one useful pass in each of ${count(workload.searches.length, "run")} and a small test.`,
+      cause: `${setting} is ${value} for the whole comparison, too little for one useful pass in each of ${count(workload.comparisonRuns.length, "run")} and a small test.`,
       fix: `Raise it to at least ${needed}, or use fewer seeds, optimizers or rows.`,
     });
   if (cap.usd < minCap.usd) tooSmall("maxCostUsd", dollars(cap.usd), dollars(Math.ceil(minCap.usd * 100) / 100));
@@ -82,22 +79,26 @@ function rejectSmallCap(workload: Workload): void {
   if (problems.length > 0) throw new InputError(problems);
 }
 
-export function sharesOf(workload: Workload): Shares {
+export function sharesOf(workload: Workload): CapShares {
   rejectSmallCap(workload);
-  const [cap, minShare, runCount] = [capOf(workload.snapshot.task), minShareOf(workload), workload.searches.length];
+  const [cap, minShare, runCount] = [
+    capOf(workload.snapshot.task),
+    minShareOf(workload),
+    workload.comparisonRuns.length,
+  ];
   // If a full test would leave the runs less than half the cap, the test uses fewer rows instead.
-  const minForAllRuns = smaller(
-    larger(times(cap, 0.5), times(minShare, runCount)),
+  const minForAllRuns = minAmount(
+    maxAmount(times(cap, 0.5), times(minShare, runCount)),
     minus(cap, minTestReserve(workload)),
   );
-  const all = larger(minus(cap, testReserve(workload)), minForAllRuns);
+  const all = maxAmount(minus(cap, testReserve(workload)), minForAllRuns);
   // `minShare` can be the larger value here only because of rounding.
-  return { all, each: larger(minShare, { usd: all.usd / runCount, calls: Math.floor(all.calls / runCount) }) };
+  return { all, each: maxAmount(minShare, { usd: all.usd / runCount, calls: Math.floor(all.calls / runCount) }) };
 }
 
 /** Estimates the whole comparison, assuming that no replies are shared and ignoring the cap. */
-export function estimateOf(workload: Workload): Estimate {
-  const { snapshot, rows, searches: comparisonRuns, alone: runSnapshots } = workload;
+export function estimateComparison(workload: Workload): ComparisonEstimate {
+  const { snapshot, rows, comparisonRuns, runSnapshots } = workload;
   const runCosts = runSnapshots.map((runSnapshot): Amount => {
     const expected = forecast(runSnapshot, [...rows.train, ...rows.validation]);
     const calls = expected.studentCalls.typical + expected.reflectionCalls.typical + expected.judgeCalls.typical;
@@ -108,7 +109,7 @@ export function estimateOf(workload: Workload): Estimate {
   return {
     usd: total.usd,
     calls: Math.round(total.calls),
-    least: minCapOf(workload),
-    ampleUsd: comparisonRuns.length * (maxRunUsd + minShareOf(workload).usd) + testReserve(workload).usd,
+    minCap: minCapOf(workload),
+    recommendedCapUsd: comparisonRuns.length * (maxRunUsd + minShareOf(workload).usd) + testReserve(workload).usd,
   };
 }

@@ -1,4 +1,4 @@
-import { indented, oneLine, type Style, table } from "../terminal.ts";
+import { indented, oneLine, type Style, terminalTable } from "../terminal.ts";
 import type { Compared } from "./result.ts";
 import * as words from "./words.ts";
 
@@ -8,13 +8,13 @@ export function describeComparison(compared: Compared, style: Style): string {
     "",
     style("bold", `${compared.name}, on ${words.sizeText(compared)}`),
     ...indented([
-      ...table([["", ...words.HEADINGS], ...words.tableRows(compared).map(words.cellsOf)], 1),
+      ...terminalTable([["", ...words.HEADINGS], ...words.tableRows(compared).map(words.cellsOf)], 1),
       words.meansSentence(compared) + words.ALONE_SENTENCE,
       "",
-      ...table([["", "against", "", "gain in points (interval)"], ...pairs], 3),
+      ...terminalTable([["", "against", "", "gain in points (interval)"], ...pairs], 3),
       words.intervalSentence(compared),
       "",
-      ...[...words.zeroSentences(compared), ...compared.notes, words.spentSentence(compared)].map(oneLine),
+      ...[...words.unansweredSentences(compared), ...compared.notes, words.spentSentence(compared)].map(oneLine),
     ]),
     "",
     style("bold", words.conclusionOf(compared)),

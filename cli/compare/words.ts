@@ -1,34 +1,36 @@
 /** The table cells and sentences that the terminal output and comparison.html share. */
-import { count, dollars, percent, points } from "../../src/base/format.ts";
-import { whole } from "../../src/report/measures.ts";
+import { count, dollars, percent, points, wholeNumber } from "../../src/base/format.ts";
 import { describeUnanswered } from "../summary.ts";
-import { type Compared, type Difference, START, type Standing } from "./result.ts";
+import { type Compared, type Difference, type OptimizerSummary, STARTING_PROMPT_LABEL } from "./result.ts";
 
 const listOf = (names: string[]) => new Intl.ListFormat("en-GB").format(names);
 
-export const latency = (ms: number): string => `${(ms / 1000).toFixed(2)} s`;
+export const latencyText = (ms: number): string => `${(ms / 1000).toFixed(2)} s`;
 
-export const scoreText = ({ testScore, deviation }: Pick<Standing, "testScore" | "deviation">): string =>
+export const scoreText = ({ testScore, deviation }: Pick<OptimizerSummary, "testScore" | "deviation">): string =>
   `${percent(testScore)}${deviation === null ? "" : ` ± ${(100 * deviation).toFixed(1)}`}`;
 
-export const labelText = ({ label, cutShort }: Pick<Standing, "label" | "cutShort">): string =>
+export const labelText = ({ label, cutShort }: Pick<OptimizerSummary, "label" | "cutShort">): string =>
   cutShort > 0 ? `${label} (cut short)` : label;
 
 export const gainText = ({ gain, interval }: Difference): string =>
   `${points(gain)} (${interval.map(points).join(" to ")})`;
 
-export type TableRow = Omit<Standing, "optimizer" | "runs">;
+export type ComparisonRow = Omit<OptimizerSummary, "optimizer" | "runs">;
 
 /** The first row is the starting prompt, which needs no search and so has no calls or cost. */
-export function tableRows({ start, optimizers }: Compared): TableRow[] {
-  return [{ ...start, label: START, deviation: null, calls: 0, costUsd: 0, cutShort: 0 }, ...optimizers];
+export function tableRows({ start, optimizers }: Compared): ComparisonRow[] {
+  return [
+    { ...start, label: STARTING_PROMPT_LABEL, deviation: null, calls: 0, costUsd: 0, cutShort: 0 },
+    ...optimizers,
+  ];
 }
 
 export const HEADINGS = ["test score", "characters", "latency", "calls alone", "cost alone"];
 
-export function cellsOf(row: TableRow): string[] {
-  const alone = row.label === START ? ["-", "-"] : [whole(row.calls), dollars(row.costUsd)];
-  return [labelText(row), scoreText(row), whole(row.length), latency(row.medianLatencyMs), ...alone];
+export function cellsOf(row: ComparisonRow): string[] {
+  const alone = row.label === STARTING_PROMPT_LABEL ? ["-", "-"] : [wholeNumber(row.calls), dollars(row.costUsd)];
+  return [labelText(row), scoreText(row), wholeNumber(row.length), latencyText(row.medianLatencyMs), ...alone];
 }
 
 export const sizeText = ({ rows, seeds }: Compared): string =>
@@ -63,7 +65,7 @@ function leaderSentence({ differences, optimizers }: Compared): string {
         : verdict === "worse" && label === other && against === first,
     );
   const labels = optimizers.map(({ label }) => label);
-  const improved = labels.filter((label) => beats(label, START));
+  const improved = labels.filter((label) => beats(label, STARTING_PROMPT_LABEL));
   const leader = improved.find((label) => labels.every((other) => other === label || beats(label, other)));
   if (improved.length === 0) return "No optimizer is shown to beat the starting prompt.";
   if (leader) return `${leader} beats the starting prompt${labels.length > 1 ? " and every other optimizer" : ""}.`;
@@ -77,11 +79,11 @@ export function conclusionOf(compared: Compared): string {
 }
 
 /** Lists the replies that scored 0 for having no answer. A token limit can lower the score of a good prompt. */
-export function zeroSentences({ start, optimizers }: Compared): string[] {
+export function unansweredSentences({ start, optimizers }: Compared): string[] {
   const winners = optimizers.flatMap(({ label, runs }) =>
     runs.map((run) => ({ ...run, label: `${label}, seed ${run.seed}` })),
   );
-  return [{ ...start, label: `the ${START}` }, ...winners].flatMap((tested) =>
+  return [{ ...start, label: `the ${STARTING_PROMPT_LABEL}` }, ...winners].flatMap((tested) =>
     describeUnanswered(tested) ? `Scored 0 for ${tested.label}: ${describeUnanswered(tested)}.` : [],
   );
 }

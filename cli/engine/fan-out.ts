@@ -19,7 +19,7 @@ interface MapRequest {
   concurrency: number;
 }
 
-export function parallelStep(state: State, scope: Scope): LocalState {
+export function parallelAsTask(state: State, scope: Scope): LocalState {
   return {
     state: { ...omit(state, ["Branches"]), Type: "Task" },
     handler: (input: unknown) =>
@@ -29,7 +29,7 @@ export function parallelStep(state: State, scope: Scope): LocalState {
   };
 }
 
-export function mapStep(state: State, scope: Scope): LocalState {
+export function mapAsTask(state: State, scope: Scope): LocalState {
   const { ItemReader, ItemsPath = "$", MaxConcurrency = 0, MaxConcurrencyPath } = state;
   const Parameters = {
     "input.$": "$",

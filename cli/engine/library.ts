@@ -28,7 +28,12 @@ interface LocalMachine {
 }
 
 /** Rejects with the failed state's own error. On an abort it rejects at once, without waiting for running handlers. */
-export async function executeState(localMachine: LocalMachine, input: unknown, context: object, signal?: AbortSignal) {
+export async function executeMachine(
+  localMachine: LocalMachine,
+  input: unknown,
+  context: object,
+  signal?: AbortSignal,
+) {
   const definition: Machine = { StartAt: localMachine.startAt, States: {} };
   const handlers: Record<string, Handler> = {};
   if (localMachine.timeoutSeconds) definition.TimeoutSeconds = limitTimeout(localMachine.timeoutSeconds);
@@ -57,7 +62,7 @@ export async function executeState(localMachine: LocalMachine, input: unknown, c
 /** Fills a payload template. All its paths must read the context object (`$$`), because the input is empty. */
 export function fillTemplate(template: Template, context: object): Promise<unknown> {
   const state = { Type: "Pass", Parameters: template, End: true };
-  return executeState({ startAt: "Fill", states: new Map([["Fill", { state }]]) }, {}, context);
+  return executeMachine({ startAt: "Fill", states: new Map([["Fill", { state }]]) }, {}, context);
 }
 
 /** Defaults to the maximum, because the library would otherwise time out a Task state after 60 seconds. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep, setImmediate as yieldToEvents } from "node:timers/promises";
 import type { Machine, State } from "./asl.ts";
 import { checkPayload, stateError, terminalError } from "./failure.ts";
-import { mapStep, parallelStep } from "./fan-out.ts";
-import { executeState, type Handler, type LocalState } from "./library.ts";
+import { mapAsTask, parallelAsTask } from "./fan-out.ts";
+import { executeMachine, type Handler, type LocalState } from "./library.ts";
 import { type Scope, withController } from "./scope.ts";
 
 const EXECUTION_ENDED = terminalError("States.Runtime", "The execution has ended.");
@@ -33,7 +33,7 @@ export function runMachine(machine: Machine, input: unknown, outerScope: Scope):
 
     try {
       const localMachine = { startAt: machine.StartAt, states, timeoutSeconds: machine.TimeoutSeconds };
-      const output = await executeState(localMachine, input, { Root: scope.execution }, scope.signal);
+      const output = await executeMachine(localMachine, input, { Root: scope.execution }, scope.signal);
       checkPayload(output, "The output");
       return output;
     } finally {
@@ -58,9 +58,9 @@ function toLocalState(name: string, state: State, scope: Scope): LocalState {
     case "Wait":
       return waitAsTask(state, scope);
     case "Map":
-      return mapStep(state, scope);
+      return mapAsTask(state, scope);
     case "Parallel":
-      return parallelStep(state, scope);
+      return parallelAsTask(state, scope);
     default:
       return { state };
   }
@@ -75,7 +75,7 @@ async function invoke(name: string, { FunctionName, Payload = {} }: InvokeReques
   checkPayload(Payload, `The request of ${name}`);
   let reply: unknown;
   try {
-    reply = overTheWire(await scope.options.invoke(FunctionName, overTheWire(Payload)));
+    reply = jsonRoundTrip(await scope.options.invoke(FunctionName, jsonRoundTrip(Payload)));
   } catch (thrown) {
     const { name: errorType, message: errorMessage } = thrown instanceof Error ? thrown : new Error(String(thrown));
     throw stateError(errorType, JSON.stringify({ errorType, errorMessage }));
@@ -86,7 +86,7 @@ async function invoke(name: string, { FunctionName, Payload = {} }: InvokeReques
 }
 
 /** Serializes and parses a value, as Step Functions does with every payload. */
-export function overTheWire(value: unknown): unknown {
+export function jsonRoundTrip(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value ?? null));
 }
 

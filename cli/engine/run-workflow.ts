@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Machine, replacePaths } from "./asl.ts";
 import { WorkflowFailed } from "./failure.ts";
-import { overTheWire, runMachine } from "./run-machine.ts";
+import { jsonRoundTrip, runMachine } from "./run-machine.ts";
 import { newExecution, type WorkflowOptions, withController } from "./scope.ts";
 import { subsetViolations } from "./subset.ts";
 
@@ -16,7 +16,7 @@ export async function runWorkflow(definition: unknown, input: unknown, options: 
   if (violations.length > 0) throw new Error(`This workflow cannot run on a laptop:\n${violations.join("\n")}`);
   // The library overwrites `$$.Execution` in each nested machine, so the real execution is passed as `$$.Root`.
   const machine = replacePaths(definition as Machine, (path) => path.replace(/(?<=^\$\$\.)Execution/, "Root"));
-  const execution = newExecution(options.executionName ?? randomUUID(), overTheWire(input));
+  const execution = newExecution(options.executionName ?? randomUUID(), jsonRoundTrip(input));
   let childFailure: WorkflowFailed | undefined;
   const onChildFailure = (error: Error) => {
     childFailure = new WorkflowFailed(error.name, error.message);

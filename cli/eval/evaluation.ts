@@ -4,25 +4,25 @@ import { meanBy, median } from "es-toolkit";
 import { InputError } from "../../src/base/errors.ts";
 import { count, percent } from "../../src/base/format.ts";
 import { BATCH_IGNORED } from "../../src/batch/notes.ts";
-import { isError } from "../../src/metrics/grade.ts";
+import { isErrorScore } from "../../src/metrics/grade.ts";
 import type { Row } from "../../src/metrics/row.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
 import { modelName } from "../../src/models/model.ts";
 import type { ResultUsage, TestedPrompt } from "../../src/results/result.ts";
 import { unansweredIn } from "../../src/results/verdict.ts";
 import type { Ports } from "../../src/run/ports.ts";
-import { type Comparison, pairedTest, type TestVerdict, verdictOf } from "../../src/statistics/paired-test.ts";
+import { type PairedComparison, pairedTest, type TestVerdict, verdictOf } from "../../src/statistics/paired-test.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
-import { lengthOf } from "../../src/task/prompt-text.ts";
+import { promptLength } from "../../src/task/prompt-text.ts";
 import { type LoadedTask, SPLITS, type Split, type Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { findCurrentVersion, needVersion } from "../../src/versions/current-version.ts";
+import { findCurrentVersion, requireVersion } from "../../src/versions/current-version.ts";
 import { versionPrompt } from "../../src/versions/versions.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
-import { type Entrant, type EntrantOptions, entrantsOf } from "./entrants.ts";
-import { scoreEntrants } from "./scoring.ts";
+import { scoreTargets } from "./scoring.ts";
+import { type EvalTarget, type EvalTargetOptions, evalTargetsOf } from "./targets.ts";
 
-export interface EvaluationOptions extends EntrantOptions {
+export interface EvaluationOptions extends EvalTargetOptions {
   /** Default: "test". */
   split?: Split | "all";
   /** A gate: the lowest score that passes, from 0 to 1. */
@@ -43,7 +43,7 @@ export interface EvaluatedPrompt {
   medianLatencyMs: number;
   unanswered: TestedPrompt["unanswered"];
   /** The paired test against the reference. Null for the reference itself, or if there is no reference. */
-  comparison: (Comparison & { verdict: TestVerdict }) | null;
+  comparison: (PairedComparison & { verdict: TestVerdict }) | null;
   /** The source locations of the `mustPass` rows that the prompt failed. */
   mustPassFailed: string[];
 }
@@ -86,10 +86,10 @@ async function loadForEvaluation(path: string, { students = [], maxCostUsd }: Ev
  * Warns if the current version is not among the scored prompts. A promotion does not update the prompt file, so the
  * user could mistake the file's score for the score in production.
  */
-async function currentVersionNotes({ records }: Ports, { name }: Task, targets: Entrant[]): Promise<string[]> {
+async function currentVersionNotes({ records }: Ports, { name }: Task, targets: EvalTarget[]): Promise<string[]> {
   const pointer = await findCurrentVersion(records, name);
   if (!pointer) return [];
-  const currentPrompt = versionPrompt(await needVersion(records, name, pointer.current));
+  const currentPrompt = versionPrompt(await requireVersion(records, name, pointer.current));
   if (targets.some(({ prompt }) => prompt === currentPrompt)) return [];
   return [
     `Version ${pointer.current}, which applications read, was not scored. Save it with "espo prompt get ${name} > current.md", and pass that file as --prompt or --baseline.`,
@@ -130,23 +130,23 @@ export async function evaluateTask(
   const { loaded, hasTaskStudent } = await loadForEvaluation(path, options);
   const { task, mustPass } = loaded;
   const rows = rowsOf(loaded, split);
-  const targets = await entrantsOf(task, options, hasTaskStudent);
+  const targets = await evalTargetsOf(task, options, hasTaskStudent);
   const reference = targets.find((target) => target.isReference);
   if (options.failIfWorse && !reference)
     throw inputError("--fail-if-worse", "There is nothing to compare with.", "Add --baseline FILE.");
 
   const { versionNotes, ...scoring } = await withLaptop(loaded, laptop, async (ports) => ({
     versionNotes: await currentVersionNotes(ports, task, targets),
-    ...(await scoreEntrants(loaded, targets, [...rows, ...mustPass], ports)),
+    ...(await scoreTargets(loaded, targets, [...rows, ...mustPass], ports)),
   }));
   const scoresOf = (index: number) => scoring.scores[index]?.slice(0, rows.length) ?? [];
   const results = targets.map(({ label, prompt, student, isReference }, index): EvaluatedPrompt => {
     const scores = scoresOf(index);
     const comparison =
       reference && !isReference && pairedTest(scoresOf(targets.indexOf(reference)), scores, { seed: task.seed });
-    const lengths = { baseline: lengthOf(reference?.prompt ?? prompt), winner: lengthOf(prompt) };
+    const lengths = { baseline: promptLength(reference?.prompt ?? prompt), winner: promptLength(prompt) };
     const failed = mustPass.filter((_, row) =>
-      isError(task.metric, scoring.scores[index]?.[rows.length + row]?.score ?? 0),
+      isErrorScore(task.metric, scoring.scores[index]?.[rows.length + row]?.score ?? 0),
     );
     return {
       label,

@@ -1,8 +1,9 @@
 /** Reads a prompt file for `espo eval`. For a program, the file has the same format as a run's prompt.md. */
 import { resolve } from "node:path";
+import type { SourceLocation } from "../../src/base/errors.ts";
 import { LIMITS } from "../../src/task/limits.ts";
-import { didYouMean, quote, refuse, type SourceLocation } from "../../src/task/problems.ts";
-import { hasStepHeading, splitSteps, stepsOf, unfilledIn, withPrompt } from "../../src/task/program.ts";
+import { didYouMean, quoteInput, throwInputError } from "../../src/task/problems.ts";
+import { hasStepHeading, splitSteps, stepsOf, unfilledVariables, withStepPrompt } from "../../src/task/program.ts";
 import type { ProgramStep, Task } from "../../src/task/task.ts";
 import { cleanCell } from "../../src/task-file/tables/table.ts";
 import { readText } from "../../src/task-file/text.ts";
@@ -22,28 +23,28 @@ function sectionsOf(steps: readonly ProgramStep[], file: string, text: string): 
       sections.at(-1)?.lines.push(line);
       if (sections.length > 0 || line.trim() === "") continue;
       const fix = `Put a line such as <!-- step: ${names[0]} --> above each step's prompt, as in a run's prompt.md.`;
-      refuse(location, "The task has several steps, and this text is under no step's name.", fix);
+      throwInputError(location, "The task has several steps, and this text is under no step's name.", fix);
     }
     const [name = ""] = splitSteps(line.trimEnd()).keys();
     const step = steps.find((step) => step.name === name);
     if (!step) {
-      refuse(
+      throwInputError(
         location,
-        `The task has no step ${quote(name)}.`,
+        `The task has no step ${quoteInput(name)}.`,
         `${didYouMean(name, names)}Name one of: ${names.join(", ")}.`,
       );
     }
     if (sections.some((section) => section.step === step))
-      refuse(location, `The step ${quote(name)} comes twice.`, "Keep one.");
+      throwInputError(location, `The step ${quoteInput(name)} comes twice.`, "Keep one.");
     sections.push({ step, location, lines: [] });
   }
   return sections;
 }
 
 /** Returns the prompt to score. A step that is missing from the file keeps the task's own prompt. */
-export async function readCandidateFile(task: Task, file: string): Promise<string> {
+export async function readEvalPrompt(task: Task, file: string): Promise<string> {
   const text = await readText({ path: resolve(file), file }, LIMITS.textBytes);
-  if (text.trim() === "") refuse({ file }, "The prompt is empty.", "Write a prompt in it.");
+  if (text.trim() === "") throwInputError({ file }, "The prompt is empty.", "Write a prompt in it.");
   const sections = task.steps
     ? sectionsOf(task.steps, file, text)
     : stepsOf(task).map((step) => ({ step, location: { file }, lines: [text] }));
@@ -52,13 +53,17 @@ export async function readCandidateFile(task: Task, file: string): Promise<strin
   for (const { step, location, lines } of sections) {
     const prompt = cleanCell(lines.join("\n"));
     if (prompt === "")
-      refuse(location, `The prompt of the step ${quote(step.name)} is empty.`, "Write one below this line.");
-    const unfilled = unfilledIn(task, step, prompt).map((name) => `{{${name}}}`);
+      throwInputError(
+        location,
+        `The prompt of the step ${quoteInput(step.name)} is empty.`,
+        "Write one below this line.",
+      );
+    const unfilled = unfilledVariables(task, step, prompt).map((name) => `{{${name}}}`);
     if (unfilled.length > 0) {
       const fix = `Use only the variables of the ${task.steps ? "step" : "task"}'s own prompt and input.`;
-      refuse(location, `Nothing fills ${unfilled.join(", ")}.`, fix);
+      throwInputError(location, `Nothing fills ${unfilled.join(", ")}.`, fix);
     }
-    fullPrompt = withPrompt(task, fullPrompt, step.name, prompt);
+    fullPrompt = withStepPrompt(task, fullPrompt, step.name, prompt);
   }
   return fullPrompt;
 }

@@ -5,7 +5,7 @@ import { InputError, RunError } from "../../src/base/errors.ts";
 import { dollars } from "../../src/base/format.ts";
 import { hashOf } from "../../src/base/hash.ts";
 import { DAY_MS } from "../../src/base/time.ts";
-import { oneScore } from "../../src/budget/judging.ts";
+import { costOfOneScore } from "../../src/budget/judging.ts";
 import { changeLedger, readLedger, reclaimLeases, usageOf } from "../../src/budget/ledger.ts";
 import { withCaller } from "../../src/calls/caller.ts";
 import { checkModels } from "../../src/calls/check-models.ts";
@@ -22,9 +22,9 @@ import { updateRecord } from "../../src/store/update.ts";
 import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
 import type { LoadedTask, Task } from "../../src/task/task.ts";
 import { definitionOf } from "../../src/versions/versions.ts";
-import type { Entrant } from "./entrants.ts";
+import type { EvalTarget } from "./targets.ts";
 
-export interface Scoring {
+export interface TargetScores {
   /** For each target, a score for each row. */
   scores: RowScore[][];
   /** When the evaluation first started, in epoch milliseconds. Resuming does not change it. */
@@ -33,15 +33,15 @@ export interface Scoring {
   warnings: string[];
 }
 
-const modelSpecsOf = (task: Task, targets: Entrant[]) =>
+const modelSpecsOf = (task: Task, targets: EvalTarget[]) =>
   uniqBy(
     targets.flatMap(({ student }) => modelsOf({ ...task, student, reflection: undefined })),
     hashOf,
   );
 
-function rejectSmallCap({ task, places: locations }: LoadedTask, targets: Entrant[], rows: Row[]): void {
+function rejectSmallCap({ task, locations }: LoadedTask, targets: EvalTarget[], rows: Row[]): void {
   const costsPerScore = targets.map(({ prompt, student }) =>
-    oneScore(task, estimateCallCosts({ ...task, prompt, student }, student, rows)),
+    costOfOneScore(task, estimateCallCosts({ ...task, prompt, student }, student, rows)),
   );
   const total = (key: "usd" | "calls") =>
     sumBy(costsPerScore, (score) => score[key]) * rows.length * task.optimizer.samples;
@@ -65,7 +65,7 @@ function rejectSmallCap({ task, places: locations }: LoadedTask, targets: Entran
  * Resumes an identical evaluation if it started within `reuseRepliesDays`. Otherwise starts a new one, so that every
  * target's replies are of about the same age.
  */
-async function openEvaluation({ task, places: locations }: LoadedTask, targets: Entrant[], rows: Row[], ports: Ports) {
+async function openEvaluation({ task, locations }: LoadedTask, targets: EvalTarget[], rows: Row[], ports: Ports) {
   const definitions = targets.map(({ prompt, student }) => definitionOf({ ...task, student }, prompt));
   const contentHash = hashOf([
     definitions,
@@ -99,13 +99,13 @@ async function openEvaluation({ task, places: locations }: LoadedTask, targets: 
 }
 
 /** The caller must hold the task's lock. */
-export async function scoreEntrants(
+export async function scoreTargets(
   loaded: LoadedTask,
-  targets: Entrant[],
+  targets: EvalTarget[],
   rows: Row[],
   ports: Ports,
-): Promise<Scoring> {
-  const { task, places: locations } = loaded;
+): Promise<TargetScores> {
+  const { task, locations } = loaded;
   rejectSmallCap(loaded, targets, rows);
   await preflightCustomMetrics(task, ports);
   const warnings = await checkModels(ports, modelSpecsOf(task, targets), (spec) => {

@@ -1,8 +1,8 @@
 /** Guesses which column of a data file holds the right answers. */
 import { maxBy } from "es-toolkit";
-import { listOf, quote, refuse } from "../../src/task/problems.ts";
+import { listOf, quoteInput, throwInputError } from "../../src/task/problems.ts";
 import type { Table } from "../../src/task-file/tables/table.ts";
-import { type Column, isContact, isId, isProse, isTimestamp, labelsOf, shareOf } from "./column.ts";
+import { type Column, fractionOf, isContact, isId, isProse, isTimestamp, labelsOf } from "./column.ts";
 
 /** Typical names of an answer column, grouped from the weakest evidence to the strongest. */
 const NAMES_BY_RANK = [
@@ -62,7 +62,7 @@ export function nameRank(column: Column): number {
   return rankOf(phrase) || Math.max(0, rankOf(phrase.split(" ").at(-1) ?? "") - 0.5);
 }
 
-export function proposeAnswer(table: Table, columns: readonly Column[]): { column: Column; why: string } {
+export function guessAnswerColumn(table: Table, columns: readonly Column[]): { column: Column; why: string } {
   const varied = columns.filter(({ values, phrase }) => new Set(values).size > 1 && phrase !== "feedback");
   const isPlausible = (column: Column) =>
     !isId(column) && !isTimestamp(column) && !isContact(column) && !isPrediction(column);
@@ -71,7 +71,7 @@ export function proposeAnswer(table: Table, columns: readonly Column[]): { colum
   const hasAnswerName = (column: Column) =>
     nameRank(column) > 2 || (nameRank(column) > 0 && isPlausible(column) && column !== onlyProseColumn);
   // Break ties in favour of words over numeric codes, and then the last column, where answers usually are.
-  const fractionWithLetters = ({ values }: Column) => shareOf(values, (value) => /\p{L}/u.test(value));
+  const fractionWithLetters = ({ values }: Column) => fractionOf(values, (value) => /\p{L}/u.test(value));
   const bestNamed = maxBy(
     varied.filter(hasAnswerName).toReversed(),
     (column) => nameRank(column) + fractionWithLetters(column) / 10,
@@ -80,8 +80,8 @@ export function proposeAnswer(table: Table, columns: readonly Column[]): { colum
     (column) => !varied.includes(column) && nameRank(column) >= Math.max(3, bestNamed ? nameRank(bestNamed) + 0.1 : 0),
   );
   if (unfilled) {
-    const cause = `${quote(unfilled.name)} looks like the column of right answers, but ${unfilled.values.length === 0 ? "it is empty" : "they are all the same"}.`;
-    refuse(
+    const cause = `${quoteInput(unfilled.name)} looks like the column of right answers, but ${unfilled.values.length === 0 ? "it is empty" : "they are all the same"}.`;
+    throwInputError(
       { file: table.file, line: table.headerLine },
       cause,
       "Label the rows, or name another column with --answer.",
@@ -93,12 +93,16 @@ export function proposeAnswer(table: Table, columns: readonly Column[]): { colum
   const labelled = usable.findLast(({ values }) => labelsOf(values));
   const column = labelled ?? usable.at(-1);
   if (!column) {
-    const cause = `No column looks like the right answers (there are ${listOf(table.columns.map(quote), 12)}).`;
-    refuse({ file: table.file, line: table.headerLine }, cause, "Add such a column, or name it with --answer.");
+    const cause = `No column looks like the right answers (there are ${listOf(table.columns.map(quoteInput), 12)}).`;
+    throwInputError(
+      { file: table.file, line: table.headerLine },
+      cause,
+      "Add such a column, or name it with --answer.",
+    );
   }
   if (column.values.includes(column.name)) {
-    const cause = `The file seems to have no header: ${quote(column.name)} is also a value further down.`;
-    refuse({ file: table.file, line: table.headerLine }, cause, "Add a first line that names the columns.");
+    const cause = `The file seems to have no header: ${quoteInput(column.name)} is also a value further down.`;
+    throwInputError({ file: table.file, line: table.headerLine }, cause, "Add a first line that names the columns.");
   }
   return {
     column,

@@ -28,15 +28,16 @@ export function columnsOf({ columns, rows }: Table): Column[] {
   });
 }
 
-export const shareOf = <T>(items: readonly T[], test: (item: T) => boolean): number =>
+export const fractionOf = <T>(items: readonly T[], test: (item: T) => boolean): number =>
   items.length === 0 ? 0 : items.filter(test).length / items.length;
 
-const mostlyMatches = ({ values }: Column, pattern: RegExp) => shareOf(values, (value) => pattern.test(value)) >= 0.9;
+const mostlyMatches = ({ values }: Column, pattern: RegExp) =>
+  fractionOf(values, (value) => pattern.test(value)) >= 0.9;
 
 export const meanLength = ({ values }: Column): number => meanBy(values, (value) => value.length) || 0;
 
 /** Matches text in a script that has no spaces between words. */
-export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{2}/u;
+export const UNSPACED_TEXT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]{2}/u;
 
 const DATE = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[ -]\p{L}{3,9}\.?[ -]\d\d(\d\d)?|\p{L}{3,9}\.? \d\d?,? \d{4}`;
 const TIME = String.raw`\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[+-]\d\d:?(\d\d)?))?`;
@@ -48,8 +49,10 @@ export const isTimestamp = (column: Column): boolean =>
     mostlyMatches(column, /^\d{10,13}(\.\d+)?$|^\d{5}(\.\d+)?$/));
 
 export const isProse = (column: Column): boolean =>
-  shareOf(column.values, (value) => /\S\s+\S+\s+\S/.test(value) || (value.length > 5 && UNSPACED.test(value))) >= 0.5 &&
-  !isTimestamp(column);
+  fractionOf(
+    column.values,
+    (value) => /\S\s+\S+\s+\S/.test(value) || (value.length > 5 && UNSPACED_TEXT.test(value)),
+  ) >= 0.5 && !isTimestamp(column);
 
 export const isContact = (column: Column): boolean =>
   mostlyMatches(column, /^[^\s@]+@[^\s@]+\.[^\s@]+$/) ||

@@ -2,7 +2,7 @@ import { constants } from "node:fs";
 import { copyFile, mkdir, readdir, realpath, rm, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { InputError } from "../../src/base/errors.ts";
-import { printable, refuse } from "../../src/task/problems.ts";
+import { maskControlCharacters, throwInputError } from "../../src/task/problems.ts";
 
 export type NewFile = { name: string; text: string } | { name: string; copyOf: string };
 
@@ -29,12 +29,16 @@ export async function writeFolder<T>(
   if (conflicts.length > 0) {
     const cause = "This file exists, and init replaces none.";
     throw new InputError(
-      conflicts.map((name) => ({ file: printable(join(folder, name)), cause, fix: OTHER_FOLDER_FIX })),
+      conflicts.map((name) => ({ file: maskControlCharacters(join(folder, name)), cause, fix: OTHER_FOLDER_FIX })),
     );
   }
 
   const throwUnwritable = ({ code }: NodeJS.ErrnoException) =>
-    refuse({ file: printable(folder) }, `The task cannot be written here (${code}).`, OTHER_FOLDER_FIX);
+    throwInputError(
+      { file: maskControlCharacters(folder) },
+      `The task cannot be written here (${code}).`,
+      OTHER_FOLDER_FIX,
+    );
   const firstCreated = await mkdir(resolve(folder), { recursive: true }).catch(throwUnwritable);
   const written: string[] = [];
   try {

@@ -3,10 +3,11 @@ import { InputError, type Problem } from "../../src/base/errors.ts";
 import { resolveModel } from "../../src/models/settings.ts";
 import { LIMITS } from "../../src/task/limits.ts";
 import { safeName } from "../../src/task/name.ts";
-import { printable, refuse } from "../../src/task/problems.ts";
+import { maskControlCharacters, throwInputError } from "../../src/task/problems.ts";
 import type { Split } from "../../src/task/task.ts";
 import { SCHEMA_FILE, taskFileSchemaText } from "../../src/task-file/json-schema.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
+import { UNFILLED_VARIABLE_FIX } from "../../src/task-file/plan-layout.ts";
 import { readTable } from "../../src/task-file/tables/read-table.ts";
 import { readText } from "../../src/task-file/text.ts";
 import { ANSWER_NAMES } from "./answer.ts";
@@ -50,7 +51,7 @@ function modelsOf({ student = "anthropic/claude-haiku-5-5", reflection = "anthro
     const priceHint = resolved.fix.includes("price")
       ? " A flag cannot hold a price: leave it out, and edit the task afterwards."
       : "";
-    refuse({ file: `--${role}` }, resolved.cause, resolved.fix + priceHint);
+    throwInputError({ file: `--${role}` }, resolved.cause, resolved.fix + priceHint);
   }
   return models;
 }
@@ -59,7 +60,7 @@ async function readData(dataPath: string, { answer }: InitOptions) {
   const table = await readTable(dataPath, { expected: answer === undefined ? ANSWER_NAMES : [answer] });
   if (table.problems.length > 0) throw new InputError(table.problems);
   if (table.rows.length === 0)
-    refuse({ file: table.file, line: table.headerLine }, "The file has no rows.", "Add some.");
+    throwInputError({ file: table.file, line: table.headerLine }, "The file has no rows.", "Add some.");
   return table;
 }
 
@@ -70,7 +71,7 @@ export async function initTask(dataPath: string, options: InitOptions = {}): Pro
   const promptText =
     promptPath === undefined
       ? promptPath
-      : await readText({ path: resolve(promptPath), file: printable(promptPath) }, LIMITS.textBytes);
+      : await readText({ path: resolve(promptPath), file: maskControlCharacters(promptPath) }, LIMITS.textBytes);
   const table = await readData(dataPath, options);
   const plan = planTask(table, { ...options, prompt: promptText });
   const templates = templatesFor(plan, table.columns, promptText);
@@ -119,6 +120,7 @@ function relocateProblem(
 ): Problem {
   if (file === TASK_FILE) return { file: dataPath, cause, fix };
   if (file !== PROMPT_FILE) return { file: file === dataCopyName ? dataPath : file, line, cause, fix };
-  const withoutVars = fix.replace('give the variable a value under "vars"', "write the value in its place");
-  return { file: printable(prompt), line, cause, fix: withoutVars };
+  // `espo init` has no flag for "vars".
+  const withoutVars = fix.replace(UNFILLED_VARIABLE_FIX, "Name a column, or write the value in its place.");
+  return { file: maskControlCharacters(prompt), line, cause, fix: withoutVars };
 }

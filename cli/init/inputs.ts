@@ -32,7 +32,7 @@ function whyUnwanted(column: Column, answer: Column): string | undefined {
 }
 
 /** `hasText` is true if the prompt or a history column already gives the student something to read. */
-export function proposeInputs(columns: readonly Column[], answer: Column, hasText: boolean) {
+export function chooseInputs(columns: readonly Column[], answer: Column, hasText: boolean) {
   const reasons = new Map(
     columns.map((column) => [column, whyUseless(column, columns) ?? whyUnwanted(column, answer)]),
   );

@@ -1,8 +1,8 @@
 /** Detects columns that reveal the answer. As an input, such a column would make every prompt look perfect. */
 import { countBy, groupBy, sumBy, uniq, zip } from "es-toolkit";
-import { fold } from "../../src/task-file/text.ts";
+import { foldText } from "../../src/task-file/text.ts";
 import { isPrediction, nameRank } from "./answer.ts";
-import { type Column, labelsOf, shareOf } from "./column.ts";
+import { type Column, fractionOf, labelsOf } from "./column.ts";
 
 type Pair = [value: string, answer: string];
 
@@ -26,10 +26,10 @@ export function leakByName(column: Column, answer: Column): string | undefined {
 export function leakByValues(column: Column, answer: Column): string | undefined {
   const pairs = zip(column.sample, answer.sample)
     .filter(([, gold]) => gold !== "")
-    .map(([value, gold]): Pair => [fold(value), fold(gold)]);
+    .map(([value, gold]): Pair => [foldText(value), foldText(gold)]);
   if (pairs.length < MIN_ROWS) return undefined;
   const filled = pairs.filter(([value]) => value !== "");
-  if (shareOf(filled, ([value, gold]) => value === gold) >= 0.7) return "it mostly equals the answer";
+  if (fractionOf(filled, ([value, gold]) => value === gold) >= 0.7) return "it mostly equals the answer";
   if (!labelsOf(answer.values)) return undefined;
   if (predictsAnswer(pairs)) return "its value settles the answer";
   if (predictsAnswer(pairs.map(([value, gold]) => [String(value === ""), gold])))
@@ -57,5 +57,5 @@ function mentionsAnswer(pairs: readonly Pair[]): boolean {
     const [text, ownLabel] = [spaced(value), spaced(gold)];
     return text.includes(ownLabel) && labels.every((label) => ownLabel.includes(label) || !text.includes(label));
   };
-  return pairs.length >= MIN_ROWS && shareOf(pairs, mentionsOnlyOwnLabel) >= 0.9;
+  return pairs.length >= MIN_ROWS && fractionOf(pairs, mentionsOnlyOwnLabel) >= 0.9;
 }

@@ -1,10 +1,11 @@
 /** Chooses a metric from the form of the right answers. */
 import { attempt, isPlainObject, maxBy } from "es-toolkit";
-import { acceptedAnswers } from "../../src/metrics/accepted.ts";
+import { count } from "../../src/base/format.ts";
+import { acceptedAnswers } from "../../src/metrics/accepted-answers.ts";
 import { numbersIn } from "../../src/metrics/numbers.ts";
 import type { MetricSpec } from "../../src/metrics/settings.ts";
-import { countOf, quote } from "../../src/task/problems.ts";
-import { labelsOf, shareOf, UNSPACED } from "./column.ts";
+import { quoteInput } from "../../src/task/problems.ts";
+import { fractionOf, labelsOf, UNSPACED_TEXT } from "./column.ts";
 
 export interface MetricChoice {
   name: MetricSpec["name"];
@@ -41,7 +42,7 @@ function fieldLabels(values: unknown[]): string[] | undefined {
 }
 
 /** `cells` holds all the non-empty answers in the file. */
-export function proposeMetric(cells: readonly string[]): MetricChoice {
+export function chooseMetric(cells: readonly string[]): MetricChoice {
   const answers = cells.flatMap((cell) => acceptedAnswers({ name: "exact" }, cell));
   const distinct = [...new Set(answers)];
   if (distinct.every(parseObject)) {
@@ -53,21 +54,21 @@ export function proposeMetric(cells: readonly string[]): MetricChoice {
   const numeric = distinct.every(isNumber);
   const labelCounts = labelsOf(answers);
   const mostCommon = labelCounts && maxBy(labelCounts, ({ rows }) => rows);
-  if (labelCounts && mostCommon && !(shareOf(distinct, isNumber) > 0.5 && labelCounts.length > MAX_SCALE_POINTS)) {
+  if (labelCounts && mostCommon && !(fractionOf(distinct, isNumber) > 0.5 && labelCounts.length > MAX_SCALE_POINTS)) {
     const labels = labelCounts.map(({ text }) => text);
     const fraction = mostCommon.rows / answers.length;
     // Macro-F1 needs one label for each row.
     if (fraction >= SKEWED_FRACTION && answers.length === cells.length) {
-      const why = `${Math.round(100 * fraction)}% of the answers are ${quote(mostCommon.text)}, and accuracy would reward always saying that`;
+      const why = `${Math.round(100 * fraction)}% of the answers are ${quoteInput(mostCommon.text)}, and accuracy would reward always saying that`;
       return { name: "macro-f1", why, labels };
     }
     if (numeric && labels.some((label) => /\D/.test(label)))
       return { name: "number", why: "every answer is a number", labels };
-    return { name: "choice", why: `the answers are ${countOf(labels.length, "label", "labels")}`, labels };
+    return { name: "choice", why: `the answers are ${count(labels.length, "label", "labels")}`, labels };
   }
   if (numeric) return { name: "number", why: "every answer is a number" };
-  const isPhrase = (answer: string) => /\p{L}/u.test(answer) && (/\s/.test(answer) || UNSPACED.test(answer));
-  return shareOf(answers, isPhrase) >= 0.25
+  const isPhrase = (answer: string) => /\p{L}/u.test(answer) && (/\s/.test(answer) || UNSPACED_TEXT.test(answer));
+  return fractionOf(answers, isPhrase) >= 0.25
     ? { name: "f1", why: "the answers are free text, where a part earns credit" }
     : { name: "exact", why: "the answers are single words or codes that seldom repeat" };
 }

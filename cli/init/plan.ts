@@ -1,17 +1,17 @@
 /** Chooses the answer column, the inputs and the metric for `espo init`. It calls no model. */
 import { uniq } from "es-toolkit";
-import { didYouMean, listOf, quote, refuse } from "../../src/task/problems.ts";
+import { didYouMean, listOf, quoteInput, throwInputError } from "../../src/task/problems.ts";
 import { variablesOf } from "../../src/task/template.ts";
 import { findColumn } from "../../src/task-file/columns.ts";
 import type { Table } from "../../src/task-file/tables/table.ts";
-import { proposeAnswer } from "./answer.ts";
+import { guessAnswerColumn } from "./answer.ts";
 import { type Column, columnsOf, isProse } from "./column.ts";
-import { isHistory, type LeftOut, proposeInputs } from "./inputs.ts";
+import { chooseInputs, isHistory, type LeftOut } from "./inputs.ts";
 import { leakByValues } from "./leaks.ts";
-import { type MetricChoice, proposeMetric } from "./metric.ts";
+import { chooseMetric, type MetricChoice } from "./metric.ts";
 
 /** The choices that the user made with flags. */
-export interface Wishes {
+export interface UserChoices {
   answer?: string;
   input?: readonly string[];
   /** The text of the user's own prompt. */
@@ -34,12 +34,13 @@ function columnNamed(table: Table, columns: readonly Column[], name: string, fla
   const found = findColumn(table, name);
   const column = columns.find(({ index }) => index === found);
   if (column) return column;
-  if (found === "ambiguous") refuse({ file: flag }, `Several columns are named ${quote(name)}.`, "Rename all but one.");
-  const fix = `${didYouMean(name, table.columns)}Its columns are ${listOf(table.columns.map(quote), 12)}.`;
-  return refuse({ file: flag }, `${table.file} has no column ${quote(name)}.`, fix);
+  if (found === "ambiguous")
+    throwInputError({ file: flag }, `Several columns are named ${quoteInput(name)}.`, "Rename all but one.");
+  const fix = `${didYouMean(name, table.columns)}Its columns are ${listOf(table.columns.map(quoteInput), 12)}.`;
+  return throwInputError({ file: flag }, `${table.file} has no column ${quoteInput(name)}.`, fix);
 }
 
-export function planTask(table: Table, choices: Wishes): InitPlan {
+export function planTask(table: Table, choices: UserChoices): InitPlan {
   const columns = columnsOf(table);
   const findForFlag = (flag: string) => (name: string) => columnNamed(table, columns, name, flag);
   const requestedInputs = choices.input && uniq(choices.input.map(findForFlag("--input")));
@@ -49,13 +50,14 @@ export function planTask(table: Table, choices: Wishes): InitPlan {
   const answerColumns = columns.filter((column) => !requestedInputs?.includes(column) && !isHistory(column));
   const answer =
     choices.answer === undefined
-      ? proposeAnswer(table, answerColumns)
+      ? guessAnswerColumn(table, answerColumns)
       : { column: findForFlag("--answer")(choices.answer), why: "you named it" };
   if (requestedInputs?.includes(answer.column)) {
-    refuse({ file: "--input" }, `${quote(answer.column.name)} holds the right answers.`, "Leave it out.");
+    throwInputError({ file: "--input" }, `${quoteInput(answer.column.name)} holds the right answers.`, "Leave it out.");
   }
   const answers = table.rows.map(({ cells }) => cells[answer.column.index] ?? "").filter(Boolean);
-  if (answers.length === 0) refuse({ file: "--answer" }, `${quote(answer.column.name)} is empty.`, "Label the rows.");
+  if (answers.length === 0)
+    throwInputError({ file: "--answer" }, `${quoteInput(answer.column.name)} is empty.`, "Label the rows.");
 
   const others = columns.filter((column) => column !== answer.column && !inPrompt.includes(column));
   const history = (requestedInputs ?? others).find(isHistory);
@@ -68,10 +70,10 @@ export function planTask(table: Table, choices: Wishes): InitPlan {
       )
     : inPrompt.some(isProse)
       ? keepOnly([], rest, "your prompt does not use it")
-      : proposeInputs(rest, answer.column, history !== undefined);
+      : chooseInputs(rest, answer.column, history !== undefined);
   if (inputs.length + inPrompt.length === 0 && !history) {
-    const cause = `No column is left for the student to read beside the answers in ${quote(answer.column.name)}.`;
-    refuse(
+    const cause = `No column is left for the student to read beside the answers in ${quoteInput(answer.column.name)}.`;
+    throwInputError(
       { file: table.file, line: table.headerLine },
       cause,
       "Add one, or name the columns with --input and --answer.",
@@ -80,9 +82,9 @@ export function planTask(table: Table, choices: Wishes): InitPlan {
 
   const warnings = [...inPrompt, ...inputs].flatMap((column) => {
     const leak = leakByValues(column, answer.column);
-    return leak ? [`The student reads ${quote(column.name)}, though ${leak}. Scores may flatter the prompt.`] : [];
+    return leak ? [`The student reads ${quoteInput(column.name)}, though ${leak}. Scores may flatter the prompt.`] : [];
   });
-  return { answer, inputs, inPrompt, history, leftOut, metric: proposeMetric(answers), warnings };
+  return { answer, inputs, inPrompt, history, leftOut, metric: chooseMetric(answers), warnings };
 }
 
 function keepOnly(inputs: Column[], all: readonly Column[], why: string) {

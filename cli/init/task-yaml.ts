@@ -1,12 +1,12 @@
 import { stringify } from "yaml";
-import { quote } from "../../src/task/problems.ts";
+import { quoteInput } from "../../src/task/problems.ts";
 import { SCHEMA_FILE } from "../../src/task-file/json-schema.ts";
 import { taskFile } from "../../src/task-file/task-file.ts";
 import { oneLine } from "../terminal.ts";
 import type { InitPlan } from "./plan.ts";
 import type { Templates } from "./templates.ts";
 
-export interface Named {
+export interface TaskFileValues {
   prompt: string;
   data: string;
   student: string;
@@ -21,10 +21,10 @@ function section(comments: string[], entries: Record<string, unknown>): string {
 export function taskYaml(
   { answer, history, inPrompt, leftOut, metric }: InitPlan,
   { input, vars }: Templates,
-  values: Named,
+  values: TaskFileValues,
 ): string {
   const { prompt, data, student, reflection } = values;
-  const omissions = leftOut.map(({ column, why }) => `${quote(column)} is left out, as ${why}.`);
+  const omissions = leftOut.map(({ column, why }) => `${quoteInput(column)} is left out, as ${why}.`);
   const message =
     input !== undefined
       ? section(["The user message. Each {{column}} is filled from the row.", ...omissions], { input })

@@ -4,7 +4,7 @@ import { CfnLaunchTemplate, Peer, Port, SecurityGroup, SubnetType, Vpc } from "a
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import { OLLAMA_PORT, TAGS } from "../../src/gpu/host.ts";
+import { INSTANCE_TAGS, OLLAMA_PORT } from "../../src/gpu/host.ts";
 import type { HostSettings } from "../../src/gpu/settings.ts";
 import { GPU_TYPES } from "../../src/gpu/sizing.ts";
 import type { Core } from "../core.ts";
@@ -88,7 +88,10 @@ export class Fleet extends Construct {
 
     allow("ec2:RunInstances", instances, {
       ...fromTemplate,
-      StringEquals: { [`aws:RequestTag/${TAGS.stack}`]: stack, "ec2:InstanceType": GPU_TYPES.map(({ name }) => name) },
+      StringEquals: {
+        [`aws:RequestTag/${INSTANCE_TAGS.stack}`]: stack,
+        "ec2:InstanceType": GPU_TYPES.map(({ name }) => name),
+      },
     });
     const launchResources = [
       this.#arn("image", "*", ""),
@@ -111,7 +114,7 @@ export class Fleet extends Construct {
       new PolicyStatement({
         actions: ["ec2:TerminateInstances"],
         resources: [this.#arn("instance", "*")],
-        conditions: { StringEquals: { [`aws:ResourceTag/${TAGS.stack}`]: this.settings.stack } },
+        conditions: { StringEquals: { [`aws:ResourceTag/${INSTANCE_TAGS.stack}`]: this.settings.stack } },
       }),
     );
     lambda.addToRolePolicy(new PolicyStatement({ actions: ["ec2:DescribeInstances"], resources: ["*"] }));

@@ -6,8 +6,8 @@ import { settleMonth } from "../budget/month.ts";
 import { closeLedger, endEarly } from "../lifecycle/ending.ts";
 import { findRun } from "../run/status.ts";
 import { describeFailure } from "../states/record-failure.ts";
-import { noticeOf } from "./ending-notice.ts";
-import { announce } from "./outbox.ts";
+import { endingNoticeOf } from "./ending-notice.ts";
+import { sendNotice } from "./outbox.ts";
 import type { CloudPorts, Execution } from "./ports.ts";
 import { type TaskLock, tryLock, unlock } from "./task-lock.ts";
 
@@ -20,8 +20,8 @@ export async function releaseAttempt(ports: CloudPorts, ref: RunRef): Promise<vo
   await settleMonth(ports.records, ref, ports.now());
   const run = await findRun(ports.records, ref.runId);
   if (!run) return;
-  const notice = await noticeOf(ports, run, ref.attempt);
-  if (notice) await announce(ports, notice);
+  const notice = await endingNoticeOf(ports, run, ref.attempt);
+  if (notice) await sendNotice(ports, notice);
   await unlock(ports.records, run.name, ref.attempt);
 }
 
@@ -47,7 +47,7 @@ export async function closeAttempt(ports: CloudPorts, ref: RunRef, execution: Ex
 }
 
 /** Closes the attempt that holds the lock if its execution has ended. Returns true if the lock was released. */
-export async function freeIfEnded(ports: CloudPorts, lock: TaskLock): Promise<boolean> {
+export async function unlockIfEnded(ports: CloudPorts, lock: TaskLock): Promise<boolean> {
   const { runId, attempt, name } = lock;
   const execution = await ports.runs.describe(attempt);
   if (execution ? execution.status === "RUNNING" : ports.now() - lock.lockedAt < START_GRACE_MS) return false;
@@ -61,6 +61,6 @@ export async function freeIfEnded(ports: CloudPorts, lock: TaskLock): Promise<bo
 export async function lockTask(ports: CloudPorts, name: string, { runId, attempt }: RunRef): Promise<TaskLock> {
   for (;;) {
     const holder = await tryLock(ports.records, { name, runId, attempt, lockedAt: ports.now() });
-    if (holder.attempt === attempt || !(await freeIfEnded(ports, holder))) return holder;
+    if (holder.attempt === attempt || !(await unlockIfEnded(ports, holder))) return holder;
   }
 }

@@ -1,5 +1,5 @@
 import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
-import { isNamed } from "../store/aws-errors.ts";
+import { isErrorNamed } from "../store/aws-errors.ts";
 import type { Executions } from "./ports.ts";
 
 /** Implements `Executions` with Step Functions. */
@@ -11,7 +11,7 @@ export function awsExecutions(sfn: SFNClient, stateMachineArn: string): Executio
         const { status = "RUNNING", error, cause } = await sfn.send(new DescribeExecutionCommand({ executionArn }));
         return { status, error, cause };
       } catch (error) {
-        if (isNamed(error, "ExecutionDoesNotExist")) return undefined;
+        if (isErrorNamed(error, "ExecutionDoesNotExist")) return undefined;
         throw error;
       }
     },
@@ -20,7 +20,7 @@ export function awsExecutions(sfn: SFNClient, stateMachineArn: string): Executio
       try {
         await sfn.send(new StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(input) }));
       } catch (error) {
-        if (!isNamed(error, "ExecutionAlreadyExists")) throw error;
+        if (!isErrorNamed(error, "ExecutionAlreadyExists")) throw error;
       }
     },
   };

@@ -1,7 +1,7 @@
 /** Sends notices to the stack's SNS topic and to EventBridge. */
 import { type EventBridgeClient, PutEventsCommand } from "@aws-sdk/client-eventbridge";
 import { PublishCommand, type SNSClient } from "@aws-sdk/client-sns";
-import { detailTypeOf, EVENT_SOURCE, type Notice, subjectOf, textOf } from "./notice.ts";
+import { detailTypeOf, EVENT_SOURCE, type Notice, noticeSubject, noticeText } from "./notice.ts";
 import type { CloudPorts } from "./ports.ts";
 
 export interface NoticeTargets {
@@ -16,9 +16,9 @@ async function publish({ sns, topicArn }: NoticeTargets, notice: Notice): Promis
   await sns.send(
     new PublishCommand({
       TopicArn: topicArn,
-      Subject: subjectOf(notice),
+      Subject: noticeSubject(notice),
       MessageStructure: "json",
-      Message: JSON.stringify({ default: JSON.stringify(notice), email: textOf(notice) }),
+      Message: JSON.stringify({ default: JSON.stringify(notice), email: noticeText(notice) }),
     }),
   );
 }

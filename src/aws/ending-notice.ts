@@ -1,7 +1,7 @@
 /** Builds the notice that is sent when an attempt ends. */
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { addUsage } from "../budget/usage.ts";
-import { findFinding } from "../drift/finding.ts";
+import { findDriftFinding } from "../drift/finding.ts";
 import { accruedUsd } from "../gpu/money.ts";
 import { findRental } from "../gpu/rentals.ts";
 import { resultUsage } from "../results/result.ts";
@@ -36,7 +36,7 @@ async function costOf({ records, now }: CloudPorts, runId: string, attempt: stri
  * Returns undefined unless this is the run's latest attempt and it has ended. A finished drift check gets a notice only
  * if it found a regression ("fallen") or could not test.
  */
-export async function noticeOf(ports: CloudPorts, run: RunRecord, attempt: string): Promise<Notice | undefined> {
+export async function endingNoticeOf(ports: CloudPorts, run: RunRecord, attempt: string): Promise<Notice | undefined> {
   const { records, files } = ports;
   const { runId, name, kind, status, verdict } = run;
   if (run.attempt !== attempt || status === "created" || status === "running") return undefined;
@@ -53,7 +53,7 @@ export async function noticeOf(ports: CloudPorts, run: RunRecord, attempt: strin
     attempt,
     verdict: verdict ?? null,
     promotion: finished && !kind ? await promotionOf(ports, run) : null,
-    drift: (kind && (await findFinding(records, runId))?.drift) || null,
+    drift: (kind && (await findDriftFinding(records, runId))?.drift) || null,
     costUsd,
     unconfirmedUsd,
     error: run.error?.name ?? null,

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { stateEvent } from "../states/index.ts";
 import { closeAttempt } from "./attempts.ts";
-import { windUpInCloud } from "./batches.ts";
+import { cancelBatchInCloud } from "./batches.ts";
 import type { CloudPorts } from "./ports.ts";
 
 export const EARLY_ENDINGS = ["FAILED", "TIMED_OUT", "ABORTED"] as const;
@@ -34,5 +34,5 @@ export async function executionEnded(ports: CloudPorts, { detail }: z.infer<type
   // If a user copies an execution's input into a new execution, stopping the copy must not end the original.
   if (running && ref.attempt !== name) return;
   await closeAttempt(ports, ref, running ? detail : (described ?? detail));
-  await windUpInCloud(ports, ref);
+  await cancelBatchInCloud(ports, ref);
 }

@@ -8,7 +8,7 @@ import { findRun, isFinished, type RunRecord, statusKey } from "../run/status.ts
 import { updateRecord } from "../store/update.ts";
 import { lockTask, releaseAttempt } from "./attempts.ts";
 import type { CloudPorts } from "./ports.ts";
-import { describeShortfall, excessesOf } from "./task-limits.ts";
+import { describeShortfall, exceededLimits } from "./task-limits.ts";
 
 async function requireTaskLock(ports: CloudPorts, name: string, ref: RunRef): Promise<void> {
   const holder = await lockTask(ports, name, ref);
@@ -36,7 +36,7 @@ async function began(ports: CloudPorts, ref: RunRef): Promise<void> {
   const { task } = snapshot;
   await requireTaskLock(ports, task.name, ref);
 
-  const [exceeded] = excessesOf(task, limits);
+  const [exceeded] = exceededLimits(task, limits);
   if (exceeded) {
     throw new RunError(
       `The run's ${exceeded.setting} is ${task[exceeded.setting]}, and the stack allows ${exceeded.allowed}. ` +

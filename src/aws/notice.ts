@@ -50,7 +50,7 @@ function kindOf({ kind, status, verdict }: Notice): { detailType: string; verb: 
 export const detailTypeOf = (notice: Notice): string => kindOf(notice).detailType;
 
 /** An SNS subject must be one line of under 100 characters. A task's name is at most 48 ASCII characters. */
-export function subjectOf(notice: Notice): string {
+export function noticeSubject(notice: Notice): string {
   const { name, verdict, promotion } = notice;
   const outcome = promotion && promotion.outcome !== "none" ? `, ${promotion.outcome}` : "";
   return `espo: ${name} ${kindOf(notice).verb}${verdict ? ` (${verdict}${outcome})` : ""}`;
@@ -62,7 +62,7 @@ function promotionText({ outcome, version, current, held, command }: NonNullable
   return [proposal, held, `Version ${current} stays current.`].filter(Boolean).join(" ");
 }
 
-export function textOf(notice: Notice): string {
+export function noticeText(notice: Notice): string {
   const { runId, verdict, promotion, drift, error, costUsd, unconfirmedUsd, location } = notice;
   const facts = {
     Run: runId,
@@ -75,5 +75,5 @@ export function textOf(notice: Notice): string {
     Details: location,
   };
   const lines = Object.entries(facts).flatMap(([label, value]) => (value ? [`${label}: ${value}`] : []));
-  return [subjectOf(notice), "", ...lines].join("\n");
+  return [noticeSubject(notice), "", ...lines].join("\n");
 }

@@ -5,7 +5,7 @@ import type { Key } from "../store/ports.ts";
 import { CHANNELS, type Channel, type Notice } from "./notice.ts";
 import { type CloudPorts, openKey } from "./ports.ts";
 
-export interface Unsent {
+export interface UnsentNotice {
   notice: Notice;
   channels: readonly Channel[];
   queuedAt: number;
@@ -17,15 +17,17 @@ const SENT_RETENTION_MS = 90 * DAY_MS;
 const sentKey = (id: string): Key => ({ partition: `notice#${id}`, sort: "sent" });
 
 /** Sends a notice unless it is already queued or sent. If a channel fails, the sweep retries and the run continues. */
-export async function announce(ports: CloudPorts, notice: Notice): Promise<void> {
+export async function sendNotice(ports: CloudPorts, notice: Notice): Promise<void> {
   if (await ports.records.get(sentKey(notice.id))) return;
-  const unsent: Unsent = { notice, channels: CHANNELS, queuedAt: ports.now() };
+  const unsent: UnsentNotice = { notice, channels: CHANNELS, queuedAt: ports.now() };
   if (!(await ports.records.put(openKey("notice", notice.id), unsent, { ifRevision: null }))) return;
-  await deliver(ports, unsent).catch((error) => ports.warn("A notice is left for the sweep to send", error));
+  await deliverQueuedNotice(ports, unsent).catch((error) =>
+    ports.warn("A notice is left for the sweep to send", error),
+  );
 }
 
 /** Sends a queued notice to its remaining channels. If any fail, keeps those queued and throws. */
-export async function deliver({ records, send, now }: CloudPorts, unsent: Unsent): Promise<void> {
+export async function deliverQueuedNotice({ records, send, now }: CloudPorts, unsent: UnsentNotice): Promise<void> {
   const { notice } = unsent;
   const key = openKey("notice", notice.id);
   if (!(await records.get(sentKey(notice.id)))) {

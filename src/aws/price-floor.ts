@@ -3,7 +3,7 @@
  */
 import { InputError, type Problem } from "../base/errors.ts";
 import { bedrockPrice, parseBedrockId } from "../models/bedrock/models.ts";
-import { undated } from "../models/claude/models.ts";
+import { baseModelId } from "../models/claude/models.ts";
 import { type ModelSpec, modelName, type Price } from "../models/model.ts";
 import { CLAUDE_PRICES } from "../models/prices.ts";
 import { modelsOf } from "../task/models-of.ts";
@@ -26,7 +26,7 @@ const HIGHEST_PRICE: Price = {
 
 function listedPrice({ model }: ModelSpec): Price | undefined {
   const id = parseBedrockId(model);
-  return (id && bedrockPrice(id)) ?? CLAUDE_PRICES.get(undated(model));
+  return (id && bedrockPrice(id)) ?? CLAUDE_PRICES.get(baseModelId(model));
 }
 
 function priceAt(price: Price, kind: Kind, promptTokens: number): number {
@@ -60,7 +60,7 @@ function problemOf(spec: ModelSpec): Pick<Problem, "cause" | "fix"> | undefined 
   };
 }
 
-export function refuseLowPrices({ task, places }: LoadedTask): void {
+export function rejectLowPrices({ task, locations: places }: LoadedTask): void {
   const locationOf = (spec: ModelSpec) => {
     if (spec === task.student) return places.student;
     return spec === task.reflection ? places.reflection : places.metric;

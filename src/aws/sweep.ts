@@ -2,10 +2,10 @@
 
 import { MINUTE_MS } from "../base/time.ts";
 import { resettleMonth } from "../budget/month.ts";
-import { freeIfEnded } from "./attempts.ts";
-import { windUpInCloud } from "./batches.ts";
-import { reviveWatch, type Watch } from "./intake/watch.ts";
-import { deliver, type Unsent } from "./outbox.ts";
+import { unlockIfEnded } from "./attempts.ts";
+import { cancelBatchInCloud } from "./batches.ts";
+import { type FolderWatch, reviveWatch } from "./intake/watch.ts";
+import { deliverQueuedNotice, type UnsentNotice } from "./outbox.ts";
 import { type CloudPorts, type Executions, OPEN_PARTITION, type OpenKind } from "./ports.ts";
 import type { TaskLock } from "./task-lock.ts";
 
@@ -16,14 +16,17 @@ export async function sweepRuns(ports: CloudPorts & { intakes: Executions }): Pr
   const open = await ports.records.query(OPEN_PARTITION);
   const recordsOfKind = <T>(kind: OpenKind) =>
     open.filter(({ sort }) => sort.startsWith(`${kind}#`)).map(({ value }) => value as T);
-  const overdue = recordsOfKind<Unsent>("notice").filter(({ queuedAt }) => ports.now() - queuedAt >= SEND_GRACE_MS);
+  const overdue = recordsOfKind<UnsentNotice>("notice").filter(
+    ({ queuedAt }) => ports.now() - queuedAt >= SEND_GRACE_MS,
+  );
   const jobs: (() => Promise<unknown>)[] = [
-    ...recordsOfKind<TaskLock>("lock").map((lock) => () => freeIfEnded(ports, lock)),
-    ...recordsOfKind<Watch>("watch").map((watch) => () => reviveWatch(ports, watch)),
-    ...overdue.map((unsent) => () => deliver(ports, unsent)),
+    ...recordsOfKind<TaskLock>("lock").map((lock) => () => unlockIfEnded(ports, lock)),
+    ...recordsOfKind<FolderWatch>("watch").map((watch) => () => reviveWatch(ports, watch)),
+    ...overdue.map((unsent) => () => deliverQueuedNotice(ports, unsent)),
     async () => {
       // Add one job per run, so that a failure for one run does not leave another run's batch running.
-      for (const ref of await resettleMonth(ports.records, ports.now())) jobs.push(() => windUpInCloud(ports, ref));
+      for (const ref of await resettleMonth(ports.records, ports.now()))
+        jobs.push(() => cancelBatchInCloud(ports, ref));
     },
   ];
 

@@ -2,12 +2,12 @@
 
 import { dollars } from "../base/format.ts";
 import type { Shortfall } from "../budget/month.ts";
-import { isHosted } from "../gpu/host.ts";
+import { isOllamaModel } from "../gpu/host.ts";
 import { modelsOf } from "../task/models-of.ts";
 import type { Task } from "../task/task.ts";
 import type { StackLimits } from "./limits.ts";
 
-export interface Excess {
+export interface ExceededLimit {
   setting: "maxCostUsd" | "concurrency";
   allowed: number;
   /** A sentence for the user. */
@@ -17,12 +17,12 @@ export interface Excess {
 function concurrencyLimit(task: Task, { maxConcurrency, maxLambdas }: StackLimits) {
   // Each Ollama call uses a gateway Lambda, in addition to the Lambda that waits for the reply.
   const maxGateways = Math.floor(maxLambdas / 2);
-  return modelsOf(task).some(isHosted) && maxGateways < maxConcurrency
+  return modelsOf(task).some(isOllamaModel) && maxGateways < maxConcurrency
     ? { allowed: maxGateways, source: "half of the stack's maxLambdas, as each Ollama call takes a Lambda" }
     : { allowed: maxConcurrency, source: "the stack's maxConcurrency" };
 }
 
-export function excessesOf(task: Task, limits: StackLimits): Excess[] {
+export function exceededLimits(task: Task, limits: StackLimits): ExceededLimit[] {
   const costProp = limits.maxRunCostUsd <= limits.maxMonthlyCostUsd ? "maxRunCostUsd" : "maxMonthlyCostUsd";
   const bounds = [
     { setting: "maxCostUsd", allowed: limits[costProp], source: `the stack's ${costProp}`, show: dollars },
@@ -37,7 +37,7 @@ export function excessesOf(task: Task, limits: StackLimits): Excess[] {
     }));
 }
 
-export const lowered = (task: Task, exceeded: readonly Excess[]): Task => ({
+export const lowerToLimits = (task: Task, exceeded: readonly ExceededLimit[]): Task => ({
   ...task,
   ...Object.fromEntries(exceeded.map(({ setting, allowed }) => [setting, allowed])),
 });

@@ -38,3 +38,5 @@ export class BudgetExhausted extends Error {
 export class OutOfTime extends Error {
   override readonly name = "OutOfTime";
 }
+
+export type SourceLocation = Pick<Problem, "file" | "line">;

@@ -1,5 +1,7 @@
 /** Formats numbers for messages and reports. */
 
+export const wholeNumber = (n: number): string => Math.round(n).toLocaleString("en-US");
+
 /** A number with its noun, such as "1 row" or "1,200 rows". */
 export const count = (n: number, noun: string, plural = `${noun}s`): string =>
   `${n.toLocaleString("en-US")} ${n === 1 ? noun : plural}`;

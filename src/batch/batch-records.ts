@@ -4,8 +4,8 @@
  */
 import { omit, sumBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
-import { changeLedger, type Lease, readLedger, roomLeft } from "../budget/ledger.ts";
-import { type Amount, addUsage, fits, NO_USAGE, NOTHING, type Usage } from "../budget/usage.ts";
+import { changeLedger, type Lease, readLedger, remainingBudget } from "../budget/ledger.ts";
+import { type Amount, addUsage, fitsWithin, NO_USAGE, type Usage, ZERO_AMOUNT } from "../budget/usage.ts";
 import type { Run } from "../run/run.ts";
 import { runKey, runPartition } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
@@ -39,9 +39,9 @@ export interface BatchRecord {
 const batchKey = (runId: string, name: string) => runKey(runId, "batch", name);
 
 /** An item's id in the batch. It includes the record's name, so a batch can be identified from its results. */
-export const itemId = ({ name }: BatchRecord, { key }: BatchItem): string => `${name}-${key}`;
+export const batchItemId = ({ name }: BatchRecord, { key }: BatchItem): string => `${name}-${key}`;
 
-export const worstOf = (items: readonly BatchItem[]): Amount => ({
+export const worstCaseOf = (items: readonly BatchItem[]): Amount => ({
   usd: sumBy(items, (item) => item.worstUsd),
   calls: items.length,
 });
@@ -73,11 +73,11 @@ export async function updateBatchRecord(
  */
 export async function openBatch({ ports: { records }, ref }: Run, batch: BatchRecord, cap: Amount): Promise<boolean> {
   await records.put(batchKey(ref.runId, batch.name), batch);
-  const limit = worstOf(batch.items);
+  const limit = worstCaseOf(batch.items);
   const lease: Lease = {
     limit,
     exposure: limit,
-    unstored: NOTHING,
+    unstored: ZERO_AMOUNT,
     usage: { ...NO_USAGE, unconfirmed: limit },
     deadline: Number.MAX_SAFE_INTEGER,
     batch: true,
@@ -85,7 +85,8 @@ export async function openBatch({ ports: { records }, ref }: Run, batch: BatchRe
   const { leases } = await changeLedger(records, ref.runId, (ledger) => {
     if (ledger.attempt !== ref.attempt) throw new RunError("The run was stopped.");
     const others = Object.values(ledger.leases);
-    if (others.some((other) => other.batch) || !fits(limit, roomLeft(cap, ledger, others))) return undefined;
+    if (others.some((other) => other.batch) || !fitsWithin(limit, remainingBudget(cap, ledger, others)))
+      return undefined;
     return { ...ledger, leases: { ...ledger.leases, [batch.name]: lease } };
   });
   return batch.name in leases;

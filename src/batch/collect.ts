@@ -1,47 +1,58 @@
-import { ownReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
+import { runReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
 import { addUsage, NO_USAGE, type Usage } from "../budget/usage.ts";
-import { BATCH_PRICE } from "../models/batches.ts";
+import { BATCH_PRICE_FACTOR } from "../models/batches.ts";
 import { costOf, promptTokens } from "../models/cost.ts";
-import { type Answer, TransientModelError } from "../models/model.ts";
+import { type ProviderReply, TransientModelError } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 import { putOnce } from "../store/update.ts";
 import { stepModelsOf } from "../task/models-of.ts";
-import { type BatchItem, type BatchRecord, closeBatch, itemId, updateBatchRecord, worstOf } from "./batch-records.ts";
-import { batchesOf, exchange } from "./provider.ts";
+import {
+  type BatchItem,
+  type BatchRecord,
+  batchItemId,
+  closeBatch,
+  updateBatchRecord,
+  worstCaseOf,
+} from "./batch-records.ts";
+import { batchCallOptions, batchesOf } from "./provider.ts";
 
 const WRITE_CONCURRENCY = 32;
 
-function usageOf({ task }: Run, { step }: BatchItem, { tokens }: Answer): Partial<Usage> {
-  const usd = BATCH_PRICE * costOf(stepModelsOf(task)[step] ?? task.student, tokens);
+function usageOf({ task }: Run, { step }: BatchItem, { tokens }: ProviderReply): Partial<Usage> {
+  const usd = BATCH_PRICE_FACTOR * costOf(stepModelsOf(task)[step] ?? task.student, tokens);
   const inputTokens = promptTokens(tokens);
   return { student: { usd, calls: 1 }, inputTokens, outputTokens: tokens.output };
 }
 
-async function storeReply(run: Run, batch: BatchRecord, item: BatchItem, answer: Answer): Promise<void> {
+async function storeReply(run: Run, batch: BatchRecord, item: BatchItem, answer: ProviderReply): Promise<void> {
   const { records, now } = run.ports;
   // The provider reports no latency for a batch's calls, so the report of a batch run shows none.
   const sharedReply = { reply: { ...answer, latencyMs: 0 }, at: now() };
   const runReply: StoredReply = { ...sharedReply, paid: { lease: batch.name, usage: usageOf(run, item, answer) } };
-  await putOnce(records, ownReplyKey(run.ref.runId, item.key), runReply);
+  await putOnce(records, runReplyKey(run.ref.runId, item.key), runReply);
   // Count a reply's age from when the batch was sent, because it may be fetched long after it was answered.
   const { sentAt: at, reuseMs } = batch;
   if (reuseMs > 0) await records.put(sharedReplyKey(item.key), { ...sharedReply, at }, { expiresAt: at + reuseMs });
 }
 
 /** Stores the replies of a batch that has ended, and records its cost. Safe to call twice. */
-export async function collect(run: Run, batch: BatchRecord, id: string): Promise<void> {
-  const remaining = new Map(batch.items.map((item) => [itemId(batch, item), item]));
+export async function collectBatch(run: Run, batch: BatchRecord, id: string): Promise<void> {
+  const remaining = new Map(batch.items.map((item) => [batchItemId(batch, item), item]));
   const rejected: string[] = [];
-  const unstored: [BatchItem, Answer][] = [];
+  const unstored: [BatchItem, ProviderReply][] = [];
   const flush = () => Promise.all(unstored.splice(0).map(([item, answer]) => storeReply(run, batch, item, answer)));
   let usage = NO_USAGE;
 
-  for await (const { item: resultId, outcome } of (await batchesOf(run)).results(run.task.student, id, exchange(run))) {
+  for await (const { item: resultId, outcome } of (await batchesOf(run)).results(
+    run.task.student,
+    id,
+    batchCallOptions(run),
+  )) {
     const item = remaining.get(resultId);
     if (!item) continue;
     remaining.delete(resultId);
     if (outcome === "rejected") rejected.push(item.key);
-    else if (outcome === "unreadable") usage = addUsage(usage, { unconfirmed: worstOf([item]) });
+    else if (outcome === "unreadable") usage = addUsage(usage, { unconfirmed: worstCaseOf([item]) });
     else if (outcome !== "unanswered") {
       usage = addUsage(usage, usageOf(run, item, outcome));
       if (unstored.push([item, outcome]) === WRITE_CONCURRENCY) await flush();

@@ -1,10 +1,10 @@
 /** Chooses which of an evaluation's requests go into its next batch. */
 import { chunk, range } from "es-toolkit";
 import { judgeCallsPerScore } from "../budget/judging.ts";
-import { type Amount, fits, NOTHING, plus } from "../budget/usage.ts";
+import { type Amount, fitsWithin, plus, ZERO_AMOUNT } from "../budget/usage.ts";
 import { findReply } from "../calls/stored-replies.ts";
 import type { Row } from "../metrics/row.ts";
-import { BATCH_PRICE } from "../models/batches.ts";
+import { BATCH_PRICE_FACTOR } from "../models/batches.ts";
 import { worstCaseCost } from "../models/cost.ts";
 import type { ModelRequest } from "../models/model.ts";
 import { requestKey } from "../models/request-key.ts";
@@ -13,7 +13,7 @@ import { budgetFacts, type Run } from "../run/run.ts";
 import { candidateById } from "../scoring/candidates.ts";
 import { studentOf } from "../scoring/program-student.ts";
 import { missingShards } from "../scoring/shards.ts";
-import { readScorable } from "../scoring/tested-prompts.ts";
+import { readScorableCandidates } from "../scoring/tested-prompts.ts";
 import { stepsOf } from "../task/program.ts";
 import type { BatchItem } from "./batch-records.ts";
 
@@ -35,7 +35,7 @@ async function jobsOf(run: Run, plan: EvaluationPlan): Promise<Job[]> {
   const [shards, rows, candidates] = await Promise.all([
     missingShards(run, plan),
     run.rows(plan.split),
-    readScorable(run),
+    readScorableCandidates(run),
   ]);
   return shards.flatMap(({ candidates: ids, from, to, only }) =>
     (only ?? range(from, to))
@@ -64,7 +64,7 @@ async function firstPendingRequest(
     const key = requestKey(request);
     const stored = await findReply(run, key, reuseMs);
     if (!stored) {
-      pending = { key, step, worstUsd: BATCH_PRICE * worstCaseCost(request), request };
+      pending = { key, step, worstUsd: BATCH_PRICE_FACTOR * worstCaseCost(request), request };
       throw new Error("The program can go no further yet.");
     }
     step++;
@@ -89,7 +89,7 @@ export async function pendingRequests(
   const stepCount = stepsOf(task).length;
   const judgeCost = { usd: costs.judge ?? 0, calls: judgeCallsPerScore(task) };
   const chosen = new Map<string, PendingRequest>();
-  let needed = NOTHING;
+  let needed = ZERO_AMOUNT;
   let bytes = 0;
 
   for (const jobs of chunk(await jobsOf(run, plan), LOOKUP_CONCURRENCY)) {
@@ -98,10 +98,10 @@ export async function pendingRequests(
       needed = plus(needed, judgeCost);
       if (!pending || givenUp.has(pending.key) || chosen.has(pending.key)) continue;
       const laterSteps = stepCount - 1 - pending.step;
-      const laterUsd = (BATCH_PRICE * costs.student * laterSteps) / stepCount;
+      const laterUsd = (BATCH_PRICE_FACTOR * costs.student * laterSteps) / stepCount;
       needed = plus(needed, { usd: pending.worstUsd + laterUsd, calls: 1 + laterSteps });
       bytes += Buffer.byteLength(JSON.stringify(pending.request));
-      if (!fits(needed, room) || chosen.size === MAX_ITEMS || bytes > MAX_BYTES) return [...chosen.values()];
+      if (!fitsWithin(needed, room) || chosen.size === MAX_ITEMS || bytes > MAX_BYTES) return [...chosen.values()];
       chosen.set(pending.key, pending);
     }
   }

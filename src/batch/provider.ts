@@ -5,7 +5,7 @@ import type { CallOptions } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 
 /** The timeout for each request to the batch API. */
-export const EXCHANGE_MS = 4 * MINUTE_MS;
+export const BATCH_API_TIMEOUT_MS = 4 * MINUTE_MS;
 
 export async function batchesOf({ ports }: Run): Promise<Batches> {
   const batches = await ports.models.batches?.();
@@ -13,4 +13,7 @@ export async function batchesOf({ ports }: Run): Promise<Batches> {
   return batches;
 }
 
-export const exchange = ({ ports }: Run): CallOptions => ({ signal: ports.signal, timeoutMs: EXCHANGE_MS });
+export const batchCallOptions = ({ ports }: Run): CallOptions => ({
+  signal: ports.signal,
+  timeoutMs: BATCH_API_TIMEOUT_MS,
+});

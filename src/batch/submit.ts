@@ -2,23 +2,23 @@ import { randomBytes } from "node:crypto";
 import { countBy, omit } from "es-toolkit";
 import { count } from "../base/format.ts";
 import { capFor } from "../budget/caps.ts";
-import { readLedger, reclaimLeases, roomLeft } from "../budget/ledger.ts";
+import { readLedger, reclaimLeases, remainingBudget } from "../budget/ledger.ts";
 import { reuseMsFor } from "../calls/stored-replies.ts";
-import { MAX_BATCHES } from "../models/batches.ts";
+import { MAX_BATCHES_PER_STEP } from "../models/batches.ts";
 import { ModelError } from "../models/model.ts";
 import { type EvaluationPlan, purposeOf } from "../run/evaluation-plan.ts";
 import { budgetFacts, type Run } from "../run/run.ts";
 import { stepsOf } from "../task/program.ts";
 import {
   type BatchRecord,
+  batchItemId,
   closeBatch,
-  itemId,
   openBatch,
   readBatchRecords,
   updateBatchRecord,
 } from "./batch-records.ts";
 import { pendingRequests } from "./pending-requests.ts";
-import { batchesOf, exchange } from "./provider.ts";
+import { batchCallOptions, batchesOf } from "./provider.ts";
 
 const MAX_TRIES = 3;
 
@@ -33,13 +33,15 @@ function keysToGiveUp(records: readonly BatchRecord[]): Set<string> {
 }
 
 /** Sends the evaluation's next batch. Returns false if there is none to send. The shards then make any other calls. */
-export async function submitNext(run: Run, plan: EvaluationPlan, evaluationName: string): Promise<boolean> {
+export async function submitNextBatch(run: Run, plan: EvaluationPlan, evaluationName: string): Promise<boolean> {
   const { ports, ref, task } = run;
   const tag = `${ref.attempt}#${evaluationName}`;
   const earlierBatches = (await readBatchRecords(run)).filter((record) => record.wave === tag);
-  if (earlierBatches.filter((record) => record.id).length >= MAX_BATCHES * stepsOf(task).length) return false;
-  if (earlierBatches.filter((record) => !record.id).length >= MAX_BATCHES) {
-    throw new ModelError(`Anthropic did not take a batch in ${MAX_BATCHES} tries. Run the task again to resume.`);
+  if (earlierBatches.filter((record) => record.id).length >= MAX_BATCHES_PER_STEP * stepsOf(task).length) return false;
+  if (earlierBatches.filter((record) => !record.id).length >= MAX_BATCHES_PER_STEP) {
+    throw new ModelError(
+      `Anthropic did not take a batch in ${MAX_BATCHES_PER_STEP} tries. Run the task again to resume.`,
+    );
   }
 
   await reclaimLeases(ports.records, ref.runId, ports.now());
@@ -49,7 +51,7 @@ export async function submitNext(run: Run, plan: EvaluationPlan, evaluationName:
   const leases = Object.values(ledger.leases);
   if (leases.some((lease) => lease.batch)) return true;
   const reuseMs = reuseMsFor(task, purpose);
-  const room = roomLeft(cap, ledger, leases);
+  const room = remainingBudget(cap, ledger, leases);
   const pending = await pendingRequests(run, plan, { room, reuseMs, givenUp: keysToGiveUp(earlierBatches) });
   if (pending.length === 0) return false;
 
@@ -58,9 +60,9 @@ export async function submitNext(run: Run, plan: EvaluationPlan, evaluationName:
   const record: BatchRecord = { name: randomBytes(8).toString("hex"), wave: tag, sentAt: ports.now(), items, reuseMs };
   if (!(await openBatch(run, record, cap))) return true;
 
-  const requests = new Map(pending.map((item) => [itemId(record, item), item.request]));
+  const requests = new Map(pending.map((item) => [batchItemId(record, item), item.request]));
   // Do not abort this request when the run stops. Its response holds the id that is needed to cancel the batch.
-  const uninterruptible = { ...exchange(run), signal: new AbortController().signal };
+  const uninterruptible = { ...batchCallOptions(run), signal: new AbortController().signal };
   const id = await batches.submit(task.student, requests, uninterruptible).catch(async (error) => {
     if (error instanceof ModelError) await closeBatch(run, record, {});
     throw error;

@@ -1,9 +1,8 @@
 /** Divides a run's cap between reflection, scoring during the search, and the test. */
 
 import type { RowSet, Task } from "../task/task.ts";
-import { oneScore, spareJudgeCalls, worstScoringCall } from "./judging.ts";
-import type { CallCosts } from "./usage.ts";
-import { type Amount, larger, minus, plus, smaller, times } from "./usage.ts";
+import { costOfOneScore, spareJudgeCalls, worstScoringCallUsd } from "./judging.ts";
+import { type Amount, type CallCosts, maxAmount, minAmount, minus, plus, times } from "./usage.ts";
 
 /** What a call is for. `report` calls come after the test, and can spend only what the test left. */
 export type Purpose = "reflection" | "search" | "test" | "report";
@@ -40,7 +39,7 @@ const MIN_USEFUL_TEST_ROWS = 30;
 /** The cost of scoring `pairs` prompt-row pairs. `candidatePairs` of them also pay for a candidate's demos. */
 function scoringCost({ task, costs }: BudgetFacts, pairs: number, candidatePairs = 0): Amount {
   const added = { usd: candidatePairs * (costs.added ?? 0), calls: 0 };
-  return times(plus(times(oneScore(task, costs), pairs), added), task.optimizer.samples);
+  return times(plus(times(costOfOneScore(task, costs), pairs), added), task.optimizer.samples);
 }
 
 /**
@@ -51,14 +50,14 @@ function testReserve(facts: BudgetFacts, rows: number): Amount {
   const pairs = 2 * rows + facts.rows.mustPass;
   const expected = scoringCost(facts, pairs, pairs - rows);
   const calls = expected.calls + spareJudgeCalls(facts.task, pairs);
-  return { usd: expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCall(facts.costs), calls };
+  return { usd: expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCallUsd(facts.costs), calls };
 }
 
 /** The cost of scoring the starting prompt and one proposal on the validation rows. */
 function minimumComparison(facts: BudgetFacts): Amount {
   const { rows } = facts.search;
   return plus(scoringCost(facts, 2 * rows, rows), {
-    usd: worstScoringCall(facts.costs),
+    usd: worstScoringCallUsd(facts.costs),
     calls: 0,
   });
 }
@@ -67,7 +66,7 @@ function minimumSearch(facts: BudgetFacts): Amount {
   const { search, costs } = facts;
   const { pairs, addedPairs, requests } = search.minimumWork;
   // The last call must be able to reserve its worst case. Each reflection request may need a second try.
-  const usd = requests === 0 ? worstScoringCall(costs) : (requests - 1) * costs.reflection + costs.reflectionWorst;
+  const usd = requests === 0 ? worstScoringCallUsd(costs) : (requests - 1) * costs.reflection + costs.reflectionWorst;
   return plus(scoringCost(facts, pairs, addedPairs), { usd, calls: 2 * requests }, minimumComparison(facts));
 }
 
@@ -84,11 +83,11 @@ export function capFor(purpose: Purpose, facts: BudgetFacts): Amount {
   if (purpose === "test" || purpose === "report") return cap;
 
   // If the full test would leave the search less than half of the cap, the test uses fewer rows.
-  const minSearchCap = smaller(larger(times(cap, 0.5), minimumSearch(facts)), minus(cap, minimumTest(facts)));
-  const searchCap = larger(minus(cap, testReserve(facts, facts.rows.test)), minSearchCap);
+  const minSearchCap = minAmount(maxAmount(times(cap, 0.5), minimumSearch(facts)), minus(cap, minimumTest(facts)));
+  const searchCap = maxAmount(minus(cap, testReserve(facts, facts.rows.test)), minSearchCap);
   // Reflection stops early enough to leave money for scoring, because an unscored proposal is useless.
   const reflectionCap = minus(searchCap, minimumComparison(facts));
-  return larger({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);
+  return maxAmount({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);
 }
 
 /** How many test rows `remaining` pays for. `costPerRow` covers all the tested prompts on one row. */
@@ -98,6 +97,6 @@ export function affordableTestRows(facts: BudgetFacts, remaining: Amount, costPe
   const byCost =
     costPerRow.usd === 0
       ? Number.POSITIVE_INFINITY
-      : (remaining.usd - worstScoringCall(facts.costs)) / (1.1 * costPerRow.usd);
+      : (remaining.usd - worstScoringCallUsd(facts.costs)) / (1.1 * costPerRow.usd);
   return Math.max(0, Math.min(facts.rows.test, Math.floor(Math.min(byCalls, byCost))));
 }

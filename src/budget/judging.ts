@@ -1,8 +1,8 @@
 /** Estimates the cost of scoring a row, including the calls to judges. */
 import { mean, meanBy, sumBy } from "es-toolkit";
+import type { JudgeSpec } from "../metrics/external.ts";
 import { judgeRequest } from "../metrics/judge.ts";
 import { judgesOf } from "../metrics/metrics.ts";
-import type { JudgeSpec } from "../metrics/outside.ts";
 import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens, fillerText, worstCaseCost } from "../models/cost.ts";
 import { stepsOf } from "../task/program.ts";
@@ -20,7 +20,7 @@ const SPARE_CALL_SHARE = 0.1;
  * Estimates the judges' cost for one reply. Returns an empty object if the task has no judge.
  * `replyTokens` is the expected length of the student's final reply, and `earlierTokens` that of an earlier step.
  */
-export function estimateJudging(
+export function estimateJudgeCosts(
   { metric, constants, student }: Task,
   rows: readonly Row[],
   replyTokens: number,
@@ -53,13 +53,13 @@ export function estimateJudging(
 export const judgeCallsPerScore = (task: Task): number => judgesOf(task.metric).length;
 
 /** The cost of scoring one row once: a call for each step, and a call for each judge. */
-export const oneScore = (task: Task, costs: CallCosts): Amount => ({
+export const costOfOneScore = (task: Task, costs: CallCosts): Amount => ({
   usd: costs.student + (costs.judge ?? 0),
   calls: stepsOf(task).length + judgeCallsPerScore(task),
 });
 
 /** The largest reservation, in dollars, that one student or judge call needs. */
-export const worstScoringCall = (costs: CallCosts): number => Math.max(costs.studentWorst, costs.judgeWorst ?? 0);
+export const worstScoringCallUsd = (costs: CallCosts): number => Math.max(costs.studentWorst, costs.judgeWorst ?? 0);
 
 export const spareJudgeCalls = (task: Task, pairs: number): number =>
   Math.ceil(SPARE_CALL_SHARE * pairs * task.optimizer.samples * judgeCallsPerScore(task));
@@ -68,7 +68,7 @@ export const spareJudgeCalls = (task: Task, pairs: number): number =>
  * The mean judge cost of the replies that were judged, or undefined if none was. Unjudged replies are left out, because
  * a better prompt's replies will all be judged.
  */
-export function measuredJudging(scores: readonly { judgeUsd?: number }[]): number | undefined {
+export function measuredJudgeUsd(scores: readonly { judgeUsd?: number }[]): number | undefined {
   const costs = scores.flatMap(({ judgeUsd }) => judgeUsd ?? []);
   return costs.length > 0 ? mean(costs) : undefined;
 }

@@ -8,18 +8,18 @@ import { union } from "es-toolkit";
 import { runKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
-import { ownReplies } from "./replies.ts";
+import { readRunReplies } from "./replies.ts";
 import {
   type Amount,
   addUsage,
-  larger,
+  maxAmount,
+  minAmount,
   minus,
   NO_USAGE,
-  NOTHING,
   plus,
-  smaller,
-  totalOf,
+  totalAmount,
   type Usage,
+  ZERO_AMOUNT,
 } from "./usage.ts";
 
 export interface Lease {
@@ -74,9 +74,9 @@ export function usageOf(ledger: Ledger): Usage {
 export const gpuLeases = (ledger: Ledger): Lease[] => Object.values(ledger.leases).filter((lease) => lease.gpu);
 
 /** The cap minus the settled usage, the limits of all GPU leases, and the limits of `leases`. */
-export function roomLeft(cap: Amount, ledger: Ledger, leases: readonly Lease[]): Amount {
+export function remainingBudget(cap: Amount, ledger: Ledger, leases: readonly Lease[]): Amount {
   const counted = union(leases, gpuLeases(ledger));
-  return minus(cap, plus(totalOf(ledger.settled), ...counted.map((lease) => lease.limit)));
+  return minus(cap, plus(totalAmount(ledger.settled), ...counted.map((lease) => lease.limit)));
 }
 
 /** Charges each lease that expired before `time` the most that its worker could have spent, and frees the rest. */
@@ -86,7 +86,7 @@ export async function reclaimLeases(records: Records, runId: string, time: numbe
   );
   if (expired.length === 0) return;
 
-  const replies = await ownReplies(records, runId);
+  const replies = await readRunReplies(records, runId);
   await changeLedger(records, runId, (ledger) => {
     const leases = { ...ledger.leases };
     for (const [id, expiredLease] of expired) {
@@ -96,11 +96,11 @@ export async function reclaimLeases(records: Records, runId: string, time: numbe
         (sum, { paid }) => (paid?.lease === id ? addUsage(sum, paid.usage) : sum),
         NO_USAGE,
       );
-      const unspent = larger(NOTHING, minus(expiredLease.limit, totalOf(storedUsage)));
+      const unspent = maxAmount(ZERO_AMOUNT, minus(expiredLease.limit, totalAmount(storedUsage)));
       const usage = addUsage(storedUsage, {
-        unconfirmed: smaller(plus(expiredLease.unstored, expiredLease.exposure), unspent),
+        unconfirmed: minAmount(plus(expiredLease.unstored, expiredLease.exposure), unspent),
       });
-      leases[id] = { ...expiredLease, usage, limit: totalOf(usage), lapsed: true };
+      leases[id] = { ...expiredLease, usage, limit: totalAmount(usage), lapsed: true };
     }
     return { ...ledger, leases };
   });

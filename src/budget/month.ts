@@ -9,8 +9,8 @@ import type { RunRef } from "../base/run-ref.ts";
 import { DAY_MS, HOUR_MS } from "../base/time.ts";
 import type { Key, Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
-import { type Lease, readLedger, reclaimLeases, roomLeft } from "./ledger.ts";
-import { NOTHING } from "./usage.ts";
+import { type Lease, readLedger, reclaimLeases, remainingBudget } from "./ledger.ts";
+import { ZERO_AMOUNT } from "./usage.ts";
 
 interface RunShare {
   attempt: string;
@@ -21,7 +21,7 @@ interface RunShare {
   endedAt?: number;
 }
 
-export interface Month {
+export interface MonthRecord {
   /** Such as "2027-01". */
   month: string;
   spentUsd: number;
@@ -54,14 +54,14 @@ const TOLERANCE_USD = 1e-9;
 const monthOf = (time: number): string => new Date(time).toISOString().slice(0, 7);
 
 /** Returns the record for the month of `now`. A new month starts with nothing spent, and keeps the runs' shares. */
-function rolledOver(stored: Month | undefined, now: number): Month {
+function rolledOver(stored: MonthRecord | undefined, now: number): MonthRecord {
   // Compare with >=, so that a clock that is slightly behind cannot bring back the previous month.
   if (stored && stored.month >= monthOf(now)) return stored;
   return { month: monthOf(now), spentUsd: 0, shares: stored?.shares ?? {} };
 }
 
-export async function readMonth(records: Records, now: number): Promise<Month> {
-  return rolledOver((await records.get<Month>(MONTH_KEY))?.value, now);
+export async function readMonth(records: Records, now: number): Promise<MonthRecord> {
+  return rolledOver((await records.get<MonthRecord>(MONTH_KEY))?.value, now);
 }
 
 /** Whether a lease may still return money. A GPU's lease has deadline 0, and is unconfirmed until the GPU ends. */
@@ -73,10 +73,14 @@ async function readCommitted(records: Records, runId: string): Promise<{ usd: nu
   const ledger = await readLedger(records, runId);
   const leases = Object.values(ledger.leases);
   const openUsd = sumBy(leases, (lease) => (isOpen(lease) ? lease.limit.usd : 0));
-  return { usd: 0 - roomLeft(NOTHING, ledger, leases).usd, openUsd };
+  return { usd: 0 - remainingBudget(ZERO_AMOUNT, ledger, leases).usd, openUsd };
 }
 
-async function planClaim(records: Records, month: Month, { runId, capUsd, monthlyUsd }: Omit<MonthClaim, "attempt">) {
+async function planClaim(
+  records: Records,
+  month: MonthRecord,
+  { runId, capUsd, monthlyUsd }: Omit<MonthClaim, "attempt">,
+) {
   const { usd, openUsd } = await readCommitted(records, runId);
   // Open leases do not count as charged, because this attempt may spend the money that they return.
   const chargedBeforeUsd = month.shares[runId]?.chargedUsd ?? usd;
@@ -104,7 +108,7 @@ export async function findShortfall(
 export async function leaseFromMonth(records: Records, claim: MonthClaim, now: number): Promise<Shortfall | undefined> {
   const { runId, attempt } = claim;
   let result: Shortfall | undefined;
-  await updateRecord<Month>(records, MONTH_KEY, async (stored) => {
+  await updateRecord<MonthRecord>(records, MONTH_KEY, async (stored) => {
     const month = rolledOver(stored, now);
     const runShare = month.shares[runId];
     result = undefined;
@@ -119,7 +123,7 @@ export async function leaseFromMonth(records: Records, claim: MonthClaim, now: n
 
 /** Charges the month for the spending in the run's ledger, and frees the rest. A later call updates the charge. */
 export async function settleMonth(records: Records, { runId, attempt }: RunRef, now: number): Promise<void> {
-  await updateRecord<Month>(records, MONTH_KEY, async (stored) => {
+  await updateRecord<MonthRecord>(records, MONTH_KEY, async (stored) => {
     const month = rolledOver(stored, now);
     const runShare = month.shares[runId];
     if (runShare?.attempt !== attempt) return undefined;

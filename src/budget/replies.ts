@@ -15,10 +15,10 @@ export interface StoredReply {
   paid?: { lease: string; usage: Partial<Usage> };
 }
 
-export const ownReplyKey = (runId: string, requestKey: string): Key => runKey(runId, "reply", requestKey);
+export const runReplyKey = (runId: string, requestKey: string): Key => runKey(runId, "reply", requestKey);
 
 export const sharedReplyKey = (requestKey: string): Key => ({ partition: `reply#${requestKey}`, sort: "reply" });
 
-export async function ownReplies(records: Records, runId: string): Promise<StoredReply[]> {
+export async function readRunReplies(records: Records, runId: string): Promise<StoredReply[]> {
   return (await records.query<StoredReply>(runPartition(runId), "reply#")).map(({ value }) => value);
 }

@@ -4,7 +4,7 @@ export interface Amount {
   calls: number;
 }
 
-export const NOTHING: Amount = { usd: 0, calls: 0 };
+export const ZERO_AMOUNT: Amount = { usd: 0, calls: 0 };
 
 const combine = (operation: (a: number, b: number) => number) => (a: Amount, b: Amount) => ({
   usd: operation(a.usd, b.usd),
@@ -14,16 +14,17 @@ const combine = (operation: (a: number, b: number) => number) => (a: Amount, b: 
 export const plus = (...amounts: Amount[]): Amount =>
   amounts.reduce(
     combine((a, b) => a + b),
-    NOTHING,
+    ZERO_AMOUNT,
   );
 export const minus = combine((a, b) => a - b);
-export const smaller = combine(Math.min);
-export const larger = combine(Math.max);
+export const minAmount = combine(Math.min);
+export const maxAmount = combine(Math.max);
 export const times = (amount: Amount, factor: number): Amount => ({
   usd: amount.usd * factor,
   calls: amount.calls * factor,
 });
-export const fits = (amount: Amount, limit: Amount): boolean => amount.usd <= limit.usd && amount.calls <= limit.calls;
+export const fitsWithin = (amount: Amount, limit: Amount): boolean =>
+  amount.usd <= limit.usd && amount.calls <= limit.calls;
 
 export type Role = "student" | "reflection" | "judge";
 
@@ -34,31 +35,33 @@ export type Role = "student" | "reflection" | "judge";
 export type Usage = Record<Role | "gpu" | "unconfirmed", Amount> & { inputTokens: number; outputTokens: number };
 
 export const NO_USAGE: Usage = {
-  student: NOTHING,
-  reflection: NOTHING,
-  judge: NOTHING,
-  gpu: NOTHING,
-  unconfirmed: NOTHING,
+  student: ZERO_AMOUNT,
+  reflection: ZERO_AMOUNT,
+  judge: ZERO_AMOUNT,
+  gpu: ZERO_AMOUNT,
+  unconfirmed: ZERO_AMOUNT,
   inputTokens: 0,
   outputTokens: 0,
 };
 
 export function addUsage(a: Usage, b: Partial<Usage>): Usage {
   return {
-    student: plus(a.student, b.student ?? NOTHING),
-    reflection: plus(a.reflection, b.reflection ?? NOTHING),
-    judge: plus(a.judge, b.judge ?? NOTHING),
-    gpu: plus(a.gpu, b.gpu ?? NOTHING),
-    unconfirmed: plus(a.unconfirmed, b.unconfirmed ?? NOTHING),
+    student: plus(a.student, b.student ?? ZERO_AMOUNT),
+    reflection: plus(a.reflection, b.reflection ?? ZERO_AMOUNT),
+    judge: plus(a.judge, b.judge ?? ZERO_AMOUNT),
+    gpu: plus(a.gpu, b.gpu ?? ZERO_AMOUNT),
+    unconfirmed: plus(a.unconfirmed, b.unconfirmed ?? ZERO_AMOUNT),
     inputTokens: a.inputTokens + (b.inputTokens ?? 0),
     outputTokens: a.outputTokens + (b.outputTokens ?? 0),
   };
 }
 
 /** Everything that counts against the cap. */
-export const totalOf = (usage: Partial<Usage>): Amount =>
+export const totalAmount = (usage: Partial<Usage>): Amount =>
   plus(
-    ...[usage.student, usage.reflection, usage.judge, usage.gpu, usage.unconfirmed].map((amount) => amount ?? NOTHING),
+    ...[usage.student, usage.reflection, usage.judge, usage.gpu, usage.unconfirmed].map(
+      (amount) => amount ?? ZERO_AMOUNT,
+    ),
   );
 
 /** Estimated dollars for one call. Each `...Worst` field is the worst case, which a call must reserve. */
@@ -74,3 +77,6 @@ export interface CallCosts {
   judge?: number;
   judgeWorst?: number;
 }
+
+/** Which end of a forecast's range is meant. */
+export type Scenario = "low" | "typical" | "high";

@@ -4,20 +4,20 @@ import pLimit from "p-limit";
 import { BudgetExhausted, OutOfTime, RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
 import type { Records } from "../store/ports.ts";
-import { changeLedger, type Lease, type Ledger, reclaimLeases, roomLeft } from "./ledger.ts";
+import { changeLedger, type Lease, type Ledger, reclaimLeases, remainingBudget } from "./ledger.ts";
 import {
   type Amount,
   addUsage,
-  fits,
-  larger,
+  fitsWithin,
+  maxAmount,
+  minAmount,
   minus,
   NO_USAGE,
-  NOTHING,
   plus,
-  smaller,
   times,
-  totalOf,
+  totalAmount,
   type Usage,
+  ZERO_AMOUNT,
 } from "./usage.ts";
 
 const LEASE_TERM_MS = 30_000;
@@ -65,7 +65,7 @@ export class WorkerBudget {
   #leaseId = randomUUID();
   #lease: Lease | undefined;
   #usage = NO_USAGE;
-  #unstored = NOTHING;
+  #unstored = ZERO_AMOUNT;
   #heartbeat: NodeJS.Timeout | undefined;
 
   constructor(ports: WorkerBudgetPorts, ref: RunRef, options: WorkerBudgetOptions) {
@@ -108,7 +108,7 @@ export class WorkerBudget {
       this.#leaseId = randomUUID();
       this.#lease = undefined;
       this.#usage = NO_USAGE;
-      this.#unstored = NOTHING;
+      this.#unstored = ZERO_AMOUNT;
       return ledger;
     });
   }
@@ -124,8 +124,8 @@ export class WorkerBudget {
     if (!lease || this.#ports.now() >= lease.deadline) return false;
     const atRisk = plus(...this.#reservations.values(), worstCase);
     return (
-      fits(plus(totalOf(this.#usage), atRisk), lease.limit) &&
-      fits(plus(minus(this.#unstored, lease.unstored), atRisk), lease.exposure)
+      fitsWithin(plus(totalAmount(this.#usage), atRisk), lease.limit) &&
+      fitsWithin(plus(minus(this.#unstored, lease.unstored), atRisk), lease.exposure)
     );
   }
 
@@ -140,7 +140,7 @@ export class WorkerBudget {
     this.#reservations.set(finished, worstCase);
     const release: Reservation["release"] = (usage, stored) => {
       this.#usage = addUsage(this.#usage, usage);
-      if (!stored) this.#unstored = plus(this.#unstored, totalOf(usage));
+      if (!stored) this.#unstored = plus(this.#unstored, totalAmount(usage));
       this.#reservations.delete(finished);
       finish();
     };
@@ -153,18 +153,21 @@ export class WorkerBudget {
     const ledger = await this.#changeLedger((current) => {
       if (current.attempt !== this.#ref.attempt) throw new RunError("The run was stopped.");
       const reserved = plus(...this.#reservations.values());
-      const committed = plus(totalOf(this.#usage), reserved);
-      const available = roomLeft(cap, current, Object.values(omit(current.leases, [this.#leaseId])));
+      const committed = plus(totalAmount(this.#usage), reserved);
+      const available = remainingBudget(cap, current, Object.values(omit(current.leases, [this.#leaseId])));
       const parallelCalls = {
         usd: worstCase.usd * callsPerWorker * COST_MARGIN,
         calls: worstCase.calls * callsPerWorker,
       };
       const nextBlock = { usd: times(parallelCalls, 2).usd, calls: worstCase.calls * expectedCalls };
       const previousLease = current.leases[this.#leaseId];
-      const wantedLimit = larger(previousLease?.limit ?? NOTHING, plus(committed, nextBlock));
+      const wantedLimit = maxAmount(previousLease?.limit ?? ZERO_AMOUNT, plus(committed, nextBlock));
       const lease: Lease = {
-        limit: fits(plus(committed, worstCase), available) ? smaller(wantedLimit, available) : committed,
-        exposure: larger(previousLease?.exposure ?? NOTHING, larger(parallelCalls, plus(reserved, worstCase))),
+        limit: fitsWithin(plus(committed, worstCase), available) ? minAmount(wantedLimit, available) : committed,
+        exposure: maxAmount(
+          previousLease?.exposure ?? ZERO_AMOUNT,
+          maxAmount(parallelCalls, plus(reserved, worstCase)),
+        ),
         unstored: this.#unstored,
         usage: this.#usage,
         deadline: this.#ports.now() + LEASE_TERM_MS,
@@ -174,7 +177,7 @@ export class WorkerBudget {
     this.#lease = ledger.leases[this.#leaseId];
     // Ignore a failed heartbeat. The next reservation must then renew the lease, and reports any lasting error.
     this.#heartbeat ??= setInterval(
-      () => this.#ledgerQueue(() => this.#lease && this.#renew(NOTHING)).catch(() => {}),
+      () => this.#ledgerQueue(() => this.#lease && this.#renew(ZERO_AMOUNT)).catch(() => {}),
       HEARTBEAT_MS,
     ).unref();
   }
@@ -184,7 +187,7 @@ export class WorkerBudget {
     const { records, now, sleep, signal, deadline } = this.#ports;
     const ledger = await this.settle();
     const lapsed = Object.values(ledger?.leases ?? {}).filter((lease) => lease.lapsed);
-    if (ledger && !fits(worstCase, roomLeft(this.#options.cap, ledger, lapsed))) {
+    if (ledger && !fitsWithin(worstCase, remainingBudget(this.#options.cap, ledger, lapsed))) {
       throw new BudgetExhausted("The cap leaves no room for another call.");
     }
     if (now() + LEASE_TERM_MS > deadline) throw new OutOfTime("Other workers still hold the money.");

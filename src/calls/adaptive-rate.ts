@@ -33,9 +33,9 @@ interface Window {
 
 export class AdaptiveRate {
   /** When the latest pause ends. */
-  until = 0;
+  pausedUntil = 0;
   /** The rate, in calls per millisecond, at the end of the latest pause. It rises from there. */
-  rate = Number.POSITIVE_INFINITY;
+  callsPerMs = Number.POSITIVE_INFINITY;
   #nextStartAt = 0;
   #pauseMs = DEFAULT_PAUSE_MS;
   /** The fewest calls accepted in any successful window. It estimates how many calls the provider accepts at once. */
@@ -46,67 +46,69 @@ export class AdaptiveRate {
   #lastSuccessfulWindow: Window | undefined;
 
   /** When the next call may start. */
-  get opensAt(): number {
-    return Math.max(this.until, this.#nextStartAt);
+  get nextCallAt(): number {
+    return Math.max(this.pausedUntil, this.#nextStartAt);
   }
 
   /** Counts a call as accepted. Returns a function that undoes this, for the caller to call if it is throttled. */
-  start(now: number): () => void {
+  startCall(now: number): () => void {
     if (this.#window?.throttledRate !== undefined) this.#updateRate(this.#window);
     this.#window ??= { start: now, accepted: 0 };
     const window = this.#window;
     window.accepted++;
     if (this.#burstCalls > 1) this.#burstCalls--;
-    else this.#nextStartAt = Math.max(this.opensAt, now - CATCH_UP_MS) + 1 / this.#rateAt(now);
+    else this.#nextStartAt = Math.max(this.nextCallAt, now - CATCH_UP_MS) + 1 / this.#rateAt(now);
     return () => void window.accepted--;
   }
 
   /** Starts or extends a pause, after one of this worker's calls was throttled. */
   pause(now: number, until: number): void {
-    if (until <= this.until) return;
+    if (until <= this.pausedUntil) return;
     if (this.#window) this.#window.throttledRate ??= this.#rateAt(now);
     this.#pauseMs = until - now;
-    this.until = until;
+    this.pausedUntil = until;
     this.#nextStartAt = 0;
   }
 
   /** Waits for another worker's pause. This worker's rate did not cause that pause, so the rate is not lowered. */
-  wait(until: number): void {
+  waitUntil(until: number): void {
     this.#nextStartAt = Math.max(this.#nextStartAt, until);
   }
 
   /** Starts from the pause and the rate that another worker has found. */
   adopt(until: number, rate: number): void {
-    this.until = until;
-    this.rate = rate;
+    this.pausedUntil = until;
+    this.callsPerMs = rate;
   }
 
   /** Leaves idle time out of the window, because time with no calls says nothing about the limit. */
-  skip(from: number, to: number): void {
-    const idleMs = to - Math.max(from, this.until);
+  skipIdleTime(from: number, to: number): void {
+    const idleMs = to - Math.max(from, this.pausedUntil);
     if (idleMs <= 0 || this.#window?.throttledRate !== undefined) return;
     for (const window of [this.#window, this.#lastSuccessfulWindow]) if (window) window.start += idleMs;
   }
 
   #rateAt(now: number): number {
     const doublingMs = clamp(
-      PAUSES_TO_DOUBLE * Math.max(this.#pauseMs, 1 / this.rate),
+      PAUSES_TO_DOUBLE * Math.max(this.#pauseMs, 1 / this.callsPerMs),
       DOUBLING_MS.min,
       DOUBLING_MS.max,
     );
-    return this.rate * 2 ** ((Math.max(0, now - this.until) / doublingMs) ** 2);
+    return this.callsPerMs * 2 ** ((Math.max(0, now - this.pausedUntil) / doublingMs) ** 2);
   }
 
   #updateRate(endedWindow: Window): void {
     // Merge a window with no accepted calls into the previous window.
     if (endedWindow.accepted > 0 || !this.#lastSuccessfulWindow) this.#lastSuccessfulWindow = endedWindow;
     const { start, accepted, throttledRate = Number.POSITIVE_INFINITY } = this.#lastSuccessfulWindow;
-    const achievedRate = Math.max(1, accepted) / Math.max(1, this.until - start);
+    const achievedRate = Math.max(1, accepted) / Math.max(1, this.pausedUntil - start);
     const estimatedLimit = Math.max(Math.sqrt(achievedRate * throttledRate), MIN_KEPT_SHARE * throttledRate);
-    this.rate = Math.min(estimatedLimit, MAX_RATE_TO_ACHIEVED_RATIO * achievedRate);
+    this.callsPerMs = Math.min(estimatedLimit, MAX_RATE_TO_ACHIEVED_RATIO * achievedRate);
     this.#burstCapacity = Math.min(this.#burstCapacity, accepted || Number.POSITIVE_INFINITY);
     this.#burstCalls =
-      endedWindow.accepted > 0 ? Math.floor(BURST_SHARE * Math.min(this.#burstCapacity, this.rate * this.#pauseMs)) : 0;
+      endedWindow.accepted > 0
+        ? Math.floor(BURST_SHARE * Math.min(this.#burstCapacity, this.callsPerMs * this.#pauseMs))
+        : 0;
     this.#window = undefined;
   }
 }

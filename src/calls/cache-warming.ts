@@ -22,7 +22,7 @@ export function warmPromptCache({ ports, ref }: Run, expectedCalls: number): Wra
   return (next) => async (call) => {
     const { request } = call;
     const send = (cache: boolean) => next({ ...call, request: { ...request, cache } });
-    const { spec, schema, shared } = request;
+    const { spec, schema, cachePrefix: shared } = request;
     // Under `espo compare`, the first caller has already set `cache`.
     if (!shared || request.cache !== undefined) return next(call);
     const prefixId = hashOf([spec.provider, spec.model, spec.thinking ?? null, schema ?? null, cachePrefixOf(request)]);

@@ -1,12 +1,10 @@
 import { uniq } from "es-toolkit";
-import { describeProblem, type Problem } from "../base/errors.ts";
+import { describeProblem, type SourceLocation } from "../base/errors.ts";
 import { ModelError, type ModelSpec, UnusableModel } from "../models/model.ts";
 import type { Ports } from "../run/ports.ts";
 import { callOptions, withRetries } from "./retry.ts";
 
 const TIMEOUT_SECONDS = 30;
-
-type SourceLocation = Pick<Problem, "file" | "line">;
 
 /**
  * Checks that each model can be used, and returns the providers' warnings. Throws one error that lists all failures.

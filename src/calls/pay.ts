@@ -1,7 +1,6 @@
 /** The last stage of a model call: reserves its worst-case cost, sends the request, and records the real cost. */
 
-import type { StoredReply } from "../budget/replies.ts";
-import { ownReplyKey } from "../budget/replies.ts";
+import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import type { Usage } from "../budget/usage.ts";
 import type { WorkerBudget } from "../budget/worker-budget.ts";
 import { costOf, promptTokens, worstCaseCost } from "../models/cost.ts";
@@ -34,7 +33,7 @@ export function payAndSend({ ports, ref }: Run, budget: WorkerBudget): Send {
 
       // If two copies of a handler make this call at once, both use the reply that was stored first.
       const newReply: StoredReply = { reply, at: ports.now(), paid: { lease: reservation.lease, usage } };
-      const storedReply = await putOnce(ports.records, ownReplyKey(ref.runId, key), newReply);
+      const storedReply = await putOnce(ports.records, runReplyKey(ref.runId, key), newReply);
       stored = storedReply.paid?.lease === reservation.lease;
       return storedReply;
     } finally {

@@ -86,7 +86,7 @@ export async function withRetries<T>(
     };
     let lastError: TransientModelError;
     try {
-      return await (throttle ? throttle.pass(ports, timedCall) : call());
+      return await (throttle ? throttle.send(ports, timedCall) : call());
     } catch (error) {
       if (error instanceof OutOfTime && retryState) await checkpoint?.write(retryState);
       if (!(error instanceof TransientModelError || error instanceof BudgetExhausted)) throw error;
@@ -100,11 +100,11 @@ export async function withRetries<T>(
     const { tries = 0, used = 0 } = retryState ?? {};
     if (throttle && lastError.throttled) {
       const now = throttle.now(ports);
-      const throttledSince = Math.min(retryState?.throttledSince ?? now, throttle.refusedSince ?? now);
+      const throttledSince = Math.min(retryState?.throttledSince ?? now, throttle.throttledSince ?? now);
       retryState = { tries: tries + 1, used, message, maybeBilled, throttledSince };
       if (!isOutage(throttle, spec, throttledSince, retryAfterMs, now)) continue;
       const failure = notAnsweringError(spec, retryState);
-      throttle.abandon(failure);
+      throttle.failQueuedCalls(failure);
       throw failure;
     }
     const costly = maybeBilled && (expensive || ports.now() - startedAt >= LONG_TRY_MS);

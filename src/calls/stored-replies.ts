@@ -2,8 +2,7 @@
 
 import { DAY_MS } from "../base/time.ts";
 import type { Purpose } from "../budget/caps.ts";
-import type { StoredReply } from "../budget/replies.ts";
-import { ownReplyKey, sharedReplyKey } from "../budget/replies.ts";
+import { runReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
 import type { Run } from "../run/run.ts";
 import type { Key, Records } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
@@ -33,7 +32,7 @@ export async function findReply(
   reuseMs: number,
   server?: string,
 ): Promise<StoredReply | undefined> {
-  const runKey = ownReplyKey(ref.runId, key);
+  const runKey = runReplyKey(ref.runId, key);
   if (reuseMs === 0) return findPaidReply(ports.records, runKey);
   const [runReply, sharedReply] = await ports.records.getMany<StoredReply>([runKey, sharedReplyKey(key)]);
   if (runReply) return runReply;

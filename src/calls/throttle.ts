@@ -39,7 +39,7 @@ export class Throttle {
   /** When any process last got an answer, as far as this process knows. */
   answeredAt = 0;
   /** When this process's calls began to be throttled. Reset by any answer. */
-  refusedSince: number | undefined;
+  throttledSince: number | undefined;
   /** How many calls have been sent and have not yet ended. */
   inFlight = 0;
   readonly #name: string;
@@ -63,13 +63,13 @@ export class Throttle {
   }
 
   /** Queues the call, and makes it when the rate allows. If it is throttled, all calls to the model pause. */
-  async pass<T>(ports: ThrottlePorts, call: () => Promise<T>): Promise<T> {
+  async send<T>(ports: ThrottlePorts, call: () => Promise<T>): Promise<T> {
     const failureBefore = this.#failure;
     const onThrottled = await this.#queue(() => this.#waitToStart(ports, failureBefore));
     try {
       const answer = await call();
       this.answeredAt = this.now(ports);
-      this.refusedSince = undefined;
+      this.throttledSince = undefined;
       return answer;
     } catch (error) {
       if (error instanceof TransientModelError && error.throttled) {
@@ -85,17 +85,17 @@ export class Throttle {
   }
 
   /** Makes the calls that are now in the queue throw `error` without being sent. */
-  abandon(error: Error): void {
+  failQueuedCalls(error: Error): void {
     this.#failure = { error };
   }
 
   async #waitToStart(ports: ThrottlePorts, failureBefore: unknown): Promise<() => void> {
-    if (this.inFlight === 0) this.#adaptiveRate.skip(this.#idleSince, this.now(ports));
+    if (this.inFlight === 0) this.#adaptiveRate.skipIdleTime(this.#idleSince, this.now(ports));
     for (;;) {
       ports.signal.throwIfAborted();
       if (this.#failure && this.#failure !== failureBefore) throw this.#failure.error;
       await this.#sync(ports);
-      const { opensAt, until } = this.#adaptiveRate;
+      const { nextCallAt: opensAt, pausedUntil: until } = this.#adaptiveRate;
       const now = this.now(ports);
       if (opensAt - now < 1) break;
       if (opensAt > ports.deadline) throw new OutOfTime("No time is left to wait for the provider.");
@@ -105,16 +105,16 @@ export class Throttle {
       this.#sleptUntil = wakeAt;
     }
     this.inFlight++;
-    return this.#adaptiveRate.start(this.now(ports));
+    return this.#adaptiveRate.startCall(this.now(ports));
   }
 
   #pause(ports: ThrottlePorts, retryAfterMs: number): void {
     if (retryAfterMs > MAX_RETRY_AFTER_MS) return;
     const now = this.now(ports);
-    this.refusedSince ??= now;
-    const minPauseMs = clamp(PAUSE.share * (now - this.refusedSince), PAUSE.minMs, PAUSE.maxMs);
+    this.throttledSince ??= now;
+    const minPauseMs = clamp(PAUSE.share * (now - this.throttledSince), PAUSE.minMs, PAUSE.maxMs);
     // When a new pause begins, force a sync, so that the other processes learn of it at once.
-    if (now >= this.#adaptiveRate.until) this.#syncedAt = Number.NEGATIVE_INFINITY;
+    if (now >= this.#adaptiveRate.pausedUntil) this.#syncedAt = Number.NEGATIVE_INFINITY;
     this.#adaptiveRate.pause(now, now + Math.max(retryAfterMs, minPauseMs));
     if (!this.#userNotified) ports.report({ type: "notice", text: `${this.#name} is rate-limited. Slowing down.` });
     this.#userNotified = true;
@@ -131,18 +131,18 @@ export class Throttle {
     const adaptiveRate = this.#adaptiveRate;
     const stored = await ports.records.get<ThrottleRecord>(this.#key);
     const shared = stored?.value ?? { until: 0, answeredAt: 0 };
-    if (adaptiveRate.until === 0 && shared.rate) adaptiveRate.adopt(shared.until, shared.rate);
-    if (shared.until > now) adaptiveRate.wait(shared.until);
+    if (adaptiveRate.pausedUntil === 0 && shared.rate) adaptiveRate.adopt(shared.until, shared.rate);
+    if (shared.until > now) adaptiveRate.waitUntil(shared.until);
     this.answeredAt = Math.max(this.answeredAt, shared.answeredAt);
 
-    const until = Math.max(adaptiveRate.until, shared.until);
+    const until = Math.max(adaptiveRate.pausedUntil, shared.until);
     const hasNewerAnswer =
       now - until < ANSWER_UPDATES.forMs && this.answeredAt - shared.answeredAt >= ANSWER_UPDATES.everyMs;
     if (until === 0 || !(hasNewerAnswer || (until > shared.until && until > now))) return;
     const updated: ThrottleRecord = {
       until,
       answeredAt: this.answeredAt,
-      ...(Number.isFinite(adaptiveRate.rate) && { rate: adaptiveRate.rate }),
+      ...(Number.isFinite(adaptiveRate.callsPerMs) && { rate: adaptiveRate.callsPerMs }),
     };
     await ports.records.put(this.#key, updated, {
       ifRevision: stored?.revision ?? null,

@@ -1,22 +1,22 @@
 /** DSPy's BootstrapFewShot: the student answers training rows, and each row that passes gives a demo for each step. */
 import { shuffled } from "../base/random.ts";
 import type { Row } from "../metrics/row.ts";
-import { filledUp, type StepPool } from "./pool.ts";
+import { type DemoPool, fillWithLabelled } from "./pool.ts";
 import type { DemoSet } from "./text.ts";
 
 /** Without this limit, a prompt that rarely passes could spend the whole cap on collecting demos. */
 export const MAX_TRIED_ROWS = 100;
 
-export interface DemoOrder {
+export interface DemoSetPlan {
   /** The indexes of the training rows to try, in order. */
-  places: number[];
+  rowIndexes: number[];
   bootstrapped: number;
   labelled: number;
 }
 
 /** One training row for the student to answer. */
 export interface Lesson {
-  place: number;
+  rowIndex: number;
   /** The labelled demos in the student's prompt for this row. They never include the row itself. */
   teacher: DemoSet;
 }
@@ -25,20 +25,20 @@ export interface Lesson {
 export type Trace = (step: string) => { row: Row; reply: string } | undefined;
 
 /** Returns a trace for each lesson that passed and undefined for each that failed. The list ends early at the cap. */
-export type Teach = (lessons: Lesson[]) => Promise<(Trace | undefined)[]>;
+export type RunLessons = (lessons: Lesson[]) => Promise<(Trace | undefined)[]>;
 
 export async function bootstrapDemos(
-  pools: readonly StepPool[],
+  pools: readonly DemoPool[],
   rows: readonly Row[],
-  order: DemoOrder,
+  order: DemoSetPlan,
   random: () => number,
-  runLessons: Teach,
+  runLessons: RunLessons,
 ): Promise<DemoSet> {
-  const teacherRows = shuffled(order.places, random);
-  const teacher = pools.map((pool) => filledUp(pool, [], teacherRows, order.labelled));
+  const teacherRows = shuffled(order.rowIndexes, random);
+  const teacher = pools.map((pool) => fillWithLabelled(pool, [], teacherRows, order.labelled));
   const couldFit = (rowIndex: number) =>
     pools.some((pool) => rows[rowIndex] && pool.demoOf(rowIndex, rows[rowIndex], "."));
-  const untried = order.places.filter(couldFit).slice(0, MAX_TRIED_ROWS);
+  const untried = order.rowIndexes.filter(couldFit).slice(0, MAX_TRIED_ROWS);
 
   const found: DemoSet = pools.map(() => []);
   for (let missing = order.bootstrapped; missing > 0 && untried.length > 0; ) {
@@ -46,7 +46,7 @@ export async function bootstrapDemos(
     const rowIndexes = untried.splice(0, missing);
     const traces = await runLessons(
       rowIndexes.map((rowIndex) => ({
-        place: rowIndex,
+        rowIndex,
         teacher: teacher.map((demos) => demos.filter((demo) => demo.place !== rowIndex)),
       })),
     );
@@ -61,6 +61,6 @@ export async function bootstrapDemos(
     if (traces.length < rowIndexes.length) break;
   }
 
-  const fillerRows = shuffled(order.places, random);
-  return pools.map((pool, stepIndex) => filledUp(pool, found[stepIndex] ?? [], fillerRows, order.labelled));
+  const fillerRows = shuffled(order.rowIndexes, random);
+  return pools.map((pool, stepIndex) => fillWithLabelled(pool, found[stepIndex] ?? [], fillerRows, order.labelled));
 }

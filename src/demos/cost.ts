@@ -1,14 +1,13 @@
 /** Estimates what demos cost. Every call pays for them, and they can be many times the size of the prompt. */
 import { mean, sum, sumBy } from "es-toolkit";
+import type { Scenario } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens } from "../models/cost.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
 import { MAX_TRIED_ROWS } from "./bootstrap.ts";
-import { type DemoSettings, MAX_POOL_ROWS, poolsOf } from "./pool.ts";
-import { openSteps } from "./program.ts";
+import { type DemoSettings, demoPoolsOf, MAX_POOL_ROWS } from "./pool.ts";
+import { splitOptimizedSteps } from "./program.ts";
 import { type Demo, type DemoSet, showDemos } from "./text.ts";
-
-type Scenario = "low" | "typical" | "high";
 
 /** The tokens that the student writes besides the answer, or in total if no expected answer suggests a length. */
 const REPLY_TOKENS = { typical: { beyondAnswer: 40, openEnded: 300 }, high: { beyondAnswer: 300, openEnded: 600 } };
@@ -22,7 +21,7 @@ const inputCost = ({ student }: Task, { model }: ProgramStep, input: number) =>
 export function costOfDemos(task: Task, sets: readonly DemoSet[]): number {
   const tokensOf = (demos: Demo[] = []) => estimateTokens(showDemos(demos));
   return sum(
-    openSteps(task).map((step, stepIndex) =>
+    splitOptimizedSteps(task).map((step, stepIndex) =>
       inputCost(task, step, Math.max(...sets.map((set) => tokensOf(set[stepIndex])))),
     ),
   );
@@ -38,7 +37,7 @@ export function expectedCostOfDemos(
   if (scenario === "low") return 0;
   const rows = allRows.slice(0, MAX_POOL_ROWS);
   const { beyondAnswer, openEnded } = REPLY_TOKENS[scenario];
-  const usd = sumBy(poolsOf(task, rows, settings), (pool) => {
+  const usd = sumBy(demoPoolsOf(task, rows, settings), (pool) => {
     const labelled = rows.flatMap((_, rowIndex) => pool.labelled(rowIndex) ?? []);
     const sampleDemos =
       labelled.length > 0 ? labelled : rows.flatMap((row, rowIndex) => pool.demoOf(rowIndex, row, ".") ?? []);

@@ -1,8 +1,8 @@
 /** Builds the reply of a labelled demo: the row's answer, in the format that the task expects. */
 import { set } from "es-toolkit/compat";
-import { acceptedAnswers } from "../metrics/accepted.ts";
+import { acceptedAnswers } from "../metrics/accepted-answers.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
-import { grade, isError } from "../metrics/grade.ts";
+import { grade, isErrorScore } from "../metrics/grade.ts";
 import { parseJson } from "../metrics/json.ts";
 import { partsOf } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
@@ -35,5 +35,5 @@ export function labelledReply(task: ScoringSettings, row: Row): string | undefin
   const answers = typeof row.answer === "string" ? acceptedAnswers(first, row.answer).slice(0, 1) : asJson(row.answer);
   return answers
     .flatMap((answer) => replyForms(answer, task.extract))
-    .find((text) => !isError(task.metric, grade(task, row, { text, stop: "complete" }).score));
+    .find((text) => !isErrorScore(task.metric, grade(task, row, { text, stop: "complete" }).score));
 }

@@ -7,7 +7,7 @@ import { stepsOf } from "../task/program.ts";
 import type { Task } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
 import { labelledReply } from "./labelled.ts";
-import { type OpenStep, openSteps } from "./program.ts";
+import { type SplitStep, splitOptimizedSteps } from "./program.ts";
 import { type Demo, demoText } from "./text.ts";
 
 /** Demos come from this many of the first training rows. The rows are stored in a seeded random order. */
@@ -29,8 +29,8 @@ export const demoSettings = (labelled: number) => ({
   demoTokens: intBetween(100, 100_000).default(8000).describe("The most tokens that one step's demos add to a call."),
 });
 
-export interface StepPool {
-  step: OpenStep;
+export interface DemoPool {
+  step: SplitStep;
   roomTokens: number;
   /**
    * Returns undefined if the demo cannot be shown unaltered, or needs over half of `roomTokens`. Rows are never cut.
@@ -43,7 +43,7 @@ export interface StepPool {
 function maxDemoTokens(
   task: Task,
   rows: readonly Row[],
-  { instruction, input = "", model = task.student }: OpenStep,
+  { instruction, input = "", model = task.student }: SplitStep,
 ): number {
   const textOf = ({ values, history = [] }: Row) => [
     ...Object.values(values),
@@ -53,9 +53,9 @@ function maxDemoTokens(
   return (model.contextTokens - model.maxTokens - estimateTokens(instruction + input) - longestRowTokens) / 2;
 }
 
-export function poolsOf(task: Task, rows: readonly Row[], { demoTokens }: DemoSettings): StepPool[] {
+export function demoPoolsOf(task: Task, rows: readonly Row[], { demoTokens }: DemoSettings): DemoPool[] {
   const stepNames = task.steps?.map(({ name }) => name) ?? [];
-  return openSteps(task).map((step) => {
+  return splitOptimizedSteps(task).map((step) => {
     const roomTokens = Math.max(0, Math.min(demoTokens, maxDemoTokens(task, rows, step)));
     const demoOf = (rowIndex: number, row: Row, reply: string) => {
       const text = demoText(task, step, row, reply);
@@ -77,7 +77,12 @@ export function poolsOf(task: Task, rows: readonly Row[], { demoTokens }: DemoSe
 }
 
 /** Takes the bootstrapped demos, then adds labelled ones until there are `total`. Skips demos that do not fit. */
-export function filledUp(pool: StepPool, bootstrapped: readonly Demo[], rowIndexes: readonly number[], total: number) {
+export function fillWithLabelled(
+  pool: DemoPool,
+  bootstrapped: readonly Demo[],
+  rowIndexes: readonly number[],
+  total: number,
+) {
   const demos: Demo[] = [];
   let tokensLeft = pool.roomTokens;
   const add = (demo: Demo | undefined) => {

@@ -1,9 +1,9 @@
 /** Splits each step's prompt into an instruction and demos, so that an optimizer can choose them separately. */
-import { promptOf, stepsOf, withPrompt } from "../task/program.ts";
+import { promptOfStep, stepsOf, withStepPrompt } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
 import { type DemoSet, joinDemos, showDemos, splitDemos } from "./text.ts";
 
-export interface OpenStep extends ProgramStep {
+export interface SplitStep extends ProgramStep {
   /** The step's starting prompt without its demos. */
   instruction: string;
   /** The text of the demos in the step's starting prompt. */
@@ -11,23 +11,23 @@ export interface OpenStep extends ProgramStep {
 }
 
 /** The steps that may be optimized (those not marked `fixed`), each split into instruction and demos. */
-export const openSteps = (task: Task): OpenStep[] =>
+export const splitOptimizedSteps = (task: Task): SplitStep[] =>
   stepsOf(task)
     .filter((step) => !step.fixed)
-    .map((step) => ({ ...step, ...splitDemos(promptOf(task, task.prompt, step.name), task.keep) }));
+    .map((step) => ({ ...step, ...splitDemos(promptOfStep(task, task.prompt, step.name), task.keep) }));
 
 /** Returns the starting prompt with each optimized step's instruction or demos replaced by what `change` returns. */
-export function rebuilt(
+export function rebuildPrompt(
   task: Task,
-  change: (stepIndex: number) => Partial<Pick<OpenStep, "instruction" | "shown">>,
+  change: (stepIndex: number) => Partial<Pick<SplitStep, "instruction" | "shown">>,
 ): string {
-  return openSteps(task).reduce((text, step, stepIndex) => {
+  return splitOptimizedSteps(task).reduce((text, step, stepIndex) => {
     const { instruction = step.instruction, shown = step.shown } = change(stepIndex);
     if (instruction === step.instruction && shown === step.shown) return text;
-    return withPrompt(task, text, step.name, joinDemos(step, instruction, shown));
+    return withStepPrompt(task, text, step.name, joinDemos(step, instruction, shown));
   }, task.prompt);
 }
 
 /** Returns the starting prompt with these demos, which replace any that it already holds. */
 export const withDemos = (task: Task, demos: DemoSet): string =>
-  rebuilt(task, (stepIndex) => ({ shown: showDemos(demos[stepIndex] ?? []) }));
+  rebuildPrompt(task, (stepIndex) => ({ shown: showDemos(demos[stepIndex] ?? []) }));

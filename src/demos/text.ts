@@ -1,9 +1,9 @@
 /** A demo is a training row with a correct reply. Demos are part of the prompt's text, so they are exported with it. */
 
 import type { Row } from "../metrics/row.ts";
-import { promptOf } from "../task/program.ts";
+import { promptOfStep } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
-import { fill, variablesOf } from "../task/template.ts";
+import { fillVariables, variablesOf } from "../task/template.ts";
 
 export interface Demo {
   /** The row's index in the training split. The field name is stored. */
@@ -31,13 +31,13 @@ const normalize = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
 /** The parts of the step's request that differ from row to row. */
 function inputOf(task: Task, { name, role, input = "", model }: ProgramStep, { values, history = [] }: Row): string {
   const message = role === "system" ? input : "";
-  const inPrompt = variablesOf(promptOf(task, task.prompt, name)).filter(
+  const inPrompt = variablesOf(promptOfStep(task, task.prompt, name)).filter(
     (variable) => Object.hasOwn(values, variable) && !variablesOf(message).includes(variable),
   );
   return [
     ...(model ? [] : history).map(({ role, content }) => `(earlier) ${role}: ${content}`),
     ...inPrompt.map((variable) => `${variable}: ${values[variable]}`),
-    fill(message, { ...task.constants, ...values }),
+    fillVariables(message, { ...task.constants, ...values }),
   ].join("\n");
 }
 
@@ -51,7 +51,7 @@ export function demoText(task: Task, step: ProgramStep, row: Row, reply: string)
 export const showDemos = (demos: readonly Demo[]): string =>
   demos.length === 0 ? "" : `${OPEN}\n${[...demos.map(({ text }) => text), ADVICE].join("\n\n")}\n${CLOSE}`;
 
-export const STARTS_WITH_ROWS =
+export const STARTING_PROMPT_HOLDS_ROWS_NOTE =
   "The starting prompt holds training rows word for word, in <solved_examples>. Any optimizer's winner may keep them, with or without that tag.";
 
 export const hasDemos = (prompt: string): boolean => prompt.search(BLOCK) >= 0;

@@ -3,17 +3,17 @@ import { zip } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import { openRun } from "../lifecycle/open-run.ts";
 import { scoreOfRows } from "../metrics/set-score.ts";
-import { BASELINE } from "../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
-import { type Comparison, pairedTest } from "../statistics/paired-test.ts";
+import { type PairedComparison, pairedTest } from "../statistics/paired-test.ts";
 import { runKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { putOnce, updateRecord } from "../store/update.ts";
 import { type Regression, regressionKey } from "../versions/regression.ts";
-import { findReference, MIN_ROWS, type Reference, referenceKey } from "./reference.ts";
-import type { Finding } from "./result.ts";
+import { type DriftReference, findReference, MIN_DRIFT_ROWS, referenceKey } from "./reference.ts";
+import type { DriftFinding } from "./result.ts";
 
 const ALPHA = 0.001;
 /** Less strict than ALPHA, because a recovery sends no notice. It only allows the next regression to be reported. */
@@ -21,15 +21,15 @@ const RECOVERY_ALPHA = 0.01;
 
 type Scores = (RowScore | undefined)[];
 
-interface StoredFinding extends Finding {
+interface StoredFinding extends DriftFinding {
   at: number;
   /** The reference, with this check's updates. */
-  reference: Reference;
+  reference: DriftReference;
 }
 
 const findingKey = (runId: string) => runKey(runId, "drift");
 
-export async function findFinding(records: Records, runId: string): Promise<Finding | undefined> {
+export async function findDriftFinding(records: Records, runId: string): Promise<DriftFinding | undefined> {
   return (await records.get<StoredFinding>(findingKey(runId)))?.value;
 }
 
@@ -37,24 +37,28 @@ export async function findFinding(records: Records, runId: string): Promise<Find
 async function readVersionScores(check: Run, runId: string): Promise<Scores> {
   const run = await openRun({ ...check.ref, runId }, check.ports);
   const testedPrompts = run.snapshot.check ? [] : Object.values(await readTestedPrompts(run));
-  const id = testedPrompts.find(({ prompt }) => prompt === check.task.prompt)?.id ?? BASELINE;
+  const id = testedPrompts.find(({ prompt }) => prompt === check.task.prompt)?.id ?? STARTING_CANDIDATE_ID;
   return readScores(run, "test", id, check.snapshot.rows.test);
 }
 
-function compareScores(before: Scores, after: Scores, seed: number): Comparison | undefined {
+function compareScores(before: Scores, after: Scores, seed: number): PairedComparison | undefined {
   const pairs = zip(before, after).filter((pair): pair is [RowScore, RowScore] => !pair.includes(undefined));
-  if (pairs.length < MIN_ROWS) return undefined;
+  if (pairs.length < MIN_DRIFT_ROWS) return undefined;
   const side = (index: 0 | 1) => pairs.map((pair) => pair[index]);
   return pairedTest(side(0), side(1), { seed, alpha: ALPHA });
 }
 
-async function computeFinding(check: Run, version: number, reference: Reference): Promise<Omit<StoredFinding, "at">> {
+async function computeFinding(
+  check: Run,
+  version: number,
+  reference: DriftReference,
+): Promise<Omit<StoredFinding, "at">> {
   const { runId } = check.ref;
   const { scoredBy, fallenAt } = reference;
   const scores = await readVersionScores(check, runId);
   const scored = scores.filter((score) => score !== undefined);
   const defaults = { version, rows: scored.length, referenceRunId: scoredBy ?? null, referenceScore: null, p: null };
-  if (!scoredBy && scored.length >= MIN_ROWS) {
+  if (!scoredBy && scored.length >= MIN_DRIFT_ROWS) {
     const drift = { ...defaults, referenceRunId: runId, score: scoreOfRows(scored) };
     return { verdict: "reference-set", drift, reference: { ...reference, scoredBy: runId } };
   }
@@ -74,7 +78,7 @@ async function computeFinding(check: Run, version: number, reference: Reference)
 }
 
 /** Stores the finding first and then applies its effects, so a handler that runs twice gets the same finding. */
-export async function settleCheck(check: Run): Promise<Finding> {
+export async function recordDriftFinding(check: Run): Promise<DriftFinding> {
   const { records, now } = check.ports;
   const { name } = check.task;
   const { runId } = check.ref;

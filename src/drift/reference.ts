@@ -11,11 +11,11 @@ import type { Split } from "../task/task.ts";
 import { listEvidence, type PromptVersion } from "../versions/versions.ts";
 
 /** Fewer rows cannot show a regression: nine rows that all get worse give p = 1/512, above the 0.001 threshold. */
-export const MIN_ROWS = 10;
+export const MIN_DRIFT_ROWS = 10;
 /** Limits the cost of the weekly check. A run's rows are in a seeded order, so the first rows are a fair sample. */
 const MAX_ROWS = 1000;
 
-export interface Reference {
+export interface DriftReference {
   /** The run whose snapshot supplies the task and rows of each check. */
   sourceId: string;
   split: Split;
@@ -28,17 +28,21 @@ export interface Reference {
 
 export const referenceKey = (name: string, version: number) => taskKey(name, "reference", version);
 
-export async function findReference(records: Records, name: string, version: number): Promise<Reference | undefined> {
-  return (await records.get<Reference>(referenceKey(name, version)))?.value;
+export async function findReference(
+  records: Records,
+  name: string,
+  version: number,
+): Promise<DriftReference | undefined> {
+  return (await records.get<DriftReference>(referenceKey(name, version)))?.value;
 }
 
 async function chooseReference(
   { records, files }: Stores,
   name: string,
   version: PromptVersion,
-): Promise<Reference | undefined> {
+): Promise<DriftReference | undefined> {
   const tested = (await listEvidence(records, name)).findLast(
-    (evidence) => evidence.version === version.version && evidence.testRows >= MIN_ROWS,
+    (evidence) => evidence.version === version.version && evidence.testRows >= MIN_DRIFT_ROWS,
   );
   if (tested) {
     return {
@@ -51,16 +55,16 @@ async function chooseReference(
   // Any split will do, because a drift check compares a prompt only with its own earlier scores.
   const counts = (await findSnapshot(files, version.runId))?.rows;
   const split = counts && maxBy(["test", "validation", "train"] as const, (split) => counts[split]);
-  if (!split || counts[split] < MIN_ROWS) return undefined;
+  if (!split || counts[split] < MIN_DRIFT_ROWS) return undefined;
   return { sourceId: version.runId, split, rows: Math.min(MAX_ROWS, counts[split]) };
 }
 
 /** Returns the version's reference, which is stored on first use. Undefined when the version has too few rows. */
-export async function referenceFor(
+export async function findOrCreateReference(
   stores: Stores,
   name: string,
   version: PromptVersion,
-): Promise<Reference | undefined> {
+): Promise<DriftReference | undefined> {
   const existing = await findReference(stores.records, name, version.version);
   if (existing) return existing;
   const chosen = await chooseReference(stores, name, version);

@@ -18,7 +18,7 @@ export interface Drift {
   p: number | null;
 }
 
-export interface Finding {
+export interface DriftFinding {
   /**
    * `fallen` is a new regression, and `still-fallen` is a regression that was already reported. `untested` means that
    * the run reached its cap before enough rows were scored.
@@ -27,7 +27,7 @@ export interface Finding {
   drift: Drift;
 }
 
-export interface CheckResult extends Finding {
+export interface DriftCheckResult extends DriftFinding {
   formatVersion: number;
   kind: typeof DRIFT_CHECK;
   runId: string;

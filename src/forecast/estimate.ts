@@ -1,7 +1,7 @@
 /** Estimates the cost of each kind of call, before any call has been measured. */
 
 import { meanBy, sumBy } from "es-toolkit";
-import { estimateJudging } from "../budget/judging.ts";
+import { estimateJudgeCosts } from "../budget/judging.ts";
 import type { CallCosts } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens, fillerText, worstCaseCost } from "../models/cost.ts";
@@ -9,7 +9,7 @@ import type { ModelRequest, ModelSpec } from "../models/model.ts";
 import { tokensToCache } from "../models/prompt-cache.ts";
 import { MAX_ROWS_PER_QUESTION, roomTokensOf } from "../reflection/reflector.ts";
 import { withCachePrefix } from "../task/cache-prefix.ts";
-import { promptOf, stepsOf } from "../task/program.ts";
+import { promptOfStep, stepsOf } from "../task/program.ts";
 import { stepRequest } from "../task/render.ts";
 import type { Task } from "../task/task.ts";
 
@@ -20,7 +20,7 @@ export interface TokenAssumptions {
   /** The tokens that proposals add to the starting prompt. */
   addedPromptTokens: number;
   /** The tokens that the student writes around its answer, as it often does with a weak prompt. */
-  chatterTokens: number;
+  extraReplyTokens: number;
   thinkingScale: number;
   /** The tokens in a reflection reply besides the new prompt. */
   proposalTokens: number;
@@ -30,10 +30,10 @@ export interface TokenAssumptions {
   cacheHits?: number;
 }
 
-export const TYPICAL: TokenAssumptions = {
+export const TYPICAL_ASSUMPTIONS: TokenAssumptions = {
   tokenScale: 1,
   addedPromptTokens: 0,
-  chatterTokens: 40,
+  extraReplyTokens: 40,
   thinkingScale: 1,
   proposalTokens: 300,
   rowsShown: 20,
@@ -60,7 +60,7 @@ function requestsOf(task: Task, rows: readonly Row[], replyTokens: number) {
     );
     const values = { ...rows[0]?.values, ...replies };
     const first =
-      requests[0] && withCachePrefix(requests[0], promptOf(task, task.prompt, step.name), task.constants, values);
+      requests[0] && withCachePrefix(requests[0], promptOfStep(task, task.prompt, step.name), task.constants, values);
     replies[step.name] = fillerText(Math.min(replyTokens, spec.maxTokens));
     return { spec, requests, cacheable: first && !task.batch ? tokensToCache(first, rows.length) : 0 };
   });
@@ -70,7 +70,7 @@ export function estimateCallCosts(
   task: Task,
   reflection: ModelSpec,
   rows: readonly Row[],
-  assumptions = TYPICAL,
+  assumptions = TYPICAL_ASSUMPTIONS,
 ): CallCosts {
   const { cacheHits = 0 } = assumptions;
   const costOfCall = (spec: ModelSpec, input: number, output: number, thinking: number, cached = 0): number =>
@@ -85,9 +85,9 @@ export function estimateCallCosts(
     });
   const answerTokens =
     meanBy(rows, (row) => (row.answer === "" ? OPEN_REPLY_TOKENS : estimateTokens(JSON.stringify(row.answer)))) +
-    assumptions.chatterTokens;
+    assumptions.extraReplyTokens;
   // An earlier step's reply length is unknown. It may be one word, so an estimate with no extra words counts it as 0.
-  const earlierTokens = assumptions.chatterTokens === 0 ? 0 : OPEN_REPLY_TOKENS + assumptions.chatterTokens;
+  const earlierTokens = assumptions.extraReplyTokens === 0 ? 0 : OPEN_REPLY_TOKENS + assumptions.extraReplyTokens;
   const steps = requestsOf(task, rows, earlierTokens).map(({ spec, requests, cacheable }, index, all) => ({
     spec,
     cached: assumptions.cacheHits === undefined ? 0 : cacheable,
@@ -118,6 +118,6 @@ export function estimateCallCosts(
       REFLECTION_THINKING_TOKENS,
     ),
     reflectionWorst: worstCaseCost({ spec: reflection, messages: [{ role: "user", content }], sample: 0 }),
-    ...estimateJudging(task, rows, answerTokens, earlierTokens),
+    ...estimateJudgeCosts(task, rows, answerTokens, earlierTokens),
   };
 }

@@ -2,42 +2,43 @@
 
 import { clamp, mapValues, sumBy } from "es-toolkit";
 import type { BudgetFacts } from "../budget/caps.ts";
-import { judgeCallsPerScore, oneScore } from "../budget/judging.ts";
+import { costOfOneScore, judgeCallsPerScore } from "../budget/judging.ts";
+import type { Scenario } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
-import { BATCH_PRICE, MAX_BATCHES } from "../models/batches.ts";
+import { BATCH_PRICE_FACTOR, MAX_BATCHES_PER_STEP } from "../models/batches.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { optimizerOf } from "../optimizers/index.ts";
 import type { SearchCalls } from "../optimizers/optimizer.ts";
 import type { Snapshot } from "../run/snapshot.ts";
 import { stepModelsOf } from "../task/models-of.ts";
 import { optimizedSteps } from "../task/program.ts";
-import { estimateCallCosts, type TokenAssumptions, TYPICAL } from "./estimate.ts";
+import { estimateCallCosts, type TokenAssumptions, TYPICAL_ASSUMPTIONS } from "./estimate.ts";
 
-export interface Range {
+export interface ForecastRange {
   low: number;
   typical: number;
   high: number;
 }
 
 type Totals = Record<"studentCalls" | "reflectionCalls" | "judgeCalls" | "costUsd" | "seconds", number>;
-export type Forecast = Record<keyof Totals, Range>;
+export type Forecast = Record<keyof Totals, ForecastRange>;
 
 /** Our token estimates are high, so the low scenario halves them. It also assumes bare answers and no thinking. */
-const ASSUMPTIONS: Record<keyof Range, TokenAssumptions> = {
+const ASSUMPTIONS: Record<Scenario, TokenAssumptions> = {
   low: {
     tokenScale: 0.5,
     addedPromptTokens: 0,
-    chatterTokens: 0,
+    extraReplyTokens: 0,
     thinkingScale: 0,
     proposalTokens: 0,
     rowsShown: 0,
     cacheHits: 1,
   },
-  typical: { ...TYPICAL, addedPromptTokens: 150, cacheHits: 0.9 },
+  typical: { ...TYPICAL_ASSUMPTIONS, addedPromptTokens: 150, cacheHits: 0.9 },
   high: {
     tokenScale: 1.25,
     addedPromptTokens: 800,
-    chatterTokens: 300,
+    extraReplyTokens: 300,
     thinkingScale: 3,
     proposalTokens: 1200,
     rowsShown: 120,
@@ -60,13 +61,13 @@ const BATCH_SECONDS = { low: 120, typical: 1800, high: 86_400 };
  */
 function batchCount({ task, rows, costs }: Snapshot, sequentialEvaluations: number, scores: number): number {
   const evaluations = sequentialEvaluations + Math.sign(rows.mustPass) + Math.sign(rows.test);
-  const batchesForCap = Math.ceil((scores * BATCH_PRICE * costs.studentWorst) / task.maxCostUsd) || 0;
-  return stepModelsOf(task).length * clamp(batchesForCap, evaluations, evaluations * MAX_BATCHES);
+  const batchesForCap = Math.ceil((scores * BATCH_PRICE_FACTOR * costs.studentWorst) / task.maxCostUsd) || 0;
+  return stepModelsOf(task).length * clamp(batchesForCap, evaluations, evaluations * MAX_BATCHES_PER_STEP);
 }
 
 const latencyOf = (spec: ModelSpec) => LATENCY_SECONDS[spec.provider === "ollama" ? "ollama" : "hosted"];
 
-function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, scenario: keyof Range): SearchCalls {
+function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, scenario: Scenario): SearchCalls {
   const search = optimizerOf(task.optimizer).calls(
     task.optimizer,
     { rows, steps: optimizedSteps(task).length },
@@ -81,11 +82,11 @@ function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, scenario: keyo
 export function typicalCostUsd(facts: BudgetFacts): number {
   const { task, costs } = facts;
   const { pairs, addedPairs = 0, reflectionCalls } = callsOf(facts, "typical");
-  const scoring = pairs * oneScore(task, costs).usd + addedPairs * (costs.added ?? 0);
+  const scoring = pairs * costOfOneScore(task, costs).usd + addedPairs * (costs.added ?? 0);
   return task.optimizer.samples * scoring + reflectionCalls * costs.reflection;
 }
 
-function totalsOf(snapshot: Snapshot, rows: readonly Row[], scenario: keyof Range): Totals {
+function totalsOf(snapshot: Snapshot, rows: readonly Row[], scenario: Scenario): Totals {
   const { task } = snapshot;
   // A task with no reflection model makes no reflection calls, so any model's price works here.
   const { reflection = task.student } = task;
@@ -104,8 +105,8 @@ function totalsOf(snapshot: Snapshot, rows: readonly Row[], scenario: keyof Rang
   const studentCalls = scores * models.length;
   const judgeCalls = scores * judgeCallsPerScore(task);
   const judgeUsd = (costs.judge ?? 0) * { low: 0, typical: 1, high: 3 }[scenario];
-  const priceFactor = task.batch ? BATCH_PRICE : 1;
-  const scoreUsd = oneScore(task, { ...costs, student: priceFactor * costs.student, judge: judgeUsd }).usd;
+  const priceFactor = task.batch ? BATCH_PRICE_FACTOR : 1;
+  const scoreUsd = costOfOneScore(task, { ...costs, student: priceFactor * costs.student, judge: judgeUsd }).usd;
   const undiscountedUsd = directPairs * task.optimizer.samples * (1 - priceFactor) * (costs.student + addedUsd);
   const costUsd = scores * scoreUsd + undiscountedUsd + reflectionCalls * costs.reflection;
 

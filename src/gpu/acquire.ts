@@ -11,15 +11,23 @@ import type { Ec2Host } from "../run/host-port.ts";
 import type { Run } from "../run/run.ts";
 import { runKey } from "../store/keys.ts";
 import { putOnce } from "../store/update.ts";
-import { GpuUnavailable, hostedModels } from "./host.ts";
+import { GpuUnavailable, ollamaModelsOf } from "./host.ts";
 import { gpuBudget, launchInstance } from "./launch.ts";
 import { trimReservation } from "./money.ts";
-import { isAwake, stillMissing } from "./readiness.ts";
+import { describeMissing, isGatewayAwake } from "./readiness.ts";
 import { endRental } from "./release.ts";
-import { changeRental, changeRentals, findRental, isNext, isOverdue, type Rental, readRentals } from "./rentals.ts";
+import {
+  changeRental,
+  changeRentals,
+  findRental,
+  isNextInQueue,
+  isOverdue,
+  type Rental,
+  readRentals,
+} from "./rentals.ts";
 
 /** What the run is waiting for, and how long to wait before polling again. */
-export interface Wait {
+export interface HostWait {
   phase: string;
   seconds: number;
 }
@@ -34,13 +42,13 @@ const MAX_POLL_DELAY_MS = 30 * MINUTE_MS;
 const pollSeconds = (waitedMs: number, minSeconds: number, maxSeconds: number): number =>
   Math.round(clamp(waitedMs / 4000, minSeconds, maxSeconds));
 
-async function wakeGateway(gateway: Gateway, waitedMs: number): Promise<Wait | undefined> {
-  if (await isAwake(gateway)) return undefined;
+async function wakeGateway(gateway: Gateway, waitedMs: number): Promise<HostWait | undefined> {
+  if (await isGatewayAwake(gateway)) return undefined;
   if (waitedMs < MAX_LAUNCH_MS) return { phase: "Waking the gateway", seconds: pollSeconds(waitedMs, 15, 120) };
   throw new GpuUnavailable("The gateway function did not wake within 15 minutes. Run the task again.");
 }
 
-export async function reachOwnHost({ ports, ref }: Run, gateway: Gateway): Promise<Wait | undefined> {
+export async function reachOwnHost({ ports, ref }: Run, gateway: Gateway): Promise<HostWait | undefined> {
   const since = await putOnce(ports.records, runKey(ref.runId, "waking", ref.attempt), ports.now());
   return wakeGateway(gateway, ports.now() - since);
 }
@@ -71,7 +79,7 @@ async function advanceInQueue({ ports, ref }: Run, { maxGpus }: Ec2Host): Promis
   const now = ports.now();
   const rental = await changeRental(ports.records, ref.attempt, (current, all) => {
     if (current.endedAt || current.launch) return undefined;
-    const seatedAt = current.seatedAt ?? (isNext(current, all, maxGpus, now) ? now : undefined);
+    const seatedAt = current.seatedAt ?? (isNextInQueue(current, all, maxGpus, now) ? now : undefined);
     return { seatedAt, aliveUntil: now + queuePollSeconds(current, now) * 1000 + MAX_POLL_DELAY_MS };
   });
   if (!rental || rental.endedAt)
@@ -79,7 +87,7 @@ async function advanceInQueue({ ports, ref }: Run, { maxGpus }: Ec2Host): Promis
   return rental;
 }
 
-function waitInQueue(rental: Rental, now: number): Wait {
+function waitInQueue(rental: Rental, now: number): HostWait {
   if (now - rental.queuedAt < MAX_QUEUE_MS) {
     return { phase: "Waiting for another run's GPU", seconds: queuePollSeconds(rental, now) };
   }
@@ -88,7 +96,7 @@ function waitInQueue(rental: Rental, now: number): Wait {
   );
 }
 
-async function tryLaunch(run: Run, host: Ec2Host, waitedMs: number): Promise<Wait | undefined> {
+async function tryLaunch(run: Run, host: Ec2Host, waitedMs: number): Promise<HostWait | undefined> {
   const gatewayWait = await wakeGateway(host.gateway, waitedMs);
   if (gatewayWait) return gatewayWait;
   const cause = await launchInstance(run, host);
@@ -98,11 +106,11 @@ async function tryLaunch(run: Run, host: Ec2Host, waitedMs: number): Promise<Wai
   throw new GpuUnavailable(cause);
 }
 
-async function waitForBoot(run: Run, host: Ec2Host): Promise<Wait | undefined> {
+async function waitForBoot(run: Run, host: Ec2Host): Promise<HostWait | undefined> {
   const { records, now } = run.ports;
   const { instance, launch, endedAt } = (await findRental(records, run.ref.attempt)) ?? {};
   if (!instance || !launch || endedAt) throw new RunError("The run was stopped.");
-  const missing = await stillMissing(host.gateway, instance.address, hostedModels(run));
+  const missing = await describeMissing(host.gateway, instance.address, ollamaModelsOf(run));
   if (!missing) {
     await trimReservation(records, run.ref, launch);
     const studentCalls = usageOf(await readLedger(records, run.ref.runId)).student.calls;
@@ -122,7 +130,7 @@ async function waitForBoot(run: Run, host: Ec2Host): Promise<Wait | undefined> {
 }
 
 /** Returns undefined once the GPU is ready. */
-export async function acquireGpu(run: Run, host: Ec2Host): Promise<Wait | undefined> {
+export async function acquireGpu(run: Run, host: Ec2Host): Promise<HostWait | undefined> {
   await joinQueue(run, host);
   const rental = await advanceInQueue(run, host);
   const now = run.ports.now();

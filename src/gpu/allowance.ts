@@ -5,10 +5,9 @@ import { type BudgetFacts, capFor, type Purpose } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { plus } from "../budget/usage.ts";
 import { judgesOf } from "../metrics/metrics.ts";
-import type { Allowance } from "../run/run.ts";
-import { budgetFacts, type Run } from "../run/run.ts";
+import { type Allowance, budgetFacts, type Run } from "../run/run.ts";
 import { stepModelsOf } from "../task/models-of.ts";
-import { hostedModels, isHosted } from "./host.ts";
+import { isOllamaModel, ollamaModelsOf } from "./host.ts";
 import { gpuCommitmentUsd } from "./money.ts";
 import { findRental, type Rental } from "./rentals.ts";
 
@@ -31,7 +30,7 @@ function callDeadline(
   const end = rental.launch.deadline - DRAIN_MS;
   const models = stepModelsOf(task);
   const scorers = [...models, ...judgesOf(task.metric).map((judge) => judge.model)];
-  if (!scorers.some(isHosted)) return purpose === "reflection" ? end : NO_DEADLINE;
+  if (!scorers.some(isOllamaModel)) return purpose === "reflection" ? end : NO_DEADLINE;
   if (purpose === "test" || purpose === "report" || rows.test === 0) return end;
 
   const usableMs = Math.max(0, end - rental.ready.at);
@@ -45,7 +44,7 @@ function callDeadline(
 export async function allowanceFor(run: Run, purpose: Purpose): Promise<Allowance> {
   const { records, now } = run.ports;
   const facts = await budgetFacts(run);
-  const rental = hostedModels(run).length > 0 && (await findRental(records, run.ref.attempt));
+  const rental = ollamaModelsOf(run).length > 0 && (await findRental(records, run.ref.attempt));
   if (!rental) return { cap: capFor(purpose, facts), until: NO_DEADLINE };
 
   const ledger = await readLedger(records, run.ref.runId);

@@ -9,8 +9,8 @@ import {
   TerminateInstancesCommand,
 } from "@aws-sdk/client-ec2";
 import type { Instance, Instances, LaunchRequest } from "../run/host-port.ts";
-import { isNamed } from "../store/aws-errors.ts";
-import { OLLAMA_PORT, TAGS } from "./host.ts";
+import { isErrorNamed } from "../store/aws-errors.ts";
+import { INSTANCE_TAGS, OLLAMA_PORT } from "./host.ts";
 
 export interface Ec2Settings {
   launchTemplate: string;
@@ -20,12 +20,12 @@ export interface Ec2Settings {
 
 function tagsFor({ attempt, deadline, models }: LaunchRequest, stack: string) {
   // The instance posts each tag's value to Ollama unchanged, so a model's name is never interpreted by a shell.
-  const pulls = models.map((model, index) => [TAGS.pull + index, JSON.stringify({ model, stream: false })]);
+  const pulls = models.map((model, index) => [INSTANCE_TAGS.pull + index, JSON.stringify({ model, stream: false })]);
   return [
     ["Name", "espo"],
-    [TAGS.stack, stack],
-    [TAGS.attempt, attempt],
-    [TAGS.deadline, String(Math.floor(deadline / 1000))],
+    [INSTANCE_TAGS.stack, stack],
+    [INSTANCE_TAGS.attempt, attempt],
+    [INSTANCE_TAGS.deadline, String(Math.floor(deadline / 1000))],
     ...pulls,
   ].map(([Key, Value]) => ({ Key, Value }));
 }
@@ -34,8 +34,8 @@ function toInstance({ InstanceId = "", Tags = [], State }: Ec2Instance): Instanc
   const tag = (key: string) => Tags.find(({ Key }) => Key === key)?.Value;
   return {
     id: InstanceId,
-    attempt: tag(TAGS.attempt) ?? "",
-    deadline: Number(tag(TAGS.deadline)) * 1000 || 0,
+    attempt: tag(INSTANCE_TAGS.attempt) ?? "",
+    deadline: Number(tag(INSTANCE_TAGS.deadline)) * 1000 || 0,
     gone: State?.Name === "shutting-down" || State?.Name === "terminated",
   };
 }
@@ -48,7 +48,10 @@ function isLaunchError(error: unknown): error is EC2ServiceException {
 
 export function ec2Instances(client: EC2Client, { launchTemplate, stack }: Ec2Settings): Instances {
   async function list(attempt?: string): Promise<Instance[]> {
-    const tags = [[TAGS.stack, stack], ...(attempt ? [[TAGS.attempt, attempt]] : [])] as [string, string][];
+    const tags = [[INSTANCE_TAGS.stack, stack], ...(attempt ? [[INSTANCE_TAGS.attempt, attempt]] : [])] as [
+      string,
+      string,
+    ][];
     const Filters = tags.map(([key, value]) => ({ Name: `tag:${key}`, Values: [value] }));
     const found: Instance[] = [];
     for await (const { Reservations = [] } of paginateDescribeInstances({ client }, { Filters })) {
@@ -74,7 +77,7 @@ export function ec2Instances(client: EC2Client, { launchTemplate, stack }: Ec2Se
         if (!InstanceId || !PrivateIpAddress) throw new Error("EC2 launched an instance with no private address.");
         return { id: InstanceId, address: `${PrivateIpAddress}:${OLLAMA_PORT}` };
       } catch (error) {
-        if (isLaunchError(error)) return { refusal: { code: error.name, message: error.message.slice(0, 400) } };
+        if (isLaunchError(error)) return { launchError: { code: error.name, message: error.message.slice(0, 400) } };
         throw error;
       }
     },
@@ -86,9 +89,9 @@ export function ec2Instances(client: EC2Client, { launchTemplate, stack }: Ec2Se
         await client.send(new TerminateInstancesCommand({ InstanceIds: [id] }));
       } catch (error) {
         // EC2 forgets an instance soon after it terminates. If the instance is just too new, the sweep terminates it.
-        if (isNamed(error, "InvalidInstanceID.NotFound")) return;
+        if (isErrorNamed(error, "InvalidInstanceID.NotFound")) return;
         // A forgotten instance has no tags, so the role's tag condition denies the call before EC2 looks for it.
-        if (!isNamed(error, "UnauthorizedOperation") || (await isLive(id))) throw error;
+        if (!isErrorNamed(error, "UnauthorizedOperation") || (await isLive(id))) throw error;
       }
     },
   };

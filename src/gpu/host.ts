@@ -8,12 +8,17 @@ import type { Run } from "../run/run.ts";
 export const OLLAMA_PORT = 11434;
 
 /** The instance reads `deadline` and `pull` from its metadata. Keep these names in sync with infra/gpu/user-data.sh. */
-export const TAGS = { stack: "espo-stack", attempt: "espo-attempt", deadline: "espo-deadline", pull: "espo-pull-" };
+export const INSTANCE_TAGS = {
+  stack: "espo-stack",
+  attempt: "espo-attempt",
+  deadline: "espo-deadline",
+  pull: "espo-pull-",
+};
 
 export class GpuUnavailable extends RunError {
   override readonly name = "GpuUnavailable";
 }
 
-export const isHosted = (spec: ModelSpec): boolean => spec.provider === "ollama";
+export const isOllamaModel = (spec: ModelSpec): boolean => spec.provider === "ollama";
 
-export const hostedModels = (run: Run): ModelSpec[] => modelsOfRun(run).filter(isHosted);
+export const ollamaModelsOf = (run: Run): ModelSpec[] => modelsOfRun(run).filter(isOllamaModel);

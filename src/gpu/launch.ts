@@ -7,11 +7,11 @@ import { HOUR_MS } from "../base/time.ts";
 import type { Ledger } from "../budget/ledger.ts";
 import type { Ec2Host, LaunchError } from "../run/host-port.ts";
 import { budgetFacts, type Run } from "../run/run.ts";
-import { GpuUnavailable, hostedModels } from "./host.ts";
+import { GpuUnavailable, ollamaModelsOf } from "./host.ts";
 import { MIN_RENTAL_MS, POWER_OFF_MS, reserveGpu, usdPerHour } from "./money.ts";
 import { changeRental, type Launch, type Rental } from "./rentals.ts";
 import { gpuShareUsd } from "./share.ts";
-import { type GpuType, typesFor } from "./sizing.ts";
+import { type GpuType, gpuTypesFor } from "./sizing.ts";
 
 const NO_CAPACITY = /^(Insufficient\w*Capacity|InsufficientFreeAddressesInSubnet)$/;
 const NOT_OFFERED = /^Unsupported$/;
@@ -20,7 +20,7 @@ const NO_QUOTA = /^(Vcpu|Instance)LimitExceeded$/;
 /** Returns a function that computes the dollars to reserve for the GPU. It throws if they would buy too little time. */
 export async function gpuBudget(run: Run, host: Ec2Host): Promise<(ledger: Ledger) => number> {
   const facts = await budgetFacts(run);
-  const types = typesFor(hostedModels(run));
+  const types = gpuTypesFor(ollamaModelsOf(run));
   const hourlyUsd = usdPerHour(types[0], host);
   const minUsd = (hourlyUsd * MIN_RENTAL_MS) / HOUR_MS;
   const maxUsd = host.maxGpuHours * Math.max(...types.map((type) => usdPerHour(type, host)));
@@ -78,14 +78,14 @@ async function requestInstance(
   const { records } = run.ports;
   const { attempt } = run.ref;
   const { type, subnet, deadline } = launch;
-  const models = uniq(hostedModels(run).map((spec) => spec.model));
+  const models = uniq(ollamaModelsOf(run).map((spec) => spec.model));
   const token = hashOf([run.ref, refusals]).slice(0, 64);
   const response = await host.instances.launch({ token, attempt, type, subnet, deadline, models });
-  if ("refusal" in response) {
+  if ("launchError" in response) {
     await changeRental(records, attempt, (rental) =>
       rental.refusals === refusals && !rental.instance ? { refusals: refusals + 1, launch: undefined } : undefined,
     );
-    return response.refusal;
+    return response.launchError;
   }
   const rental = await changeRental(records, attempt, (rental) =>
     rental.endedAt || rental.instance ? undefined : { instance: response, launch },
@@ -98,7 +98,7 @@ async function requestInstance(
 /** Returns undefined once launched, or the reason for a temporary failure. Throws if the failure is permanent. */
 export async function launchInstance(run: Run, host: Ec2Host): Promise<string | undefined> {
   const { records, now } = run.ports;
-  const types = typesFor(hostedModels(run));
+  const types = gpuTypesFor(ollamaModelsOf(run));
   const choices = launchChoices(types, host, await reserveGpu(records, run.ref, await gpuBudget(run, host)));
   const launchErrors: LaunchError[] = [];
   while (launchErrors.length < choices.length) {

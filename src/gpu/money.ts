@@ -4,7 +4,7 @@ import { RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
 import { HOUR_MS, MINUTE_MS } from "../base/time.ts";
 import { changeLedger, gpuLeases, type Lease, type Ledger } from "../budget/ledger.ts";
-import { addUsage, NO_USAGE, NOTHING, totalOf, type Usage } from "../budget/usage.ts";
+import { addUsage, NO_USAGE, totalAmount, type Usage, ZERO_AMOUNT } from "../budget/usage.ts";
 import type { Ec2Host } from "../run/host-port.ts";
 import type { Records } from "../store/ports.ts";
 import type { Launch, Rental } from "./rentals.ts";
@@ -24,7 +24,7 @@ export const usdPerHour = (type: GpuType, { priceFactor }: Pick<Ec2Host, "priceF
 
 function leaseOf(spent: Partial<Usage>): Lease {
   const usage = addUsage(NO_USAGE, spent);
-  return { limit: totalOf(usage), usage, exposure: NOTHING, unstored: NOTHING, deadline: 0, gpu: true };
+  return { limit: totalAmount(usage), usage, exposure: ZERO_AMOUNT, unstored: ZERO_AMOUNT, deadline: 0, gpu: true };
 }
 
 /** A reservation is the most that the GPU can cost. It counts as unconfirmed spending until it is settled. */

@@ -1,12 +1,12 @@
 import { dollars } from "../base/format.ts";
 import { MINUTE_MS } from "../base/time.ts";
 import type { Run } from "../run/run.ts";
-import { hostedModels } from "./host.ts";
+import { ollamaModelsOf } from "./host.ts";
 import { findRental } from "./rentals.ts";
 
 /** If the run was cut short, returns a note that says how long the GPU ran and which setting limited its time. */
 export async function gpuNotes(run: Run): Promise<string[]> {
-  if (hostedModels(run).length === 0) return [];
+  if (ollamaModelsOf(run).length === 0) return [];
   const { launch, endedAt = run.ports.now() } = (await findRental(run.ports.records, run.ref.attempt)) ?? {};
   if (!launch || !(await run.exhausted("reflection", "search", "test"))) return [];
   const minutes = (until: number) => Math.round((until - launch.at) / MINUTE_MS);

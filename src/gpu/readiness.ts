@@ -21,7 +21,7 @@ async function tryGateway(gateway: Gateway, request: GatewayRequest) {
 }
 
 /** Lambda removes the network interface of a function that is idle for 14 days. Calling it starts the restoration. */
-export async function isAwake(gateway: Gateway): Promise<boolean> {
+export async function isGatewayAwake(gateway: Gateway): Promise<boolean> {
   return (await tryGateway(gateway, { operation: "wake" })) !== undefined;
 }
 
@@ -36,7 +36,11 @@ async function pullProblem(gateway: Gateway, address: string, model: string): Pr
 }
 
 /** Describes what is not ready yet, or returns undefined once the instance has every model. */
-export async function stillMissing(gateway: Gateway, address: string, specs: ModelSpec[]): Promise<string | undefined> {
+export async function describeMissing(
+  gateway: Gateway,
+  address: string,
+  specs: ModelSpec[],
+): Promise<string | undefined> {
   let missing: string | undefined;
   for (const model of uniq(specs.map((spec) => spec.model))) {
     const body = JSON.stringify({ model });

@@ -2,7 +2,7 @@
  * Runs in the gateway Lambda, and forwards one request. Ollama has no authentication, so only three paths are allowed.
  */
 import { request } from "undici";
-import { networkFailure, patientAgent } from "../models/network.ts";
+import { agentWithoutTimeout, networkFailure } from "../models/network.ts";
 import type { GatewayReply, GatewayRequest } from "../run/gateway-protocol.ts";
 
 const PATHS = { chat: "/api/chat", show: "/api/show", pull: "/api/pull" };
@@ -17,7 +17,7 @@ async function readStartOfPull(stream: AsyncIterable<Buffer>): Promise<string> {
   return text;
 }
 
-export async function relay(
+export async function relayToOllama(
   event: GatewayRequest,
   ownHost: string | undefined,
   remainingMs: number,
@@ -36,7 +36,7 @@ export async function relay(
       signal,
       // Lambda freezes between invocations, so a reused connection may be dead.
       reset: true,
-      dispatcher: patientAgent,
+      dispatcher: agentWithoutTimeout,
     });
     const text = operation === "pull" ? readStartOfPull(response.body) : response.body.text();
     return { status: response.statusCode, body: await text };

@@ -3,7 +3,7 @@
  * timer is a fourth safeguard. These functions are safe to repeat and to run concurrently.
  */
 import { uniq } from "es-toolkit";
-import { restateCost } from "../results/result-file.ts";
+import { updateEndedRunCost } from "../results/result-file.ts";
 import type { Instances } from "../run/host-port.ts";
 import type { Ports } from "../run/ports.ts";
 import { findRun } from "../run/status.ts";
@@ -33,11 +33,11 @@ export async function endRental({ records, now }: ReleasePorts, instances: Insta
 }
 
 /** Ends the rental of an execution that has ended. After an abort or a timeout, the workflow's Catch does not run. */
-export async function endAttempt(ports: ReleasePorts, instances: Instances, attempt: string): Promise<void> {
+export async function endRentalOfAttempt(ports: ReleasePorts, instances: Instances, attempt: string): Promise<void> {
   const rental = await findRental(ports.records, attempt);
   if (!rental) return;
   await endRental(ports, instances, rental);
-  await restateCost(ports, rental.runId);
+  await updateEndedRunCost(ports, rental.runId);
 }
 
 async function sweepRental(ports: ReleasePorts, instances: Instances, rental: Rental): Promise<void> {
@@ -47,12 +47,12 @@ async function sweepRental(ports: ReleasePorts, instances: Instances, rental: Re
   if (running && !isOverdue(rental, now())) return;
   await endRental(ports, instances, rental);
   if (running) return;
-  await restateCost(ports, rental.runId);
+  await updateEndedRunCost(ports, rental.runId);
   await changeRentals(records, (all) => all.filter(({ attempt }) => attempt !== rental.attempt));
 }
 
 /** Terminates every instance that is past its deadline or has no running attempt, and returns their ids. */
-export async function sweep(ports: ReleasePorts, instances: Instances): Promise<string[]> {
+export async function sweepGpus(ports: ReleasePorts, instances: Instances): Promise<string[]> {
   const ended: string[] = [];
   const terminate = async (id: string) => {
     await instances.terminate(id);

@@ -67,7 +67,7 @@ export async function changeRental(
 export const isOverdue = (rental: Rental, now: number): boolean => now > (rental.launch?.deadline ?? rental.aliveUntil);
 
 /** Whether the rental may leave the queue: first come, first served. An overdue instance counts until terminated. */
-export function isNext(target: Rental, all: Rental[], maxGpus: number, now: number): boolean {
+export function isNextInQueue(target: Rental, all: Rental[], maxGpus: number, now: number): boolean {
   const open = all.filter((rental) => !rental.endedAt);
   const active = open.filter((rental) => rental.seatedAt);
   const earlier = open.slice(0, open.indexOf(target)).filter((rental) => !rental.seatedAt && !isOverdue(rental, now));

@@ -1,5 +1,5 @@
 import { type BudgetFacts, minimumCap } from "../budget/caps.ts";
-import { type Ledger, roomLeft } from "../budget/ledger.ts";
+import { type Ledger, remainingBudget } from "../budget/ledger.ts";
 import { typicalCostUsd } from "../forecast/forecast.ts";
 
 /** Keeps rounding errors from pushing the ledger past the cap, which would block even free calls. */
@@ -10,7 +10,11 @@ const ROUNDING_USD = 1e-6;
  * to half of what remains, but never less than the minimum cap.
  */
 export function gpuShareUsd(facts: BudgetFacts, ledger: Ledger): number {
-  const remainingUsd = roomLeft({ usd: facts.task.maxCostUsd, calls: 0 }, ledger, Object.values(ledger.leases)).usd;
+  const remainingUsd = remainingBudget(
+    { usd: facts.task.maxCostUsd, calls: 0 },
+    ledger,
+    Object.values(ledger.leases),
+  ).usd;
   const minUsd = minimumCap(facts).usd;
   const modelsUsd = Math.max(minUsd, Math.min(2 * typicalCostUsd(facts) + minUsd, remainingUsd / 2));
   return Math.max(0, remainingUsd - modelsUsd - ROUNDING_USD);

@@ -22,7 +22,7 @@ export const GPU_TYPES: GpuType[] = [
 ];
 
 /** Must match OLLAMA_NUM_PARALLEL in infra/gpu/user-data.sh. Each parallel request needs memory for its own context. */
-export const PARALLEL_SLOTS = 4;
+export const PARALLEL_REQUESTS = 4;
 /** A run does not fall back to a type that costs more than this many times its first choice. */
 const MAX_FALLBACK_PRICE_RATIO = 2.4;
 /** Memory for compute buffers, and for a vision encoder if the model has one. */
@@ -68,11 +68,11 @@ export function memoryGib(spec: ModelSpec): number {
   const weightsGib = billions * (WEIGHTS_GIB.find(([pattern]) => pattern.test(name))?.[1] ?? FOUR_BIT_GIB);
   // KV cache per token: a linear fit to Qwen3 (112 KiB at 0.6B, 256 KiB at 32B), limited to Llama 70B's size.
   const cacheKib = Math.min(110 + 4.6 * billions, 330);
-  return weightsGib + OVERHEAD_GIB + (PARALLEL_SLOTS * spec.contextTokens * cacheKib) / 2 ** 20;
+  return weightsGib + OVERHEAD_GIB + (PARALLEL_REQUESTS * spec.contextTokens * cacheKib) / 2 ** 20;
 }
 
 /** Returns the instance types that can hold all the models at once, in the order to try them. */
-export function typesFor(specs: ModelSpec[]): [GpuType, ...GpuType[]] {
+export function gpuTypesFor(specs: ModelSpec[]): [GpuType, ...GpuType[]] {
   const models = Object.values(groupBy(specs, (spec) => spec.model.toLowerCase()));
   const neededGib = sum(models.map((uses) => Math.max(...uses.map(memoryGib))));
   const [first, ...others] = GPU_TYPES.filter((type) => type.memoryGib >= neededGib);

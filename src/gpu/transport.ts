@@ -12,16 +12,20 @@ const OPERATIONS = new Map<string, "chat" | "show">([
 ]);
 
 /** The run's instance. Undefined for the user's own host, whose address the gateway already knows. */
-export type Target = { address: string; deadline: number } | undefined;
+export type GatewayTarget = { address: string; deadline: number } | undefined;
 
-export async function instanceOf(records: Records, runId: string): Promise<Target> {
+export async function instanceOf(records: Records, runId: string): Promise<GatewayTarget> {
   const rental = (await readRentals(records)).findLast((rental) => rental.runId === runId && !rental.endedAt);
   if (!rental?.instance || !rental.launch) throw new GpuUnavailable("The run's GPU has been ended.");
   return { address: rental.instance.address, deadline: rental.launch.deadline };
 }
 
-export function throughGateway(gateway: Gateway, findTarget: () => Promise<Target>, now: () => number): OllamaFetch {
-  let target: Target;
+export function throughGateway(
+  gateway: Gateway,
+  findTarget: () => Promise<GatewayTarget>,
+  now: () => number,
+): OllamaFetch {
+  let target: GatewayTarget;
   return async (path, { body = "", signal }) => {
     const operation = OPERATIONS.get(path);
     if (!operation) throw new RunError(`The gateway does not pass ${path}.`);

@@ -3,7 +3,7 @@ import { InputError, type Problem } from "../base/errors.ts";
 import { count, dollars } from "../base/format.ts";
 import { hashOf } from "../base/hash.ts";
 import { seededRandom, shuffled } from "../base/random.ts";
-import { hasDemos, STARTS_WITH_ROWS } from "../demos/text.ts";
+import { hasDemos, STARTING_PROMPT_HOLDS_ROWS_NOTE } from "../demos/text.ts";
 import { estimateCallCosts } from "../forecast/estimate.ts";
 import { withoutTimeouts } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
@@ -30,13 +30,13 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     const fix = "Add one, such as: reflection: anthropic/claude-sonnet-5-6";
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
-  const { prompt, standing, notes: startNotes } = await chooseStart(records, writtenTask);
+  const { prompt, versionState: standing, notes: startNotes } = await chooseStart(records, writtenTask);
   const task = { ...writtenTask, prompt };
 
   const unseen = await unseenTestRows(records, loaded);
   const leftOutCount = loaded.rows.test.length - unseen.length;
   const notes = [...startNotes, ...loaded.notes];
-  if (hasDemos(prompt)) notes.push(STARTS_WITH_ROWS);
+  if (hasDemos(prompt)) notes.push(STARTING_PROMPT_HOLDS_ROWS_NOTE);
   if (leftOutCount > 0)
     notes.push(`Left out ${count(leftOutCount, "test row")} that an earlier run trained or validated on.`);
 
@@ -51,7 +51,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
   const snapshot = {
     task,
     standing,
-    places: loaded.places,
+    places: loaded.locations,
     rows: mapValues(rows, (split) => split.length),
     costs,
     notes,

@@ -4,8 +4,7 @@ import { allowanceFor } from "../gpu/allowance.ts";
 import { searchProfileOf } from "../optimizers/index.ts";
 import type { Ports } from "../run/ports.ts";
 import { Run } from "../run/run.ts";
-import type { Snapshot } from "../run/snapshot.ts";
-import { findSnapshot } from "../run/snapshot.ts";
+import { findSnapshot, type Snapshot } from "../run/snapshot.ts";
 
 export const runOf = (ref: RunRef, ports: Ports, snapshot: Snapshot): Run =>
   new Run(ref, ports, snapshot, { search: searchProfileOf(snapshot), allowanceFor });

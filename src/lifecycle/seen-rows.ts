@@ -5,8 +5,8 @@ import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
 import { type LoadedTask, SPLITS } from "../task/task.ts";
-import { keyOf } from "../task-file/entries.ts";
-import { fold } from "../task-file/text.ts";
+import { rowKeyOf } from "../task-file/entries.ts";
+import { foldText } from "../task-file/text.ts";
 
 /** Shorter values, such as amounts and dates, cannot identify a row, because other rows repeat them by chance. */
 const MIN_IDENTIFYING_BYTES = 16;
@@ -22,9 +22,9 @@ const seenKey = (name: string) => taskKey(name, "seen-rows");
 function fingerprinterFor(rows: Splits): (row: Row) => string[] {
   const longValueHashes = ({ values }: Row) =>
     Object.values(values)
-      .map(fold)
+      .map(foldText)
       .filter((value) => Buffer.byteLength(value) >= MIN_IDENTIFYING_BYTES)
-      .map((value) => keyOf([value], []));
+      .map((value) => rowKeyOf([value], []));
   const counts = countBy(SPLITS.flatMap((split) => rows[split]).flatMap(longValueHashes), (hash) => hash);
   return (row) => [row.key, ...longValueHashes(row).filter((hash) => counts[hash] === 1)];
 }

@@ -1,8 +1,8 @@
 /** What a custom metric is given, and what it may return. */
 import { z } from "zod";
 import type { Message } from "../models/model.ts";
+import type { CustomSpec } from "./external.ts";
 import type { MetricResult } from "./metric.ts";
-import type { CustomSpec } from "./outside.ts";
 import type { Gold } from "./row.ts";
 
 export interface MetricInput {
@@ -22,7 +22,7 @@ export interface MetricInput {
 }
 
 /** Runs the user's code: modules on a laptop, and Lambda functions in the cloud. */
-export interface CustomMetrics {
+export interface CustomMetricRunner {
   /** Throws a `RunError` when the metric cannot run here. */
   preflight(spec: CustomSpec, signal: AbortSignal): Promise<void>;
   /** Runs the code once, within the spec's time-out, and returns its result unchecked. */
@@ -34,7 +34,7 @@ export class MetricThrottled extends Error {
   override readonly name = "MetricThrottled";
 }
 
-export const customName = (spec: CustomSpec): string => (spec.name === "module" ? spec.module : spec.function);
+export const customMetricName = (spec: CustomSpec): string => (spec.name === "module" ? spec.module : spec.function);
 
 const MAX_FEEDBACK_LENGTH = 2000;
 
@@ -42,7 +42,7 @@ const score = z.union([z.number().min(0).max(1), z.boolean().transform(Number)])
 const customResult = z.object({ score, feedback: z.string().nullish() });
 
 /** Validates what a custom metric returned: a score, or `{ score, feedback }`. `fault` says why it is invalid. */
-export function readReturned(value: unknown): MetricResult | { fault: string } {
+export function readCustomResult(value: unknown): MetricResult | { fault: string } {
   const raw: { score?: unknown } = typeof value === "object" && value !== null ? value : { score: value };
   const { data } = customResult.safeParse(raw);
   if (data) {

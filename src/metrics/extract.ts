@@ -1,9 +1,9 @@
 /** Finds the answer in a reply, as the task's `extract` setting describes. */
 import { escapeRegExp } from "es-toolkit";
-import { asText, objectsIn, valueAt } from "./json.ts";
+import { jsonObjectsIn, jsonValueAsText, valueAt } from "./json.ts";
 import { lastMatch } from "./pattern.ts";
 import type { Extraction } from "./settings.ts";
-import { quote } from "./text.ts";
+import { quoteShort } from "./text.ts";
 
 /** Returns the reply without its `<think>` blocks, or undefined if a block is never closed. */
 export function withoutThinking(text: string): string | undefined {
@@ -49,9 +49,9 @@ export function extractorFor(extraction: Extraction | undefined): Extractor {
     };
   }
   return {
-    description: `the field ${quote(extraction.json)} of the JSON object in the reply`,
+    description: `the field ${quoteShort(extraction.json)} of the JSON object in the reply`,
     read: (text, gold) => lastField(extraction.json, text, gold),
-    missing: `The reply has no valid JSON object with the field ${quote(extraction.json)}.`,
+    missing: `The reply has no valid JSON object with the field ${quoteShort(extraction.json)}.`,
   };
 }
 
@@ -68,7 +68,7 @@ function lastTagged(tag: string, text: string): string | undefined {
 }
 
 function lastField(path: string, text: string, gold?: string): string | undefined {
-  const values = objectsIn(text).map((object) => valueAt(object, path));
+  const values = jsonObjectsIn(text).map((object) => valueAt(object, path));
   const value = values.findLast((found) => found !== undefined);
-  return value === undefined ? undefined : asText(value, gold);
+  return value === undefined ? undefined : jsonValueAsText(value, gold);
 }

@@ -1,10 +1,10 @@
 /** Checks and compares gold answers, which are the expected answers in a task's data. */
 import { isEqual, uniq } from "es-toolkit";
-import { acceptedAnswers } from "./accepted.ts";
+import { acceptedAnswers } from "./accepted-answers.ts";
 import type { GoldProblem } from "./metric.ts";
 import { type GoldSpec, type MetricSpec, mapParts, metricOf, partsOf, usesGold } from "./metrics.ts";
 import type { Gold } from "./row.ts";
-import { plain, quote, tidy } from "./text.ts";
+import { normalizeCharacters, normalizeText, quoteShort } from "./text.ts";
 
 export const goldPartsOf = (metric: MetricSpec): GoldSpec[] => partsOf(metric).filter(usesGold);
 
@@ -22,14 +22,14 @@ function checkForPart(metric: GoldSpec, gold: Gold): GoldProblem | undefined {
   if (typeof gold === "string") {
     const accepted = acceptedAnswers(metric, gold);
     if (metric.name !== "macro-f1" || accepted.length === 1) return accepted.map((text) => check(text)).find(Boolean);
-    const cause = `The answer ${quote(gold)} has several labels, but "macro-f1" needs one for each row.`;
+    const cause = `The answer ${quoteShort(gold)} has several labels, but "macro-f1" needs one for each row.`;
     return { cause, fix: 'Keep one, or use the metric "choice".' };
   }
 
   for (const [field, text] of Object.entries(gold)) {
     // An empty field is a valid gold answer: the reply must leave that field empty too.
     const problem = isBlank(text) ? undefined : check(text, field);
-    if (problem) return { ...problem, cause: `Field ${quote(field)}: ${problem.cause}` };
+    if (problem) return { ...problem, cause: `Field ${quoteShort(field)}: ${problem.cause}` };
   }
   return undefined;
 }
@@ -49,13 +49,15 @@ export function sameGold(metric: MetricSpec, a: Gold, b: Gold): boolean {
   const parts = goldPartsOf(metric);
   if (typeof a === "string" && typeof b === "string") {
     const keys = (part: GoldSpec, gold: string) => uniq(acceptedAnswers(part, gold).map(metricOf(part).goldKey)).sort();
-    return parts.length === 0 ? plain(a) === plain(b) : parts.every((part) => isEqual(keys(part, a), keys(part, b)));
+    return parts.length === 0
+      ? normalizeText(a) === normalizeText(b)
+      : parts.every((part) => isEqual(keys(part, a), keys(part, b)));
   }
   if (typeof a === "string" || typeof b === "string") return false;
-  const goldKeys = parts.length === 0 ? [plain] : parts.map((part) => metricOf(part).goldKey);
+  const goldKeys = parts.length === 0 ? [normalizeText] : parts.map((part) => metricOf(part).goldKey);
   return Object.keys({ ...a, ...b }).every((field) =>
     goldKeys.every((goldKey) => goldKey(a[field] ?? "") === goldKey(b[field] ?? "")),
   );
 }
 
-export const isBlank = (text: string): boolean => tidy(text) === "";
+export const isBlank = (text: string): boolean => normalizeCharacters(text) === "";

@@ -6,7 +6,7 @@ import { isBlank } from "./gold.ts";
 import type { MetricResult } from "./metric.ts";
 import { type MetricSpec, type PartSpec, usesGold } from "./metrics.ts";
 import { scoreMix, weightedMean } from "./mix.ts";
-import { breachOf, schemaGuardsWholeReply } from "./reply-schema.ts";
+import { schemaAppliesToWholeReply, schemaViolation } from "./reply-schema.ts";
 import type { Row } from "./row.ts";
 import type { ScoringSettings } from "./scoring-settings.ts";
 
@@ -41,8 +41,9 @@ export function findAnswer(task: ScoringSettings, row: Row, reply: ReplyText): E
 
   const extractor = extractorFor(task.extract);
   const answer = extractor.read(text, typeof row.answer === "string" ? row.answer : undefined)?.trim();
-  const textToValidate = schemaGuardsWholeReply(task.extract) ? text : answer;
-  const violation = task.replySchema && textToValidate !== undefined && breachOf(task.replySchema, textToValidate);
+  const textToValidate = schemaAppliesToWholeReply(task.extract) ? text : answer;
+  const violation =
+    task.replySchema && textToValidate !== undefined && schemaViolation(task.replySchema, textToValidate);
   if (violation) return unanswered("no-answer", violation);
   if (answer === undefined) return unanswered("no-answer", `${extractor.missing} No answer could be read.`);
   return { reply: text, answer };
@@ -70,7 +71,7 @@ export function grade(
 }
 
 /** Whether a row with this score counts as an error, which the diagnosis should explain. */
-export function isError(metric: MetricSpec, score: number): boolean {
+export function isErrorScore(metric: MetricSpec, score: number): boolean {
   // Allow for rounding: a mean over fields or samples can be very slightly below the threshold.
   return score < thresholdOf(metric) - 1e-9;
 }

@@ -8,7 +8,7 @@ const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
 const STRING_OR_LONG_INTEGER = new RegExp(String.raw`${STRING}|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])`, "g");
 
 /** Returns the non-empty JSON objects in a text, in order, in code fences or not. Nested objects are not listed. */
-export function objectsIn(text: string): unknown[] {
+export function jsonObjectsIn(text: string): unknown[] {
   const objects: unknown[] = [];
   const opening = new RegExp(String.raw`\{\s*${STRING}\s*:`, "g");
   let unclosed = 0;
@@ -54,7 +54,7 @@ export function valueAt(value: unknown, path: string): unknown {
 }
 
 /** Converts a JSON value to text. If it equals the gold as JSON (12.5 and `12.50`), returns the gold's spelling. */
-export function asText(value: unknown, gold = ""): string {
+export function jsonValueAsText(value: unknown, gold = ""): string {
   if (typeof value === "string") return value;
   if (isEqual(value, parseJson(gold))) return gold;
   return value === null || value === undefined ? "" : JSON.stringify(value);

@@ -2,10 +2,10 @@
 import { z } from "zod";
 import { hashOf } from "../base/hash.ts";
 import type { ModelRequest, Reply } from "../models/model.ts";
+import { columnsFor, type JudgeSpec } from "./external.ts";
 import { withoutThinking } from "./extract.ts";
-import { objectsIn } from "./json.ts";
+import { jsonObjectsIn } from "./json.ts";
 import type { MetricResult } from "./metric.ts";
-import { columnsFor, type JudgeSpec } from "./outside.ts";
 import type { Row } from "./row.ts";
 
 const MAX_REASON_LENGTH = 2000;
@@ -112,7 +112,7 @@ function scoreOf(scale: JudgeSpec["scale"], judgeReply: unknown): number | undef
 }
 
 /** Returns the judge's score and reason. An unusable reply gives a `fault` that says why, and never a score. */
-export function readRuling(
+export function readJudgeReply(
   { scale }: JudgeSpec,
   reply: Pick<Reply, "text" | "stop">,
 ): MetricResult | { fault: string } {
@@ -120,7 +120,7 @@ export function readRuling(
   // The reason may quote a <think> tag, so do not remove thinking from a reply that starts as JSON.
   const text = reply.text.trimStart().startsWith("{") ? reply.text : withoutThinking(reply.text);
   if (reply.stop === "cut-off" || text === undefined) return { fault: "it was cut off at its token limit" };
-  const [object, secondObject] = objectsIn(text);
+  const [object, secondObject] = jsonObjectsIn(text);
   const { data } = reasonReply.safeParse(secondObject === undefined ? object : undefined);
   const score = scoreOf(scale, object);
   const expected = scale === "share" ? "two counts" : "one of the grades";

@@ -1,14 +1,14 @@
 import { InvokeCommand, type LambdaClient } from "@aws-sdk/client-lambda";
 import { RunError } from "../base/errors.ts";
-import { type CustomMetrics, customName, MetricThrottled } from "./custom.ts";
-import type { CustomSpec } from "./outside.ts";
+import { type CustomMetricRunner, customMetricName, MetricThrottled } from "./custom.ts";
+import type { CustomSpec } from "./external.ts";
 
 const THROTTLING_ERRORS = ["TooManyRequestsException", "ResourceNotReadyException", "EC2ThrottledException"];
 
 /**
  * Runs custom metrics as Lambda functions. `allowed` maps names to ARNs, so a task can invoke only listed functions.
  */
-export function lambdaRunner(client: Pick<LambdaClient, "send">, allowed: Record<string, string>): CustomMetrics {
+export function lambdaRunner(client: Pick<LambdaClient, "send">, allowed: Record<string, string>): CustomMetricRunner {
   function arnOf(spec: CustomSpec): string {
     if (spec.name === "module") throw new RunError("The cloud never runs a metric module. Use metric.function.");
     const arn = Object.hasOwn(allowed, spec.function) ? allowed[spec.function] : undefined;
@@ -26,7 +26,7 @@ export function lambdaRunner(client: Pick<LambdaClient, "send">, allowed: Record
         // Ignore other errors: they may be temporary, and the real calls are retried.
         if (name !== "AccessDeniedException" && name !== "ResourceNotFoundException") return;
         throw new RunError(
-          `The metric function "${customName(spec)}" cannot be invoked (${name}). Check the stack's metricFunctions.`,
+          `The metric function "${customMetricName(spec)}" cannot be invoked (${name}). Check the stack's metricFunctions.`,
         );
       });
     },

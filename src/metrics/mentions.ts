@@ -1,5 +1,5 @@
 /** Finds which of a task's choices an answer in free text names. */
-import { placesOf, plain, tidy } from "./text.ts";
+import { normalizeCharacters, normalizeText, wholeWordIndexes } from "./text.ts";
 
 interface Mention {
   choice: string;
@@ -23,7 +23,7 @@ const OPTION_TEXT =
 const CHANGE_OF_MIND = /\b(?:answer|option|choice|correct|wait|actually|instead|final|so|therefore|but)\b|答案|选/i;
 
 /** Gives the same key for `not_supported`, `Not supported` and `not-supported`. */
-export const choiceKey = (choice: string): string => foldCaseAndSeparators(plain(choice));
+export const choiceKey = (choice: string): string => foldCaseAndSeparators(normalizeText(choice));
 
 /** Lowers the case, and turns `_` and `-` between words into spaces. Keeps the length, so that indexes stay valid. */
 function foldCaseAndSeparators(text: string): string {
@@ -40,15 +40,15 @@ export function choicesIn(answer: string, choices: readonly string[]): string[] 
   if (exactMatch !== undefined) return [exactMatch];
 
   // Remove Markdown that would split a name, as in "**not** supported" or "not\_supported".
-  const withoutMarkdown = tidy(answer)
+  const withoutMarkdown = normalizeCharacters(answer)
     .replaceAll("\\_", "_")
     .replace(/\*{1,3}(\p{L}{2,})\*{1,3}/gu, "$1");
   const text = withoutOptionText(withoutMarkdown, choices);
   const folded = foldCaseAndSeparators(text);
   const mentions = choices
     .flatMap((choice) => {
-      const name = foldCaseAndSeparators(tidy(choice).replace(/(?<=.)[.。]$/, ""));
-      return placesOf(name, folded).map((start) => ({ choice, start, end: start + name.length }));
+      const name = foldCaseAndSeparators(normalizeCharacters(choice).replace(/(?<=.)[.。]$/, ""));
+      return wholeWordIndexes(name, folded).map((start) => ({ choice, start, end: start + name.length }));
     })
     .sort((a, b) => a.start - b.start || b.end - a.end);
 

@@ -25,7 +25,7 @@ export interface Metric<Spec extends { name: string }> {
    * Scores an answer. The caller has already scored answers that are empty or equal the gold after `normalizeText`,
    * except a whole answer under the `json` metric.
    */
-  mark(spec: Spec, answer: string, gold: string, field?: string): MetricResult;
+  score(spec: Spec, answer: string, gold: string, field?: string): MetricResult;
   /** Returns a key that is equal for two gold answers that mean the same. */
   goldKey(gold: string): string;
   checkGold?(spec: Spec, gold: string, field?: string): GoldProblem | undefined;
@@ -41,17 +41,17 @@ export function defineMetric<Settings extends z.ZodType<{ name: string }>>(
   return { settings, ...metric };
 }
 
-export const correct = (answer: string): MetricResult => ({ score: 1, answer, feedback: "Correct." });
+export const correctResult = (answer: string): MetricResult => ({ score: 1, answer, feedback: "Correct." });
 
 /** The `errorBelow` option, for metrics that give partial credit. */
-export const errorBelow = (defaultValue: number) =>
+export const errorBelowSetting = (defaultValue: number) =>
   z.number().gt(0).max(1).default(defaultValue).describe("A training row that scores less than this is an error.");
 
 const MAX_FIELDS_EXPLAINED = 5;
 
 export function meanOfFields(results: readonly MetricResult[], answer: string): MetricResult {
   const wrong = results.filter(({ score }) => score < 1).map(({ feedback }) => feedback);
-  if (wrong.length === 0) return correct(answer);
+  if (wrong.length === 0) return correctResult(answer);
   const more = wrong.length > MAX_FIELDS_EXPLAINED ? ` In all, ${wrong.length} fields are wrong.` : "";
   const feedback = wrong.slice(0, MAX_FIELDS_EXPLAINED).join(" ") + more;
   return { score: meanBy(results, ({ score }) => score), answer, feedback };

@@ -1,5 +1,6 @@
 /** The list of metrics, and helpers for working with a task's metric and its parts. */
 import type { z } from "zod";
+import type { CustomSpec, ExternalSpec, JudgeSpec } from "./external.ts";
 import { choice } from "./kinds/choice.ts";
 import { contains } from "./kinds/contains.ts";
 import { exact } from "./kinds/exact.ts";
@@ -8,7 +9,6 @@ import { json } from "./kinds/json.ts";
 import { macroF1 } from "./kinds/macro-f1.ts";
 import { number } from "./kinds/number.ts";
 import type { Metric } from "./metric.ts";
-import type { CustomSpec, JudgeSpec, OutsideSpec } from "./outside.ts";
 
 /** The metrics that compare an answer with the gold answer. To add one, write a file in kinds/ and list it here. */
 export const METRICS = [exact, number, choice, f1, contains, json, macroF1] as const;
@@ -16,7 +16,7 @@ export const METRICS = [exact, number, choice, f1, contains, json, macroF1] as c
 /** The settings of a metric that compares the answer with a gold answer. */
 export type GoldSpec = z.output<(typeof METRICS)[number]["settings"]>;
 /** The settings of a single metric, which may be one part of a mix. */
-export type PartSpec = GoldSpec | OutsideSpec;
+export type PartSpec = GoldSpec | ExternalSpec;
 
 export interface MixSpec {
   name: "mix";

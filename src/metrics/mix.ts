@@ -1,6 +1,6 @@
 /** Scores a mix, which is the weighted mean of several metrics. */
 import { sumBy } from "es-toolkit";
-import { correct, type MetricResult } from "./metric.ts";
+import { correctResult, type MetricResult } from "./metric.ts";
 import type { MixSpec, PartSpec } from "./metrics.ts";
 
 export function weightedMean<T extends { weight: number }>(parts: readonly T[], value: (part: T) => number): number {
@@ -14,7 +14,7 @@ export function scoreMix({ parts }: MixSpec, scorePart: (part: PartSpec) => Metr
   const results = parts.map((part) => ({ name: nameOf(part), weight: part.weight, ...scorePart(part) }));
   const answer = results.find((result) => result.answer !== undefined)?.answer;
   const imperfect = results.filter(({ score }) => score < 1);
-  if (answer !== undefined && imperfect.length === 0) return correct(answer);
+  if (answer !== undefined && imperfect.length === 0) return correctResult(answer);
   const feedback = imperfect.map(
     ({ name, score, feedback }) => `${name} gave ${Number(score.toFixed(2))}: ${feedback}`,
   );

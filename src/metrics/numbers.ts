@@ -1,12 +1,12 @@
 /** Finds the numbers written in a text, in many formats and scripts. */
-import { IN_WORD, tidy } from "./text.ts";
+import { normalizeCharacters, WORD_CHARACTER } from "./text.ts";
 
 export interface WrittenNumber {
   text: string;
   /** The value with any scale such as `%` or "million" applied: 0.05 for "5%". */
   value: number;
   /** The value without the scale: 5 for "5%". */
-  face: number;
+  unscaledValue: number;
   /** Whether the number is the second half of a range such as `5-10`. */
   endsRange: boolean;
 }
@@ -28,7 +28,7 @@ const SCALES: Record<string, number> = {
 const NUMBER = new RegExp(
   [
     // A dash after a word or a number is not a minus sign, and the 2 of "CO2" or "m^2" is not an answer.
-    String.raw`(?:(?<!${IN_WORD}|[%)-])(?<minus>-)\p{Sc}?|(?<!${IN_WORD}|\^[-{]?)|(?<=\b(?:usd|eur|gbp|rs)))`,
+    String.raw`(?:(?<!${WORD_CHARACTER}|[%)-])(?<minus>-)\p{Sc}?|(?<!${WORD_CHARACTER}|\^[-{]?)|(?<=\b(?:usd|eur|gbp|rs)))`,
     String.raw`(?:(?:(?<whole>\d+) )?(?<!/)(?<top>\d+) ?/ ?(?<bottom>[1-9]\d*)(?![\d/]|\.\d)`,
     String.raw`|(?<digits>\d+(?:[.,]\d+)*|(?<!\.)\.\d+)(?:(?:e| ?[x×*] ?10\^\{?)(?<power>[-+]?\d+))?)`,
     `(?: ?(?<scale>${Object.keys(SCALES).join("|")})(?![a-z]))?`,
@@ -50,7 +50,7 @@ export function numbersIn(written: string): WrittenNumber[] {
     return magnitudes.filter(Number.isFinite).map((magnitude): WrittenNumber => {
       const unscaledValue = minus ? -magnitude : magnitude;
       const value = unscaledValue * (SCALES[scale.toLowerCase()] ?? 1);
-      return { text: magnitudes.length > 1 ? String(magnitude) : match[0], value, face: unscaledValue, endsRange };
+      return { text: magnitudes.length > 1 ? String(magnitude) : match[0], value, unscaledValue, endsRange };
     });
   });
 }
@@ -67,7 +67,7 @@ function readDigits(digits: string): string[] {
 
 /** Converts other scripts' digits, LaTeX, Markdown emphasis and digits grouped by spaces to plain notation. */
 function inPlainDigits(text: string): string {
-  return tidy(text)
+  return normalizeCharacters(text)
     .replace(/(?![0-9])\p{Nd}/gu, digitValue)
     .replace(/(?<=\d)(?=[¼-¾⅐-⅞]|\\[dt]?frac)/g, " ")
     .replace(/[¼-¾⅐-⅞]/g, (fraction) => fraction.normalize("NFKC"))

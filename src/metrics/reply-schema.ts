@@ -4,9 +4,9 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { attempt, mapValues, omit, uniq } from "es-toolkit";
 import { z } from "zod";
-import { compile } from "./pattern.ts";
+import { compilePattern } from "./pattern.ts";
 import type { Extraction } from "./settings.ts";
-import { quote, quoteSome } from "./text.ts";
+import { quoteList, quoteShort } from "./text.ts";
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -36,7 +36,7 @@ const OPTIONS: Options = {
   code: {
     regExp: Object.assign(
       (pattern: string) => {
-        const compiled = compile(`(?-m)${pattern}`);
+        const compiled = compilePattern(`(?-m)${pattern}`);
         return { test: (text: string) => compiled.matcher(text).find(), toString: () => pattern };
       },
       { code: "re2" },
@@ -67,15 +67,15 @@ export function validatorOf(schema: JsonSchema): ValidateFunction {
 }
 
 /** Whether the schema applies to the whole reply. If not, it applies to the part that `extract` selects. */
-export const schemaGuardsWholeReply = (extract: Extraction | undefined): boolean =>
+export const schemaAppliesToWholeReply = (extract: Extraction | undefined): boolean =>
   extract === undefined || (typeof extract === "object" && "json" in extract);
 
 /** Returns feedback on how the text breaks the schema, if it does. Parses as strictly as an application would. */
-export function breachOf(schema: JsonSchema, text: string): string | undefined {
+export function schemaViolation(schema: JsonSchema, text: string): string | undefined {
   const [notJson, value] = attempt<unknown, Error>(() => JSON.parse(text));
   if (notJson) {
     if (text.startsWith("```")) return "The reply must be JSON alone, but it is inside a code fence.";
-    return `The reply must be JSON alone, but ${quote(text)} is not valid JSON.`;
+    return `The reply must be JSON alone, but ${quoteShort(text)} is not valid JSON.`;
   }
   const validate = validatorOf(schema);
   const [tooDeep, valid] = attempt(() => validate(value));
@@ -87,11 +87,12 @@ export function breachOf(schema: JsonSchema, text: string): string | undefined {
 }
 
 function explain({ instancePath, keyword, params, message }: ErrorObject): string {
-  const subject = instancePath === "" ? "the top level" : `field ${quote(instancePath.slice(1).replaceAll("/", "."))}`;
+  const subject =
+    instancePath === "" ? "the top level" : `field ${quoteShort(instancePath.slice(1).replaceAll("/", "."))}`;
   const extra = params.additionalProperty ?? params.unevaluatedProperty;
-  if (extra !== undefined) return `${subject} may not have the field ${quote(extra)}`;
-  if (keyword === "required") return `${subject} lacks the field ${quote(params.missingProperty)}`;
-  if (keyword === "enum") return `${subject} must be one of ${quoteSome(params.allowedValues.map(String), 12)}`;
-  if (keyword === "const") return `${subject} must be ${quote(String(params.allowedValue))}`;
+  if (extra !== undefined) return `${subject} may not have the field ${quoteShort(extra)}`;
+  if (keyword === "required") return `${subject} lacks the field ${quoteShort(params.missingProperty)}`;
+  if (keyword === "enum") return `${subject} must be one of ${quoteList(params.allowedValues.map(String), 12)}`;
+  if (keyword === "const") return `${subject} must be ${quoteShort(String(params.allowedValue))}`;
   return `${subject} ${message}`;
 }

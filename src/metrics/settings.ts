@@ -1,9 +1,9 @@
 /** The schemas of the `metric` and `extract` settings in a task file. */
 import { isPlainObject } from "es-toolkit";
 import { z } from "zod";
-import { errorBelow } from "./metric.ts";
+import { functionSettings, judgeSettings, moduleSettings } from "./external.ts";
+import { errorBelowSetting } from "./metric.ts";
 import { METRICS } from "./metrics.ts";
-import { functionSettings, judgeSettings, moduleSettings } from "./outside.ts";
 import { patternProblem } from "./pattern.ts";
 
 export type { MetricSpec } from "./metrics.ts";
@@ -27,7 +27,7 @@ function withName(value: unknown): unknown {
 }
 
 /** The names of the metrics that compare with a gold answer. None of them has a required option. */
-export const BARE_METRICS = METRICS.map((metric) => metric.settings.shape.name.value);
+export const GOLD_METRIC_NAMES = METRICS.map((metric) => metric.settings.shape.name.value);
 
 const NAMES = [...KINDS.map((kind) => kind.shape.name.value), "mix"].join(", ");
 const EXPECTED = `Expected a metric, by name or as { name, ...options }. The metrics are ${NAMES}.`;
@@ -53,7 +53,7 @@ const mixSettings = z.strictObject({
       "macro-f1 scores a whole set and a mix scores each row, so use choice in a mix.",
     )
     .describe("The metrics, each with its options and a weight."),
-  errorBelow: errorBelow(1)
+  errorBelow: errorBelowSetting(1)
     .unwrap()
     .optional()
     .describe("A training row that scores less than this is an error. Default: the weighted mean of the parts' own."),

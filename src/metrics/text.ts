@@ -1,14 +1,14 @@
 /** Normalizes, searches and quotes the text of answers. */
 /** A character of a script that does not put spaces between all words. Korean joins particles to the word before. */
-export const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}ー]`;
+export const UNSPACED_CHARACTER = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}ー]`;
 
 /** A letter, digit or accent of a script that puts spaces between words. */
-export const IN_WORD = String.raw`(?:(?!${UNSPACED})[\p{L}\p{N}\p{M}])`;
+export const WORD_CHARACTER = String.raw`(?:(?!${UNSPACED_CHARACTER})[\p{L}\p{N}\p{M}])`;
 
 const QUOTE_PAIRS = ['""', "''", "``", "«»", "»«", "‹›", "「」", "『』"];
 
 /** Unifies characters that look the same, and white space. Avoids NFKC, which would turn `10²` into `102`. */
-export function tidy(text: string): string {
+export function normalizeCharacters(text: string): string {
   return text
     .replace(/[\u00ad\u200b\u2060\ufeff]/g, "")
     .replace(/[\uff01-\uffee]/g, (wide) => wide.normalize("NFKC"))
@@ -21,9 +21,14 @@ export function tidy(text: string): string {
 }
 
 /** Removes letter case, extra space, outer quotes and a final full stop. Keeps signs and symbols. */
-export function plain(text: string): string {
+export function normalizeText(text: string): string {
   // Going through upper case makes "ß" equal "SS".
-  const folded = tidy(text).toLowerCase().toUpperCase().toLowerCase().normalize("NFC").replaceAll("\n", " ");
+  const folded = normalizeCharacters(text)
+    .toLowerCase()
+    .toUpperCase()
+    .toLowerCase()
+    .normalize("NFC")
+    .replaceAll("\n", " ");
   const unquoted = withoutQuotes(folded);
   return withoutQuotes(unquoted.replace(/(?<=[^.])[.。।]$/, "").trim());
 }
@@ -34,11 +39,11 @@ function withoutQuotes(text: string): string {
   return inner;
 }
 
-const ENDS_IN_WORD = new RegExp(`${IN_WORD}_?$`, "u");
-const STARTS_IN_WORD = new RegExp(`^_?${IN_WORD}`, "u");
+const ENDS_IN_WORD = new RegExp(`${WORD_CHARACTER}_?$`, "u");
+const STARTS_IN_WORD = new RegExp(`^_?${WORD_CHARACTER}`, "u");
 
 /** Returns each index at which `phrase` appears in `text` as whole words. */
-export function placesOf(phrase: string, text: string): number[] {
+export function wholeWordIndexes(phrase: string, text: string): number[] {
   const indexes: number[] = [];
   if (phrase === "") return indexes;
   const [needsStart, needsEnd] = [STARTS_IN_WORD.test(phrase), ENDS_IN_WORD.test(phrase)];
@@ -52,13 +57,13 @@ export function placesOf(phrase: string, text: string): number[] {
 }
 
 /** Formats text for a message: on one line, in quotes, with control characters escaped, and at most 80 characters. */
-export function quote(text: string): string {
+export function quoteShort(text: string): string {
   const characters = [...text.trim().replace(/\s+/g, " ")];
   return JSON.stringify(characters.length > 80 ? `${characters.slice(0, 77).join("")}...` : characters.join(""));
 }
 
 /** Quotes the first `max` texts, and says how many more there are. */
-export function quoteSome(texts: readonly string[], max = 6): string {
-  const shown = texts.slice(0, max).map(quote).join(", ");
+export function quoteList(texts: readonly string[], max = 6): string {
+  const shown = texts.slice(0, max).map(quoteShort).join(", ");
   return texts.length > max ? `${shown} and ${texts.length - max} more` : shown;
 }

@@ -1,7 +1,7 @@
 import { estimateTokens } from "./cost.ts";
 
 /** Shortens a text by removing its middle. The end is kept because an answer or a question often comes last. */
-export function clip(text: string, maxTokens: number): string {
+export function clipToTokens(text: string, maxTokens: number): string {
   const tokens = estimateTokens(text);
   if (tokens <= maxTokens) return text;
   const characters = [...text];

@@ -2,7 +2,7 @@ import { once } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
 import { withDeadline } from "./deadline.ts";
 import { type Env, type ModelSpec, type OllamaFetch, type Provider, UnusableModel } from "./model.ts";
-import type { Client, Models } from "./port.ts";
+import type { Models, ProviderClient } from "./port.ts";
 
 export interface ConnectOptions {
   /** The source of endpoints and API keys. `process.env` itself is read only for an AWS profile or role. */
@@ -12,20 +12,14 @@ export interface ConnectOptions {
   /** Supplies the key instead of OPENAI_API_KEY. Called on first use, and again only after a failure. */
   openAiKey?: () => Promise<string>;
   /** Returns the reason why a model may not be used here, or undefined if the model is allowed. */
-  refusalOf?: (spec: ModelSpec) => string | undefined;
+  whyUnusable?: (spec: ModelSpec) => string | undefined;
   /** Replaces the HTTP requests to OLLAMA_HOST. */
   ollamaFetch?: OllamaFetch;
 }
 
 /** A provider's code and environment variables are loaded only when one of its models is first used. */
-export function connectModels({
-  env,
-  anthropicKey,
-  openAiKey,
-  ollamaFetch,
-  refusalOf: whyUnusable,
-}: ConnectOptions): Models {
-  const clients: Record<Provider, () => Promise<Client>> = {
+export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, whyUnusable }: ConnectOptions): Models {
+  const clients: Record<Provider, () => Promise<ProviderClient>> = {
     anthropic: once(async () => (await import("./claude/client.ts")).claudeClient(env, anthropicKey)),
     ollama: once(async () => (await import("./ollama/client.ts")).ollamaClient(env, ollamaFetch)),
     bedrock: once(async () => (await import("./bedrock/client.ts")).bedrockClient(env)),

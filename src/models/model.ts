@@ -55,7 +55,7 @@ export interface ModelRequest extends Conversation {
   schema?: Record<string, unknown>;
   /** Distinguishes requests that are otherwise equal, and is the seed for providers that take one. Below 2^31. */
   sample: number;
-  shared?: CachePrefix;
+  cachePrefix?: CachePrefix;
   /** Whether to ask the provider to cache the prefix. The caller decides. */
   cache?: boolean;
 }
@@ -86,7 +86,7 @@ export interface CallOptions {
 }
 
 /** A reply as a provider's client returns it, before the latency is added. */
-export type Answer = Omit<Reply, "latencyMs">;
+export type ProviderReply = Omit<Reply, "latencyMs">;
 
 export type Env = Record<string, string | undefined>;
 

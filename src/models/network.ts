@@ -3,7 +3,7 @@ import { Agent, fetch, request } from "undici";
 import { ModelError } from "./model.ts";
 
 /** By default Node gives up on a response after 300 s, but a long reply can take longer than that to arrive. */
-export const patientAgent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+export const agentWithoutTimeout = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
 const NEVER_CONNECTED =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT|BAD_PORT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|_SIGNATURE$/;
@@ -46,20 +46,20 @@ export function retryAfterMs(headers: Pick<Headers, "get"> | undefined): number 
 }
 
 /** Checks a variable's address, and removes final slashes. The error never quotes it, as it may hold a password. */
-export function plainAddress(variable: string, value: string, expectedForm: string): string {
+export function parseBaseUrl(variable: string, value: string, expectedForm: string): string {
   if (/^https?:\/\/[^@?#]+$/i.test(value) && URL.canParse(value)) return value.replace(/\/+$/, "");
   throw new ModelError(`${variable} is not a plain address. Write it as ${expectedForm}, or unset it.`);
 }
 
 /** Rejects a key that is not valid in a header. Otherwise the HTTP client's error would quote the key. */
-export function checkKeyText(key: string, keyName: string, fix: string): void {
+export function checkKeyCharacters(key: string, keyName: string, fix: string): void {
   if (/[^!-~]/.test(key))
     throw new ModelError(`${keyName} holds a space, a line break or a character outside ASCII. ${fix}`);
 }
 
 /** Sends a POST with far less CPU time than fetch. Follows no redirect, because that could send rows elsewhere. */
 async function post(url: string, init: { body?: string; signal?: AbortSignal | null; headers: string[][] }) {
-  const options = { ...init, method: "POST", headers: init.headers.flat(), dispatcher: patientAgent };
+  const options = { ...init, method: "POST", headers: init.headers.flat(), dispatcher: agentWithoutTimeout };
   const { statusCode: status, headers, body } = await request(url, options);
   const text = await body.text();
   const fields = Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]);
@@ -73,7 +73,7 @@ export async function fetchWithoutTimeout(
   const init = { method, body: body as string | undefined, signal, headers: [...new Headers(headers)] };
   if (method === "POST") return post(String(url), init);
   // A dispatcher works only with the fetch of its own copy of undici, whose types differ slightly from Node's.
-  return (await fetch(String(url), { ...init, dispatcher: patientAgent })) as unknown as Response;
+  return (await fetch(String(url), { ...init, dispatcher: agentWithoutTimeout })) as unknown as Response;
 }
 
 /** Calls `connect` on first use and keeps the result. Calls it again only after a failure. */

@@ -55,4 +55,4 @@ const options = z.strictObject({
 
 export const modelSettings = z.union([name, options]).describe("A model: its name, or its name with options.");
 
-export type Options = z.infer<typeof options>;
+export type WrittenModelOptions = z.infer<typeof options>;

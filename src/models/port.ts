@@ -1,5 +1,5 @@
 import type { Batches } from "./batches.ts";
-import type { Answer, CallOptions, ModelRequest, ModelSpec, Reply } from "./model.ts";
+import type { CallOptions, ModelRequest, ModelSpec, ProviderReply, Reply } from "./model.ts";
 
 /** The interface through which the rest of espo calls models of any provider. */
 export interface Models {
@@ -14,8 +14,8 @@ export interface Models {
 }
 
 /** One provider's client. `Models` wraps it to enforce the time limit and to measure the latency. */
-export interface Client {
-  send(request: ModelRequest, options: CallOptions): Promise<Answer>;
+export interface ProviderClient {
+  send(request: ModelRequest, options: CallOptions): Promise<ProviderReply>;
   preflight: Models["preflight"];
   batches?: Batches;
 }

@@ -1,5 +1,5 @@
 /** Decides when Claude's prompt cache can be used, and whether it saves money. */
-import { undated } from "./claude/models.ts";
+import { baseModelId } from "./claude/models.ts";
 import { estimateTokens } from "./cost.ts";
 import type { ModelRequest } from "./model.ts";
 
@@ -15,13 +15,13 @@ const MIN_CACHED_TOKENS = new Map([
 ]);
 
 /** Returns the text at the start of the request that other requests share. */
-export const cachePrefixOf = ({ system = "", messages, shared: cachePrefix }: ModelRequest): string =>
+export const cachePrefixOf = ({ system = "", messages, cachePrefix }: ModelRequest): string =>
   (system + (messages[0]?.content ?? "")).slice(0, cachePrefix?.length ?? 0);
 
 /** Returns the tokens in the cache prefix, or 0 if caching it for `calls` requests is impossible or saves nothing. */
 export function tokensToCache(request: ModelRequest, calls: number): number {
-  const { spec, system = "", shared: cachePrefix } = request;
-  const minTokens = ["anthropic", "bedrock"].includes(spec.provider) && MIN_CACHED_TOKENS.get(undated(spec.model));
+  const { spec, system = "", cachePrefix } = request;
+  const minTokens = ["anthropic", "bedrock"].includes(spec.provider) && MIN_CACHED_TOKENS.get(baseModelId(spec.model));
   if (!minTokens || !cachePrefix || cachePrefix.length !== system.length) return 0;
   const { input, cacheRead, cacheWrite } = spec.price;
   if (cacheWrite + (calls - 1) * cacheRead >= calls * input) return 0;

@@ -5,13 +5,13 @@ const MAX_CHARACTERS = 300;
 /** Text is hidden when this many characters in a row match a secret. Shorter matches happen by chance. */
 const MATCH_LENGTH = 12;
 
-export const textsOf = ({ system = "", messages }: Conversation): string[] => [
+export const requestTexts = ({ system = "", messages }: Conversation): string[] => [
   system,
   ...messages.map(({ content }) => content),
 ];
 
 /** Returns the provider's message as one short line to append to an error, with any part of `secrets` hidden. */
-export function quoteProvider(message: unknown, secrets: string[]): string {
+export function quoteProviderError(message: unknown, secrets: string[]): string {
   if (typeof message !== "string" || message.trim() === "") return "";
   const spellings = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
   const line = message.slice(0, MAX_CHARACTERS + MATCH_LENGTH);

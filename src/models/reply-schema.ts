@@ -1,5 +1,5 @@
 /** Workarounds for servers that support reply schemas only in part, or not at all. */
-import type { Answer, ModelRequest } from "./model.ts";
+import type { ModelRequest, ProviderReply } from "./model.ts";
 
 const MAX_BOUND = 1000;
 
@@ -15,13 +15,13 @@ export function withoutLargeBounds(schema: object): unknown {
 /** Asks for JSON in the system prompt, for a server that cannot enforce a schema. The caller validates the reply. */
 export async function promptForJson(
   { schema, system, ...request }: ModelRequest,
-  send: (request: ModelRequest) => Promise<Answer>,
-): Promise<Answer> {
+  send: (request: ModelRequest) => Promise<ProviderReply>,
+): Promise<ProviderReply> {
   const rule = `Reply with one JSON value and nothing else. It must be valid under this JSON Schema:\n${JSON.stringify(schema)}`;
   const systemWithRule = system ? `${system}\n\n${rule}` : rule;
   const addedLength = systemWithRule.length - (system?.length ?? 0);
-  const longerPrefix: Partial<ModelRequest> | undefined = request.shared && {
-    shared: { ...request.shared, length: request.shared.length + addedLength },
+  const longerPrefix: Partial<ModelRequest> | undefined = request.cachePrefix && {
+    cachePrefix: { ...request.cachePrefix, length: request.cachePrefix.length + addedLength },
   };
   const reply = await send({ ...request, ...longerPrefix, system: systemWithRule });
   return { ...reply, text: /^```(?:json)?\n(.*)```$/is.exec(reply.text.trim())?.[1] ?? reply.text };

@@ -1,9 +1,9 @@
 /** Turns a model's settings from a task file into a complete `ModelSpec`. */
 import type { z } from "zod";
 import { bedrockPrice, parseBedrockId } from "./bedrock/models.ts";
-import { isRetired, successorOf, thinkingProblem, undated } from "./claude/models.ts";
+import { baseModelId, isRetired, successorOf, thinkingProblem } from "./claude/models.ts";
 import { type ModelSpec, PROVIDERS, type Price, type Provider } from "./model.ts";
-import { modelSettings, type Options } from "./options.ts";
+import { modelSettings, type WrittenModelOptions } from "./options.ts";
 import { CACHE_WRITE_FACTOR, CLAUDE_PRICES, FREE, PRICES_DATE } from "./prices.ts";
 
 export { modelSettings };
@@ -62,7 +62,7 @@ function invalidName(written: string, model: string): SettingsProblem {
   };
 }
 
-function withDefaults(provider: Provider, options: Options, role: ModelRole): Omit<ModelSpec, "price"> {
+function withDefaults(provider: Provider, options: WrittenModelOptions, role: ModelRole): Omit<ModelSpec, "price"> {
   const defaults = DEFAULTS[provider];
   return {
     provider,
@@ -74,18 +74,18 @@ function withDefaults(provider: Provider, options: Options, role: ModelRole): Om
   };
 }
 
-function resolveAnthropic(options: Options, role: ModelRole): Resolved {
+function resolveAnthropic(options: WrittenModelOptions, role: ModelRole): Resolved {
   const model = options.model.toLowerCase();
   if (isRetired(model)) return { cause: `${model} is retired.`, fix: `Use "${successorOf(model)}".` };
   return resolveClaude(
     withDefaults("anthropic", { ...options, model }, role),
     options,
-    CLAUDE_PRICES.get(undated(model)),
+    CLAUDE_PRICES.get(baseModelId(model)),
   );
 }
 
 /** Bedrock has its own retirement dates, so no model is rejected as retired here. */
-function resolveBedrock(options: Options, role: ModelRole): Resolved {
+function resolveBedrock(options: WrittenModelOptions, role: ModelRole): Resolved {
   const model = options.model.toLowerCase();
   const id = parseBedrockId(model);
   if (!id?.geography && !(id && options.price)) {
@@ -99,7 +99,11 @@ function resolveBedrock(options: Options, role: ModelRole): Resolved {
   return resolveClaude(spec, options, id && bedrockPrice(id));
 }
 
-function resolveClaude(unpriced: Omit<ModelSpec, "price">, options: Options, listPrice: Price | undefined): Resolved {
+function resolveClaude(
+  unpriced: Omit<ModelSpec, "price">,
+  options: WrittenModelOptions,
+  listPrice: Price | undefined,
+): Resolved {
   const { provider, model } = unpriced;
   const price = options.price ? fillPrice(options.price, listPrice) : listPrice;
   if (!price) {
@@ -121,7 +125,7 @@ function resolveClaude(unpriced: Omit<ModelSpec, "price">, options: Options, lis
 /** OpenAI's reasoning models, which accept no temperature. Other such models are found when they first reject one. */
 const REASONING_MODEL = /(^|\/)(o\d|gpt-[5-9])/i;
 
-function resolveOpenAi(options: Options, role: ModelRole): Resolved {
+function resolveOpenAi(options: WrittenModelOptions, role: ModelRole): Resolved {
   if (!options.price) {
     return {
       cause: `Any server may be behind "openai/", so the price of ${JSON.stringify(options.model)} is not known.`,
@@ -147,7 +151,7 @@ function mayDrop(role: ModelRole, temperatureIsDefault: boolean): Pick<ModelSpec
   return fields.length > 0 ? { mayDrop: fields } : {};
 }
 
-function resolveOllama(options: Options, role: ModelRole): Resolved {
+function resolveOllama(options: WrittenModelOptions, role: ModelRole): Resolved {
   if (/:(.*-)?cloud$|-cloud$/i.test(options.model)) {
     return {
       cause: `${options.model} runs on Ollama's own servers, so it is neither local nor free.`,
@@ -159,7 +163,7 @@ function resolveOllama(options: Options, role: ModelRole): Resolved {
   return { spec: { ...withDefaults("ollama", options, role), temperature, price } };
 }
 
-function fillPrice(userPrice: NonNullable<Options["price"]>, listPrice?: Price): Price {
+function fillPrice(userPrice: NonNullable<WrittenModelOptions["price"]>, listPrice?: Price): Price {
   const longPrompt = userPrice.longPrompt ?? listPrice?.longPrompt;
   return {
     input: userPrice.input,

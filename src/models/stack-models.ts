@@ -7,7 +7,7 @@ export interface StackModels {
 }
 
 /** Returns why the stack cannot use a model, if it cannot. Bedrock's own error would only say that access is denied. */
-export function stackRefusal({ bedrockModels, openAiBaseUrl }: StackModels, spec: ModelSpec): string | undefined {
+export function stackModelProblem({ bedrockModels, openAiBaseUrl }: StackModels, spec: ModelSpec): string | undefined {
   if (spec.provider === "openai" && !openAiBaseUrl) {
     return `This stack has no server for ${modelName(spec)}. Deploy it with openAiBaseUrl.`;
   }

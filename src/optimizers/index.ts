@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { RunError } from "../base/errors.ts";
-import type { SearchProfile } from "../budget/caps.ts";
-import { minimumCap } from "../budget/caps.ts";
+import { minimumCap, type SearchProfile } from "../budget/caps.ts";
 import type { Amount } from "../budget/usage.ts";
 import type { Snapshot } from "../run/snapshot.ts";
 import type { OptimizerSettings } from "../task/optimizer-settings.ts";

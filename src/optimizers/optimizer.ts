@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { MinimumWork } from "../budget/caps.ts";
+import type { Scenario } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import type { PlanEvaluation } from "../scoring/evaluations.ts";
@@ -36,7 +37,7 @@ export interface Optimizer<Settings extends OptimizerSettings = OptimizerSetting
   /** The schema of the settings: a strict object whose `name` is one of `names`. */
   settings: z.ZodType<Settings> & z.core.$ZodTypeDiscriminable;
   /** Estimates the search's work in the low, typical or high scenario, for the forecast of `espo check`. */
-  calls(settings: Settings, size: SearchSize, scenario: "low" | "typical" | "high"): SearchCalls;
+  calls(settings: Settings, size: SearchSize, scenario: Scenario): SearchCalls;
   /** Determines the smallest allowed cap. Default: the starting prompt's validation scores, and one proposal. */
   minimumWork?(settings: Settings, size: SearchSize): MinimumWork;
   /** False if the optimizer never calls the reflection model, so that a task need not name one. */
@@ -45,7 +46,7 @@ export interface Optimizer<Settings extends OptimizerSettings = OptimizerSetting
    * Estimates the extra dollars per row for candidates that are far longer than the starting prompt. Once the run
    * records the fact `addedCost`, that value replaces this estimate.
    */
-  addedCost?(settings: Settings, task: Task, rows: readonly Row[], scenario: "low" | "typical" | "high"): number;
+  addedCost?(settings: Settings, task: Task, rows: readonly Row[], scenario: Scenario): number;
   /** How many validation rows every candidate is scored on. Default: all of them. */
   searchRows?(settings: Settings, validationRows: number): number;
   /** False if the optimizer scores too few rows at a time to benefit from `batch: true`. */

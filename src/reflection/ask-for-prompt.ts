@@ -1,18 +1,18 @@
 /** Asks the reflection model for a prompt, and asks once more if the reply is unusable or screening rejects it. */
 import { z } from "zod";
 import type { Draft, RejectedProposal } from "../run/candidate.ts";
-import { sections } from "./prompts/evidence.ts";
-import { PROPOSAL_SCHEMA, proposalAgain } from "./prompts/propose.ts";
-import { type Reflector, readReply, UNUSABLE, withinContext } from "./reflector.ts";
-import { copyIn, type Screen, screenProposal } from "./screening.ts";
+import { joinSections } from "./prompts/evidence.ts";
+import { PROPOSAL_SCHEMA, proposalRetryNote } from "./prompts/propose.ts";
+import { type Reflector, readReply, UNUSABLE_REASONS, withinContext } from "./reflector.ts";
+import { findCopiedText, type ScreeningRules, screenProposal } from "./screening.ts";
 
-export interface PromptOrder {
+export interface PromptQuestion {
   /** The question's id, unique within the run. */
   id: string;
   system: string;
   /** Builds the request's text, which must ask for JSON with a `prompt` field. */
   request(roomTokens: number): string;
-  screen: Screen;
+  screen: ScreeningRules;
   /** `round` and `operator` only label the records of rejected proposals. */
   round: number;
   operator: string;
@@ -20,7 +20,7 @@ export interface PromptOrder {
 
 const answerSchema = z.object({ prompt: z.string() });
 
-export function askForPrompt(reflector: Reflector, input: PromptOrder): Promise<Draft> {
+export function askForPrompt(reflector: Reflector, input: PromptQuestion): Promise<Draft> {
   const { id, system, screen, round, operator } = input;
   const question = { id, system, schema: PROPOSAL_SCHEMA };
 
@@ -29,16 +29,22 @@ export function askForPrompt(reflector: Reflector, input: PromptOrder): Promise<
     const refused: RejectedProposal[] = [];
     for (const tryNumber of [1, 2]) {
       const [lastRejection] = refused;
-      const text = sections(request, lastRejection && proposalAgain(lastRejection.reason));
+      const text = joinSections(request, lastRejection && proposalRetryNote(lastRejection.reason));
       const reply = await reflector.ask({
         ...question,
-        attempt: tryNumber,
+        tryNumber,
         text,
-        moreRoom: lastRejection?.kind === "cut-off",
+        needsLongerReply: lastRejection?.kind === "cut-off",
       });
       const answer = readReply(reply, answerSchema);
       if ("fault" in answer) {
-        refused.push({ round, operator, attempt: tryNumber, kind: answer.fault, reason: UNUSABLE[answer.fault] });
+        refused.push({
+          round,
+          operator,
+          attempt: tryNumber,
+          kind: answer.fault,
+          reason: UNUSABLE_REASONS[answer.fault],
+        });
         continue;
       }
       const prompt = answer.value.prompt.replaceAll("\r\n", "\n").trim();
@@ -50,7 +56,7 @@ export function askForPrompt(reflector: Reflector, input: PromptOrder): Promise<
         operator,
         attempt: tryNumber,
         ...rejection,
-        ...(copyIn(prompt, screen) ? {} : { prompt }),
+        ...(findCopiedText(prompt, screen) ? {} : { prompt }),
       });
     }
     return { refused };

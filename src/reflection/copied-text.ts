@@ -9,7 +9,7 @@ const MIN_DIGITS = 7;
 const EMAIL = /[\p{L}\p{N}._%+-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63})+/gu;
 const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
 
-export type Copied = "e-mail address" | "long number" | "long passage";
+export type CopiedKind = "e-mail address" | "long number" | "long passage";
 
 const normalize = (text: string): string => text.normalize("NFKC").toLowerCase();
 const emailsIn = (text: string): string[] => (text.includes("@") ? (normalize(text).match(EMAIL) ?? []) : []);
@@ -37,7 +37,7 @@ function windows(text: string, size: number): string[] {
 
 const passagesIn = (text: string): string[] => windows(wordsOf(text), PASSAGE_BYTES);
 
-const FINDERS: [Copied, (text: string) => string[]][] = [
+const FINDERS: [CopiedKind, (text: string) => string[]][] = [
   ["e-mail address", emailsIn],
   ["long number", digitRunsIn],
   ["long passage", passagesIn],
@@ -69,7 +69,7 @@ export function findCopy(
   proposal: string,
   rows: readonly Row[],
   allowed: readonly string[],
-): { kind: Copied; row: Row } | undefined {
+): { kind: CopiedKind; row: Row } | undefined {
   for (const [kind, find] of FINDERS) {
     const known = new Set(allowed.flatMap(find));
     const proposed = find(proposal);

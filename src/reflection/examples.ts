@@ -1,12 +1,12 @@
 /** Builds the examples that the reflection model reads: training rows with the student's full replies. */
 import { partition, pick } from "es-toolkit";
-import { ownReplyKey, type StoredReply } from "../budget/replies.ts";
-import { isError } from "../metrics/grade.ts";
+import { runReplyKey, type StoredReply } from "../budget/replies.ts";
+import { isErrorScore } from "../metrics/grade.ts";
 import type { Row } from "../metrics/row.ts";
 import type { Run } from "../run/run.ts";
 import { outputOf } from "../scoring/program-student.ts";
 import { type RowScore, readCompleteScores } from "../scoring/scores.ts";
-import { promptOf, stepsOf } from "../task/program.ts";
+import { promptOfStep, stepsOf } from "../task/program.ts";
 import { variablesOf } from "../task/template.ts";
 import type { Example, StepTrace } from "./prompts/evidence.ts";
 
@@ -19,7 +19,7 @@ export interface ScoredExample {
 
 export async function examplesOf({ ports, ref, task }: Run, scored: readonly ScoredExample[]): Promise<Example[]> {
   const keys = scored.flatMap(({ score }) => [...(score.earlierKeys ?? []), score.requestKey]);
-  const stored = await ports.records.getMany<StoredReply>(keys.map((key) => ownReplyKey(ref.runId, key)));
+  const stored = await ports.records.getMany<StoredReply>(keys.map((key) => runReplyKey(ref.runId, key)));
   const replies = new Map(keys.map((key, index) => [key, stored[index]?.reply]));
 
   function traceOf(row: Row, { earlierKeys = [], requestKey }: RowScore): StepTrace[] {
@@ -28,7 +28,7 @@ export async function examplesOf({ ports, ref, task }: Run, scored: readonly Sco
       .slice(0, earlierKeys.length + 1)
       .map(({ name, input = "" }, index) => {
         const reply = replies.get(earlierKeys[index] ?? requestKey);
-        const inputs = pick(values, variablesOf(`${promptOf(task, task.prompt, name)}\n${input}`));
+        const inputs = pick(values, variablesOf(`${promptOfStep(task, task.prompt, name)}\n${input}`));
         values[name] = (reply && outputOf(reply)) ?? "";
         return { step: name, values: inputs, reply: reply?.text ?? "" };
       });
@@ -53,6 +53,8 @@ export async function readExamples(
   if (!scores) return undefined;
   const scored = trainRows.flatMap((row, index) => (scores[index] ? [{ index, row, score: scores[index] }] : []));
   const examples = await examplesOf(run, scored);
-  const [errors, successes] = partition(examples, ({ index }) => isError(run.task.metric, scores[index]?.score ?? 0));
+  const [errors, successes] = partition(examples, ({ index }) =>
+    isErrorScore(run.task.metric, scores[index]?.score ?? 0),
+  );
   return { errors, successes };
 }

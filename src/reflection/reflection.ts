@@ -9,12 +9,12 @@ import type { Row } from "../metrics/row.ts";
 import { estimateTokens } from "../models/cost.ts";
 import { MAX_REPLY_TOKENS, type ModelSpec } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
-import { promptOf, stepsOf, withPrompt } from "../task/program.ts";
+import { promptOfStep, stepsOf, withStepPrompt } from "../task/program.ts";
 import type { Task } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
 import type { TaskDescription } from "./prompts/evidence.ts";
 import { type Question, type Reflector, roomTokensOf } from "./reflector.ts";
-import type { Screen } from "./screening.ts";
+import type { ScreeningRules } from "./screening.ts";
 
 const MAX_LABELS = 100;
 const MAX_LABEL_LENGTH = 80;
@@ -35,10 +35,10 @@ function labelsOf(rows: readonly Row[]): string[] {
 export function describeTask(task: Task, trainRows: readonly Row[], step?: string): TaskDescription {
   const { name, role, input } =
     stepsOf(task).findLast((programStep) => (step ?? programStep.name) === programStep.name) ?? task;
-  const original = promptOf(task, task.prompt, name);
+  const original = promptOfStep(task, task.prompt, name);
   const steps = task.steps?.map((programStep) => ({
     ...programStep,
-    variables: variablesOf(promptOf(task, task.prompt, programStep.name)),
+    variables: variablesOf(promptOfStep(task, task.prompt, programStep.name)),
   }));
   return {
     role,
@@ -52,26 +52,28 @@ export function describeTask(task: Task, trainRows: readonly Row[], step?: strin
 }
 
 /** The screening rules for a new prompt for one step of `parent`. `known` are the candidates that it may not repeat. */
-export function screenFor(
+export function screeningRulesFor(
   task: Task,
   rows: readonly Row[],
   { parent, step, known }: { parent: string; step: string; known: readonly string[] },
-): Screen {
+): ScreeningRules {
   const { keep, labels } = describeTask(task, rows, step);
-  const sameOtherSteps = known.filter((text) => withPrompt(task, text, step, promptOf(task, parent, step)) === parent);
-  const original = promptOf(task, task.prompt, step);
+  const sameOtherSteps = known.filter(
+    (text) => withStepPrompt(task, text, step, promptOfStep(task, parent, step)) === parent,
+  );
+  const original = promptOfStep(task, task.prompt, step);
   const feedsLaterStep = step !== stepsOf(task).at(-1)?.name;
   return {
     original,
-    known: sameOtherSteps.map((text) => promptOf(task, text, step)),
+    known: sameOtherSteps.map((text) => promptOfStep(task, text, step)),
     keep,
     labels,
     rows,
-    passesOn: feedsLaterStep,
+    feedsLaterStep,
   };
 }
 
-function specFor(spec: ModelSpec, { system, text, moreRoom: needsLongerReply }: Question): ModelSpec {
+function specFor(spec: ModelSpec, { system, text, needsLongerReply }: Question): ModelSpec {
   if (!needsLongerReply) return spec;
   const raisedMaxTokens = Math.min(
     2 * spec.maxTokens,
@@ -90,7 +92,7 @@ export async function withReflector<T>(run: Run, work: (reflector: Reflector) =>
       work({
         roomTokens: roomTokensOf(reflection),
         ask(question) {
-          const { id, attempt: tryNumber, system, text, schema } = question;
+          const { id, tryNumber, system, text, schema } = question;
           const sample = sampleNumber(seed, id, tryNumber);
           const messages = [{ role: "user" as const, content: text }];
           return callModel({ spec: specFor(reflection, question), system, messages, schema, sample }, "reflection");

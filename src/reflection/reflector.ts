@@ -1,16 +1,16 @@
 import type { z } from "zod";
 import { ContextOverflow, type ModelSpec, type Reply } from "../models/model.ts";
-import type { Unusable } from "../run/candidate.ts";
+import type { UnusableReplyKind } from "../run/candidate.ts";
 
 export interface Question {
   /** Identifies the question within its run. The sample number is derived from it, the seed and `tryNumber`. */
   id: string;
-  attempt: number;
+  tryNumber: number;
   system: string;
   text: string;
   schema: Record<string, unknown>;
   /** True if the previous reply was cut off, so this try gets a higher token limit. */
-  moreRoom: boolean;
+  needsLongerReply: boolean;
 }
 
 export type ReflectionReply = Pick<Reply, "text" | "stop">;
@@ -28,14 +28,17 @@ export interface Reflector {
   roomTokens: number;
 }
 
-export const UNUSABLE: Record<Unusable, string> = {
+export const UNUSABLE_REASONS: Record<UnusableReplyKind, string> = {
   "cut-off": "It was cut off at the token limit.",
   declined: "The model declined to answer.",
   malformed: "It was not JSON of the required form.",
 };
 
 /** Checks the stop reason before parsing, because a reply that was cut off can still be valid JSON. */
-export function readReply<T>(reply: ReflectionReply, schema: z.ZodType<T>): { value: T } | { fault: Unusable } {
+export function readReply<T>(
+  reply: ReflectionReply,
+  schema: z.ZodType<T>,
+): { value: T } | { fault: UnusableReplyKind } {
   if (reply.stop !== "complete") return { fault: reply.stop === "refused" ? "declined" : "cut-off" };
   try {
     return { value: schema.parse(JSON.parse(reply.text)) };

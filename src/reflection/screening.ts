@@ -2,14 +2,14 @@
 
 import { difference } from "es-toolkit";
 import type { Row } from "../metrics/row.ts";
-import { placesOf, plain, quoteSome } from "../metrics/text.ts";
+import { normalizeText, quoteList, wholeWordIndexes } from "../metrics/text.ts";
 import type { Rejection } from "../run/candidate.ts";
 import { hasStepHeading } from "../task/program.ts";
-import { isDuplicate, lengthOf } from "../task/prompt-text.ts";
+import { isDuplicatePrompt, promptLength } from "../task/prompt-text.ts";
 import { variablesOf } from "../task/template.ts";
 import { findCopy } from "./copied-text.ts";
 
-export interface Screen {
+export interface ScreeningRules {
   /** The user's own prompt. A proposal must use exactly the same template variables. */
   original: string;
   /** Every prompt that the run already has. */
@@ -19,7 +19,7 @@ export interface Screen {
   rows: readonly Row[];
   labels: readonly string[];
   /** True if the step's reply is input to a later step, and not the final answer. */
-  passesOn?: boolean;
+  feedsLaterStep?: boolean;
   maxLength?: number;
 }
 
@@ -29,7 +29,7 @@ const braced = (names: string[]): string => names.map((name) => `{{${name}}}`).j
 const REQUEST_TAG = /<\/?(?:current_prompt|other_prompt|diagnosis|keep)>/g;
 
 /** "The student" is a term from our requests. It does not belong in a prompt, unless the task is about students. */
-function mentionsStudent(prompt: string, { original, rows }: Screen): boolean {
+function mentionsStudent(prompt: string, { original, rows }: ScreeningRules): boolean {
   const texts = () => [original, ...rows.flatMap(({ values }) => Object.values(values))];
   return /\bthe student\b/i.test(prompt) && !texts().some((text) => /student|pupil|learner|teacher|essay/i.test(text));
 }
@@ -38,24 +38,24 @@ function mentionsStudent(prompt: string, { original, rows }: Screen): boolean {
  * Finds labels that the original prompt names and the proposal's list omits. The student would not know those labels,
  * and a small validation set might not reveal that.
  */
-function lostLabels(prompt: string, { original, labels, passesOn: feedsLaterStep }: Screen): string[] {
+function lostLabels(prompt: string, { original, labels, feedsLaterStep }: ScreeningRules): string[] {
   if (feedsLaterStep) return [];
   // Skip single letters and numbers, because prompts often give them as a range, such as "A to D".
   const names = labels.filter((label) => !/^([a-z]|[-+]?[\d.]+)$/i.test(label.trim()));
   const namedIn = (text: string) => {
-    const words = plain(text);
-    return names.filter((label) => placesOf(plain(label), words).length > 0);
+    const words = normalizeText(text);
+    return names.filter((label) => wholeWordIndexes(normalizeText(label), words).length > 0);
   };
   const named = namedIn(prompt);
   return named.length > 1 ? difference(namedIn(original), named) : [];
 }
 
-export const copyIn = (prompt: string, { rows, original, labels }: Screen) =>
+export const findCopiedText = (prompt: string, { rows, original, labels }: ScreeningRules) =>
   findCopy(prompt, rows, [original, ...labels]);
 
-export function screenProposal(prompt: string, screen: Screen): Rejection | undefined {
+export function screenProposal(prompt: string, screen: ScreeningRules): Rejection | undefined {
   if (prompt.trim() === "") return { kind: "empty", reason: "The prompt was empty." };
-  if (isDuplicate(prompt, screen.known)) {
+  if (isDuplicatePrompt(prompt, screen.known)) {
     return { kind: "duplicate", reason: "It repeated a prompt that already exists, word for word." };
   }
 
@@ -82,17 +82,17 @@ export function screenProposal(prompt: string, screen: Screen): Rejection | unde
 
   const unlisted = lostLabels(prompt, screen);
   if (unlisted.length > 0) {
-    return { kind: "labels", reason: `It named other answers, but left out ${quoteSome(unlisted, 20)}.` };
+    return { kind: "labels", reason: `It named other answers, but left out ${quoteList(unlisted, 20)}.` };
   }
 
-  if (screen.maxLength !== undefined && lengthOf(prompt) > screen.maxLength) {
+  if (screen.maxLength !== undefined && promptLength(prompt) > screen.maxLength) {
     return {
       kind: "longer",
-      reason: `It had ${lengthOf(prompt)} characters, and may have ${screen.maxLength} at most.`,
+      reason: `It had ${promptLength(prompt)} characters, and may have ${screen.maxLength} at most.`,
     };
   }
 
-  const copy = copyIn(prompt, screen);
+  const copy = findCopiedText(prompt, screen);
   return (
     copy && { kind: "copied", reason: `It copied ${copy.kind.startsWith("e") ? "an" : "a"} ${copy.kind} from a row.` }
   );

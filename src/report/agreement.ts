@@ -1,6 +1,6 @@
 /** Finds rows whose label may be wrong, because nearly all candidates give the same different answer. */
 import { countBy, maxBy } from "es-toolkit";
-import { plain } from "../metrics/text.ts";
+import { normalizeText } from "../metrics/text.ts";
 
 export interface Vote {
   answer: string;
@@ -25,7 +25,7 @@ export function agreementOn(votes: readonly Vote[], labels: ReadonlySet<string>)
   const needed = Math.max(MIN_VOTERS, MIN_AGREEING_SHARE * votes.length);
   const failing = votes.filter((vote) => !vote.passed && vote.answer !== "");
   if (failing.length < needed) return undefined;
-  const keyed = failing.map(({ answer }) => ({ answer, key: plain(answer) }));
+  const keyed = failing.map(({ answer }) => ({ answer, key: normalizeText(answer) }));
   const tallies = keyed.map((vote) => ({ ...vote, agreeing: keyed.filter(({ key }) => key === vote.key).length }));
   const top = maxBy(tallies, ({ agreeing }) => agreeing);
   if (!top || top.agreeing < needed || (labels.size > 0 && !labels.has(top.key))) return undefined;
@@ -33,8 +33,11 @@ export function agreementOn(votes: readonly Vote[], labels: ReadonlySet<string>)
 }
 
 /** Returns the answers that recur on several rows but are never a gold answer, such as "I don't know". */
-export function habitsAmong(answers: readonly string[], isGoldOfAnyRow: (answer: string) => boolean): Set<string> {
-  const keyOf = (answer: string) => `=${plain(answer)}`;
+export function fallbackAnswersAmong(
+  answers: readonly string[],
+  isGoldOfAnyRow: (answer: string) => boolean,
+): Set<string> {
+  const keyOf = (answer: string) => `=${normalizeText(answer)}`;
   const counts = countBy(answers, keyOf);
   const recurring = new Set(answers.filter((answer) => (counts[keyOf(answer)] ?? 0) >= MIN_FALLBACK_REPEATS));
   return new Set([...recurring].filter((answer) => !isGoldOfAnyRow(answer)));

@@ -2,16 +2,16 @@
 import { isPlainObject, mapValues, meanBy, sortBy, uniq } from "es-toolkit";
 import { compareWithGold } from "../metrics/compare-with-gold.ts";
 import type { Grade } from "../metrics/grade.ts";
-import { objectsIn, parseJson, valueAt } from "../metrics/json.ts";
+import { jsonObjectsIn, parseJson, valueAt } from "../metrics/json.ts";
 import { type GoldSpec, usesGold } from "../metrics/metrics.ts";
 import { weightedMean } from "../metrics/mix.ts";
 import type { Gold, Row } from "../metrics/row.ts";
-import { f1ByLabel, type Labels } from "../metrics/set-score.ts";
+import { f1ByLabel, type RowLabels } from "../metrics/set-score.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import { type Breakdown, type GroupScore, some } from "./report.ts";
+import { type Breakdown, type GroupScore, limitList } from "./report.ts";
 import { goldText } from "./row-text.ts";
 
-type GradedAnswer = Pick<Grade, "score" | "answer"> & { labels?: Labels };
+type GradedAnswer = Pick<Grade, "score" | "answer"> & { labels?: RowLabels };
 
 export interface TestedRow {
   row: Row;
@@ -70,7 +70,7 @@ function goldsByField(gold: Gold): Record<string, Gold> {
 
 /** Grades the stored answer again, against one field of the gold answer. */
 function fieldScore(parts: Part[], field: string, gold: Gold, { score, answer }: GradedAnswer): number {
-  const object = objectsIn(answer).at(-1);
+  const object = jsonObjectsIn(answer).at(-1);
   if (object === undefined) return score === 1 ? 1 : 0;
   const fieldJson = JSON.stringify({ [field]: valueAt(object, field) ?? null });
   return weightedMean(parts, (part) => compareWithGold(part, fieldJson, gold).score);
@@ -104,6 +104,6 @@ export function breakdownOf(tested: readonly TestedRow[], metric: MetricSpec): B
   return {
     by: fields.length > 1 ? "field" : "label",
     measure: metric.name === "macro-f1" ? "F1" : "mean score",
-    groups: some(ordered, MAX_GROUPS),
+    groups: limitList(ordered, MAX_GROUPS),
   };
 }

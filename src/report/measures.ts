@@ -1,9 +1,9 @@
 /** Formatted comparisons of the baseline and the winner, shared by report.html and summary.md. */
 
-import { percent, points } from "../base/format.ts";
+import { percent, points, wholeNumber } from "../base/format.ts";
 import type { FinishedResult } from "../results/result.ts";
-import { BASELINE } from "../run/candidate.ts";
-import type { Report, Serving } from "./report.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import type { Report, ServingStats } from "./report.ts";
 
 export interface Measure {
   name: string;
@@ -23,14 +23,12 @@ export const stepChanges = ({ baseline, winner }: FinishedResult) =>
   }));
 
 export const baselineName = ({ baseline }: FinishedResult): string =>
-  baseline.id === BASELINE ? "Starting prompt" : "Current version";
+  baseline.id === STARTING_CANDIDATE_ID ? "Starting prompt" : "Current version";
 
-export const whole = (n: number): string => Math.round(n).toLocaleString("en-US");
-
-const milliseconds = (ms: number) => (ms < 999.5 ? `${whole(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+const milliseconds = (ms: number) => (ms < 999.5 ? `${wholeNumber(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
 /** Shows three significant digits below $1, because two prompts often differ by less than a cent. */
-export const price = (usd: number) => `$${usd >= 1 || usd === 0 ? usd.toFixed(2) : usd.toPrecision(3)}`;
+export const preciseDollars = (usd: number) => `$${usd >= 1 || usd === 0 ? usd.toFixed(2) : usd.toPrecision(3)}`;
 
 function relativeMeasure(name: string, before: number, after: number, format: (n: number) => string): Measure {
   const changePercent = Math.round(100 * (after / before - 1));
@@ -39,7 +37,7 @@ function relativeMeasure(name: string, before: number, after: number, format: (n
     ? "0%"
     : before === 0
       ? "n/a"
-      : `${changePercent > 0 ? "+" : "-"}${whole(Math.abs(changePercent))}%`;
+      : `${changePercent > 0 ? "+" : "-"}${wholeNumber(Math.abs(changePercent))}%`;
   return { name, before: format(before), after: format(after), change };
 }
 
@@ -56,19 +54,19 @@ export function scoreMeasures({ result: { baseline, winner }, metric }: Report):
 }
 
 export const lengthMeasure = ({ result: { baseline, winner } }: Report): Measure =>
-  relativeMeasure("Characters", baseline.length, winner.length, whole);
+  relativeMeasure("Characters", baseline.length, winner.length, wholeNumber);
 
 /** `cost` is undefined when the student has no price per call, as with Ollama. */
 export function servingMeasures({ serving, result }: Report): { cost?: Measure; median?: Measure; p95?: Measure } {
   if (!serving) return {};
-  const measure = (name: string, key: keyof Serving, format: (n: number) => string) => {
+  const measure = (name: string, key: keyof ServingStats, format: (n: number) => string) => {
     const [before, after] = [serving.before[key], serving.after[key]];
     return before === undefined || after === undefined ? undefined : relativeMeasure(name, before, after, format);
   };
   const isPriced = serving.before.usdPerThousandCalls + serving.after.usdPerThousandCalls > 0;
   return {
     cost: isPriced
-      ? measure(`Cost per 1,000 ${result.steps ? "rows" : "calls"}`, "usdPerThousandCalls", price)
+      ? measure(`Cost per 1,000 ${result.steps ? "rows" : "calls"}`, "usdPerThousandCalls", preciseDollars)
       : undefined,
     median: measure("Median latency", "medianMs", milliseconds),
     p95: measure("95th percentile latency", "p95Ms", milliseconds),

@@ -1,6 +1,6 @@
 import { type Change, diffArrays, diffLines } from "diff";
 import { sumBy } from "es-toolkit";
-import { UNSPACED } from "../metrics/text.ts";
+import { UNSPACED_CHARACTER } from "../metrics/text.ts";
 
 /** Either text that both prompts share, or text that was removed together with its replacement. */
 export type Passage = { kept: string } | { removed: string; added: string };
@@ -15,7 +15,7 @@ const MAX_COINCIDENCE_BYTES = 5;
 const PUNCTUATION = ",.;:!?，。、";
 /** A word includes the spaces after it. Otherwise the diff would align the spaces instead of the words. */
 const WORD = new RegExp(
-  String.raw`${UNSPACED}\p{M}*|[${PUNCTUATION}]|(?:(?!${UNSPACED})[^\s${PUNCTUATION}])+ *|\s+`,
+  String.raw`${UNSPACED_CHARACTER}\p{M}*|[${PUNCTUATION}]|(?:(?!${UNSPACED_CHARACTER})[^\s${PUNCTUATION}])+ *|\s+`,
   "gu",
 );
 

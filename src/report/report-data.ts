@@ -1,28 +1,28 @@
 /** Reads the data that the report needs in addition to the result. Fetches only the replies that are shown. */
 import { meanBy, median, sortBy } from "es-toolkit";
-import { ownReplyKey, type StoredReply } from "../budget/replies.ts";
+import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import { compareWithGold } from "../metrics/compare-with-gold.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
-import { isError } from "../metrics/grade.ts";
+import { isErrorScore } from "../metrics/grade.ts";
 import { usesGold } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
-import { plain, quote } from "../metrics/text.ts";
+import { normalizeText, quoteShort } from "../metrics/text.ts";
 import type { FinishedResult } from "../results/result.ts";
 import { readTestPairs } from "../results/verdict.ts";
-import { BASELINE } from "../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
-import { ROUNDING } from "../statistics/permutation.ts";
-import { type Agreement, agreementOn, habitsAmong } from "./agreement.ts";
+import { ROUNDING_ERROR } from "../statistics/permutation.ts";
+import { type Agreement, agreementOn, fallbackAnswersAmong } from "./agreement.ts";
 import { breakdownOf, labelsAmong } from "./breakdown.ts";
 import {
   excerpt,
+  type LimitedList,
   type Report,
-  type Serving,
+  type ServingStats,
   type ShownPattern,
   type ShownReply,
   type ShownRow,
-  type Some,
 } from "./report.ts";
 import { acceptedIn, goldText, inputText } from "./row-text.ts";
 
@@ -36,13 +36,14 @@ interface ScoredRow {
   doubts?: string[];
 }
 
-const passes = (run: Run, score: RowScore | undefined) => score !== undefined && !isError(run.task.metric, score.score);
+const passes = (run: Run, score: RowScore | undefined) =>
+  score !== undefined && !isErrorScore(run.task.metric, score.score);
 
-async function toShownRows(run: Run, all: readonly ScoredRow[], maxRows: number): Promise<Some<ShownRow>> {
+async function toShownRows(run: Run, all: readonly ScoredRow[], maxRows: number): Promise<LimitedList<ShownRow>> {
   const rows = all.slice(0, maxRows);
   const keysOf = (score?: RowScore) => (score ? [...(score.earlierKeys ?? []), score.requestKey] : []);
   const keys = [...new Set(rows.flatMap(({ before, after }) => [...keysOf(before), ...keysOf(after)]))];
-  const stored = await run.ports.records.getMany<StoredReply>(keys.map((key) => ownReplyKey(run.ref.runId, key)));
+  const stored = await run.ports.records.getMany<StoredReply>(keys.map((key) => runReplyKey(run.ref.runId, key)));
   const replyTo = (key: string, fallback = "") =>
     excerpt(stored[keys.indexOf(key)]?.reply.text ?? fallback, MAX_CHARACTERS.reply);
   const reply = (score: RowScore | undefined): ShownReply | undefined =>
@@ -75,8 +76,8 @@ async function toShownRows(run: Run, all: readonly ScoredRow[], maxRows: number)
 async function readPatterns(run: Run, train: readonly Row[], selected: string): Promise<ShownPattern[]> {
   const [{ patterns }, before, after] = await Promise.all([
     diagnosisOf(run),
-    readScores(run, "train", BASELINE),
-    selected === BASELINE ? [] : readScores(run, "train", selected),
+    readScores(run, "train", STARTING_CANDIDATE_ID),
+    selected === STARTING_CANDIDATE_ID ? [] : readScores(run, "train", selected),
   ]);
   return Promise.all(
     patterns.map(async ({ name, rootCause, fix, step, members }) => {
@@ -112,7 +113,7 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
   const golds = [...train, ...splits.validation].flatMap(({ answer }) =>
     typeof answer === "string" ? acceptedIn(answer, run.task.metric).filter((gold) => !/^[[{]/.test(gold)) : [],
   );
-  const labels = new Set(labelsAmong(golds).map(plain));
+  const labels = new Set(labelsAmong(golds).map(normalizeText));
   const suspects = new Map((await diagnosisOf(run)).suspects.map(({ index, why }) => [train[index], why]));
   const voted: { row: Row; agreed?: Agreement }[] = [];
   for (const split of ["train", "validation"] as const) {
@@ -129,7 +130,7 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
       voted.push({ row, agreed: agreementOn(votes, labels) });
     }
   }
-  const fallbackAnswers = habitsAmong(
+  const fallbackAnswers = fallbackAnswersAmong(
     voted.flatMap(({ agreed }) => agreed?.answer ?? []),
     (answer) => labels.size > 0 || voted.some(({ row }) => matchesGold(run, row, answer)),
   );
@@ -138,7 +139,7 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
       suspects.has(row) && `The diagnosis doubts it. ${suspects.get(row)}`,
       agreed &&
         !fallbackAnswers.has(agreed.answer) &&
-        `${agreed.agreeing} of ${agreed.voters} prompts answered ${quote(agreed.answer)}.`,
+        `${agreed.agreeing} of ${agreed.voters} prompts answered ${quoteShort(agreed.answer)}.`,
     ].filter((doubt) => typeof doubt === "string");
     return doubts.length > 0 ? [{ row, doubts }] : [];
   });
@@ -150,7 +151,7 @@ async function readMustPassFailed(run: Run, winner: string): Promise<ScoredRow[]
   return rows.map((row, index) => ({ row, after: scores[index] })).filter(({ after }) => !passes(run, after));
 }
 
-function servingOf({ task }: Run, scores: readonly RowScore[]): Serving {
+function servingOf({ task }: Run, scores: readonly RowScore[]): ServingStats {
   const usdPerThousandCalls = 1000 * meanBy(scores, ({ usd }) => usd);
   if (task.batch) return { usdPerThousandCalls };
   const latenciesMs = scores.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b);
@@ -173,7 +174,7 @@ export async function readReport(run: Run, result: FinishedResult): Promise<Repo
   );
   const changedRows = (sign: 1 | -1) =>
     sortBy(
-      tested.filter(({ gain }) => sign * gain > ROUNDING),
+      tested.filter(({ gain }) => sign * gain > ROUNDING_ERROR),
       [({ gain }) => -sign * gain],
     );
   const serving = (side: "before" | "after") =>

@@ -1,7 +1,7 @@
 /** The data behind report.html and summary.md. Long lists are shortened, and keep their original length as `total`. */
 import type { FinishedResult } from "../results/result.ts";
 
-export interface Some<T> {
+export interface LimitedList<T> {
   shown: T[];
   total: number;
 }
@@ -39,7 +39,7 @@ export interface ShownPattern {
   fix: string;
   /** In a multi-step program, the step that caused the errors. */
   step?: string;
-  rows: Some<ShownRow>;
+  rows: LimitedList<ShownRow>;
   /** How many of the pattern's rows the winner was scored on. `fixed` is how many of those the winner passed. */
   measured: number;
   fixed: number;
@@ -55,11 +55,11 @@ export interface GroupScore {
 export interface Breakdown {
   by: "label" | "field";
   measure: "mean score" | "F1";
-  groups: Some<GroupScore>;
+  groups: LimitedList<GroupScore>;
 }
 
 /** The cost and latency of one prompt's calls on the test rows. */
-export interface Serving {
+export interface ServingStats {
   usdPerThousandCalls: number;
   /** Undefined when the calls were sent in batches, which do not report latency. */
   medianMs?: number;
@@ -76,17 +76,17 @@ export interface Report {
    * The id of the candidate that the search chose. In `result`, its id is "current" if it equals the current version.
    */
   selected: string;
-  mustPassFailed: Some<ShownRow>;
+  mustPassFailed: LimitedList<ShownRow>;
   /** Null when the optimizer does not diagnose errors. */
   patterns: ShownPattern[] | null;
-  fixed: Some<ShownRow>;
-  broken: Some<ShownRow>;
+  fixed: LimitedList<ShownRow>;
+  broken: LimitedList<ShownRow>;
   breakdown: Breakdown | null;
-  doubted: Some<ShownRow>;
-  serving: { before: Serving; after: Serving } | null;
+  doubted: LimitedList<ShownRow>;
+  serving: { before: ServingStats; after: ServingStats } | null;
 }
 
-export const some = <T>(all: readonly T[], maxItems: number): Some<T> => ({
+export const limitList = <T>(all: readonly T[], maxItems: number): LimitedList<T> => ({
   shown: all.slice(0, maxItems),
   total: all.length,
 });

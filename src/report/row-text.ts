@@ -1,7 +1,7 @@
 /** Formats a row's input and gold answer for the report. */
 
 import { count } from "../base/format.ts";
-import { acceptedAnswers, listIn } from "../metrics/accepted.ts";
+import { acceptedAnswers, parseList } from "../metrics/accepted-answers.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
 import type { Gold, Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
@@ -9,7 +9,7 @@ import type { MetricSpec } from "../metrics/settings.ts";
 /** Returns the accepted answers in `gold`. As in scoring, a list counts as one answer if the student gave a list. */
 export function acceptedIn(gold: string, metric: MetricSpec, answers: readonly string[] = []): string[] {
   const [part = { name: "exact" } as const] = goldPartsOf(metric);
-  return answers.some(listIn) ? [gold] : acceptedAnswers(part, gold);
+  return answers.some(parseList) ? [gold] : acceptedAnswers(part, gold);
 }
 
 /** Returns an empty string when the row has no gold answer. */

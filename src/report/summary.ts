@@ -5,11 +5,11 @@
 import { sumBy } from "es-toolkit";
 import { count, dollars } from "../base/format.ts";
 import { hasDemos } from "../demos/text.ts";
+import { showControlCharacters } from "./control-characters.ts";
 import { baselineName, hasChanged, headlineMeasures, stepChanges } from "./measures.ts";
 import { lineEdits } from "./prompt-diff.ts";
 import { excerpt, type Report } from "./report.ts";
 import { lookSentence, promotionParts, verdictSentence } from "./verdict-sentence.ts";
-import { visible } from "./visible.ts";
 
 /** Keeps the diff within GitHub's limit of 65,536 characters per comment, even if a fence is as long as a line. */
 const DIFF_LIMITS = { lines: 80, lineCharacters: 1500, characters: 12_000 };
@@ -22,13 +22,16 @@ function fenceFor(text: string, minLength: number): string {
 }
 
 function code(text: string): string {
-  const line = visible(text).replace(/\s+/g, " ");
+  const line = showControlCharacters(text).replace(/\s+/g, " ");
   const pad = line.includes("`") ? " " : "";
   return [fenceFor(line, 1), line, fenceFor(line, 1)].join(pad);
 }
 
 function diffLinesOf(before: string, after: string): string[] {
-  const [oldText, newText] = [`${visible(before).trimEnd()}\n`, `${visible(after).trimEnd()}\n`];
+  const [oldText, newText] = [
+    `${showControlCharacters(before).trimEnd()}\n`,
+    `${showControlCharacters(after).trimEnd()}\n`,
+  ];
   const edits = lineEdits(oldText, newText) ?? [
     { value: oldText, added: false, removed: true },
     { value: newText, added: true, removed: false },

@@ -1,11 +1,11 @@
 import { count, percent, points } from "../base/format.ts";
 import type { FinishedResult } from "../results/result.ts";
-import { BASELINE } from "../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 
 /** The verdict and its evidence, in words. */
 export function verdictSentence({ verdict, comparison, baseline, winner, rows }: FinishedResult): string {
   const testRows = count(rows.test, "test row");
-  const baselineName = baseline.id === BASELINE ? "the starting prompt" : "the current version";
+  const baselineName = baseline.id === STARTING_CANDIDATE_ID ? "the starting prompt" : "the current version";
   if (verdict === "unchanged") {
     const score = baseline.testScore === null ? "" : ` It scores ${percent(baseline.testScore)} on ${testRows}.`;
     return `No proposal beat ${baselineName} on the validation rows, so keep it.${score}`;

@@ -12,7 +12,7 @@ import { readCandidates, readGenerations } from "../scoring/candidates.ts";
 import { readValidation } from "../scoring/validation.ts";
 import { FORMAT_VERSION } from "../store/format.ts";
 import type { Records } from "../store/ports.ts";
-import { lengthOf } from "../task/prompt-text.ts";
+import { promptLength } from "../task/prompt-text.ts";
 import { SPLITS } from "../task/task.ts";
 import { isWorthUsing, type Promotion } from "../versions/promotion.ts";
 import { runNotes } from "./notes.ts";
@@ -45,7 +45,7 @@ async function candidateResults(run: Run): Promise<CandidateResult[]> {
     (await readCandidates(run)).map(async (candidate) => ({
       ...candidate,
       ...stepsIn(run.task, candidate.prompt),
-      length: lengthOf(candidate.prompt),
+      length: promptLength(candidate.prompt),
       ...(await readValidation(run, candidate.id)),
       wins: wins[candidate.id] ?? null,
     })),
@@ -80,7 +80,7 @@ export async function finishedResult(
     refused: (await readGenerations(run)).flatMap((generation) => generation.refused),
   };
   const hasNoDiagnosis = (await run.find("diagnosis")) === undefined;
-  const notes = runNotes(facts, { searchCapped, undiagnosed: hasNoDiagnosis, testRowsAvailable: snapshot.rows.test });
+  const notes = runNotes(facts, { searchCapped, hasNoDiagnosis, testRowsAvailable: snapshot.rows.test });
   notes.push(...((await run.need("selection")).notes ?? []));
   notes.push(...(await batchNotes(run, base.usage.studentCalls)));
   const capped = searchCapped || testRows < snapshot.rows.test || (await run.exhausted("test"));

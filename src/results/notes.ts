@@ -3,18 +3,18 @@ import { countBy } from "es-toolkit";
 import { count } from "../base/format.ts";
 import type { FinishedResult } from "./result.ts";
 
-export interface Shortfalls {
+export interface RunNoteContext {
   searchCapped: boolean;
   testRowsAvailable: number;
   /** True when the optimizer does not diagnose errors. */
-  undiagnosed?: boolean;
+  hasNoDiagnosis?: boolean;
 }
 
 type Facts = Pick<FinishedResult, "diagnosis" | "candidates" | "refused" | "rows">;
 
 function diagnosisNotes(
   { diagnosis: { coverage, suspectLabels } }: Facts,
-  { searchCapped }: Shortfalls,
+  { searchCapped }: RunNoteContext,
 ): (string | false)[] {
   const { errors, diagnosed, clipped, unplaced, chunks } = coverage;
   return [
@@ -33,7 +33,7 @@ function diagnosisNotes(
   ];
 }
 
-function rejectionNote({ candidates, refused }: Facts, { undiagnosed: hasNoDiagnosis }: Shortfalls): string | false {
+function rejectionNote({ candidates, refused }: Facts, { hasNoDiagnosis }: RunNoteContext): string | false {
   if (refused.length === 0) return false;
   const reasons = Object.entries(countBy(refused, (rejection) => rejection.kind))
     .map(([kind, n]) => `${kind}: ${n}`)
@@ -44,10 +44,10 @@ function rejectionNote({ candidates, refused }: Facts, { undiagnosed: hasNoDiagn
     : `${count(refused.length, "proposal was", "proposals were")} rejected before scoring (${reasons}).`;
 }
 
-export function runNotes(facts: Facts, context: Shortfalls): string[] {
+export function runNotes(facts: Facts, context: RunNoteContext): string[] {
   const unscored = facts.candidates.filter((candidate) => candidate.validationScore === null).length;
   return [
-    ...(context.undiagnosed ? [] : diagnosisNotes(facts, context)),
+    ...(context.hasNoDiagnosis ? [] : diagnosisNotes(facts, context)),
     rejectionNote(facts, context),
     context.searchCapped &&
       `The search stopped early, to stay within the cap${unscored > 0 ? `, and dropped ${count(unscored, "prompt")} that it had not fully scored` : ""}.`,

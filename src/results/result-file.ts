@@ -3,12 +3,11 @@
 import { isEqual } from "es-toolkit";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { findRun, type RunRecord, statusKey } from "../run/status.ts";
-import { refuseNewerFormat } from "../store/format.ts";
+import { rejectNewerFormat } from "../store/format.ts";
 import { resultsPath } from "../store/keys.ts";
 import type { Files, Stores } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
-import type { EndedResult, Result } from "./result.ts";
-import { resultUsage } from "./result.ts";
+import { type EndedResult, type Result, resultUsage } from "./result.ts";
 
 /** The fields that a run's result and a drift check's result share. */
 type PublishedResult = Pick<Result, "name" | "runId" | "status" | "usage"> &
@@ -35,12 +34,12 @@ export async function readResult(files: Files, run: Pick<RunRecord, "name" | "ru
   const text = await files.read(resultPath(run));
   if (text === undefined) return undefined;
   const result = JSON.parse(text) as Result;
-  refuseNewerFormat(result.formatVersion, `The result of run ${run.runId}`);
+  rejectNewerFormat(result.formatVersion, `The result of run ${run.runId}`);
   return result;
 }
 
 /** Updates an ended run's cost from its ledger, because a batch or GPU can be charged after the result is written. */
-export async function restateCost({ records, files }: Stores, runId: string): Promise<void> {
+export async function updateEndedRunCost({ records, files }: Stores, runId: string): Promise<void> {
   const run = await findRun(records, runId);
   if (!run || run.status === "running") return;
   const [result, ledger] = await Promise.all([readResult(files, run), readLedger(records, runId)]);

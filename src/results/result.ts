@@ -5,7 +5,7 @@ import type { Usage } from "../budget/usage.ts";
 import type { Candidate, RejectedProposal } from "../run/candidate.ts";
 import type { Diagnosis } from "../run/diagnosis.ts";
 import type { FinishedStatus } from "../run/status.ts";
-import type { Comparison, Verdict } from "../statistics/paired-test.ts";
+import type { PairedComparison, Verdict } from "../statistics/paired-test.ts";
 import type { OptimizerSettings } from "../task/optimizer-settings.ts";
 import { type Program, type StepPrompt, stepPrompts } from "../task/program.ts";
 import type { Split } from "../task/task.ts";
@@ -82,7 +82,7 @@ export interface FinishedResult extends ResultBase {
   baseline: TestedPrompt;
   winner: TestedPrompt;
   /** Null when the baseline won, or nothing was tested. `look` counts the verdicts that have used these test rows. */
-  comparison: (Comparison & { look: number; rowsToSettle: number | null }) | null;
+  comparison: (PairedComparison & { look: number; rowsToSettle: number | null }) | null;
   /** `failed` has the location (file:line) of each row that the winner did not pass. */
   mustPass: { rows: number; failed: string[] };
   promotion: Promotion;

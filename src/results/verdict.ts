@@ -1,7 +1,7 @@
 /** Computes a run's verdict from its stored test scores. */
 
 import { countBy, range } from "es-toolkit";
-import { isError } from "../metrics/grade.ts";
+import { isErrorScore } from "../metrics/grade.ts";
 import { scoreOfRows } from "../metrics/set-score.ts";
 import type { Candidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
@@ -9,12 +9,12 @@ import { type RowScore, readScores } from "../scoring/scores.ts";
 import { confirmLook } from "../scoring/test-uses.ts";
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
 import { readValidation } from "../scoring/validation.ts";
-import { alphaOf } from "../statistics/alpha-spending.ts";
+import { alphaForLook } from "../statistics/alpha-spending.ts";
 import { pairedTest, rowsToSettle, verdictOf } from "../statistics/paired-test.ts";
-import { lengthOf } from "../task/prompt-text.ts";
+import { promptLength } from "../task/prompt-text.ts";
 import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
 
-export interface TestPair {
+export interface TestRowScores {
   /** The row's index in the test split. */
   index: number;
   baseline: RowScore;
@@ -22,7 +22,7 @@ export interface TestPair {
 }
 
 /** Returns the test rows that both the baseline and the winner were scored on. */
-export async function readTestPairs(run: Run): Promise<TestPair[]> {
+export async function readTestPairs(run: Run): Promise<TestRowScores[]> {
   const prompts = await readTestedPrompts(run);
   const [baselines, winners] = await Promise.all([
     readScores(run, "test", prompts.baseline.id),
@@ -44,7 +44,7 @@ async function testedPrompt(run: Run, { id, prompt }: Candidate, scores: RowScor
     id,
     prompt,
     ...stepsIn(run.task, prompt),
-    length: lengthOf(prompt),
+    length: promptLength(prompt),
     validationScore: (await readValidation(run, id)).validationScore,
     testScore: scores.length > 0 ? scoreOfRows(scores) : null,
     unanswered: unansweredIn(scores),
@@ -54,7 +54,7 @@ async function testedPrompt(run: Run, { id, prompt }: Candidate, scores: RowScor
 /** A row that was not scored, because the run reached its cap, counts as failed. */
 async function mustPassOf(run: Run, winner: Candidate): Promise<FinishedResult["mustPass"]> {
   const [rows, scores] = await Promise.all([run.rows("mustPass"), readScores(run, "mustPass", winner.id)]);
-  const failed = rows.filter((_, index) => !scores[index] || isError(run.task.metric, scores[index].score));
+  const failed = rows.filter((_, index) => !scores[index] || isErrorScore(run.task.metric, scores[index].score));
   return { rows: rows.length, failed: failed.map((row) => row.source) };
 }
 
@@ -84,7 +84,7 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
   );
   const comparison = pairedTest(scoresOf("baseline"), scoresOf("winner"), {
     seed: run.task.seed,
-    alpha: alphaOf(look),
+    alpha: alphaForLook(look),
   });
   const verdict = verdictOf(comparison, { baseline: baseline.length, winner: winner.length });
   return { verdict, ...facts, comparison: { ...comparison, look, rowsToSettle: rowsToSettle(comparison) ?? null } };

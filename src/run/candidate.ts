@@ -1,19 +1,19 @@
 import { sortBy } from "es-toolkit";
 import { type ScoreValue, scoreOfRows } from "../metrics/set-score.ts";
-import { lengthOf } from "../task/prompt-text.ts";
+import { promptLength } from "../task/prompt-text.ts";
 
 /** Why a reply of the reflection model could not be used. */
-export type Unusable = "cut-off" | "declined" | "malformed";
+export type UnusableReplyKind = "cut-off" | "declined" | "malformed";
 
 /** Why screening rejected a proposal. */
 export interface Rejection {
-  kind: Unusable | "empty" | "duplicate" | "variables" | "keep" | "labels" | "longer" | "copied";
+  kind: UnusableReplyKind | "empty" | "duplicate" | "variables" | "keep" | "labels" | "longer" | "copied";
   /** Shown to the user, and sent to the reflection model on its second try. */
   reason: string;
 }
 
 /** The candidate id of the starting prompt. */
-export const BASELINE = "c0";
+export const STARTING_CANDIDATE_ID = "c0";
 
 export interface Candidate {
   id: string;
@@ -26,8 +26,8 @@ export interface Candidate {
   round: number;
 }
 
-export const baselineOf = (prompt: string): Candidate => ({
-  id: BASELINE,
+export const startingCandidate = (prompt: string): Candidate => ({
+  id: STARTING_CANDIDATE_ID,
   prompt,
   origin: "starting-prompt",
   parents: [],
@@ -56,16 +56,16 @@ export interface Generation {
   refused: RejectedProposal[];
 }
 
-export interface Scored extends Candidate {
+export interface ScoredCandidate extends Candidate {
   scores: ScoreValue[];
 }
 
 /** Sorts by score, best first. Ties go to the shorter prompt, then to the older candidate. */
-export function rank(pool: readonly Scored[]): Scored[] {
+export function rankCandidates(pool: readonly ScoredCandidate[]): ScoredCandidate[] {
   return sortBy(pool, [
     // Round, so that floating-point error in a sum cannot break a tie.
     (candidate) => -Math.round(scoreOfRows(candidate.scores) * 1e9),
-    (candidate) => lengthOf(candidate.prompt),
+    (candidate) => promptLength(candidate.prompt),
     (candidate) => Number(candidate.id.slice(1)),
   ]);
 }

@@ -1,5 +1,5 @@
 /** A group of the student's errors that have the same cause. */
-export interface Pattern {
+export interface ErrorPattern {
   name: string;
   rootCause: string;
   fix: string;
@@ -11,7 +11,7 @@ export interface Pattern {
 
 /** The reflection model's analysis of the student's errors on the training rows. */
 export interface Diagnosis {
-  patterns: Pattern[];
+  patterns: ErrorPattern[];
   /** Rows whose expected answer may be wrong, by index in the training split. */
   suspects: { index: number; why: string }[];
   coverage: {

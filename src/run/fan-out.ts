@@ -2,9 +2,9 @@
 import { OutOfTime, RunError } from "../base/errors.ts";
 import { runPath } from "../store/keys.ts";
 import type { Run } from "./run.ts";
-import type { Work } from "./state-handler.ts";
+import type { MapWork } from "./state-handler.ts";
 
-export async function writeItems(run: Run, name: string, items: unknown[], workers: number): Promise<Work> {
+export async function writeMapItems(run: Run, name: string, items: unknown[], workers: number): Promise<MapWork> {
   const file = runPath(run.ref.runId, `maps/${run.ref.attempt}/${name}.json`);
   if (items.length > 0) await run.ports.files.write(file, JSON.stringify(items));
   return { count: items.length, workers, file };
@@ -22,7 +22,7 @@ export async function asWorker(run: Run, work: () => Promise<void>): Promise<voi
   }
 }
 
-export async function raiseWorkerFailure(run: Run): Promise<void> {
+export async function throwWorkerFailure(run: Run): Promise<void> {
   const failure = await run.find(`failure#${run.ref.attempt}`);
   if (failure) throw Object.assign(new RunError(failure.message), { name: failure.name });
 }

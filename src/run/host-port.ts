@@ -29,7 +29,7 @@ export interface Instance {
 
 /** Manages this stack's EC2 instances, and never touches any others. */
 export interface Instances {
-  launch(request: LaunchRequest): Promise<{ id: string; address: string } | { refusal: LaunchError }>;
+  launch(request: LaunchRequest): Promise<{ id: string; address: string } | { launchError: LaunchError }>;
   list(attempt?: string): Promise<Instance[]>;
   terminate(id: string): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import type { RunRef } from "../base/run-ref.ts";
-import type { CustomMetrics } from "../metrics/custom.ts";
+import type { CustomMetricRunner } from "../metrics/custom.ts";
 import type { Models } from "../models/port.ts";
 import type { Stores } from "../store/ports.ts";
 import type { Host } from "./host-port.ts";
@@ -23,7 +23,7 @@ export interface Lifecycle {
 export interface Ports extends Stores {
   models: Models;
   /** Absent where no custom metric can run. */
-  customMetrics?: CustomMetrics;
+  customMetrics?: CustomMetricRunner;
   now(): number;
   sleep(ms: number, signal: AbortSignal): Promise<void>;
   signal: AbortSignal;

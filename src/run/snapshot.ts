@@ -4,7 +4,7 @@ import { chunk, range } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import type { CallCosts } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
-import { FORMAT_VERSION, refuseNewerFormat } from "../store/format.ts";
+import { FORMAT_VERSION, rejectNewerFormat } from "../store/format.ts";
 import { runPath } from "../store/keys.ts";
 import type { Files } from "../store/ports.ts";
 import { ROW_SETS, type RowSet, type SettingLocations, type Task } from "../task/task.ts";
@@ -48,7 +48,7 @@ export async function findSnapshot(files: Files, runId: string): Promise<Snapsho
   const text = await files.read(snapshotPath(runId));
   if (text === undefined) return undefined;
   const { formatVersion, ...snapshot } = JSON.parse(text) as Snapshot & { formatVersion: number };
-  refuseNewerFormat(formatVersion, `Run ${runId}`);
+  rejectNewerFormat(formatVersion, `Run ${runId}`);
   return snapshot;
 }
 

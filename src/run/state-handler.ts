@@ -8,16 +8,16 @@ export interface StateInput {
   /** Inside a Map, the item to process. After a Catch, the caught error. */
   item?: unknown;
   /** The input of an upcoming Map. A state between the planning state and the Map must pass it on. */
-  work?: Work;
+  work?: MapWork;
 }
 
 /** The input of a Map state. A Distributed Map reads its items from `file`, and an inline Map from `items`. */
-export type Work = { count: number; workers: number } & ({ file: string } | { items: unknown[] });
+export type MapWork = { count: number; workers: number } & ({ file: string } | { items: unknown[] });
 
 /** The fields that a handler adds to the run reference for the next state. */
 export interface StateOutput {
   round?: number;
-  work?: Work;
+  work?: MapWork;
   /** Tells the next Choice state that there is more to do, such as another rung or a wait for the host. */
   more?: boolean;
   /** True if the run is a drift check. */

@@ -1,6 +1,6 @@
 import { sortBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
-import { baselineOf, type Candidate, type Generation, type Scored } from "../run/candidate.ts";
+import { type Candidate, type Generation, type ScoredCandidate, startingCandidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { runPartition } from "../store/keys.ts";
 import { readCompleteScores } from "./scores.ts";
@@ -17,7 +17,7 @@ export async function readGenerations(run: Run, round = Number.POSITIVE_INFINITY
 /** The starting prompt and every candidate admitted before `round`, the oldest first. */
 export async function readCandidates(run: Run, round?: number): Promise<Candidate[]> {
   const generations = await readGenerations(run, round);
-  return [baselineOf(run.task.prompt), ...generations.flatMap((generation) => generation.candidates)];
+  return [startingCandidate(run.task.prompt), ...generations.flatMap((generation) => generation.candidates)];
 }
 
 export function candidateById<T extends Candidate>(candidates: readonly T[], id: string | undefined): T {
@@ -30,7 +30,7 @@ export function candidateById<T extends Candidate>(candidates: readonly T[], id:
  * Reads the candidates in `ids` with their scores on the first `rows` validation rows. Leaves out any candidate that
  * lacks one of those scores, which happens when the cap is reached.
  */
-export async function readScored(run: Run, ids: readonly string[], rows: number): Promise<Scored[]> {
+export async function readScoredCandidates(run: Run, ids: readonly string[], rows: number): Promise<ScoredCandidate[]> {
   const candidates = await readCandidates(run);
   const scored = await Promise.all(
     ids.map(async (id) => {

@@ -1,9 +1,9 @@
 import { meanBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
-import { measuredJudging } from "../budget/judging.ts";
-import { BASELINE } from "../run/candidate.ts";
+import { measuredJudgeUsd } from "../budget/judging.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { type EvaluationPlan, purposeOf } from "../run/evaluation-plan.ts";
-import { raiseWorkerFailure } from "../run/fan-out.ts";
+import { throwWorkerFailure } from "../run/fan-out.ts";
 import type { Run } from "../run/run.ts";
 import { stepsOf } from "../task/program.ts";
 import { readScores } from "./scores.ts";
@@ -13,11 +13,11 @@ import { missingShards } from "./shards.ts";
 async function measureCosts(run: Run, { split }: EvaluationPlan): Promise<void> {
   if ((await run.find("studentCost")) !== undefined) return;
   // Skip rows that stopped before the last step. They cost less than they would with a better prompt.
-  const scores = (await readScores(run, split, BASELINE))
+  const scores = (await readScores(run, split, STARTING_CANDIDATE_ID))
     .filter((score) => score !== undefined)
     .filter(({ earlierKeys = [] }) => earlierKeys.length + 1 === stepsOf(run.task).length);
   if (scores.length === 0) return;
-  const judgeCost = measuredJudging(scores);
+  const judgeCost = measuredJudgeUsd(scores);
   if (judgeCost) await run.record("judgeCost", judgeCost);
   await run.record(
     "studentCost",
@@ -27,8 +27,8 @@ async function measureCosts(run: Run, { split }: EvaluationPlan): Promise<void> 
 
 /** Ends an evaluation. Throws if a worker failed, or if a score is missing for any reason other than the cap. */
 export async function collectScores(run: Run, plan: EvaluationPlan): Promise<void> {
-  await raiseWorkerFailure(run);
-  if (purposeOf(plan) === "search" && plan.candidates.includes(BASELINE)) await measureCosts(run, plan);
+  await throwWorkerFailure(run);
+  if (purposeOf(plan) === "search" && plan.candidates.includes(STARTING_CANDIDATE_ID)) await measureCosts(run, plan);
   if (await run.exhausted(purposeOf(plan))) return;
   if ((await missingShards(run, plan)).length > 0) {
     throw new RunError(`A worker ended before it had scored its ${plan.split} rows. Run the task again to resume.`);

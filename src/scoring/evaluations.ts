@@ -2,10 +2,10 @@
 
 import { meanBy, sum, uniq } from "es-toolkit";
 import { affordableTestRows, capFor } from "../budget/caps.ts";
-import { measuredJudging, oneScore } from "../budget/judging.ts";
-import { readLedger, reclaimLeases, roomLeft } from "../budget/ledger.ts";
+import { costOfOneScore, measuredJudgeUsd } from "../budget/judging.ts";
+import { readLedger, reclaimLeases, remainingBudget } from "../budget/ledger.ts";
 import { times } from "../budget/usage.ts";
-import { BASELINE } from "../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { EvaluationPlan } from "../run/evaluation-plan.ts";
 import { budgetFacts, diagnosisOf, type Run } from "../run/run.ts";
 import { readCompleteScores } from "./scores.ts";
@@ -21,15 +21,15 @@ async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   const callCosts = await Promise.all(
     candidates.map(async (id) => {
       const scores = await readCompleteScores(run, "validation", id, run.search.rows);
-      const judgeUsd = measuredJudging(scores ?? []) ?? facts.costs.judge ?? 0;
+      const judgeUsd = measuredJudgeUsd(scores ?? []) ?? facts.costs.judge ?? 0;
       return (scores ? meanBy(scores, (score) => score.usd) : facts.costs.student) + judgeUsd;
     }),
   );
-  const calls = candidates.length * oneScore(run.task, facts.costs).calls;
+  const calls = candidates.length * costOfOneScore(run.task, facts.costs).calls;
   const costPerRow = times({ usd: sum(callCosts), calls }, run.task.optimizer.samples);
   // Subtract only lapsed leases, because an open lease will return what it does not spend.
   const lapsed = Object.values(ledger.leases).filter((lease) => lease.lapsed);
-  return affordableTestRows(facts, roomLeft(capFor("test", facts), ledger, lapsed), costPerRow);
+  return affordableTestRows(facts, remainingBudget(capFor("test", facts), ledger, lapsed), costPerRow);
 }
 
 /** Plans what an evaluation scores in a round. It may be called several times, and must return the same plan. */
@@ -37,14 +37,19 @@ export type PlanEvaluation = (run: Run, round: number) => Promise<EvaluationPlan
 
 export const SHARED_EVALUATIONS = {
   async reference({ snapshot }) {
-    return { label: "Checking for drift", split: "test", candidates: [BASELINE], rows: snapshot.rows.test };
+    return {
+      label: "Checking for drift",
+      split: "test",
+      candidates: [STARTING_CANDIDATE_ID],
+      rows: snapshot.rows.test,
+    };
   },
 
   async start(run) {
     return {
       label: "Scoring the starting prompt",
       split: "validation",
-      candidates: [BASELINE],
+      candidates: [STARTING_CANDIDATE_ID],
       rows: run.search.rows,
     };
   },

@@ -6,14 +6,14 @@
 import { backoffMs } from "../base/backoff.ts";
 import { OutOfTime, RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
-import { ownReplyKey, sharedReplyKey } from "../budget/replies.ts";
+import { runReplyKey, sharedReplyKey } from "../budget/replies.ts";
 import type { CallModel } from "../calls/caller.ts";
-import { customName, type MetricInput, MetricThrottled, readReturned } from "../metrics/custom.ts";
+import { customMetricName, type MetricInput, MetricThrottled, readCustomResult } from "../metrics/custom.ts";
+import { type CustomSpec, columnsFor, type JudgeSpec } from "../metrics/external.ts";
 import type { ExtractedAnswer } from "../metrics/grade.ts";
-import { judgeRequest, readRuling } from "../metrics/judge.ts";
+import { judgeRequest, readJudgeReply } from "../metrics/judge.ts";
 import type { MetricResult } from "../metrics/metric.ts";
 import { customMetricsOf, judgesOf, type PartSpec } from "../metrics/metrics.ts";
-import { type CustomSpec, columnsFor, type JudgeSpec } from "../metrics/outside.ts";
 import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens } from "../models/cost.ts";
 import { MAX_REPLY_TOKENS, type ModelRequest, modelName } from "../models/model.ts";
@@ -22,7 +22,7 @@ import type { Ports } from "../run/ports.ts";
 import type { Task } from "../task/task.ts";
 
 /** The parts of a `Run` that scoring needs. */
-export interface Scorer {
+export interface ScoringContext {
   ref: Pick<RunRef, "runId">;
   ports: Pick<Ports, "records" | "customMetrics" | "now" | "sleep" | "signal" | "deadline">;
 }
@@ -35,13 +35,13 @@ const RETRY_TEMPERATURE = 0.5;
 
 type GraderInput = ExtractedAnswer & Pick<MetricInput, "steps">;
 
-/** Returns `marks`, the result of each judge and custom metric for one reply, and the cost of the judges. */
+/** Returns the result of each judge and custom metric for one reply, and the cost of the judges. */
 export async function externalScores(
   task: Task,
   row: Row,
   extracted: GraderInput,
   callModel: CallModel,
-  context: Scorer,
+  context: ScoringContext,
 ) {
   const results = new Map<PartSpec, MetricResult>();
   const input: MetricInput = {
@@ -74,7 +74,7 @@ export async function externalScores(
     if (error instanceof RunError) error.message = `${row.source}: The reply could not be scored. ${error.message}`;
     throw error;
   }
-  return { marks: results, judgeUsd };
+  return { results, judgeUsd };
 }
 
 /**
@@ -82,11 +82,16 @@ export async function externalScores(
  * the store does not count as a try. So a resumed run finds any good reply that it has paid for, and otherwise gets new
  * tries.
  */
-async function callJudge(judge: JudgeSpec, firstRequest: ModelRequest, callModel: CallModel, { ports, ref }: Scorer) {
+async function callJudge(
+  judge: JudgeSpec,
+  firstRequest: ModelRequest,
+  callModel: CallModel,
+  { ports, ref }: ScoringContext,
+) {
   let request = firstRequest;
   for (let tries = 1; ; ) {
     const reply = await callModel(request, "judge");
-    const result = readRuling(judge, reply);
+    const result = readJudgeReply(judge, reply);
     if (!("fault" in result)) return { result, usd: costOf(judge.model, reply.tokens) };
     if (tries === MAX_TRIES) {
       throw new RunError(
@@ -96,7 +101,7 @@ async function callJudge(judge: JudgeSpec, firstRequest: ModelRequest, callModel
     }
     request = nextRequest(request, judge, reply.stop === "cut-off");
     const key = requestKey(request);
-    const stored = await ports.records.getMany([ownReplyKey(ref.runId, key), sharedReplyKey(key)]);
+    const stored = await ports.records.getMany([runReplyKey(ref.runId, key), sharedReplyKey(key)]);
     if (stored.every((reply) => reply === undefined)) tries++;
   }
 }
@@ -111,18 +116,22 @@ function nextRequest(request: ModelRequest, { model }: JudgeSpec, wasCutOff: boo
   return { ...request, spec, sample: request.sample + 1 };
 }
 
-function runnerFor(spec: CustomSpec, { customMetrics }: Scorer["ports"]) {
-  if (!customMetrics) throw new RunError(`The custom metric ${customName(spec)} cannot run here.`);
+function runnerFor(spec: CustomSpec, { customMetrics }: ScoringContext["ports"]) {
+  if (!customMetrics) throw new RunError(`The custom metric ${customMetricName(spec)} cannot run here.`);
   return customMetrics;
 }
 
-async function callCustomMetric(spec: CustomSpec, input: MetricInput, ports: Scorer["ports"]): Promise<MetricResult> {
+async function callCustomMetric(
+  spec: CustomSpec,
+  input: MetricInput,
+  ports: ScoringContext["ports"],
+): Promise<MetricResult> {
   const runner = runnerFor(spec, ports);
   for (let [tries, waits] = [0, 0]; ; waits++) {
     if (ports.now() + spec.timeoutSeconds * 1000 + BACKOFF.maxMs > ports.deadline) {
       throw new OutOfTime("No time is left for another score.");
     }
-    const result = await runner.call(spec, input, ports.signal).then(readReturned, (error: Error) => {
+    const result = await runner.call(spec, input, ports.signal).then(readCustomResult, (error: Error) => {
       ports.signal.throwIfAborted();
       if (error instanceof RunError) throw error;
       return { fault: error.message, throttled: error instanceof MetricThrottled };
@@ -131,7 +140,7 @@ async function callCustomMetric(spec: CustomSpec, input: MetricInput, ports: Sco
     if (!("throttled" in result && result.throttled)) tries++;
     if (tries === MAX_TRIES || waits === MAX_THROTTLES) {
       throw new RunError(
-        `The metric ${customName(spec)} gave no score in ${waits + 1} tries: ${result.fault.replace(/\.$/, "")}. ` +
+        `The metric ${customMetricName(spec)} gave no score in ${waits + 1} tries: ${result.fault.replace(/\.$/, "")}. ` +
           "Correct it, or run the task again to resume with fresh tries.",
       );
     }
@@ -140,6 +149,6 @@ async function callCustomMetric(spec: CustomSpec, input: MetricInput, ports: Sco
 }
 
 /** Checks, before anything is spent, that each metric module loads and that the stack allows each metric function. */
-export async function preflightCustomMetrics(task: Task, ports: Scorer["ports"]): Promise<void> {
+export async function preflightCustomMetrics(task: Task, ports: ScoringContext["ports"]): Promise<void> {
   for (const spec of customMetricsOf(task.metric)) await runnerFor(spec, ports).preflight(spec, ports.signal);
 }

@@ -1,7 +1,7 @@
 import { withoutThinking } from "../metrics/extract.ts";
 import { ContextOverflow, type Reply } from "../models/model.ts";
 import { withCachePrefix } from "../task/cache-prefix.ts";
-import { promptOf, stepsOf } from "../task/program.ts";
+import { promptOfStep, stepsOf } from "../task/program.ts";
 import { stepRequest } from "../task/render.ts";
 import type { Task } from "../task/task.ts";
 import type { Student, TracedCall } from "./student.ts";
@@ -30,7 +30,7 @@ export const studentOf =
     const values = { ...row.values };
     for (const step of steps) {
       const rendered = stepRequest(task, step, prompt, { ...row, values }, sample);
-      const request = withCachePrefix(rendered, promptOf(task, prompt, step.name), task.constants, values);
+      const request = withCachePrefix(rendered, promptOfStep(task, prompt, step.name), task.constants, values);
       const reply = await callModel(request, "student").catch((error: unknown) => {
         if (!(error instanceof ContextOverflow)) throw error;
         // Blame the proposal. If the row itself is too long, the user's prompt overflows too, and throws below.

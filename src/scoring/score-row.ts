@@ -1,5 +1,5 @@
 import { meanBy, range, sumBy } from "es-toolkit";
-import { measuredJudging } from "../budget/judging.ts";
+import { measuredJudgeUsd } from "../budget/judging.ts";
 import type { CallModel } from "../calls/caller.ts";
 import { findAnswer, grade } from "../metrics/grade.ts";
 import { partsOf, usesGold } from "../metrics/metrics.ts";
@@ -7,15 +7,20 @@ import { labelsFor } from "../metrics/set-score.ts";
 import { uncachedCost } from "../models/cost.ts";
 import { requestKey } from "../models/request-key.ts";
 import type { Task } from "../task/task.ts";
-import { externalScores, type Scorer } from "./external-graders.ts";
+import { externalScores, type ScoringContext } from "./external-graders.ts";
 import { outputsOf, studentOf } from "./program-student.ts";
 import type { RowScore } from "./scores.ts";
 import type { StudentInput } from "./student.ts";
 
 /** One prompt on one row. */
-export type Pair = Omit<StudentInput, "sample">;
+export type PromptRowPair = Omit<StudentInput, "sample">;
 
-async function scoreSample(task: Task, input: StudentInput, callModel: CallModel, context: Scorer): Promise<RowScore> {
+async function scoreSample(
+  task: Task,
+  input: StudentInput,
+  callModel: CallModel,
+  context: ScoringContext,
+): Promise<RowScore> {
   const { row } = input;
   const { reply, trace, stoppedAt } = await studentOf(task)(input, callModel);
 
@@ -25,7 +30,7 @@ async function scoreSample(task: Task, input: StudentInput, callModel: CallModel
     extracted && "reply" in extracted
       ? await externalScores(task, row, { ...extracted, ...steps }, callModel, context)
       : undefined;
-  const graded = grade(task, row, reply, external?.marks);
+  const graded = grade(task, row, reply, external?.results);
 
   const keys = trace.map(({ request }) => requestKey(request));
   return {
@@ -40,12 +45,17 @@ async function scoreSample(task: Task, input: StudentInput, callModel: CallModel
 }
 
 /** Asks the student, and grades its reply. With several samples, the score is their mean. */
-export async function scoreRow(task: Task, pair: Pair, callModel: CallModel, context: Scorer): Promise<RowScore> {
+export async function scoreRow(
+  task: Task,
+  pair: PromptRowPair,
+  callModel: CallModel,
+  context: ScoringContext,
+): Promise<RowScore> {
   const samples: RowScore[] = [];
   for (const sample of range(task.optimizer.samples)) {
     samples.push(await scoreSample(task, { ...pair, sample }, callModel, context));
   }
-  const judgeUsd = measuredJudging(samples);
+  const judgeUsd = measuredJudgeUsd(samples);
   return {
     ...samples.reduce((lowest, sample) => (sample.score < lowest.score ? sample : lowest)),
     score: meanBy(samples, (sample) => sample.score),

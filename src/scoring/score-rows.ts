@@ -8,8 +8,7 @@ import type { ModelRequest, Reply } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 import { stepsOf } from "../task/program.ts";
 import type { Task } from "../task/task.ts";
-import type { Pair } from "./score-row.ts";
-import { scoreRow } from "./score-row.ts";
+import { type PromptRowPair, scoreRow } from "./score-row.ts";
 import type { RowScore } from "./scores.ts";
 
 export interface ScoreRowsOptions {
@@ -38,7 +37,11 @@ export const studentCallsFor = (task: Task, pairs: number): number =>
   pairs * task.optimizer.samples * stepsOf(task).length;
 
 /** Scores the pairs, starting them in order. After an error no new pair starts, but those in flight finish. */
-export async function scoreRows(run: Run, pairs: readonly Pair[], options: ScoreRowsOptions): Promise<ScoredRows> {
+export async function scoreRows(
+  run: Run,
+  pairs: readonly PromptRowPair[],
+  options: ScoreRowsOptions,
+): Promise<ScoredRows> {
   const { callModel, concurrency, task = run.task, silent, onReply } = options;
   const { results, errors } = await mapUntilError(pairs, concurrency, async (pair, index) => {
     const callAndReport: CallModel = async (request, role) => {

@@ -7,7 +7,7 @@ import { candidateById } from "./candidates.ts";
 import { scoreRows, studentCallsFor } from "./score-rows.ts";
 import { type RowScore, writeScores } from "./scores.ts";
 import type { Shard } from "./shards.ts";
-import { readScorable } from "./tested-prompts.ts";
+import { readScorableCandidates } from "./tested-prompts.ts";
 
 /** Stores a candidate's scores up to the first missing one. A later shard scores the rest. */
 async function storeScores(run: Run, shard: Shard, id: string, scores: (RowScore | undefined)[]): Promise<void> {
@@ -23,7 +23,7 @@ export function scoreShard(run: Run, shard: Shard): Promise<void> {
   const purpose = purposeOf(shard);
   return asWorker(run, async () => {
     if (await run.exhausted(purpose)) return;
-    const [rowsInRange, candidates] = await Promise.all([run.rows(split, from, to), readScorable(run)]);
+    const [rowsInRange, candidates] = await Promise.all([run.rows(split, from, to), readScorableCandidates(run)]);
     const rows = only?.flatMap((index) => rowsInRange[index - from] ?? []) ?? rowsInRange;
     const pairs = ids.flatMap((id) => {
       const { prompt, origin } = candidateById(candidates, id);

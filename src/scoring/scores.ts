@@ -1,7 +1,7 @@
 /** Scores are stored in blocks of consecutive rows, and addressed by the row's index in its split. */
 
 import type { Grade } from "../metrics/grade.ts";
-import type { Labels } from "../metrics/set-score.ts";
+import type { RowLabels } from "../metrics/set-score.ts";
 import type { Run } from "../run/run.ts";
 import { runKey, runPartition } from "../store/keys.ts";
 import type { RowSet } from "../task/task.ts";
@@ -17,7 +17,7 @@ export interface RowScore extends Grade {
   /** The cost of judging a reply, which `usd` does not include. Absent if no reply was judged. */
   judgeUsd?: number;
   /** The expected and predicted labels. Set only when the metric is macro-F1. */
-  labels?: Labels;
+  labels?: RowLabels;
 }
 
 interface ScoreBlock {

@@ -47,7 +47,7 @@ interface RowRange {
  * pass, a worker scores `callsPerWorker` pairs at once. A Map gives the next shard to the first free worker, so a shard
  * is shortened if it would keep that worker busy after the others finish.
  */
-export function cutEvenly(ranges: readonly RowRange[], workers: number, callsPerWorker: number): RowRange[] {
+export function splitEvenly(ranges: readonly RowRange[], workers: number, callsPerWorker: number): RowRange[] {
   const passesOf = ({ candidateIds, rows }: RowRange) =>
     Math.ceil((candidateIds.length * rows.length) / callsPerWorker);
   const maxPasses = Math.max(PASSES_PER_SHARD, Math.ceil(MIN_PAIRS_PER_SHARD / callsPerWorker));
@@ -91,7 +91,7 @@ export async function missingShards(
       return (only ? [missing] : consecutiveGroups(missing)).map((indexes) => ({ candidateIds, rows: indexes }));
     }),
   );
-  return cutEvenly(ranges.flat(), workers, callsPerWorker).map(({ candidateIds, rows: indexes }) => ({
+  return splitEvenly(ranges.flat(), workers, callsPerWorker).map(({ candidateIds, rows: indexes }) => ({
     split,
     candidates: candidateIds,
     from: Math.min(...indexes),

@@ -4,7 +4,7 @@ import { omit } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
 import { withoutTimeouts } from "../metrics/metrics.ts";
 import type { Run } from "../run/run.ts";
-import { type Looks, nextLook, settleLook, takeLook } from "../statistics/alpha-spending.ts";
+import { type Looks, nextLook, recordLookOutcome, takeLook } from "../statistics/alpha-spending.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
@@ -40,5 +40,5 @@ export async function confirmLook(run: Run, prompts: string[], rows: number, pai
   const comparison = await comparisonHash(run, prompts, rows);
   // Sort, so that the hash does not depend on the order of the rows, which differs by seed.
   const outcome = hashOf(pairs.map((pair) => JSON.stringify(pair.map(({ score, labels }) => [score, labels]))).sort());
-  return changeLooks(run, (looks) => settleLook(looks, comparison, outcome, run.snapshot.rows.test));
+  return changeLooks(run, (looks) => recordLookOutcome(looks, comparison, outcome, run.snapshot.rows.test));
 }

@@ -1,5 +1,5 @@
 /** The two prompts that the test compares. */
-import { BASELINE, baselineOf, type Candidate } from "../run/candidate.ts";
+import { type Candidate, STARTING_CANDIDATE_ID, startingCandidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { candidateById, readCandidates } from "./candidates.ts";
 
@@ -7,20 +7,20 @@ import { candidateById, readCandidates } from "./candidates.ts";
 const CURRENT_VERSION_ID = "current";
 
 /** Every prompt that a shard may be asked to score. */
-export async function readScorable(run: Run): Promise<Candidate[]> {
+export async function readScorableCandidates(run: Run): Promise<Candidate[]> {
   const { currentPrompt } = run.snapshot.standing;
   const candidates = await readCandidates(run);
   return currentPrompt === undefined
     ? candidates
-    : [...candidates, { ...baselineOf(currentPrompt), id: CURRENT_VERSION_ID }];
+    : [...candidates, { ...startingCandidate(currentPrompt), id: CURRENT_VERSION_ID }];
 }
 
 /** `baseline` and `winner` are the same object if they have the same prompt. */
 export async function readTestedPrompts(run: Run): Promise<{ baseline: Candidate; winner: Candidate }> {
-  const scorable = await readScorable(run);
+  const scorable = await readScorableCandidates(run);
   const baseline = candidateById(
     scorable,
-    run.snapshot.standing.currentPrompt === undefined ? BASELINE : CURRENT_VERSION_ID,
+    run.snapshot.standing.currentPrompt === undefined ? STARTING_CANDIDATE_ID : CURRENT_VERSION_ID,
   );
   const winner = candidateById(scorable, (await run.need("selection")).winner);
   return { baseline, winner: winner.prompt === baseline.prompt ? baseline : winner };

@@ -4,7 +4,7 @@ import { DAY_MS } from "../base/time.ts";
 import { findOpenBatch } from "../batch/batch-records.ts";
 import { cancelBatch } from "../batch/cancel.ts";
 import { pollBatch } from "../batch/poll.ts";
-import { submitNext } from "../batch/submit.ts";
+import { submitNextBatch } from "../batch/submit.ts";
 import { TransientModelError } from "../models/model.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import { evaluationPlanOf } from "./evaluation.ts";
@@ -27,7 +27,7 @@ export const batch: StateHandler = async (run, input) => {
   try {
     if (!openBatch || (await pollBatch(run, openBatch))) {
       sentAt = now();
-      if (!(await submitNext(run, await evaluationPlanOf(run, input), `${input.evaluation}#${input.round}`)))
+      if (!(await submitNextBatch(run, await evaluationPlanOf(run, input), `${input.evaluation}#${input.round}`)))
         return { work: input.work };
     }
   } catch (error) {

@@ -3,14 +3,12 @@
 import { sumBy } from "es-toolkit";
 import { RunError } from "../base/errors.ts";
 import { optimizerOf } from "../optimizers/index.ts";
-import type { EvaluationPlan } from "../run/evaluation-plan.ts";
-import { purposeOf } from "../run/evaluation-plan.ts";
-import { writeItems } from "../run/fan-out.ts";
+import { type EvaluationPlan, purposeOf } from "../run/evaluation-plan.ts";
+import { writeMapItems } from "../run/fan-out.ts";
 import type { Run } from "../run/run.ts";
 import type { StateHandler, StateInput } from "../run/state-handler.ts";
 import { collectScores } from "../scoring/collect-scores.ts";
-import type { PlanEvaluation } from "../scoring/evaluations.ts";
-import { SHARED_EVALUATIONS } from "../scoring/evaluations.ts";
+import { type PlanEvaluation, SHARED_EVALUATIONS } from "../scoring/evaluations.ts";
 import { scoreShard } from "../scoring/score-shard.ts";
 import { missingShards, shardSchema, workersFor } from "../scoring/shards.ts";
 
@@ -29,7 +27,7 @@ export const planScoresHandler: StateHandler = async (run, input) => {
   const shards = (await run.exhausted(purposeOf(plan))) ? [] : await missingShards(run, plan);
   const total = sumBy(shards, ({ candidates, from, to, only }) => candidates.length * (only?.length ?? to - from));
   if (total > 0) run.ports.report({ type: "phase", phase: plan.label, total });
-  const work = await writeItems(run, `${input.evaluation}-${input.round}`, shards, workersFor(run).workers);
+  const work = await writeMapItems(run, `${input.evaluation}-${input.round}`, shards, workersFor(run).workers);
   // `waitSeconds` sends the workflow to the Batch state, which fetches the replies before the shards grade them.
   return run.task.batch && total > 0 ? { work, waitSeconds: 0 } : { work };
 };

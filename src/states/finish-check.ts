@@ -1,6 +1,6 @@
 import { pick } from "es-toolkit";
-import { settleCheck } from "../drift/finding.ts";
-import { type CheckResult, DRIFT_CHECK } from "../drift/result.ts";
+import { recordDriftFinding } from "../drift/finding.ts";
+import { DRIFT_CHECK, type DriftCheckResult } from "../drift/result.ts";
 import { gpuNotes } from "../gpu/notes.ts";
 import { closeLedger } from "../lifecycle/ending.ts";
 import { resultBase } from "../results/assemble.ts";
@@ -12,11 +12,11 @@ export const finishCheck: StateHandler = async (run) => {
   const { ports, ref } = run;
   await closeLedger(ports, ref, ports.now());
   const base = await resultBase(ports.records, ref.runId, run.snapshot, run.search);
-  const result: CheckResult = {
+  const result: DriftCheckResult = {
     ...pick(base, ["formatVersion", "runId", "name", "student", "usage"]),
     kind: DRIFT_CHECK,
     status: (await run.exhausted("test")) ? "budget_exhausted" : "completed",
-    ...(await settleCheck(run)),
+    ...(await recordDriftFinding(run)),
     notes: [...(await gpuNotes(run)), ...((await run.find("warnings")) ?? [])],
   };
   await publishResult(ports, result, ports.now());

@@ -21,7 +21,7 @@ export const finish: StateHandler = async (run) => {
       runId: ref.runId,
       at: new Date(ports.now()).toISOString(),
       task: run.task,
-      standing: run.snapshot.standing,
+      versionState: run.snapshot.standing,
       mustPassFailed: testOutcome.mustPass.failed,
     }),
   );

@@ -6,7 +6,7 @@ import { openRun } from "../lifecycle/open-run.ts";
 import { optimizerOf } from "../optimizers/index.ts";
 import type { Ports } from "../run/ports.ts";
 import type { Run } from "../run/run.ts";
-import type { StateHandler, Work } from "../run/state-handler.ts";
+import type { MapWork, StateHandler } from "../run/state-handler.ts";
 import { acquireHost } from "./acquire-host.ts";
 import { batch, cancelBatchHandler } from "./batch.ts";
 import { collectScoresHandler, planScoresHandler, scoreShardHandler } from "./evaluation.ts";
@@ -51,7 +51,7 @@ export const stateEvent = z.object({
     attempt: safeId,
     round: z.int().min(0).default(0),
     item: z.unknown().optional(),
-    work: z.custom<Work>().optional(),
+    work: z.custom<MapWork>().optional(),
   }),
 });
 

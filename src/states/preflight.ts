@@ -1,5 +1,5 @@
 import { checkModels } from "../calls/check-models.ts";
-import { hostedModels, isHosted } from "../gpu/host.ts";
+import { isOllamaModel, ollamaModelsOf } from "../gpu/host.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { modelsOfRun } from "../run/models.ts";
 import type { Run } from "../run/run.ts";
@@ -21,10 +21,10 @@ export const preflightHost: StateHandler = async (run) => {
 /** Finds a bad key or a missing model before any money is spent. Returns `more: true` if the run needs a host. */
 export const preflight: StateHandler = async (run, input) => {
   await preflightCustomMetrics(run.task, run.ports);
-  if (hostedModels(run).length === 0) return preflightHost(run, input);
+  if (ollamaModelsOf(run).length === 0) return preflightHost(run, input);
   await checkRunModels(
     run,
-    modelsOfRun(run).filter((spec) => !isHosted(spec)),
+    modelsOfRun(run).filter((spec) => !isOllamaModel(spec)),
   );
   return { more: true };
 };

@@ -16,7 +16,7 @@ export interface Looks {
 }
 
 /** The one-sided alpha of a look, numbered from 1. The alphas of all looks sum to 0.05. */
-export const alphaOf = (look: number): number => ALPHA_TO_SPEND / (look * (look + 1));
+export const alphaForLook = (look: number): number => ALPHA_TO_SPEND / (look * (look + 1));
 
 /** Returns the stored looks, or restarts the count if the number of test rows has doubled. */
 const currentLooks = (looks: Looks | undefined, testRows: number): Looks =>
@@ -43,7 +43,7 @@ export function takeLook(
  * Records the hash of a comparison's scores. If the student's replies vary, a repeated comparison gets different scores
  * and so another chance to win. That counts as a new look.
  */
-export function settleLook(
+export function recordLookOutcome(
   looks: Looks | undefined,
   comparison: string,
   outcome: string,

@@ -1,9 +1,9 @@
 /** The paired test and interval for macro-F1. Both keep counts for each label, and recompute the scores from them. */
 import { clamp, groupBy, sumBy, uniq } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
-import type { Labels } from "../metrics/set-score.ts";
+import type { RowLabels } from "../metrics/set-score.ts";
 import { Z_95 } from "./interval.ts";
-import { type PValues, ROUNDING } from "./permutation.ts";
+import { type PValues, ROUNDING_ERROR } from "./permutation.ts";
 
 const MAX_ROWS_FOR_EXACT_TEST = 15;
 const MAX_GROUPS = 512;
@@ -16,11 +16,11 @@ type Change = [index: number, amount: number][];
 
 interface RowPicks {
   gold: string;
-  baseline: Labels["picks"];
-  winner: Labels["picks"];
+  baseline: RowLabels["picks"];
+  winner: RowLabels["picks"];
 }
 
-function tableOf(baseline: readonly Labels[], winner: readonly Labels[]) {
+function tableOf(baseline: readonly RowLabels[], winner: readonly RowLabels[]) {
   const pairs: RowPicks[] = baseline.map(({ gold, picks }, row) => ({
     gold,
     baseline: picks,
@@ -29,7 +29,7 @@ function tableOf(baseline: readonly Labels[], winner: readonly Labels[]) {
   const labels = uniq(pairs.map(({ gold }) => gold)).sort();
   const starts = new Map<string | null, number>(labels.map((label, index) => [label, index * COUNTS_PER_LABEL]));
   const changeOf = ({ gold, ...picks }: RowPicks): Change => {
-    const side = (offset: number, picked: Labels["picks"]) =>
+    const side = (offset: number, picked: RowLabels["picks"]) =>
       picked.flatMap((pick): Change => {
         const start = starts.get(pick);
         if (start === undefined) return [];
@@ -62,8 +62,8 @@ function gainOf(counts: Float64Array): number {
 
 /** A permutation test. If the prompts were equally good, swapping their answers on any row would be just as likely. */
 export function macroF1Test(
-  baseline: readonly Labels[],
-  winner: readonly Labels[],
+  baseline: readonly RowLabels[],
+  winner: readonly RowLabels[],
   seed: number,
   alpha: number,
 ): PValues {
@@ -91,8 +91,8 @@ export function macroF1Test(
       if (exact ? (draw >> bit) & 1 : random() < 0.5) apply(swapped, swap, 1);
     });
     const gain = gainOf(swapped);
-    if (gain >= observed - ROUNDING) atLeastAsGood++;
-    if (gain <= observed + ROUNDING) atLeastAsBad++;
+    if (gain >= observed - ROUNDING_ERROR) atLeastAsGood++;
+    if (gain <= observed + ROUNDING_ERROR) atLeastAsBad++;
   }
   // With random draws, the observed answers count as one more draw.
   const pValue = (hits: number) => (exact ? hits / draws : (hits + 1) / (draws + 1));
@@ -104,7 +104,7 @@ export function macroF1Test(
  * broken rows represent the changes that a small test misses. Every label gets some, because a row of a rare label
  * affects the score most.
  */
-export function macroF1Interval(baseline: readonly Labels[], winner: readonly Labels[]): [number, number] {
+export function macroF1Interval(baseline: readonly RowLabels[], winner: readonly RowLabels[]): [number, number] {
   const { pairs, labels, changeOf, counts } = tableOf(baseline, winner);
   const observed = gainOf(counts);
   const imaginary = labels.flatMap((gold, index) => {

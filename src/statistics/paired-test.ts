@@ -1,14 +1,14 @@
 /** Tests the winner against the baseline on the same rows, and computes the verdict. */
 import { mean } from "es-toolkit";
-import { labelsIn, type ScoreValue, scoreIn, scoreOfRows } from "../metrics/set-score.ts";
+import { labelsIn, numericScoreOf, type ScoreValue, scoreOfRows } from "../metrics/set-score.ts";
 import { binomialTail } from "./binomial.ts";
 import { gainInterval, Z_95 } from "./interval.ts";
 import { macroF1Interval, macroF1Test } from "./macro-f1.ts";
-import { permutationTest, ROUNDING } from "./permutation.ts";
-import { leastEnough, normalQuantile, signTestPower } from "./power.ts";
+import { permutationTest, ROUNDING_ERROR } from "./permutation.ts";
+import { normalQuantile, signTestPower, smallestSufficient } from "./power.ts";
 
 /** Two prompts compared on the same rows. Scores, the gain and its interval are fractions: 0.1 is ten points. */
-export interface Comparison {
+export interface PairedComparison {
   rows: number;
   baselineScore: number;
   winnerScore: number;
@@ -48,8 +48,8 @@ export function pairedTest(
   baselineRows: readonly ScoreValue[],
   winnerRows: readonly ScoreValue[],
   { seed, alpha = DEFAULT_ALPHA }: { seed: number; alpha?: number },
-): Comparison {
-  const [baseline, winner] = [baselineRows.map(scoreIn), winnerRows.map(scoreIn)];
+): PairedComparison {
+  const [baseline, winner] = [baselineRows.map(numericScoreOf), winnerRows.map(numericScoreOf)];
   const scores = [...baseline, ...winner];
   if (baseline.length === 0 || baseline.length !== winner.length) {
     throw new RangeError(
@@ -62,7 +62,7 @@ export function pairedTest(
   checkAlpha(alpha);
 
   const differences = winner.map((score, row) => score - (baseline[row] ?? 0));
-  const changes = differences.filter((difference) => Math.abs(difference) > ROUNDING);
+  const changes = differences.filter((difference) => Math.abs(difference) > ROUNDING_ERROR);
   const fixed = changes.filter((change) => change > 0).length;
   const broken = changes.length - fixed;
   const [baselineScore, winnerScore] = [scoreOfRows(baselineRows), scoreOfRows(winnerRows)];
@@ -79,7 +79,7 @@ export function pairedTest(
   return { ...facts, gain: mean(differences), interval: gainInterval(differences), ...test };
 }
 
-export function verdictOf(comparison: Comparison, lengths: { baseline: number; winner: number }): TestVerdict {
+export function verdictOf(comparison: PairedComparison, lengths: { baseline: number; winner: number }): TestVerdict {
   const isShorter = lengths.winner < lengths.baseline && lengths.winner / lengths.baseline <= SHORTER.length;
   // Require a score above 0. Otherwise any short text would match a baseline that gets nothing right.
   const isNoWorse = comparison.winnerScore > 0 && comparison.interval[0] > SHORTER.gain;
@@ -95,7 +95,7 @@ export function smallestDetectableGain(rows: number, alpha = DEFAULT_ALPHA): num
   const isDetected = (thousandths: number) =>
     signTestPower(rows, { fixed: ASSUMED_BROKEN_SHARE + thousandths / 1000, broken: ASSUMED_BROKEN_SHARE }, alpha) >=
     POWER;
-  const minThousandths = leastEnough(Math.round(1000 * (1 - 2 * ASSUMED_BROKEN_SHARE)), isDetected);
+  const minThousandths = smallestSufficient(Math.round(1000 * (1 - 2 * ASSUMED_BROKEN_SHARE)), isDetected);
   return minThousandths === undefined ? undefined : minThousandths / 1000;
 }
 
@@ -103,9 +103,9 @@ export function smallestDetectableGain(rows: number, alpha = DEFAULT_ALPHA): num
  * Estimates how many more rows would give `better` or `worse` 80% of the time, if the measured gain is the true gain.
  * Returns undefined when the result is already significant, or when a million rows would not be enough.
  */
-export function rowsToSettle(comparison: Comparison): number | undefined {
+export function rowsToSettle(comparison: PairedComparison): number | undefined {
   const { rows, gain, method } = comparison;
-  if (directionOf(comparison) || Math.abs(gain) <= ROUNDING) return undefined;
+  if (directionOf(comparison) || Math.abs(gain) <= ROUNDING_ERROR) return undefined;
   const needed = method === "sign-test" ? rowsForSignTest(comparison) : rowsForGradedTest(comparison);
   if (needed === undefined || needed > MAX_ROWS) return undefined;
   const more = Math.max(1, Math.ceil(needed - rows));
@@ -123,7 +123,7 @@ function signTest(fixed: number, broken: number) {
   return { pBetter: pValue(fixed), pWorse: pValue(broken) };
 }
 
-function directionOf({ method, pBetter, pWorse, alpha, interval }: Comparison): "better" | "worse" | undefined {
+function directionOf({ method, pBetter, pWorse, alpha, interval }: PairedComparison): "better" | "worse" | undefined {
   // Many tiny gains pass a permutation test even when a rare large loss cancels them, so the interval must agree.
   const isBinary = method === "sign-test";
   if (pBetter <= alpha && (isBinary || interval[0] > 0)) return "better";
@@ -131,12 +131,12 @@ function directionOf({ method, pBetter, pWorse, alpha, interval }: Comparison): 
   return undefined;
 }
 
-function rowsForSignTest({ rows, fixed, broken, alpha }: Comparison): number | undefined {
+function rowsForSignTest({ rows, fixed, broken, alpha }: PairedComparison): number | undefined {
   const shares = { fixed: Math.max(fixed, broken) / rows, broken: Math.min(fixed, broken) / rows };
-  return leastEnough(MAX_ROWS, (total) => signTestPower(total, shares, alpha) >= POWER);
+  return smallestSufficient(MAX_ROWS, (total) => signTestPower(total, shares, alpha) >= POWER);
 }
 
-function rowsForGradedTest({ rows, gain, interval, alpha }: Comparison): number | undefined {
+function rowsForGradedTest({ rows, gain, interval, alpha }: PairedComparison): number | undefined {
   // Recover the variance of the real rows from the interval, by removing the two rows that `gainInterval` adds.
   const padded = rows + 2;
   const centre = (gain * rows) / padded;
@@ -144,7 +144,7 @@ function rowsForGradedTest({ rows, gain, interval, alpha }: Comparison): number 
   const squares = padded * (padded * (margin / Z_95) ** 2 + centre ** 2) - 2;
   const variance = Math.max(0, squares / rows - gain ** 2);
   const z = Math.max(normalQuantile(alpha), Z_95);
-  return leastEnough(
+  return smallestSufficient(
     MAX_ROWS,
     (total) =>
       total * Math.abs(gain) >=

@@ -2,7 +2,7 @@ import { chunk, clamp, sum, sumBy } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
 
 /** Scores or sums that are this close differ only by rounding error. */
-export const ROUNDING = 1e-9;
+export const ROUNDING_ERROR = 1e-9;
 
 const MAX_ROWS_FOR_EXACT_TEST = 30;
 const MAX_GROUPS = 512;
@@ -47,7 +47,7 @@ function countAllSets(changes: readonly number[]): PValues {
     }
     return sets / 2 ** changes.length;
   };
-  return { pBetter: shareUpTo(ROUNDING), pWorse: 1 - shareUpTo(-ROUNDING) };
+  return { pBetter: shareUpTo(ROUNDING_ERROR), pWorse: 1 - shareUpTo(-ROUNDING_ERROR) };
 }
 
 /** Flipping rows in groups is as valid as flipping them one by one, and limits the work for any number of rows. */
@@ -66,8 +66,8 @@ function sampleSets(changes: readonly number[], seed: number, alpha: number): PV
   for (let draw = 0; draw < draws; draw++) {
     let total = 0;
     for (const table of tables) total += table[Math.floor(random() * table.length)] ?? 0;
-    if (total <= ROUNDING) atMostZero++;
-    if (total >= -ROUNDING) atLeastZero++;
+    if (total <= ROUNDING_ERROR) atMostZero++;
+    if (total >= -ROUNDING_ERROR) atLeastZero++;
   }
   // The observed signs count as one more draw. If no draw is as extreme, Hoeffding's bound may give a smaller p-value.
   const bound = Math.exp(-(sum(changes) ** 2) / (2 * sumBy(changes, (change) => change ** 2)));

@@ -24,7 +24,7 @@ export function normalQuantile(probability: number): number {
 }
 
 /** Returns the smallest integer from 1 to `max` that is enough, if any. Every larger integer must be enough too. */
-export function leastEnough(max: number, isEnough: (value: number) => boolean): number | undefined {
+export function smallestSufficient(max: number, isEnough: (value: number) => boolean): number | undefined {
   let [tooSmall, enough] = [0, 1];
   while (!isEnough(enough)) {
     if (enough === max) return undefined;

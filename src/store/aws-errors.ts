@@ -1,4 +1,4 @@
-export function isNamed(error: unknown, name: string): boolean {
+export function isErrorNamed(error: unknown, name: string): boolean {
   return error instanceof Error && error.name === name;
 }
 

@@ -4,14 +4,14 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { type AttributeValue, DeleteItemCommand } from "@aws-sdk/client-dynamodb";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
 import { RunError } from "../base/errors.ts";
-import { isNamed } from "./aws-errors.ts";
+import { isErrorNamed } from "./aws-errors.ts";
 import type { AwsStorage } from "./aws-storage.ts";
-import { refuseNewerFormat } from "./format.ts";
+import { rejectNewerFormat } from "./format.ts";
 import type { Key, Stored } from "./ports.ts";
 import { addCounters, checkKey } from "./rules.ts";
 import { readObject } from "./s3-files.ts";
 
-export type Item = Record<string, AttributeValue>;
+export type DynamoItem = Record<string, AttributeValue>;
 
 /** Each counter is a separate attribute, because DynamoDB's atomic ADD works only on top-level attributes. */
 export const COUNTER_PREFIX = "n:";
@@ -21,18 +21,18 @@ const MAX_PLAIN_BYTES = 700;
 /** DynamoDB limits an item to 400 KB, including its keys and other attributes. */
 const MAX_INLINE_BYTES = 380_000;
 
-export function keyAttributes(key: Key): Item {
+export function keyAttributes(key: Key): DynamoItem {
   checkKey(key);
   return { pk: { S: key.partition }, sk: { S: key.sort } };
 }
 
 /** DynamoDB deletes items by `expiresAt` (seconds), up to days late. So reads and conditions use `expiresAtMs`. */
-export function expiryAttributes(expiresAt: number | undefined): Item {
+export function expiryAttributes(expiresAt: number | undefined): DynamoItem {
   if (expiresAt === undefined) return {};
   return { expiresAt: { N: String(Math.ceil(expiresAt / 1000)) }, expiresAtMs: { N: String(expiresAt) } };
 }
 
-export function isLive(item: Item | undefined): item is Item {
+export function isLive(item: DynamoItem | undefined): item is DynamoItem {
   return item !== undefined && Number(item.expiresAtMs?.N ?? Infinity) > Date.now();
 }
 
@@ -40,7 +40,7 @@ export function isLive(item: Item | undefined): item is Item {
  * Encodes a value as plain JSON, as gzip, or as a pointer to a new S3 object, depending on its size. Nothing points to
  * the object until the item is written, so the write is still atomic.
  */
-export async function valueAttributes({ s3, bucket }: AwsStorage, json: string, expires: boolean): Promise<Item> {
+export async function valueAttributes({ s3, bucket }: AwsStorage, json: string, expires: boolean): Promise<DynamoItem> {
   if (Buffer.byteLength(json) <= MAX_PLAIN_BYTES) return { json: { S: json } };
   const gzip = gzipSync(json);
   if (gzip.length <= MAX_INLINE_BYTES) return { gzip: { B: gzip } };
@@ -50,11 +50,11 @@ export async function valueAttributes({ s3, bucket }: AwsStorage, json: string, 
 }
 
 /** Decodes an item. Returns undefined if the item is missing or has expired. */
-export async function toStored<T>(storage: AwsStorage, item: Item | undefined): Promise<Stored<T> | undefined> {
+export async function toStored<T>(storage: AwsStorage, item: DynamoItem | undefined): Promise<Stored<T> | undefined> {
   if (!isLive(item)) return undefined;
   const sort = item.sk?.S ?? "";
   const label = `The record ${item.pk?.S} ${sort}`;
-  refuseNewerFormat(Number(item.format?.N), label);
+  rejectNewerFormat(Number(item.format?.N), label);
 
   const gzip = item.object?.S ? await readObject(storage.s3, storage.bucket, item.object.S) : item.gzip?.B;
   if (item.object && !gzip) {
@@ -75,15 +75,15 @@ export async function toStored<T>(storage: AwsStorage, item: Item | undefined): 
 }
 
 /** Deletes an item whose S3 object the lifecycle rule has removed. The item would otherwise block the next write. */
-async function expireEarly({ dynamo, table }: AwsStorage, { pk, sk, revision }: Item): Promise<void> {
+async function expireEarly({ dynamo, table }: AwsStorage, { pk, sk, revision }: DynamoItem): Promise<void> {
   const request = {
     TableName: table,
-    Key: { pk, sk } as Item,
+    Key: { pk, sk } as DynamoItem,
     ConditionExpression: "#revision = :revision",
     ExpressionAttributeNames: { "#revision": "revision" },
-    ExpressionAttributeValues: { ":revision": revision } as Item,
+    ExpressionAttributeValues: { ":revision": revision } as DynamoItem,
   };
   await dynamo.send(new DeleteItemCommand(request)).catch((error) => {
-    if (!isNamed(error, "ConditionalCheckFailedException")) throw error;
+    if (!isErrorNamed(error, "ConditionalCheckFailedException")) throw error;
   });
 }

@@ -2,10 +2,10 @@ import { BatchGetItemCommand, GetItemCommand, paginateQuery } from "@aws-sdk/cli
 import { chunk, uniqBy } from "es-toolkit";
 import pLimit from "p-limit";
 import type { AwsStorage } from "./aws-storage.ts";
-import { type Item, keyAttributes, toStored } from "./dynamo-item.ts";
+import { type DynamoItem, keyAttributes, toStored } from "./dynamo-item.ts";
 import { addToItem, deleteItem, putItem } from "./dynamo-writes.ts";
 import type { Key, Records, Stored } from "./ports.ts";
-import { backOff } from "./update.ts";
+import { sleepBeforeRetry } from "./update.ts";
 
 const MAX_KEYS_PER_BATCH = 100;
 const BATCH_CONCURRENCY = 8;
@@ -26,7 +26,7 @@ export function dynamoRecords(storage: AwsStorage): Records {
 }
 
 async function getMany<T>(storage: AwsStorage, keys: readonly Key[]): Promise<(T | undefined)[]> {
-  const idOf = ({ pk, sk }: Item) => JSON.stringify([pk?.S, sk?.S]);
+  const idOf = ({ pk, sk }: DynamoItem) => JSON.stringify([pk?.S, sk?.S]);
   const itemKeys = keys.map(keyAttributes);
   // DynamoDB rejects a batch that has the same key twice.
   const batches = chunk(uniqBy(itemKeys, idOf), MAX_KEYS_PER_BATCH);
@@ -35,14 +35,14 @@ async function getMany<T>(storage: AwsStorage, keys: readonly Key[]): Promise<(T
   return Promise.all(itemKeys.map(async (key) => (await toStored<T>(storage, items.get(idOf(key))))?.value));
 }
 
-async function getBatch({ dynamo, table }: AwsStorage, keys: Item[]): Promise<Item[]> {
-  const items: Item[] = [];
+async function getBatch({ dynamo, table }: AwsStorage, keys: DynamoItem[]): Promise<DynamoItem[]> {
+  const items: DynamoItem[] = [];
   let Keys = keys;
   let triesWithoutProgress = 0;
   for (let tries = 0; Keys.length > 0; tries++) {
     if (triesWithoutProgress === MAX_TRIES_WITHOUT_PROGRESS)
       throw new Error(`DynamoDB keeps leaving ${Keys.length} keys of ${table} unread.`);
-    if (tries > 0) await backOff(triesWithoutProgress);
+    if (tries > 0) await sleepBeforeRetry(triesWithoutProgress);
     const RequestItems = { [table]: { Keys, ConsistentRead: true } };
     const { Responses, UnprocessedKeys } = await dynamo.send(new BatchGetItemCommand({ RequestItems }));
     items.push(...(Responses?.[table] ?? []));

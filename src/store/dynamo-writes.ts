@@ -5,12 +5,12 @@
  */
 import { randomBytes } from "node:crypto";
 import { DeleteItemCommand, PutItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
-import { isNamed, wasResent } from "./aws-errors.ts";
+import { isErrorNamed, wasResent } from "./aws-errors.ts";
 import type { AwsStorage } from "./aws-storage.ts";
 import {
   COUNTER_PREFIX,
+  type DynamoItem,
   expiryAttributes,
-  type Item,
   isLive,
   keyAttributes,
   toStored,
@@ -127,15 +127,15 @@ function condition(ifRevision: string | null | undefined) {
 }
 
 /** Returns the item that made a write's condition fail, if there was one. Rethrows any other kind of error. */
-function conflictingItemOf(error: unknown): Item | undefined {
-  if (!isNamed(error, "ConditionalCheckFailedException")) throw error;
-  return (error as { Item?: Item }).Item;
+function conflictingItemOf(error: unknown): DynamoItem | undefined {
+  if (!isErrorNamed(error, "ConditionalCheckFailedException")) throw error;
+  return (error as { Item?: DynamoItem }).Item;
 }
 
 function newWriteId(): string {
   return randomBytes(6).toString("base64url");
 }
 
-function nowValue(): Item {
+function nowValue(): DynamoItem {
   return { ":now": { N: String(Date.now()) } };
 }

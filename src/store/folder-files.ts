@@ -5,7 +5,7 @@ import { readdirSync, rmSync, statSync } from "node:fs";
 import { link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { DAY_MS } from "../base/time.ts";
-import { hasCode, internalPath, PRIVATE_FILE, PRIVATE_FOLDER } from "./home.ts";
+import { hasErrorCode, internalPath, PRIVATE_FILE_MODE, PRIVATE_FOLDER_MODE } from "./home.ts";
 import type { Files } from "./ports.ts";
 import { byteOrder, checkPath, isFilePath } from "./rules.ts";
 
@@ -28,7 +28,7 @@ export function folderFiles(home: string): Files {
     async read(path) {
       checkPath(path);
       return readFile(locate(path), "utf8").catch((error) => {
-        if (!hasCode(error, "ENOENT", "ENOTDIR", "EISDIR")) throw error;
+        if (!hasErrorCode(error, "ENOENT", "ENOTDIR", "EISDIR")) throw error;
         return undefined;
       });
     },
@@ -37,14 +37,14 @@ export function folderFiles(home: string): Files {
       checkPath(path);
       const target = locate(path);
       const tempFile = join(tempFolder, randomUUID());
-      await mkdir(dirname(target), { recursive: true, mode: PRIVATE_FOLDER });
+      await mkdir(dirname(target), { recursive: true, mode: PRIVATE_FOLDER_MODE });
       try {
-        await writeFile(tempFile, text, { mode: PRIVATE_FILE, flush: true });
+        await writeFile(tempFile, text, { mode: PRIVATE_FILE_MODE, flush: true });
         // `link` and `rename` are both atomic, but only `link` fails when the target exists.
         await (ifAbsent ? link : rename)(tempFile, target);
         return true;
       } catch (error) {
-        if (ifAbsent && hasCode(error, "EEXIST")) return false;
+        if (ifAbsent && hasErrorCode(error, "EEXIST")) return false;
         throw error;
       } finally {
         await rm(tempFile, { force: true });
@@ -55,7 +55,7 @@ export function folderFiles(home: string): Files {
 
 async function walk(root: string, folder: string, prefix: string): Promise<string[]> {
   const entries = await readdir(join(root, folder), { withFileTypes: true }).catch((error) => {
-    if (!hasCode(error, "ENOENT")) throw error;
+    if (!hasErrorCode(error, "ENOENT")) throw error;
     return [];
   });
   const found: string[][] = [];
@@ -71,7 +71,7 @@ async function walk(root: string, folder: string, prefix: string): Promise<strin
 }
 
 /** Removes the temporary files of processes that were killed during a write. */
-export function removeAbandonedDrafts(home: string): void {
+export function removeAbandonedTempFiles(home: string): void {
   const tempFolder = internalPath(home, "tmp");
   for (const name of readdirSync(tempFolder)) {
     const stats = statSync(join(tempFolder, name), { throwIfNoEntry: false });

@@ -1,4 +1,4 @@
-import { folderFiles, removeAbandonedDrafts } from "./folder-files.ts";
+import { folderFiles, removeAbandonedTempFiles } from "./folder-files.ts";
 import { internalPath, prepareHome } from "./home.ts";
 import type { Stores } from "./ports.ts";
 import { openSqliteRecords } from "./sqlite-records.ts";
@@ -6,6 +6,6 @@ import { openSqliteRecords } from "./sqlite-records.ts";
 /** Opens both stores in one folder, which several processes may share. Also deletes expired records. */
 export function openLaptopStores(home: string): Stores & { close(): void } {
   prepareHome(home);
-  removeAbandonedDrafts(home);
+  removeAbandonedTempFiles(home);
   return { files: folderFiles(home), ...openSqliteRecords(internalPath(home, "records.db")) };
 }

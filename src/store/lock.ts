@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "libsql";
 import { hashOf } from "../base/hash.ts";
-import { createPrivateFile, hasCode, internalPath, prepareHome } from "./home.ts";
+import { createPrivateFile, hasErrorCode, internalPath, prepareHome } from "./home.ts";
 
 const POLL_MS = 100;
 
@@ -61,7 +61,7 @@ function openUnlessBusy(path: string, sql: string): Database.Database | undefine
     return db;
   } catch (error) {
     db.close();
-    if (hasCode(error, "SQLITE_BUSY")) return undefined;
+    if (hasErrorCode(error, "SQLITE_BUSY")) return undefined;
     throw error;
   }
 }

@@ -7,10 +7,10 @@ import {
   paginateListObjectsV2,
   type S3Client,
 } from "@aws-sdk/client-s3";
-import { isNamed, wasResent } from "./aws-errors.ts";
+import { isErrorNamed, wasResent } from "./aws-errors.ts";
 import type { Files } from "./ports.ts";
 import { checkPath, isFilePath } from "./rules.ts";
-import { backOff } from "./update.ts";
+import { sleepBeforeRetry } from "./update.ts";
 
 const MAX_CONFLICTS = 12;
 
@@ -49,10 +49,10 @@ export function s3Files(s3: S3Client, Bucket: string): Files {
           return true;
         } catch (error) {
           resent ||= wasResent(error);
-          if (isNamed(error, "PreconditionFailed")) break;
+          if (isErrorNamed(error, "PreconditionFailed")) break;
           // On a conflict, another write to this path is in progress. That write may still fail, so try again.
-          if (!isNamed(error, "ConditionalRequestConflict") || conflicts === MAX_CONFLICTS) throw error;
-          await backOff(conflicts);
+          if (!isErrorNamed(error, "ConditionalRequestConflict") || conflicts === MAX_CONFLICTS) throw error;
+          await sleepBeforeRetry(conflicts);
         }
       }
       // The existing object may be from this call, if the SDK resent a request whose response was lost.
@@ -76,7 +76,7 @@ export async function readObject(s3: S3Client, Bucket: string, Key: string): Pro
     const { Body } = await s3.send(new GetObjectCommand({ Bucket, Key }));
     return Buffer.from((await Body?.transformToByteArray()) ?? []);
   } catch (error) {
-    if (isNamed(error, "NoSuchKey")) return undefined;
+    if (isErrorNamed(error, "NoSuchKey")) return undefined;
     throw error;
   }
 }

@@ -1,8 +1,8 @@
 import Database from "libsql";
 import { RunError } from "../base/errors.ts";
 import { MINUTE_MS } from "../base/time.ts";
-import { FORMAT_VERSION, refuseNewerFormat } from "./format.ts";
-import { createPrivateFile, hasCode } from "./home.ts";
+import { FORMAT_VERSION, rejectNewerFormat } from "./format.ts";
+import { createPrivateFile, hasErrorCode } from "./home.ts";
 
 const BUSY_TIMEOUT_MS = MINUTE_MS;
 
@@ -28,7 +28,7 @@ export function openDatabase(path: string): Database.Database {
   try {
     db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
     const [{ user_version: version }] = db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
-    refuseNewerFormat(version, path);
+    rejectNewerFormat(version, path);
     switchToWal(db);
     // With WAL, NORMAL loses no data if the process is killed, and only the last writes in a power cut.
     db.exec("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST");
@@ -38,7 +38,7 @@ export function openDatabase(path: string): Database.Database {
     return db;
   } catch (error) {
     db.close();
-    if (!hasCode(error, "SQLITE_NOTADB", "SQLITE_CORRUPT")) throw error;
+    if (!hasErrorCode(error, "SQLITE_NOTADB", "SQLITE_CORRUPT")) throw error;
     throw new RunError(`${path} is damaged. Restore it, or move it away to start without earlier runs and replies.`);
   }
 }
@@ -51,7 +51,7 @@ function switchToWal(db: Database.Database): void {
       db.exec("PRAGMA journal_mode = WAL");
       return;
     } catch (error) {
-      if (!hasCode(error, "SQLITE_BUSY") || Date.now() > deadline) throw error;
+      if (!hasErrorCode(error, "SQLITE_BUSY") || Date.now() > deadline) throw error;
     }
   }
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { FORMAT_VERSION, refuseNewerFormat } from "./format.ts";
+import { FORMAT_VERSION, rejectNewerFormat } from "./format.ts";
 import type { Key, PutOptions, Records, Stored } from "./ports.ts";
 import { addCounters, checkAmounts, checkKey, toJson } from "./rules.ts";
 import { openDatabase } from "./sqlite-database.ts";
@@ -107,6 +107,6 @@ function revisionMatches({ ifRevision }: PutOptions, current: Row | undefined): 
 }
 
 function toStored<T>(partition: string, row: Row): Stored<T> {
-  refuseNewerFormat(row.format, `The record ${partition} ${row.sk}`);
+  rejectNewerFormat(row.format, `The record ${partition} ${row.sk}`);
   return { sort: row.sk, value: JSON.parse(row.json), revision: row.revision };
 }

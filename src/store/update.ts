@@ -6,7 +6,7 @@ const MAX_TRIES = 200;
 const BACKOFF = { firstMs: 5, maxMs: 1000, jitter: 1 };
 
 /** Sleeps for a random time that grows with `tries`, so that writers who collided do not collide again. */
-export function backOff(tries: number): Promise<void> {
+export function sleepBeforeRetry(tries: number): Promise<void> {
   return sleep(backoffMs(BACKOFF, tries));
 }
 
@@ -24,7 +24,7 @@ export async function updateRecord<T>(
     const next = await change(current?.value);
     if (next === undefined) return current?.value;
     if (await records.put(key, next, { ifRevision: current?.revision ?? null })) return next;
-    await backOff(tries);
+    await sleepBeforeRetry(tries);
   }
   throw new Error(`The record ${key.partition} ${key.sort} changed under ${MAX_TRIES} updates in a row.`);
 }

@@ -1,10 +1,11 @@
 /** Notes that warn the user when the metric does not suit the gold answers. */
 import { difference, maxBy, uniq } from "es-toolkit";
-import { acceptedAnswers } from "../metrics/accepted.ts";
+import { count } from "../base/format.ts";
+import { acceptedAnswers } from "../metrics/accepted-answers.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
 import type { MetricSpec } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
-import { countOf, listOf, quote } from "../task/problems.ts";
+import { listOf, quoteInput } from "../task/problems.ts";
 import type { Split } from "../task/task.ts";
 
 /** The user is warned when at least this share of the rows has the same answer. */
@@ -15,7 +16,7 @@ function missingLabelNotes(splits: Record<Split, Row[]>): string[] {
   const labelsOf = (rows: Row[]) => uniq(rows.map(({ answer }) => String(answer)));
   const labels = labelsOf(Object.values(splits).flat());
   return (["validation", "test"] as const).flatMap((split) => {
-    const missing = difference(labels, labelsOf(splits[split])).map(quote);
+    const missing = difference(labels, labelsOf(splits[split])).map(quoteInput);
     if (splits[split].length === 0 || missing.length === 0) return [];
     return [`No ${split} row has the answer ${listOf(missing)}, so the ${split} score leaves that out. Add such rows.`];
   });
@@ -32,7 +33,7 @@ export function answerNotes(splits: Record<Split, Row[]>, metric: MetricSpec): s
   const [topLabel = "", topCount = 0] = maxBy([...counts], ([, count]) => count) ?? [];
   if (counts.size > 1 && topCount / rows.length >= DOMINANT_LABEL_SHARE) {
     notes.push(
-      `${Math.floor((100 * topCount) / rows.length)}% of the rows have the answer ${quote(topLabel)}, so a prompt that always ` +
+      `${Math.floor((100 * topCount) / rows.length)}% of the rows have the answer ${quoteInput(topLabel)}, so a prompt that always ` +
         'gives it scores well. "metric: macro-f1" weighs every label equally.',
     );
   }
@@ -42,7 +43,7 @@ export function answerNotes(splits: Record<Split, Row[]>, metric: MetricSpec): s
   );
   if (withSeveralAnswers[0]) {
     notes.push(
-      `${countOf(withSeveralAnswers.length, "row has", "rows have")} several answers, and any one of them counts as right (such as ` +
+      `${count(withSeveralAnswers.length, "row has", "rows have")} several answers, and any one of them counts as right (such as ` +
         `${withSeveralAnswers[0].source}). If a reply must give the whole list, use "metric: json".`,
     );
   }

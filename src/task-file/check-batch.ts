@@ -1,12 +1,11 @@
-import { InputError, type Problem } from "../base/errors.ts";
+import { InputError, type Problem, type SourceLocation } from "../base/errors.ts";
 import { modelName } from "../models/model.ts";
 import { optimizerOf } from "../optimizers/index.ts";
 import { modelsOf, stepModelsOf } from "../task/models-of.ts";
-import type { SourceLocation } from "../task/problems.ts";
 import type { Task } from "../task/task.ts";
 
 /** Throws if the task sets `batch` but its models or optimizer cannot use batches. `location` is that key's line. */
-export function refuseUnbatchable(task: Task, location: SourceLocation): void {
+export function checkBatchSupport(task: Task, location: SourceLocation): void {
   if (!task.batch) return;
   const problems: Problem[] = [];
   const addProblem = (cause: string, alternative: string) =>

@@ -1,12 +1,12 @@
-import type { Problem } from "../base/errors.ts";
-import { didYouMean, listOf, quote, type SourceLocation } from "../task/problems.ts";
+import type { Problem, SourceLocation } from "../base/errors.ts";
+import { didYouMean, listOf, quoteInput } from "../task/problems.ts";
 import type { Table } from "./tables/table.ts";
 import { foldName } from "./text.ts";
 
 /** A column that the task needs, and where the user asked for it. */
 export interface ColumnUse {
   column: string;
-  place: SourceLocation;
+  location: SourceLocation;
   /** Completes the message "The file has no column X ...", for example "for the metric". */
   purpose: string;
   fix: string;
@@ -22,14 +22,14 @@ export function findColumn({ columns }: Table, name: string): number | "missing"
   return secondMatch === undefined ? index : "ambiguous";
 }
 
-export function checkColumn(table: Table, { column, place: location, purpose, fix }: ColumnUse): Problem[] {
+export function checkColumn(table: Table, { column, location, purpose, fix }: ColumnUse): Problem[] {
   const found = findColumn(table, column);
   if (typeof found === "number") return [];
   if (found === "ambiguous") {
-    const cause = `Several columns are named ${quote(column)}.`;
+    const cause = `Several columns are named ${quoteInput(column)}.`;
     return [{ file: table.file, line: table.headerLine, cause, fix: "Rename all but one." }];
   }
-  const columns = listOf(table.columns.map(quote), 12);
-  const cause = `${table.file} has no column ${quote(column)} ${purpose} (line ${table.headerLine} has ${columns}).`;
+  const columns = listOf(table.columns.map(quoteInput), 12);
+  const cause = `${table.file} has no column ${quoteInput(column)} ${purpose} (line ${table.headerLine} has ${columns}).`;
   return [{ ...location, cause, fix: didYouMean(column, table.columns) + fix }];
 }

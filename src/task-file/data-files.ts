@@ -1,13 +1,14 @@
 import { stat } from "node:fs/promises";
 import { sum, uniqBy } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
+import { wholeNumber } from "../base/format.ts";
 import { LIMITS, MB } from "../task/limits.ts";
-import { attempt, figure, refuse } from "../task/problems.ts";
+import { collectProblems, throwInputError } from "../task/problems.ts";
 import { type RowSet, SPLITS } from "../task/task.ts";
 import { answerColumns } from "./layout.ts";
-import type { Settings } from "./settings.ts";
+import type { TaskSettings } from "./settings.ts";
 import { readTable } from "./tables/read-table.ts";
-import { checkSize, type Table } from "./tables/table.ts";
+import { checkTableSize, type Table } from "./tables/table.ts";
 import type { TaskFile } from "./task-file.ts";
 import type { TaskFolder } from "./task-folder.ts";
 import type { SourceFile } from "./text.ts";
@@ -21,11 +22,15 @@ export interface DataFile {
 
 type ExplicitSplits = Exclude<TaskFile["data"], string | string[]>;
 
-export const givenSplits = (data: TaskFile["data"] | undefined): ExplicitSplits | undefined =>
+export const explicitSplits = (data: TaskFile["data"] | undefined): ExplicitSplits | undefined =>
   typeof data === "object" && !Array.isArray(data) ? data : undefined;
 
 /** Returns the data files that are readable and have rows, in the order train, validation, test, mustPass. */
-export async function readDataFiles(folder: TaskFolder, settings: Settings, problems: Problem[]): Promise<DataFile[]> {
+export async function readDataFiles(
+  folder: TaskFolder,
+  settings: TaskSettings,
+  problems: Problem[],
+): Promise<DataFile[]> {
   const sources = await findSources(folder, settings, problems);
   await checkTotalSize(sources, settings);
 
@@ -33,10 +38,10 @@ export async function readDataFiles(folder: TaskFolder, settings: Settings, prob
   const files: DataFile[] = [];
   let rowCount = 0;
   for (const { split, path, file } of sources) {
-    const table = await attempt(problems, () => readTable(path, { file, expected }));
+    const table = await collectProblems(problems, () => readTable(path, { file, expected }));
     if (!table) continue;
     rowCount += table.rows.length;
-    checkSize(file, { rows: rowCount });
+    checkTableSize(file, { rows: rowCount });
     problems.push(...table.problems);
     if (table.rows.length > 0) files.push({ split, path, table });
     else if (table.problems.length === 0) {
@@ -48,10 +53,10 @@ export async function readDataFiles(folder: TaskFolder, settings: Settings, prob
 
 async function findSources(
   folder: TaskFolder,
-  { values: { data, mustPass }, placeOf: locationOf }: Settings,
+  { values: { data, mustPass }, locationOf }: TaskSettings,
   problems: Problem[],
 ) {
-  const explicit = givenSplits(data);
+  const explicit = explicitSplits(data);
   const lists: [RowSet, string | string[] | undefined, string[]][] = explicit
     ? SPLITS.map((split) => [split, explicit[split], ["data", split]])
     : [["train", data as string | string[] | undefined, ["data"]]];
@@ -60,7 +65,7 @@ async function findSources(
   for (const [split, written, key] of lists) {
     for (const [index, pattern] of [written ?? []].flat().entries()) {
       const location = locationOf(...key, index);
-      const found = (await attempt(problems, () => folder.findData(pattern, location))) ?? [];
+      const found = (await collectProblems(problems, () => folder.findData(pattern, location))) ?? [];
       sources.push(found.map((source) => ({ ...source, split })));
     }
   }
@@ -68,11 +73,11 @@ async function findSources(
   return uniqBy(sources.flat().toReversed(), ({ split, path }) => `${split} ${path}`).toReversed();
 }
 
-async function checkTotalSize(sources: readonly SourceFile[], { placeOf: locationOf }: Settings): Promise<void> {
+async function checkTotalSize(sources: readonly SourceFile[], { locationOf }: TaskSettings): Promise<void> {
   if (sources.length > LIMITS.dataFiles) {
-    refuse(
+    throwInputError(
       locationOf("data"),
-      `The data is over the limit of ${figure(LIMITS.dataFiles)} files.`,
+      `The data is over the limit of ${wholeNumber(LIMITS.dataFiles)} files.`,
       "Join some of them.",
     );
   }
@@ -85,7 +90,7 @@ async function checkTotalSize(sources: readonly SourceFile[], { placeOf: locatio
     ),
   );
   if (sum(sizes) > LIMITS.dataBytes) {
-    refuse(
+    throwInputError(
       locationOf("data"),
       `The data is over the limit of ${LIMITS.dataBytes / MB} MB.`,
       "Use a sample of the rows.",

@@ -1,20 +1,20 @@
 import { mapValues, uniqBy } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
+import { count, wholeNumber } from "../base/format.ts";
 import { prepareMetric } from "../metrics/gold.ts";
 import { goldId, type Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import { countOf, figure } from "../task/problems.ts";
 import { SPLITS, type Split } from "../task/task.ts";
 import { answerNotes } from "./answer-notes.ts";
 import { checkColumn } from "./columns.ts";
-import { type DataFile, givenSplits } from "./data-files.ts";
-import { type Files, withoutDuplicates } from "./duplicates.ts";
-import { type Entry, entriesOf } from "./entries.ts";
+import { type DataFile, explicitSplits } from "./data-files.ts";
+import { type EntriesBySplit, withoutDuplicates } from "./duplicates.ts";
+import { type RowEntry, rowEntriesOf } from "./entries.ts";
 import { unifyLabels } from "./labels.ts";
-import type { Layout } from "./layout.ts";
-import { RowNotes } from "./notes.ts";
-import type { Settings } from "./settings.ts";
-import { completeShares, lowestKeys, type Shares, splitOf } from "./splits.ts";
+import type { ColumnLayout } from "./layout.ts";
+import { RowNotes } from "./row-notes.ts";
+import type { TaskSettings } from "./settings.ts";
+import { completeShares, rowsWithLowestKeys, type SplitShares, splitOf } from "./splits.ts";
 
 export interface Dataset {
   rows: Record<Split, Row[]>;
@@ -27,8 +27,8 @@ export interface Dataset {
 /** Turns the data files into splits. Returns undefined when a problem prevents computing the splits. */
 export function buildDataset(
   dataFiles: readonly DataFile[],
-  layout: Layout,
-  settings: Settings,
+  layout: ColumnLayout,
+  settings: TaskSettings,
   { metric, problems, allRead }: { metric: MetricSpec | undefined; problems: Problem[]; allRead: boolean },
 ): Dataset | undefined {
   const { maxRows } = settings.values;
@@ -36,12 +36,12 @@ export function buildDataset(
   const notes = new RowNotes();
   const shares = sharesOf(settings, problems);
 
-  const files: Files & { mustPass?: Entry[][] } = {};
+  const files: EntriesBySplit & { mustPass?: RowEntry[][] } = {};
   for (const { split, table } of dataFiles) {
-    const missing = layout.needed.flatMap((use) => checkColumn(table, use));
+    const missing = layout.requiredColumns.flatMap((use) => checkColumn(table, use));
     problems.push(...missing);
-    if (missing.length > 0 || !settings.sound("answer")) continue;
-    files[split] = [...(files[split] ?? []), entriesOf(table, { layout, metric, notes, problems })];
+    if (missing.length > 0 || !settings.isValid("answer")) continue;
+    files[split] = [...(files[split] ?? []), rowEntriesOf(table, { layout, metric, notes, problems })];
   }
   if (!allRead || problems.length > earlierProblemCount || !metric || !maxRows) return undefined;
 
@@ -54,7 +54,7 @@ export function buildDataset(
     [...all.train, ...all.validation].map(({ answer }) => answer),
     goldId,
   );
-  const rows = mapValues(all, (split, name) => lowestKeys(split, maxRows[name]));
+  const rows = mapValues(all, (split, name) => rowsWithLowestKeys(split, maxRows[name]));
   const fileNotes = dataFiles.flatMap(({ table }) => table.notes);
   return {
     rows,
@@ -69,10 +69,10 @@ export function buildDataset(
 
 /** Returns the shares for splitting the `train` rows by hash, or undefined when `data` names a validation split. */
 function sharesOf(
-  { values: { data, split = {} }, placeOf: locationOf }: Settings,
+  { values: { data, split = {} }, locationOf }: TaskSettings,
   problems: Problem[],
-): Shares | undefined {
-  const explicit = givenSplits(data);
+): SplitShares | undefined {
+  const explicit = explicitSplits(data);
   const unused = explicit?.validation ? Object.keys(split) : explicit && split.test !== undefined ? ["test"] : [];
   for (const key of unused.slice(0, 1)) {
     const cause = `"split.${key}" has no effect, because "data" gives the splits.`;
@@ -88,7 +88,7 @@ function sharesOf(
   return shares;
 }
 
-function assignSplits(entries: Record<Split, Entry[]>, shares: Shares | undefined): Record<Split, Row[]> {
+function assignSplits(entries: Record<Split, RowEntry[]>, shares: SplitShares | undefined): Record<Split, Row[]> {
   const rows: Record<Split, Row[]> = { train: [], validation: [], test: [] };
   for (const split of SPLITS) {
     for (const entry of entries[split])
@@ -99,10 +99,10 @@ function assignSplits(entries: Record<Split, Entry[]>, shares: Shares | undefine
 
 function emptySplitProblems(
   rows: Record<Split, Row[]>,
-  { values, placeOf: locationOf }: Settings,
+  { values, locationOf }: TaskSettings,
   notes: RowNotes,
 ): Problem[] {
-  const usable = countOf(rows.train.length + rows.validation.length + rows.test.length, "usable row", "usable rows");
+  const usable = count(rows.train.length + rows.validation.length + rows.test.length, "usable row", "usable rows");
   const groups = values.split?.by === undefined ? "" : ' from more groups of "split.by"';
   return (["train", "validation"] as const)
     .filter((split) => rows[split].length === 0)
@@ -115,7 +115,7 @@ function emptySplitProblems(
 
 function maxRowsNotes(all: Record<Split, Row[]>, used: Record<Split, Row[]>): string[] {
   const limited = SPLITS.filter((split) => used[split].length < all[split].length).map(
-    (split) => `${figure(used[split].length)} of ${figure(all[split].length)} ${split} rows`,
+    (split) => `${wholeNumber(used[split].length)} of ${wholeNumber(all[split].length)} ${split} rows`,
   );
   return limited.length === 0 ? [] : [`Using ${limited.join(", ")}; raise "maxRows" to use more.`];
 }

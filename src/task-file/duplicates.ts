@@ -3,22 +3,26 @@ import { sameGold } from "../metrics/gold.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 import { listOf } from "../task/problems.ts";
 import { SPLITS, type Split } from "../task/task.ts";
-import type { Entry } from "./entries.ts";
-import type { RowNotes } from "./notes.ts";
+import type { RowEntry } from "./entries.ts";
+import type { RowNotes } from "./row-notes.ts";
 
 /** One distinct input, which may appear in several rows. */
 interface Input {
   split: Split;
-  entry: Entry;
+  entry: RowEntry;
   /** The file and line of each row that gives this input a different label. */
   conflicts?: string[];
 }
 
 /** For each split, one list of entries per file. Data that will be split by hash is under `train`. */
-export type Files = Partial<Record<Split, Entry[][]>>;
+export type EntriesBySplit = Partial<Record<Split, RowEntry[][]>>;
 
 /** Keeps one entry per input, in the earliest split that has it. Drops inputs whose labels conflict. */
-export function withoutDuplicates(files: Files, metric: MetricSpec, notes: RowNotes): Record<Split, Entry[]> {
+export function withoutDuplicates(
+  files: EntriesBySplit,
+  metric: MetricSpec,
+  notes: RowNotes,
+): Record<Split, RowEntry[]> {
   const agree = (a: Input, b: Input) => sameGold(metric, a.entry.row.answer, b.entry.row.answer);
   const describePair = (later: Input, first: Input) => `${later.entry.row.source} (also ${first.entry.row.source})`;
   const recordConflict = (first: Input, later: Input) => {
@@ -45,7 +49,7 @@ export function withoutDuplicates(files: Files, metric: MetricSpec, notes: RowNo
     return first;
   };
 
-  const mergeFile = (split: Split, entries: Entry[]) =>
+  const mergeFile = (split: Split, entries: RowEntry[]) =>
     merge(
       entries.map((entry) => ({ split, entry })),
       withinFile,
@@ -56,7 +60,7 @@ export function withoutDuplicates(files: Files, metric: MetricSpec, notes: RowNo
       acrossFiles,
     );
 
-  const kept: Record<Split, Entry[]> = { train: [], validation: [], test: [] };
+  const kept: Record<Split, RowEntry[]> = { train: [], validation: [], test: [] };
   for (const { split, entry, conflicts } of merge(SPLITS.flatMap(mergeSplit), acrossSplits)) {
     if (conflicts) notes.add("conflict", `${entry.row.source} (against ${listOf(conflicts)})`);
     else kept[split].push(entry);

@@ -2,29 +2,29 @@
 import { hash } from "node:crypto";
 import { mapValues, memoize, uniqBy } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
-import { splitAnswers } from "../metrics/accepted.ts";
+import { splitAnswers } from "../metrics/accepted-answers.ts";
 import { checkGold } from "../metrics/gold.ts";
 import { type Gold, goldId, type Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 import type { Message } from "../models/model.ts";
-import { summarize } from "../task/problems.ts";
-import { fill, variablesOf } from "../task/template.ts";
+import { summarizeProblems } from "../task/problems.ts";
+import { fillVariables, variablesOf } from "../task/template.ts";
 import { findColumn } from "./columns.ts";
 import { parseHistory } from "./history.ts";
-import { answerColumns, type Layout } from "./layout.ts";
-import type { RowNotes } from "./notes.ts";
+import { answerColumns, type ColumnLayout } from "./layout.ts";
+import type { RowNotes } from "./row-notes.ts";
 import type { Table } from "./tables/table.ts";
-import { fold, foldName } from "./text.ts";
+import { foldName, foldText } from "./text.ts";
 
 /** A row that has not been assigned to a split yet. */
-export interface Entry {
+export interface RowEntry {
   row: Row;
   /** The row's `split.by` value, normalized by `foldText`. Empty when the row is in no group. */
   group: string;
 }
 
 export interface EntryContext {
-  layout: Layout;
+  layout: ColumnLayout;
   /** Undefined when the task's metric setting is invalid. */
   metric: MetricSpec | undefined;
   notes: RowNotes;
@@ -34,32 +34,37 @@ export interface EntryContext {
 type CellReader = (cells: readonly string[]) => string;
 
 /** Returns the table's usable rows. The caller must first check that the table has every required column. */
-export function entriesOf(table: Table, { layout, metric, notes, problems }: EntryContext): Entry[] {
+export function rowEntriesOf(table: Table, { layout, metric, notes, problems }: EntryContext): RowEntry[] {
   const read = readersFor(table, layout);
   const problemWith = memoize((gold: Gold) => metric && checkGold(metric, gold), { getCacheKey: goldId });
-  const entries: Entry[] = [];
+  const entries: RowEntry[] = [];
   const badHistories: Problem[] = [];
   const badAnswers: Problem[] = [];
 
   for (const { line, cells } of table.rows) {
     const source = `${table.file}:${line}`;
-    const inputs = read.inputs.map((input) => fold(input(cells)));
+    const inputs = read.inputs.map((input) => foldText(input(cells)));
     const history = layout.history === undefined ? [] : parseHistory(read.history(cells), read.historyMustEndWithUser);
     if (layout.needsAnswer && read.answers.every((answer) => answer(cells) === "")) notes.add("empty-answer", source);
     else if (!Array.isArray(history)) badHistories.push({ file: table.file, line, ...history });
     else if (!inputs.some(Boolean) && history.at(-1)?.role !== "user") notes.add("empty-input", source);
     else {
-      const row: Row = { key: keyOf(inputs, history), source, values: read.values(cells), answer: read.answer(cells) };
+      const row: Row = {
+        key: rowKeyOf(inputs, history),
+        source,
+        values: read.values(cells),
+        answer: read.answer(cells),
+      };
       if (history.length > 0) row.history = history;
-      if (layout.forMetric.length > 0) row.columns = read.forMetric(cells);
+      if (layout.metricColumns.length > 0) row.columns = read.metricColumns(cells);
       if (read.feedback(cells) !== "") row.feedback = read.feedback(cells);
 
       const problem = problemWith(row.answer);
       if (problem) badAnswers.push({ file: table.file, line, ...problem });
-      else entries.push({ row, group: fold(read.group(cells)) });
+      else entries.push({ row, group: foldText(read.group(cells)) });
     }
   }
-  problems.push(...summarize(badHistories), ...summarize(badAnswers));
+  problems.push(...summarizeProblems(badHistories), ...summarizeProblems(badAnswers));
   return entries;
 }
 
@@ -67,19 +72,19 @@ export function entriesOf(table: Table, { layout, metric, notes, problems }: Ent
  * Hashes a row's inputs. Changing this function moves every user's rows between splits. Joining with line breaks is
  * unambiguous, because `foldText` removes them from each part.
  */
-export function keyOf(inputs: readonly string[], history: readonly Message[]): string {
-  const turns = history.map(({ role, content }) => `${role}: ${fold(content)}`);
+export function rowKeyOf(inputs: readonly string[], history: readonly Message[]): string {
+  const turns = history.map(({ role, content }) => `${role}: ${foldText(content)}`);
   return hash("sha256", [...inputs, ...turns].join("\n")).slice(0, 32);
 }
 
-function readersFor(table: Table, layout: Layout) {
+function readersFor(table: Table, layout: ColumnLayout) {
   const column = memoize((name: string | undefined): CellReader => {
     const index = name === undefined ? "missing" : findColumn(table, name);
     return typeof index === "number" ? (cells) => cells[index] ?? "" : () => "";
   });
   const template = (text: string): CellReader => {
     const names = variablesOf(text);
-    return (cells) => fill(text, Object.fromEntries(names.map((name) => [name, column(name)(cells)])));
+    return (cells) => fillVariables(text, Object.fromEntries(names.map((name) => [name, column(name)(cells)])));
   };
   const record = (readers: Record<string, CellReader>) => {
     const entries = Object.entries(readers);
@@ -87,7 +92,7 @@ function readersFor(table: Table, layout: Layout) {
   };
 
   // Sort the columns by name, so that rewording a template or reordering columns does not change any row's key.
-  const inputs = layout.read.map((use) => use.column).sort((a, b) => (foldName(a) < foldName(b) ? -1 : 1));
+  const inputs = layout.inputColumns.map((use) => use.column).sort((a, b) => (foldName(a) < foldName(b) ? -1 : 1));
   const { answer, answerSeparator, variables } = layout;
   const accepted = (read: CellReader): CellReader =>
     answerSeparator === undefined ? read : (cells) => splitAnswers(read(cells), answerSeparator);
@@ -95,7 +100,7 @@ function readersFor(table: Table, layout: Layout) {
     inputs: uniqBy(inputs, (name) => findColumn(table, name)).map(column),
     values: record(mapValues(variables, (from) => ("column" in from ? column(from.column) : template(from.template)))),
     answer: typeof answer === "string" ? accepted(column(answer)) : record(mapValues(answer, (name) => column(name))),
-    forMetric: record(Object.fromEntries(layout.forMetric.map((name) => [name, column(name)]))),
+    metricColumns: record(Object.fromEntries(layout.metricColumns.map((name) => [name, column(name)]))),
     answers: answerColumns(answer).map(column),
     history: column(layout.history),
     historyMustEndWithUser: layout.role === "system" && layout.input === undefined,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { BARE_METRICS } from "../metrics/settings.ts";
+import { GOLD_METRIC_NAMES } from "../metrics/settings.ts";
 import { taskFile } from "./task-file.ts";
 
 export const SCHEMA_FILE = "espo.schema.json";
@@ -19,7 +19,7 @@ function addShortForms({ zodSchema, jsonSchema }: { zodSchema: unknown; jsonSche
     hasImpliedName(kind) ? { ...kind, required: kind.required?.filter((key) => key !== "name") } : kind,
   );
   const parts = kinds.flatMap((kind) => (typeof kind.properties?.parts === "object" ? [kind.properties.parts] : []));
-  jsonSchema.oneOf = [{ enum: BARE_METRICS }, ...parts, ...withOptionalName];
+  jsonSchema.oneOf = [{ enum: GOLD_METRIC_NAMES }, ...parts, ...withOptionalName];
 }
 
 /** The JSON Schema of espo.yaml. It uses draft 7, because editors support that version. */

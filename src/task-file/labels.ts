@@ -2,15 +2,15 @@ import { maxBy, memoize } from "es-toolkit";
 import { sameGold } from "../metrics/gold.ts";
 import type { Gold, Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import type { RowNotes } from "./notes.ts";
-import { fold } from "./text.ts";
+import type { RowNotes } from "./row-notes.ts";
+import { foldText } from "./text.ts";
 
 /**
  * Rewrites labels that differ only in case or spacing to their most common spelling, if the metric treats the spellings
  * as equal. Changes `rows`.
  */
 export function unifyLabels(rows: readonly Row[], metric: MetricSpec, notes: RowNotes): void {
-  const folded = memoize(fold);
+  const folded = memoize(foldText);
   const keyOf = (field: string, label: string) => (field === "" ? folded(label) : `${field}\n${folded(label)}`);
   const spellings = new Map<string, Map<string, number>>();
   for (const { answer } of rows) {

@@ -2,7 +2,7 @@ import type { ProgramStep } from "../task/task.ts";
 import type { ColumnUse } from "./columns.ts";
 
 /** How a table's columns become a task's rows. */
-export interface Layout {
+export interface ColumnLayout {
   /** `role` and `input` belong to the first step. */
   role: "system" | "user";
   input?: string;
@@ -14,9 +14,9 @@ export interface Layout {
   /** Where each variable that differs from row to row gets its value. */
   variables: Record<string, { column: string } | { template: string }>;
   /** The columns that those variables read. */
-  read: ColumnUse[];
+  inputColumns: ColumnUse[];
   /** The columns that the metric asks for by name. */
-  forMetric: string[];
+  metricColumns: string[];
   answer: string | Record<string, string>;
   /** False when the metric uses only judges or custom metrics, which allow a row to have no answer. */
   needsAnswer: boolean;
@@ -24,8 +24,8 @@ export interface Layout {
   history?: string;
   group?: string;
   /** Every column that a table must have. */
-  needed: ColumnUse[];
+  requiredColumns: ColumnUse[];
 }
 
-export const answerColumns = (answer: Layout["answer"]): string[] =>
+export const answerColumns = (answer: ColumnLayout["answer"]): string[] =>
   typeof answer === "string" ? [answer] : Object.values(answer);

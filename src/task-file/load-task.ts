@@ -7,17 +7,17 @@ import { optimizerSettings } from "../optimizers/index.ts";
 import { LIMITS } from "../task/limits.ts";
 import { safeName } from "../task/name.ts";
 import type { OptimizerSettings } from "../task/optimizer-settings.ts";
-import { attempt, quote } from "../task/problems.ts";
+import { collectProblems, quoteInput } from "../task/problems.ts";
 import { joinSteps } from "../task/program.ts";
 import type { LoadedTask, Task } from "../task/task.ts";
-import { refuseUnbatchable } from "./check-batch.ts";
+import { checkBatchSupport } from "./check-batch.ts";
 import { readDataFiles } from "./data-files.ts";
 import { buildDataset } from "./dataset.ts";
 import { loadMetric } from "./metric-files.ts";
 import { planLayout } from "./plan-layout.ts";
 import { keptPassages } from "./prompt-file.ts";
 import { readSchemaFile } from "./schema-file.ts";
-import { type Overrides, readSettings, type Settings } from "./settings.ts";
+import { type Overrides, readSettings, type TaskSettings } from "./settings.ts";
 import { cleanCell } from "./tables/table.ts";
 import type { TaskFile } from "./task-file.ts";
 import { openTaskFolder } from "./task-folder.ts";
@@ -46,17 +46,17 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
   const prompt = prompts.length === steps.length ? prompts[0] : undefined;
   const keep = prompt ? keptPassages(prompts, settings, problems) : [];
   const { metric, modules, ...metricSources } = await loadMetric(folder, settings, options.confined ?? false, problems);
-  const schemaFile = await attempt(problems, () => readSchemaFile(folder, settings));
+  const schemaFile = await collectProblems(problems, () => readSchemaFile(folder, settings));
 
   const problemsBeforeData = problems.length;
-  const dataFiles = (await attempt(problems, () => readDataFiles(folder, settings, problems))) ?? [];
+  const dataFiles = (await collectProblems(problems, () => readDataFiles(folder, settings, problems))) ?? [];
   const layout = planLayout(
     settings,
     steps,
     dataFiles.map(({ table }) => table),
     problems,
   );
-  const allRead = problems.length === problemsBeforeData && prompt !== undefined && settings.sound(...ROW_KEYS);
+  const allRead = problems.length === problemsBeforeData && prompt !== undefined && settings.isValid(...ROW_KEYS);
   const dataset = buildDataset(dataFiles, layout, settings, { metric, problems, allRead });
   if (problems.length > 0 || !student || !prompt || !dataset) throw new InputError(sortProblems(problems));
 
@@ -92,19 +92,19 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
       .map((file) => file.path)
       .concat(metricSources.files),
   );
-  const { placeOf: locationOf } = settings;
-  refuseUnbatchable(task, locationOf("batch"));
+  const { locationOf } = settings;
+  checkBatchSupport(task, locationOf("batch"));
   const locations = {
     student: locationOf("student"),
     reflection: locationOf("reflection"),
     metric: locationOf("metric"),
     maxCostUsd: locationOf("maxCostUsd"),
     maxCalls: locationOf("maxCalls"),
-    ...(layout.steps && { stepModels: steps.map((step) => step.settings.placeOf("model")) }),
+    ...(layout.steps && { stepModels: steps.map((step) => step.settings.locationOf("model")) }),
   };
   return {
     task,
-    places: locations,
+    locations,
     rows: dataset.rows,
     mustPass: dataset.mustPass,
     notes: dataset.notes,
@@ -116,11 +116,7 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
 /** The keys that decide which rows a split gets. */
 const ROW_KEYS = ["steps", "role", "input", "history", "vars", "data", "split", "answer"] as const;
 
-function modelOf(
-  role: ModelRole,
-  { values, placeOf: locationOf }: Settings,
-  problems: Problem[],
-): ModelSpec | undefined {
+function modelOf(role: ModelRole, { values, locationOf }: TaskSettings, problems: Problem[]): ModelSpec | undefined {
   const setting = values[role];
   if (setting === undefined) return undefined;
   const resolved = resolveModel(setting, role);
@@ -130,13 +126,13 @@ function modelOf(
 }
 
 function optimizerOf(
-  { values: { optimizer }, written, placeOf: locationOf }: Settings,
+  { values: { optimizer }, written, locationOf }: TaskSettings,
   problems: Problem[],
 ): OptimizerSettings {
   if (typeof optimizer !== "object") return optimizerSettings.parse({ name: optimizer });
   const [setting] = Object.keys(Object(written.optimizer)).filter((key) => key !== "name");
   if (optimizer.name === "espo-paper" && setting !== undefined) {
-    const cause = `"espo-paper" is the paper's settings exactly, so it takes no ${quote(setting)}.`;
+    const cause = `"espo-paper" is the paper's settings exactly, so it takes no ${quoteInput(setting)}.`;
     problems.push({ ...locationOf("optimizer", setting), cause, fix: 'Remove the settings, or use "name: espo".' });
   }
   return optimizer;

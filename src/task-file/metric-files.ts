@@ -1,6 +1,6 @@
 /** Loads the files that a metric names. A rubric's text is inlined. A module is hashed here, but never run. */
 import { omit } from "es-toolkit";
-import type { Problem } from "../base/errors.ts";
+import type { Problem, SourceLocation } from "../base/errors.ts";
 import { hashOf } from "../base/hash.ts";
 import type { MetricSpec, PartSpec } from "../metrics/metrics.ts";
 import type { WrittenPart } from "../metrics/settings.ts";
@@ -8,8 +8,8 @@ import { estimateTokens } from "../models/cost.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { resolveModel } from "../models/settings.ts";
 import { LIMITS } from "../task/limits.ts";
-import { attempt, didYouMean, quote, refuse, type SourceLocation } from "../task/problems.ts";
-import type { Settings } from "./settings.ts";
+import { collectProblems, didYouMean, quoteInput, throwInputError } from "../task/problems.ts";
+import type { TaskSettings } from "./settings.ts";
 import { cleanCell } from "./tables/table.ts";
 import type { TaskFolder } from "./task-folder.ts";
 import { readBytes, readText } from "./text.ts";
@@ -25,7 +25,7 @@ export interface LoadedMetric {
 
 interface Context {
   folder: TaskFolder;
-  settings: Settings;
+  settings: TaskSettings;
   confined: boolean;
   loaded: LoadedMetric;
   locationOf(key: string): SourceLocation;
@@ -35,7 +35,7 @@ type Written<Name> = Extract<WrittenPart, { name: Name }>;
 
 export async function loadMetric(
   folder: TaskFolder,
-  settings: Settings,
+  settings: TaskSettings,
   confined: boolean,
   problems: Problem[],
 ): Promise<LoadedMetric> {
@@ -45,12 +45,12 @@ export async function loadMetric(
   if (metric.name === "macro-f1" && typeof answer === "object") {
     const cause = '"macro-f1" needs one label for each row, but "answer" names fields.';
     const fix = 'Give "answer" one column, and pick its field with extract: { json: FIELD }.';
-    problems.push({ ...settings.placeOf("metric"), cause, fix });
+    problems.push({ ...settings.locationOf("metric"), cause, fix });
     return loaded;
   }
   const load = (part: WrittenPart, ...path: PropertyKey[]) => {
-    const locationOf = (key: string) => settings.placeOf("metric", ...path, key);
-    return attempt(problems, () => loadPart(part, { folder, settings, confined, loaded, locationOf }));
+    const locationOf = (key: string) => settings.locationOf("metric", ...path, key);
+    return collectProblems(problems, () => loadPart(part, { folder, settings, confined, loaded, locationOf }));
   };
   if (metric.name !== "mix") return { ...loaded, metric: await load(metric) };
 
@@ -70,7 +70,7 @@ async function loadPart(part: WrittenPart, context: Context): Promise<PartSpec |
   const model = judgeModel(part, context);
   if (model && estimateTokens(rubric) > model.contextTokens - model.maxTokens) {
     const fix = 'Shorten it, or raise "contextTokens" for the judge\'s model.';
-    refuse(context.locationOf("rubric"), "The rubric leaves the judge no room for a row.", fix);
+    throwInputError(context.locationOf("rubric"), "The rubric leaves the judge no room for a row.", fix);
   }
   return model && { ...omit(part, ["step"]), ...gradedStep(part, context), rubric, model };
 }
@@ -78,10 +78,10 @@ async function loadPart(part: WrittenPart, context: Context): Promise<PartSpec |
 /** Returns the step that the judge grades, or undefined for the last step, which is the default. */
 function gradedStep({ step }: Written<"judge">, { settings, locationOf }: Context): { step: string } | undefined {
   const names = settings.values.steps?.map(({ name }) => name) ?? [];
-  if (step === undefined || step === names.at(-1) || !settings.sound("steps")) return undefined;
+  if (step === undefined || step === names.at(-1) || !settings.isValid("steps")) return undefined;
   if (names.includes(step)) return { step };
   const fix = names.length > 0 ? `${didYouMean(step, names)}Name one of: ${names.join(", ")}.` : "Remove it.";
-  return refuse(locationOf("step"), `The task has no step ${quote(step)}.`, fix);
+  return throwInputError(locationOf("step"), `The task has no step ${quoteInput(step)}.`, fix);
 }
 
 async function readRubric(written: string, { folder, loaded, locationOf }: Context): Promise<string> {
@@ -91,7 +91,9 @@ async function readRubric(written: string, { folder, loaded, locationOf }: Conte
   const source = await folder.findFile(written, locationOf("rubric"));
   loaded.files.push(source.path);
   const rubric = cleanCell(await readText(source, LIMITS.textBytes));
-  return rubric || refuse({ file: source.file, line: 1 }, "The rubric is empty.", "Write what a good reply does.");
+  return (
+    rubric || throwInputError({ file: source.file, line: 1 }, "The rubric is empty.", "Write what a good reply does.")
+  );
 }
 
 /** A judge uses the student's defaults, because its replies are short and its grades should be repeatable. */
@@ -99,12 +101,16 @@ function judgeModel({ model }: Written<"judge">, { settings, locationOf }: Conte
   const { reflection } = settings.values;
   const setting = model ?? (typeof reflection === "object" ? omit(reflection, ["temperature"]) : reflection);
   if (setting === undefined) {
-    if (!settings.sound("reflection")) return undefined;
-    refuse(locationOf("name"), "The judge has no model.", 'Add "model" to the metric, or "reflection" to the task.');
+    if (!settings.isValid("reflection")) return undefined;
+    throwInputError(
+      locationOf("name"),
+      "The judge has no model.",
+      'Add "model" to the metric, or "reflection" to the task.',
+    );
   }
   const resolved = resolveModel(setting, "student");
   if ("spec" in resolved) return resolved.spec;
-  return refuse(model ? locationOf("model") : settings.placeOf("reflection"), resolved.cause, resolved.fix);
+  return throwInputError(model ? locationOf("model") : settings.locationOf("reflection"), resolved.cause, resolved.fix);
 }
 
 async function loadModule(
@@ -114,10 +120,14 @@ async function loadModule(
   const location = locationOf("module");
   if (confined) {
     const fix = 'Deploy it as a Lambda function that the stack\'s metricFunctions allows, and name that as "function".';
-    refuse(location, "A metric module is code, and the cloud runs no code from a task.", fix);
+    throwInputError(location, "A metric module is code, and the cloud runs no code from a task.", fix);
   }
   if (!/\.[mc]?js$/.test(part.module.trim())) {
-    refuse(location, `${quote(part.module)} is not a JavaScript file.`, "Name a file that ends in .mjs, .cjs or .js.");
+    throwInputError(
+      location,
+      `${quoteInput(part.module)} is not a JavaScript file.`,
+      "Name a file that ends in .mjs, .cjs or .js.",
+    );
   }
   const source = await folder.findFile(part.module, location);
   const digest = hashOf((await readBytes(source, LIMITS.moduleBytes)).toString("base64"));

@@ -6,9 +6,9 @@ import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import { InputError, RunError } from "../base/errors.ts";
 import { hashOf } from "../base/hash.ts";
-import { type CustomMetrics, customName, type MetricInput } from "../metrics/custom.ts";
+import { type CustomMetricRunner, customMetricName, type MetricInput } from "../metrics/custom.ts";
+import type { CustomSpec } from "../metrics/external.ts";
 import { customMetricsOf } from "../metrics/metrics.ts";
-import type { CustomSpec } from "../metrics/outside.ts";
 import type { LoadedTask } from "../task/task.ts";
 
 /** Each thread scores one reply at a time, so a timeout is reported for the row that caused it. */
@@ -60,7 +60,7 @@ async function callThread(thread: Worker, input: MetricInput | undefined, timeou
 }
 
 /** The laptop's implementation of `CustomMetrics`. The caller must close it when the run ends. */
-export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetrics & { close(): void } {
+export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetricRunner & { close(): void } {
   if (customMetricsOf(task.metric).some(({ name }) => name === "function")) {
     const cause = '"metric.function" names a Lambda function, which only the cloud can call.';
     throw new InputError([{ file: "espo.yaml", cause, fix: "Add --cloud, or use metric: { module: score.mjs }." }]);
@@ -70,10 +70,12 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
   const threads = new Set<Worker>();
 
   async function startThread(spec: CustomSpec, signal: AbortSignal): Promise<Worker> {
-    const path = modules[customName(spec)] ?? "";
+    const path = modules[customMetricName(spec)] ?? "";
     const content = await readFile(path, "base64").catch(() => undefined);
     if (spec.name !== "module" || content === undefined || hashOf(content) !== spec.digest) {
-      throw new RunError(`${customName(spec)} changed during the run. Run the task again, to start afresh with it.`);
+      throw new RunError(
+        `${customMetricName(spec)} changed during the run. Run the task again, to start afresh with it.`,
+      );
     }
     const thread = new Worker(THREAD_SOURCE, {
       eval: true,
@@ -91,10 +93,11 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
 
   const run = (spec: CustomSpec, input: MetricInput | undefined, signal: AbortSignal) =>
     limit(async () => {
-      const thread = [...idle].find(([, name]) => name === customName(spec))?.[0] ?? (await startThread(spec, signal));
+      const thread =
+        [...idle].find(([, name]) => name === customMetricName(spec))?.[0] ?? (await startThread(spec, signal));
       idle.delete(thread);
       const value = input && (await callThread(thread, input, spec.timeoutSeconds, signal));
-      idle.set(thread, customName(spec));
+      idle.set(thread, customMetricName(spec));
       return value;
     });
 
@@ -105,7 +108,7 @@ export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetr
         signal.throwIfAborted();
         throw error instanceof RunError
           ? error
-          : new RunError(`${customName(spec)} cannot be loaded: ${error.message}`);
+          : new RunError(`${customMetricName(spec)} cannot be loaded: ${error.message}`);
       });
     },
     close() {

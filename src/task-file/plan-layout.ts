@@ -1,25 +1,26 @@
-import type { Problem } from "../base/errors.ts";
+import type { Problem, SourceLocation } from "../base/errors.ts";
 import { usesGold } from "../metrics/metrics.ts";
 import type { WrittenPart } from "../metrics/settings.ts";
-import { quote, type SourceLocation } from "../task/problems.ts";
+import { quoteInput } from "../task/problems.ts";
 import { variablesOf } from "../task/template.ts";
 import type { ColumnUse } from "./columns.ts";
-import type { Layout } from "./layout.ts";
-import { answerColumns } from "./layout.ts";
-import type { Settings } from "./settings.ts";
-import { settleSteps, stepNamed, usesOf } from "./step-messages.ts";
+import { answerColumns, type ColumnLayout } from "./layout.ts";
+import type { TaskSettings } from "./settings.ts";
+import { resolveStepInputs, stepNamed, variableUsesOf } from "./step-messages.ts";
 import type { Table } from "./tables/table.ts";
 import { foldName } from "./text.ts";
-import { settleUserMessage } from "./user-message.ts";
+import { resolveUserMessage } from "./user-message.ts";
 import type { WrittenStep } from "./written-steps.ts";
+
+export const UNFILLED_VARIABLE_FIX = 'Name a column, or give the variable a value under "vars".';
 
 /** Works out how the task uses its columns. If a prompt or table is missing, this still checks what it can. */
 export function planLayout(
-  settings: Settings,
+  settings: TaskSettings,
   steps: readonly WrittenStep[],
   tables: readonly Table[],
   problems: Problem[],
-): Layout {
+): ColumnLayout {
   const { answer = {}, answerSeparator, metric, history, split } = settings.values;
   const firstStep = steps[0]?.settings ?? settings;
   const { input, role = "system" } = firstStep.values;
@@ -27,59 +28,55 @@ export function planLayout(
   // An invalid metric has no parts, so answers are not required: the intended metric might not need them.
   const needsAnswer = parts.some(usesGold);
   const metricColumns = parts.flatMap((part, index) => columnsOfMetric(settings, part, index));
-  const layout: Layout = {
+  const layout: ColumnLayout = {
     role,
     input,
     scoredSteps: parts.flatMap((part) => {
       if (part.name === "judge") return part.step ?? [];
       return usesGold(part) ? [] : steps.map(({ name }) => name);
     }),
-    forMetric: metricColumns.map(({ column }) => column),
+    metricColumns: metricColumns.map(({ column }) => column),
     constants: {},
     variables: {},
-    read: [],
+    inputColumns: [],
     answer,
     needsAnswer,
     answerSeparator,
     history,
     group: split?.by,
-    needed: [],
+    requiredColumns: [],
   };
-  layout.needed.push(...namedColumns(settings, needsAnswer), ...metricColumns);
-  if (answerSeparator !== undefined && settings.sound("answer")) {
+  layout.requiredColumns.push(...namedColumns(settings, needsAnswer), ...metricColumns);
+  if (answerSeparator !== undefined && settings.isValid("answer")) {
     const answersAreJson = typeof answer === "object" || parts.some(({ name }) => name === "json");
     const cause = '"answerSeparator" splits a column of plain answers, but these answers are JSON.';
-    if (answersAreJson) problems.push({ ...settings.placeOf("answerSeparator"), cause, fix: "Remove it." });
+    if (answersAreJson) problems.push({ ...settings.locationOf("answerSeparator"), cause, fix: "Remove it." });
   }
-  if (!settings.sound("vars")) return layout;
+  if (!settings.isValid("vars")) return layout;
 
-  for (const { name, location } of steps.flatMap(usesOf)) {
+  for (const { name, location } of steps.flatMap(variableUsesOf)) {
     if (!stepNamed(steps, name)) bindVariable(layout, settings, name, location);
   }
   problems.push(...leakedAnswerProblems(layout));
 
   const allRead = steps.every(({ prompt }) => prompt);
-  if (!allRead || !settings.sound("steps", "role", "input", "history", "answer", "split")) return layout;
+  if (!allRead || !settings.isValid("steps", "role", "input", "history", "answer", "split")) return layout;
   // If the metric is invalid, assume that it reads every step, so that no step is wrongly reported as unused.
   if (!metric) layout.scoredSteps = steps.map(({ name }) => name);
-  if (steps.length > 1) layout.steps = settleSteps(layout, steps, tables, problems);
+  if (steps.length > 1) layout.steps = resolveStepInputs(layout, steps, tables, problems);
   else {
-    const problem = settleUserMessage(layout, firstStep, tables);
+    const problem = resolveUserMessage(layout, firstStep, tables);
     if (problem) problems.push(problem);
   }
   return layout;
 }
 
-function columnsOfMetric(
-  { values, written, placeOf: locationOf }: Settings,
-  part: WrittenPart,
-  index: number,
-): ColumnUse[] {
+function columnsOfMetric({ values, written, locationOf }: TaskSettings, part: WrittenPart, index: number): ColumnUse[] {
   const path = values.metric?.name !== "mix" ? [] : Array.isArray(written.metric) ? [index] : ["parts", index];
   return (("columns" in part && part.columns) || []).map(
     (column, columnIndex): ColumnUse => ({
       column,
-      place: locationOf("metric", ...path, "columns", columnIndex),
+      location: locationOf("metric", ...path, "columns", columnIndex),
       purpose: "for the metric",
       fix: 'List only the data\'s columns under "columns".',
     }),
@@ -87,13 +84,13 @@ function columnsOfMetric(
 }
 
 function namedColumns(
-  { values: { answer, history, split }, written, placeOf: locationOf }: Settings,
+  { values: { answer, history, split }, written, locationOf }: TaskSettings,
   needsAnswer: boolean,
 ): ColumnUse[] {
   const use = (column: string | undefined, purpose: string, ...path: string[]): ColumnUse[] =>
     column === undefined
       ? []
-      : [{ column, purpose, place: locationOf(...path), fix: `Set "${path.join(".")}" to the column's name.` }];
+      : [{ column, purpose, location: locationOf(...path), fix: `Set "${path.join(".")}" to the column's name.` }];
   return [
     ...(typeof answer === "object"
       ? Object.entries(answer).flatMap(([field, column]) => use(column, "for the right answers", "answer", field))
@@ -105,8 +102,8 @@ function namedColumns(
 
 /** Records where a variable gets its value: from `vars`, or else from the column with the same name. */
 function bindVariable(
-  layout: Layout,
-  { values: { vars = {} }, placeOf: locationOf }: Settings,
+  layout: ColumnLayout,
+  { values: { vars = {} }, locationOf }: TaskSettings,
   name: string,
   location: SourceLocation,
 ): void {
@@ -121,22 +118,22 @@ function bindVariable(
   for (const column of columns) {
     const use: ColumnUse = {
       column,
-      place: key === undefined ? location : locationOf("vars", key),
-      purpose: `to fill {{${quote(name).slice(1, -1)}}}`,
-      fix: 'Name a column, or give the variable a value under "vars".',
+      location: key === undefined ? location : locationOf("vars", key),
+      purpose: `to fill {{${quoteInput(name).slice(1, -1)}}}`,
+      fix: UNFILLED_VARIABLE_FIX,
     };
-    layout.read.push(use);
-    layout.needed.push(use);
+    layout.inputColumns.push(use);
+    layout.requiredColumns.push(use);
   }
 }
 
-function leakedAnswerProblems({ read: inputColumns, answer }: Layout): Problem[] {
+function leakedAnswerProblems({ inputColumns, answer }: ColumnLayout): Problem[] {
   const answers = answerColumns(answer).map(foldName);
   return inputColumns
     .filter(({ column }) => answers.includes(foldName(column)))
-    .map(({ column, place: location }) => ({
+    .map(({ column, location }) => ({
       ...location,
-      cause: `The variable ${quote(column)} would show the student each row's right answer.`,
+      cause: `The variable ${quoteInput(column)} would show the student each row's right answer.`,
       fix: "Remove it. If it only marks where the reply goes, write it without double braces.",
     }));
 }

@@ -1,8 +1,8 @@
 import { escapeRegExp, uniq } from "es-toolkit";
 import type { Problem } from "../base/errors.ts";
 import { LIMITS } from "../task/limits.ts";
-import { quote, refuse } from "../task/problems.ts";
-import type { Settings } from "./settings.ts";
+import { quoteInput, throwInputError } from "../task/problems.ts";
+import type { TaskSettings } from "./settings.ts";
 import type { TaskFolder } from "./task-folder.ts";
 import { readText, type SourceFile } from "./text.ts";
 
@@ -11,12 +11,12 @@ export interface PromptFile extends SourceFile {
   text: string;
 }
 
-export async function readPromptFile(folder: TaskFolder, settings: Settings): Promise<PromptFile | undefined> {
+export async function readPromptFile(folder: TaskFolder, settings: TaskSettings): Promise<PromptFile | undefined> {
   const written = settings.values.prompt;
   if (written === undefined) return undefined;
-  const location = settings.placeOf("prompt");
+  const location = settings.locationOf("prompt");
   if (written.trim().includes("\n") || written.includes("{{")) {
-    refuse(
+    throwInputError(
       location,
       '"prompt" names a file, and this is the prompt itself.',
       "Move the text into prompt.md, and name that.",
@@ -25,14 +25,14 @@ export async function readPromptFile(folder: TaskFolder, settings: Settings): Pr
   const source = await folder.findFile(written, location);
   const text = await readText(source, LIMITS.textBytes);
   if (text.trim() === "")
-    refuse({ file: source.file, line: 1 }, "The prompt is empty.", "Write the prompt to start from.");
+    throwInputError({ file: source.file, line: 1 }, "The prompt is empty.", "Write the prompt to start from.");
   return { ...source, text };
 }
 
 /** Returns each `keep` passage as it appears in the prompts, where its line breaks may differ from the YAML's. */
 export function keptPassages(
   prompts: readonly PromptFile[],
-  { values, placeOf: locationOf }: Settings,
+  { values, locationOf }: TaskSettings,
   problems: Problem[],
 ): string[] {
   return [values.keep ?? []].flat().flatMap((written, index) => {
@@ -45,7 +45,7 @@ export function keptPassages(
       text.includes(passage) ? passage : (new RegExp(words.join("\\s+")).exec(text)?.[0] ?? []),
     );
     if (found.length > 0) return uniq(found);
-    const cause = `The passage ${quote(passage)} is not in ${prompts.map(({ file }) => file).join(" or ")}.`;
+    const cause = `The passage ${quoteInput(passage)} is not in ${prompts.map(({ file }) => file).join(" or ")}.`;
     problems.push({ ...locationOf("keep", index), cause, fix: "Copy it from the prompt word for word." });
     return [];
   });

@@ -1,27 +1,27 @@
 /** Reads and checks the JSON Schema file that `replySchema` names. */
 import { attempt, isPlainObject } from "es-toolkit";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-import { type JsonSchema, schemaGuardsWholeReply, validatorOf } from "../metrics/reply-schema.ts";
+import { type JsonSchema, schemaAppliesToWholeReply, validatorOf } from "../metrics/reply-schema.ts";
 import { LIMITS } from "../task/limits.ts";
-import { printable, refuse } from "../task/problems.ts";
-import type { Settings } from "./settings.ts";
+import { maskControlCharacters, throwInputError } from "../task/problems.ts";
+import type { TaskSettings } from "./settings.ts";
 import type { TaskFolder } from "./task-folder.ts";
 import { lineFinder, readText } from "./text.ts";
 
 export async function readSchemaFile(
   folder: TaskFolder,
-  { values: { replySchema, constrainReply, extract }, placeOf: locationOf, sound: isValid }: Settings,
+  { values: { replySchema, constrainReply, extract }, locationOf, isValid }: TaskSettings,
 ): Promise<{ path: string; schema: JsonSchema } | undefined> {
   if (constrainReply && replySchema === undefined && isValid("replySchema")) {
-    refuse(
+    throwInputError(
       locationOf("constrainReply"),
       '"constrainReply" has no schema to send.',
       'Add a line such as "replySchema: reply.json".',
     );
   }
-  if (constrainReply && !schemaGuardsWholeReply(extract)) {
+  if (constrainReply && !schemaAppliesToWholeReply(extract)) {
     const cause = 'With "constrainReply" the whole reply is JSON, so this "extract" does not fit it.';
-    refuse(locationOf("extract"), cause, "Remove it, or write extract: { json: FIELD }.");
+    throwInputError(locationOf("extract"), cause, "Remove it, or write extract: { json: FIELD }.");
   }
   if (replySchema === undefined) return undefined;
   const source = await folder.findFile(replySchema, locationOf("replySchema"));
@@ -35,10 +35,14 @@ function parseSchema(file: string, content: string): JsonSchema {
   const [error] = errors;
   if (error) {
     const cause = `This is not valid JSON (${printParseErrorCode(error.error)}).`;
-    refuse({ file, line: lineFinder(text)(error.offset) }, cause, "Check its commas, brackets and double quotes.");
+    throwInputError(
+      { file, line: lineFinder(text)(error.offset) },
+      cause,
+      "Check its commas, brackets and double quotes.",
+    );
   }
   if (tooDeep || !isPlainObject(schema)) {
-    refuse(
+    throwInputError(
       { file, line: 1 },
       "This is not a JSON Schema.",
       'Write an object such as {"type": "object", "required": ["team"]}.',
@@ -52,11 +56,11 @@ function parseSchema(file: string, content: string): JsonSchema {
   if (keyword) {
     const fix = "Correct its spelling. The file holds the schema itself, not an example reply or an API's wrapper.";
     const line = lineFinder(text)(Math.max(0, text.indexOf(keyword)));
-    refuse({ file, line }, `JSON Schema has no keyword ${printable(keyword)}.`, fix);
+    throwInputError({ file, line }, `JSON Schema has no keyword ${maskControlCharacters(keyword)}.`, fix);
   }
-  return refuse(
+  return throwInputError(
     { file },
-    `The schema cannot be used: ${printable(
+    `The schema cannot be used: ${maskControlCharacters(
       schemaError.message
         .replace("(?-m)", "")
         .replace(/^schema is invalid: data(.*?)(?:, data.*)?$/s, "$1")

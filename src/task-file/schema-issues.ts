@@ -1,17 +1,17 @@
 /** Turns zod's issues with the task file into plain messages, and corrects obvious typing mistakes. */
 import { clone, isEqual, minBy } from "es-toolkit";
 import { z } from "zod";
-import { closestTo, didYouMean, printable, quote } from "../task/problems.ts";
+import { closestTo, didYouMean, maskControlCharacters, quoteInput } from "../task/problems.ts";
 
 type Issue = z.core.$ZodIssue;
 type Path = readonly PropertyKey[];
 
-export interface Complaint {
+export interface KeyProblem {
   path: Path;
   cause: string;
   fix: string;
   /** The value that the user clearly intended, such as `choice` for `Choice`, or 5 for "5". */
-  meant?: unknown;
+  correction?: unknown;
 }
 
 const TYPE_NAMES: Partial<Record<string, string>> = {
@@ -25,13 +25,13 @@ const TYPE_NAMES: Partial<Record<string, string>> = {
 };
 
 /** Parses one key of the task file. Returns its value, or problems worded for a user who does not know zod. */
-export function parseKey(schema: z.ZodType, key: string, value: unknown): { value: unknown } | Complaint[] {
+export function parseTaskKey(schema: z.ZodType, key: string, value: unknown): { value: unknown } | KeyProblem[] {
   const result = schema.safeParse(value, { reportInput: true, error: knownKeysAsMessage });
   if (result.success) return { value: result.data };
   const problems = explainAll(result.error.issues, [key]);
-  const correctable = problems.find(({ meant: correction }) => correction !== undefined);
-  const repaired = correctable ? replaceText(value, correctable.path.slice(1), correctable.meant) : value;
-  return isEqual(repaired, value) ? problems : parseKey(schema, key, repaired);
+  const correctable = problems.find(({ correction }) => correction !== undefined);
+  const repaired = correctable ? replaceText(value, correctable.path.slice(1), correctable.correction) : value;
+  return isEqual(repaired, value) ? problems : parseTaskKey(schema, key, repaired);
 }
 
 /** Replaces the string at the path. A string found earlier on the path is replaced too: it is short for `{ name }`. */
@@ -47,16 +47,16 @@ const knownKeysAsMessage: z.core.$ZodErrorMap = (issue) =>
     ? Object.keys(issue.inst.shape).join(", ")
     : undefined;
 
-export function unknownKey(path: Path, key: string, known: readonly string[]): Complaint {
+export function unknownKey(path: Path, key: string, known: readonly string[]): KeyProblem {
   return {
     path: [...path, key],
-    cause: `Unknown key ${quote(key)}${path.length > 0 ? ` in ${nameOf(path)}` : ""}.`,
+    cause: `Unknown key ${quoteInput(key)}${path.length > 0 ? ` in ${nameOf(path)}` : ""}.`,
     fix: didYouMean(key, known).trim() || `Remove it, or use one of: ${known.join(", ")}.`,
   };
 }
 
 /** A misspelt key is reported as unknown, and not a second time as missing. */
-function explainAll(issues: readonly Issue[], parent: Path): Complaint[] {
+function explainAll(issues: readonly Issue[], parent: Path): KeyProblem[] {
   const misspelt = issues.flatMap((issue) =>
     issue.code === "unrecognized_keys" ? issue.keys.map((key) => closestTo(key, issue.message.split(", "))) : [],
   );
@@ -65,7 +65,7 @@ function explainAll(issues: readonly Issue[], parent: Path): Complaint[] {
     .flatMap((issue) => explain(issue, parent));
 }
 
-function explain(issue: Issue, parent: Path): Complaint[] {
+function explain(issue: Issue, parent: Path): KeyProblem[] {
   const path = [...parent, ...issue.path];
   if (issue.code === "unrecognized_keys") {
     return issue.keys.map((key) => unknownKey(path, key, issue.message.split(", ")));
@@ -81,13 +81,15 @@ function explain(issue: Issue, parent: Path): Complaint[] {
 
   const allowed = allowedBy(issue);
   if (allowed.length === 0) {
-    return [{ path, cause: `${nameOf(path)} is not valid.`, fix: printable(issue.message).replace(/\.?$/, ".") }];
+    return [
+      { path, cause: `${nameOf(path)} is not valid.`, fix: maskControlCharacters(issue.message).replace(/\.?$/, ".") },
+    ];
   }
   const value = valueAt(issue);
   const cause = `${nameOf(path)} ${value === undefined || value === null ? "is missing" : `cannot be ${describeValue(value)}`}.`;
   const hint = typeof value === "string" ? didYouMean(value, literalsOf(issue)) : "";
   return [
-    { path, cause, fix: `${hint}Give ${[...new Set(allowed)].join(" or ")}.`, meant: correctionFor(value, issue) },
+    { path, cause, fix: `${hint}Give ${[...new Set(allowed)].join(" or ")}.`, correction: correctionFor(value, issue) },
   ];
 }
 
@@ -121,9 +123,9 @@ function allowedBy(issue: Issue): string[] {
     case "invalid_type":
       return [TYPE_NAMES[issue.expected] ?? issue.expected];
     case "invalid_value":
-      return literalsOf(issue).map(quote);
+      return literalsOf(issue).map(quoteInput);
     case "invalid_union":
-      return issue.errors.length > 0 ? issue.errors.flat().flatMap(allowedBy) : literalsOf(issue).map(quote);
+      return issue.errors.length > 0 ? issue.errors.flat().flatMap(allowedBy) : literalsOf(issue).map(quoteInput);
     case "too_small":
       return [`${issue.inclusive ? "at least" : "more than"} ${issue.minimum}${unitOf(issue.origin)}`];
     case "too_big":
@@ -147,10 +149,10 @@ function valueAt(issue: Issue): unknown {
 
 const unitOf = (origin: string) => (origin === "array" ? " item(s)" : origin === "string" ? " character(s)" : "");
 
-const nameOf = (path: Path) => quote(path.map(String).join("."));
+const nameOf = (path: Path) => quoteInput(path.map(String).join("."));
 
 function describeValue(value: unknown): string {
-  if (typeof value === "string") return quote(value);
+  if (typeof value === "string") return quoteInput(value);
   if (Array.isArray(value)) return value.length === 0 ? "an empty list" : "a list";
   return typeof value === "object" ? "a map" : String(value);
 }

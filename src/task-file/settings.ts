@@ -1,7 +1,7 @@
 import { isPlainObject } from "es-toolkit";
-import type { Problem } from "../base/errors.ts";
-import { closestTo, type SourceLocation } from "../task/problems.ts";
-import { parseKey, unknownKey } from "./schema-issues.ts";
+import type { Problem, SourceLocation } from "../base/errors.ts";
+import { closestTo } from "../task/problems.ts";
+import { parseTaskKey, unknownKey } from "./schema-issues.ts";
 import { type TaskFile, type TaskKey, taskFile } from "./task-file.ts";
 import { parseYaml } from "./yaml-file.ts";
 
@@ -14,15 +14,15 @@ export interface Overrides {
 }
 
 /** The task file with the overrides applied. Each key is parsed separately, so one mistake does not hide others. */
-export interface Settings {
+export interface TaskSettings {
   /** The keys that are valid, with their defaults. */
   values: Partial<TaskFile>;
   /** The keys before validation, as the user wrote them. */
   written: Record<string, unknown>;
   /** False if any key is invalid or misspelt. Callers then skip checks that would report the same mistake again. */
-  sound(...keys: TaskKey[]): boolean;
+  isValid(...keys: TaskKey[]): boolean;
   /** The file and line of the key at `path`, or the command-line flag that overrode the key. */
-  placeOf(...path: PropertyKey[]): SourceLocation;
+  locationOf(...path: PropertyKey[]): SourceLocation;
 }
 
 const FLAGS: Record<keyof Overrides, string> = {
@@ -38,7 +38,7 @@ const EXAMPLES: Partial<Record<string, string>> = {
   student: "anthropic/claude-haiku-5-5",
 };
 
-export function readSettings(file: string, text: string, overrides: Overrides, problems: Problem[]): Settings {
+export function readSettings(file: string, text: string, overrides: Overrides, problems: Problem[]): TaskSettings {
   const yaml = parseYaml(file, text);
   const { written, flags } = applyOverrides(yaml.values, overrides);
   const locationOf = (...path: PropertyKey[]): SourceLocation => {
@@ -63,7 +63,7 @@ export function readSettings(file: string, text: string, overrides: Overrides, p
   for (const [key, schema] of Object.entries(taskFile.shape)) {
     if (invalidKeys.has(key)) continue;
     const value = written[key] ?? undefined;
-    const parsed = parseKey(schema, key, value);
+    const parsed = parseTaskKey(schema, key, value);
     if (!Array.isArray(parsed)) {
       values[key] = parsed.value;
       continue;
@@ -78,7 +78,7 @@ export function readSettings(file: string, text: string, overrides: Overrides, p
       problems.push({ ...locationOf(...path), cause, fix });
     }
   }
-  return { values, written, placeOf: locationOf, sound: (...keys) => keys.every((key) => !invalidKeys.has(key)) };
+  return { values, written, locationOf, isValid: (...keys) => keys.every((key) => !invalidKeys.has(key)) };
 }
 
 function applyOverrides(fromFile: Record<string, unknown>, overrides: Overrides) {

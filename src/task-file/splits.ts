@@ -2,14 +2,14 @@ import { sumBy } from "es-toolkit";
 import { hashOf } from "../base/hash.ts";
 import type { Row } from "../metrics/row.ts";
 import { SPLITS, type Split } from "../task/task.ts";
-import type { Entry } from "./entries.ts";
+import type { RowEntry } from "./entries.ts";
 import { DEFAULT_SHARES } from "./task-file.ts";
 
 /** Relative weights, which do not have to add up to 1 or 100. */
-export type Shares = Record<Split, number>;
+export type SplitShares = Record<Split, number>;
 
 /** Fills in the missing shares. They divide the remainder of 100 (or of 1) in their default proportions. */
-export function completeShares(explicit: Partial<Shares>): Shares {
+export function completeShares(explicit: Partial<SplitShares>): SplitShares {
   const used = sumBy(SPLITS, (split) => explicit[split] ?? 0);
   const total = used > 0 && used <= 1 && SPLITS.every((split) => (explicit[split] ?? 0) < 1) ? 1 : 100;
   const defaults = sumBy(SPLITS, (split) => (explicit[split] === undefined ? DEFAULT_SHARES[split] : 0));
@@ -18,7 +18,7 @@ export function completeShares(explicit: Partial<Shares>): Shares {
 }
 
 /** The split depends only on this entry and the shares, so adding data never moves an existing row. */
-export function splitOf({ row, group }: Entry, shares: Shares): Split {
+export function splitOf({ row, group }: RowEntry, shares: SplitShares): Split {
   const hash = group === "" ? row.key : hashOf(group);
   // Use the hash's last digits, because its first digits already decide which rows `maxRows` keeps.
   const position = (Number.parseInt(hash.slice(-12), 16) / 16 ** 12) * sumBy(SPLITS, (split) => shares[split]);
@@ -26,7 +26,7 @@ export function splitOf({ row, group }: Entry, shares: Shares): Split {
   return position < shares.train + shares.validation ? "validation" : "test";
 }
 
-export function lowestKeys(rows: readonly Row[], count: number): Row[] {
+export function rowsWithLowestKeys(rows: readonly Row[], count: number): Row[] {
   // Find a cutoff by sorting numbers first, which avoids most of the slower string comparisons in a big file.
   const rankOf = ({ key }: Row) => Number.parseInt(key.slice(0, 7), 16);
   const cutoff = Int32Array.from(rows, rankOf).sort()[count - 1] ?? Number.POSITIVE_INFINITY;

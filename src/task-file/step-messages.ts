@@ -1,16 +1,16 @@
 /** Decides the user message of each step of a program, and checks the references between steps. */
-import type { Problem } from "../base/errors.ts";
-import { quote, type SourceLocation } from "../task/problems.ts";
+import type { Problem, SourceLocation } from "../base/errors.ts";
+import { quoteInput } from "../task/problems.ts";
 import type { ProgramStep } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
-import type { Layout } from "./layout.ts";
+import type { ColumnLayout } from "./layout.ts";
 import type { Table } from "./tables/table.ts";
 import { foldName } from "./text.ts";
-import { chooseInput, unsentInput } from "./user-message.ts";
+import { chooseInput, inputKeyProblem } from "./user-message.ts";
 import type { WrittenStep } from "./written-steps.ts";
 
 /** Returns each `{{variable}}` in a step's prompt and input, with its location. */
-export function usesOf({ prompt, settings }: WrittenStep): { name: string; location: SourceLocation }[] {
+export function variableUsesOf({ prompt, settings }: WrittenStep): { name: string; location: SourceLocation }[] {
   const inPrompt = prompt?.text
     .split("\n")
     .flatMap((line, index) =>
@@ -18,7 +18,7 @@ export function usesOf({ prompt, settings }: WrittenStep): { name: string; locat
     );
   const inInput = variablesOf(settings.values.input ?? "").map((name) => ({
     name,
-    location: settings.placeOf("input"),
+    location: settings.locationOf("input"),
   }));
   return [...(inPrompt ?? []), ...inInput];
 }
@@ -28,8 +28,8 @@ export const stepNamed = (steps: readonly WrittenStep[], name: string): WrittenS
   steps.length > 1 ? steps.find((step) => foldName(step.name) === foldName(name)) : undefined;
 
 /** A missing `input` becomes the only unused column for the first step, and the previous reply for a later step. */
-export function settleSteps(
-  layout: Layout,
+export function resolveStepInputs(
+  layout: ColumnLayout,
   steps: readonly WrittenStep[],
   tables: readonly Table[],
   problems: Problem[],
@@ -40,7 +40,7 @@ export function settleSteps(
     const { name, settings, fixed, model } = step;
     const { role = "system" } = settings.values;
     let { input } = settings.values;
-    const invalidInput = unsentInput(settings, [...columns, ...steps.map((other) => other.name)]);
+    const invalidInput = inputKeyProblem(settings, [...columns, ...steps.map((other) => other.name)]);
     problems.push(
       ...columnNameProblems(step, tables),
       ...stepReferenceProblems(step, steps),
@@ -63,27 +63,27 @@ export function settleSteps(
 function columnNameProblems({ name, settings }: WrittenStep, tables: readonly Table[]): Problem[] {
   const table = tables.find(({ columns }) => columns.some((column) => foldName(column) === foldName(name)));
   if (!table) return [];
-  const cause = `${table.file} has a column ${quote(name)} too, so {{${name}}} could mean the step or the column.`;
-  return [{ ...settings.placeOf("name"), cause, fix: "Give the step another name." }];
+  const cause = `${table.file} has a column ${quoteInput(name)} too, so {{${name}}} could mean the step or the column.`;
+  return [{ ...settings.locationOf("name"), cause, fix: "Give the step another name." }];
 }
 
 function stepReferenceProblems(step: WrittenStep, steps: readonly WrittenStep[]): Problem[] {
-  return usesOf(step).flatMap(({ name, location }) => {
+  return variableUsesOf(step).flatMap(({ name, location }) => {
     const source = stepNamed(steps, name);
     if (!source) return [];
     if (steps.indexOf(source) >= steps.indexOf(step)) {
-      const whose = source === step ? "its own reply" : `the reply of ${quote(source.name)}, which runs after it`;
+      const whose = source === step ? "its own reply" : `the reply of ${quoteInput(source.name)}, which runs after it`;
       const fix = "Steps run from the top. Read only earlier ones, or change their order.";
-      return [{ ...location, cause: `The step ${quote(step.name)} reads ${whose}.`, fix }];
+      return [{ ...location, cause: `The step ${quoteInput(step.name)} reads ${whose}.`, fix }];
     }
-    const cause = `The step that ${quote(name)} seems to mean is spelled ${quote(source.name)}.`;
+    const cause = `The step that ${quoteInput(name)} seems to mean is spelled ${quoteInput(source.name)}.`;
     return source.name === name ? [] : [{ ...location, cause, fix: `Write {{${source.name}}}.` }];
   });
 }
 
 /** Reports steps that would cost money without affecting a score: the request never varies, or the reply is unused. */
 function uselessStepProblems(
-  layout: Layout,
+  layout: ColumnLayout,
   steps: readonly WrittenStep[],
   resolved: readonly ProgramStep[],
 ): Problem[] {
@@ -93,13 +93,13 @@ function uselessStepProblems(
   return steps.flatMap(({ name, settings, model }, index) => {
     const varies = variablesByStep[index]?.some((variable) => !Object.hasOwn(layout.constants, variable));
     if (!varies && (layout.history === undefined || model)) {
-      const cause = `The step ${quote(name)} reads no column and no earlier step, so every row would send the same request.`;
+      const cause = `The step ${quoteInput(name)} reads no column and no earlier step, so every row would send the same request.`;
       const key = settings.values.role === "user" ? "prompt" : "input";
-      return [{ ...settings.placeOf(key), cause, fix: `Add a {{variable}} to its ${key}.` }];
+      return [{ ...settings.locationOf(key), cause, fix: `Add a {{variable}} to its ${key}.` }];
     }
     if (index === steps.length - 1 || variablesByStep.flat().includes(name) || layout.scoredSteps.includes(name))
       return [];
-    const cause = `Nothing reads the reply of the step ${quote(name)}.`;
-    return [{ ...settings.placeOf("name"), cause, fix: `Put {{${name}}} in a later step, or remove the step.` }];
+    const cause = `Nothing reads the reply of the step ${quoteInput(name)}.`;
+    return [{ ...settings.locationOf("name"), cause, fix: `Put {{${name}}} in a later step, or remove the step.` }];
   });
 }

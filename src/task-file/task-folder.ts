@@ -1,7 +1,8 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
-import { didYouMean, printable, quote, refuse, type SourceLocation } from "../task/problems.ts";
+import type { SourceLocation } from "../base/errors.ts";
+import { didYouMean, maskControlCharacters, quoteInput, throwInputError } from "../task/problems.ts";
 import { DATA_EXTENSIONS } from "./tables/read-table.ts";
 import type { SourceFile } from "./text.ts";
 
@@ -35,7 +36,7 @@ export async function openTaskFolder(userPath: string, confined: boolean): Promi
   };
   const sourceAt = async (path: string, written: string, location: SourceLocation): Promise<SourceFile> => {
     await checkInside(path, written, location);
-    return { path, file: printable(relative(folder, path).replaceAll(sep, "/")) };
+    return { path, file: maskControlCharacters(relative(folder, path).replaceAll(sep, "/")) };
   };
   const locate = async (written: string, location: SourceLocation) => {
     // Accept backslashes, because a task written on Windows must also run in the cloud.
@@ -63,9 +64,9 @@ export async function openTaskFolder(userPath: string, confined: boolean): Promi
         : await glob(pattern, { cwd: folder, absolute: true, expandDirectories: false });
       const paths = matches.filter((match) => isDataFile(match) || (!stats && pattern.endsWith(".txt"))).sort(byName);
       if (paths.length === 0) {
-        refuse(
+        throwInputError(
           location,
-          `${quote(written)} has no data files.`,
+          `${quoteInput(written)} has no data files.`,
           `Name files that end in ${DATA_EXTENSIONS.join(", ")}.`,
         );
       }
@@ -75,16 +76,18 @@ export async function openTaskFolder(userPath: string, confined: boolean): Promi
 }
 
 async function findTaskFile(userPath: string): Promise<string> {
-  const location = { file: printable(userPath) };
+  const location = { file: maskControlCharacters(userPath) };
   const path = resolve(userPath);
   const stats = await statOf(path);
   const fix = "Name a task's folder, or its espo.yaml.";
-  if (!stats) return refuse(location, "There is no such file or folder.", fix);
-  if (!stats.isDirectory()) return /\.ya?ml$/i.test(path) ? path : refuse(location, "This is not a task file.", fix);
+  if (!stats) return throwInputError(location, "There is no such file or folder.", fix);
+  if (!stats.isDirectory())
+    return /\.ya?ml$/i.test(path) ? path : throwInputError(location, "This is not a task file.", fix);
 
   const [name, other] = (await namesIn(path)).filter((entry) => TASK_FILES.includes(entry.toLowerCase()));
-  if (other) refuse(location, `The folder has both ${name} and ${other}.`, "Remove one, or name the one to use.");
-  return name ? join(path, name) : refuse(location, "The folder has no espo.yaml.", fix);
+  if (other)
+    throwInputError(location, `The folder has both ${name} and ${other}.`, "Remove one, or name the one to use.");
+  return name ? join(path, name) : throwInputError(location, "The folder has no espo.yaml.", fix);
 }
 
 const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
@@ -98,15 +101,18 @@ function isInside(folder: string, path: string): boolean {
   return relativePath.split(sep)[0] !== ".." && !isAbsolute(relativePath);
 }
 
+/** Ends the cause of every problem with a path outside the folder, so that a caller can recognize those problems. */
+export const LEADS_OUTSIDE = "leads outside the task's folder.";
+
 function throwOutsideFolder(written: string, location: SourceLocation): never {
-  return refuse(location, `${quote(written)} leads outside the task's folder.`, "Copy the file into the folder.");
+  return throwInputError(location, `${quoteInput(written)} ${LEADS_OUTSIDE}`, "Copy the file into the folder.");
 }
 
 async function throwMissingFile(path: string, written: string, location: SourceLocation): Promise<never> {
   const hint = didYouMean(basename(path), await namesIn(dirname(path)));
-  return refuse(
+  return throwInputError(
     location,
-    `There is no file ${quote(written)}.`,
+    `There is no file ${quoteInput(written)}.`,
     `${hint}Give a path from the task's folder to a file.`,
   );
 }

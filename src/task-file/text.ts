@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
 import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { MB } from "../task/limits.ts";
-import { refuse } from "../task/problems.ts";
+import { throwInputError } from "../task/problems.ts";
 
 export interface SourceFile {
   /** The absolute path. */
@@ -15,22 +15,22 @@ export interface SourceFile {
 export async function readBytes({ path, file }: SourceFile, maxBytes: number): Promise<Buffer> {
   const throwUnreadable = ({ code }: NodeJS.ErrnoException) =>
     code === "ENOENT"
-      ? refuse({ file }, "There is no such file.", "Check the path.")
-      : refuse({ file }, `The file cannot be read (${code}).`, "Check its path and permissions.");
+      ? throwInputError({ file }, "There is no such file.", "Check the path.")
+      : throwInputError({ file }, `The file cannot be read (${code}).`, "Check its path and permissions.");
   const stats = await stat(path).catch(throwUnreadable);
-  if (!stats.isFile()) refuse({ file }, "This is not a regular file.", "Name a file.");
+  if (!stats.isFile()) throwInputError({ file }, "This is not a regular file.", "Name a file.");
   if (stats.size > maxBytes)
-    refuse({ file }, `The file is over the limit of ${maxBytes / MB} MB.`, "Use a smaller one.");
+    throwInputError({ file }, `The file is over the limit of ${maxBytes / MB} MB.`, "Use a smaller one.");
   return readFile(path).catch(throwUnreadable);
 }
 
 /** Decodes UTF-8, or UTF-16 with a byte-order mark, and converts every line ending to a line feed. */
-export function decode(bytes: Buffer, file: string): string {
+export function decodeText(bytes: Buffer, file: string): string {
   const text = legacyHookDecode(bytes, "utf-8").replace(/\r\r\n|\r\n?/g, "\n");
   const wellFormed = getBOMEncoding(bytes)?.startsWith("utf-16") ? bytes.length % 2 === 0 : isUtf8(bytes);
   const invalidOffset = text.indexOf(wellFormed ? "\0" : "\uFFFD");
   if (invalidOffset < 0) return text;
-  return refuse(
+  return throwInputError(
     { file, line: lineFinder(text)(invalidOffset) },
     wellFormed
       ? "This is not UTF-8 text: it holds a zero byte, as UTF-16 and binary files do."
@@ -40,7 +40,7 @@ export function decode(bytes: Buffer, file: string): string {
 }
 
 export async function readText(source: SourceFile, maxBytes: number): Promise<string> {
-  return decode(await readBytes(source, maxBytes), source.file);
+  return decodeText(await readBytes(source, maxBytes), source.file);
 }
 
 /** Returns a function from an offset to its line number. Calls with increasing offsets scan the text only once. */
@@ -60,7 +60,7 @@ export function lineFinder(text: string): (offset: number) => number {
 }
 
 /** Normalizes letter case, spacing and the encoding of accents, so that texts can be compared. */
-export const fold = (text: string): string =>
+export const foldText = (text: string): string =>
   text
     .toLowerCase()
     .normalize("NFC")
@@ -68,4 +68,4 @@ export const fold = (text: string): string =>
     .trim();
 
 /** Normalizes a name, so that `Created At`, `created_at` and `createdAt` match the same column. */
-export const foldName = (name: string): string => fold(name).replace(/[ _\p{Cf}-]/gu, "");
+export const foldName = (name: string): string => foldText(name).replace(/[ _\p{Cf}-]/gu, "");

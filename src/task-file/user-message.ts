@@ -1,9 +1,9 @@
 import type { Problem } from "../base/errors.ts";
-import { listOf, quote } from "../task/problems.ts";
+import { listOf, quoteInput } from "../task/problems.ts";
 import { variablesOf } from "../task/template.ts";
 import { type ColumnUse, findColumn } from "./columns.ts";
-import { answerColumns, type Layout } from "./layout.ts";
-import type { Settings } from "./settings.ts";
+import { answerColumns, type ColumnLayout } from "./layout.ts";
+import type { TaskSettings } from "./settings.ts";
 import type { Table } from "./tables/table.ts";
 import { foldName } from "./text.ts";
 
@@ -11,7 +11,11 @@ import { foldName } from "./text.ts";
 const NEVER_INPUT = ["id", "feedback", "unnamed:0"];
 
 /** Checks the user message that the task gives, or adds the default one to `layout`. */
-export function settleUserMessage(layout: Layout, settings: Settings, tables: readonly Table[]): Problem | undefined {
+export function resolveUserMessage(
+  layout: ColumnLayout,
+  settings: TaskSettings,
+  tables: readonly Table[],
+): Problem | undefined {
   const [table] = tables;
   if (!table) return undefined;
   const isExplicit = settings.values.role === "user" || layout.input !== undefined;
@@ -19,8 +23,8 @@ export function settleUserMessage(layout: Layout, settings: Settings, tables: re
 }
 
 /** Reports an `input` that would never be sent, or that is one of the variable `names` without its braces. */
-export function unsentInput(
-  { values: { role, input }, placeOf: locationOf }: Settings,
+export function inputKeyProblem(
+  { values: { role, input }, locationOf }: TaskSettings,
   names: readonly string[],
 ): Problem | undefined {
   if (role === "user" && input !== undefined) {
@@ -29,19 +33,19 @@ export function unsentInput(
   }
   const bareColumn = names.find((column) => foldName(column) === foldName(input ?? ""));
   if (input !== undefined && bareColumn !== undefined) {
-    const cause = `"input" is a template, so every row would send the word ${quote(input)}.`;
-    return { ...locationOf("input"), cause, fix: `Write input: ${quote(`{{${bareColumn}}}`)}.` };
+    const cause = `"input" is a template, so every row would send the word ${quoteInput(input)}.`;
+    return { ...locationOf("input"), cause, fix: `Write input: ${quoteInput(`{{${bareColumn}}}`)}.` };
   }
   return undefined;
 }
 
-function checkMessage(layout: Layout, settings: Settings, table: Table): Problem | undefined {
-  const { placeOf: locationOf } = settings;
+function checkMessage(layout: ColumnLayout, settings: TaskSettings, table: Table): Problem | undefined {
+  const { locationOf } = settings;
   const { role } = settings.values;
-  const problem = unsentInput(settings, table.columns);
+  const problem = inputKeyProblem(settings, table.columns);
   if (problem) return problem;
-  if (layout.read.length > 0 || layout.history !== undefined) return undefined;
-  const example = quote(`{{${unusedColumns(layout, [table])[0] ?? "column"}}}`);
+  if (layout.inputColumns.length > 0 || layout.history !== undefined) return undefined;
+  const example = quoteInput(`{{${unusedColumns(layout, [table])[0] ?? "column"}}}`);
   return {
     ...locationOf(role === "user" ? "prompt" : "input"),
     cause: "No {{variable}} is filled from the data, so every row would send the same request.",
@@ -50,10 +54,14 @@ function checkMessage(layout: Layout, settings: Settings, table: Table): Problem
 }
 
 /** Makes the only unused column the user message, for a task with no `input`. Changes `layout`. */
-export function chooseInput(layout: Layout, settings: Settings, tables: readonly Table[]): Problem | undefined {
-  const { placeOf: locationOf } = settings;
+export function chooseInput(
+  layout: ColumnLayout,
+  settings: TaskSettings,
+  tables: readonly Table[],
+): Problem | undefined {
+  const { locationOf } = settings;
   // A missing column is reported elsewhere. Stop here, because the misnamed column would appear to be unused.
-  if (!layout.needed.every(({ column }) => tables.every((table) => findColumn(table, column) !== "missing")))
+  if (!layout.requiredColumns.every(({ column }) => tables.every((table) => findColumn(table, column) !== "missing")))
     return undefined;
 
   const unused = unusedColumns(layout, tables);
@@ -61,14 +69,18 @@ export function chooseInput(layout: Layout, settings: Settings, tables: readonly
   if (column === undefined) {
     if (layout.history !== undefined) return undefined;
     const fix =
-      layout.read.length > 0
+      layout.inputColumns.length > 0
         ? 'Set "role: user" to send the prompt as that message, or set "input".'
         : 'Add a column of inputs, or set "input".';
     return { ...locationOf("input"), cause: "No column is left to be the user message.", fix };
   }
   if (unused.length > 1) {
-    const cause = `Several columns could be the user message: ${listOf(unused.map(quote), 12)}.`;
-    return { ...locationOf("input"), cause, fix: `Say which, with a line such as input: ${quote(`{{${column}}}`)}.` };
+    const cause = `Several columns could be the user message: ${listOf(unused.map(quoteInput), 12)}.`;
+    return {
+      ...locationOf("input"),
+      cause,
+      fix: `Say which, with a line such as input: ${quoteInput(`{{${column}}}`)}.`,
+    };
   }
 
   const lowercase = column.toLowerCase();
@@ -78,19 +90,19 @@ export function chooseInput(layout: Layout, settings: Settings, tables: readonly
   const name = isNameAvailable ? lowercase : "input column";
   const use: ColumnUse = {
     column,
-    place: locationOf("input"),
+    location: locationOf("input"),
     purpose: "for the user message",
     fix: 'Add it, or set "input".',
   };
   layout.input = `{{${name}}}`;
   layout.variables = { ...layout.variables, [name]: { column } };
-  layout.read.push(use);
-  layout.needed.push(use);
+  layout.inputColumns.push(use);
+  layout.requiredColumns.push(use);
   return undefined;
 }
 
 /** Returns the unused, non-empty columns that all tables share or, if they share none, those of the first table. */
-function unusedColumns({ needed: requiredColumns, answer }: Layout, tables: readonly Table[]): string[] {
+function unusedColumns({ requiredColumns, answer }: ColumnLayout, tables: readonly Table[]): string[] {
   const used = new Set([
     ...NEVER_INPUT,
     ...[...requiredColumns.map(({ column }) => column), ...answerColumns(answer)].map(foldName),

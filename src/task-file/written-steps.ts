@@ -2,17 +2,17 @@
 import type { Problem } from "../base/errors.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { resolveModel } from "../models/settings.ts";
-import { attempt, quote } from "../task/problems.ts";
+import { collectProblems, quoteInput } from "../task/problems.ts";
 import { hasStepHeading, ONLY_STEP } from "../task/program.ts";
 import { type PromptFile, readPromptFile } from "./prompt-file.ts";
-import type { Settings } from "./settings.ts";
+import type { TaskSettings } from "./settings.ts";
 import type { TaskFolder } from "./task-folder.ts";
 import { foldName } from "./text.ts";
 
 export interface WrittenStep {
   name: string;
   /** The task's settings, with this step's keys replacing the top-level ones. */
-  settings: Settings;
+  settings: TaskSettings;
   /** Undefined when the prompt file is missing or invalid. */
   prompt?: PromptFile;
   fixed?: boolean;
@@ -23,12 +23,17 @@ const SINGLE_STEP_KEYS = ["prompt", "role", "input"] as const;
 const STEP_KEYS = new Set<unknown>([...SINGLE_STEP_KEYS, "name", "fixed", "model"]);
 
 /** Returns an empty list when the `steps` key is invalid. */
-export async function readSteps(folder: TaskFolder, settings: Settings, problems: Problem[]): Promise<WrittenStep[]> {
-  const { values, written, placeOf: locationOf } = settings;
-  const readPrompt = (stepSettings: Settings) => attempt(problems, () => readPromptFile(folder, stepSettings));
-  if (!settings.sound("steps")) return [];
+export async function readSteps(
+  folder: TaskFolder,
+  settings: TaskSettings,
+  problems: Problem[],
+): Promise<WrittenStep[]> {
+  const { values, written, locationOf } = settings;
+  const readPrompt = (stepSettings: TaskSettings) =>
+    collectProblems(problems, () => readPromptFile(folder, stepSettings));
+  if (!settings.isValid("steps")) return [];
   if (!values.steps) {
-    if (values.prompt === undefined && settings.sound("prompt")) {
+    if (values.prompt === undefined && settings.isValid("prompt")) {
       const fix = 'Add a line such as "prompt: prompt.md".';
       problems.push({ ...locationOf("prompt"), cause: '"prompt" is missing.', fix });
     }
@@ -41,15 +46,15 @@ export async function readSteps(folder: TaskFolder, settings: Settings, problems
   }
   const steps: WrittenStep[] = [];
   for (const [index, { name, prompt, role, input, fixed, model }] of values.steps.entries()) {
-    const stepSettings: Settings = {
+    const stepSettings: TaskSettings = {
       ...settings,
       values: { ...values, prompt, role, input },
-      placeOf: (...path) => (STEP_KEYS.has(path[0]) ? locationOf("steps", index, ...path) : locationOf(...path)),
+      locationOf: (...path) => (STEP_KEYS.has(path[0]) ? locationOf("steps", index, ...path) : locationOf(...path)),
     };
     const step: WrittenStep = { name, settings: stepSettings, prompt: await readPrompt(stepSettings), fixed };
     const resolved = model === undefined ? undefined : resolveModel(model, "student");
     if (resolved && "spec" in resolved) step.model = resolved.spec;
-    else if (resolved) problems.push({ ...stepSettings.placeOf("model"), ...resolved });
+    else if (resolved) problems.push({ ...stepSettings.locationOf("model"), ...resolved });
     steps.push(step);
   }
 
@@ -73,12 +78,12 @@ export async function readSteps(folder: TaskFolder, settings: Settings, problems
 function duplicateNameProblems(step: WrittenStep, steps: readonly WrittenStep[]): Problem[] {
   const isSame = (name: string) => foldName(name) === foldName(step.name);
   const problemsFor = (cause: string) => [
-    { ...step.settings.placeOf("name"), cause, fix: "Give the step another name." },
+    { ...step.settings.locationOf("name"), cause, fix: "Give the step another name." },
   ];
   const first = steps.find(({ name }) => isSame(name));
-  if (first && first !== step) return problemsFor(`An earlier step is already named ${quote(first.name)}.`);
+  if (first && first !== step) return problemsFor(`An earlier step is already named ${quoteInput(first.name)}.`);
   const variable = Object.keys(step.settings.values.vars ?? {}).find(isSame);
-  return variable === undefined ? [] : problemsFor(`${quote(variable)} names both a step and one of the "vars".`);
+  return variable === undefined ? [] : problemsFor(`${quoteInput(variable)} names both a step and one of the "vars".`);
 }
 
 function stepHeadingProblems({ prompt }: WrittenStep): Problem[] {

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, Scalar, visit } from "yaml";
 import { InputError } from "../base/errors.ts";
 import { LIMITS } from "../task/limits.ts";
-import { printable, refuse } from "../task/problems.ts";
+import { maskControlCharacters, throwInputError } from "../task/problems.ts";
 
 export interface YamlFile {
   values: Record<string, unknown>;
@@ -45,12 +45,12 @@ export function parseYaml(file: string, content: string): YamlFile {
   // Report only the first error, because one mistake causes misleading errors below it.
   const [error] = document.errors;
   if (error) {
-    const reason = error.code === "MULTIPLE_DOCS" ? "it holds several documents" : printable(error.message);
+    const reason = error.code === "MULTIPLE_DOCS" ? "it holds several documents" : maskControlCharacters(error.message);
     const cause = `This is not valid YAML: ${reason}.`;
     throw new InputError([{ file, line: lineAt(error.pos[0]), cause, fix: FIXES[error.code] ?? DEFAULT_FIX }]);
   }
   if (!isMap(document.contents)) {
-    refuse(
+    throwInputError(
       { file, line: 1 },
       "The task file holds no settings.",
       'Write one "key: value" a line, such as "prompt: prompt.md".',
@@ -91,9 +91,9 @@ function valuesOf(file: string, document: Document): Record<string, unknown> {
   try {
     return document.toJS({ maxAliasCount: LIMITS.yamlAliases });
   } catch (error) {
-    return refuse(
+    return throwInputError(
       { file },
-      `The file's aliases cannot be expanded: ${printable(error instanceof Error ? error.message : String(error))}.`,
+      `The file's aliases cannot be expanded: ${maskControlCharacters(error instanceof Error ? error.message : String(error))}.`,
       `Use at most ${LIMITS.yamlAliases} aliases, and put quotes around a value that starts with "*".`,
     );
   }

@@ -1,5 +1,5 @@
 import type { ModelRequest } from "../models/model.ts";
-import { fill, variablesOf } from "./template.ts";
+import { fillVariables, variablesOf } from "./template.ts";
 
 const PLACEHOLDER = "\0";
 
@@ -14,8 +14,8 @@ export function withCachePrefix(
   if (request.system === undefined && request.messages.length > 1) return request;
   const rowVariables = variablesOf(prompt).filter((name) => Object.hasOwn(rowValues, name));
   const placeholders = Object.fromEntries(rowVariables.map((name) => [name, PLACEHOLDER]));
-  const [prefix = "", ...rest] = fill(prompt, { ...constants, ...placeholders }).split(PLACEHOLDER);
+  const [prefix = "", ...rest] = fillVariables(prompt, { ...constants, ...placeholders }).split(PLACEHOLDER);
   // Drop one character. Otherwise, for a row whose value is empty, the prefix could look like a whole system prompt.
   const length = rest.length > 0 ? prefix.length - 1 : prefix.length;
-  return length > 0 ? { ...request, shared: { length } } : request;
+  return length > 0 ? { ...request, cachePrefix: { length } } : request;
 }

@@ -1,6 +1,6 @@
+import type { SourceLocation } from "../base/errors.ts";
 import { judgesOf } from "../metrics/metrics.ts";
 import type { ModelSpec } from "../models/model.ts";
-import type { SourceLocation } from "./problems.ts";
 import { stepsOf } from "./program.ts";
 import type { SettingLocations, Task } from "./task.ts";
 

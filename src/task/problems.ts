@@ -1,13 +1,12 @@
 /** Helpers that collect problems in the user's input and word the messages about them. */
 
 import { distance } from "fastest-levenshtein";
-import { InputError, type Problem } from "../base/errors.ts";
-
-export type SourceLocation = Pick<Problem, "file" | "line">;
+import { InputError, type Problem, type SourceLocation } from "../base/errors.ts";
+import { count, wholeNumber } from "../base/format.ts";
 
 const MAX_SHOWN = 5;
 
-export function refuse(location: SourceLocation, cause: string, fix: string): never {
+export function throwInputError(location: SourceLocation, cause: string, fix: string): never {
   throw new InputError([{ ...location, cause, fix }]);
 }
 
@@ -15,7 +14,7 @@ export function refuse(location: SourceLocation, cause: string, fix: string): ne
  * Runs `load`. If it throws an `InputError`, adds its problems to `problems` and returns undefined. The user then sees
  * all problems at once.
  */
-export async function attempt<T>(problems: Problem[], load: () => T | Promise<T>): Promise<T | undefined> {
+export async function collectProblems<T>(problems: Problem[], load: () => T | Promise<T>): Promise<T | undefined> {
   try {
     return await load();
   } catch (error) {
@@ -26,30 +25,25 @@ export async function attempt<T>(problems: Problem[], load: () => T | Promise<T>
 }
 
 /** Shortens a list of similar problems in one file: keeps the first few, and adds one that counts the rest. */
-export function summarize(problems: readonly Problem[]): Problem[] {
+export function summarizeProblems(problems: readonly Problem[]): Problem[] {
   const [next, ...others] = problems.slice(MAX_SHOWN);
   if (!next || others.length === 0) return [...problems];
   const lines = listOf([next, ...others].map(({ line }) => String(line)));
-  const cause = `${countOf(others.length + 1, "more row has", "more rows have")} this kind of problem (lines ${lines}).`;
+  const cause = `${count(others.length + 1, "more row has", "more rows have")} this kind of problem (lines ${lines}).`;
   return [...problems.slice(0, MAX_SHOWN), { ...next, cause }];
 }
 
 export function listOf(items: readonly string[], maxShown = MAX_SHOWN): string {
   const rest = items.length - maxShown;
-  return items.slice(0, maxShown).join(", ") + (rest > 0 ? ` and ${figure(rest)} more` : "");
+  return items.slice(0, maxShown).join(", ") + (rest > 0 ? ` and ${wholeNumber(rest)} more` : "");
 }
-
-export const figure = (count: number): string => count.toLocaleString("en-US");
-
-export const countOf = (count: number, singular: string, plural: string): string =>
-  `${figure(count)} ${count === 1 ? singular : plural}`;
 
 /** Quotes the user's text for a message: shortened, on one line, and without terminal control characters. */
-export function quote(text: string): string {
-  return printable(JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text));
+export function quoteInput(text: string): string {
+  return maskControlCharacters(JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text));
 }
 
-export const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "?");
+export const maskControlCharacters = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "?");
 
 /** Returns the known name that `name` is most likely a typo of, or undefined if none is close. */
 export function closestTo(name: string, known: readonly string[]): string | undefined {
@@ -69,5 +63,5 @@ export function closestTo(name: string, known: readonly string[]): string | unde
 /** Returns a suggestion that ends in a space, or an empty string, so that the caller can append more text. */
 export function didYouMean(name: string, known: readonly string[]): string {
   const closest = closestTo(name, known);
-  return closest === undefined ? "" : `Did you mean ${quote(closest)}? `;
+  return closest === undefined ? "" : `Did you mean ${quoteInput(closest)}? `;
 }

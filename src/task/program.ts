@@ -35,7 +35,7 @@ export function splitSteps(text: string): Map<string, string> {
   return prompts;
 }
 
-export function promptOf(program: Program, text: string, step: string): string {
+export function promptOfStep(program: Program, text: string, step: string): string {
   const prompt = program.steps ? splitSteps(text).get(step) : text;
   if (prompt === undefined) throw new RunError(`The program has no prompt for its step "${step}".`);
   return prompt;
@@ -47,18 +47,18 @@ export interface StepPrompt {
 }
 
 export const stepPrompts = (program: Program, text: string): StepPrompt[] =>
-  stepsOf(program).map(({ name }) => ({ name, prompt: promptOf(program, text, name) }));
+  stepsOf(program).map(({ name }) => ({ name, prompt: promptOfStep(program, text, name) }));
 
 /** Removes the step headings from a candidate's text, which leaves the text that the models receive. */
 export const withoutHeadings = (text: string): string =>
   text.search(HEADING) === 0 ? [...splitSteps(text).values()].join("") : text;
 
 /** Returns the variables of `prompt` that may get no value, because the task's own templates for `step` lack them. */
-export function unfilledIn(task: Program & Pick<Task, "prompt">, step: ProgramStep, prompt: string): string[] {
-  const available = variablesOf(`${promptOf(task, task.prompt, step.name)}\n${step.input ?? ""}`);
+export function unfilledVariables(task: Program & Pick<Task, "prompt">, step: ProgramStep, prompt: string): string[] {
+  const available = variablesOf(`${promptOfStep(task, task.prompt, step.name)}\n${step.input ?? ""}`);
   return variablesOf(prompt).filter((name) => !available.includes(name));
 }
 
 /** Returns the candidate's `text` with one step's prompt replaced. */
-export const withPrompt = (program: Program, text: string, step: string, prompt: string): string =>
+export const withStepPrompt = (program: Program, text: string, step: string, prompt: string): string =>
   program.steps ? joinSteps(splitSteps(text).set(step, prompt)) : prompt;

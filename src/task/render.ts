@@ -1,8 +1,8 @@
 import type { Row } from "../metrics/row.ts";
 import type { Conversation, ModelRequest } from "../models/model.ts";
-import { promptOf, stepsOf } from "./program.ts";
+import { promptOfStep, stepsOf } from "./program.ts";
 import type { ProgramStep, Task } from "./task.ts";
-import { fill } from "./template.ts";
+import { fillVariables } from "./template.ts";
 
 /** Builds the messages that the student gets for one row. espo adds no text of its own. */
 export function renderConversation(
@@ -12,10 +12,16 @@ export function renderConversation(
 ): Conversation {
   const values = { ...task.constants, ...row.values };
   const history = row.history ?? [];
-  const asUser = (template: string) => [...history, { role: "user" as const, content: fill(template, values) }];
+  const asUser = (template: string) => [
+    ...history,
+    { role: "user" as const, content: fillVariables(template, values) },
+  ];
 
   if (task.role === "user") return { messages: asUser(prompt) };
-  return { system: fill(prompt, values), messages: task.input === undefined ? [...history] : asUser(task.input) };
+  return {
+    system: fillVariables(prompt, values),
+    messages: task.input === undefined ? [...history] : asUser(task.input),
+  };
 }
 
 /** The reply schema that is sent with the student's requests. Undefined unless `constrainReply` is set. */
@@ -26,7 +32,7 @@ export function stepRequest(task: Task, step: ProgramStep, text: string, row: Ro
   const schema = step.name === stepsOf(task).at(-1)?.name && sentSchemaOf(task);
   const conversation = renderConversation(
     { ...step, constants: task.constants },
-    promptOf(task, text, step.name),
+    promptOfStep(task, text, step.name),
     step.model ? { values: row.values } : row,
   );
   return { ...conversation, spec: step.model ?? task.student, ...(schema && { schema }), sample };

@@ -1,8 +1,8 @@
+import type { SourceLocation } from "../base/errors.ts";
 import type { Row } from "../metrics/row.ts";
 import type { ScoringSettings } from "../metrics/scoring-settings.ts";
 import type { ModelSpec } from "../models/model.ts";
 import type { OptimizerSettings } from "./optimizer-settings.ts";
-import type { SourceLocation } from "./problems.ts";
 
 export const SPLITS = ["train", "validation", "test"] as const;
 export type Split = (typeof SPLITS)[number];
@@ -65,7 +65,7 @@ export type SettingLocations = Record<
 
 export interface LoadedTask {
   task: Task;
-  places: SettingLocations;
+  locations: SettingLocations;
   /** Each split is sorted by row key. */
   rows: Record<Split, Row[]>;
   mustPass: Row[];

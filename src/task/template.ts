@@ -7,7 +7,7 @@ export function variablesOf(template: string): string[] {
 }
 
 /** Fills the variables in one pass, so a value is never read as a template. A variable with no value is kept. */
-export function fill(template: string, values: Readonly<Record<string, string>>): string {
+export function fillVariables(template: string, values: Readonly<Record<string, string>>): string {
   return template.replace(VARIABLE, (match, rawName: string) => {
     const name = rawName.trim();
     return Object.hasOwn(values, name) ? (values[name] ?? match) : match;

@@ -7,9 +7,9 @@ import { FORMAT_VERSION } from "../store/format.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
-import { type Definition, definitionIn, findVersion, type PromptVersion } from "./versions.ts";
+import { findVersion, type PromptDefinition, type PromptVersion, pickDefinition } from "./versions.ts";
 
-export interface Change {
+export interface VersionChange {
   action: "first" | "promote" | "auto-promote" | "rollback";
   /** The version that became current. */
   version: number;
@@ -22,7 +22,7 @@ export interface CurrentVersion {
   /** A stack of the versions that were current before. A rollback returns to the last one. */
   earlier: number[];
   /** Every change of the current version. A run compares the length to detect a change since it began. */
-  changes: Change[];
+  changes: VersionChange[];
   rolledBack: number[];
   /** The last seen hash of each step's prompt file. It tells an edited file from one that is only out of date. */
   promptFile: string;
@@ -31,7 +31,7 @@ export interface CurrentVersion {
 }
 
 /** The content of prompts/<name>/current.json. */
-export interface CurrentPrompt extends Definition {
+export interface CurrentPrompt extends PromptDefinition {
   formatVersion: number;
   version: number;
   runId: string;
@@ -46,14 +46,14 @@ export async function findCurrentVersion(records: Records, name: string): Promis
   return (await records.get<CurrentVersion>(currentVersionKey(name)))?.value;
 }
 
-export async function needVersion(records: Records, name: string, number: number): Promise<PromptVersion> {
+export async function requireVersion(records: Records, name: string, number: number): Promise<PromptVersion> {
   const version = await findVersion(records, name, number);
   if (!version) throw new RunError(`Version ${number} of ${name} is missing from the store.`);
   return version;
 }
 
-export function exported(version: PromptVersion): CurrentPrompt {
-  return { formatVersion: FORMAT_VERSION, version: version.version, runId: version.runId, ...definitionIn(version) };
+export function toCurrentPrompt(version: PromptVersion): CurrentPrompt {
+  return { formatVersion: FORMAT_VERSION, version: version.version, runId: version.runId, ...pickDefinition(version) };
 }
 
 /** Updates the record, unless `change` returns undefined. In both cases, brings current.json up to date. */
@@ -74,13 +74,16 @@ export async function publishCurrent({ records, files }: Stores, name: string): 
   for (;;) {
     const versionRecord = await findCurrentVersion(records, name);
     if (!versionRecord) return;
-    const text = `${JSON.stringify(exported(await needVersion(records, name, versionRecord.current)), null, 2)}\n`;
+    const text = `${JSON.stringify(toCurrentPrompt(await requireVersion(records, name, versionRecord.current)), null, 2)}\n`;
     if ((await files.read(currentPath(name))) === text) return;
     await files.write(currentPath(name), text);
   }
 }
 
-export function withCurrent({ edit: _, ...versionRecord }: CurrentVersion, change: Change): CurrentVersion {
+export function applyVersionChange(
+  { edit: _, ...versionRecord }: CurrentVersion,
+  change: VersionChange,
+): CurrentVersion {
   const rollback = change.action === "rollback";
   // Promoting an older version that was once current counts as a rollback of the current version.
   const promotesEarlier =

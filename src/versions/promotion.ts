@@ -3,9 +3,9 @@
 import { count } from "../base/format.ts";
 import type { Verdict } from "../statistics/paired-test.ts";
 import type { Stores } from "../store/ports.ts";
-import { isDuplicate } from "../task/prompt-text.ts";
+import { isDuplicatePrompt } from "../task/prompt-text.ts";
 import type { Task } from "../task/task.ts";
-import { type CurrentVersion, needVersion, updateCurrentVersion, withCurrent } from "./current-version.ts";
+import { applyVersionChange, type CurrentVersion, requireVersion, updateCurrentVersion } from "./current-version.ts";
 import type { VersionState } from "./starting-point.ts";
 import { addEvidence, addVersion, definitionOf, listVersions, sameDefinition, versionPrompt } from "./versions.ts";
 
@@ -24,7 +24,7 @@ export interface PromotionInput {
   runId: string;
   at: string;
   task: Task;
-  standing: VersionState;
+  versionState: VersionState;
   verdict: Verdict;
   baseline: { prompt: string; testScore: number | null };
   winner: { prompt: string; testScore: number | null };
@@ -44,18 +44,21 @@ async function reasonNotToPromote(
   input: PromotionInput,
   versionRecord: CurrentVersion,
 ): Promise<string | undefined> {
-  const { task, verdict, baseline, winner, mustPassFailed, standing } = input;
+  const { task, verdict, baseline, winner, mustPassFailed, versionState: standing } = input;
   const changeReason = changedSince(standing, versionRecord);
   if (changeReason) return changeReason;
   if (verdict !== "better") return `The verdict is "${verdict}", and only "better" promotes.`;
   if (mustPassFailed.length > 0) return `It does not pass ${count(mustPassFailed.length, "mustPass row")}.`;
   if (
-    !sameDefinition(await needVersion(records, task.name, versionRecord.current), definitionOf(task, baseline.prompt))
+    !sameDefinition(
+      await requireVersion(records, task.name, versionRecord.current),
+      definitionOf(task, baseline.prompt),
+    )
   ) {
     return "The student, its settings or the shape of the request differ from the current version's, and the test did not compare that change.";
   }
   for (const version of versionRecord.rolledBack) {
-    if (isDuplicate(winner.prompt, [versionPrompt(await needVersion(records, task.name, version))]))
+    if (isDuplicatePrompt(winner.prompt, [versionPrompt(await requireVersion(records, task.name, version))]))
       return "This prompt was rolled back before.";
   }
   return undefined;
@@ -107,13 +110,13 @@ export async function decidePromotion(stores: Stores, input: PromotionInput): Pr
     if (!versionRecord || offeredVersion === undefined || promotedByThisRun(versionRecord)) return undefined;
     if (task.promote !== "auto") {
       // With manual promotion, still warn the user if the current version has changed since the run began.
-      heldReason = changedSince(input.standing, versionRecord);
+      heldReason = changedSince(input.versionState, versionRecord);
       return undefined;
     }
     heldReason = await reasonNotToPromote(stores, input, versionRecord);
     return heldReason
       ? undefined
-      : withCurrent(versionRecord, { action: "auto-promote", version: offeredVersion, at, runId });
+      : applyVersionChange(versionRecord, { action: "auto-promote", version: offeredVersion, at, runId });
   });
 
   const outcomeIfNotPromoted = offeredVersion === undefined ? "none" : "proposed";

@@ -1,10 +1,10 @@
 /** Chooses the prompt that a run starts from, and the baseline that its winner is tested against. */
 import { hashOf } from "../base/hash.ts";
 import type { Records, Stores } from "../store/ports.ts";
-import { promptOf, stepsOf, unfilledIn, withPrompt } from "../task/program.ts";
+import { promptOfStep, stepsOf, unfilledVariables, withStepPrompt } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
-import { findCurrentVersion, needVersion, updateCurrentVersion } from "./current-version.ts";
-import { addVersion, type Definition, definitionOf, type StepDefinition, versionPrompt } from "./versions.ts";
+import { findCurrentVersion, requireVersion, updateCurrentVersion } from "./current-version.ts";
+import { addVersion, definitionOf, type PromptDefinition, type StepDefinition, versionPrompt } from "./versions.ts";
 
 /** The state of the task's versions when the run was created. */
 export interface VersionState {
@@ -18,7 +18,7 @@ export interface VersionState {
 
 export interface StartingPoint {
   prompt: string;
-  standing: VersionState;
+  versionState: VersionState;
   notes: string[];
 }
 
@@ -26,9 +26,9 @@ export interface StartingPoint {
 const stepCanRun = (task: Task, step: ProgramStep, savedStep?: StepDefinition): boolean =>
   savedStep?.name === step.name &&
   savedStep.role === step.role &&
-  unfilledIn(task, step, savedStep.prompt).length === 0;
+  unfilledVariables(task, step, savedStep.prompt).length === 0;
 
-function canRun(task: Task, version: Definition): boolean {
+function canRun(task: Task, version: PromptDefinition): boolean {
   const steps = stepsOf(task);
   return (
     steps.length === version.steps.length && steps.every((step, index) => stepCanRun(task, step, version.steps[index]))
@@ -36,12 +36,12 @@ function canRun(task: Task, version: Definition): boolean {
 }
 
 const fileHash = (task: Task, { name }: ProgramStep): string =>
-  hashOf(task.steps ? [name, promptOf(task, task.prompt, name)] : task.prompt);
+  hashOf(task.steps ? [name, promptOfStep(task, task.prompt, name)] : task.prompt);
 
 /** Returns the steps of `latest` that are newer than their prompt files. Skips a step whose file was edited. */
-function newerSteps(task: Task, latest: Definition, seenHashes: string): StepDefinition[] {
+function newerSteps(task: Task, latest: PromptDefinition, seenHashes: string): StepDefinition[] {
   return stepsOf(task).flatMap((step) => {
-    const filePrompt = promptOf(task, task.prompt, step.name);
+    const filePrompt = promptOfStep(task, task.prompt, step.name);
     const savedStep = latest.steps.find((savedStep) => stepCanRun(task, step, savedStep));
     if (!savedStep || savedStep.prompt === filePrompt || !seenHashes.includes(fileHash(task, step))) return [];
     return task.keep.some((passage) => filePrompt.includes(passage) && !savedStep.prompt.includes(passage))
@@ -56,12 +56,13 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
     .map((step) => fileHash(task, step))
     .join(" ");
   const versionRecord = records && (await findCurrentVersion(records, task.name));
-  if (!versionRecord) return { prompt: task.prompt, standing: { promptFile, changes: 1 }, notes: [] };
+  if (!versionRecord) return { prompt: task.prompt, versionState: { promptFile, changes: 1 }, notes: [] };
 
-  const current = await needVersion(records, task.name, versionRecord.current);
-  const latest = versionRecord.edit === undefined ? current : await needVersion(records, task.name, versionRecord.edit);
+  const current = await requireVersion(records, task.name, versionRecord.current);
+  const latest =
+    versionRecord.edit === undefined ? current : await requireVersion(records, task.name, versionRecord.edit);
   const newer = newerSteps(task, latest, versionRecord.promptFile);
-  const prompt = newer.reduce((text, step) => withPrompt(task, text, step.name, step.prompt), task.prompt);
+  const prompt = newer.reduce((text, step) => withStepPrompt(task, text, step.name, step.prompt), task.prompt);
   const standing: VersionState = { promptFile, changes: versionRecord.changes.length };
   const notes =
     newer.length > 0 && prompt === versionPrompt(latest)
@@ -70,19 +71,19 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
           ({ name }) => `The step "${name}" starts from version ${latest.version}, which is newer than its file.`,
         );
 
-  if (prompt === versionPrompt(current)) return { prompt, standing, notes };
+  if (prompt === versionPrompt(current)) return { prompt, versionState: standing, notes };
   if (!canRun(task, current)) {
     const difference =
       task.steps || current.steps.length > 1 ? "other steps, roles or variables" : "another role or other variables";
     notes.push(
       `Version ${current.version}, the current one, has ${difference}, so the winner is tested against the edited prompt.`,
     );
-    return { prompt, standing, notes };
+    return { prompt, versionState: standing, notes };
   }
   notes.push(
     `The run starts from the edited prompt, and its winner is tested against version ${current.version}, the current one.`,
   );
-  return { prompt, standing: { ...standing, currentPrompt: versionPrompt(current) }, notes };
+  return { prompt, versionState: { ...standing, currentPrompt: versionPrompt(current) }, notes };
 }
 
 /** Records the starting prompt (`task.prompt`) as a version. It becomes current only if it is the task's first. */

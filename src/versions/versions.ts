@@ -6,7 +6,7 @@ import { type ModelSpec, modelName } from "../models/model.ts";
 import type { Verdict } from "../statistics/paired-test.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
-import { joinSteps, promptOf, stepsOf } from "../task/program.ts";
+import { joinSteps, promptOfStep, stepsOf } from "../task/program.ts";
 import { sentSchemaOf } from "../task/render.ts";
 import type { Task } from "../task/task.ts";
 
@@ -23,7 +23,7 @@ export interface StepDefinition {
 }
 
 /** Everything that is needed to send the same requests that were scored. */
-export interface Definition {
+export interface PromptDefinition {
   steps: StepDefinition[];
   /** The `{{variables}}` that have one value for all rows. */
   vars: Record<string, string>;
@@ -34,7 +34,7 @@ export interface Definition {
   replySchema?: Task["replySchema"];
 }
 
-export interface PromptVersion extends Definition {
+export interface PromptVersion extends PromptDefinition {
   version: number;
   /** `edit` means that the user changed the prompt file or another part of the request. `run` means a run's winner. */
   origin: "first" | "edit" | "run";
@@ -43,7 +43,7 @@ export interface PromptVersion extends Definition {
 }
 
 /** One run's test result for a version. */
-export interface Evidence {
+export interface VersionEvidence {
   version: number;
   runId: string;
   at: string;
@@ -57,14 +57,14 @@ export interface Evidence {
 
 const optionsOf = (spec: ModelSpec): ModelOptions => omit(spec, ["provider", "model", "price", "timeoutSeconds"]);
 
-export function definitionOf(task: Task, text: string): Definition {
+export function definitionOf(task: Task, text: string): PromptDefinition {
   const { constants, student } = task;
   const replySchema = sentSchemaOf(task);
   return {
     steps: stepsOf(task).map(({ name, role, input, model }) => ({
       name,
       role,
-      prompt: promptOf(task, text, name),
+      prompt: promptOfStep(task, text, name),
       input: input ?? null,
       ...(model && { model: modelName(model), modelOptions: optionsOf(model) }),
     })),
@@ -76,14 +76,14 @@ export function definitionOf(task: Task, text: string): Definition {
 }
 
 /** Returns a version's prompts as one text, in the format of a candidate. */
-export const versionPrompt = ({ steps }: Definition): string =>
+export const versionPrompt = ({ steps }: PromptDefinition): string =>
   steps.length > 1 ? joinSteps(steps.map(({ name, prompt }) => [name, prompt])) : (steps[0]?.prompt ?? "");
 
-export const definitionIn = (version: Definition): Definition =>
+export const pickDefinition = (version: PromptDefinition): PromptDefinition =>
   pick(version, ["steps", "vars", "student", "studentOptions", "replySchema"]);
 
-export const sameDefinition = (a: Definition, b: Definition): boolean =>
-  hashOf(definitionIn(a)) === hashOf(definitionIn(b));
+export const sameDefinition = (a: PromptDefinition, b: PromptDefinition): boolean =>
+  hashOf(pickDefinition(a)) === hashOf(pickDefinition(b));
 
 /** Pads with zeros, so that keys sort in numeric order. */
 const padded = (version: number) => String(version).padStart(8, "0");
@@ -112,14 +112,14 @@ export async function addVersion(
   }
 }
 
-export async function addEvidence(records: Records, name: string, evidence: Evidence): Promise<void> {
+export async function addEvidence(records: Records, name: string, evidence: VersionEvidence): Promise<void> {
   await records.put(taskKey(name, "evidence", padded(evidence.version), evidence.runId), evidence, {
     ifRevision: null,
   });
 }
 
 /** Lists the test results of all versions, oldest first. */
-export async function listEvidence(records: Records, name: string): Promise<Evidence[]> {
-  const stored = await records.query<Evidence>(taskKey(name).partition, "evidence#");
+export async function listEvidence(records: Records, name: string): Promise<VersionEvidence[]> {
+  const stored = await records.query<VersionEvidence>(taskKey(name).partition, "evidence#");
   return stored.map(({ value }) => value).sort((a, b) => a.at.localeCompare(b.at));
 }

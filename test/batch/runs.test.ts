@@ -1,7 +1,7 @@
 import { once } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { readLedger, usageOf } from "../../src/budget/ledger.ts";
-import { totalOf } from "../../src/budget/usage.ts";
+import { totalAmount } from "../../src/budget/usage.ts";
 import { secondsToWait } from "../../src/states/batch.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
@@ -204,7 +204,7 @@ test("a wave is split so that the cap holds even if every reply is as long as it
   const harness = await batchHarness({ settings });
   let mostHeld = 0;
   const result = await harness.run(async (event, ports) => {
-    const held = totalOf(usageOf(await readLedger(ports.records, event.state.runId))).usd;
+    const held = totalAmount(usageOf(await readLedger(ports.records, event.state.runId))).usd;
     mostHeld = Math.max(mostHeld, held);
     return harness.step(event, ports);
   });

@@ -48,7 +48,7 @@ test.each(["few-shot", "mipro"])("the forecast gives no discount on the calls th
 test("a comparison uses no batches, and says so", async () => {
   const loaded = await load({});
   const lineup = { entries: [{ label: "espo", optimizer: loaded.task.optimizer }], seeds: 1 };
-  const { snapshot, alone } = await workloadOf(undefined, loaded, lineup);
+  const { snapshot, runSnapshots: alone } = await workloadOf(undefined, loaded, lineup);
   expect([snapshot, ...alone].map(({ task }) => task.batch)).toEqual([undefined, undefined]);
   expect(snapshot.notes.join()).toContain('"batch" applies to espo run alone');
 });

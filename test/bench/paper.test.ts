@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { range, uniq } from "es-toolkit";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { EXPERIMENTS } from "../../bench/paper/experiments.ts";
-import { optionsIn } from "../../bench/paper/options.ts";
+import { parsePaperOptions } from "../../bench/paper/options.ts";
 import { overlapOf } from "../../bench/paper/overlap.ts";
-import { prepareTask } from "../../bench/paper/prepare.ts";
-import { sample } from "../../bench/paper/sample.ts";
-import { SET_NAMES } from "../../bench/paper/sets.ts";
+import { preparePaperTask } from "../../bench/paper/prepare.ts";
+import { sampleSplits } from "../../bench/paper/sample.ts";
+import { DATA_SET_NAMES } from "../../bench/paper/sets.ts";
 import { runSuite } from "../../bench/paper/suite.ts";
 import { hashOf } from "../../src/base/hash.ts";
 import { judgesOf } from "../../src/metrics/metrics.ts";
@@ -46,7 +46,7 @@ async function harness() {
   onTestFinished(() => server.close());
   const out = join(home, "paper");
   const options = (...args) =>
-    optionsIn(["--mirror", upstream.url, "--out", out, "--rows", "3,2,4", "--seeds", "1", ...args]);
+    parsePaperOptions(["--mirror", upstream.url, "--out", out, "--rows", "3,2,4", "--seeds", "1", ...args]);
   const estimates = [];
   const showEstimate = (text) => estimates.push({ text, calls: server.requests.length });
   const laptop = { home, signal, models: connectModels({ env: server.env }), showEstimate };
@@ -54,7 +54,7 @@ async function harness() {
     upstream,
     server,
     estimates,
-    prepare: (set, ...args) => prepareTask(set, options("main", ...FREE, ...args), signal),
+    prepare: (set, ...args) => preparePaperTask(set, options("main", ...FREE, ...args), signal),
     run: (...args) => runSuite(options(...args), laptop),
     saved: (name) => JSON.parse(readFileSync(join(out, `${name}-weak.json`), "utf8")),
   };
@@ -64,8 +64,8 @@ describe("the paper's tables", () => {
   test("the main table takes every task from download to test score", async () => {
     const { run, saved, server, upstream } = await harness();
     const tables = await run("main", ...FREE, ...ONE_PROPOSAL);
-    expect(Object.keys(saved("main"))).toEqual(SET_NAMES);
-    for (const set of SET_NAMES.filter((name) => name !== "pupa"))
+    expect(Object.keys(saved("main"))).toEqual(DATA_SET_NAMES);
+    for (const set of DATA_SET_NAMES.filter((name) => name !== "pupa"))
       expect(tables).toMatch(new RegExp(`${set} +0.0% +100.0%`));
     for (const { rows } of Object.values(saved("main"))) expect(rows).toEqual({ train: 3, validation: 2, test: 4 });
     expect(uniq(server.requests.filter(({ model }) => model === "small").map(({ maxTokens }) => maxTokens))).toEqual([
@@ -130,7 +130,7 @@ describe("the paper's tables", () => {
 });
 
 describe("the paper's data", () => {
-  test.each(SET_NAMES)("%s has a strong starting prompt too", async (set) => {
+  test.each(DATA_SET_NAMES)("%s has a strong starting prompt too", async (set) => {
     const { prepare } = await harness();
     const [weak, strong] = [await prepare(set), await prepare(set, "--start", "strong")];
     expect(strong.task.prompt.length).toBeGreaterThan(weak.task.prompt.length);
@@ -175,7 +175,7 @@ describe("the paper's data", () => {
   test("a sample keeps groups in one split, and drops repeats and conflicts", () => {
     const item = (id, text, answer = "yes", group = undefined) => ({ id, input: { text }, answer, group });
     const grouped = range(60).map((n) => item(`g${n}`, `Row ${n}`, "yes", `${n % 20}`));
-    const splits = Object.values(sample("set", { train: grouped }, { train: 6, validation: 4, test: 20 }));
+    const splits = Object.values(sampleSplits("set", { train: grouped }, { train: 6, validation: 4, test: 20 }));
     const groups = splits.flatMap((items) => uniq(items.map(({ group }) => group)));
     expect(uniq(groups)).toEqual(groups);
 
@@ -183,8 +183,8 @@ describe("the paper's data", () => {
       train: [item("a", "Same"), item("b", "Other"), item("c", "Torn", "no")],
       test: [item("d", "same!"), item("e", "Torn"), item("f", "New")],
     };
-    expect(sample("set", pools, { train: 1, validation: 1, test: 1 }).test).toEqual([pools.test[2]]);
-    expect(() => sample("set", pools, { train: 1, validation: 1, test: 2 })).toThrow("only 1 of the 2 test rows");
+    expect(sampleSplits("set", pools, { train: 1, validation: 1, test: 1 }).test).toEqual([pools.test[2]]);
+    expect(() => sampleSplits("set", pools, { train: 1, validation: 1, test: 2 })).toThrow("only 1 of the 2 test rows");
   });
 
   test.each([
@@ -195,6 +195,6 @@ describe("the paper's data", () => {
   ])("%s %s is refused", (flag, value) => {
     const stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
     onTestFinished(() => stderr.mockRestore());
-    expect(() => optionsIn(["main", ...FREE, flag, value])).toThrow(flag);
+    expect(() => parsePaperOptions(["main", ...FREE, flag, value])).toThrow(flag);
   });
 });

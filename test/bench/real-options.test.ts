@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { optionsIn } from "../../bench/real/options.ts";
+import { parseRealOptions } from "../../bench/real/options.ts";
 
 const FREE = ["--student", "ollama/small", "--reflection", "ollama/large"];
 
@@ -10,6 +10,6 @@ test.each([
   ["several samples, which gepa would not get", ["--optimizer", "{ name: espo, samples: 2 }"], "with one sample"],
 ])("the real-model benchmark refuses %s", (_, flags, message) => {
   const printed = vi.spyOn(process.stderr, "write").mockReturnValue(true);
-  expect(() => optionsIn([...FREE, ...flags])).toThrow(message);
+  expect(() => parseRealOptions([...FREE, ...flags])).toThrow(message);
   printed.mockRestore();
 });

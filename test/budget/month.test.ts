@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { changeLedger } from "../../src/budget/ledger.ts";
 import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../src/budget/month.ts";
-import { addUsage, NO_USAGE, NOTHING } from "../../src/budget/usage.ts";
+import { addUsage, NO_USAGE, ZERO_AMOUNT } from "../../src/budget/usage.ts";
 import { reserveGpu, settleGpu } from "../../src/gpu/money.ts";
 import { memoryStores } from "../support/memory-stores.ts";
 
@@ -56,7 +56,7 @@ test("a worker's open lease is held at its limit until it is reclaimed", async (
   const month = monthOf(10);
   await month.lease("run", 5);
   const [limit, exposure] = [2, 0.5].map((usd) => ({ usd, calls: 1 }));
-  const lease = { limit, exposure, unstored: NOTHING, usage: NO_USAGE, deadline: month.clock.now + 30_000 };
+  const lease = { limit, exposure, unstored: ZERO_AMOUNT, usage: NO_USAGE, deadline: month.clock.now + 30_000 };
   await changeLedger(month.records, "run", (ledger) => ({ ...ledger, leases: { worker: lease } }));
   await month.settle("run");
   expect(await month.totals()).toEqual({ spentUsd: 0, heldUsd: 2 });

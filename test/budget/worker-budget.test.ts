@@ -4,8 +4,8 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { BudgetExhausted, OutOfTime } from "../../src/base/errors.ts";
 import { seededRandom } from "../../src/base/random.ts";
 import { changeLedger, readLedger, reclaimLeases, usageOf } from "../../src/budget/ledger.ts";
-import { ownReplyKey } from "../../src/budget/replies.ts";
-import { totalOf } from "../../src/budget/usage.ts";
+import { runReplyKey } from "../../src/budget/replies.ts";
+import { totalAmount } from "../../src/budget/usage.ts";
 import { WorkerBudget } from "../../src/budget/worker-budget.ts";
 import { memoryStores } from "../support/memory-stores.ts";
 
@@ -78,7 +78,7 @@ async function work(records, cap, { callsPerWorker, calls, startMs, mishap }, na
     await sleep(ms);
     if (noReply) return hold.release({ unconfirmed: { usd: worst, calls: 1 } }, false);
     const usage = student(worst * share);
-    const stored = await put(ownReplyKey(ref.runId, `${name}-${place}`), { paid: { lease: hold.lease, usage } }).catch(
+    const stored = await put(runReplyKey(ref.runId, `${name}-${place}`), { paid: { lease: hold.lease, usage } }).catch(
       () => false,
     );
     hold.release(usage, stored);
@@ -123,7 +123,7 @@ test("whatever workers do, the bill never passes the cap, the ledger never under
       await all;
 
       await reclaimLeases(records, ref.runId, Number.POSITIVE_INFINITY);
-      const booked = totalOf(usageOf(await readLedger(records, ref.runId)));
+      const booked = totalAmount(usageOf(await readLedger(records, ref.runId)));
       expect(billed.usd).toBeLessThanOrEqual(Math.min(cap.usd, booked.usd) + 1e-9);
       expect(billed.calls).toBeLessThanOrEqual(Math.min(cap.calls, booked.calls));
     }),

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { groupBy, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
-import { promptTurns } from "../../cli/prompt-turns.ts";
-import { estimateCallCosts, TYPICAL } from "../../src/forecast/estimate.ts";
+import { createPrefixQueue } from "../../cli/prefix-queue.ts";
+import { estimateCallCosts, TYPICAL_ASSUMPTIONS } from "../../src/forecast/estimate.ts";
 import { openRun } from "../../src/lifecycle/open-run.ts";
 import { uncachedCost } from "../../src/models/cost.ts";
 import { tokensToCache } from "../../src/models/prompt-cache.ts";
@@ -11,7 +11,7 @@ import { resolveModel } from "../../src/models/settings.ts";
 import { readScores } from "../../src/scoring/scores.ts";
 import { runState } from "../../src/states/index.ts";
 import { withCachePrefix } from "../../src/task/cache-prefix.ts";
-import { fill } from "../../src/task/template.ts";
+import { fillVariables } from "../../src/task/template.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import { STARTING_PROMPT, scratchFolder, taskFiles } from "../support/scripted-task.ts";
@@ -66,7 +66,7 @@ test.each([
 ])("%s is cached: %s", (_name, cached, { prompt = policy(80), model = HAIKU, calls = 2 }) => {
   const [constants, values] = [{ company: "Acme" }, { text: "A ticket.", note: "" }];
   const { spec } = resolveModel(model, "student");
-  const system = fill(prompt, { ...constants, ...values });
+  const system = fillVariables(prompt, { ...constants, ...values });
   const plain = { spec, system, messages: [{ role: "user", content: "Go." }], sample: 0 };
   const request = withCachePrefix(plain, prompt, constants, values);
   expect(tokensToCache(request, calls) > 0).toBe(cached);
@@ -76,13 +76,14 @@ test.each([
 test("a forecast prices hits as reads and misses as writes", async () => {
   const { task } = await loadTask(scratchFolder({ ...taskFiles(), "prompt.md": LONG }));
   const rows = Array(2).fill({ values: { text: "A ticket." }, answer: "red" });
-  const cost = (cacheHits) => estimateCallCosts(task, task.reflection, rows, { ...TYPICAL, cacheHits }).student;
+  const cost = (cacheHits) =>
+    estimateCallCosts(task, task.reflection, rows, { ...TYPICAL_ASSUMPTIONS, cacheHits }).student;
   expect(cost(1)).toBeLessThan(cost(undefined) / 2);
   expect(cost(0)).toBeGreaterThan(1.15 * cost(undefined));
 });
 
 test("calls to Ollama that arrive mixed are sent prompt by prompt, and side by side within one", async () => {
-  const turnFor = promptTurns();
+  const turnFor = createPrefixQueue();
   let log = "";
   const call = async (start) => {
     const giveBack = await turnFor(start);

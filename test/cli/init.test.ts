@@ -8,7 +8,7 @@ import writeXlsx from "write-excel-file/node";
 import { parse } from "yaml";
 import { initCommand } from "../../cli/commands/init.ts";
 import { initTask } from "../../cli/init/init-task.ts";
-import { proposeMetric } from "../../cli/init/metric.ts";
+import { chooseMetric } from "../../cli/init/metric.ts";
 import { renderConversation } from "../../src/task/render.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 
@@ -140,7 +140,7 @@ test.each([
   ["macro-f1", (n) => (n % 5 ? "ham" : "spam")],
   ["json", (n) => JSON.stringify({ total: n })],
 ])("answers %#: the metric is %s, and the task loads", async (name, answer) => {
-  expect(proposeMetric(range(answer)).name).toBe(name);
+  expect(chooseMetric(range(answer)).name).toBe(name);
   expect((await initFor({ text, answer })).metric.name).toBe(name);
 });
 

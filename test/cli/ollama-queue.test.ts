@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
+import { withOllamaQueue } from "../../cli/ollama-queue.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { resolveModel } from "../../src/models/settings.ts";
 import "../../src/models/ollama/client.ts";
@@ -23,7 +23,7 @@ afterEach(() => {
 });
 
 /** Sixteen calls at once, to a server that takes them one by one. */
-async function outcomes(callMs, wrap = waitOutOllamaQueue, signal = new AbortController().signal) {
+async function outcomes(callMs, wrap = withOllamaQueue, signal = new AbortController().signal) {
   const turn = pLimit(1);
   const ollamaFetch = () => turn(() => new Promise((resolve) => setTimeout(resolve, callMs, { status: 200, body })));
   const models = wrap(connectModels({ env: {}, ollamaFetch }));
@@ -51,5 +51,5 @@ test("calls time out when Ollama answers none of them", async () => {
 test("an interrupt ends the wait", async () => {
   const interrupt = new AbortController();
   setTimeout(() => interrupt.abort(), MINUTE_MS);
-  expect(await outcomes(20 * MINUTE_MS, waitOutOllamaQueue, interrupt.signal)).toEqual(new Set(["AbortError"]));
+  expect(await outcomes(20 * MINUTE_MS, withOllamaQueue, interrupt.signal)).toEqual(new Set(["AbortError"]));
 });

@@ -3,8 +3,8 @@ import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/base/random.ts";
 import { bootstrapDemos } from "../../src/demos/bootstrap.ts";
 import { labelledReply } from "../../src/demos/labelled.ts";
-import { poolsOf } from "../../src/demos/pool.ts";
-import { openSteps, withDemos } from "../../src/demos/program.ts";
+import { demoPoolsOf } from "../../src/demos/pool.ts";
+import { splitOptimizedSteps, withDemos } from "../../src/demos/program.ts";
 import { demoText, splitDemos } from "../../src/demos/text.ts";
 import { extractionSettings, metricSettings } from "../../src/metrics/settings.ts";
 import { estimateTokens } from "../../src/models/cost.ts";
@@ -34,7 +34,7 @@ const PROGRAM = {
   ],
 };
 const rowOf = (text, answer = "red") => ({ key: text, source: "rows.csv:2", values: { text }, answer });
-const textFor = (task, row, reply = "red") => demoText(task, openSteps(task)[0], row, reply);
+const textFor = (task, row, reply = "red") => demoText(task, splitOptimizedSteps(task)[0], row, reply);
 const demo = (text) => ({ place: 0, bootstrapped: true, text });
 
 describe("a demo's text", () => {
@@ -122,12 +122,12 @@ describe("bootstrapping", () => {
     const teach = async (batch) =>
       batch.slice(0, money - lessons.length).map((lesson) => {
         lessons.push(lesson);
-        const row = { ...rows[lesson.place], values: { ...rows[lesson.place].values, topic: "hats" } };
-        return passes(lesson.place) ? (step) => ({ row, reply: `From ${step}.` }) : undefined;
+        const row = { ...rows[lesson.rowIndex], values: { ...rows[lesson.rowIndex].values, topic: "hats" } };
+        return passes(lesson.rowIndex) ? (step) => ({ row, reply: `From ${step}.` }) : undefined;
       });
-    const order = { ...settings, places: rows.map((_, place) => place) };
-    const sets = await bootstrapDemos(poolsOf(task, rows, settings), rows, order, seededRandom(0), teach);
-    return { sets, demos: sets[0], lessons, tried: lessons.map(({ place }) => place) };
+    const order = { ...settings, rowIndexes: rows.map((_, place) => place) };
+    const sets = await bootstrapDemos(demoPoolsOf(task, rows, settings), rows, order, seededRandom(0), teach);
+    return { sets, demos: sets[0], lessons, tried: lessons.map(({ rowIndex }) => rowIndex) };
   }
   const own = (demos) => demos.filter(({ bootstrapped }) => bootstrapped).map(({ place }) => place);
 
@@ -142,7 +142,7 @@ describe("bootstrapping", () => {
   test("shows the student labelled rows, but never the one that it is solving", async () => {
     const { lessons } = await bootstrap({ rows: ROWS.slice(0, 10) });
     expect(lessons.map(({ teacher }) => teacher[0].length)).toEqual(Array(10).fill(9));
-    for (const { place, teacher } of lessons) expect(teacher[0].map((one) => one.place)).not.toContain(place);
+    for (const { rowIndex, teacher } of lessons) expect(teacher[0].map((one) => one.place)).not.toContain(rowIndex);
   });
 
   test("gives up after 100 rows, and where the money ends", async () => {

@@ -4,7 +4,7 @@ import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { minimumCapOf } from "../../src/optimizers/index.ts";
 import { isSharedHandler, runState } from "../../src/states/index.ts";
-import { promptOf, splitSteps } from "../../src/task/program.ts";
+import { promptOfStep, splitSteps } from "../../src/task/program.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
@@ -58,7 +58,7 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
     const steps = [{ ...STEPS[0], fixed: true }, STEPS[1]];
     const { candidates } = await memoryHarness(twoSteps({ steps })).run();
     expect(candidates.length).toBeGreaterThan(1);
-    for (const { prompt } of candidates) expect(promptOf({ steps }, prompt, "topic")).toBe(TOPIC_PROMPT);
+    for (const { prompt } of candidates) expect(promptOfStep({ steps }, prompt, "topic")).toBe(TOPIC_PROMPT);
   });
 
   test("gives the same result, for the same calls, when every step runs twice and the run keeps dying", async () => {

@@ -2,11 +2,11 @@ import { describe, expect, test } from "vitest";
 import { runsCommand } from "../../cli/commands/runs.ts";
 import { showCommand } from "../../cli/commands/show.ts";
 import { runIntakeState } from "../../src/aws/intake/index.ts";
-import { detailTypeOf, textOf } from "../../src/aws/notice.ts";
+import { detailTypeOf, noticeText } from "../../src/aws/notice.ts";
 import { readMonth } from "../../src/budget/month.ts";
 import { ModelError } from "../../src/models/model.ts";
 import { runState } from "../../src/states/index.ts";
-import { readHistory, rollBack } from "../../src/versions/choices.ts";
+import { readHistory, rollBack } from "../../src/versions/user-actions.ts";
 import { captured } from "../cli/commands/output.ts";
 import { NOTHING, nightlyHarness, scheduledTask } from "../support/nightly-harness.ts";
 import { isReflection, queueOf, textOf as rowIn, scriptedModels, ticketsCsv } from "../support/scripted-task.ts";
@@ -72,7 +72,7 @@ describe("the drift check", () => {
     ]);
     expect(weeks.map(({ notices }) => notices.length)).toEqual([0, 0, 2, 0, 0, 0, 2, 0, 2]);
     expect(weeks[2].notices.map(detailTypeOf)).toEqual(["Drift Detected", "Run Finished"]);
-    expect(textOf(weeks[2].notices[0])).toContain(
+    expect(noticeText(weeks[2].notices[0])).toContain(
       "Version 1 scores 79.2% on 48 rows, against a reference of 100.0% (-20.8 points, p = 0.00098).",
     );
   });

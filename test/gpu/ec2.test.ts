@@ -35,15 +35,15 @@ test("launches one tagged instance from the template", async () => {
 test.each([
   [500, "InsufficientInstanceCapacity"],
   [400, "VcpuLimitExceeded"],
-])("%i %s is a refusal", async (status, code) => {
+])("%i %s is a launchError", async (status, code) => {
   const { instances } = await ec2That([status, errorOf(code)]);
-  expect(await instances.launch(REQUEST)).toEqual({ refusal: { code, message: "Why." } });
+  expect(await instances.launch(REQUEST)).toEqual({ launchError: { code, message: "Why." } });
 });
 
 test.each([
   [500, "InternalError"],
   [400, "IdempotentParameterMismatch"],
-])("%i %s may have left an instance, so it is no refusal", async (status, code) => {
+])("%i %s may have left an instance, so it is no launchError", async (status, code) => {
   const { instances } = await ec2That([status, errorOf(code)]);
   await expect(instances.launch(REQUEST)).rejects.toMatchObject({ name: code });
 });

@@ -1,7 +1,7 @@
 import { LambdaClient } from "@aws-sdk/client-lambda";
 import { describe, expect, test } from "vitest";
 import { lambdaGateway } from "../../src/gpu/gateway-client.ts";
-import { relay } from "../../src/gpu/relay.ts";
+import { relayToOllama } from "../../src/gpu/relay.ts";
 import { changeRentals } from "../../src/gpu/rentals.ts";
 import { instanceOf, throughGateway } from "../../src/gpu/transport.ts";
 import { gatewayRequest } from "../../src/run/gateway-protocol.ts";
@@ -15,7 +15,7 @@ async function gatewayThat(answer) {
 }
 const realGateway = () =>
   gatewayThat(async ({ body }, response) =>
-    response.end(JSON.stringify(await relay(gatewayRequest.parse(JSON.parse(body)), undefined, 5000))),
+    response.end(JSON.stringify(await relayToOllama(gatewayRequest.parse(JSON.parse(body)), undefined, 5000))),
   );
 
 describe("the gateway", () => {
@@ -50,14 +50,18 @@ describe("the gateway", () => {
 
   test("with the user's own host ignores the address and never pulls", async () => {
     const [own, other] = [await loopback((_request, response) => response.end()), await loopback(() => {})];
-    await relay({ ...CHAT, address: other.address }, `http://${own.address}`, 5000);
-    await expect(relay({ operation: "pull", body: "{}" }, `http://${own.address}`, 5000)).rejects.toThrow("pulls no");
+    await relayToOllama({ ...CHAT, address: other.address }, `http://${own.address}`, 5000);
+    await expect(relayToOllama({ operation: "pull", body: "{}" }, `http://${own.address}`, 5000)).rejects.toThrow(
+      "pulls no",
+    );
     expect([own.requests.length, other.requests.length]).toEqual([1, 0]);
   });
 
   test("leaves a pull as soon as its download has begun", async () => {
     const { address } = await loopback((_request, response) => response.write('{"digest":"sha256:1"}\n'));
-    expect(await relay({ operation: "pull", address, body: "{}" }, undefined, 5000)).toMatchObject({ status: 200 });
+    expect(await relayToOllama({ operation: "pull", address, body: "{}" }, undefined, 5000)).toMatchObject({
+      status: 200,
+    });
   });
 
   test("reports an instance that has gone silent as a transient error", async () => {

@@ -1,6 +1,6 @@
 /** Whole runs of the real ASL against a pretend EC2 and gateway, on a clock that calls and Wait states move. */
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
-import { endAttempt, sweep } from "../../src/gpu/release.ts";
+import { endRentalOfAttempt, sweepGpus } from "../../src/gpu/release.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
 import { endEarly } from "../../src/lifecycle/ending.ts";
 import { TransientModelError } from "../../src/models/model.ts";
@@ -24,8 +24,8 @@ function fakeEc2(clock) {
     async launch(request) {
       ec2.asked.push(request);
       const known = ec2.made.find((instance) => instance.token === request.token);
-      const refusal = !known && ec2.refuse(request);
-      if (refusal) return { refusal };
+      const launchError = !known && ec2.refuse(request);
+      if (launchError) return { launchError };
       if (!known) ec2.made.push({ ...request, id: `i-${ec2.made.length}`, at: clock.now });
       return { id: (known ?? ec2.made.at(-1)).id, address: "127.0.0.1:11434" };
     },
@@ -89,8 +89,8 @@ export function gpuHarness({ settings = {}, host: hostChanges = {}, callMs = 100
     },
     recordStop: (ref) =>
       endEarly(ports, ref, { status: "stopped", error: { name: "Stopped", message: "" } }, clock.now),
-    executionEnded: (ref) => endAttempt(ports, ec2, ref.attempt),
-    sweep: () => sweep(ports, ec2),
+    executionEnded: (ref) => endRentalOfAttempt(ports, ec2, ref.attempt),
+    sweep: () => sweepGpus(ports, ec2),
     gpuBillUsd: () =>
       ec2.made.reduce((usd, { at, endedAt }) => usd + (G6_USD_PER_HOUR * (endedAt - at)) / (60 * MINUTE), 0),
     async run({ invokeState = runState, signal = undefined } = {}) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { noticeOf } from "../../src/aws/ending-notice.ts";
+import { endingNoticeOf } from "../../src/aws/ending-notice.ts";
 import { leaseFromMonth, readMonth, resettleMonth, settleMonth } from "../../src/budget/month.ts";
 import { readRentals } from "../../src/gpu/rentals.ts";
 import { ModelError } from "../../src/models/model.ts";
@@ -208,7 +208,8 @@ describe("the instance is ended and charged", () => {
     await harness.step("AcquireHost", ref);
     harness.clock.now += 10 * MINUTE;
     await harness.recordStop(ref);
-    const notice = async () => noticeOf(harness.ports, await findRun(harness.ports.records, ref.runId), ref.attempt);
+    const notice = async () =>
+      endingNoticeOf(harness.ports, await findRun(harness.ports.records, ref.runId), ref.attempt);
 
     const costUsd = expect.closeTo(G6_USD_PER_HOUR / 6, 7);
     expect(await notice()).toMatchObject({ costUsd, unconfirmedUsd: expect.closeTo(5 - G6_USD_PER_HOUR / 6, 5) });

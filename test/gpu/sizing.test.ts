@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { typesFor } from "../../src/gpu/sizing.ts";
+import { gpuTypesFor } from "../../src/gpu/sizing.ts";
 
 const specOf = (model, contextTokens = 8192) => ({ provider: "ollama", model, contextTokens });
-const choose = (...specs) => typesFor(specs).map((type) => type.name);
+const choose = (...specs) => gpuTypesFor(specs).map((type) => type.name);
 
 test.each([
   [["gemma3:12b"], "g6.xlarge"],

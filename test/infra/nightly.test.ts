@@ -3,7 +3,7 @@ import { Template } from "aws-cdk-lib/assertions";
 import { Code } from "aws-cdk-lib/aws-lambda";
 import { expect, test, vi } from "vitest";
 import { Espo } from "../../infra/espo.ts";
-import { nightlyOf, quietSecondsOf } from "../../infra/intake-props.ts";
+import { nightlySettingsOf, quietSecondsOf } from "../../infra/intake-props.ts";
 
 vi.mock("../../infra/bundle.ts", () => ({ handlerCode: (file) => Code.fromInline(file) }));
 
@@ -26,7 +26,10 @@ test("one schedule passes its own time to the nightly workflow, and gives up wit
 });
 
 test("by default, two tasks run at once at 03:00 UTC, and an upload must be quiet for a minute", () => {
-  expect([nightlyOf({}), quietSecondsOf({})]).toEqual([{ hour: "3", minute: "0", zone: "UTC", workers: 2 }, 60]);
+  expect([nightlySettingsOf({}), quietSecondsOf({})]).toEqual([
+    { hour: "3", minute: "0", zone: "UTC", workers: 2 },
+    60,
+  ]);
 });
 
 test.each([
@@ -37,5 +40,7 @@ test.each([
   ["nightlyConcurrency", 0],
   ["uploadQuietSeconds", 0.5],
 ])("%s: %s is refused", (prop, value) => {
-  expect(() => [nightlyOf, quietSecondsOf].map((read) => read({ [prop]: value }))).toThrow(`Espo: ${prop} is wrong.`);
+  expect(() => [nightlySettingsOf, quietSecondsOf].map((read) => read({ [prop]: value }))).toThrow(
+    `Espo: ${prop} is wrong.`,
+  );
 });

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { PARALLEL_SLOTS } from "../../src/gpu/sizing.ts";
+import { PARALLEL_REQUESTS } from "../../src/gpu/sizing.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 
 const SCRIPT = readFileSync(new URL("../../infra/gpu/user-data.sh", import.meta.url), "utf8");
@@ -36,7 +36,7 @@ test("sets the stack's timer, then the run's, serves, and posts each pull reques
   const { calls, timers } = boot();
   expect(timers).toEqual(["shutdown -P +240", "shutdown -P +60"]);
   expect(calls.slice(0, 2)).toEqual(timers);
-  expect(calls.at(-2)).toContain(`OLLAMA_NUM_PARALLEL=${PARALLEL_SLOTS} `);
+  expect(calls.at(-2)).toContain(`OLLAMA_NUM_PARALLEL=${PARALLEL_REQUESTS} `);
   expect(calls.at(-1)).toBe('pull {"model":"$(shutdown now)"}');
 });
 

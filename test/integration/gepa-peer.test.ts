@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { mapValues, range, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
-import { firstProgress, isOver, iterate } from "../../src/optimizers/gepa/iteration.ts";
+import { initialProgress, isSearchOver, iterate } from "../../src/optimizers/gepa/iteration.ts";
 import { MERGE_ROWS } from "../../src/optimizers/gepa/merge.ts";
-import { bestOf, frontsOf, memberOf, poolOf } from "../../src/optimizers/gepa/pool.ts";
+import { bestMemberIndex, frontsOf, memberOf, poolOf } from "../../src/optimizers/gepa/pool.ts";
 
 const SCENARIOS = 200;
 const PYTHON = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "espo-ci", "gepa", "bin", "python");
@@ -30,7 +30,7 @@ function replaying(tape, orders, where) {
   };
   const ascending = (options) => options.toSorted((a, b) => a - b);
   return {
-    chance: {
+    rng: {
       pick: (weights) => ask("pick", roughly(Object.fromEntries(weights))),
       sample: (options, size) => ask("sample", ascending(options), size),
       order: (_rows, epoch) => orders[epoch],
@@ -44,13 +44,13 @@ function replaying(tape, orders, where) {
 const withoutMergeDraws = (tape) => tape.slice(tape.findIndex(({ question }) => question[0] === "score") - 1);
 
 async function follow({ rules, start, orders, iterations, members, best }, seed) {
-  let progress = firstProgress(start.length);
+  let progress = initialProgress(start.length);
   let pool = poolOf([memberOf(members[0], start)]);
   for (const [at, { tape: whole, after }] of iterations.entries()) {
     const where = `scenario ${seed}, iteration ${at}`;
     const tape = start.length < MERGE_ROWS ? withoutMergeDraws(whole) : whole;
     const world = replaying(tape, orders, where);
-    expect(isOver(progress, rules), where).toBe(false);
+    expect(isSearchOver(progress, rules), where).toBe(false);
     progress = await iterate(progress, pool, rules, world);
     const { child, metricCalls, nextSteps } = progress;
     if (child) {
@@ -61,7 +61,7 @@ async function follow({ rules, start, orders, iterations, members, best }, seed)
     const ours = { unasked: tape, metricCalls, accepted: child !== undefined, nextSteps, fronts, weights };
     expect(ours, where).toEqual({ unasked: [], ...after });
   }
-  const end = { over: isOver(progress, rules), members: pool.members, best: bestOf(pool) };
+  const end = { over: isSearchOver(progress, rules), members: pool.members, best: bestMemberIndex(pool) };
   expect(end, `scenario ${seed}`).toMatchObject({ over: true, members, best });
   return progress.outcomes;
 }

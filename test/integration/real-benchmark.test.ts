@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { range, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
 import { runBenchmark } from "../../bench/real/benchmark.ts";
-import { optionsIn } from "../../bench/real/options.ts";
+import { parseRealOptions } from "../../bench/real/options.ts";
 import { points } from "../../src/base/format.ts";
 import { ContextOverflow, TransientModelError } from "../../src/models/model.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
@@ -30,7 +30,7 @@ async function setUp() {
   const upstream = await startUpstream();
   upstream.files = { "train.csv": bankingFile("train"), "test.csv": bankingFile("test") };
   const out = scratchFolder();
-  const options = optionsIn([
+  const options = parseRealOptions([
     ...["--student", "ollama/small", "--reflection", "ollama/large", "--tasks", "banking", "--seeds", "2"],
     ...["--rows", "12,8,20", "--optimizer", "{ name: espo, rounds: 0 }", "--mirror", upstream.url, "--out", out],
   ]);

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeScoring } from "../../src/metrics/describe.ts";
-import { isError } from "../../src/metrics/grade.ts";
-import { BARE_METRICS, metricSettings } from "../../src/metrics/settings.ts";
+import { isErrorScore } from "../../src/metrics/grade.ts";
+import { GOLD_METRIC_NAMES, metricSettings } from "../../src/metrics/settings.ts";
 import { graded } from "./support.ts";
 
 describe("replies", () => {
@@ -22,7 +22,7 @@ describe("replies", () => {
   });
 });
 
-describe.each(BARE_METRICS)("%s", (metric) => {
+describe.each(GOLD_METRIC_NAMES)("%s", (metric) => {
   const written = (text) => (metric === "json" ? JSON.stringify({ text }) : text);
 
   test.each(["他们想找到一个妥协。", "สวัสดีครับ", "Crème brûlée", "한국어", "👍", "the", "3"])(
@@ -138,7 +138,7 @@ test.each([
   [{ name: "f1", errorBelow: 0.8 }, 0.7 + 0.1, false],
   [{ name: "f1", errorBelow: 0.5 }, 0.5, false],
 ])("under %j, whether %d is an error is %s", (metric, score, expected) => {
-  expect(isError(metricSettings.parse(metric), score)).toBe(expected);
+  expect(isErrorScore(metricSettings.parse(metric), score)).toBe(expected);
 });
 
 test("the description gives the place, the rule and the fields, but no learned choice", () => {

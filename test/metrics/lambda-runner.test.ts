@@ -40,7 +40,7 @@ async function harness(responses, name = "tone") {
   };
   const row = { source: "rows.csv:7", values: { text: "Hi" }, answer: "" };
   const score = async () =>
-    (await externalScores(task, row, { reply: "Yo", answer: "Yo" }, undefined, { ports })).marks.get(task.metric);
+    (await externalScores(task, row, { reply: "Yo", answer: "Yo" }, undefined, { ports })).results.get(task.metric);
   return { calls, score, preflight: () => preflightCustomMetrics(task, ports) };
 }
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { readReturned } from "../../src/metrics/custom.ts";
+import { readCustomResult } from "../../src/metrics/custom.ts";
 import { describeScoring } from "../../src/metrics/describe.ts";
 import { checkGold, prepareMetric, sameGold } from "../../src/metrics/gold.ts";
-import { grade, isError } from "../../src/metrics/grade.ts";
-import { judgeRequest, readRuling } from "../../src/metrics/judge.ts";
+import { grade, isErrorScore } from "../../src/metrics/grade.ts";
+import { judgeRequest, readJudgeReply } from "../../src/metrics/judge.ts";
 import { metricSettings } from "../../src/metrics/settings.ts";
 import { graded } from "./support.ts";
 
@@ -90,7 +90,7 @@ test("a mix is the weighted mean, and says what each part missed", () => {
     feedback: expect.stringMatching(/^exact gave 0: /),
   });
   expect(graded(mix, "bug", "bug")).toMatchObject({ score: 1, feedback: "Correct." });
-  expect([0.89, 0.9].map((score) => isError(spec(["exact", "f1"]), score))).toEqual([true, false]);
+  expect([0.89, 0.9].map((score) => isErrorScore(spec(["exact", "f1"]), score))).toEqual([true, false]);
   expect(describeScoring({ metric: spec(mix) })).toContain("- contains (75%): It must contain");
   expect(metricSettings.safeParse(["exact", "macro-f1"]).error.message).toContain("use choice in a mix");
 });
@@ -155,7 +155,10 @@ describe("a judge", () => {
 
   test("gives its reason as the feedback", () => {
     const text = '{"reason":"It has a <think> tag.","grade":"Most"}';
-    expect(readRuling(judge, { text, stop: "complete" })).toEqual({ score: 0.75, feedback: "It has a <think> tag." });
+    expect(readJudgeReply(judge, { text, stop: "complete" })).toEqual({
+      score: 0.75,
+      feedback: "It has a <think> tag.",
+    });
   });
 
   test.each([
@@ -167,13 +170,15 @@ describe("a judge", () => {
     ['{"reason":"x","grade":"full"}', "cut-off"],
     ["", "refused"],
   ])("gives no score with %j (%s)", (text, stop) => {
-    expect(readRuling(judge, { text, stop })).toEqual({ fault: expect.any(String) });
+    expect(readJudgeReply(judge, { text, stop })).toEqual({ fault: expect.any(String) });
   });
 });
 
 test("a custom metric's score is a number from 0 to 1, or a boolean", () => {
-  expect([0.5, true, { score: false, feedback: "No." }].map((value) => readReturned(value).score)).toEqual([0.5, 1, 0]);
+  expect([0.5, true, { score: false, feedback: "No." }].map((value) => readCustomResult(value).score)).toEqual([
+    0.5, 1, 0,
+  ]);
   for (const value of [Number.NaN, null, undefined, 7, -1, "1", {}, [1], { score: 7 }, { score: 1, feedback: 2 }]) {
-    expect(readReturned(value)).toEqual({ fault: expect.any(String) });
+    expect(readCustomResult(value)).toEqual({ fault: expect.any(String) });
   }
 });

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { connectModels } from "../../src/models/connect.ts";
-import { stackRefusal } from "../../src/models/stack-models.ts";
+import { stackModelProblem } from "../../src/models/stack-models.ts";
 import { AWS_KEYS } from "../support/model-server/bedrock.ts";
 import { API_KEY } from "../support/model-server/protocol.ts";
 import { BEDROCK, CLAUDE, call, failureOf, openAi, requestOf, SYSTEM, serve, specOf } from "./support.ts";
@@ -109,7 +109,7 @@ test("a stack's function refuses what the stack does not serve, and sends nothin
   const { server } = await serve();
   const served = { bedrockModels: [specOf(BEDROCK).model], openAiBaseUrl: undefined };
   const env = { ...server.env, ...server.awsEnv };
-  const models = connectModels({ env, refusalOf: (spec) => stackRefusal(served, spec) });
+  const models = connectModels({ env, whyUnusable: (spec) => stackModelProblem(served, spec) });
   const other = await failureOf(models.preflight(specOf("bedrock/us.anthropic.claude-opus-5-6"), call()));
   expect(other.name).toBe("UnusableModel");
   expect(other.message).toMatch(

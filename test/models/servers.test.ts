@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { evaluate } from "../../cli/index.ts";
-import { waitOutOllamaQueue } from "../../cli/ollama-queue.ts";
+import { withOllamaQueue } from "../../cli/ollama-queue.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
@@ -16,7 +16,7 @@ test.each([
   const harness = memoryHarness({ settings: { ...SMALL, student } });
   let maxCostUsd = 5;
   async function validationCallsAt(address) {
-    const { serverOf } = waitOutOllamaQueue(connectModels({ env: { [variable]: address } }));
+    const { serverOf } = withOllamaQueue(connectModels({ env: { [variable]: address } }));
     harness.requests.length = 0;
     await harness.run({
       overrides: { maxCostUsd: maxCostUsd++ },

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { agreementOn } from "../../src/report/agreement.ts";
 import { breakdownOf } from "../../src/report/breakdown.ts";
 import { html } from "../../src/report/html/markup.ts";
-import { overlap, placeLabels, ticksFor } from "../../src/report/html/plot-layout.ts";
+import { boxesOverlap, positionLabels, ticksFor } from "../../src/report/html/plot-layout.ts";
 import { promptDiff } from "../../src/report/prompt-diff.ts";
 import { excerpt } from "../../src/report/report.ts";
 import { goldText } from "../../src/report/row-text.ts";
@@ -149,9 +149,9 @@ describe("the plot", () => {
     });
     fc.assert(
       fc.property(fc.array(dot, { minLength: 1, maxLength: 20 }), (dots) => {
-        const boxes = placeLabels(dots, { x: 0, y: 0, width: 300, height: 300 });
+        const boxes = positionLabels(dots, { x: 0, y: 0, width: 300, height: 300 });
         expect(boxes[0]).toBeDefined();
-        expect(boxes.filter((a) => a && boxes.some((b) => b && a !== b && overlap(a, b)))).toEqual([]);
+        expect(boxes.filter((a) => a && boxes.some((b) => b && a !== b && boxesOverlap(a, b)))).toEqual([]);
       }),
     );
   });

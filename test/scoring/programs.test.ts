@@ -5,19 +5,19 @@ import { describe, expect, test } from "vitest";
 import { checkCommand } from "../../cli/commands/check.ts";
 import { getCommand } from "../../cli/commands/prompt.ts";
 import { renderPrompt } from "../../cli/current-prompt.ts";
-import { readCandidateFile } from "../../cli/eval/prompt-file.ts";
+import { readEvalPrompt } from "../../cli/eval/prompt-file.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
-import { hostedModels } from "../../src/gpu/host.ts";
+import { ollamaModelsOf } from "../../src/gpu/host.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { runOf } from "../../src/lifecycle/open-run.ts";
-import { readRuling } from "../../src/metrics/judge.ts";
+import { readJudgeReply } from "../../src/metrics/judge.ts";
 import { UnusableModel } from "../../src/models/model.ts";
-import { crossing } from "../../src/optimizers/espo/step-choice.ts";
+import { crossPrograms } from "../../src/optimizers/espo/step-choice.ts";
 import { minimumCapOf } from "../../src/optimizers/index.ts";
 import { scoreRow } from "../../src/scoring/score-row.ts";
 import { joinSteps, splitSteps } from "../../src/task/program.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { readHistory } from "../../src/versions/choices.ts";
+import { readHistory } from "../../src/versions/user-actions.ts";
 import { captured } from "../cli/commands/output.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
@@ -120,7 +120,7 @@ describe("ESPO on a program", () => {
   ])("cross-pollination %s", (_, leader, partner, expected) => {
     const task = { steps: STEPS, prompt: program("t", "r") } as never;
     const parents = [program(leader[0], leader[1]), program(partner[0], partner[1])] as const;
-    expect(crossing(task, parents, parents)).toEqual(expected);
+    expect(crossPrograms(task, parents, parents)).toEqual(expected);
   });
 
   test("another optimizer's run claims no diagnosis", async () => {
@@ -181,7 +181,7 @@ describe("a step's own model", () => {
     const harness = harnessOf({ steps: [TOPIC, { ...ROUTE, model: "ollama/absent" }] });
     const { snapshot } = await planOf(harness);
     expect(
-      hostedModels(runOf({ runId: "run", attempt: "first" }, harness.ports, snapshot)).map(({ model }) => model),
+      ollamaModelsOf(runOf({ runId: "run", attempt: "first" }, harness.ports, snapshot)).map(({ model }) => model),
     ).toEqual(["absent"]);
 
     const preflight = async ({ model }) => (model === "absent" ? Promise.reject(new UnusableModel("Not there.")) : []);
@@ -246,7 +246,7 @@ describe("a program's files", () => {
   ])("espo eval reads %j", async (text, expected) => {
     const { folder } = harnessOf();
     writeFiles(folder, { "new.md": text });
-    const reading = readCandidateFile((await loadTask(folder)).task, join(folder, "new.md"));
+    const reading = readEvalPrompt((await loadTask(folder)).task, join(folder, "new.md"));
     await (typeof expected === "string"
       ? expect(reading).resolves.toBe(expected)
       : expect(reading).rejects.toThrow(expected));
@@ -302,7 +302,7 @@ describe("a metric that reads an earlier step", () => {
     [0, 2, 0],
     [2, -1, undefined],
   ])("a judge that counts %i passes and %i failures gives %s", (passed, failed, score) => {
-    const mark = readRuling(
+    const mark = readJudgeReply(
       { scale: "share" } as never,
       said(JSON.stringify({ reason: "So.", passed, failed })) as never,
     );

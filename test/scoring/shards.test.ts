@@ -1,7 +1,7 @@
 import { range } from "es-toolkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cutEvenly, workersFor } from "../../src/scoring/shards.ts";
+import { splitEvenly, workersFor } from "../../src/scoring/shards.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { isDiagnosis, isProposal, STARTING_PROMPT, scriptedModels, textOf } from "../support/scripted-task.ts";
 
@@ -22,14 +22,14 @@ test.each([
   [3, 30, 3],
   [1, 30, 1],
 ])("%i candidates on %i rows take %i turns at 32 calls in flight", (candidates, rows, turns) => {
-  expect(turnsTaken(cutEvenly(wave(candidates, rows), 4, 8), 4, 8)).toBe(turns);
+  expect(turnsTaken(splitEvenly(wave(candidates, rows), 4, 8), 4, 8)).toBe(turns);
 });
 
 test("shards hold every pair once and in order, and no lane goes on past its share", () => {
   const upTo = (max) => fc.integer({ min: 1, max });
   fc.assert(
     fc.property(upTo(8), upTo(200), upTo(10), upTo(12), (candidates, rows, workers, callsPerWorker) => {
-      const shards = cutEvenly(wave(candidates, rows), workers, callsPerWorker);
+      const shards = splitEvenly(wave(candidates, rows), workers, callsPerWorker);
       expect(pairsOf(shards)).toEqual(pairsOf(wave(candidates, rows)));
       expect(turnsTaken(shards, workers, callsPerWorker)).toBe(
         Math.ceil((candidates * Math.ceil(rows / callsPerWorker)) / workers),

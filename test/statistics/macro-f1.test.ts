@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { seededRandom } from "../../src/base/random.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
 import { resampleRows, resampleWinner } from "../../src/optimizers/espo/bootstrap.ts";
-import { rank } from "../../src/run/candidate.ts";
+import { rankCandidates } from "../../src/run/candidate.ts";
 import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
 import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
 
@@ -26,7 +26,7 @@ test("macro-F1 is the mean of each gold label's F1, and each sample counts for i
 
 test("ranking, each resample and the verdict prefer the prompt that finds the rare label, though it gets fewer rows right", () => {
   const contenders = [lazy, keen].map((scores, place) => ({ id: `c${place}`, prompt: "p", length: 1, scores }));
-  expect(rank(contenders)[0].id).toBe("c1");
+  expect(rankCandidates(contenders)[0].id).toBe("c1");
   for (const resample of range(10)) {
     const [first, second] = [lazy, keen].map((scores) =>
       scoreOfRows(resampleRows(200, 0, resample).map((row) => scores[row])),

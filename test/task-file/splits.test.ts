@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { SPLITS } from "../../src/task/task.ts";
-import { completeShares, lowestKeys } from "../../src/task-file/splits.ts";
+import { completeShares, rowsWithLowestKeys } from "../../src/task-file/splits.ts";
 import { allRows, csv, load, problemsOf, rowWith, tickets } from "./folders.ts";
 
 const placement = ({ rows }) =>
@@ -94,7 +94,7 @@ describe("maxRows", () => {
     const keys = fc.uniqueArray(fc.stringMatching(/^[0f]{7}[0-9a-f]{25}$/), { maxLength: 200, size: "max" });
     fc.assert(
       fc.property(keys, fc.integer({ min: 1, max: 250 }), (all, count) => {
-        const kept = lowestKeys(
+        const kept = rowsWithLowestKeys(
           all.map((key) => ({ key })),
           count,
         );

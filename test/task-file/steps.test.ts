@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
-import { promptOf } from "../../src/task/program.ts";
+import { promptOfStep } from "../../src/task/program.ts";
 import { stepRequest } from "../../src/task/render.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { allRows, csv, folderOf, load, problemsOf, tickets } from "./folders.ts";
@@ -21,7 +21,7 @@ test("with no input, the first step reads the unused column and a later one the 
     { name: "gist", role: "system", input: "{{text}}", fixed: true },
     { name: "route", role: "system", input: "{{gist}}" },
   ]);
-  expect(["gist", "route"].map((step) => promptOf(task, task.prompt, step))).toEqual(["Sum it up.", "Route it."]);
+  expect(["gist", "route"].map((step) => promptOfStep(task, task.prompt, step))).toEqual(["Sum it up.", "Route it."]);
   expect(files.filter((file) => file.endsWith(".md"))).toHaveLength(2);
 });
 
@@ -47,7 +47,7 @@ test("a step's own model is one of the task's, and is sent no history", async ()
     rest: "history: turns",
     files: { "rows.csv": csv(rows, "text,answer,turns") },
   });
-  const { task, places } = loaded;
+  const { task, locations: places } = loaded;
   const requests = task.steps.map((step) => stepRequest(task, step, task.prompt, allRows(loaded)[0], 0));
   expect(requests.map(({ spec, messages }) => [spec.model, spec.maxTokens, messages.length])).toEqual([
     ["gemma3", 1024, 3],

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { renderConversation } from "../../src/task/render.ts";
-import { fill, variablesOf } from "../../src/task/template.ts";
+import { fillVariables, variablesOf } from "../../src/task/template.ts";
 
 const name = fc.constantFrom("text", "Created At", "référence", "问题", "a.b-c", "constructor");
 const value = fc
@@ -18,7 +18,7 @@ describe("a template", () => {
   );
 
   it("finds a variable inside a JSON example", () => {
-    expect(fill('{"a": {"b": {{n}}}}', { n: "1" })).toBe('{"a": {"b": 1}}');
+    expect(fillVariables('{"a": {"b": {{n}}}}', { n: "1" })).toBe('{"a": {"b": 1}}');
   });
 
   it("lists each variable once, in order of first use", () => {
@@ -33,13 +33,15 @@ describe("a template", () => {
     fc.assert(
       fc.property(pieces, value, (parts, text) => {
         const values = Object.fromEntries(parts.map((part) => [part.name, part.name + text]));
-        expect(fill(templateOf(parts), values)).toBe(parts.map((part) => part.literal + part.name + text).join(""));
+        expect(fillVariables(templateOf(parts), values)).toBe(
+          parts.map((part) => part.literal + part.name + text).join(""),
+        );
       }),
     );
   });
 
   it("stays as written where it has no value", () => {
-    fc.assert(fc.property(pieces, (parts) => fill(templateOf(parts), {}) === templateOf(parts)));
+    fc.assert(fc.property(pieces, (parts) => fillVariables(templateOf(parts), {}) === templateOf(parts)));
   });
 });
 

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { promotionSentence, verdictSentence } from "../../src/report/verdict-sentence.ts";
 import { runState } from "../../src/states/index.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
-import { promoteVersion, readHistory, rollBack } from "../../src/versions/choices.ts";
+import { promoteVersion, readHistory, rollBack } from "../../src/versions/user-actions.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import {
   isProposal,

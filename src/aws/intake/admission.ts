@@ -3,7 +3,7 @@ import type { Stores } from "../../store/ports.ts";
 import type { LoadedTask } from "../../task/task.ts";
 
 /** A valid task as the user wrote it, and the id that its run has with the task's own seed. */
-export interface Written {
+export interface UploadedTask {
   loaded: LoadedTask;
   runId: string;
 }
@@ -14,12 +14,12 @@ export interface Admission {
   runId: string;
   capUsd: number;
   /** Stores the run's snapshot and record. Called with the task's lock held, and possibly more than once. */
-  freeze(now: number): Promise<unknown>;
+  storeRun(now: number): Promise<unknown>;
 }
 
-export const runAdmission = (stores: Stores, { loaded, runId }: Written): Admission => ({
+export const runAdmission = (stores: Stores, { loaded, runId }: UploadedTask): Admission => ({
   name: loaded.task.name,
   runId,
   capUsd: loaded.task.maxCostUsd,
-  freeze: (now) => createRun(stores, loaded, now),
+  storeRun: (now) => createRun(stores, loaded, now),
 });

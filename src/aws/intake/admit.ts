@@ -7,28 +7,28 @@ import { leaseFromMonth } from "../../budget/month.ts";
 import { planRun } from "../../lifecycle/create-run.ts";
 import { findRun, isFinished, type RunRecord, statusKey } from "../../run/status.ts";
 import { updateRecord } from "../../store/update.ts";
-import { printable, refuse } from "../../task/problems.ts";
+import { maskControlCharacters, throwInputError } from "../../task/problems.ts";
 import { lockTask } from "../attempts.ts";
-import { refuseLowPrices } from "../price-floor.ts";
-import { describeShortfall, excessesOf, lowered } from "../task-limits.ts";
+import { rejectLowPrices } from "../price-floor.ts";
+import { describeShortfall, exceededLimits, lowerToLimits } from "../task-limits.ts";
 import { unlock } from "../task-lock.ts";
-import { type Admission, runAdmission, type Written } from "./admission.ts";
-import { chooseForTick, chooseForUpload } from "./choose-run.ts";
+import { type Admission, runAdmission, type UploadedTask } from "./admission.ts";
+import { chooseForNightly, chooseForUpload } from "./choose-run.ts";
 import { loadUpload } from "./download.ts";
-import { claimName, findOwner, leave, markHandled } from "./folders.ts";
-import { readPinned } from "./listing.ts";
+import { claimName, findOwner, finishOrPollAgain, markHandled } from "./folders.ts";
+import { readPinnedListing } from "./listing.ts";
 import type { IntakePorts } from "./ports.ts";
-import { clearErrors, refuseTask } from "./refusal.ts";
-import { type IntakeState, isSubmission, type Move, skip, waitLonger } from "./state.ts";
+import { clearErrors, rejectTask } from "./rejection.ts";
+import { type IntakeAction, type IntakeState, isSubmission, skipIntake, waitLonger } from "./state.ts";
 
-async function loadAndCheck(ports: IntakePorts, state: IntakeState): Promise<Written> {
-  const requested = await loadUpload(ports, state, await readPinned(ports.records, state.seen));
-  refuseLowPrices(requested);
-  const exceeded = excessesOf(requested.task, ports.limits);
+async function loadAndCheck(ports: IntakePorts, state: IntakeState): Promise<UploadedTask> {
+  const requested = await loadUpload(ports, state, await readPinnedListing(ports.records, state.seen));
+  rejectLowPrices(requested);
+  const exceeded = exceededLimits(requested.task, ports.limits);
   const notes = [...requested.notes, ...exceeded.map(({ note }) => note)];
   const owner = isSubmission(state.prefix) && (await findOwner(ports.records, requested.task.name));
-  if (owner) notes.push(`This run shares its name, and so its task's history, with ${printable(owner)}.`);
-  const loaded = { ...requested, task: lowered(requested.task, exceeded), notes };
+  if (owner) notes.push(`This run shares its name, and so its task's history, with ${maskControlCharacters(owner)}.`);
+  const loaded = { ...requested, task: lowerToLimits(requested.task, exceeded), notes };
 
   const { runId } = await planRun(ports.records, loaded).catch((error: unknown) => {
     const loweredCap = exceeded.find(({ setting }) => setting === "maxCostUsd");
@@ -64,10 +64,10 @@ async function startRun(ports: IntakePorts, admission: Admission, ref: RunRef): 
     await unlock(records, name, ref.attempt);
     if (shortfall.worthWaiting) return false;
     const { cause, fix } = describeShortfall(shortfall, limits);
-    refuse({ file: "espo.yaml" }, cause, fix);
+    throwInputError({ file: "espo.yaml" }, cause, fix);
   }
 
-  await admission.freeze(ports.now());
+  await admission.storeRun(ports.now());
   // Mark a resumed run as running, so that a client does not mistake the previous attempt's ending for this one's.
   await updateRecord<RunRecord>(records, statusKey(ref.runId), (run) =>
     run && run.attempt !== ref.attempt && !isFinished(run.status)
@@ -78,18 +78,18 @@ async function startRun(ports: IntakePorts, admission: Admission, ref: RunRef): 
   return true;
 }
 
-function chooseAdmission(ports: IntakePorts, state: IntakeState, uploaded: Written) {
+function chooseAdmission(ports: IntakePorts, state: IntakeState, uploaded: UploadedTask) {
   if (isSubmission(state.prefix)) return runAdmission(ports, uploaded);
-  return (state.nightly ? chooseForTick : chooseForUpload)(ports, state, uploaded);
+  return (state.nightly ? chooseForNightly : chooseForUpload)(ports, state, uploaded);
 }
 
-export async function admit(ports: IntakePorts, state: IntakeState, execution: string): Promise<Move> {
+export async function admitTask(ports: IntakePorts, state: IntakeState, execution: string): Promise<IntakeAction> {
   try {
     const admission = await chooseAdmission(ports, state, await loadAndCheck(ports, state));
     await clearErrors(ports, state.prefix);
     if (typeof admission === "string") {
       await markHandled(ports, state);
-      return await leave(ports, state, execution, skip(admission));
+      return await finishOrPollAgain(ports, state, execution, skipIntake(admission));
     }
     const { name, runId, capUsd } = admission;
     // The name stays the same if this handler is retried, and differs for every other admission.
@@ -98,9 +98,9 @@ export async function admit(ports: IntakePorts, state: IntakeState, execution: s
       return waitLonger({ ...state, queued: { name, runId, capUsd } }, ports.now());
     }
     await markHandled(ports, state, runId);
-    return await leave(ports, state, execution, { next: "done", outcome: { runId, name } });
+    return await finishOrPollAgain(ports, state, execution, { next: "done", outcome: { runId, name } });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return refuseTask(ports, state, execution, error);
+    return rejectTask(ports, state, execution, error);
   }
 }

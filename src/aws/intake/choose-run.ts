@@ -2,46 +2,46 @@
 
 import { isFinished } from "../../run/status.ts";
 import { findCurrentVersion } from "../../versions/current-version.ts";
-import { findScheduled, schedule, unschedule } from "../nightly/scheduled-tasks.ts";
+import { findScheduled, scheduleTask, unscheduleTask } from "../nightly/scheduled-tasks.ts";
 import type { CloudPorts } from "../ports.ts";
-import { type Admission, runAdmission, type Written } from "./admission.ts";
-import { dueCheck } from "./due-drift-check.ts";
-import { findOwnRun, reseededAdmission } from "./reseed.ts";
+import { type Admission, runAdmission, type UploadedTask } from "./admission.ts";
+import { dueDriftCheck } from "./due-drift-check.ts";
+import { findExistingRun, reseededAdmission } from "./reseed.ts";
 import type { IntakeState } from "./state.ts";
 
 export async function chooseForUpload(
   ports: CloudPorts,
   { prefix, seen }: IntakeState,
-  uploaded: Written,
+  uploaded: UploadedTask,
 ): Promise<Admission | string> {
   const { records } = ports;
   const { name } = uploaded.loaded.task;
   if (uploaded.loaded.task.schedule) {
-    await schedule(records, { prefix, name, seen, uploadedAt: ports.now() });
+    await scheduleTask(records, { prefix, name, seen, uploadedAt: ports.now() });
     // A task with no current version runs at once, because applications need its first current.json.
     return (await findCurrentVersion(records, name))
       ? "The task waits for the nightly execution."
       : runAdmission(ports, uploaded);
   }
-  await unschedule(records, prefix, Number.POSITIVE_INFINITY);
+  await unscheduleTask(records, prefix, Number.POSITIVE_INFINITY);
   // Removing the schedule must not rerun an unchanged task that has already finished with a nightly seed.
-  const existing = await findOwnRun(records, uploaded);
+  const existing = await findExistingRun(records, uploaded);
   return existing && existing.runId !== uploaded.runId && isFinished(existing.status)
     ? "The task has not changed since its last nightly run."
     : runAdmission(ports, uploaded);
 }
 
-export async function chooseForTick(
+export async function chooseForNightly(
   ports: CloudPorts,
   { prefix, requestedAt }: IntakeState,
-  uploaded: Written,
+  uploaded: UploadedTask,
 ): Promise<Admission | string> {
   const { records } = ports;
   if (!uploaded.loaded.task.schedule) {
-    await unschedule(records, prefix, requestedAt);
+    await unscheduleTask(records, prefix, requestedAt);
     return "The task has no schedule.";
   }
-  const existing = await findOwnRun(records, uploaded);
+  const existing = await findExistingRun(records, uploaded);
   if (!existing) return reseededAdmission(ports, uploaded);
 
   const endedAt = existing.endedAt ?? existing.createdAt;
@@ -49,7 +49,7 @@ export async function chooseForTick(
   const staysStopped =
     existing.status === "stopped" && ((await findScheduled(records, prefix))?.uploadedAt ?? 0) <= endedAt;
   if (isFinished(existing.status) || staysStopped) {
-    return dueCheck(ports, uploaded.loaded, { lastRunAt: endedAt, requestedAt });
+    return dueDriftCheck(ports, uploaded.loaded, { lastRunAt: endedAt, requestedAt });
   }
   return existing.runId === uploaded.runId ? runAdmission(ports, uploaded) : reseededAdmission(ports, uploaded);
 }

@@ -4,8 +4,9 @@ import { dirname, join } from "node:path";
 import { sumBy } from "es-toolkit";
 import pLimit from "p-limit";
 import { InputError, type Problem } from "../../base/errors.ts";
+import { wholeNumber } from "../../base/format.ts";
 import { MB } from "../../task/limits.ts";
-import { figure, printable, refuse } from "../../task/problems.ts";
+import { maskControlCharacters, throwInputError } from "../../task/problems.ts";
 import type { LoadedTask } from "../../task/task.ts";
 import { loadTask } from "../../task-file/load-task.ts";
 import { MAX_FILES } from "./listing.ts";
@@ -20,11 +21,12 @@ const isFileName = (part: string) =>
   !["", ".", ".."].includes(part) && !/[\\\0]/.test(part) && Buffer.byteLength(part) <= 255;
 
 function checkSize(prefix: string, objects: readonly ObjectVersion[]): void {
-  const location = { file: printable(prefix) };
+  const location = { file: maskControlCharacters(prefix) };
   const fix = "Remove what the task does not read.";
-  if (objects.length > MAX_FILES) refuse(location, `The folder is over the limit of ${figure(MAX_FILES)} files.`, fix);
+  if (objects.length > MAX_FILES)
+    throwInputError(location, `The folder is over the limit of ${wholeNumber(MAX_FILES)} files.`, fix);
   if (sumBy(objects, ({ bytes }) => bytes) > MAX_BYTES) {
-    refuse(location, `The folder is over the limit of ${MAX_BYTES / MB} MB.`, fix);
+    throwInputError(location, `The folder is over the limit of ${MAX_BYTES / MB} MB.`, fix);
   }
 }
 
@@ -34,7 +36,7 @@ function checkKeys(prefix: string, objects: readonly ObjectVersion[]): void {
   const folders = new Set(keys.flatMap((key) => [...key.matchAll(/\//g)].map(({ index }) => key.slice(0, index))));
   const problems = objects.flatMap(({ key }, index): Problem[] => {
     const problem = (cause: string) => [
-      { file: printable(key), cause, fix: "Remove it, or upload it by another name." },
+      { file: maskControlCharacters(key), cause, fix: "Remove it, or upload it by another name." },
     ];
     if (![folderName(prefix), ...key.slice(prefix.length).split("/")].every(isFileName)) {
       return problem('A part of this key is empty, "." or "..", holds a backslash, or is over 255 bytes.');
@@ -82,7 +84,11 @@ export async function loadUpload(
   checkSize(prefix, objects);
   checkKeys(prefix, objects);
   if (!objects.some(({ key }) => /^espo\.ya?ml$/i.test(key.slice(prefix.length)))) {
-    refuse({ file: printable(prefix) }, "The folder has no espo.yaml.", "Upload one, directly in this folder.");
+    throwInputError(
+      { file: maskControlCharacters(prefix) },
+      "The folder has no espo.yaml.",
+      "Upload one, directly in this folder.",
+    );
   }
   const root = await mkdtemp(join(scratch, "espo-task-"));
   const folder = join(root, folderName(prefix));
@@ -91,7 +97,7 @@ export async function loadUpload(
     return await loadTask(folder, { confined: true, overrides });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    const inBucket = (file: string) => (file === printable(folder) ? printable(prefix) : file);
+    const inBucket = (file: string) => (file === maskControlCharacters(folder) ? maskControlCharacters(prefix) : file);
     throw new InputError(error.problems.map((problem) => ({ ...problem, file: inBucket(problem.file) })));
   } finally {
     await rm(root, { recursive: true, force: true });

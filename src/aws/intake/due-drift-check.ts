@@ -2,7 +2,7 @@
 import { mapValues, omit, pick } from "es-toolkit";
 import { hashOf } from "../../base/hash.ts";
 import { DAY_MS } from "../../base/time.ts";
-import { type Reference, referenceFor } from "../../drift/reference.ts";
+import { type DriftReference, findOrCreateReference } from "../../drift/reference.ts";
 import { DRIFT_CHECK } from "../../drift/result.ts";
 import { estimateCallCosts } from "../../forecast/estimate.ts";
 import { type ModelSpec, modelName } from "../../models/model.ts";
@@ -11,10 +11,10 @@ import { findRun, isFinished, type RunRecord, statusKey } from "../../run/status
 import { taskKey } from "../../store/keys.ts";
 import { putOnce } from "../../store/update.ts";
 import type { LoadedTask, Task } from "../../task/task.ts";
-import { findCurrentVersion, needVersion } from "../../versions/current-version.ts";
+import { findCurrentVersion, requireVersion } from "../../versions/current-version.ts";
 import { type PromptVersion, versionPrompt } from "../../versions/versions.ts";
 import type { CloudPorts } from "../ports.ts";
-import { excessesOf, lowered } from "../task-limits.ts";
+import { exceededLimits, lowerToLimits } from "../task-limits.ts";
 import type { Admission } from "./admission.ts";
 
 /** Half a day short of a week, so that the seventh nightly execution never misses the interval by a few minutes. */
@@ -51,10 +51,16 @@ function taskForCheck(
     // A check never calls the reflection model. Use the student, so that an unused model needs no GPU or preflight.
     reflection: student,
   };
-  return { ...task, ...lowered(task, excessesOf(task, limits)), reflection: student };
+  return { ...task, ...lowerToLimits(task, exceededLimits(task, limits)), reflection: student };
 }
 
-async function storeCheck(ports: CloudPorts, runId: string, reference: Reference, snapshot: Snapshot, now: number) {
+async function storeCheck(
+  ports: CloudPorts,
+  runId: string,
+  reference: DriftReference,
+  snapshot: Snapshot,
+  now: number,
+) {
   const { records, files } = ports;
   const { task, check } = snapshot;
   const test = await readRows(files, reference.sourceId, reference.split, 0, reference.rows);
@@ -68,9 +74,9 @@ async function storeCheck(ports: CloudPorts, runId: string, reference: Reference
 }
 
 /** Returns the drift check that is due, or the reason why none is. */
-export async function dueCheck(
+export async function dueDriftCheck(
   ports: CloudPorts,
-  { task, places }: LoadedTask,
+  { task, locations: places }: LoadedTask,
   { lastRunAt, requestedAt }: { lastRunAt: number; requestedAt: number },
 ): Promise<Admission | string> {
   const { records, files } = ports;
@@ -87,8 +93,8 @@ export async function dueCheck(
     lastCheck && last.version === currentVersion.current && isRecent(lastCheck.createdAt) ? lastCheck : undefined;
   if (isFinished(recentCheck?.status) || recentCheck?.status === "stopped") return "Nothing has changed.";
 
-  const version = await needVersion(records, name, currentVersion.current);
-  const reference = await referenceFor(ports, name, version);
+  const version = await requireVersion(records, name, currentVersion.current);
+  const reference = await findOrCreateReference(ports, name, version);
   const source = reference && (await findSnapshot(files, reference.sourceId));
   if (!source) return "Nothing has changed, and the current version has too few rows for a drift check.";
 
@@ -105,6 +111,6 @@ export async function dueCheck(
     name,
     runId,
     capUsd: snapshot.task.maxCostUsd,
-    freeze: (now) => storeCheck(ports, runId, reference, snapshot, now),
+    storeRun: (now) => storeCheck(ports, runId, reference, snapshot, now),
   };
 }

@@ -4,10 +4,10 @@ import { findRun } from "../../run/status.ts";
 import { taskKey } from "../../store/keys.ts";
 import type { Key, Records } from "../../store/ports.ts";
 import { updateRecord } from "../../store/update.ts";
-import { printable, quote, refuse } from "../../task/problems.ts";
+import { maskControlCharacters, quoteInput, throwInputError } from "../../task/problems.ts";
 import { listFolder } from "./listing.ts";
 import type { IntakePorts } from "./ports.ts";
-import { type IntakeState, isUpload, type Move } from "./state.ts";
+import { type IntakeAction, type IntakeState, isUpload } from "./state.ts";
 import { dropWatch, takeWatch } from "./watch.ts";
 
 interface Handled {
@@ -45,7 +45,12 @@ export async function markHandled({ records, now }: IntakePorts, state: IntakeSt
  * Stops watching the folder and returns `result`, or polls again if the folder has changed. The watch is dropped before
  * the final listing, so every change is either seen here or picked up by a new execution.
  */
-export async function leave(ports: IntakePorts, state: IntakeState, execution: string, result: Move): Promise<Move> {
+export async function finishOrPollAgain(
+  ports: IntakePorts,
+  state: IntakeState,
+  execution: string,
+  result: IntakeAction,
+): Promise<IntakeAction> {
   const { prefix, requestedAt } = state;
   if (!isUpload(state)) return result;
   await dropWatch(ports.records, prefix, execution);
@@ -67,9 +72,9 @@ export async function claimName({ records, uploads }: IntakePorts, prefix: strin
     current === prefix || (current && (await stillClaims(current))) ? undefined : prefix,
   );
   if (owner === prefix) return;
-  refuse(
+  throwInputError(
     { file: "espo.yaml" },
-    `The name ${quote(name)} belongs to the task in ${printable(owner ?? "")}.`,
+    `The name ${quoteInput(name)} belongs to the task in ${maskControlCharacters(owner ?? "")}.`,
     'Give this task a "name" of its own, or remove that folder and upload this one again.',
   );
 }

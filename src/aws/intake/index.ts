@@ -1,11 +1,11 @@
 /** Routes each Task state of the intake workflow to its handler. Intake turns an uploaded folder into a run. */
 import { z } from "zod";
-import { admit } from "./admit.ts";
-import { poll } from "./poll.ts";
+import { admitTask } from "./admit.ts";
+import { pollFolder } from "./poll.ts";
 import type { IntakePorts } from "./ports.ts";
-import { giveUp } from "./refusal.ts";
 import { register } from "./register.ts";
-import { intakeState, type Move } from "./state.ts";
+import { giveUp } from "./rejection.ts";
+import { type IntakeAction, intakeState } from "./state.ts";
 
 export const intakeEvent = z.object({
   handler: z.enum(["Register", "Poll", "Admit", "GiveUp"]),
@@ -17,8 +17,8 @@ export type IntakeEvent = z.infer<typeof intakeEvent>;
 
 const failedState = z.object({ failure: z.unknown() });
 
-export function runIntakeState({ handler, execution, state }: IntakeEvent, ports: IntakePorts): Promise<Move> {
+export function runIntakeState({ handler, execution, state }: IntakeEvent, ports: IntakePorts): Promise<IntakeAction> {
   if (handler === "Register") return register(ports, state, execution);
   if (handler === "GiveUp") return giveUp(ports, intakeState.parse(state), execution, failedState.parse(state).failure);
-  return (handler === "Poll" ? poll : admit)(ports, intakeState.parse(state), execution);
+  return (handler === "Poll" ? pollFolder : admitTask)(ports, intakeState.parse(state), execution);
 }

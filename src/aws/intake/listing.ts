@@ -9,8 +9,8 @@ import type { IntakePorts, ObjectVersion, Uploads } from "./ports.ts";
 export const MAX_FILES = 5000;
 
 /** Folders that `aws s3 sync` often uploads but that no task needs. */
-export const CLUTTER_FOLDERS = [".git", ".espo", ".venv", "node_modules"];
-const IGNORED_NAMES = new Set([...CLUTTER_FOLDERS, ".DS_Store"]);
+export const IGNORED_FOLDERS = [".git", ".espo", ".venv", "node_modules"];
+const IGNORED_NAMES = new Set([...IGNORED_FOLDERS, ".DS_Store"]);
 /** A multipart upload open for this long is ignored. If it does finish later, S3 sends a new event. */
 const ABANDONED_AFTER_MS = HOUR_MS;
 const PIN_RETENTION_MS = DAY_MS;
@@ -43,11 +43,11 @@ export async function isUploading({ uploads, now }: IntakePorts, prefix: string,
 
 const pinKey = (fingerprint: string): Key => ({ partition: `listing#${fingerprint}`, sort: "objects" });
 
-export async function pin({ records, now }: IntakePorts, { fingerprint, objects }: Listing): Promise<void> {
+export async function pinListing({ records, now }: IntakePorts, { fingerprint, objects }: Listing): Promise<void> {
   await records.put(pinKey(fingerprint), objects, { expiresAt: now() + PIN_RETENTION_MS });
 }
 
-export async function readPinned(records: Records, fingerprint: string): Promise<ObjectVersion[]> {
+export async function readPinnedListing(records: Records, fingerprint: string): Promise<ObjectVersion[]> {
   const pinned = await records.get<ObjectVersion[]>(pinKey(fingerprint));
   if (!pinned) throw new RunError("The list of the folder's files has expired.");
   return pinned.value;

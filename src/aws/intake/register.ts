@@ -4,7 +4,7 @@ import { z } from "zod";
 import { findScheduled } from "../nightly/scheduled-tasks.ts";
 import { listFolder } from "./listing.ts";
 import type { IntakePorts, Uploads } from "./ports.ts";
-import { intakeState, type Move, overrides, skip } from "./state.ts";
+import { type IntakeAction, intakeState, overrides, skipIntake } from "./state.ts";
 import { takeWatch } from "./watch.ts";
 
 const TASK_FOLDER = /^tasks\/[^/]+\//;
@@ -41,7 +41,7 @@ async function folderOf(uploads: Uploads, object: z.infer<typeof uploadedObject>
   return found && TASK_FOLDER.exec(found.key)?.[0];
 }
 
-export async function register(ports: IntakePorts, input: unknown, execution: string): Promise<Move> {
+export async function register(ports: IntakePorts, input: unknown, execution: string): Promise<IntakeAction> {
   const request = requestSchema.safeParse(input).data;
   if (!request) return { next: "refuse", error: "InputError", cause: INVALID_REQUEST_MESSAGE };
   if ("submission" in request) {
@@ -58,9 +58,9 @@ export async function register(ports: IntakePorts, input: unknown, execution: st
   }
 
   const prefix = "folder" in request ? request.folder : await folderOf(ports.uploads, request.detail.object);
-  if (!prefix) return skip("The object is in no task's folder.");
+  if (!prefix) return skipIntake("The object is in no task's folder.");
   const requestedAt = Math.min(request.time ?? ports.now(), ports.now());
   if (!(await takeWatch(ports, { prefix, execution, requestedAt })))
-    return skip("Another execution is watching the folder.");
+    return skipIntake("Another execution is watching the folder.");
   return { ...intakeState.parse({ prefix, requestedAt }), next: "poll" };
 }

@@ -7,18 +7,18 @@ import { findRun, isFinished, type RunRecord } from "../../run/status.ts";
 import { taskKey } from "../../store/keys.ts";
 import type { Records, Stores } from "../../store/ports.ts";
 import { findRegression, type Regression } from "../../versions/regression.ts";
-import { type Admission, runAdmission, type Written } from "./admission.ts";
+import { type Admission, runAdmission, type UploadedTask } from "./admission.ts";
 
 /** `runId` is a hash of everything that the user wrote, including their seed. A regression also changes the seed. */
-const seedFor = ({ runId }: Written, regression: Regression | undefined): number =>
+const seedFor = ({ runId }: UploadedTask, regression: Regression | undefined): number =>
   Number.parseInt(hashOf([runId, regression?.checkId ?? null]).slice(0, 7), 16);
 
 /** This record caches the reseeded run's id, so that the run need not be planned again every night. */
-const reseededKey = (uploaded: Written, regression: Regression | undefined) =>
+const reseededKey = (uploaded: UploadedTask, regression: Regression | undefined) =>
   taskKey(uploaded.loaded.task.name, "reseeded", uploaded.runId, seedFor(uploaded, regression));
 
 /** Finds this task's run, with the user's seed or the nightly seed. Ignores runs older than the last regression. */
-export async function findOwnRun(records: Records, uploaded: Written): Promise<RunRecord | undefined> {
+export async function findExistingRun(records: Records, uploaded: UploadedTask): Promise<RunRecord | undefined> {
   const regression = await findRegression(records, uploaded.loaded.task.name);
   const reseededId = (await records.get<string>(reseededKey(uploaded, regression)))?.value;
   const runs = await Promise.all(
@@ -28,7 +28,7 @@ export async function findOwnRun(records: Records, uploaded: Written): Promise<R
   return valid.find((run) => isFinished(run?.status)) ?? valid[0];
 }
 
-export async function reseededAdmission(stores: Stores, uploaded: Written): Promise<Admission> {
+export async function reseededAdmission(stores: Stores, uploaded: UploadedTask): Promise<Admission> {
   const { task, notes } = uploaded.loaded;
   const regression = await findRegression(stores.records, task.name);
   const seed = seedFor(uploaded, regression);

@@ -31,16 +31,16 @@ export const intakeState = z.object({
 export type IntakeState = z.infer<typeof intakeState>;
 
 /** A handler's result. The workflow branches on `next`; "refuse" fails the execution with `error` and `cause`. */
-export type Move =
+export type IntakeAction =
   | (IntakeState & { next: "poll" | "admit" })
   | (IntakeState & { next: "wait"; waitSeconds: number })
   | { next: "done"; outcome: { runId: string; name: string } | { skipped: string } }
   | { next: "refuse"; error: string; cause: string };
 
-export const skip = (reason: string): Move => ({ next: "done", outcome: { skipped: reason } });
+export const skipIntake = (reason: string): IntakeAction => ({ next: "done", outcome: { skipped: reason } });
 
 /** The wait grows with the time already waited, so that a week of polling fits in an execution's history. */
-export function waitLonger(state: IntakeState, now: number): Move {
+export function waitLonger(state: IntakeState, now: number): IntakeAction {
   const waitSeconds = Math.round(Math.min(300, Math.max(MIN_WAIT_SECONDS, (now - state.requestedAt) / 10_000)));
   return { ...state, next: "wait", waitSeconds };
 }

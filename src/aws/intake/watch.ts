@@ -5,7 +5,7 @@ import type { Records } from "../../store/ports.ts";
 import { updateRecord } from "../../store/update.ts";
 import { type Executions, openKey } from "../ports.ts";
 
-export interface Watch {
+export interface FolderWatch {
   prefix: string;
   execution: string;
   requestedAt: number;
@@ -22,22 +22,22 @@ const watchKey = (prefix: string) => openKey("watch", hashOf(prefix));
  * Returns false if another running execution watches the folder. If a race leaves two watchers, only time is lost,
  * because the task's lock decides what runs.
  */
-export async function takeWatch({ records, intakes }: WatchPorts, watch: Watch): Promise<boolean> {
-  const stored = await updateRecord<Watch>(records, watchKey(watch.prefix), async (current) =>
+export async function takeWatch({ records, intakes }: WatchPorts, watch: FolderWatch): Promise<boolean> {
+  const stored = await updateRecord<FolderWatch>(records, watchKey(watch.prefix), async (current) =>
     current && (await intakes.describe(current.execution))?.status === "RUNNING" ? undefined : watch,
   );
   return stored?.execution === watch.execution;
 }
 
 export async function dropWatch(records: Records, prefix: string, execution: string): Promise<void> {
-  const stored = await records.get<Watch>(watchKey(prefix));
+  const stored = await records.get<FolderWatch>(watchKey(prefix));
   if (stored?.value.execution === execution) await records.delete(watchKey(prefix), { ifRevision: stored.revision });
 }
 
 /**
  * Replaces a watcher that has died, since other executions rely on it. A watcher that a user stopped is not replaced.
  */
-export async function reviveWatch({ records, intakes }: WatchPorts, watch: Watch): Promise<void> {
+export async function reviveWatch({ records, intakes }: WatchPorts, watch: FolderWatch): Promise<void> {
   const { prefix, execution, requestedAt } = watch;
   const status = (await intakes.describe(execution))?.status;
   if (status === "ABORTED") await dropWatch(records, prefix, execution);

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { closeNightlyRun, planNightlyRun } from "./nightly-run.ts";
 import type { NightlyPorts } from "./ports.ts";
-import { runScheduledTask, turnState } from "./run-scheduled-task.ts";
+import { runScheduledTask, scheduledTaskState } from "./run-scheduled-task.ts";
 
 export const nightlyEvent = z.object({
   handler: z.enum(["PlanNightlyRun", "RunScheduledTask", "CloseNightlyRun"]),
@@ -13,6 +13,6 @@ export type NightlyEvent = z.infer<typeof nightlyEvent>;
 
 export function runNightlyState({ handler, state }: NightlyEvent, ports: NightlyPorts): Promise<object> {
   if (handler === "PlanNightlyRun") return planNightlyRun(ports, state);
-  if (handler === "RunScheduledTask") return runScheduledTask(ports, turnState.parse(state));
-  return closeNightlyRun(ports, turnState.pick({ tick: true }).parse(state).tick);
+  if (handler === "RunScheduledTask") return runScheduledTask(ports, scheduledTaskState.parse(state));
+  return closeNightlyRun(ports, scheduledTaskState.pick({ tick: true }).parse(state).tick);
 }

@@ -7,11 +7,11 @@ import { z } from "zod";
 import { RunError } from "../../base/errors.ts";
 import { hashOf } from "../../base/hash.ts";
 import { DAY_MS, MINUTE_MS } from "../../base/time.ts";
-import type { Work } from "../../run/state-handler.ts";
+import type { MapWork } from "../../run/state-handler.ts";
 import { runPath } from "../../store/keys.ts";
 import type { Key, Records } from "../../store/ports.ts";
 import { updateRecord } from "../../store/update.ts";
-import { printable } from "../../task/problems.ts";
+import { maskControlCharacters } from "../../task/problems.ts";
 import type { NightlyPorts } from "./ports.ts";
 import { listScheduled, NIGHTLY_PARTITION } from "./scheduled-tasks.ts";
 
@@ -31,7 +31,7 @@ export async function isSuperseded(records: Records, tick: number): Promise<bool
   return ((await records.get<number>(LATEST_TICK_KEY))?.value ?? 0) > tick;
 }
 
-export async function markServed({ records, now }: NightlyPorts, prefix: string, tick: number): Promise<void> {
+export async function markProcessed({ records, now }: NightlyPorts, prefix: string, tick: number): Promise<void> {
   if (((await records.get<number>(lastTickKey(prefix)))?.value ?? 0) >= tick) return;
   await records.put(lastTickKey(prefix), tick, { expiresAt: now() + RETENTION_MS });
 }
@@ -46,7 +46,7 @@ async function readPlan({ files }: NightlyPorts, tick: number): Promise<{ prefix
 }
 
 /** Lists the folders to process. A repeated trigger reuses the first one's list, and so starts nothing twice. */
-export async function planNightlyRun(ports: NightlyPorts, input: unknown): Promise<{ tick: number; work: Work }> {
+export async function planNightlyRun(ports: NightlyPorts, input: unknown): Promise<{ tick: number; work: MapWork }> {
   const { records, files, workers } = ports;
   const request = requestSchema.safeParse(input).data;
   const tick = request?.tick ?? ports.now();
@@ -76,7 +76,7 @@ export async function closeNightlyRun(ports: NightlyPorts, tick: number): Promis
   const planned = (await readPlan(ports, tick)).map(({ prefix }) => prefix);
   const missed = (await withLastTick(ports.records, planned)).filter(({ lastTick }) => lastTick < tick);
   if (missed.length > 0 && !(await isSuperseded(ports.records, tick))) {
-    const examples = missed.slice(0, MAX_FOLDERS_IN_ERROR).map(({ prefix }) => printable(prefix));
+    const examples = missed.slice(0, MAX_FOLDERS_IN_ERROR).map(({ prefix }) => maskControlCharacters(prefix));
     throw new RunError(
       `${missed.length} of ${planned.length} tasks did not get through intake, among them ${examples.join(", ")}. They go first in the next nightly execution.`,
     );

@@ -4,11 +4,11 @@ import { hashOf } from "../../base/hash.ts";
 import { findRegression } from "../../versions/regression.ts";
 import { START_GRACE_MS } from "../attempts.ts";
 import { findLock } from "../task-lock.ts";
-import { isSuperseded, markServed } from "./nightly-run.ts";
+import { isSuperseded, markProcessed } from "./nightly-run.ts";
 import type { NightlyPorts } from "./ports.ts";
 import { findScheduled } from "./scheduled-tasks.ts";
 
-export const turnState = z.object({
+export const scheduledTaskState = z.object({
   /** The time of the nightly trigger, in epoch milliseconds. */
   tick: z.number(),
   prefix: z.string(),
@@ -17,9 +17,9 @@ export const turnState = z.object({
   afterFall: z.boolean().default(false),
 });
 
-type ScheduledTaskState = z.infer<typeof turnState>;
+type ScheduledTaskState = z.infer<typeof scheduledTaskState>;
 
-export type TurnMove = (ScheduledTaskState & { more: true; waitSeconds: number }) | { more: false };
+export type ScheduledTaskAction = (ScheduledTaskState & { more: true; waitSeconds: number }) | { more: false };
 
 async function isRunning({ records, runs, now }: NightlyPorts, name: string): Promise<boolean> {
   const lock = await findLock(records, name);
@@ -28,12 +28,12 @@ async function isRunning({ records, runs, now }: NightlyPorts, name: string): Pr
   return execution ? execution.status === "RUNNING" : now() - lock.lockedAt < START_GRACE_MS;
 }
 
-export async function runScheduledTask(ports: NightlyPorts, state: ScheduledTaskState): Promise<TurnMove> {
+export async function runScheduledTask(ports: NightlyPorts, state: ScheduledTaskState): Promise<ScheduledTaskAction> {
   const { records, intakes } = ports;
   const { tick, prefix, afterFall, beganAt = ports.now() } = state;
   // The wait grows with the time already waited, so that a week of polling fits in an execution's history.
   const waitSeconds = Math.round(Math.min(300, Math.max(5, (ports.now() - beganAt) / 5000)));
-  const wait: TurnMove = { ...state, beganAt, more: true, waitSeconds };
+  const wait: ScheduledTaskAction = { ...state, beganAt, more: true, waitSeconds };
   if (await isSuperseded(records, tick)) return { more: false };
 
   // Step Functions starts only one execution per name, so a repeated trigger or handler starts nothing twice.
@@ -42,7 +42,7 @@ export async function runScheduledTask(ports: NightlyPorts, state: ScheduledTask
   if (!intake) await intakes.start(name, { folder: prefix, tick: new Date(tick).toISOString() });
   if (!intake || intake.status === "RUNNING") return wait;
   // An invalid task counts as processed, because intake has already sent a notice about it.
-  if (intake.status === "SUCCEEDED" || intake.error === "InputError") await markServed(ports, prefix, tick);
+  if (intake.status === "SUCCEEDED" || intake.error === "InputError") await markProcessed(ports, prefix, tick);
 
   const taskName = (await findScheduled(records, prefix))?.name;
   if (!taskName) return { more: false };

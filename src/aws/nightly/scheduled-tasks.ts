@@ -2,7 +2,7 @@
 import { hashOf } from "../../base/hash.ts";
 import type { Key, Records } from "../../store/ports.ts";
 
-export interface Scheduled {
+export interface ScheduledTask {
   prefix: string;
   name: string;
   /** The folder's fingerprint after its last valid upload. */
@@ -14,21 +14,21 @@ export const NIGHTLY_PARTITION = "nightly";
 
 const scheduledKey = (prefix: string): Key => ({ partition: NIGHTLY_PARTITION, sort: `folder#${hashOf(prefix)}` });
 
-export async function findScheduled(records: Records, prefix: string): Promise<Scheduled | undefined> {
-  return (await records.get<Scheduled>(scheduledKey(prefix)))?.value;
+export async function findScheduled(records: Records, prefix: string): Promise<ScheduledTask | undefined> {
+  return (await records.get<ScheduledTask>(scheduledKey(prefix)))?.value;
 }
 
-export async function listScheduled(records: Records): Promise<Scheduled[]> {
-  return (await records.query<Scheduled>(NIGHTLY_PARTITION, "folder#")).map(({ value }) => value);
+export async function listScheduled(records: Records): Promise<ScheduledTask[]> {
+  return (await records.query<ScheduledTask>(NIGHTLY_PARTITION, "folder#")).map(({ value }) => value);
 }
 
-export async function schedule(records: Records, entry: Scheduled): Promise<void> {
+export async function scheduleTask(records: Records, entry: ScheduledTask): Promise<void> {
   await records.put(scheduledKey(entry.prefix), entry);
 }
 
 /** Removes the folder from the list, unless it was uploaded again after `asOf`. */
-export async function unschedule(records: Records, prefix: string, asOf: number): Promise<void> {
-  const stored = await records.get<Scheduled>(scheduledKey(prefix));
+export async function unscheduleTask(records: Records, prefix: string, asOf: number): Promise<void> {
+  const stored = await records.get<ScheduledTask>(scheduledKey(prefix));
   if (stored && stored.value.uploadedAt <= asOf) {
     await records.delete(scheduledKey(prefix), { ifRevision: stored.revision });
   }

@@ -1,21 +1,24 @@
 import { uniq, uniqBy } from "es-toolkit";
 import { z } from "zod";
 import { choiceKey, choicesIn } from "../mentions.ts";
-import { correct, defineMetric } from "../metric.ts";
+import { correctResult, defineMetric } from "../metric.ts";
 import { wrongChoice } from "../mismatch.ts";
-import { quote, quoteSome } from "../text.ts";
+import { quoteList, quoteShort } from "../text.ts";
 
 // YAML reads `choices: [1, 2, 3]` as numbers, and `[true, false]` as booleans.
 const label = z.preprocess(
   (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : value),
   z.string().trim().min(1),
 );
-export const labels = z.array(label).min(1);
+export const labelsSetting = z.array(label).min(1);
 
 const settings = z.strictObject({
   name: z.literal("choice").describe("The last choice that the answer names must be the gold one."),
   choices: z
-    .union([labels, z.record(z.string(), labels)], "Expected a list of choices, or one list for each reply field.")
+    .union(
+      [labelsSetting, z.record(z.string(), labelsSetting)],
+      "Expected a list of choices, or one list for each reply field.",
+    )
     .optional()
     .describe("The possible answers, or a list for each reply field. Default: the training and validation answers."),
 });
@@ -40,7 +43,7 @@ export const choice = defineMetric(settings, {
     const choices = choicesFor(spec, field);
     if (!choices || choices.some((known) => choiceKey(known) === choiceKey(gold))) return undefined;
     return {
-      cause: `The answer ${quote(gold)} is not one of the choices (${quoteSome(choices, 12)}).`,
+      cause: `The answer ${quoteShort(gold)} is not one of the choices (${quoteList(choices, 12)}).`,
       fix: 'Correct the answer, or add it to "choices".',
     };
   },
@@ -55,12 +58,12 @@ export const choice = defineMetric(settings, {
     return { ...spec, choices: Object.fromEntries(lists) };
   },
 
-  mark(spec, answer, gold, field) {
+  score(spec, answer, gold, field) {
     const named = choicesIn(answer, uniqBy([gold, ...(choicesFor(spec, field) ?? [])], choiceKey));
     const last = named.at(-1);
     if (last === undefined)
-      return { score: 0, feedback: `Expected ${quote(gold)} but ${quote(answer)} picks no valid label.` };
-    if (last === gold) return correct(last);
+      return { score: 0, feedback: `Expected ${quoteShort(gold)} but ${quoteShort(answer)} picks no valid label.` };
+    if (last === gold) return correctResult(last);
     const hint = named.includes(gold) ? " The expected label appears earlier, but only the last one counts." : "";
     return { score: 0, answer: last, feedback: `${wrongChoice(gold, last)}${hint}` };
   },

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { correct, defineMetric } from "../metric.ts";
-import { placesOf, plain, quote } from "../text.ts";
+import { correctResult, defineMetric } from "../metric.ts";
+import { normalizeText, quoteShort, wholeWordIndexes } from "../text.ts";
 
 export const contains = defineMetric(
   z.strictObject({
@@ -9,12 +9,17 @@ export const contains = defineMetric(
   {
     describe: () =>
       "It must contain the expected answer as whole words, ignoring letter case; other words are allowed.",
-    goldKey: plain,
-    mark(_spec, answer, gold) {
-      const [text, phrase] = [withoutEmphasis(plain(answer)), withoutEmphasis(plain(gold))];
-      if (placesOf(phrase, text).some((index) => standsAlone(phrase, text, index))) return correct(answer);
+    goldKey: normalizeText,
+    score(_spec, answer, gold) {
+      const [text, phrase] = [withoutEmphasis(normalizeText(answer)), withoutEmphasis(normalizeText(gold))];
+      if (wholeWordIndexes(phrase, text).some((index) => standsAlone(phrase, text, index)))
+        return correctResult(answer);
       const hint = text.includes(phrase) ? " It appears only as part of a longer word or number." : "";
-      return { score: 0, answer, feedback: `The answer ${quote(answer)} does not contain ${quote(gold)}.${hint}` };
+      return {
+        score: 0,
+        answer,
+        feedback: `The answer ${quoteShort(answer)} does not contain ${quoteShort(gold)}.${hint}`,
+      };
     },
   },
 );

@@ -1,12 +1,12 @@
 import { uniq } from "es-toolkit";
 import { z } from "zod";
-import { correct, defineMetric, errorBelow } from "../metric.ts";
-import { IN_WORD, plain, quote, quoteSome, UNSPACED } from "../text.ts";
+import { correctResult, defineMetric, errorBelowSetting } from "../metric.ts";
+import { normalizeText, quoteList, quoteShort, UNSPACED_CHARACTER, WORD_CHARACTER } from "../text.ts";
 
 export const f1 = defineMetric(
   z.strictObject({
     name: z.literal("f1").describe("Partial credit for the words that the answer shares with the gold answer."),
-    errorBelow: errorBelow(0.8),
+    errorBelow: errorBelowSetting(0.8),
   }),
   {
     describe: () =>
@@ -15,18 +15,22 @@ export const f1 = defineMetric(
 
     goldKey: (gold) => wordsOf(gold).sort().join(" "),
 
-    mark(_spec, answer, gold) {
+    score(_spec, answer, gold) {
       const [actual, expected] = [wordsOf(answer), wordsOf(gold)];
       const [missing, extra] = [unmatched(expected, actual), unmatched(actual, expected)];
       const score = (2 * (expected.length - missing.length)) / (expected.length + actual.length);
-      if (score === 1) return correct(answer);
+      if (score === 1) return correctResult(answer);
       if (score === 0) {
-        return { score, answer, feedback: `Expected ${quote(gold)} but got ${quote(answer)}, with no word in common.` };
+        return {
+          score,
+          answer,
+          feedback: `Expected ${quoteShort(gold)} but got ${quoteShort(answer)}, with no word in common.`,
+        };
       }
       const feedback = [
-        `Expected ${quote(gold)}.`,
-        missing.length > 0 ? `Missing words: ${quoteSome(uniq(missing))}.` : "Every expected word is there.",
-        extra.length > 0 && `Extra words: ${quoteSome(uniq(extra))}.`,
+        `Expected ${quoteShort(gold)}.`,
+        missing.length > 0 ? `Missing words: ${quoteList(uniq(missing))}.` : "Every expected word is there.",
+        extra.length > 0 && `Extra words: ${quoteList(uniq(extra))}.`,
       ];
       return { score, answer, feedback: feedback.filter(Boolean).join(" ") };
     },
@@ -35,7 +39,7 @@ export const f1 = defineMetric(
 
 // In a script without spaces, each character is a word. `Intl.Segmenter` would give scores that vary by Node version.
 const WORD = new RegExp(
-  String.raw`${UNSPACED}\p{M}*|(?:(?<!\S)-(?=\d))?${IN_WORD}+(?:(?<=\d)\.\d+)*(?:(?<=\p{L})[+#]+(?!${IN_WORD}))?`,
+  String.raw`${UNSPACED_CHARACTER}\p{M}*|(?:(?<!\S)-(?=\d))?${WORD_CHARACTER}+(?:(?<=\d)\.\d+)*(?:(?<=\p{L})[+#]+(?!${WORD_CHARACTER}))?`,
   "gu",
 );
 const ARTICLES = new Set(["a", "an", "the"]);
@@ -43,8 +47,8 @@ const ARTICLES = new Set(["a", "an", "the"]);
 /** Never returns an empty list: a text with only articles or symbols keeps them. */
 function wordsOf(text: string): string[] {
   // "U.S." becomes "us", "don't" becomes "dont" and "1,000" becomes "1000".
-  const joined = plain(text).replace(/['*]|(?<=\b[a-z])\.(?=[a-z]\b)|(?<=\d),(?=\d{3}\b)/g, "");
-  const words = joined.match(WORD) ?? [plain(text)];
+  const joined = normalizeText(text).replace(/['*]|(?<=\b[a-z])\.(?=[a-z]\b)|(?<=\d),(?=\d{3}\b)/g, "");
+  const words = joined.match(WORD) ?? [normalizeText(text)];
   const content = words.filter((word) => !ARTICLES.has(word));
   return content.length > 0 ? content : words;
 }

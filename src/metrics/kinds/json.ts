@@ -1,13 +1,13 @@
 import { isPlainObject } from "es-toolkit";
 import { z } from "zod";
-import { objectsIn, parseJson, valueAt } from "../json.ts";
-import { correct, defineMetric, errorBelow, type MetricResult, meanOfFields } from "../metric.ts";
-import { plain, quote, quoteSome } from "../text.ts";
+import { jsonObjectsIn, parseJson, valueAt } from "../json.ts";
+import { correctResult, defineMetric, errorBelowSetting, type MetricResult, meanOfFields } from "../metric.ts";
+import { normalizeText, quoteList, quoteShort } from "../text.ts";
 
 const settings = z.strictObject({
   name: z.literal("json").describe("The share of the gold JSON's fields that the reply's JSON has right."),
   ignoreOrder: z.boolean().default(false).describe("Whether a list may hold its items in any order."),
-  errorBelow: errorBelow(1),
+  errorBelow: errorBelowSetting(1),
 });
 type Spec = z.output<typeof settings>;
 
@@ -25,12 +25,12 @@ export const json = defineMetric(settings, {
     const value = parseJson(gold);
     if (field !== undefined || Array.isArray(value) || isPlainObject(value)) return undefined;
     return {
-      cause: `The answer ${quote(gold)} is not a JSON object or list, but the metric is "json".`,
+      cause: `The answer ${quoteShort(gold)} is not a JSON object or list, but the metric is "json".`,
       fix: 'Write JSON with double quotes, such as {"team": "billing"}, or map fields to columns under "answer".',
     };
   },
 
-  mark(spec, answer, gold, field) {
+  score(spec, answer, gold, field) {
     if (field !== undefined) return { answer, ...scoreValue(spec, jsonOrText(answer), jsonOrText(gold)) };
     const expected = parseJson(gold);
     return isPlainObject(expected) && Object.keys(expected).length > 0
@@ -47,7 +47,7 @@ function jsonOrText(text: string): unknown {
 /** Returns equal text for values that mean the same: 3 and "3"; "Bug" and "bug"; null, "" and an absent field. */
 function canonical(value: unknown, ignoreOrder: boolean, depth = 0): string {
   if (typeof value !== "object" || value === null) {
-    const text = plain(String(value ?? ""));
+    const text = normalizeText(String(value ?? ""));
     return JSON.stringify(/^-?(?:0|[1-9]\d{0,14})\.\d+$/.test(text) ? String(Number(text)) : text);
   }
   if (depth > MAX_DEPTH) return "...";
@@ -80,13 +80,13 @@ function leavesOf(value: unknown, path: string[] = []): { path: string[]; value:
 
 function scoreObject(spec: Spec, text: string, gold: Record<string, unknown>): MetricResult {
   const keys = Object.keys(gold);
-  const object = objectsIn(text).findLast((found) => keys.some((key) => valueAt(found, key) !== undefined));
+  const object = jsonObjectsIn(text).findLast((found) => keys.some((key) => valueAt(found, key) !== undefined));
   if (object === undefined) {
-    return { score: 0, feedback: `The reply has no valid JSON object with the fields ${quoteSome(keys)}.` };
+    return { score: 0, feedback: `The reply has no valid JSON object with the fields ${quoteList(keys)}.` };
   }
   const results = leavesOf(gold).map(({ path, value }) => {
     const { score, feedback } = scoreValue(spec, path.reduce(valueAt, object), value);
-    return { score, feedback: `Field ${quote(path.join("."))}: ${feedback}` };
+    return { score, feedback: `Field ${quoteShort(path.join("."))}: ${feedback}` };
   });
   return meanOfFields(results, JSON.stringify(object));
 }
@@ -104,5 +104,5 @@ function scoreWhole(spec: Spec, text: string, gold: unknown): MetricResult {
   );
   if (answer === undefined) return { score: 0, feedback: `The reply has no valid JSON ${kind}.` };
   const result = scoreValue(spec, parseJson(answer), gold);
-  return result.score === 1 ? correct(answer.trim()) : { ...result, answer: answer.trim() };
+  return result.score === 1 ? correctResult(answer.trim()) : { ...result, answer: answer.trim() };
 }

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { defineMetric } from "../metric.ts";
-import { choice, labels } from "./choice.ts";
+import { choice, labelsSetting } from "./choice.ts";
 
 const settings = z.strictObject({
   name: z.literal("macro-f1").describe("Reads a label as choice does, and scores the set by its labels' mean F1."),
-  choices: labels.optional().describe("The possible answers. Default: the training and validation answers."),
+  choices: labelsSetting.optional().describe("The possible answers. Default: the training and validation answers."),
 });
 
 const asChoice = ({ choices }: z.output<typeof settings>) => ({ name: "choice" as const, choices });
@@ -20,5 +20,5 @@ export const macroF1 = defineMetric(settings, {
     const choices = choice.prepare?.(asChoice(spec), golds).choices;
     return Array.isArray(choices) ? { ...spec, choices } : spec;
   },
-  mark: (spec, answer, gold) => choice.mark(asChoice(spec), answer, gold),
+  score: (spec, answer, gold) => choice.score(asChoice(spec), answer, gold),
 });

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { correct, defineMetric } from "../metric.ts";
+import { correctResult, defineMetric } from "../metric.ts";
 import { numbersIn, type WrittenNumber } from "../numbers.ts";
-import { plain, quote } from "../text.ts";
+import { normalizeText, quoteShort } from "../text.ts";
 
 const settings = z.strictObject({
   name: z.literal("number").describe("The last number in the answer must equal the gold number."),
@@ -17,29 +17,33 @@ export const number = defineMetric(settings, {
 
   goldKey(gold) {
     const [first] = numbersIn(gold);
-    return first ? (longInteger(first) ?? first.value.toPrecision(15)) : plain(gold);
+    return first ? (longInteger(first) ?? first.value.toPrecision(15)) : normalizeText(gold);
   },
 
   checkGold(_spec, gold) {
     const { length } = numbersIn(gold);
     if (length === 1) return undefined;
     return {
-      cause: `The answer ${quote(gold)} holds ${length === 0 ? "no number" : `${length} numbers`}, but the metric is "number".`,
+      cause: `The answer ${quoteShort(gold)} holds ${length === 0 ? "no number" : `${length} numbers`}, but the metric is "number".`,
       fix: 'Write one number in digits, or use the metric "exact".',
     };
   },
 
-  mark(spec, answer, gold) {
+  score(spec, answer, gold) {
     const [goldNumber] = numbersIn(gold);
     const found = numbersIn(answer);
     const last = found.at(-1);
-    const expected = `Expected ${goldNumber?.text ?? quote(gold)}`;
+    const expected = `Expected ${goldNumber?.text ?? quoteShort(gold)}`;
     if (!last) return { score: 0, feedback: `${expected} but the answer holds no number in digits.` };
     if (last.endsRange) return { score: 0, feedback: `${expected} but the answer ends on a range, not one number.` };
     const isRight = (candidate: WrittenNumber) => goldNumber !== undefined && matches(spec, candidate, goldNumber);
-    if (isRight(last)) return correct(last.text);
+    if (isRight(last)) return correctResult(last.text);
     const hint = found.some(isRight) ? " The expected number appears earlier, but only the last one counts." : "";
-    return { score: 0, answer: last.text, feedback: `${expected} but the last number is ${quote(last.text)}.${hint}` };
+    return {
+      score: 0,
+      answer: last.text,
+      feedback: `${expected} but the last number is ${quoteShort(last.text)}.${hint}`,
+    };
   },
 });
 
@@ -53,12 +57,12 @@ function closeness({ tolerance, relativeTolerance }: Spec): string {
 function matches(spec: Spec, actual: WrittenNumber, gold: WrittenNumber): boolean {
   const [actualDigits, goldDigits] = [longInteger(actual), longInteger(gold)];
   if (actualDigits && goldDigits && spec.tolerance + spec.relativeTolerance === 0) return actualDigits === goldDigits;
-  const goldScale = gold.face === 0 ? 1 : gold.value / gold.face;
-  const eitherHasNoScale = actual.value === actual.face || gold.value === gold.face;
-  const rounding = 2 * Number.EPSILON * (Math.abs(gold.face) + spec.tolerance);
-  const allowed = Math.max(spec.tolerance, spec.relativeTolerance * Math.abs(gold.face)) + rounding;
-  const isNear = (value: number) => Math.abs(value - gold.face) <= allowed;
-  return isNear(actual.value / goldScale) || (eitherHasNoScale && isNear(actual.face));
+  const goldScale = gold.unscaledValue === 0 ? 1 : gold.value / gold.unscaledValue;
+  const eitherHasNoScale = actual.value === actual.unscaledValue || gold.value === gold.unscaledValue;
+  const rounding = 2 * Number.EPSILON * (Math.abs(gold.unscaledValue) + spec.tolerance);
+  const allowed = Math.max(spec.tolerance, spec.relativeTolerance * Math.abs(gold.unscaledValue)) + rounding;
+  const isNear = (value: number) => Math.abs(value - gold.unscaledValue) <= allowed;
+  return isNear(actual.value / goldScale) || (eitherHasNoScale && isNear(actual.unscaledValue));
 }
 
 /** Returns the digits of an integer that is too long for a float to hold exactly. Otherwise returns undefined. */

@@ -1,11 +1,11 @@
 import { AnthropicBedrock } from "@anthropic-ai/bedrock-sdk";
-import { readAnswer, requestBody, SDK_OPTIONS } from "../claude/messages.ts";
+import { claudeRequestBody, readClaudeReply, SDK_OPTIONS } from "../claude/messages.ts";
 import { type CallOptions, type Env, ModelError, type ModelRequest } from "../model.ts";
-import { checkKeyText, plainAddress } from "../network.ts";
-import type { Client } from "../port.ts";
-import { textsOf } from "../quote.ts";
+import { checkKeyCharacters, parseBaseUrl } from "../network.ts";
+import type { ProviderClient } from "../port.ts";
+import { requestTexts } from "../quote.ts";
 import { promptForJson } from "../reply-schema.ts";
-import { bedrockFailure, RejectedBody, SchemaNotServed } from "./errors.ts";
+import { bedrockFailure, RejectedBody, SchemaNotSupported } from "./errors.ts";
 
 const ADDRESS_VARIABLES = [
   "ANTHROPIC_BEDROCK_BASE_URL",
@@ -13,15 +13,15 @@ const ADDRESS_VARIABLES = [
   "AWS_ENDPOINT_URL",
 ] as const;
 
-export function bedrockClient(env: Env): Client {
+export function bedrockClient(env: Env): ProviderClient {
   const sdk = connect(env);
   const keys = [sdk.apiKey ?? "", sdk.awsSecretKey ?? "", sdk.awsSessionToken ?? ""];
   const modelsWithoutSchemas = new Set<string>();
 
   function invoke(request: ModelRequest, { signal, timeoutMs }: CallOptions) {
-    return sdk.messages.create(requestBody(request), { signal, timeout: timeoutMs }).catch((error) => {
+    return sdk.messages.create(claudeRequestBody(request), { signal, timeout: timeoutMs }).catch((error) => {
       const { spec, messages } = request;
-      const secrets = [...keys, ...textsOf(request)];
+      const secrets = [...keys, ...requestTexts(request)];
       const billable = messages.length > 0;
       throw bedrockFailure(error, { spec, region: sdk.awsRegion, baseUrl: sdk.baseURL, secrets, billable });
     });
@@ -31,12 +31,12 @@ export function bedrockClient(env: Env): Client {
     async send(request, options) {
       const { spec, schema } = request;
       const sendOnce = async (outgoing: ModelRequest) =>
-        readAnswer(await invoke(outgoing, options), spec, ADDRESS_VARIABLES[0]);
+        readClaudeReply(await invoke(outgoing, options), spec, ADDRESS_VARIABLES[0]);
       if (!schema || !spec.mayDrop?.includes("schema")) return sendOnce(request);
       if (modelsWithoutSchemas.has(spec.model)) return promptForJson(request, sendOnce);
       // Bedrock supports structured output for only some Claude models, and the list changes, so try it first.
       return sendOnce(request).catch((error: unknown) => {
-        if (!(error instanceof SchemaNotServed)) throw error;
+        if (!(error instanceof SchemaNotSupported)) throw error;
         modelsWithoutSchemas.add(spec.model);
         return promptForJson(request, sendOnce);
       });
@@ -62,10 +62,10 @@ function connect(env: Env): AnthropicBedrock {
   }
   const variable = ADDRESS_VARIABLES.find((name) => env[name]?.trim());
   const baseURL = variable
-    ? plainAddress(variable, env[variable]?.trim() ?? "", "https://host[:port]")
+    ? parseBaseUrl(variable, env[variable]?.trim() ?? "", "https://host[:port]")
     : `https://bedrock-runtime.${awsRegion}.amazonaws.com`;
   const apiKey = env.AWS_BEARER_TOKEN_BEDROCK?.trim() || null;
-  checkKeyText(apiKey ?? "", "AWS_BEARER_TOKEN_BEDROCK", "Correct it, or unset it.");
+  checkKeyCharacters(apiKey ?? "", "AWS_BEARER_TOKEN_BEDROCK", "Correct it, or unset it.");
 
   const options = { ...SDK_OPTIONS, awsRegion, baseURL, apiKey };
   if (apiKey) return new AnthropicBedrock({ ...options, defaultHeaders: { Authorization: `Bearer ${apiKey}` } });

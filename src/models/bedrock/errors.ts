@@ -9,7 +9,7 @@ import {
   UnusableModel,
 } from "../model.ts";
 import { isTransientStatus, mayHaveRun, networkFailure, retryAfterMs } from "../network.ts";
-import { quoteProvider } from "../quote.ts";
+import { quoteProviderError } from "../quote.ts";
 
 export const CREDENTIALS_FIX =
   'Set AWS_PROFILE and run "aws sso login", or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.';
@@ -26,7 +26,7 @@ interface CallContext {
 /** A 400 that is about the request's body, and not about the account or the model. */
 export class RejectedBody extends ModelError {}
 /** Bedrock does not support structured output for this model. */
-export class SchemaNotServed extends UnusableModel {}
+export class SchemaNotSupported extends UnusableModel {}
 
 /** AWS uses both `message` and `Message`. Errors from the model itself have Anthropic's format. */
 const errorBody = z.union([
@@ -59,7 +59,7 @@ function statusFailure(error: APIError, status: number, { spec, region, secrets,
   const name = modelName(spec);
   const message = errorBody.safeParse(error.error).data ?? "";
   const reason = `${error.headers?.get("x-amzn-errortype")} ${message}`;
-  const quoted = quoteProvider(message, secrets);
+  const quoted = quoteProviderError(message, secrets);
   if (/per day/i.test(reason)) {
     return new ModelError(
       `The account has used its daily quota for ${name} in ${region}. Raise it in Service Quotas, or resume tomorrow.${quoted}`,
@@ -107,7 +107,7 @@ function bodyFailure(status: number, reason: string, name: string, quoted: strin
     );
   }
   if (/output_config(\.format)?: Extra inputs/.test(reason)) {
-    return new SchemaNotServed(
+    return new SchemaNotSupported(
       `Bedrock cannot enforce a schema for ${name}. Use no schema, or use "anthropic/".${quoted}`,
     );
   }

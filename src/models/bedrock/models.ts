@@ -1,4 +1,4 @@
-import { undated } from "../claude/models.ts";
+import { baseModelId } from "../claude/models.ts";
 import type { Price } from "../model.ts";
 import { CLAUDE_PRICES } from "../prices.ts";
 
@@ -21,7 +21,7 @@ const PRICE_FACTORS = new Map<string | undefined, number>([
 ]);
 
 export function bedrockPrice({ geography, foundationModel }: BedrockId): Price | undefined {
-  const listPrice = CLAUDE_PRICES.get(undated(foundationModel));
+  const listPrice = CLAUDE_PRICES.get(baseModelId(foundationModel));
   const factor = PRICE_FACTORS.get(geography);
   if (!listPrice || !factor) return undefined;
   const scaled = (usd: number) => Number((usd * factor).toPrecision(12));

@@ -3,11 +3,11 @@ import type Anthropic from "@anthropic-ai/sdk";
 import { APIError } from "@anthropic-ai/sdk";
 import { sum } from "es-toolkit";
 import { z } from "zod";
-import type { Batches, BatchStanding, ItemOutcome } from "../batches.ts";
+import type { Batches, BatchInfo, ItemOutcome } from "../batches.ts";
 import { type CallOptions, ModelError, type ModelSpec } from "../model.ts";
-import { textsOf } from "../quote.ts";
+import { requestTexts } from "../quote.ts";
 import { claudeFailure } from "./errors.ts";
-import { readAnswer, requestBody } from "./messages.ts";
+import { claudeRequestBody, readClaudeReply } from "./messages.ts";
 
 const TRANSIENT_ERRORS = new Set(["api_error", "overloaded_error", "rate_limit_error", "timeout_error"]);
 
@@ -19,7 +19,7 @@ const batchResponse = z
     request_counts: z.record(z.string(), z.int()),
   })
   .transform(
-    (batch): BatchStanding => ({
+    (batch): BatchInfo => ({
       id: batch.id,
       createdAt: Date.parse(batch.created_at),
       size: sum(Object.values(batch.request_counts)),
@@ -40,7 +40,7 @@ function outcomeOf({ type, message, error }: z.infer<typeof resultLine>["result"
   if (type === "expired" || type === "canceled") return "unanswered";
   if (type === "errored") return TRANSIENT_ERRORS.has(error?.error?.type ?? "api_error") ? "unanswered" : "rejected";
   try {
-    return readAnswer(message, spec, "ANTHROPIC_BASE_URL");
+    return readClaudeReply(message, spec, "ANTHROPIC_BASE_URL");
   } catch {
     return "unreadable";
   }
@@ -82,12 +82,12 @@ export function claudeBatches(connect: () => Promise<Anthropic>): Batches {
   }
   return {
     submit(spec, items, options) {
-      const requests = [...items].map(([id, request]) => ({ custom_id: id, params: requestBody(request) }));
+      const requests = [...items].map(([id, request]) => ({ custom_id: id, params: claudeRequestBody(request) }));
       return call(
         spec,
         async ({ messages }) =>
           batchResponse.parse(await messages.batches.create({ requests }, requestOptions(options))).id,
-        () => [...items.values()].flatMap(textsOf),
+        () => [...items.values()].flatMap(requestTexts),
       );
     },
     find: (spec, id, options) =>
@@ -99,7 +99,7 @@ export function claudeBatches(connect: () => Promise<Anthropic>): Batches {
       ),
     listSince: (spec, sinceMs, options) =>
       call(spec, async ({ messages }) => {
-        const batches: BatchStanding[] = [];
+        const batches: BatchInfo[] = [];
         // The newest come first.
         for await (const listed of messages.batches.list({ limit: 100 }, requestOptions(options))) {
           const batch = batchResponse.parse(listed);

@@ -1,24 +1,26 @@
 import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
 import { type Env, ModelError } from "../model.ts";
-import { checkKeyText, memoizeSuccess, plainAddress } from "../network.ts";
-import type { Client } from "../port.ts";
-import { textsOf } from "../quote.ts";
+import { checkKeyCharacters, memoizeSuccess, parseBaseUrl } from "../network.ts";
+import type { ProviderClient } from "../port.ts";
+import { requestTexts } from "../quote.ts";
 import { claudeBatches } from "./batches.ts";
-import { claudeFailure, KEY_FIX } from "./errors.ts";
-import { readAnswer, requestBody, SDK_OPTIONS } from "./messages.ts";
+import { ANTHROPIC_KEY_FIX, claudeFailure } from "./errors.ts";
+import { claudeRequestBody, readClaudeReply, SDK_OPTIONS } from "./messages.ts";
 import { checkClaudeModel } from "./preflight.ts";
 
-export function claudeClient(env: Env, readKey = async () => env.ANTHROPIC_API_KEY ?? ""): Client {
+export function claudeClient(env: Env, readKey = async () => env.ANTHROPIC_API_KEY ?? ""): ProviderClient {
   const connect = memoizeSuccess(async () => new Anthropic(sdkOptions(env, (await readKey()).trim())));
   return {
     batches: claudeBatches(connect),
     async send(request, { signal, timeoutMs }) {
       const sdk = await connect();
-      const secrets = [sdk.apiKey ?? "", ...textsOf(request)];
-      const body = await sdk.messages.create(requestBody(request), { signal, timeout: timeoutMs }).catch((error) => {
-        throw claudeFailure(error, { spec: request.spec, baseUrl: sdk.baseURL, secrets, billable: true });
-      });
-      return readAnswer(body, request.spec, "ANTHROPIC_BASE_URL");
+      const secrets = [sdk.apiKey ?? "", ...requestTexts(request)];
+      const body = await sdk.messages
+        .create(claudeRequestBody(request), { signal, timeout: timeoutMs })
+        .catch((error) => {
+          throw claudeFailure(error, { spec: request.spec, baseUrl: sdk.baseURL, secrets, billable: true });
+        });
+      return readClaudeReply(body, request.spec, "ANTHROPIC_BASE_URL");
     },
     async preflight(spec, { signal, timeoutMs }) {
       const sdk = await connect();
@@ -32,10 +34,10 @@ export function claudeClient(env: Env, readKey = async () => env.ANTHROPIC_API_K
 
 /** Sets every option that the SDK would otherwise read from `process.env`. */
 function sdkOptions(env: Env, apiKey: string): ClientOptions {
-  if (apiKey === "") throw new ModelError(`There is no Anthropic API key. ${KEY_FIX}`);
-  checkKeyText(apiKey, "The Anthropic API key", KEY_FIX);
+  if (apiKey === "") throw new ModelError(`There is no Anthropic API key. ${ANTHROPIC_KEY_FIX}`);
+  checkKeyCharacters(apiKey, "The Anthropic API key", ANTHROPIC_KEY_FIX);
   // Some other clients expect /v1 in this variable. Remove it, because the SDK adds /v1 itself.
   const address = env.ANTHROPIC_BASE_URL?.trim().replace(/\/v1\/?$/, "") || "https://api.anthropic.com";
-  const baseURL = plainAddress("ANTHROPIC_BASE_URL", address, "https://host[:port]");
+  const baseURL = parseBaseUrl("ANTHROPIC_BASE_URL", address, "https://host[:port]");
   return { ...SDK_OPTIONS, apiKey, baseURL, defaultHeaders: { Authorization: `Bearer ${apiKey}` } };
 }

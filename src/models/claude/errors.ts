@@ -8,10 +8,10 @@ import {
   UnusableModel,
 } from "../model.ts";
 import { isTransientStatus, mayHaveRun, networkFailure, retryAfterMs } from "../network.ts";
-import { quoteProvider } from "../quote.ts";
+import { quoteProviderError } from "../quote.ts";
 import { successorOf } from "./models.ts";
 
-export const KEY_FIX = "Set ANTHROPIC_API_KEY to a key from https://platform.claude.com/settings/keys.";
+export const ANTHROPIC_KEY_FIX = "Set ANTHROPIC_API_KEY to a key from https://platform.claude.com/settings/keys.";
 
 interface CallContext {
   spec: ModelSpec;
@@ -35,7 +35,7 @@ export function claudeFailure(error: unknown, call: CallContext): Error {
 function statusFailure(error: APIError, status: number, { spec, secrets, billable }: CallContext): Error {
   const name = modelName(spec);
   const reason = `${error.errorCode} ${error.apiMessage}`;
-  const quoted = quoteProvider(error.apiMessage, secrets);
+  const quoted = quoteProviderError(error.apiMessage, secrets);
   const outOfMoney = /spend_limit|reached your specified|credit balance is too low/i.test(reason);
   if (status === 402 || outOfMoney) {
     return new ModelError(
@@ -56,7 +56,7 @@ function statusFailure(error: APIError, status: number, { spec, secrets, billabl
   if (status < 400) {
     return new ModelError(`The server redirected the call (${status}). Set ANTHROPIC_BASE_URL to its final address.`);
   }
-  if (status === 401) return new ModelError(`Anthropic rejected the API key (401). ${KEY_FIX}`);
+  if (status === 401) return new ModelError(`Anthropic rejected the API key (401). ${ANTHROPIC_KEY_FIX}`);
   if (status === 403) {
     return new ModelError(`The API key may not use ${name} (403). Check its access in the Claude Console.${quoted}`);
   }

@@ -4,11 +4,11 @@ import type { ClientOptions } from "@anthropic-ai/sdk";
 import { transformJSONSchema } from "@anthropic-ai/sdk/lib/transform-json-schema";
 import { z } from "zod";
 import {
-  type Answer,
   ModelError,
   type ModelRequest,
   type ModelSpec,
   modelName,
+  type ProviderReply,
   TransientModelError,
 } from "../model.ts";
 import { fetchWithoutTimeout } from "../network.ts";
@@ -36,7 +36,7 @@ const cachedBlock = (text: string): Anthropic.TextBlockParam => ({
   cache_control: { type: "ephemeral" },
 });
 
-export function requestBody({
+export function claudeRequestBody({
   spec,
   system,
   messages,
@@ -80,7 +80,7 @@ const messageResponse = z.object({
   }),
 });
 
-export function readAnswer(body: unknown, spec: ModelSpec, addressVariable: string): Answer {
+export function readClaudeReply(body: unknown, spec: ModelSpec, addressVariable: string): ProviderReply {
   const { data } = messageResponse.safeParse(body);
   if (!data) {
     throw new TransientModelError(

@@ -2,12 +2,12 @@
 import type { ModelSpec } from "../model.ts";
 
 /** Returns a model's id without its snapshot date, and without the prefix and version that Bedrock adds. */
-export const undated = (model: string): string =>
+export const baseModelId = (model: string): string =>
   model.replace(/^([a-z-]+\.)?anthropic\./, "").replace(/(-\d{8})?(-v\d+(:\d+)?)?$/, "");
 
 const RETIRED = /^claude-(instant|[123]\b|sonnet-4(-[05])?$|opus-4(-[01])?$)/;
 
-export const isRetired = (model: string): boolean => RETIRED.test(undated(model));
+export const isRetired = (model: string): boolean => RETIRED.test(baseModelId(model));
 
 /** Returns the newest model of the same family. */
 export function successorOf(model: string): string {
@@ -29,17 +29,17 @@ export type ClaudeThinking =
 export function claudeThinking({ model, thinking, maxTokens }: ThinkingSettings): ClaudeThinking | undefined {
   if (thinking === undefined) return undefined;
   if (thinking === false)
-    return undated(model) === "claude-sonnet-5-5" ? { type: "between_tools" } : { type: "disabled" };
-  if (!NEEDS_THINKING_BUDGET.has(undated(model))) return { type: "adaptive" };
+    return baseModelId(model) === "claude-sonnet-5-5" ? { type: "between_tools" } : { type: "disabled" };
+  if (!NEEDS_THINKING_BUDGET.has(baseModelId(model))) return { type: "adaptive" };
   return { type: "enabled", budget_tokens: Math.max(MIN_THINKING_TOKENS, Math.floor(maxTokens / 2)) };
 }
 
 /** Finds thinking settings that are known to fail, without calling the API. The preflight checks the rest. */
 export function thinkingProblem({ model, thinking, maxTokens }: ThinkingSettings) {
-  if (thinking === false && ALWAYS_THINKS.has(undated(model))) {
+  if (thinking === false && ALWAYS_THINKS.has(baseModelId(model))) {
     return { cause: `${model} always thinks.`, fix: 'Set "thinking: low" to keep it brief, or remove "thinking".' };
   }
-  if (!thinking || !NEEDS_THINKING_BUDGET.has(undated(model))) return undefined;
+  if (!thinking || !NEEDS_THINKING_BUDGET.has(baseModelId(model))) return undefined;
   if (thinking !== true) {
     return { cause: `${model} has no thinking levels.`, fix: 'Set "thinking" to true or false.' };
   }

@@ -2,14 +2,14 @@ import { attempt } from "es-toolkit";
 import { RunError } from "../../base/errors.ts";
 import { type Env, ModelError, type ModelRequest, type OllamaFetch, TransientModelError } from "../model.ts";
 import { networkFailure } from "../network.ts";
-import type { Client } from "../port.ts";
+import type { ProviderClient } from "../port.ts";
 import { withoutLargeBounds } from "../reply-schema.ts";
-import { readOllamaAnswer } from "./answer.ts";
 import { ollamaOverHttp, ollamaUrl } from "./host.ts";
 import { checkOllamaModel } from "./preflight.ts";
+import { readOllamaReply } from "./reply.ts";
 
 /** Uses Ollama's native API. Its OpenAI-compatible API silently cuts long prompts, and cannot set the context size. */
-export function ollamaClient(env: Env, gateway?: OllamaFetch): Client {
+export function ollamaClient(env: Env, gateway?: OllamaFetch): ProviderClient {
   const transport = gateway ?? ollamaOverHttp(ollamaUrl(env.OLLAMA_HOST));
   const server = gateway ? "Ollama" : `Ollama at ${ollamaUrl(env.OLLAMA_HOST)}`;
 
@@ -25,7 +25,7 @@ export function ollamaClient(env: Env, gateway?: OllamaFetch): Client {
   }
 
   return {
-    send: async (request, { signal }) => readOllamaAnswer(await post("/api/chat", chatBody(request), signal), request),
+    send: async (request, { signal }) => readOllamaReply(await post("/api/chat", chatBody(request), signal), request),
     preflight: async (spec, { signal }) =>
       checkOllamaModel(await post("/api/show", { model: spec.model }, signal), spec),
   };

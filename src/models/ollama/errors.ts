@@ -8,7 +8,7 @@ import {
   UnusableModel,
 } from "../model.ts";
 import { isTransientStatus, mayHaveRun } from "../network.ts";
-import { quoteProvider } from "../quote.ts";
+import { quoteProviderError } from "../quote.ts";
 
 export interface OllamaResponse {
   status: number;
@@ -20,14 +20,14 @@ const errorBody = z.object({
   error: z.union([z.string(), z.object({ message: z.string() }).transform(({ message }) => message)]),
 });
 
-export const errorText = ({ json }: OllamaResponse): string | undefined => errorBody.safeParse(json).data?.error;
+export const ollamaErrorText = ({ json }: OllamaResponse): string | undefined => errorBody.safeParse(json).data?.error;
 
 /** Ollama has no error codes, and its HTTP statuses vary between versions, so check the message text first. */
 export function ollamaFailure(response: OllamaResponse, spec: ModelSpec, secrets: string[]): Error {
   const { status } = response;
   const name = modelName(spec);
-  const reason = errorText(response) ?? "";
-  const quoted = quoteProvider(reason, secrets);
+  const reason = ollamaErrorText(response) ?? "";
+  const quoted = quoteProviderError(reason, secrets);
   if (/(exceeds|longer than) the (available )?context/i.test(reason) || status === 413) {
     return new ContextOverflow(
       `The request does not fit the ${spec.contextTokens} tokens of context that ${name} was given. Raise "contextTokens", or shorten the request.`,

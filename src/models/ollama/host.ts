@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { request } from "undici";
 import { ModelError, type OllamaFetch } from "../model.ts";
-import { patientAgent } from "../network.ts";
+import { agentWithoutTimeout } from "../network.ts";
 
 /** A server uses these addresses to listen on every interface. A client must connect to a specific address. */
 const LOOPBACK_FOR: Record<string, string> = { "0.0.0.0": "127.0.0.1", "[::]": "[::1]" };
@@ -24,7 +24,7 @@ export function ollamaUrl(variable = ""): string {
 export function ollamaOverHttp(baseUrl: string): OllamaFetch {
   return async (path, init) => {
     const headers = { "content-type": "application/json" };
-    const response = await request(`${baseUrl}${path}`, { ...init, headers, dispatcher: patientAgent });
+    const response = await request(`${baseUrl}${path}`, { ...init, headers, dispatcher: agentWithoutTimeout });
     return { status: response.statusCode, body: await response.body.text() };
   };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ModelError, type ModelSpec, modelName, UnusableModel } from "../model.ts";
-import { errorText, type OllamaResponse, ollamaFailure } from "./errors.ts";
+import { type OllamaResponse, ollamaErrorText, ollamaFailure } from "./errors.ts";
 
 const showResponse = z.object({
   details: z.object({}),
@@ -11,7 +11,7 @@ const showResponse = z.object({
 
 /** Checks the settings against Ollama's response to /api/show. Throws if they cannot work, and returns warnings. */
 export function checkOllamaModel(response: OllamaResponse, spec: ModelSpec): string[] {
-  if (response.status !== 200 || errorText(response) !== undefined) throw ollamaFailure(response, spec, []);
+  if (response.status !== 200 || ollamaErrorText(response) !== undefined) throw ollamaFailure(response, spec, []);
   const name = modelName(spec);
   const { data } = showResponse.safeParse(response.json);
   if (!data) throw new ModelError(`The answer about ${name} did not come from Ollama. Check OLLAMA_HOST.`);

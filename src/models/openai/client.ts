@@ -1,33 +1,33 @@
 import { isPlainObject, omit } from "es-toolkit";
-import type { Answer, Env, ModelRequest } from "../model.ts";
+import type { Env, ModelRequest, ProviderReply } from "../model.ts";
 import { memoizeSuccess } from "../network.ts";
-import type { Client } from "../port.ts";
+import type { ProviderClient } from "../port.ts";
 import { promptForJson, withoutLargeBounds } from "../reply-schema.ts";
-import { readCompletion } from "./answer.ts";
-import { askOllamaContext, checkFits, checkWasRead } from "./context.ts";
-import { type Rejected, rejectedField } from "./errors.ts";
+import { checkFitsContext, checkWasNotCut, fetchOllamaContext } from "./context.ts";
+import { type RejectableField, rejectedField } from "./errors.ts";
 import { checkOpenAiModel } from "./preflight.ts";
+import { readCompletion } from "./reply.ts";
 import { openAiServer } from "./server.ts";
 
 /**
  * A client for any server with OpenAI's chat completions API. When a model rejects an optional field, the client
  * remembers that and resends the request without it. A rejected request is free.
  */
-export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY ?? ""): Client {
+export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY ?? ""): ProviderClient {
   const connect = memoizeSuccess(async () => openAiServer(env, (await readKey()).trim()));
-  const rejectedByModel = new Map<string, Set<Rejected>>();
+  const rejectedByModel = new Map<string, Set<RejectableField>>();
 
-  async function send(request: ModelRequest, signal: AbortSignal): Promise<Answer> {
+  async function send(request: ModelRequest, signal: AbortSignal): Promise<ProviderReply> {
     const server = await connect();
     const { model, mayDrop = [] } = request.spec;
-    const rejected = rejectedByModel.get(model) ?? new Set<Rejected>(server.official ? ["max_tokens"] : []);
+    const rejected = rejectedByModel.get(model) ?? new Set<RejectableField>(server.official ? ["max_tokens"] : []);
     rejectedByModel.set(model, rejected);
-    const avoidable: Rejected[] = ["max_tokens", ...mayDrop];
+    const avoidable: RejectableField[] = ["max_tokens", ...mayDrop];
     const avoided = avoidable.filter((field) => rejected.has(field));
     if (request.schema && avoided.includes("schema"))
       return promptForJson(request, (withoutSchema) => send(withoutSchema, signal));
 
-    checkFits(request);
+    checkFitsContext(request);
     const response = await server.call("chat/completions", signal, chatBody(request, avoided));
     const field = rejectedField(response);
     if (field && avoidable.includes(field) && !avoided.includes(field)) {
@@ -35,12 +35,12 @@ export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY 
       return send(request, signal);
     }
     const completion = readCompletion(response, request, server.key);
-    checkWasRead(
+    checkWasNotCut(
       request,
       completion,
-      completion.fromOllama ? await askOllamaContext(server, model, signal) : undefined,
+      completion.fromOllama ? await fetchOllamaContext(server, model, signal) : undefined,
     );
-    return completion.answer;
+    return completion.reply;
   }
 
   return {
@@ -52,7 +52,7 @@ export function openAiClient(env: Env, readKey = async () => env.OPENAI_API_KEY 
   };
 }
 
-function chatBody({ spec, system, messages, schema }: ModelRequest, avoided: readonly Rejected[]) {
+function chatBody({ spec, system, messages, schema }: ModelRequest, avoided: readonly RejectableField[]) {
   const { thinking } = spec;
   return {
     model: spec.model,

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import { estimateTokens } from "../cost.ts";
 import { ContextOverflow, type ModelRequest, modelName, RequestWasCut } from "../model.ts";
-import { textsOf } from "../quote.ts";
-import type { Completion } from "./answer.ts";
+import { requestTexts } from "../quote.ts";
+import type { Completion } from "./reply.ts";
 import type { OpenAiServer } from "./server.ts";
 
 /** A word is nearly always one token or more. */
@@ -11,10 +11,10 @@ const MIN_TOKENS_PER_WORD = 0.9;
 /** No server has a smaller context. A lower prompt count only means that the server did not count cached tokens. */
 const MIN_CONTEXT_TOKENS = 256;
 
-const textOf = (request: ModelRequest) => textsOf(request).join("\n");
+const textOf = (request: ModelRequest) => requestTexts(request).join("\n");
 const minTokensOf = (request: ModelRequest) => MIN_TOKENS_PER_WORD * (textOf(request).match(/\S+/g)?.length ?? 0);
 
-export function checkFits(request: ModelRequest): void {
+export function checkFitsContext(request: ModelRequest): void {
   const { spec } = request;
   if (minTokensOf(request) <= spec.contextTokens) return;
   throw new ContextOverflow(
@@ -26,11 +26,7 @@ export function checkFits(request: ModelRequest): void {
  * Throws if the server may have shortened the request. `ollamaContext` is the context size that the model is loaded
  * with, if the server is Ollama.
  */
-export function checkWasRead(
-  request: ModelRequest,
-  { counted: reportedTokens }: Completion,
-  ollamaContext?: number,
-): void {
+export function checkWasNotCut(request: ModelRequest, { reportedTokens }: Completion, ollamaContext?: number): void {
   const { spec } = request;
   // Ollama's count alone is not enough: it also drops whole earlier messages, and drops context while it writes.
   const neededTokens =
@@ -49,14 +45,14 @@ export function checkWasRead(
 }
 
 /** In their lists of models, Ollama adds ":latest" to a name with no tag, and Google adds "models/". */
-export const namesModel = (listed: string, model: string): boolean =>
+export const isSameModel = (listed: string, model: string): boolean =>
   [model, `${model}:latest`, `models/${model}`].some((name) => name.toLowerCase() === listed.toLowerCase());
 
 const loadedModels = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.int().optional() })) });
 
 /** Returns the loaded model's context size, or undefined if a proxy forwards only the OpenAI-compatible paths. */
-export async function askOllamaContext(server: OpenAiServer, model: string, signal: AbortSignal) {
+export async function fetchOllamaContext(server: OpenAiServer, model: string, signal: AbortSignal) {
   const response = await server.call("../api/ps", signal).catch(() => undefined);
-  return loadedModels.safeParse(response?.json).data?.models.find(({ name }) => namesModel(name, model))
+  return loadedModels.safeParse(response?.json).data?.models.find(({ name }) => isSameModel(name, model))
     ?.context_length;
 }

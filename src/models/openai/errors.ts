@@ -8,8 +8,8 @@ import {
   UnusableModel,
 } from "../model.ts";
 import { isTransientStatus, mayHaveRun } from "../network.ts";
-import { quoteProvider } from "../quote.ts";
-import { KEY_FIX, type OpenAiResponse } from "./server.ts";
+import { quoteProviderError } from "../quote.ts";
+import { OPENAI_KEY_FIX, type OpenAiResponse } from "./server.ts";
 
 const optionalCode = z.union([z.string(), z.number()]).optional().catch(undefined);
 const detail = z.object({ message: z.string(), code: optionalCode, type: optionalCode, param: optionalCode });
@@ -23,18 +23,18 @@ const errorBody = z.union([
   z.object({ detail: z.string() }).transform((body) => ({ message: body.detail })),
 ]);
 
-export function errorOf({ json }: OpenAiResponse): { message: string; reason: string } {
+export function openAiErrorOf({ json }: OpenAiResponse): { message: string; reason: string } {
   const { message, code, type, param }: z.infer<typeof detail> = errorBody.safeParse(json).data ?? { message: "" };
   return { message, reason: [code, type, param, message].join(" ") };
 }
 
 const TOO_LONG = /context[ _](length|size|window)|maximum context|(prompt|input) is too long|request too large/i;
 
-export type Rejected = "max_tokens" | "temperature" | "schema";
+export type RejectableField = "max_tokens" | "temperature" | "schema";
 
 /** Returns the request field that the server does not support. Undefined if the error is about anything else. */
-export function rejectedField(response: OpenAiResponse): Rejected | undefined {
-  const { reason } = errorOf(response);
+export function rejectedField(response: OpenAiResponse): RejectableField | undefined {
+  const { reason } = openAiErrorOf(response);
   if (![400, 422].includes(response.status) || TOO_LONG.test(reason)) return undefined;
   if (/max_tokens.*(not supported|unsupported).*max_completion_tokens/is.test(reason)) return "max_tokens";
   if (/response_format|json_schema/i.test(reason)) return "schema";
@@ -44,8 +44,8 @@ export function rejectedField(response: OpenAiResponse): Rejected | undefined {
 export function openAiFailure(response: OpenAiResponse, spec: ModelSpec, secrets: string[], billable: boolean): Error {
   const { status, retryAfterMs } = response;
   const name = modelName(spec);
-  const { message, reason } = errorOf(response);
-  const quoted = quoteProvider(message, secrets);
+  const { message, reason } = openAiErrorOf(response);
+  const quoted = quoteProviderError(message, secrets);
   // A lack of credit can arrive as a 429, like a rate limit, but waiting does not help.
   if (status === 402 || /insufficient[_ ](quota|balance|credits)|billing_hard_limit|budget_exceeded/i.test(reason)) {
     return new ModelError(
@@ -53,7 +53,7 @@ export function openAiFailure(response: OpenAiResponse, spec: ModelSpec, secrets
     );
   }
   // Do not quote the server here, because its message may contain part of the key.
-  if (status === 401) return new ModelError(`The server of ${name} rejected the API key (401). ${KEY_FIX}`);
+  if (status === 401) return new ModelError(`The server of ${name} rejected the API key (401). ${OPENAI_KEY_FIX}`);
   if (status === 413 || TOO_LONG.test(reason)) {
     return new ContextOverflow(
       `The request and its reply need more room than ${name} has (${status}). Lower "maxTokens" and "contextTokens", or shorten the request.${quoted}`,
@@ -87,7 +87,7 @@ export function openAiFailure(response: OpenAiResponse, spec: ModelSpec, secrets
   );
 }
 
-function settingsFix(field: Rejected | undefined, reason: string): string | undefined {
+function settingsFix(field: RejectableField | undefined, reason: string): string | undefined {
   if (field === "temperature") return 'Remove "temperature".';
   if (field === "schema") return "Use no schema, or use a model that supports one.";
   if (/reasoning|think/i.test(reason)) return 'Change or remove "thinking".';

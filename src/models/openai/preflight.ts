@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type ModelSpec, modelName, UnusableModel } from "../model.ts";
 import { isFree } from "../prices.ts";
-import { namesModel } from "./context.ts";
+import { isSameModel } from "./context.ts";
 import { openAiFailure } from "./errors.ts";
 import type { OpenAiResponse, OpenAiServer } from "./server.ts";
 
@@ -29,7 +29,7 @@ export function checkOpenAiModel(
   const { data } = listing.safeParse(response.json);
   if (!data) return [`${server.host} lists no models, so the name and context of ${name} were not checked.`];
 
-  const found = data.find(({ id }) => namesModel(id, spec.model));
+  const found = data.find(({ id }) => isSameModel(id, spec.model));
   if (!found && server.official) {
     throw new UnusableModel(
       `OpenAI has no model "${spec.model}" for this key. Check the name, or set OPENAI_BASE_URL.`,

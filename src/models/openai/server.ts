@@ -5,9 +5,9 @@
 import { attempt } from "es-toolkit";
 import { request } from "undici";
 import { type Env, ModelError, TransientModelError } from "../model.ts";
-import { checkKeyText, networkFailure, patientAgent, plainAddress, retryAfterMs } from "../network.ts";
+import { agentWithoutTimeout, checkKeyCharacters, networkFailure, parseBaseUrl, retryAfterMs } from "../network.ts";
 
-export const KEY_FIX = "Set OPENAI_API_KEY, and OPENAI_BASE_URL for any server but OpenAI's.";
+export const OPENAI_KEY_FIX = "Set OPENAI_API_KEY, and OPENAI_BASE_URL for any server but OpenAI's.";
 
 export interface OpenAiResponse {
   status: number;
@@ -27,18 +27,18 @@ export interface OpenAiServer {
 
 export function openAiServer(env: Env, key: string): OpenAiServer {
   const address = env.OPENAI_BASE_URL?.trim().replace(/\/chat\/completions\/?$/, "") || "https://api.openai.com";
-  const base = new URL(`${plainAddress("OPENAI_BASE_URL", address, "https://host[:port]/v1")}/`);
+  const base = new URL(`${parseBaseUrl("OPENAI_BASE_URL", address, "https://host[:port]/v1")}/`);
   if (base.pathname === "/") base.pathname = "/v1/";
   const { host } = base;
   const official = /(^|\.)api\.openai\.com$/.test(host);
-  if (official && key === "") throw new ModelError(`There is no OpenAI API key. ${KEY_FIX}`);
-  checkKeyText(key, "The key for openai/ models", KEY_FIX);
+  if (official && key === "") throw new ModelError(`There is no OpenAI API key. ${OPENAI_KEY_FIX}`);
+  checkKeyCharacters(key, "The key for openai/ models", OPENAI_KEY_FIX);
   const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
 
   async function call(path: string, signal: AbortSignal, body?: object): Promise<OpenAiResponse> {
     try {
       const init = { method: body ? "POST" : "GET", body: body && JSON.stringify(body), headers, signal };
-      const response = await request(new URL(path, base), { ...init, dispatcher: patientAgent });
+      const response = await request(new URL(path, base), { ...init, dispatcher: agentWithoutTimeout });
       const text = await response.body.text();
       const [, json] = attempt((): unknown => JSON.parse(text));
       const waitMs = retryAfterMs({ get: (name) => response.headers[name]?.toString() ?? null });

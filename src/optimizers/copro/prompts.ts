@@ -44,14 +44,14 @@ function showTried(tried: readonly TriedInstruction[], roomTokens: number): stri
 
 /** `tried` must be sorted worst first. If the request would be too long, the worst instructions are left out. */
 export function coproRequest(
-  parts: { brief: TaskDescription; prompt: string; attempts: readonly TriedInstruction[]; angle: string },
+  parts: { taskDescription: TaskDescription; prompt: string; tried: readonly TriedInstruction[]; angle: string },
   roomTokens: number,
 ): string {
-  const { prompt, attempts: tried, angle } = parts;
+  const { prompt, tried, angle } = parts;
   const goal = tried.length > 0 ? "scores higher than any so far" : "does the task better than the current one";
   const request = (evidence?: string) =>
     proposalRequest({
-      brief: { ...parts.brief, labels: [] },
+      taskDescription: { ...parts.taskDescription, labels: [] },
       prompt,
       evidence: [evidence],
       instruction: `Write a prompt that ${goal}. Others are being written too, so take this angle: ${angle}`,

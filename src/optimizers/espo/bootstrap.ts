@@ -1,6 +1,6 @@
 /** Bootstrap selection (ESPO §3.4): the winner is the finalist that scores best on the most resamples. */
 import { seededRandom } from "../../base/random.ts";
-import { type ScoreValue, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
+import { numericScoreOf, type ScoreValue, scoreOfRows } from "../../metrics/set-score.ts";
 
 export interface Contender {
   id: string;
@@ -22,7 +22,7 @@ export function resampleRows(rowCount: number, seed: number, resample: number): 
 export function resampleWinner(contenders: readonly Contender[], seed: number, resample: number): string {
   const rowCount = contenders[0]?.scores.length ?? 0;
   for (const { id, scores } of contenders) {
-    if (scores.length !== rowCount || !scores.map(scoreIn).every(Number.isFinite)) {
+    if (scores.length !== rowCount || !scores.map(numericScoreOf).every(Number.isFinite)) {
       throw new RangeError(`Every contender needs a score on each of the same rows, but ${id} differs.`);
     }
   }

@@ -3,19 +3,18 @@
  * diagnosed in chunks and the patterns are merged.
  */
 import { sortBy, sumBy, uniqBy } from "es-toolkit";
-import { clip } from "../../models/clip.ts";
+import { clipToTokens } from "../../models/clip.ts";
 import { estimateTokens } from "../../models/cost.ts";
-import { type Example, sections, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
-import { blamable } from "../../reflection/prompts/program.ts";
+import { type Example, joinSections, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
+import { blamableSteps } from "../../reflection/prompts/program.ts";
 import { MAX_ROWS_PER_QUESTION, type Reflector, withinContext } from "../../reflection/reflector.ts";
-import type { Diagnosis } from "../../run/diagnosis.ts";
-import { noDiagnosis, type Pattern } from "../../run/diagnosis.ts";
-import { group, MAX_PATTERNS } from "./grouping.ts";
-import { DIAGNOSIS_SYSTEM, diagnosisRequest, mergeRequest, showGroups } from "./prompts/diagnose.ts";
+import { type Diagnosis, type ErrorPattern, noDiagnosis } from "../../run/diagnosis.ts";
+import { groupIntoPatterns, MAX_PATTERNS, MIN_PATTERNS } from "./grouping.ts";
+import { DIAGNOSIS_SYSTEM, diagnosisRequest, mergeRequest, showErrorsByLabel } from "./prompts/diagnose.ts";
 import { showPattern } from "./prompts/propose.ts";
 
 export interface DiagnosisInput {
-  brief: TaskDescription;
+  taskDescription: TaskDescription;
   prompt: string;
   errors: Example[];
   /** How many training errors there are, where `errors` is a sample. */
@@ -54,23 +53,23 @@ const itemsAt = <T>(items: readonly T[], indexes: readonly number[]): T[] =>
 async function mergePatterns(
   reflector: Reflector,
   input: DiagnosisInput,
-  found: Pattern[],
+  found: ErrorPattern[],
   availableTokens: number,
-): Promise<Pattern[]> {
+): Promise<ErrorPattern[]> {
   let patterns = found;
   for (let level = 1; level === 1 || patterns.length > MAX_PATTERNS; level++) {
     const maxItemTokens = tokensPerItem(availableTokens, 2 * MAX_PATTERNS);
-    const items = patterns.map((pattern) => ({ pattern, text: clip(showPattern(pattern), maxItemTokens) }));
-    const merged: Pattern[] = [];
+    const items = patterns.map((pattern) => ({ pattern, text: clipToTokens(showPattern(pattern), maxItemTokens) }));
+    const merged: ErrorPattern[] = [];
     for (const [chunkIndex, chunk] of splitIntoChunks(items, availableTokens, MAX_ROWS_PER_QUESTION).entries()) {
       const texts = chunk.map((item) => item.text);
       const question = {
         id: `merge/${level}/${chunkIndex}`,
         items: chunk.length,
-        steps: blamable(input.brief.program),
+        steps: blamableSteps(input.taskDescription.program),
       };
-      const grouping = await group(reflector, question, (range) =>
-        mergeRequest(input.brief, input.prompt, texts, range),
+      const grouping = await groupIntoPatterns(reflector, question, (range) =>
+        mergeRequest(input.taskDescription, input.prompt, texts, range),
       );
       const membersOf = (indexes: number[]) => itemsAt(chunk, indexes).flatMap((item) => item.pattern.members);
       merged.push(...grouping.patterns.map((pattern) => ({ ...pattern, members: membersOf(pattern.members) })));
@@ -83,7 +82,7 @@ async function mergePatterns(
 }
 
 /** Keeps the seven largest patterns, largest first. All remaining errors go into a final "Other errors" pattern. */
-function withOtherErrors(found: Pattern[], unplaced: number[]): { patterns: Pattern[]; unplaced: number } {
+function withOtherErrors(found: ErrorPattern[], unplaced: number[]): { patterns: ErrorPattern[]; unplaced: number } {
   const bySize = sortBy(found, [(pattern) => -pattern.members.length]);
   if (unplaced.length === 0 && bySize.length <= MAX_PATTERNS) return { patterns: bySize, unplaced: 0 };
   const members = [...unplaced, ...bySize.slice(MAX_PATTERNS).flatMap((pattern) => pattern.members)];
@@ -92,14 +91,14 @@ function withOtherErrors(found: Pattern[], unplaced: number[]): { patterns: Patt
 }
 
 export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput): Promise<Diagnosis> {
-  const { brief: taskDescription, prompt, errors } = input;
+  const { taskDescription, prompt, errors } = input;
   if (errors.length === 0) return noDiagnosis(input.totalErrors);
   const groups = taskDescription.labels.map((label) => ({ label, text: "" }));
   const overheadTokens = estimateTokens(
-    sections(
+    joinSections(
       DIAGNOSIS_SYSTEM,
-      diagnosisRequest(taskDescription, prompt, [], { fewest: 3, most: 7 }),
-      showGroups(groups),
+      diagnosisRequest(taskDescription, prompt, [], { min: MIN_PATTERNS, max: MAX_PATTERNS }),
+      showErrorsByLabel(groups),
     ),
   );
 
@@ -119,12 +118,16 @@ export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput
       sortBy(chunk, [({ label = "" }) => label]),
     );
 
-    const found: Pattern[] = [];
+    const found: ErrorPattern[] = [];
     const unplaced: number[] = [];
     const suspects: Diagnosis["suspects"] = [];
     for (const [chunkIndex, chunk] of chunks.entries()) {
-      const question = { id: `diagnose/${chunkIndex}`, items: chunk.length, steps: blamable(taskDescription.program) };
-      const grouping = await group(reflector, question, (range) =>
+      const question = {
+        id: `diagnose/${chunkIndex}`,
+        items: chunk.length,
+        steps: blamableSteps(taskDescription.program),
+      };
+      const grouping = await groupIntoPatterns(reflector, question, (range) =>
         diagnosisRequest(taskDescription, prompt, chunk, range),
       );
       const rowIndexesOf = (indexes: number[]) => itemsAt(chunk, indexes).map((item) => item.index);

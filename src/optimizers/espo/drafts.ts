@@ -3,28 +3,28 @@ import { RunError } from "../../base/errors.ts";
 import type { Row } from "../../metrics/row.ts";
 import { readExamples } from "../../reflection/examples.ts";
 import type { Example } from "../../reflection/prompts/evidence.ts";
-import { describeTask, screenFor, withReflector } from "../../reflection/reflection.ts";
+import { describeTask, screeningRulesFor, withReflector } from "../../reflection/reflection.ts";
 import type { Reflector } from "../../reflection/reflector.ts";
 import type { Draft } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
 import { candidateById, readCandidates } from "../../scoring/candidates.ts";
-import { ONLY_STEP, optimizedSteps, promptOf, stepPrompts, withPrompt } from "../../task/program.ts";
+import { ONLY_STEP, optimizedSteps, promptOfStep, stepPrompts, withStepPrompt } from "../../task/program.ts";
 import type { Task } from "../../task/task.ts";
 import { diagnoseErrors } from "./diagnosis.ts";
 import { espoFacts } from "./facts.ts";
-import { type Job, seedJobs } from "./population.ts";
+import { firstRoundJobs, type ProposalJob } from "./population.ts";
 import { draftProposal } from "./proposal.ts";
 import { espoSettingsOf } from "./settings.ts";
-import { crossing, spreadOver, stepsAtFault } from "./step-choice.ts";
+import { assignSteps, crossPrograms, stepsAtFault } from "./step-choice.ts";
 
 /** This many errors fit in one request, and are enough to show which step fails most. */
 const MAX_ERRORS_FOR_STEP_CHOICE = 20;
 
-export async function jobsOf(run: Run, round: number): Promise<Job[]> {
+export async function jobsOf(run: Run, round: number): Promise<ProposalJob[]> {
   if (round > 0) return (await espoFacts(run).need(`population#${round - 1}`)).next;
   const { patterns } = await run.need("diagnosis");
-  const jobs = seedJobs(espoSettingsOf(run.task), patterns.length > 0);
-  return run.task.steps ? spreadOver(jobs, stepsAtFault(run.task, patterns)) : jobs;
+  const jobs = firstRoundJobs(espoSettingsOf(run.task), patterns.length > 0);
+  return run.task.steps ? assignSteps(jobs, stepsAtFault(run.task, patterns)) : jobs;
 }
 
 /**
@@ -35,7 +35,7 @@ async function stepToRefine(reflector: Reflector, task: Task, rows: Row[], promp
   if (optimizedSteps(task).length === 1) return optimizedSteps(task)[0];
   const maxErrors = espoSettingsOf(task).errors;
   const { patterns } = await diagnoseErrors(reflector, {
-    brief: describeTask(task, rows),
+    taskDescription: describeTask(task, rows),
     prompt,
     errors: errors.slice(
       0,
@@ -49,7 +49,7 @@ async function stepToRefine(reflector: Reflector, task: Task, rows: Row[], promp
 /** `siblings` are the other new prompts of this round. A job inside the parallel Map does not know them yet. */
 export async function draftFor(
   run: Run,
-  job: Job | undefined,
+  job: ProposalJob | undefined,
   siblings: readonly string[] = [],
 ): Promise<Draft | undefined> {
   if (!job) throw new RunError("The workflow asked for a proposal that was never planned.");
@@ -67,7 +67,7 @@ export async function draftFor(
   const known = [...candidates.map((candidate) => candidate.prompt), ...siblings];
   const { text, step: plannedStep } =
     otherParent && task.steps
-      ? crossing(task, [parent.prompt, otherParent.prompt], known)
+      ? crossPrograms(task, [parent.prompt, otherParent.prompt], known)
       : { text: parent.prompt, step: job.step };
   if (text !== parent.prompt && plannedStep === undefined) return { prompt: text, refused: [] };
 
@@ -75,16 +75,16 @@ export async function draftFor(
     const step = plannedStep ?? (await stepToRefine(reflector, task, rows, text, examples.errors)) ?? ONLY_STEP;
     const { prompt, refused } = await draftProposal(reflector, {
       job,
-      brief: describeTask(task, rows, step),
-      prompt: promptOf(task, text, step),
-      otherPrompt: otherParent && promptOf(task, otherParent.prompt, step),
+      taskDescription: describeTask(task, rows, step),
+      prompt: promptOfStep(task, text, step),
+      otherPrompt: otherParent && promptOfStep(task, otherParent.prompt, step),
       otherSteps: stepPrompts(task, text).filter(({ name }) => name !== step),
       diagnosis,
-      screen: screenFor(task, rows, { parent: text, step, known }),
+      screen: screeningRulesFor(task, rows, { parent: text, step, known }),
       ...examples,
     });
     return {
-      ...(prompt !== undefined && { prompt: withPrompt(task, text, step, prompt) }),
+      ...(prompt !== undefined && { prompt: withStepPrompt(task, text, step, prompt) }),
       refused: task.steps ? refused.map((rejection) => ({ ...rejection, step })) : refused,
     };
   });

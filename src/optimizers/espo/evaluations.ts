@@ -1,19 +1,24 @@
 /** The evaluations that ESPO's workflow runs, in order. */
 
 import { count } from "../../base/format.ts";
-import { BASELINE } from "../../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import type { PlanEvaluation } from "../../scoring/evaluations.ts";
 import { espoFacts } from "./facts.ts";
 import { readRungs } from "./rungs.ts";
 
 export const EVALUATIONS = {
   async trainErrors({ snapshot }) {
-    return { label: "Collecting errors", split: "train", candidates: [BASELINE], rows: snapshot.rows.train };
+    return {
+      label: "Collecting errors",
+      split: "train",
+      candidates: [STARTING_CANDIDATE_ID],
+      rows: snapshot.rows.train,
+    };
   },
 
   async candidates(run, round) {
     const admitted = (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
-    const candidates = round === 0 ? [BASELINE, ...admitted] : admitted;
+    const candidates = round === 0 ? [STARTING_CANDIDATE_ID, ...admitted] : admitted;
     const label = `${round === 0 ? "Scoring" : `Round ${round}: scoring`} ${count(candidates.length, "prompt")}`;
     return { label, split: "validation", candidates, rows: run.search.rows };
   },

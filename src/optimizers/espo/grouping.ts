@@ -1,17 +1,17 @@
 /** Asks the reflection model to sort numbered items into patterns. The model names them, and code checks the counts. */
 import { range, sortBy, sumBy } from "es-toolkit";
 import { z } from "zod";
-import { sections } from "../../reflection/prompts/evidence.ts";
-import { type ReflectionReply, type Reflector, readReply, UNUSABLE } from "../../reflection/reflector.ts";
-import type { Pattern } from "../../run/diagnosis.ts";
-import { DIAGNOSIS_SYSTEM, diagnosisAgain, diagnosisSchema, type PatternRange } from "./prompts/diagnose.ts";
+import { joinSections } from "../../reflection/prompts/evidence.ts";
+import { type ReflectionReply, type Reflector, readReply, UNUSABLE_REASONS } from "../../reflection/reflector.ts";
+import type { ErrorPattern } from "../../run/diagnosis.ts";
+import { DIAGNOSIS_SYSTEM, diagnosisRetryNote, diagnosisSchema, type PatternRange } from "./prompts/diagnose.ts";
 
 export const MAX_PATTERNS = 7;
-const MIN_PATTERNS = 3;
+export const MIN_PATTERNS = 3;
 
 /** `members` and `unplaced` hold indexes into the list of items. Each item is in one pattern or in `unplaced`. */
 export interface Grouping {
-  patterns: Pattern[];
+  patterns: ErrorPattern[];
   unplaced: number[];
   suspects: { item: number; why: string }[];
 }
@@ -28,8 +28,8 @@ function answerSchema(steps: string[] | undefined) {
 
 /** How many patterns to ask for. One or two errors may share a cause, so a single pattern is allowed for them. */
 const rangeFor = (itemCount: number): PatternRange => ({
-  fewest: itemCount < MIN_PATTERNS ? 1 : MIN_PATTERNS,
-  most: Math.min(itemCount, MAX_PATTERNS),
+  min: itemCount < MIN_PATTERNS ? 1 : MIN_PATTERNS,
+  max: Math.min(itemCount, MAX_PATTERNS),
 });
 
 /** Cleans up the model's answer. An item listed twice stays in its first pattern, and unknown numbers are dropped. */
@@ -58,11 +58,7 @@ function repair(answer: z.infer<ReturnType<typeof answerSchema>>, itemCount: num
  */
 const MAX_UNPLACED_SHARE = 0.1;
 
-function faultOf(
-  { patterns, unplaced }: Grouping,
-  itemCount: number,
-  { fewest: min, most: max }: PatternRange,
-): string | undefined {
+function faultOf({ patterns, unplaced }: Grouping, itemCount: number, { min, max }: PatternRange): string | undefined {
   if (unplaced.length > MAX_UNPLACED_SHARE * itemCount) {
     return `These numbers were in none of its ${max} or fewer patterns: ${unplaced.map((item) => item + 1).join(", ")}.`;
   }
@@ -74,7 +70,7 @@ const groupedCount = ({ patterns }: Grouping): number =>
   patterns.length > 1 ? sumBy(patterns, ({ members }) => members.length) : patterns.length;
 
 /** Asks again, once, if the answer has a fault. If both answers have one, returns the one that groups more items. */
-export async function group(
+export async function groupIntoPatterns(
   reflector: Reflector,
   { id, items, steps }: { id: string; items: number; steps?: string[] },
   request: (range: PatternRange) => string,
@@ -85,16 +81,16 @@ export async function group(
   let fault: string | undefined;
   let needsLongerReply = false;
   for (const tryNumber of [1, 2]) {
-    const text = sections(request(patternRange), fault && diagnosisAgain(fault));
+    const text = joinSections(request(patternRange), fault && diagnosisRetryNote(fault));
     const reply: ReflectionReply = await reflector.ask({
       ...question,
-      attempt: tryNumber,
+      tryNumber,
       text,
-      moreRoom: needsLongerReply,
+      needsLongerReply,
     });
     const answer = readReply(reply, answerSchema(steps));
     if ("fault" in answer) {
-      fault = UNUSABLE[answer.fault];
+      fault = UNUSABLE_REASONS[answer.fault];
       needsLongerReply = answer.fault === "cut-off";
       continue;
     }

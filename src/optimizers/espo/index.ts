@@ -1,8 +1,8 @@
 /** ESPO, the default optimizer: diagnose all errors, propose with four strategies, select by bootstrap. */
 
 import type { Optimizer } from "../optimizer.ts";
-import { seedJobs } from "./population.ts";
-import { racingPairs, searchRows } from "./racing.ts";
+import { firstRoundJobs } from "./population.ts";
+import { espoSearchRows, racingPairs } from "./racing.ts";
 import { ESPO_NAMES, type EspoSettings, espoSettings } from "./settings.ts";
 
 const CHILDREN_PER_ROUND = 3;
@@ -11,7 +11,7 @@ export const espo: Optimizer<EspoSettings> = {
   workflow: "espo",
   names: ESPO_NAMES,
   settings: espoSettings,
-  searchRows,
+  searchRows: espoSearchRows,
   handlers: async () => (await import("./states/index.ts")).HANDLERS,
   evaluations: async () => (await import("./evaluations.ts")).EVALUATIONS,
   // The two requests are a diagnosis and one proposal.
@@ -19,10 +19,10 @@ export const espo: Optimizer<EspoSettings> = {
 
   // In the low scenario no proposal is scored. In the high scenario each passes screening on its second try.
   calls(settings, { rows, steps }, scenario) {
-    const searchRowCount = searchRows(settings, rows.validation);
+    const searchRowCount = espoSearchRows(settings, rows.validation);
     if (scenario === "low") return { pairs: rows.train + searchRowCount, reflectionCalls: 1, sequentialCalls: 1 };
 
-    const proposals = seedJobs(settings, true).length + CHILDREN_PER_ROUND * settings.rounds;
+    const proposals = firstRoundJobs(settings, true).length + CHILDREN_PER_ROUND * settings.rounds;
     const racing = racingPairs(Math.min(1 + proposals, settings.population), searchRowCount, rows.validation);
     const diagnosed = settings.errors === "all" ? rows.train : Math.min(settings.errors, rows.train);
     const pairs = (1 + settings.rounds) * rows.train + (1 + proposals) * searchRowCount + racing + diagnosed;

@@ -1,14 +1,13 @@
 /** Chooses the parents of new proposals, and the candidates that survive (ESPO §3.3, "Population management"). */
 
 import { maxBy, sum } from "es-toolkit";
-import { scoreIn } from "../../metrics/set-score.ts";
-import type { Scored } from "../../run/candidate.ts";
-import { BASELINE, rank } from "../../run/candidate.ts";
+import { numericScoreOf } from "../../metrics/set-score.ts";
+import { rankCandidates, type ScoredCandidate, STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import { type Operator, STRATEGIES } from "./prompts/strategies.ts";
 import { type EspoSettings, STRATEGY_NAMES } from "./settings.ts";
 
 /** One request for a new prompt. */
-export interface Job {
+export interface ProposalJob {
   round: number;
   /** The job's index within its round. The field name is stored. */
   slot: number;
@@ -24,40 +23,40 @@ export interface Population {
   /** Candidate ids, best first. Empty if the budget ran out before the starting prompt was scored. */
   ranked: string[];
   /** The next round's jobs. Empty when there is no next round. */
-  next: Job[];
+  next: ProposalJob[];
 }
 
-const numberJobs = (round: number, jobs: Omit<Job, "round" | "slot">[]): Job[] =>
+const numberJobs = (round: number, jobs: Omit<ProposalJob, "round" | "slot">[]): ProposalJob[] =>
   jobs.map((job, index) => ({ ...job, round, slot: index }));
 
 /** The jobs of round 0: one for each instruction of each chosen strategy. */
-export function seedJobs({ strategies }: EspoSettings, hasErrors: boolean): Job[] {
+export function firstRoundJobs({ strategies }: EspoSettings, hasErrors: boolean): ProposalJob[] {
   const chosen = STRATEGY_NAMES.filter((name, index) =>
     typeof strategies === "number" ? index < strategies : strategies.includes(name),
   );
   const jobs = chosen
     .filter((operator) => hasErrors || !STRATEGIES[operator].needsErrors)
     .flatMap((operator) =>
-      STRATEGIES[operator].instructions.map((_, variant) => ({ operator, variant, parents: [BASELINE] })),
+      STRATEGIES[operator].instructions.map((_, variant) => ({ operator, variant, parents: [STARTING_CANDIDATE_ID] })),
     );
   return numberJobs(0, jobs);
 }
 
 /** Keeps the starting prompt and the best `size - 1` other candidates, best first. */
-export function prune(pool: readonly Scored[], size: number): Scored[] {
-  const ranked = rank(pool);
-  const challengers = ranked.filter((candidate) => candidate.id !== BASELINE).slice(0, size - 1);
-  return ranked.filter((candidate) => candidate.id === BASELINE || challengers.includes(candidate));
+export function prune(pool: readonly ScoredCandidate[], size: number): ScoredCandidate[] {
+  const ranked = rankCandidates(pool);
+  const challengers = ranked.filter((candidate) => candidate.id !== STARTING_CANDIDATE_ID).slice(0, size - 1);
+  return ranked.filter((candidate) => candidate.id === STARTING_CANDIDATE_ID || challengers.includes(candidate));
 }
 
 /**
  * Plans a round: cross the leader with the runner-up, cross it with the remaining candidate that gains most on the rows
  * where the leader does worse, and refine the leader.
  */
-export function childJobs(round: number, [leader, runnerUp, ...rest]: readonly Scored[]): Job[] {
+export function childJobs(round: number, [leader, runnerUp, ...rest]: readonly ScoredCandidate[]): ProposalJob[] {
   if (!leader) return [];
-  const advantageOf = (other: Scored) =>
-    sum(other.scores.map((score, row) => Math.max(0, scoreIn(score) - scoreIn(leader.scores[row] ?? 0))));
+  const advantageOf = (other: ScoredCandidate) =>
+    sum(other.scores.map((score, row) => Math.max(0, numericScoreOf(score) - numericScoreOf(leader.scores[row] ?? 0))));
   const partners = [runnerUp, maxBy(rest, advantageOf)].filter((partner) => partner !== undefined);
   return numberJobs(round, [
     ...partners.map((partner) => ({

@@ -3,22 +3,22 @@
 import { uniqBy } from "es-toolkit";
 import { estimateTokens } from "../../models/cost.ts";
 import { askForPrompt } from "../../reflection/ask-for-prompt.ts";
-import { type Example, sections, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
+import { type Example, joinSections, showExample, type TaskDescription } from "../../reflection/prompts/evidence.ts";
 import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { Reflector } from "../../reflection/reflector.ts";
-import type { Screen } from "../../reflection/screening.ts";
+import type { ScreeningRules } from "../../reflection/screening.ts";
 import type { Draft } from "../../run/candidate.ts";
 import type { Diagnosis } from "../../run/diagnosis.ts";
 import type { StepPrompt } from "../../task/program.ts";
-import { lengthOf } from "../../task/prompt-text.ts";
-import type { Job } from "./population.ts";
+import { promptLength } from "../../task/prompt-text.ts";
+import type { ProposalJob } from "./population.ts";
 import {
   DIAGNOSIS_OF_CURRENT,
   DIAGNOSIS_OF_ORIGINAL,
   NO_ERRORS,
   PROPOSAL_SYSTEM,
-  recallFixes,
   showDiagnosis,
+  showFixesReminder,
   showPattern,
   showRemainingErrors,
   showSuccesses,
@@ -26,8 +26,8 @@ import {
 import { STRATEGIES } from "./prompts/strategies.ts";
 
 export interface ProposalInput {
-  job: Job;
-  brief: TaskDescription;
+  job: ProposalJob;
+  taskDescription: TaskDescription;
   prompt: string;
   otherPrompt?: string;
   /** In a multi-step program, the prompts of the steps that this job does not change. */
@@ -36,7 +36,7 @@ export interface ProposalInput {
   /** How `prompt` did on the training rows. Cross-pollination needs neither list. */
   errors: Example[];
   successes: Example[];
-  screen: Screen;
+  screen: ScreeningRules;
 }
 
 /** The diagnosis already sums up the errors, so a proposal needs only some example rows. Every call pays for them. */
@@ -110,20 +110,20 @@ function requestFor(input: ProposalInput, roomTokens: number): string {
   const { instructions, needsErrors } = STRATEGIES[input.job.operator];
   // Measured without the instruction, so that every strategy of a round is shown the same examples.
   const bareRequest = proposalRequest({ ...input, evidence: evidenceFor(input, 0), instruction: "" });
-  const fixes = input.job.round === 0 ? recallFixes(patternsFor(input)) : undefined;
+  const fixes = input.job.round === 0 ? showFixesReminder(patternsFor(input)) : undefined;
   const freeTokens = roomTokens - estimateTokens(PROPOSAL_SYSTEM + bareRequest);
   const evidenceTokens = Math.min(
     MAX_EVIDENCE_TOKENS,
     freeTokens / 2,
     freeTokens - estimateTokens(fixes ?? "") - INSTRUCTION_TOKENS,
   );
-  const instruction = sections(needsErrors && fixes, instructions[input.job.variant] ?? instructions[0]);
+  const instruction = joinSections(needsErrors && fixes, instructions[input.job.variant] ?? instructions[0]);
   return proposalRequest({ ...input, evidence: evidenceFor(input, Math.max(0, evidenceTokens)), instruction });
 }
 
 export function draftProposal(reflector: Reflector, input: ProposalInput): Promise<Draft> {
   const { round, slot: jobIndex, operator } = input.job;
-  const screen = { ...input.screen, maxLength: STRATEGIES[operator].mayNotGrow && lengthOf(input.prompt) };
+  const screen = { ...input.screen, maxLength: STRATEGIES[operator].mayNotGrow && promptLength(input.prompt) };
   const request = (roomTokens: number) => requestFor(input, roomTokens);
   return askForPrompt(reflector, {
     id: `propose/${round}/${jobIndex}`,

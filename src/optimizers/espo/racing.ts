@@ -16,7 +16,7 @@ export interface Rung {
 }
 
 /** How many validation rows every candidate is scored on before racing starts. */
-export function searchRows({ name, racing = true }: EspoSettings, validationRows: number): number {
+export function espoSearchRows({ name, racing = true }: EspoSettings, validationRows: number): number {
   return name === "espo" && racing && validationRows >= MIN_ROWS_TO_RACE ? FIRST_RUNG_ROWS : validationRows;
 }
 

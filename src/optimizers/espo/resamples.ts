@@ -1,7 +1,7 @@
 import { chunk, range } from "es-toolkit";
 import type { Run } from "../../run/run.ts";
-import { readScored } from "../../scoring/candidates.ts";
-import { lengthOf } from "../../task/prompt-text.ts";
+import { readScoredCandidates } from "../../scoring/candidates.ts";
+import { promptLength } from "../../task/prompt-text.ts";
 import type { Contender } from "./bootstrap.ts";
 import { espoFacts } from "./facts.ts";
 
@@ -17,5 +17,9 @@ export function resampleBatches(resamples: number): number[][] {
 export async function readContenders(run: Run): Promise<Contender[]> {
   const { candidates, rows } = await espoFacts(run).need("finalists");
   const ids = candidates.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  return (await readScored(run, ids, rows)).map(({ id, prompt, scores }) => ({ id, length: lengthOf(prompt), scores }));
+  return (await readScoredCandidates(run, ids, rows)).map(({ id, prompt, scores }) => ({
+    id,
+    length: promptLength(prompt),
+    scores,
+  }));
 }

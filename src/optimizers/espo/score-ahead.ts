@@ -1,13 +1,13 @@
 /** Saves time by scoring the starting prompt on validation rows while the reflection model diagnoses its errors. */
-import { oneScore } from "../../budget/judging.ts";
-import { readLedger, roomLeft } from "../../budget/ledger.ts";
-import { fits, plus, times } from "../../budget/usage.ts";
-import { BASELINE } from "../../run/candidate.ts";
+import { costOfOneScore } from "../../budget/judging.ts";
+import { readLedger, remainingBudget } from "../../budget/ledger.ts";
+import { fitsWithin, plus, times } from "../../budget/usage.ts";
+import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import { budgetFacts, type Run } from "../../run/run.ts";
 import { scoreShard } from "../../scoring/score-shard.ts";
 import { readScores } from "../../scoring/scores.ts";
 import type { Shard } from "../../scoring/shards.ts";
-import { seedJobs } from "./population.ts";
+import { firstRoundJobs } from "./population.ts";
 import { espoSettingsOf } from "./settings.ts";
 
 const MAX_CALLS_PER_WORKER = 32;
@@ -20,13 +20,13 @@ async function canAfford(run: Run, rows: number, errorCount: number): Promise<bo
   const { task, costs } = await budgetFacts(run);
   const { cap } = await run.allowance("reflection");
   const ledger = await readLedger(run.ports.records, run.ref.runId);
-  const questions = 1 + Math.ceil(errorCount / ERRORS_PER_CALL) + seedJobs(espoSettingsOf(task), true).length;
+  const questions = 1 + Math.ceil(errorCount / ERRORS_PER_CALL) + firstRoundJobs(espoSettingsOf(task), true).length;
   const expected = plus(
-    times(oneScore(task, costs), rows * task.optimizer.samples),
+    times(costOfOneScore(task, costs), rows * task.optimizer.samples),
     times({ usd: costs.reflection, calls: 1 }, questions),
   );
   const needed = plus(times(expected, 2), { usd: costs.reflectionWorst, calls: 0 });
-  return fits(needed, roomLeft(cap, ledger, Object.values(ledger.leases)));
+  return fitsWithin(needed, remainingBudget(cap, ledger, Object.values(ledger.leases)));
 }
 
 /** Rows that are not scored here are scored later, together with the first proposals. */
@@ -39,8 +39,8 @@ export async function scoreAhead(run: Run, errorCount: number): Promise<void> {
   if (batch || !isReflectionHosted || errorCount === 0 || rows === 0 || !(await canAfford(run, rows, errorCount)))
     return;
 
-  const from = (await readScores(run, "validation", BASELINE, rows)).indexOf(undefined);
+  const from = (await readScores(run, "validation", STARTING_CANDIDATE_ID, rows)).indexOf(undefined);
   if (from === -1) return;
-  const shard: Shard = { split: "validation", candidates: [BASELINE], from, to: rows, callsPerWorker };
+  const shard: Shard = { split: "validation", candidates: [STARTING_CANDIDATE_ID], from, to: rows, callsPerWorker };
   await scoreShard(run, shard);
 }

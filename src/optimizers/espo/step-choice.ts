@@ -1,20 +1,20 @@
 /** Chooses which step of a program a proposal changes. The paper optimizes one prompt, so these rules are our own. */
 import { sumBy } from "es-toolkit";
-import type { Pattern } from "../../run/diagnosis.ts";
-import { optimizedSteps, promptOf, withPrompt } from "../../task/program.ts";
-import { isDuplicate } from "../../task/prompt-text.ts";
+import type { ErrorPattern } from "../../run/diagnosis.ts";
+import { optimizedSteps, promptOfStep, withStepPrompt } from "../../task/program.ts";
+import { isDuplicatePrompt } from "../../task/prompt-text.ts";
 import type { Task } from "../../task/task.ts";
-import type { Job } from "./population.ts";
+import type { ProposalJob } from "./population.ts";
 
 /** The steps that the patterns blame, most errors first. If none is blamed, returns every optimized step. */
-export function stepsAtFault(task: Task, patterns: readonly Pattern[]): string[] {
+export function stepsAtFault(task: Task, patterns: readonly ErrorPattern[]): string[] {
   const errorsOf = (name: string) => sumBy(patterns, ({ step, members }) => (step === name ? members.length : 0));
   const blamed = optimizedSteps(task).filter((name) => errorsOf(name) > 0);
   return blamed.length > 0 ? blamed.sort((a, b) => errorsOf(b) - errorsOf(a)) : optimizedSteps(task);
 }
 
 /** Assigns steps to the jobs round-robin, so that a strategy's two instructions go to different steps. */
-export const spreadOver = (jobs: readonly Job[], steps: readonly string[]): Job[] =>
+export const assignSteps = (jobs: readonly ProposalJob[], steps: readonly string[]): ProposalJob[] =>
   jobs.map((job, index) => ({ ...job, step: steps[index % steps.length] }));
 
 /**
@@ -22,19 +22,19 @@ export const spreadOver = (jobs: readonly Job[], steps: readonly string[]): Job[
  * on which the parents differ, for the reflection model to combine. It is undefined if copying alone gave a new
  * program, and no step was changed by both parents.
  */
-export function crossing(
+export function crossPrograms(
   task: Task,
   [leader, partner]: readonly [string, string],
   known: readonly string[],
 ): { text: string; step?: string } {
-  const agree = (a: string, b: string, step: string) => promptOf(task, a, step) === promptOf(task, b, step);
+  const agree = (a: string, b: string, step: string) => promptOfStep(task, a, step) === promptOfStep(task, b, step);
   const differing = optimizedSteps(task).filter((step) => !agree(leader, partner, step));
   const text = differing
     .filter((step) => agree(leader, task.prompt, step))
-    .reduce((text, step) => withPrompt(task, text, step, promptOf(task, partner, step)), leader);
+    .reduce((text, step) => withStepPrompt(task, text, step, promptOfStep(task, partner, step)), leader);
   const changedByBoth = differing.find(
     (step) => !agree(leader, task.prompt, step) && !agree(partner, task.prompt, step),
   );
   if (changedByBoth !== undefined) return { text, step: changedByBoth };
-  return isDuplicate(text, known) ? { text: leader, step: differing[0] } : { text };
+  return isDuplicatePrompt(text, known) ? { text: leader, step: differing[0] } : { text };
 }

@@ -5,19 +5,19 @@ import { withCaller } from "../../calls/caller.ts";
 import type { Row } from "../../metrics/row.ts";
 import { askForPrompt } from "../../reflection/ask-for-prompt.ts";
 import { examplesOf, type ScoredExample } from "../../reflection/examples.ts";
-import { seenBy } from "../../reflection/prompts/evidence.ts";
-import { describeTask, screenFor, withReflector } from "../../reflection/reflection.ts";
+import { exampleForStep } from "../../reflection/prompts/evidence.ts";
+import { describeTask, screeningRulesFor, withReflector } from "../../reflection/reflection.ts";
 import type { RejectedProposal } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
 import { scoreRows, studentCallsFor } from "../../scoring/score-rows.ts";
 import { optimizedSteps } from "../../task/program.ts";
-import { lengthOf } from "../../task/prompt-text.ts";
+import { promptLength } from "../../task/prompt-text.ts";
 import type { GepaAdapter } from "./iteration.ts";
 import type { Pool } from "./pool.ts";
 import { MUTATION_SYSTEM, mutationRequest } from "./prompt.ts";
 import { seededRng } from "./rng.ts";
 import { gepaSettingsOf } from "./settings.ts";
-import { startingPrompts, textOf } from "./texts.ts";
+import { candidateTextOf, startingPrompts } from "./texts.ts";
 
 export const MUTATION = "reflective-mutation";
 
@@ -44,7 +44,7 @@ function maxLengthOf({ task }: Run, step: number): number | undefined {
   const settings = gepaSettingsOf(task);
   if (settings.name === "gepa") return undefined;
   // The 1e-6 corrects floating-point error: 1.15 × 100 gives slightly less than 115.
-  return Math.floor(settings.maxLengthRatio * lengthOf(startingPrompts(task)[step] ?? "") + 1e-6);
+  return Math.floor(settings.maxLengthRatio * promptLength(startingPrompts(task)[step] ?? "") + 1e-6);
 }
 
 /**
@@ -71,29 +71,32 @@ export function gepaAdapter(
         const [row] = split === "train" ? [train[rowIndex]] : await run.rows(split, rowIndex, rowIndex + 1);
         if (row) rows.set(rowIndex, row);
       }
-      lastScored = await scoreMinibatch(run, textOf(task, prompts), rows);
+      lastScored = await scoreMinibatch(run, candidateTextOf(task, prompts), rows);
       return rowIndexes.flatMap((rowIndex) => lastScored.find(({ index }) => index === rowIndex)?.score.score ?? []);
     },
 
     async reflect(prompts, stepIndex) {
       const step = optimizedSteps(task)[stepIndex] ?? "";
-      const examples = (await examplesOf(run, lastScored)).flatMap((example) => seenBy(example, step) ?? []);
+      const examples = (await examplesOf(run, lastScored)).flatMap((example) => exampleForStep(example, step) ?? []);
       if (examples.length === 0) return undefined;
 
       const maxLength = maxLengthOf(run, stepIndex);
       const mutation = {
-        brief: describeTask(task, train, step),
+        taskDescription: describeTask(task, train, step),
         prompt: prompts[stepIndex] ?? "",
         examples,
         maxLength,
       };
-      const known = pool.members.map((member) => textOf(task, member.prompts));
+      const known = pool.members.map((member) => candidateTextOf(task, member.prompts));
       const draft = await withReflector(run, (reflector) =>
         askForPrompt(reflector, {
           id: `gepa/${round}`,
           system: MUTATION_SYSTEM,
           request: (roomTokens) => mutationRequest(mutation, roomTokens),
-          screen: { ...screenFor(task, train, { parent: textOf(task, prompts), step, known }), maxLength },
+          screen: {
+            ...screeningRulesFor(task, train, { parent: candidateTextOf(task, prompts), step, known }),
+            maxLength,
+          },
           round,
           operator: MUTATION,
         }),

@@ -1,6 +1,8 @@
 /** Computes GEPA's budget in metric calls, and estimates the model calls that this budget leads to. */
+
+import type { Scenario } from "../../budget/usage.ts";
 import type { SearchCalls, SearchSize } from "../optimizer.ts";
-import { MAX_FRUITLESS_IN_A_ROW } from "./iteration.ts";
+import { MAX_UNUSABLE_IN_A_ROW } from "./iteration.ts";
 import { MERGE_ROWS } from "./merge.ts";
 import type { GepaSettings } from "./settings.ts";
 
@@ -20,7 +22,7 @@ export function metricCallsOf({ metricCalls }: GepaSettings, { rows, steps }: Se
   return 5 * candidates + 35 * trials + fullPasses * rows.validation;
 }
 
-export function gepaCalls(settings: GepaSettings, size: SearchSize, scenario: "low" | "typical" | "high"): SearchCalls {
+export function gepaCalls(settings: GepaSettings, size: SearchSize, scenario: Scenario): SearchCalls {
   const { minibatch } = settings;
   const { train, validation } = size.rows;
   const budget = metricCallsOf(settings, size);
@@ -34,7 +36,7 @@ export function gepaCalls(settings: GepaSettings, size: SearchSize, scenario: "l
 
   // In the low scenario no child is ever scored, and the starting prompt's stored replies are reused.
   if (scenario === "low")
-    return calls(validation + Math.min(train, minibatch * Math.min(maxIterations, MAX_FRUITLESS_IN_A_ROW)), 0);
+    return calls(validation + Math.min(train, minibatch * Math.min(maxIterations, MAX_UNUSABLE_IN_A_ROW)), 0);
   if (scenario === "typical")
     return calls(budget, Math.ceil((budget - validation) / (2 * minibatch + TYPICAL_ACCEPTANCE_RATE * validation)));
   // The last iteration may overrun the budget, and every iteration may need a second try at its proposal.

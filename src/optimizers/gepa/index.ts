@@ -1,7 +1,7 @@
 /** GEPA (Agrawal et al., 2025), following the gepa 0.1.4 package. docs/optimizers.md lists the differences. */
 import type { Optimizer } from "../optimizer.ts";
 import { gepaCalls } from "./budget.ts";
-import { constrainedSettings, type GepaSettings, gepaSettings } from "./settings.ts";
+import { type GepaSettings, gepaConstrainedSettings, gepaSettings } from "./settings.ts";
 
 export const gepa: Optimizer<GepaSettings> = {
   workflow: "gepa",
@@ -16,5 +16,5 @@ export const gepa: Optimizer<GepaSettings> = {
 export const gepaConstrained: Optimizer<GepaSettings> = {
   ...gepa,
   names: ["gepa-constrained"],
-  settings: constrainedSettings,
+  settings: gepaConstrainedSettings,
 };

@@ -1,17 +1,17 @@
 /** One iteration of GEPA's Algorithm 1. The caller scores an accepted child and adds it to the pool. */
 
-import { childOf, findMerge, type Merge, mergeRows } from "./merge.ts";
+import { findMerge, type Merge, mergedChildOf, pickMergeRows } from "./merge.ts";
 import { minibatchOf } from "./minibatch.ts";
-import { type Child, memberAt, type Pool, totalOf } from "./pool.ts";
+import { type Child, memberAt, type Pool, sumScores } from "./pool.ts";
 import type { Rng } from "./rng.ts";
 
 /**
  * The search stops after this many reflections in a row give no usable proposal. Each can cost two reflection calls but
  * few metric calls, so the budget alone would allow hundreds of them.
  */
-export const MAX_FRUITLESS_IN_A_ROW = 10;
+export const MAX_UNUSABLE_IN_A_ROW = 10;
 
-export interface Rules {
+export interface GepaRules {
   metricCalls: number;
   minibatch: number;
   merges: number;
@@ -45,7 +45,7 @@ export interface GepaProgress {
   child?: Child;
 }
 
-export const firstProgress = (validationRows: number): GepaProgress => ({
+export const initialProgress = (validationRows: number): GepaProgress => ({
   iterations: 0,
   metricCalls: validationRows,
   outcomes: { perfect: 0, fruitless: 0, rejected: 0, accepted: 0, mergeRejected: 0, mergeAccepted: 0 },
@@ -55,21 +55,21 @@ export const firstProgress = (validationRows: number): GepaProgress => ({
   fruitlessInARow: 0,
 });
 
-export const isOver = (progress: GepaProgress, rules: Rules): boolean =>
-  progress.metricCalls >= rules.metricCalls || progress.fruitlessInARow >= MAX_FRUITLESS_IN_A_ROW;
+export const isSearchOver = (progress: GepaProgress, rules: GepaRules): boolean =>
+  progress.metricCalls >= rules.metricCalls || progress.fruitlessInARow >= MAX_UNUSABLE_IN_A_ROW;
 
 type IterationResult = Partial<GepaProgress> & { outcome: IterationOutcome };
 
 async function mutate(
   progress: GepaProgress,
   pool: Pool,
-  rules: Rules,
+  rules: GepaRules,
   adapter: GepaAdapter,
 ): Promise<IterationResult> {
   const parent = adapter.rng.pick(pool.weights);
   const { prompts } = memberAt(pool, parent);
   const rows = minibatchOf(progress.iterations, rules.trainRows, rules.minibatch, adapter.rng);
-  const before = totalOf(await adapter.score(prompts, "train", rows));
+  const before = sumScores(await adapter.score(prompts, "train", rows));
   if (before >= rows.length) return { outcome: "perfect" };
 
   const step = progress.nextSteps[parent] ?? 0;
@@ -78,7 +78,7 @@ async function mutate(
   if (prompt === undefined) return { outcome: "fruitless", nextSteps, fruitlessInARow: progress.fruitlessInARow + 1 };
 
   const child = { prompts: prompts.with(step, prompt), parents: [parent] };
-  const after = totalOf(await adapter.score(child.prompts, "train", rows));
+  const after = sumScores(await adapter.score(child.prompts, "train", rows));
   if (after <= before) return { outcome: "rejected", nextSteps, fruitlessInARow: 0 };
   const mergesDue = progress.mergesDue + Number(progress.outcomes.mergeAccepted < rules.merges);
   return { outcome: "accepted", nextSteps, fruitlessInARow: 0, mergesDue, child };
@@ -95,10 +95,10 @@ async function tryMerge(
   if (!merge) return undefined;
 
   const mergesTried = [...progress.mergesTried, merge];
-  const child = childOf(pool, merge);
-  const rows = mergeRows(pool, merge.pair, adapter.rng);
-  const before = merge.pair.map((parent) => totalOf(rows.flatMap((row) => memberAt(pool, parent).scores[row] ?? [])));
-  const after = totalOf(await adapter.score(child.prompts, "validation", rows));
+  const child = mergedChildOf(pool, merge);
+  const rows = pickMergeRows(pool, merge.pair, adapter.rng);
+  const before = merge.pair.map((parent) => sumScores(rows.flatMap((row) => memberAt(pool, parent).scores[row] ?? [])));
+  const after = sumScores(await adapter.score(child.prompts, "validation", rows));
   if (after < Math.max(...before)) return { outcome: "mergeRejected", mergesTried };
   return { outcome: "mergeAccepted", mergesTried, mergesDue: progress.mergesDue - 1, child };
 }
@@ -106,7 +106,7 @@ async function tryMerge(
 export async function iterate(
   progress: GepaProgress,
   pool: Pool,
-  rules: Rules,
+  rules: GepaRules,
   adapter: GepaAdapter,
 ): Promise<GepaProgress> {
   let { metricCalls } = progress;

@@ -75,13 +75,13 @@ export function findMerge(pool: Pool, tried: readonly Merge[], rng: Rng): Merge 
   return undefined;
 }
 
-export const childOf = (pool: Pool, { pair, donors }: Merge): Child => ({
+export const mergedChildOf = (pool: Pool, { pair, donors }: Merge): Child => ({
   prompts: donors.flatMap((donor, step) => memberAt(pool, donor).prompts[step] ?? []),
   parents: pair,
 });
 
 /** Picks the rows to score a merge on: some where each parent is better, some where they tie, then any others. */
-export function mergeRows(pool: Pool, [first, second]: Pair, rng: Rng): number[] {
+export function pickMergeRows(pool: Pool, [first, second]: Pair, rng: Rng): number[] {
   const secondScores = memberAt(pool, second).scores;
   const leads = memberAt(pool, first).scores.map((score, row) => Math.sign(score - (secondScores[row] ?? 0)));
   const all = range(leads.length);

@@ -1,6 +1,6 @@
 /** Notes for the result on how GEPA's iterations ended, because its list of candidates shows only accepted children. */
 import { count } from "../../base/format.ts";
-import { type GepaProgress, type IterationOutcome, MAX_FRUITLESS_IN_A_ROW, type Rules } from "./iteration.ts";
+import { type GepaProgress, type GepaRules, type IterationOutcome, MAX_UNUSABLE_IN_A_ROW } from "./iteration.ts";
 
 const OUTCOMES: [IterationOutcome, string][] = [
   ["accepted", "children accepted"],
@@ -11,9 +11,9 @@ const OUTCOMES: [IterationOutcome, string][] = [
   ["fruitless", "no usable proposal"],
 ];
 
-export function notesOf(
+export function gepaNotes(
   { iterations, metricCalls, outcomes, fruitlessInARow: unusableInARow }: GepaProgress,
-  rules: Rules,
+  rules: GepaRules,
 ): string[] {
   if (iterations === 0 && metricCalls >= rules.metricCalls)
     return [`Scoring the starting prompt used all of GEPA's budget. Raise metricCalls well above ${metricCalls}.`];
@@ -21,7 +21,7 @@ export function notesOf(
   const tally = OUTCOMES.flatMap(([outcome, name]) => (outcomes[outcome] > 0 ? `${name}: ${outcomes[outcome]}` : []));
   return [
     `GEPA used ${metricCalls} metric calls, on a budget of ${rules.metricCalls}, in ${count(iterations, "iteration")} (${tally.join("; ")}).`,
-    ...(unusableInARow >= MAX_FRUITLESS_IN_A_ROW
+    ...(unusableInARow >= MAX_UNUSABLE_IN_A_ROW
       ? [`It stopped when ${unusableInARow} reflections in a row gave no usable proposal.`]
       : []),
   ];

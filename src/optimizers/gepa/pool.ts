@@ -1,6 +1,6 @@
 /** GEPA §3.1: the accepted candidates, and which of them may be parents. Members are identified by their index. */
 import { range, sortBy, sum } from "es-toolkit";
-import { type ScoreValue, scoreIn, scoreOfRows } from "../../metrics/set-score.ts";
+import { numericScoreOf, type ScoreValue, scoreOfRows } from "../../metrics/set-score.ts";
 
 export interface Child {
   /** One prompt for each optimized step. */
@@ -8,14 +8,14 @@ export interface Child {
   parents: number[];
 }
 
-export interface Member extends Child {
+export interface PoolMember extends Child {
   /** One score for each validation row. */
   scores: number[];
   overall: number;
 }
 
 export interface Pool {
-  members: readonly Member[];
+  members: readonly PoolMember[];
   /** Maps each possible parent's index to the number of rows on which it has the best score. */
   weights: ReadonlyMap<number, number>;
 }
@@ -23,22 +23,22 @@ export interface Pool {
 /** Rounds away floating-point error, so that equal sums tie whatever the order of addition. */
 const rounded = (score: number): number => Math.round(score * 1e9) / 1e9;
 
-export const totalOf = (scores: readonly number[]): number => rounded(sum(scores));
+export const sumScores = (scores: readonly number[]): number => rounded(sum(scores));
 
-export const memberOf = (child: Child, rowScores: readonly ScoreValue[]): Member => ({
+export const memberOf = (child: Child, rowScores: readonly ScoreValue[]): PoolMember => ({
   ...child,
-  scores: rowScores.map(scoreIn),
+  scores: rowScores.map(numericScoreOf),
   overall: rounded(scoreOfRows(rowScores)),
 });
 
-export function memberAt({ members }: Pick<Pool, "members">, index: number): Member {
+export function memberAt({ members }: Pick<Pool, "members">, index: number): PoolMember {
   const member = members[index];
   if (!member) throw new RangeError(`The pool has no member ${index}.`);
   return member;
 }
 
 /** For each validation row, the members that have the best score on it. If every member fails a row, all are listed. */
-export function frontsOf(members: readonly Member[]): number[][] {
+export function frontsOf(members: readonly PoolMember[]): number[][] {
   return range(members[0]?.scores.length ?? 0).map((row) => {
     const scores = members.map((member) => rounded(member.scores[row] ?? 0));
     const best = scores.reduce((a, b) => Math.max(a, b));
@@ -50,7 +50,7 @@ export function frontsOf(members: readonly Member[]): number[][] {
  * Drops dominated members, weakest first, and weights the rest. A member is dominated if, on every row where it has the
  * best score, some remaining member has that score too. That can be a different member for each row.
  */
-function weightsOf(members: readonly Member[]): Map<number, number> {
+function weightsOf(members: readonly PoolMember[]): Map<number, number> {
   const rowsLedBy = new Map<number, { leaders: number }[]>();
   for (const front of frontsOf(members)) {
     const row = { leaders: front.length };
@@ -68,10 +68,10 @@ function weightsOf(members: readonly Member[]): Map<number, number> {
   return weights;
 }
 
-export const poolOf = (members: readonly Member[]): Pool => ({ members, weights: weightsOf(members) });
+export const poolOf = (members: readonly PoolMember[]): Pool => ({ members, weights: weightsOf(members) });
 
 /**
  * The index of the best member. The earliest member wins a tie, so the starting prompt is never replaced by an equal.
  */
-export const bestOf = ({ members }: Pool): number =>
+export const bestMemberIndex = ({ members }: Pool): number =>
   members.reduce((best, { overall }, index) => (overall > memberAt({ members }, best).overall ? index : best), 0);

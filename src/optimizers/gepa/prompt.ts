@@ -21,7 +21,7 @@ const MAX_TOKENS_PER_EXAMPLE = 8000;
 const MIN_TOKENS_PER_EXAMPLE = 40;
 
 export interface Mutation {
-  brief: TaskDescription;
+  taskDescription: TaskDescription;
   prompt: string;
   /** Every row of the minibatch, right or wrong, with the input and reply of the step being changed. */
   examples: Example[];
@@ -30,12 +30,12 @@ export interface Mutation {
 }
 
 export function mutationRequest(
-  { brief: taskDescription, prompt, examples, maxLength }: Mutation,
+  { taskDescription, prompt, examples, maxLength }: Mutation,
   roomTokens: number,
 ): string {
   const request = (shown: string[]) =>
     proposalRequest({
-      brief: taskDescription,
+      taskDescription,
       prompt,
       evidence: [["This is how the student did with the current prompt on a few rows.", ...shown].join("\n")],
       instruction:

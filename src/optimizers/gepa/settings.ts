@@ -18,7 +18,7 @@ export const gepaSettings = z.strictObject({
 });
 
 /** The length-limited GEPA from Table 2 of the ESPO paper. */
-export const constrainedSettings = gepaSettings.extend({
+export const gepaConstrainedSettings = gepaSettings.extend({
   name: z.literal("gepa-constrained").describe("GEPA, with a limit on length."),
   maxLengthRatio: z
     .number()
@@ -28,7 +28,7 @@ export const constrainedSettings = gepaSettings.extend({
     .describe("A step's prompt may have this many times the characters of its starting prompt."),
 });
 
-const anyGepaSettings = z.discriminatedUnion("name", [gepaSettings, constrainedSettings]);
+const anyGepaSettings = z.discriminatedUnion("name", [gepaSettings, gepaConstrainedSettings]);
 
 export type GepaSettings = z.infer<typeof anyGepaSettings>;
 

@@ -14,11 +14,18 @@ import { missingShards, workersFor } from "../../scoring/shards.ts";
 import { optimizedSteps } from "../../task/program.ts";
 import { gepaAdapter } from "./adapter.ts";
 import { metricCallsOf } from "./budget.ts";
-import { type GepaProgress, isOver, iterate, type Rules } from "./iteration.ts";
-import { notesOf } from "./notes.ts";
-import { bestOf } from "./pool.ts";
+import { type GepaProgress, type GepaRules, isSearchOver, iterate } from "./iteration.ts";
+import { gepaNotes } from "./notes.ts";
+import { bestMemberIndex } from "./pool.ts";
 import { gepaSettingsOf } from "./settings.ts";
-import { idOf, newestPlace, readGepaProgress, readPool, saveProgress, withNewcomer } from "./stored.ts";
+import {
+  candidateIdOf,
+  newestMemberIndex,
+  readGepaProgress,
+  readPool,
+  saveProgress,
+  withNewestMember,
+} from "./stored.ts";
 
 /** A Distributed Map scores this many accepted children. The `evolve` handler scores any later ones itself. */
 export const MAX_CHILDREN_IN_MAPS = 100;
@@ -30,14 +37,14 @@ const MIN_TIME_PER_ITERATION_MS = 600_000;
 
 export type NextMove = "evolve" | "score" | "select";
 
-function rulesOf({ task, snapshot: { rows } }: Run): Rules {
+function rulesOf({ task, snapshot: { rows } }: Run): GepaRules {
   const settings = gepaSettingsOf(task);
   const metricCalls = metricCallsOf(settings, { rows, steps: optimizedSteps(task).length });
   return { ...settings, metricCalls, trainRows: rows.train };
 }
 
 function planEvaluation(run: Run, progress: GepaProgress): Promise<EvaluationPlan> {
-  const id = idOf(newestPlace(progress));
+  const id = candidateIdOf(newestMemberIndex(progress));
   const label = `Iteration ${progress.iterations}: scoring ${id}`;
   const rows = run.snapshot.rows.validation;
   return run.record(`wave#${progress.iterations}`, { label, split: "validation", candidates: [id], rows });
@@ -66,16 +73,16 @@ async function evolve(run: Run, { round }: StateInput): Promise<StateOutput & { 
   try {
     for (;;) {
       ports.signal.throwIfAborted();
-      const updatedPool = await withNewcomer(run, progress, pool);
+      const updatedPool = await withNewestMember(run, progress, pool);
       if (!updatedPool) {
         if (await run.exhausted("search")) return goTo("select");
         const plan = await planEvaluation(run, progress);
-        if (newestPlace(progress) <= MAX_CHILDREN_IN_MAPS) return goTo("score");
+        if (newestMemberIndex(progress) <= MAX_CHILDREN_IN_MAPS) return goTo("score");
         await scoreInProcess(run, plan);
         continue;
       }
       pool = updatedPool;
-      if (isOver(progress, rules)) return goTo("select");
+      if (isSearchOver(progress, rules)) return goTo("select");
       // Check the deadline here, because an iteration that only replays stored replies makes no call that would.
       if (progress.iterations > iterationsAtStart && ports.deadline - ports.now() < MIN_TIME_PER_ITERATION_MS)
         return goTo("evolve");
@@ -96,8 +103,8 @@ const select: StateHandler = async (run, { round }) => {
   await run.once("selection", async () => {
     const progress = await readGepaProgress(run, round);
     const pool = await readPool(run, progress);
-    const winner = idOf(bestOf((await withNewcomer(run, progress, pool)) ?? pool));
-    return { winner, wins: {}, notes: notesOf(progress, rulesOf(run)) };
+    const winner = candidateIdOf(bestMemberIndex((await withNewestMember(run, progress, pool)) ?? pool));
+    return { winner, wins: {}, notes: gepaNotes(progress, rulesOf(run)) };
   });
   return {};
 };

@@ -5,29 +5,29 @@ import type { Run } from "../../run/run.ts";
 import { readCompleteScores } from "../../scoring/scores.ts";
 import { runPartition } from "../../store/keys.ts";
 import { MUTATION } from "./adapter.ts";
-import { firstProgress, type GepaProgress } from "./iteration.ts";
-import { type Child, type Member, memberOf, type Pool, poolOf } from "./pool.ts";
-import { startingPrompts, textOf } from "./texts.ts";
+import { type GepaProgress, initialProgress } from "./iteration.ts";
+import { type Child, memberOf, type Pool, type PoolMember, poolOf } from "./pool.ts";
+import { candidateTextOf, startingPrompts } from "./texts.ts";
 
 type StoredProgress = GepaProgress & { refused?: RejectedProposal[] };
 /** `place` is the stored name for the member's index in the pool. */
-type StoredMember = Member & { place: number };
+type StoredMember = PoolMember & { place: number };
 type GepaFacts = Record<`gepa#${number}`, StoredProgress> & Record<`gepa-member#${number}`, StoredMember>;
 
-export const idOf = (index: number): string => `c${index}`;
+export const candidateIdOf = (index: number): string => `c${index}`;
 
 /** The pool index of the most recently accepted child, or 0 (the starting prompt) if there is none. */
-export const newestPlace = ({ nextSteps }: GepaProgress): number => nextSteps.length - 1;
+export const newestMemberIndex = ({ nextSteps }: GepaProgress): number => nextSteps.length - 1;
 
 /** Records an iteration's child and rejected proposals for the rest of the run, before the next iteration starts. */
 async function publish(run: Run, progress: StoredProgress): Promise<GepaProgress> {
   const { refused = [], ...withoutRejections } = progress;
   const { child, iterations: round } = progress;
   const candidates = (child ? [child] : []).map(({ prompts, parents }) => ({
-    id: idOf(newestPlace(progress)),
-    prompt: textOf(run.task, prompts),
+    id: candidateIdOf(newestMemberIndex(progress)),
+    prompt: candidateTextOf(run.task, prompts),
     origin: parents.length > 1 ? "merge" : MUTATION,
-    parents: parents.map(idOf),
+    parents: parents.map(candidateIdOf),
     round,
   }));
   if (child || refused.length > 0) await run.record(`generation#${round}`, { candidates, refused });
@@ -42,7 +42,7 @@ export async function saveProgress(run: Run, progress: StoredProgress): Promise<
 /** Finds the latest stored iteration, searching up from `from`. The stride doubles and then halves, to save reads. */
 export async function readGepaProgress(run: Run, from: number): Promise<GepaProgress> {
   const find = (iterations: number) => run.withFacts<GepaFacts>().find(`gepa#${iterations}`);
-  let last: StoredProgress = (from > 0 && (await find(from))) || firstProgress(run.snapshot.rows.validation);
+  let last: StoredProgress = (from > 0 && (await find(from))) || initialProgress(run.snapshot.rows.validation);
   for (let stride = 1, growing = true; stride >= 1; stride *= growing ? 2 : 0.5) {
     const later = await find(last.iterations + stride);
     if (later) last = later;
@@ -53,15 +53,15 @@ export async function readGepaProgress(run: Run, from: number): Promise<GepaProg
 
 export async function readPool(run: Run, progress: GepaProgress): Promise<Pool> {
   const stored = await run.ports.records.query<StoredMember>(runPartition(run.ref.runId), "gepa-member#");
-  const members = stored.map(({ value }) => value).filter((member) => member.place <= newestPlace(progress));
+  const members = stored.map(({ value }) => value).filter((member) => member.place <= newestMemberIndex(progress));
   return poolOf(sortBy(members, ["place"]));
 }
 
 /** Adds the newest candidate to the pool, if it is missing. Returns undefined if it still lacks validation scores. */
-export async function withNewcomer(run: Run, progress: GepaProgress, pool: Pool): Promise<Pool | undefined> {
-  const index = newestPlace(progress);
+export async function withNewestMember(run: Run, progress: GepaProgress, pool: Pool): Promise<Pool | undefined> {
+  const index = newestMemberIndex(progress);
   if (index < pool.members.length) return pool;
-  const scores = await readCompleteScores(run, "validation", idOf(index));
+  const scores = await readCompleteScores(run, "validation", candidateIdOf(index));
   if (!scores) return undefined;
   const child: Child = progress.child ?? { prompts: startingPrompts(run.task), parents: [] };
   const member = await run

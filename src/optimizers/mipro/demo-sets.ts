@@ -1,6 +1,6 @@
 import { range } from "es-toolkit";
 import { seededRandom, shuffled } from "../../base/random.ts";
-import type { DemoOrder } from "../../demos/bootstrap.ts";
+import type { DemoSetPlan } from "../../demos/bootstrap.ts";
 import type { Demo, DemoSet } from "../../demos/text.ts";
 import { DEMOS_SHOWN, type MiproSettings } from "./settings.ts";
 
@@ -8,16 +8,16 @@ import { DEMOS_SHOWN, type MiproSettings } from "./settings.ts";
  * Plans a demo set. Set 0 is empty, set 1 has only labelled rows, and set 2 tries the rows in order. The others use a
  * random order and a random number of bootstrapped demos.
  */
-export function demoOrder(settings: MiproSettings, setIndex: number, rowCount: number, seed: number): DemoOrder {
+export function demoSetPlan(settings: MiproSettings, setIndex: number, rowCount: number, seed: number): DemoSetPlan {
   const { labelled } = settings;
   const maxBootstrapped = settings.bootstrapped === 0 && labelled === 0 ? DEMOS_SHOWN : settings.bootstrapped;
   const rowIndexes = range(rowCount);
-  if (setIndex === 0) return { places: rowIndexes, bootstrapped: 0, labelled: 0 };
-  if (setIndex === 1 && labelled > 0) return { places: rowIndexes, bootstrapped: 0, labelled };
-  if (setIndex === 2) return { places: rowIndexes, bootstrapped: maxBootstrapped, labelled };
+  if (setIndex === 0) return { rowIndexes, bootstrapped: 0, labelled: 0 };
+  if (setIndex === 1 && labelled > 0) return { rowIndexes, bootstrapped: 0, labelled };
+  if (setIndex === 2) return { rowIndexes, bootstrapped: maxBootstrapped, labelled };
   const random = seededRandom(seed, "demo-set", setIndex);
   const bootstrapped = Math.min(maxBootstrapped, 1 + Math.floor(random() * maxBootstrapped));
-  return { places: shuffled(rowIndexes, random), bootstrapped, labelled };
+  return { rowIndexes: shuffled(rowIndexes, random), bootstrapped, labelled };
 }
 
 /** The bootstrapped demos shown in the request for a proposal: first from the set with its number, then later sets. */

@@ -1,50 +1,48 @@
 import { range, sumBy } from "es-toolkit";
 import { expectedCostOfDemos, triedRows } from "../../demos/cost.ts";
 import type { Optimizer, SearchSize } from "../optimizer.ts";
-import { demoOrder } from "./demo-sets.ts";
-import { MAX_BATCHES, ROWS_IN_A_BATCH } from "./grounding.ts";
+import { demoSetPlan } from "./demo-sets.ts";
+import { MAX_SUMMARY_BATCHES, ROWS_PER_SUMMARY_BATCH } from "./grounding.ts";
 import {
   MINIBATCH_ROWS,
   type MiproSettings,
+  miproSearchRows,
   miproSettings,
-  searchRows,
-  sizeOf,
-  TRIALS_TO_A_FULL_PASS,
+  miproSizeOf,
+  TRIALS_PER_FULL_PASS,
 } from "./settings.ts";
 
 /** Counts the requests in grounding.ts: one for each batch of rows, one for their summary, and one for each step. */
 const requestsForNotes = ({ rows, steps }: SearchSize): number =>
-  Math.min(MAX_BATCHES, Math.ceil(rows.train / ROWS_IN_A_BATCH)) + 1 + steps;
+  Math.min(MAX_SUMMARY_BATCHES, Math.ceil(rows.train / ROWS_PER_SUMMARY_BATCH)) + 1 + steps;
 
 const rowsTried = (settings: MiproSettings, { rows, steps }: SearchSize, scenario: "typical" | "high"): number =>
-  sumBy(range(sizeOf(settings, steps, rows.validation).demoSets), (set) =>
-    triedRows(demoOrder(settings, set, 0, 0).bootstrapped, rows.train, scenario),
+  sumBy(range(miproSizeOf(settings, steps, rows.validation).demoSets), (set) =>
+    triedRows(demoSetPlan(settings, set, 0, 0).bootstrapped, rows.train, scenario),
   );
 
 export const mipro: Optimizer<MiproSettings> = {
   workflow: "mipro",
   names: ["mipro"],
   settings: miproSettings,
-  searchRows,
+  searchRows: miproSearchRows,
   addedCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
 
   async handlers() {
-    const [{ bootstrap, propose }, { next, choose }] = await Promise.all([
-      import("./prepare.ts"),
-      import("./trials.ts"),
-    ]);
+    const [{ collectDemoSet: bootstrap, proposeForStep: propose }, { planNextRound: next, selectWinner: choose }] =
+      await Promise.all([import("./prepare.ts"), import("./trials.ts")]);
     return { Bootstrap: bootstrap, Propose: propose, Next: next, Select: choose };
   },
 
   minimumWork(settings, size) {
     const addedPairs = Math.ceil(rowsTried(settings, size, "typical") / settings.samples);
-    const pairs = searchRows(settings, size.rows.validation) + addedPairs;
+    const pairs = miproSearchRows(settings, size.rows.validation) + addedPairs;
     return { pairs, addedPairs, requests: requestsForNotes(size) + 1 };
   },
 
   // In the low scenario no trial has a new prompt to score. In the high scenario every trial has one.
   calls(settings, { rows, steps }, scenario) {
-    const size = sizeOf(settings, steps, rows.validation);
+    const size = miproSizeOf(settings, steps, rows.validation);
     const proposals = steps * (size.instructions - 1);
     // The low scenario omits requests for notes, because they may be far smaller than the forecast assumes.
     if (scenario === "low") return { pairs: size.rows, reflectionCalls: proposals, sequentialCalls: steps };
@@ -54,7 +52,7 @@ export const mipro: Optimizer<MiproSettings> = {
     // The expected number of distinct new programs, if each trial picks one at random.
     const distinct = Math.ceil((programs - 1) * -Math.expm1(size.trials * Math.log1p(-1 / programs)));
     const trials = Math.min(size.trials, scenario === "high" ? size.trials : distinct);
-    const fullPasses = Math.ceil(size.trials / TRIALS_TO_A_FULL_PASS);
+    const fullPasses = Math.ceil(size.trials / TRIALS_PER_FULL_PASS);
     const scored = size.minibatches
       ? size.trials * MINIBATCH_ROWS + fullPasses * (size.rows - MINIBATCH_ROWS)
       : trials * size.rows;

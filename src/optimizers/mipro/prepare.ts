@@ -7,16 +7,16 @@ import { seededRandom, shuffled } from "../../base/random.ts";
 import { collectDemos, readPoolRows } from "../../demos/collect.ts";
 import { costOfDemos } from "../../demos/cost.ts";
 import { proposeInstructions } from "../../demos/instructions.ts";
-import { type OpenStep, openSteps, withDemos } from "../../demos/program.ts";
+import { type SplitStep, splitOptimizedSteps, withDemos } from "../../demos/program.ts";
 import type { DemoSet } from "../../demos/text.ts";
 import { withReflector } from "../../reflection/reflection.ts";
 import type { RejectedProposal } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
 import type { StateHandler, StateOutput } from "../../run/state-handler.ts";
-import { demoOrder, demosShown } from "./demo-sets.ts";
+import { demoSetPlan, demosShown } from "./demo-sets.ts";
 import { describeStep, summarizeRows } from "./grounding.ts";
 import { miproRequest, TIPS } from "./prompts.ts";
-import { miproSettings, type Size, sizeOf } from "./settings.ts";
+import { type MiproSize, miproSettings, miproSizeOf } from "./settings.ts";
 
 interface Proposals {
   instructions: string[];
@@ -25,25 +25,27 @@ interface Proposals {
 
 type Facts = { summary: string } & Record<`demos#${number}`, DemoSet> & Record<`instructions#${number}`, Proposals>;
 
-export const sizeOfRun = ({ task, snapshot }: Run): Size =>
-  sizeOf(miproSettings.parse(task.optimizer), openSteps(task).length, snapshot.rows.validation);
+export const miproSizeOfRun = ({ task, snapshot }: Run): MiproSize =>
+  miproSizeOf(miproSettings.parse(task.optimizer), splitOptimizedSteps(task).length, snapshot.rows.validation);
 
 export const readDemoSets = (run: Run): Promise<DemoSet[]> =>
-  Promise.all(range(sizeOfRun(run).demoSets).map((set) => run.withFacts<Facts>().need(`demos#${set}`)));
+  Promise.all(range(miproSizeOfRun(run).demoSets).map((set) => run.withFacts<Facts>().need(`demos#${set}`)));
 
 export const readProposals = (run: Run): Promise<Proposals[]> =>
-  Promise.all(openSteps(run.task).map((_, stepIndex) => run.withFacts<Facts>().need(`instructions#${stepIndex}`)));
+  Promise.all(
+    splitOptimizedSteps(run.task).map((_, stepIndex) => run.withFacts<Facts>().need(`instructions#${stepIndex}`)),
+  );
 
 const advanceLoop = (round: number, rounds: number): StateOutput =>
   round + 1 < rounds ? { round: round + 1, more: true } : { round: 0, more: false };
 
-export const bootstrap: StateHandler = async (run, { round }) => {
+export const collectDemoSet: StateHandler = async (run, { round }) => {
   const settings = miproSettings.parse(run.task.optimizer);
-  const { demoSets, zeroShot } = sizeOfRun(run);
+  const { demoSets, zeroShot } = miproSizeOfRun(run);
   await run.withFacts<Facts>().once(`demos#${round}`, async () => {
     if (round === 0) run.ports.report({ type: "phase", phase: `Collecting ${demoSets} sets of examples` });
     const rows = await readPoolRows(run);
-    return collectDemos(run, rows, settings, demoOrder(settings, round, rows.length, run.task.seed), `set-${round}`);
+    return collectDemos(run, rows, settings, demoSetPlan(settings, round, rows.length, run.task.seed), `set-${round}`);
   });
   const output = advanceLoop(round, demoSets);
   if (!output.more && !zeroShot) await run.record("addedCost", costOfDemos(run.task, await readDemoSets(run)));
@@ -54,7 +56,7 @@ async function proposeFor(run: Run, stepIndex: number): Promise<Proposals> {
   if (await run.exhausted("search")) return { instructions: [], refused: [] };
   const [rows, sets] = await Promise.all([readPoolRows(run), readDemoSets(run)]);
   const task = { ...run.task, prompt: withDemos(run.task, []) };
-  const step = openSteps(task)[stepIndex] as OpenStep;
+  const step = splitOptimizedSteps(task)[stepIndex] as SplitStep;
   const summary = await run.withFacts<Facts>().once("summary", async () => {
     run.ports.report({ type: "phase", phase: "Summarizing the training rows" });
     return (await withReflector(run, (reflector) => summarizeRows(reflector, rows))) ?? "";
@@ -71,7 +73,7 @@ async function proposeFor(run: Run, stepIndex: number): Promise<Proposals> {
     round: 0,
     operator: "mipro",
     known: [step.instruction],
-    requests: range(1, sizeOfRun(run).instructions).map((proposalIndex) => {
+    requests: range(1, miproSizeOfRun(run).instructions).map((proposalIndex) => {
       const [demos, tip] = [demosShown(sets, proposalIndex, stepIndex), tips[proposalIndex % tips.length] ?? ""];
       return (taskDescription, roomTokens) =>
         miproRequest({ task, step, summary, purpose, demos, tip }, taskDescription, roomTokens);
@@ -79,9 +81,9 @@ async function proposeFor(run: Run, stepIndex: number): Promise<Proposals> {
   });
 }
 
-export const propose: StateHandler = async (run, { round }) => {
+export const proposeForStep: StateHandler = async (run, { round }) => {
   await run.withFacts<Facts>().once(`instructions#${round}`, () => proposeFor(run, round));
-  const output = advanceLoop(round, openSteps(run.task).length);
+  const output = advanceLoop(round, splitOptimizedSteps(run.task).length);
   if (output.more) return output;
   const refused = (await readProposals(run)).flatMap((proposals) => proposals.refused);
   await run.record("generation#0", { candidates: [], refused });

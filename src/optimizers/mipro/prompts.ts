@@ -1,9 +1,9 @@
-import type { OpenStep } from "../../demos/program.ts";
+import type { SplitStep } from "../../demos/program.ts";
 import type { Demo } from "../../demos/text.ts";
 import type { TaskDescription } from "../../reflection/prompts/evidence.ts";
 import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { Task } from "../../task/task.ts";
-import { showNotes, showProgram, showSolved } from "./grounding.ts";
+import { showNotes, showProgramPrompts, showSolvedDemos } from "./grounding.ts";
 
 /** DSPy's six kinds of tip. The first is "no tip". */
 export const TIPS = [
@@ -15,10 +15,10 @@ export const TIPS = [
   "Give the student a role that suits the task.",
 ];
 
-export interface Grounds {
+export interface MiproRequestParts {
   /** The task, with any demos removed from its prompt. */
   task: Task;
-  step: OpenStep;
+  step: SplitStep;
   summary: string;
   purpose: string;
   demos: readonly Demo[];
@@ -26,18 +26,18 @@ export interface Grounds {
 }
 
 export function miproRequest(
-  { task, step, summary, purpose, demos, tip }: Grounds,
+  { task, step, summary, purpose, demos, tip }: MiproRequestParts,
   taskDescription: TaskDescription,
   roomTokens: number,
 ) {
   return proposalRequest({
-    brief: taskDescription,
+    taskDescription,
     prompt: step.instruction,
     evidence: [
       showNotes("about_the_data", summary, roomTokens / 10),
-      task.steps && showProgram(task, roomTokens / 5),
+      task.steps && showProgramPrompts(task, roomTokens / 5),
       showNotes("about_the_step", purpose, roomTokens / 10),
-      showSolved(demos, roomTokens / 4),
+      showSolvedDemos(demos, roomTokens / 4),
     ].filter((part) => typeof part === "string"),
     instruction: `Use what you now know of the task to write a better prompt than the current one. ${tip}`.trim(),
   });

@@ -1,6 +1,6 @@
 /** Decides whether MIPRO next runs a trial, runs a full pass, or stops. */
 import { groupBy, maxBy, meanBy } from "es-toolkit";
-import { type Size, TRIALS_TO_A_FULL_PASS } from "./settings.ts";
+import { type MiproSize, TRIALS_PER_FULL_PASS } from "./settings.ts";
 import type { Observation } from "./tpe.ts";
 
 export interface Trial extends Observation {
@@ -9,10 +9,10 @@ export interface Trial extends Observation {
   kind: "trial" | "full-pass";
 }
 
-export type Move = { kind: "trial"; number: number } | { kind: "full-pass"; of: Trial } | { kind: "end" };
+export type MiproAction = { kind: "trial"; number: number } | { kind: "full-pass"; of: Trial } | { kind: "end" };
 
 /** Among the candidates that have had no full pass, finds the one with the best mean score over its minibatches. */
-export function challengerOf(history: readonly Trial[]): Trial | undefined {
+export function fullPassCandidateOf(history: readonly Trial[]): Trial | undefined {
   const fullyScored = new Set(history.flatMap(({ kind, candidate }) => (kind === "full-pass" ? [candidate] : [])));
   const waiting = history.filter(({ candidate }) => !fullyScored.has(candidate));
   const groups = Object.values(groupBy(waiting, ({ candidate }) => candidate));
@@ -20,11 +20,11 @@ export function challengerOf(history: readonly Trial[]): Trial | undefined {
 }
 
 /** `history` starts with the starting prompt's full pass. */
-export function nextMove(history: readonly Trial[], { trials, minibatches }: Size): Move {
+export function nextAction(history: readonly Trial[], { trials, minibatches }: MiproSize): MiproAction {
   const trialsDone = history.filter(({ kind }) => kind === "trial").length;
   const isFullPassDue =
-    history.at(-1)?.kind === "trial" && (trialsDone % TRIALS_TO_A_FULL_PASS === 0 || trialsDone === trials);
-  const challenger = minibatches && isFullPassDue && challengerOf(history);
+    history.at(-1)?.kind === "trial" && (trialsDone % TRIALS_PER_FULL_PASS === 0 || trialsDone === trials);
+  const challenger = minibatches && isFullPassDue && fullPassCandidateOf(history);
   if (challenger) return { kind: "full-pass", of: challenger };
   return trialsDone < trials ? { kind: "trial", number: trialsDone + 1 } : { kind: "end" };
 }

@@ -11,7 +11,7 @@ const PRESETS = {
 /** This limit keeps an execution's history well below Step Functions' limit of 25,000 events. */
 export const MAX_TRIALS = 300;
 export const MINIBATCH_ROWS = 35;
-export const TRIALS_TO_A_FULL_PASS = 5;
+export const TRIALS_PER_FULL_PASS = 5;
 const MIN_ROWS_FOR_MINIBATCHES = 51;
 /** How many demos the reflection model is shown when it proposes an instruction. */
 export const DEMOS_SHOWN = 3;
@@ -36,10 +36,10 @@ export const miproSettings = z.strictObject({
 
 export type MiproSettings = z.infer<typeof miproSettings>;
 
-export const searchRows = ({ budget }: MiproSettings, validationRows: number): number =>
+export const miproSearchRows = ({ budget }: MiproSettings, validationRows: number): number =>
   Math.min(validationRows, PRESETS[budget].validationRows);
 
-export interface Size {
+export interface MiproSize {
   /** True if candidates get no demos. Demos are still collected, to show to the reflection model. */
   zeroShot: boolean;
   demoSets: number;
@@ -50,12 +50,12 @@ export interface Size {
   minibatches: boolean;
 }
 
-export function sizeOf(settings: MiproSettings, steps: number, validationRows: number): Size {
+export function miproSizeOf(settings: MiproSettings, steps: number, validationRows: number): MiproSize {
   const { candidates } = PRESETS[settings.budget];
   const zeroShot = settings.bootstrapped === 0 && settings.labelled === 0;
   const choices = zeroShot ? steps : 2 * steps;
   const trials = Math.floor(Math.max(2 * choices * Math.log2(candidates), 1.5 * candidates));
-  const rows = searchRows(settings, validationRows);
+  const rows = miproSearchRows(settings, validationRows);
   return {
     zeroShot,
     demoSets: candidates,

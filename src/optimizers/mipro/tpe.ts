@@ -54,7 +54,11 @@ function draw(weights: readonly number[], random: () => number): number {
 }
 
 /** Suggests the next choices to try. `sizes` is the number of options for each choice. `trials` are oldest first. */
-export function suggest(sizes: readonly number[], trials: readonly Observation[], random: () => number): number[] {
+export function suggestChoices(
+  sizes: readonly number[],
+  trials: readonly Observation[],
+  random: () => number,
+): number[] {
   if (trials.length < RANDOM_TRIALS) return sizes.map((size) => Math.floor(random() * size));
 
   const best = sortBy(trials, [({ score }) => -score]).slice(

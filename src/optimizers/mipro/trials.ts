@@ -1,22 +1,29 @@
 /** MIPRO's third phase. Each pass of the workflow's loop, counted by `round`, runs one trial or one full pass. */
 import { range } from "es-toolkit";
 import { seededRandom, shuffled } from "../../base/random.ts";
-import { oneScore } from "../../budget/judging.ts";
-import { readLedger, roomLeft } from "../../budget/ledger.ts";
-import { fits, plus, times } from "../../budget/usage.ts";
-import { openSteps, rebuilt } from "../../demos/program.ts";
-import { admit, NO_DEMOS, openRound, type Round, readRanked, select } from "../../demos/rounds.ts";
+import { costOfOneScore } from "../../budget/judging.ts";
+import { readLedger, remainingBudget } from "../../budget/ledger.ts";
+import { fitsWithin, plus, times } from "../../budget/usage.ts";
+import { rebuildPrompt, splitOptimizedSteps } from "../../demos/program.ts";
+import {
+  assignCandidateIds,
+  NO_DEMOS_NOTE,
+  type Round,
+  readRanked,
+  recordRound,
+  recordSelection,
+} from "../../demos/rounds.ts";
 import { showDemos } from "../../demos/text.ts";
 import { scoreOfRows } from "../../metrics/set-score.ts";
-import { BASELINE } from "../../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import { budgetFacts, type Run } from "../../run/run.ts";
 import type { StateHandler } from "../../run/state-handler.ts";
 import { readCandidates } from "../../scoring/candidates.ts";
 import { readScores } from "../../scoring/scores.ts";
-import { readDemoSets, readProposals, sizeOfRun } from "./prepare.ts";
-import { challengerOf, nextMove, type Trial } from "./schedule.ts";
+import { miproSizeOfRun, readDemoSets, readProposals } from "./prepare.ts";
+import { fullPassCandidateOf, nextAction, type Trial } from "./schedule.ts";
 import { MINIBATCH_ROWS } from "./settings.ts";
-import { suggest } from "./tpe.ts";
+import { suggestChoices } from "./tpe.ts";
 
 interface Plan extends Round {
   /** Two numbers for each step: the index of its instruction, then the index of its demo set. */
@@ -28,8 +35,8 @@ interface Plan extends Round {
 
 type Facts = Record<`plan#${number}`, Plan | "end"> & Record<`history#${number}`, Trial[]>;
 
-async function scoreOn(run: Run, candidate: string, rowIndexes = range(sizeOfRun(run).rows)): Promise<number> {
-  const scores = await readScores(run, "validation", candidate, sizeOfRun(run).rows);
+async function scoreOn(run: Run, candidate: string, rowIndexes = range(miproSizeOfRun(run).rows)): Promise<number> {
+  const scores = await readScores(run, "validation", candidate, miproSizeOfRun(run).rows);
   return scoreOfRows(rowIndexes.flatMap((index) => scores[index] ?? []));
 }
 
@@ -38,11 +45,11 @@ function historyAfter(run: Run, round: number, roundPlan: Plan | undefined): Pro
   const facts = run.withFacts<Facts>();
   return facts.once(`history#${round}`, async () => {
     const {
-      choices = openSteps(run.task).flatMap(() => [0, 0]),
+      choices = splitOptimizedSteps(run.task).flatMap(() => [0, 0]),
       kind = "full-pass",
       wave: evaluation,
     } = roundPlan ?? {};
-    const candidate = evaluation?.candidates[0] ?? BASELINE;
+    const candidate = evaluation?.candidates[0] ?? STARTING_CANDIDATE_ID;
     const earlier = roundPlan ? await facts.need(`history#${round - 1}`) : [];
     return [...earlier, { choices, kind, candidate, score: await scoreOn(run, candidate, evaluation?.only) }];
   });
@@ -51,9 +58,12 @@ function historyAfter(run: Run, round: number, roundPlan: Plan | undefined): Pro
 async function canAfford(run: Run, rows: number): Promise<boolean> {
   const { task, costs } = await budgetFacts(run);
   const ledger = await readLedger(run.ports.records, run.ref.runId);
-  const remaining = roomLeft((await run.allowance("search")).cap, ledger, Object.values(ledger.leases));
-  const costPerRow = plus(oneScore(task, costs), { usd: costs.added ?? 0, calls: 0 });
-  return fits(plus(times(costPerRow, rows * task.optimizer.samples), { usd: costs.studentWorst, calls: 0 }), remaining);
+  const remaining = remainingBudget((await run.allowance("search")).cap, ledger, Object.values(ledger.leases));
+  const costPerRow = plus(costOfOneScore(task, costs), { usd: costs.added ?? 0, calls: 0 });
+  return fitsWithin(
+    plus(times(costPerRow, rows * task.optimizer.samples), { usd: costs.studentWorst, calls: 0 }),
+    remaining,
+  );
 }
 
 function planFullPass({ candidate, choices }: Trial, rows: number): Plan {
@@ -69,19 +79,19 @@ function planFullPass({ candidate, choices }: Trial, rows: number): Plan {
 }
 
 async function planTrial(run: Run, round: number, trialNumber: number, history: Trial[]): Promise<Plan> {
-  const { zeroShot, trials, rows, minibatches } = sizeOfRun(run);
+  const { zeroShot, trials, rows, minibatches } = miproSizeOfRun(run);
   const [proposals, sets] = await Promise.all([readProposals(run), zeroShot ? [[]] : readDemoSets(run)]);
   const sizes = proposals.flatMap(({ instructions }) => [1 + instructions.length, sets.length]);
-  const choices = suggest(sizes, history, seededRandom(run.task.seed, "trial", trialNumber));
-  const prompt = rebuilt(run.task, (stepIndex) => {
+  const choices = suggestChoices(sizes, history, seededRandom(run.task.seed, "trial", trialNumber));
+  const prompt = rebuildPrompt(run.task, (stepIndex) => {
     const [instruction = 0, set = 0] = choices.slice(2 * stepIndex);
     return {
       instruction: proposals[stepIndex]?.instructions[instruction - 1],
       shown: showDemos(sets[set]?.[stepIndex] ?? []),
     };
   });
-  const entry = { prompt, origin: "mipro", parents: [BASELINE], round: trialNumber };
-  const { ids, candidates } = admit(await readCandidates(run, round), [entry]);
+  const entry = { prompt, origin: "mipro", parents: [STARTING_CANDIDATE_ID], round: trialNumber };
+  const { ids, candidates } = assignCandidateIds(await readCandidates(run, round), [entry]);
   const batch = shuffled(range(rows), seededRandom(run.task.seed, "minibatch", trialNumber)).slice(0, MINIBATCH_ROWS);
   const only = minibatches ? batch.sort((a, b) => a - b) : undefined;
   const evaluation = {
@@ -95,25 +105,29 @@ async function planTrial(run: Run, round: number, trialNumber: number, history: 
 }
 
 async function planRound(run: Run, round: number, history: Trial[]): Promise<Plan | "end"> {
-  const size = sizeOfRun(run);
-  const action = nextMove(history, size);
+  const size = miproSizeOfRun(run);
+  const action = nextAction(history, size);
   if (action.kind === "end") return "end";
   if (action.kind === "full-pass") return planFullPass(action.of, size.rows);
   // A candidate can win only after a full pass, so the last of the budget is spent on one.
-  const challenger = size.minibatches && challengerOf(history);
+  const challenger = size.minibatches && fullPassCandidateOf(history);
   if (challenger && !(await canAfford(run, MINIBATCH_ROWS + size.rows)))
     return { ...planFullPass(challenger, size.rows), last: true };
   return planTrial(run, round, action.number, history);
 }
 
-export const choose: StateHandler = async (run) => {
-  const hasNoDemos = !sizeOfRun(run).zeroShot && (await readDemoSets(run)).flat(2).length === 0;
-  await select(run, (await readRanked(run))[0], hasNoDemos && !(await run.exhausted("reflection")) ? [NO_DEMOS] : []);
+export const selectWinner: StateHandler = async (run) => {
+  const hasNoDemos = !miproSizeOfRun(run).zeroShot && (await readDemoSets(run)).flat(2).length === 0;
+  await recordSelection(
+    run,
+    (await readRanked(run))[0],
+    hasNoDemos && !(await run.exhausted("reflection")) ? [NO_DEMOS_NOTE] : [],
+  );
   return {};
 };
 
 /** Plans the round after `round`, if there is one. */
-export const next: StateHandler = async (run, { round }) => {
+export const planNextRound: StateHandler = async (run, { round }) => {
   const facts = run.withFacts<Facts>();
   const finishedPlan = round === 0 ? undefined : ((await facts.need(`plan#${round}`)) as Plan);
   if (finishedPlan?.last) await run.record("exhausted#search", true);
@@ -123,6 +137,6 @@ export const next: StateHandler = async (run, { round }) => {
         planRound(run, round + 1, await historyAfter(run, round, finishedPlan)),
       );
   if (nextPlan === "end") return { more: false };
-  await openRound(run, round + 1, nextPlan);
+  await recordRound(run, round + 1, nextPlan);
   return { round: round + 1, more: true };
 };

@@ -1,10 +1,10 @@
 /** How the task and its rows are shown to the reflection model. */
 
-import { hintIn } from "../../metrics/mismatch.ts";
+import { withoutMismatchSentence } from "../../metrics/mismatch.ts";
 import type { Row } from "../../metrics/row.ts";
-import { clip } from "../../models/clip.ts";
+import { clipToTokens } from "../../models/clip.ts";
 import { estimateTokens } from "../../models/cost.ts";
-import { type ProgramBrief, showProgram } from "./program.ts";
+import { type ProgramDescription, showProgram } from "./program.ts";
 
 /** What the reflection model is told about the task. All of it comes from the task file and the training rows. */
 export interface TaskDescription {
@@ -17,7 +17,7 @@ export interface TaskDescription {
   /** The distinct training answers, if they are few enough to be labels. Otherwise empty. */
   labels: string[];
   /** Set only for a multi-step program. */
-  program?: ProgramBrief;
+  program?: ProgramDescription;
 }
 
 /** What one step of a program read, and its reply. */
@@ -39,7 +39,7 @@ export interface Example {
 }
 
 /** The example with one step's own input and reply. Returns undefined if the program ended before that step. */
-export function seenBy({ trace, ...example }: Example, step: string): Example | undefined {
+export function exampleForStep({ trace, ...example }: Example, step: string): Example | undefined {
   if (!trace) return example;
   const stepTrace = trace.find((entry) => entry.step === step);
   return stepTrace && { ...example, row: { ...example.row, values: stepTrace.values }, reply: stepTrace.reply };
@@ -51,7 +51,7 @@ const OUR_TAGS = /<(\/?(?:error|errors|pattern|patterns|example|input|reply|expe
 const escapeTags = (text: string): string => text.replace(OUR_TAGS, "&lt;$1");
 
 /** Escapes untrusted text and joins its lines, so that no part of it looks like a line of our own instructions. */
-export const inLine = (text: string): string => escapeTags(text).replace(/\s*\n\s*/g, " ");
+export const escapeInline = (text: string): string => escapeTags(text).replace(/\s*\n\s*/g, " ");
 
 function inputOf({ values, history = [] }: Row): string {
   const entries = Object.entries(values);
@@ -71,7 +71,7 @@ function partsOf({ row, reply, feedback, trace }: Example): Part[] {
     ["input", inputOf(row)],
     ...(replies ?? [["reply", reply.trim()]]),
     ["expected", expected],
-    ["feedback", hintIn(feedback, expected, reply)],
+    ["feedback", withoutMismatchSentence(feedback, expected, reply)],
     ["note", row.feedback ?? ""],
   ];
   return parts.filter(([tag, text]) => text !== "" || tag === "reply");
@@ -90,14 +90,17 @@ export function showExample(example: Example, maxTokens: number): { text: string
   }
   return {
     text: parts
-      .map(([tag, text, attribute = ""]) => `<${tag}${attribute}>${escapeTags(clip(text, maxPartTokens))}</${tag}>`)
+      .map(
+        ([tag, text, attribute = ""]) =>
+          `<${tag}${attribute}>${escapeTags(clipToTokens(text, maxPartTokens))}</${tag}>`,
+      )
       .join("\n"),
     clipped: sizes.some((size) => size > maxPartTokens),
   };
 }
 
 /** Joins the non-empty parts, with a blank line between them. */
-export const sections = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
+export const joinSections = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 
 export function showTask(taskDescription: TaskDescription): string {
   const passesInputThrough =
@@ -111,7 +114,7 @@ export function showTask(taskDescription: TaskDescription): string {
   const shape = taskDescription.program ? showProgram(taskDescription.program) : delivery;
   const labels =
     taskDescription.labels.length > 0 &&
-    `The expected answers in the training rows are: ${inLine(taskDescription.labels.join(", "))}`;
+    `The expected answers in the training rows are: ${escapeInline(taskDescription.labels.join(", "))}`;
   return `<task>\n${[shape, taskDescription.scoring, labels].filter(Boolean).join("\n")}\n</task>`;
 }
 

@@ -1,7 +1,7 @@
 /** How a program of several steps is explained to the reflection model. */
 import type { ProgramStep } from "../../task/task.ts";
 
-export interface ProgramBrief {
+export interface ProgramDescription {
   /** `variables` are the template variables in the step's prompt. */
   steps: (ProgramStep & { variables: string[] })[];
   /** The step whose prompt is to be written. Absent when the whole program is examined. */
@@ -9,7 +9,7 @@ export interface ProgramBrief {
 }
 
 function stepLine(
-  { name, role, input, variables, fixed, model }: ProgramBrief["steps"][number],
+  { name, role, input, variables, fixed, model }: ProgramDescription["steps"][number],
   index: number,
 ): string {
   const braced = variables.map((variable) => `{{${variable}}}`).join(", ");
@@ -31,7 +31,7 @@ function describeEditedStep(editing: string, isLast: boolean): string {
   return `The prompt to write is that of the step "${editing}" alone. ${role}`;
 }
 
-export function showProgram({ steps, editing }: ProgramBrief): string {
+export function showProgram({ steps, editing }: ProgramDescription): string {
   return [
     `The student works through a program of ${steps.length} steps. Each is a separate call that sees only its own messages. A placeholder is filled from the row or, if it has the name of an earlier step, with that step's reply.`,
     ...steps.map(stepLine),
@@ -41,5 +41,5 @@ export function showProgram({ steps, editing }: ProgramBrief): string {
 }
 
 /** The steps that a diagnosis may blame. Returns undefined for a single-step task. */
-export const blamable = (program: ProgramBrief | undefined): string[] | undefined =>
+export const blamableSteps = (program: ProgramDescription | undefined): string[] | undefined =>
   program?.steps.flatMap(({ name, fixed }) => (fixed ? [] : [name]));

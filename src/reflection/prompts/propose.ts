@@ -1,7 +1,7 @@
 /** The parts of a request for a new prompt that all optimizers share. */
-import { clip } from "../../models/clip.ts";
+import { clipToTokens } from "../../models/clip.ts";
 import type { StepPrompt } from "../../task/program.ts";
-import { sections, showPrompt, showTask, type TaskDescription } from "./evidence.ts";
+import { joinSections, showPrompt, showTask, type TaskDescription } from "./evidence.ts";
 
 export const PROPOSAL_SCHEMA = {
   type: "object",
@@ -15,7 +15,9 @@ const MAX_TOKENS_OF_OTHER_STEPS = 1500;
 
 function showOtherSteps(steps: readonly StepPrompt[]): string {
   const tokensPerStep = MAX_TOKENS_OF_OTHER_STEPS / steps.length;
-  const shown = steps.map(({ name, prompt }) => `<step name="${name}">\n${clip(prompt, tokensPerStep)}\n</step>`);
+  const shown = steps.map(
+    ({ name, prompt }) => `<step name="${name}">\n${clipToTokens(prompt, tokensPerStep)}\n</step>`,
+  );
   return `These are the prompts of the other steps. They stay as they are, and yours must work with them.\n${shown.join("\n")}`;
 }
 
@@ -28,14 +30,14 @@ const WRITING_RULES = `You will write a new version of a prompt, and reply with 
 
 function showRequiredText({ variables, keep }: TaskDescription): string {
   const placeholders = variables.map((name) => `{{${name}}}`).join(", ");
-  return sections(
+  return joinSections(
     placeholders && `The new prompt must contain these placeholders exactly as written: ${placeholders}`,
     ...keep.map((passage) => `The new prompt must contain this passage, unchanged:\n<keep>\n${passage}\n</keep>`),
   );
 }
 
 export interface ProposalParts {
-  brief: TaskDescription;
+  taskDescription: TaskDescription;
   prompt: string;
   /** The second parent of a cross-pollination. */
   otherPrompt?: string;
@@ -45,8 +47,8 @@ export interface ProposalParts {
 }
 
 export function proposalRequest(parts: ProposalParts): string {
-  const { brief: taskDescription, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
-  return sections(
+  const { taskDescription, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
+  return joinSections(
     WRITING_RULES,
     showTask(taskDescription),
     otherSteps.length > 0 && showOtherSteps(otherSteps),
@@ -59,5 +61,5 @@ export function proposalRequest(parts: ProposalParts): string {
   );
 }
 
-export const proposalAgain = (reason: string): string =>
+export const proposalRetryNote = (reason: string): string =>
   `An earlier answer to this request was refused. ${reason} Write the prompt again, without that fault.`;

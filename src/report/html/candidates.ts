@@ -1,12 +1,11 @@
 /** The report's sections on the search: the candidates, and the proposals that screening rejected. */
 import { upperFirst } from "es-toolkit";
-import { count, percent } from "../../base/format.ts";
+import { count, percent, wholeNumber } from "../../base/format.ts";
 import { type CandidateResult, resamplesIn } from "../../results/result.ts";
 import type { RejectedProposal } from "../../run/candidate.ts";
-import { whole } from "../measures.ts";
-import { excerpt, type Report, some } from "../report.ts";
+import { excerpt, limitList, type Report } from "../report.ts";
 import { html, type Markup } from "./markup.ts";
-import { fold, leftOut, type Section, text } from "./parts.ts";
+import { collapsible, leftOutNote, type Section, textBlock } from "./parts.ts";
 import { plot } from "./plot.ts";
 
 const MAX_REJECTED = 30;
@@ -16,7 +15,7 @@ const originName = (origin: CandidateResult["origin"]) =>
   upperFirst(origin === "cross-pollination" ? origin : origin.replace("-", " "));
 
 const promptBox = (prompt: string, maxCharacters: number) =>
-  html`<div class="prompt">${text(excerpt(prompt, maxCharacters))}</div>`;
+  html`<div class="prompt">${textBlock(excerpt(prompt, maxCharacters))}</div>`;
 
 function ancestorsOf(candidate: CandidateResult, all: readonly CandidateResult[]): CandidateResult[] {
   // Parents are listed before their children, so one pass in reverse order finds every ancestor.
@@ -42,7 +41,7 @@ function candidateItem(candidate: CandidateResult, { result, selected }: Report)
   const lineage =
     ancestors.length > 1 &&
     html`<p class="small">${round === 0 ? "A first proposal" : `From round ${round}`}. Lineage: ${ancestry}.</p>`;
-  return html`<li>${fold(summary, [lineage, promptBox(prompt, MAX_CHARACTERS.candidate)])}</li>`;
+  return html`<li>${collapsible(summary, [lineage, promptBox(prompt, MAX_CHARACTERS.candidate)])}</li>`;
 }
 
 export function candidatesSection(report: Report): Section {
@@ -59,14 +58,14 @@ export function candidatesSection(report: Report): Section {
 
 function rejectedItem({ operator, round, reason, prompt }: RejectedProposal): Markup {
   const summary = html`<bdi>${excerpt(reason, MAX_CHARACTERS.reason).text}</bdi>
-    <span class="small">${originName(operator)}${round > 0 && `, round ${whole(round)}`}</span>`;
-  return html`<li>${prompt?.trim() ? fold(summary, promptBox(prompt, MAX_CHARACTERS.rejected)) : html`<p>${summary}</p>`}</li>`;
+    <span class="small">${originName(operator)}${round > 0 && `, round ${wholeNumber(round)}`}</span>`;
+  return html`<li>${prompt?.trim() ? collapsible(summary, promptBox(prompt, MAX_CHARACTERS.rejected)) : html`<p>${summary}</p>`}</li>`;
 }
 
-export function refusedSection({ result }: Report): Section | undefined {
+export function rejectedSection({ result }: Report): Section | undefined {
   if (result.refused.length === 0) return undefined;
-  const rejected = some(result.refused, MAX_REJECTED);
+  const rejected = limitList(result.refused, MAX_REJECTED);
   const body = html`<p class="intro">${count(rejected.total, "proposal")} failed a check before any scoring was paid for.</p>
-    <ol class="list">${rejected.shown.map(rejectedItem)}</ol>${leftOut(rejected, "proposal")}`;
+    <ol class="list">${rejected.shown.map(rejectedItem)}</ol>${leftOutNote(rejected, "proposal")}`;
   return { id: "refused", title: "Rejected proposals", short: "Rejected", body };
 }

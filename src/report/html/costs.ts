@@ -1,8 +1,8 @@
-import { count, dollars } from "../../base/format.ts";
-import { baselineName, hasChanged, lengthMeasure, servingMeasures, whole } from "../measures.ts";
+import { count, dollars, wholeNumber } from "../../base/format.ts";
+import { baselineName, hasChanged, lengthMeasure, servingMeasures } from "../measures.ts";
 import type { Report } from "../report.ts";
 import { html } from "./markup.ts";
-import { type Section, table } from "./parts.ts";
+import { htmlTable, type Section } from "./parts.ts";
 
 export function runCostSection({ result: { usage }, maxCostUsd }: Report): Section {
   const figure = (name: string, value: string, remark?: string) =>
@@ -13,10 +13,10 @@ export function runCostSection({ result: { usage }, maxCostUsd }: Report): Secti
       : "GPU time that is not yet confirmed";
   const body = html`<p class="intro">The model calls that this run made${usage.gpuUsd > 0 && ", and its GPU"}. A reply reused from an earlier run costs nothing.</p>
     <dl class="figures">${figure("Spent", dollars(usage.costUsd), `of a ${dollars(maxCostUsd)} cap`)}
-    ${figure("Student calls", whole(usage.studentCalls))}${figure("Reflection calls", whole(usage.reflectionCalls))}
-    ${usage.judgeCalls > 0 && figure("Judge calls", whole(usage.judgeCalls))}
+    ${figure("Student calls", wholeNumber(usage.studentCalls))}${figure("Reflection calls", wholeNumber(usage.reflectionCalls))}
+    ${usage.judgeCalls > 0 && figure("Judge calls", wholeNumber(usage.judgeCalls))}
     ${usage.gpuUsd > 0 && figure("GPU time", dollars(usage.gpuUsd), "of what was spent")}
-    ${figure("Tokens in", whole(usage.inputTokens), `and ${whole(usage.outputTokens)} out`)}</dl>
+    ${figure("Tokens in", wholeNumber(usage.inputTokens), `and ${wholeNumber(usage.outputTokens)} out`)}</dl>
     ${usage.unconfirmedUsd > 0 && html`<p class="small">${unconfirmed} may add up to ${dollars(usage.unconfirmedUsd)}.</p>`}`;
   return { id: "cost", title: "What the run cost", short: "Cost", body };
 }
@@ -35,6 +35,6 @@ export function servingSection(report: Report): Section {
     ? `From the student's calls on ${count(result.rows.test, "test row")}. ${timing} ${cost ? "" : "This student has no price per call."}`
     : "Cost and latency were not measured, since no test row was scored.";
   const title = "What it costs to serve";
-  const body = html`<p class="intro">${intro}</p>${table(title, ["Measure", baselineName(result), "Winner", "Change"].slice(0, columns), rows)}`;
+  const body = html`<p class="intro">${intro}</p>${htmlTable(title, ["Measure", baselineName(result), "Winner", "Change"].slice(0, columns), rows)}`;
   return { id: "serving", title, short: "Serving", body };
 }

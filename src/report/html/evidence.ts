@@ -1,43 +1,50 @@
 /** The sections that show rows and their scores. */
 
-import { count, percent, points } from "../../base/format.ts";
+import { count, percent, points, wholeNumber } from "../../base/format.ts";
 import type { TestedPrompt } from "../../results/result.ts";
-import { BASELINE } from "../../run/candidate.ts";
-import { baselineName, hasChanged, whole } from "../measures.ts";
-import { excerpt, type GroupScore, type Report, type ShownPattern, type ShownRow, type Some } from "../report.ts";
+import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
+import { baselineName, hasChanged } from "../measures.ts";
+import {
+  excerpt,
+  type GroupScore,
+  type LimitedList,
+  type Report,
+  type ShownPattern,
+  type ShownRow,
+} from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
-import { bar, fold, leftOut, rowList, type Section, table, text } from "./parts.ts";
+import { bar, collapsible, htmlTable, leftOutNote, rowList, type Section, textBlock } from "./parts.ts";
 
 const MAX_NAME_CHARACTERS = 160;
 const MAX_EXPLANATION_CHARACTERS = 1200;
 
 function fixedFigure({ rows: { total }, measured, fixed }: ShownPattern): Markup {
   if (measured === 0) return html`<p class="tally">Fixed: not measured</p>`;
-  const rest = measured < total && html`<span class="small">${whole(total - measured)} not measured</span>`;
-  return html`<p class="tally"><span><strong>${whole(fixed)}</strong> of ${whole(measured)} fixed</span>${bar(fixed / measured, "good")}${rest}</p>`;
+  const rest = measured < total && html`<span class="small">${wholeNumber(total - measured)} not measured</span>`;
+  return html`<p class="tally"><span><strong>${wholeNumber(fixed)}</strong> of ${wholeNumber(measured)} fixed</span>${bar(fixed / measured, "good")}${rest}</p>`;
 }
 
 function patternCard(pattern: ShownPattern, hasWinner: boolean): Markup {
   const { name, rootCause, fix, step = "", rows } = pattern;
   const definition = (term: string, words: string) =>
-    words !== "" && html`<div><dt>${term}</dt><dd>${text(excerpt(words, MAX_EXPLANATION_CHARACTERS))}</dd></div>`;
+    words !== "" && html`<div><dt>${term}</dt><dd>${textBlock(excerpt(words, MAX_EXPLANATION_CHARACTERS))}</dd></div>`;
   return html`<article class="card"><header><h3 dir="auto">${excerpt(name, MAX_NAME_CHARACTERS).text}</h3>${hasWinner && fixedFigure(pattern)}</header>
     <dl class="terms">${definition("Step", step)}${definition("Cause", rootCause)}${definition("Remedy", fix)}</dl>
-    ${fold(count(rows.total, "row"), rowList(rows, "Starting prompt"))}</article>`;
+    ${collapsible(count(rows.total, "row"), rowList(rows, "Starting prompt"))}</article>`;
 }
 
 export function patternsSection({ result, patterns, selected }: Report): Section | undefined {
   if (!patterns) return undefined;
   const { errors, diagnosed } = result.diagnosis.coverage;
   const training = count(result.rows.train, "training row");
-  const hasWinner = selected !== BASELINE;
+  const hasWinner = selected !== STARTING_CANDIDATE_ID;
   const noPatterns =
     errors === 0 && result.status === "completed"
       ? `The starting prompt made no error on the ${training}, so there was nothing to diagnose.`
       : "No errors were diagnosed. The notes say why.";
   const intro = [
     `The starting prompt made ${count(errors, "error")} on ${training}. `,
-    `The reflection model sorted ${diagnosed < errors ? `${whole(diagnosed)} of them` : "them"} by cause. `,
+    `The reflection model sorted ${diagnosed < errors ? `${wholeNumber(diagnosed)} of them` : "them"} by cause. `,
     hasWinner && "The winner was written with these rows in view, so only the test rows show how it does on new ones. ",
     hasWinner &&
       patterns.some(({ measured, rows }) => measured < rows.total) &&
@@ -47,7 +54,7 @@ export function patternsSection({ result, patterns, selected }: Report): Section
   return { id: "patterns", title: "Error patterns", short: "Patterns", body };
 }
 
-export function unanswered(name: string, { unanswered: { cutOff, refused, noAnswer } }: TestedPrompt): Content {
+export function unansweredNote(name: string, { unanswered: { cutOff, refused, noAnswer } }: TestedPrompt): Content {
   const parts = Object.entries({ "cut off": cutOff, refused, "with no answer to read": noAnswer })
     .filter(([, n]) => n > 0)
     .map(([why, n]) => `${count(n, "reply", "replies")} ${why}`);
@@ -57,13 +64,13 @@ export function unanswered(name: string, { unanswered: { cutOff, refused, noAnsw
 export function testRowsSection({ result, fixed, broken }: Report): Section | undefined {
   if (!result.comparison) return undefined;
   const beforeName = baselineName(result);
-  const list = (title: string, rows: Some<ShownRow>) =>
+  const list = (title: string, rows: LimitedList<ShownRow>) =>
     rows.total > 0 &&
-    html`<h3>${title} <span class="count">${whole(rows.total)}</span></h3>${rowList(rows, beforeName, 3)}`;
+    html`<h3>${title} <span class="count">${wholeNumber(rows.total)}</span></h3>${rowList(rows, beforeName, 3)}`;
   const same = result.rows.test - fixed.total - broken.total;
   const body = html`<p class="intro">Of ${count(result.rows.test, "test row")}, which the search never saw, the winner scores higher on
-    ${whole(fixed.total)}, lower on ${whole(broken.total)} and the same on ${whole(same)}.</p>
-    ${unanswered(beforeName, result.baseline)}${unanswered("Winner", result.winner)}${list("Broken", broken)}${list("Fixed", fixed)}`;
+    ${wholeNumber(fixed.total)}, lower on ${wholeNumber(broken.total)} and the same on ${wholeNumber(same)}.</p>
+    ${unansweredNote(beforeName, result.baseline)}${unansweredNote("Winner", result.winner)}${list("Broken", broken)}${list("Fixed", fixed)}`;
   return { id: "test-rows", title: "Test rows fixed and broken", short: "Test rows", body };
 }
 
@@ -73,7 +80,7 @@ export function breakdownSection({ result, breakdown }: Report): Section | undef
   const columns = hasChanged(result) ? 5 : 3;
   const cellsOf = ({ name, rows, before, after }: GroupScore): Content[] => [
     html`<bdi>${name}</bdi>`,
-    whole(rows),
+    wholeNumber(rows),
     [percent(before), bar(before, "before")],
     [percent(after), bar(after, "after")],
     html`<span class="${after > before && "good"}${after < before && "bad"}">${after === before ? "0.0" : points(after - before)}</span>`,
@@ -81,11 +88,11 @@ export function breakdownSection({ result, breakdown }: Report): Section | undef
   const title = `Results by ${by}`;
   const headings = [by === "label" ? "Label" : "Field", "Rows", baselineName(result), "Winner", "Change"];
   const body = html`<p class="intro">The ${measure} of each ${by} on the test rows${hasChanged(result) && ", with any losses first"}. A figure from few rows is rough.</p>
-    ${table(
+    ${htmlTable(
       title,
       headings.slice(0, columns),
       groups.shown.map((group) => cellsOf(group).slice(0, columns)),
-    )}${leftOut(groups, by)}`;
+    )}${leftOutNote(groups, by)}`;
   return { id: "breakdown", title, short: `By ${by}`, body };
 }
 

@@ -1,6 +1,6 @@
 /** All text enters the page through `html`, which escapes every value except markup that `html` itself produced. */
 import { escape as escapeHtml } from "es-toolkit";
-import { visible } from "../visible.ts";
+import { showControlCharacters } from "../control-characters.ts";
 
 class Markup {
   readonly #source: string;
@@ -20,7 +20,9 @@ export type Content = Markup | string | number | false | null | undefined | read
 function render(content: Content): string {
   if (content instanceof Markup) return content.toString();
   if (Array.isArray(content)) return content.map(render).join("");
-  return content === false || content === null || content === undefined ? "" : escapeHtml(visible(String(content)));
+  return content === false || content === null || content === undefined
+    ? ""
+    : escapeHtml(showControlCharacters(String(content)));
 }
 
 /** Attribute values must be quoted. Each line break in the template, with its indentation, becomes one space. */

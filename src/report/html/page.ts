@@ -1,12 +1,12 @@
 /** Writes report.html: a single file that has no scripts and loads no other resources. */
 import { createHash } from "node:crypto";
-import { whole } from "../measures.ts";
-import { excerpt, type Report, some } from "../report.ts";
-import { candidatesSection, refusedSection } from "./candidates.ts";
+import { wholeNumber } from "../../base/format.ts";
+import { excerpt, limitList, type Report } from "../report.ts";
+import { candidatesSection, rejectedSection } from "./candidates.ts";
 import { runCostSection, servingSection } from "./costs.ts";
 import { breakdownSection, doubtsSection, patternsSection, testRowsSection } from "./evidence.ts";
 import { html, type Markup } from "./markup.ts";
-import { leftOut, type Section, text } from "./parts.ts";
+import { leftOutNote, type Section, textBlock } from "./parts.ts";
 import { promptSection } from "./prompt.ts";
 import { STYLE } from "./style.ts";
 import { verdictPanel } from "./verdict.ts";
@@ -16,13 +16,13 @@ const MAX_NOTE_CHARACTERS = 1200;
 
 function notesSection({ result }: Report): Section | undefined {
   if (result.notes.length === 0) return undefined;
-  const notes = some(result.notes, MAX_NOTES);
-  const items = notes.shown.map((note) => html`<li>${text(excerpt(note, MAX_NOTE_CHARACTERS))}</li>`);
+  const notes = limitList(result.notes, MAX_NOTES);
+  const items = notes.shown.map((note) => html`<li>${textBlock(excerpt(note, MAX_NOTE_CHARACTERS))}</li>`);
   return {
     id: "notes",
     title: "Notes",
     short: "Notes",
-    body: html`<ul class="notes">${items}</ul>${leftOut(notes, "note")}`,
+    body: html`<ul class="notes">${items}</ul>${leftOutNote(notes, "note")}`,
   };
 }
 
@@ -32,7 +32,7 @@ const SECTIONS = [
   testRowsSection,
   breakdownSection,
   candidatesSection,
-  refusedSection,
+  rejectedSection,
   doubtsSection,
   runCostSection,
   servingSection,
@@ -40,14 +40,14 @@ const SECTIONS = [
 ];
 
 /** Allows only this style sheet, so that even an escaping bug could not run a script or fetch anything. */
-export function policy(style = STYLE): string {
+export function contentSecurityPolicy(style = STYLE): string {
   const hash = createHash("sha256").update(String(style)).digest("base64");
   return `default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'`;
 }
 
 function footer({ result: { runId, reflection, optimizer, seed, rows } }: Report): Markup {
   return html`<footer class="small"><p>Run <code>${runId}</code>. Optimizer ${optimizer.name}, with seed ${seed}${reflection !== null && html` and reflection by <bdi>${reflection}</bdi>`}.
-    Rows: ${whole(rows.train)} training, ${whole(rows.validation)} validation, ${whole(rows.test)} test.</p>
+    Rows: ${wholeNumber(rows.train)} training, ${wholeNumber(rows.validation)} validation, ${wholeNumber(rows.test)} test.</p>
     <p>This file holds rows of your data. <code>summary.md</code> holds none.</p></footer>`;
 }
 
@@ -55,7 +55,7 @@ export function reportPage(report: Report): string {
   const { name, verdict, student } = report.result;
   const sections = SECTIONS.flatMap((section) => section(report) ?? []);
   const page = html`<!doctype html><html lang="en"><head><meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${policy()}">
+    <meta http-equiv="Content-Security-Policy" content="${contentSecurityPolicy()}">
     <meta name="viewport" content="width=device-width, initial-scale=1"><meta name="color-scheme" content="light dark">
     <title>${name}: ${verdict} | espo report</title><style>${STYLE}</style></head><body>
     <header><p class="small">espo report</p><h1><bdi>${name}</bdi></h1>

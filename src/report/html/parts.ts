@@ -1,9 +1,8 @@
 /** Pieces that several sections use. */
 
-import { count } from "../../base/format.ts";
-import { hintIn } from "../../metrics/mismatch.ts";
-import { whole } from "../measures.ts";
-import type { Excerpt, ShownReply, ShownRow, Some } from "../report.ts";
+import { count, wholeNumber } from "../../base/format.ts";
+import { withoutMismatchSentence } from "../../metrics/mismatch.ts";
+import type { Excerpt, LimitedList, ShownReply, ShownRow } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 
 export interface Section {
@@ -15,28 +14,28 @@ export interface Section {
 }
 
 /** Shows text from a user or a model. Line breaks are kept, and right-to-left text does not affect the page. */
-export const text = ({ text, leftOut }: Excerpt): Markup =>
+export const textBlock = ({ text, leftOut }: Excerpt): Markup =>
   html`<div class="text" dir="auto">${text}</div>${leftOut > 0 && html`<p class="small">${count(leftOut, "character")} left out.</p>`}`;
 
 export const promptBlock = (content: Content, kind: "" | "whole" = ""): Markup =>
   html`<div class="prompt text ${kind}" dir="auto">${content}</div>`;
 
 /** With `prints`, the body is printed even when the element is collapsed. */
-export const fold = (summary: Content, body: Content, { open = false, prints = false } = {}): Markup =>
+export const collapsible = (summary: Content, body: Content, { open = false, prints = false } = {}): Markup =>
   html`<details class="${prints && "prints"}"${open && html` open`}><summary>${summary}</summary>${body}</details>`;
 
-export const leftOut = ({ shown, total }: Some<unknown>, noun: string): Content =>
+export const leftOutNote = ({ shown, total }: LimitedList<unknown>, noun: string): Content =>
   total > shown.length &&
-  html`<p class="small">Showing ${whole(shown.length)} of ${count(total, noun)}. ${whole(total - shown.length)} left out.</p>`;
+  html`<p class="small">Showing ${wholeNumber(shown.length)} of ${count(total, noun)}. ${wholeNumber(total - shown.length)} left out.</p>`;
 
-export const share = (fraction: number): string => `${(100 * fraction).toFixed(2)}%`;
+export const svgPercent = (fraction: number): string => `${(100 * fraction).toFixed(2)}%`;
 
 /** Uses SVG, because the Content Security Policy forbids style attributes. Callers also show the number as text. */
 export const bar = (fraction: number, kind: "before" | "after" | "good"): Markup =>
-  html`<svg class="bar" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="3"/><rect class="${kind}" width="${share(fraction)}" height="100%" rx="3"/></svg>`;
+  html`<svg class="bar" aria-hidden="true"><rect class="track" width="100%" height="100%" rx="3"/><rect class="${kind}" width="${svgPercent(fraction)}" height="100%" rx="3"/></svg>`;
 
 /** The first cell of each row is its heading. The other cells hold numbers. */
-export function table(caption: string, headings: Content[], rows: Content[][]): Markup {
+export function htmlTable(caption: string, headings: Content[], rows: Content[][]): Markup {
   const tableRow = ([first, ...cells]: Content[]) =>
     html`<tr><th scope="row">${first}</th>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`;
   return html`<table><caption class="unseen">${caption}</caption>
@@ -47,30 +46,36 @@ export function table(caption: string, headings: Content[], rows: Content[][]): 
 function replyCell(name: string, shown: ShownReply, expected: Excerpt | null): Markup {
   const { reply, earlier = [], score, passed, feedback } = shown;
   const steps = earlier.map(
-    (earlierReply) => html`<div class="small">Step <code>${earlierReply.step}</code>${text(earlierReply.reply)}</div>`,
+    (earlierReply) =>
+      html`<div class="small">Step <code>${earlierReply.step}</code>${textBlock(earlierReply.reply)}</div>`,
   );
   // Hide feedback that only quotes the gold answer and the reply, because both are already shown.
-  const isRedundant = feedback.text !== "" && hintIn(feedback.text, expected?.text ?? "", reply.text) === "";
+  const isRedundant =
+    feedback.text !== "" && withoutMismatchSentence(feedback.text, expected?.text ?? "", reply.text) === "";
   const outcome = Number.isInteger(score) ? (passed ? "right" : "wrong") : `scores ${score.toFixed(2)}`;
   return html`<div><dt>${name} <span class="${passed ? "good" : "bad"}">${outcome}</span></dt>
-    <dd>${reply.text.trim() === "" ? html`<p class="small">Empty reply</p>` : text(reply)}
-    ${score < 1 && !isRedundant && html`<div class="small">${text(feedback)}</div>`}${steps.length > 0 && fold("Earlier steps", steps)}</dd></div>`;
+    <dd>${reply.text.trim() === "" ? html`<p class="small">Empty reply</p>` : textBlock(reply)}
+    ${score < 1 && !isRedundant && html`<div class="small">${textBlock(feedback)}</div>`}${steps.length > 0 && collapsible("Earlier steps", steps)}</dd></div>`;
 }
 
 function rowItem({ source, input, expected, before, after, doubts }: ShownRow, beforeName: string): Markup {
-  return html`<li><p class="source"><bdi>${source}</bdi></p>${text(input)}<dl>
-    ${expected && html`<div><dt>${doubts ? "Labelled" : "Expected"}</dt><dd>${text(expected)}</dd></div>`}
+  return html`<li><p class="source"><bdi>${source}</bdi></p>${textBlock(input)}<dl>
+    ${expected && html`<div><dt>${doubts ? "Labelled" : "Expected"}</dt><dd>${textBlock(expected)}</dd></div>`}
     ${before && replyCell(beforeName, before, expected)}${after && replyCell("Winner", after, expected)}
-    ${doubts && html`<div class="double"><dt>In doubt because</dt><dd>${doubts.map(text)}</dd></div>`}</dl></li>`;
+    ${doubts && html`<div class="double"><dt>In doubt because</dt><dd>${doubts.map(textBlock)}</dd></div>`}</dl></li>`;
 }
 
 const rowItems = (rows: readonly ShownRow[], beforeName: string) =>
   html`<ol class="rows">${rows.map((row) => rowItem(row, beforeName))}</ol>`;
 
 /** Rows after the first `visibleRows` are collapsed, unless there is only one such row. */
-export function rowList(rows: Some<ShownRow>, beforeName: string, visibleRows = Number.POSITIVE_INFINITY): Markup {
+export function rowList(
+  rows: LimitedList<ShownRow>,
+  beforeName: string,
+  visibleRows = Number.POSITIVE_INFINITY,
+): Markup {
   const rest = rows.shown.length > visibleRows + 1 ? rows.shown.slice(visibleRows) : [];
   return html`${rowItems(rows.shown.slice(0, rows.shown.length - rest.length), beforeName)}
-    ${rest.length > 0 && fold(count(rest.length, "more row"), [rowItems(rest, beforeName), leftOut(rows, "row")], { prints: true })}
-    ${rest.length === 0 && leftOut(rows, "row")}`;
+    ${rest.length > 0 && collapsible(count(rest.length, "more row"), [rowItems(rest, beforeName), leftOutNote(rows, "row")], { prints: true })}
+    ${rest.length === 0 && leftOutNote(rows, "row")}`;
 }

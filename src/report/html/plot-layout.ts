@@ -21,7 +21,7 @@ const CHARACTER_WIDTH = 7.3;
 const GAPS = [4, 18, 34, 52];
 const DIRECTIONS = [0, 4, 6, 2, 7, 1, 5, 3].map((eighth) => (eighth * Math.PI) / 4);
 
-export const overlap = (a: Box, b: Box): boolean =>
+export const boxesOverlap = (a: Box, b: Box): boolean =>
   a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 
 const within = (box: Box, area: Box) =>
@@ -33,7 +33,7 @@ const within = (box: Box, area: Box) =>
 const boxOf = ({ x, y, radius }: Dot): Box => ({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius });
 
 /** Gives each label the nearest free position, in the order of `dots`. A label with no free position is undefined. */
-export function placeLabels(dots: readonly Dot[], area: Box): (Box | undefined)[] {
+export function positionLabels(dots: readonly Dot[], area: Box): (Box | undefined)[] {
   const taken = dots.map(boxOf);
   return dots.map(({ x, y, radius, label }) => {
     const [width, height] = [CHARACTER_WIDTH * label.length + 4, LABEL_HEIGHT + 2];
@@ -45,7 +45,9 @@ export function placeLabels(dots: readonly Dot[], area: Box): (Box | undefined)[
         height,
       })),
     );
-    const free = positions.find((position) => within(position, area) && !taken.some((box) => overlap(box, position)));
+    const free = positions.find(
+      (position) => within(position, area) && !taken.some((box) => boxesOverlap(box, position)),
+    );
     if (free) taken.push(free);
     return free;
   });

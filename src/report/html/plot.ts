@@ -1,15 +1,14 @@
 /** Plots score against length. The plot is drawn twice, wide and narrow, so that its text is legible on any screen. */
 
 import { clamp, sortBy } from "es-toolkit";
-import { count } from "../../base/format.ts";
+import { count, wholeNumber } from "../../base/format.ts";
 import { resamplesIn } from "../../results/result.ts";
-import { BASELINE } from "../../run/candidate.ts";
-import { whole } from "../measures.ts";
+import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import type { Report } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
-import { type Box, type Dot, placeLabels, ticksFor } from "./plot-layout.ts";
+import { type Box, type Dot, positionLabels, ticksFor } from "./plot-layout.ts";
 
-export interface Point {
+export interface PlotPoint {
   label: string;
   kind: "winner" | "start" | "other";
   length: number;
@@ -33,7 +32,7 @@ function scale(ticks: readonly number[], from: number, to: number): (value: numb
   return (value) => from + ((to - from) * (value - low)) / (high - low);
 }
 
-function drawLabel(dot: Dot & Point, box: Box | undefined): Content {
+function drawLabel(dot: Dot & PlotPoint, box: Box | undefined): Content {
   if (!box) return undefined;
   const [x, y] = [clamp(dot.x, box.x, box.x + box.width), clamp(dot.y, box.y, box.y + box.height)];
   const distance = Math.hypot(x - dot.x, y - dot.y);
@@ -42,7 +41,7 @@ function drawLabel(dot: Dot & Point, box: Box | undefined): Content {
     <text class="name ${dot.kind}" x="${px(box.x + 2)}" y="${px(box.y + 12)}">${dot.label}</text>`;
 }
 
-export function drawing(points: readonly Point[], size: keyof typeof SIZES, measure = "Validation score"): Markup {
+export function drawPlot(points: readonly PlotPoint[], size: keyof typeof SIZES, measure = "Validation score"): Markup {
   const { width, height, steps } = SIZES[size];
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const lengthTicks = ticksFor(
@@ -61,13 +60,13 @@ export function drawing(points: readonly Point[], size: keyof typeof SIZES, meas
     y: y(point.score),
     radius: 4 + 10 * Math.sqrt(point.wins),
   }));
-  const boxes = placeLabels(dots, { x: MARGIN.left, y: 18, width: width - MARGIN.left, height: bottom - 18 });
+  const boxes = positionLabels(dots, { x: MARGIN.left, y: 18, width: width - MARGIN.left, height: bottom - 18 });
   const unnamed = boxes.filter((box) => !box).length;
   return html`<div class="${size}"><svg class="plot" viewBox="0 0 ${width} ${height}" role="img"
     aria-label="${measure} against each prompt's length. The same figures are given as text.">
     <text class="tick" x="0" y="12">${measure}</text>
     ${scoreTicks.map((score) => html`<line class="grid" x1="${MARGIN.left}" x2="${width}" y1="${px(y(score))}" y2="${px(y(score))}"/><text class="tick" x="${MARGIN.left - 8}" y="${px(y(score) + 4)}" text-anchor="end">${score}%</text>`)}
-    ${lengthTicks.map((length) => html`<text class="tick" x="${px(x(length))}" y="${bottom + 16}" text-anchor="middle">${whole(length)}</text>`)}
+    ${lengthTicks.map((length) => html`<text class="tick" x="${px(x(length))}" y="${bottom + 16}" text-anchor="middle">${wholeNumber(length)}</text>`)}
     <text class="tick" x="${(MARGIN.left + width) / 2}" y="${height - 6}" text-anchor="middle">Length in characters</text>
     ${dots.toReversed().map((dot) => html`<circle class="${dot.kind}" cx="${px(dot.x)}" cy="${px(dot.y)}" r="${px(dot.radius)}"/>`)}
     ${dots.map((dot, index) => drawLabel(dot, boxes[index]))}</svg>
@@ -76,14 +75,14 @@ export function drawing(points: readonly Point[], size: keyof typeof SIZES, meas
 
 export function plot({ result: { candidates }, selected }: Report): Content {
   const resamples = resamplesIn(candidates);
-  const points = candidates.flatMap(({ id, length, validationScore, wins }): Point[] => {
+  const points = candidates.flatMap(({ id, length, validationScore, wins }): PlotPoint[] => {
     if (validationScore === null) return [];
-    const kind = id === selected ? "winner" : id === BASELINE ? "start" : "other";
+    const kind = id === selected ? "winner" : id === STARTING_CANDIDATE_ID ? "start" : "other";
     const label = `${id}${kind === "other" ? "" : ` ${kind}`}${wins ? ` (${wins})` : ""}`;
     return [{ label, kind, length, score: 100 * validationScore, wins: wins ? wins / resamples : 0 }];
   });
   if (points.length < 2) return undefined;
   const ordered = sortBy(points, [({ kind }) => ["winner", "start", "other"].indexOf(kind), ({ wins }) => -wins]);
-  return html`<figure>${drawing(ordered, "wide")}${drawing(ordered, "narrow")}
+  return html`<figure>${drawPlot(ordered, "wide")}${drawPlot(ordered, "narrow")}
     <figcaption class="small">Higher and further left is better. ${resamples > 0 && `A dot's size, and the number in brackets, show how many of the ${count(resamples, "bootstrap resample")} it won.`}</figcaption></figure>`;
 }

@@ -1,11 +1,11 @@
 import { count, points } from "../../base/format.ts";
-import type { Comparison, Verdict } from "../../statistics/paired-test.ts";
+import type { PairedComparison, Verdict } from "../../statistics/paired-test.ts";
 import { baselineName, hasChanged, headlineMeasures } from "../measures.ts";
 import type { Report } from "../report.ts";
 import { lookSentence, mustPassSentence, promotionParts, verdictSentence } from "../verdict-sentence.ts";
-import { unanswered } from "./evidence.ts";
+import { unansweredNote } from "./evidence.ts";
 import { html, type Markup } from "./markup.ts";
-import { fold, rowList, share } from "./parts.ts";
+import { collapsible, rowList, svgPercent } from "./parts.ts";
 
 const TONES: Record<Verdict, string> = {
   better: "good",
@@ -17,9 +17,9 @@ const TONES: Record<Verdict, string> = {
 };
 
 /** Positions are percentages and the SVG is not scaled, so its text keeps its size on a phone. */
-function intervalFigure({ gain, interval: [low, high] }: Comparison): Markup {
+function intervalFigure({ gain, interval: [low, high] }: PairedComparison): Markup {
   const [from, to] = [Math.min(low, 0), Math.max(high, 0)];
-  const x = (value: number) => share(0.17 + (0.66 * (value - from)) / (to - from || 1));
+  const x = (value: number) => svgPercent(0.17 + (0.66 * (value - from)) / (to - from || 1));
   const words = `A gain of ${points(gain)} points, with a 95% interval from ${points(low)} to ${points(high)}`;
   return html`<figure><svg class="interval" role="img" aria-label="${words}">
     <line class="axis" x1="0" x2="100%" y1="40" y2="40"/><line class="zero" x1="${x(0)}" x2="${x(0)}" y1="28" y2="58"/>
@@ -38,7 +38,7 @@ function figures(report: Report): Markup {
       ({ name, before, after, change }) =>
         html`<div><dt>${name}</dt><dd><strong>${after}</strong>
         ${changed && html`<span class="small">against ${before} <span class="together">(${change})</span></span>`}</dd></div>`,
-    )}</dl>${!changed && unanswered("On the test rows", report.result.baseline)}`;
+    )}</dl>${!changed && unansweredNote("On the test rows", report.result.baseline)}`;
 }
 
 function outcomeFacts(report: Report): Markup {
@@ -51,7 +51,7 @@ function outcomeFacts(report: Report): Markup {
     ${fact("Promotion", html`${words} ${command && html`<code class="whole">${command}</code>`}`)}
     ${mustPass && fact("mustPass", html`<span class="${mustPassFailed.total > 0 && "bad"}">${mustPass}</span> ${unscored && "A row that the cap left unscored has not passed."}`)}
     ${result.status === "budget_exhausted" && fact("Cap", html`The run reached its cap, and did less than it was asked.`)}</dl>
-    ${mustPassFailed.total > 0 && fold(count(mustPassFailed.total, "failed mustPass row"), rowList(mustPassFailed, baselineName(result)), { prints: true })}`;
+    ${mustPassFailed.total > 0 && collapsible(count(mustPassFailed.total, "failed mustPass row"), rowList(mustPassFailed, baselineName(result)), { prints: true })}`;
 }
 
 export function verdictPanel(report: Report): Markup {

@@ -1,9 +1,10 @@
 import { CsvError, type Options, parse } from "csv-parse/sync";
 import { maxBy } from "es-toolkit";
+import { wholeNumber } from "../../base/format.ts";
 import { LIMITS } from "../../task/limits.ts";
-import { figure, refuse } from "../../task/problems.ts";
-import { findHeader, hasText, namesIn, TOP_ROWS, tableOfGrid } from "./grid.ts";
-import { checkSize, cleanCell, type Table, type TableRow } from "./table.ts";
+import { throwInputError } from "../../task/problems.ts";
+import { countExpectedColumns, findHeader, HEADER_SEARCH_ROWS, hasText, tableOfGrid } from "./grid.ts";
+import { checkTableSize, cleanCell, type Table, type TableRow } from "./table.ts";
 
 const SEPARATORS = ["\t", ";", ",", "|"];
 const SEPARATOR_LINE = /^"?sep=(.)"?[^\n]*/i;
@@ -30,7 +31,11 @@ function checkCellCount(file: string, text: string, delimiter: string): void {
   )
     cells++;
   if (cells > LIMITS.cells) {
-    refuse({ file }, `The file is over the limit of ${figure(LIMITS.cells)} cells.`, "Remove unused columns.");
+    throwInputError(
+      { file },
+      `The file is over the limit of ${wholeNumber(LIMITS.cells)} cells.`,
+      "Remove unused columns.",
+    );
   }
 }
 
@@ -43,7 +48,7 @@ function readGrid(file: string, text: string, delimiter: string): TableRow[] {
     if (grid instanceof CsvError) throwUnclosedQuote(file, lineAfter(text, delimiter, Number(grid.records)));
     checkQuotesClose(file, text, grid);
   }
-  if (grid.length === options.to) checkSize(file, { rows: grid.length });
+  if (grid.length === options.to) checkTableSize(file, { rows: grid.length });
   return grid;
 }
 
@@ -83,7 +88,7 @@ function checkQuotesClose(file: string, text: string, grid: readonly TableRow[])
 }
 
 function throwUnclosedQuote(file: string, line: number): never {
-  return refuse(
+  return throwInputError(
     { file, line },
     "A cell opens with a double quote that does not close at the cell's end.",
     'Put the whole cell in double quotes, and write each quote inside it twice ("").',
@@ -94,12 +99,17 @@ function throwUnclosedQuote(file: string, line: number): never {
 function findSeparator(text: string, expected: readonly string[]): string {
   const sample = text.slice(0, SAMPLE_CHARACTERS);
   const scoreOf = (delimiter: string) => {
-    const grid = parseGrid(sample, { ...LENIENT, delimiter, to: 5 * TOP_ROWS, skip_records_with_error: true });
-    const topRows = grid instanceof CsvError ? [] : grid.filter(hasText).slice(0, TOP_ROWS);
+    const grid = parseGrid(sample, {
+      ...LENIENT,
+      delimiter,
+      to: 5 * HEADER_SEARCH_ROWS,
+      skip_records_with_error: true,
+    });
+    const topRows = grid instanceof CsvError ? [] : grid.filter(hasText).slice(0, HEADER_SEARCH_ROWS);
     const header = topRows[findHeader(topRows, expected)];
     if (!header || header.cells.length < 2) return 0;
     return (
-      namesIn(header, expected) +
+      countExpectedColumns(header, expected) +
       topRows.filter((row) => row.cells.length === header.cells.length).length / topRows.length
     );
   };

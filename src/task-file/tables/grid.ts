@@ -1,17 +1,18 @@
 /** Turns a grid of cells, from a CSV file or a sheet, into a table with a header. */
 import type { Problem } from "../../base/errors.ts";
-import { countOf, listOf, refuse, summarize } from "../../task/problems.ts";
+import { count } from "../../base/format.ts";
+import { listOf, summarizeProblems, throwInputError } from "../../task/problems.ts";
 import { foldName } from "../text.ts";
-import { checkSize, type Table, type TableRow } from "./table.ts";
+import { checkTableSize, type Table, type TableRow } from "./table.ts";
 
 /** The header must be within this many non-empty rows of the top. */
-export const TOP_ROWS = 40;
+export const HEADER_SEARCH_ROWS = 40;
 
 const countFilled = ({ cells }: TableRow) => cells.filter(Boolean).length;
 export const hasText = ({ cells }: TableRow): boolean => cells.some(Boolean);
 
 /** Counts the expected column names that appear in the row. */
-export function namesIn({ cells }: TableRow, expected: readonly string[]): number {
+export function countExpectedColumns({ cells }: TableRow, expected: readonly string[]): number {
   const names = new Set(cells.map(foldName));
   return expected.filter((name) => names.has(foldName(name))).length;
 }
@@ -28,7 +29,7 @@ export function findHeader(topRows: readonly TableRow[], expected: readonly stri
           countFilled(row) < countFilled(header) || row.cells[0]?.startsWith("#") || followsBlankLine(topRows, index),
       );
   const namedIndex = topRows.findIndex(
-    (row, index) => countFilled(row) > 1 && namesIn(row, expected) > 0 && hasOnlyTitlesAbove(row, index),
+    (row, index) => countFilled(row) > 1 && countExpectedColumns(row, expected) > 0 && hasOnlyTitlesAbove(row, index),
   );
   if (namedIndex >= 0) return namedIndex;
 
@@ -54,9 +55,9 @@ function tooWideTest(width: number, body: readonly TableRow[]): (cells: readonly
 /** Finds the header among a file's lines of cells, and reads the rest as rows. */
 export function tableOfGrid(file: string, grid: readonly TableRow[], expected: readonly string[]): Table {
   const lines = grid.filter(hasText);
-  const headerIndex = findHeader(lines.slice(0, TOP_ROWS), expected);
-  const header = lines[headerIndex] ?? refuse({ file }, "The file is empty.", "Add a header and rows.");
-  checkSize(file, { rows: lines.length - headerIndex - 1, columns: header.cells.length });
+  const headerIndex = findHeader(lines.slice(0, HEADER_SEARCH_ROWS), expected);
+  const header = lines[headerIndex] ?? throwInputError({ file }, "The file is empty.", "Add a header and rows.");
+  checkTableSize(file, { rows: lines.length - headerIndex - 1, columns: header.cells.length });
 
   const namedIndexes = header.cells.flatMap((name, index) => (name === "" ? [] : [index]));
   const body = lines.slice(headerIndex + 1);
@@ -76,9 +77,9 @@ export function tableOfGrid(file: string, grid: readonly TableRow[], expected: r
 
   const notes = [];
   if (headerIndex > 0) {
-    notes.push(`Passed over ${countOf(headerIndex, "line", "lines")} above the header at ${file}:${header.line}.`);
+    notes.push(`Passed over ${count(headerIndex, "line", "lines")} above the header at ${file}:${header.line}.`);
   }
   if (unnamed.length > 0) notes.push(`Passed over cells in columns that have no name: ${listOf(unnamed)}.`);
   const columns = header.cells.filter(Boolean);
-  return { file, columns, headerLine: header.line, rows, problems: summarize(tooWide), notes };
+  return { file, columns, headerLine: header.line, rows, problems: summarizeProblems(tooWide), notes };
 }

@@ -1,12 +1,12 @@
 /** Finds and parses the rows of a JSON or JSON Lines file. */
 import { type Node, type ParseError, type ParseErrorCode, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import type { Problem } from "../../base/errors.ts";
-import { listOf, quote, refuse } from "../../task/problems.ts";
+import { listOf, quoteInput, throwInputError } from "../../task/problems.ts";
 import { foldName, lineFinder } from "../text.ts";
-import { checkSize } from "./table.ts";
+import { checkTableSize } from "./table.ts";
 
 /** One row's parsed JSON and its source text. The text is kept because parsing can round large numbers. */
-export interface Item {
+export interface JsonItem {
   node: Node;
   text: string;
   line: number;
@@ -24,13 +24,13 @@ const MAX_DEPTH = 500;
 const TOO_DEEP = "This JSON is nested too deeply to read.";
 
 /** Parses one row at a time, because the syntax tree of a whole file takes many times the file's size in memory. */
-export function* itemsOf(
+export function* jsonItemsOf(
   file: string,
   content: string,
   expected: readonly string[],
   invalid: Problem[],
-): Generator<Item> {
-  if (content.trim() === "") refuse({ file }, "The file is empty.", ROW_FIX);
+): Generator<JsonItem> {
+  if (content.trim() === "") throwInputError({ file }, "The file is empty.", ROW_FIX);
   const lineAt = lineFinder(content);
   for (const { start, end } of isJsonLines(content) ? linesOf(content) : elementsOf(file, content, expected)) {
     const text = content.slice(start, end).trim().replace(/,$/, "");
@@ -38,7 +38,7 @@ export function* itemsOf(
     const parsed = parse(text);
     if (typeof parsed !== "string") yield { node: parsed, text, line };
     else invalid.push({ file, line, cause: parsed, fix: "Write one whole JSON object on each line." });
-    checkSize(file, { rows: invalid.length });
+    checkTableSize(file, { rows: invalid.length });
   }
 }
 
@@ -68,8 +68,8 @@ function elementsOf(file: string, content: string, expected: readonly string[]):
   const rowLists = [...lists].filter(([, [first]]) => first && content[first.start] === "{");
   const isOneRow = keys.some((key) => expected.some((column) => foldName(column) === foldName(key)));
   if (rowLists.length > 1 && !isOneRow) {
-    const names = listOf(rowLists.map(([name = ""]) => quote(name)));
-    refuse({ file }, `The file holds several lists of rows: ${names}.`, "Put each list in a file of its own.");
+    const names = listOf(rowLists.map(([name = ""]) => quoteInput(name)));
+    throwInputError({ file }, `The file holds several lists of rows: ${names}.`, "Put each list in a file of its own.");
   }
   return (isOneRow ? undefined : rowLists[0]?.[1]) ?? [{ start: content.search(/\S/), end: content.length }];
 }
@@ -81,10 +81,11 @@ function outline(file: string, content: string) {
   const lists = new Map<string | undefined, Span[]>();
   const keys: string[] = [];
   const open: { start: number; elements?: Span[] }[] = [];
-  const add = (start: number, end: number) => checkSize(file, { rows: open.at(-1)?.elements?.push({ start, end }) });
+  const add = (start: number, end: number) =>
+    checkTableSize(file, { rows: open.at(-1)?.elements?.push({ start, end }) });
   const close = (offset: number) => add(open.pop()?.start ?? offset, offset + 1);
   const begin = (start: number, isArray: boolean) => {
-    if (open.length > MAX_DEPTH) refuse({ file, line: lineFinder(content)(start) }, TOO_DEEP, ROW_FIX);
+    if (open.length > MAX_DEPTH) throwInputError({ file, line: lineFinder(content)(start) }, TOO_DEEP, ROW_FIX);
     const elements = isArray && (open.length === 0 || (open.length === 1 && !open[0]?.elements)) ? [] : undefined;
     if (elements) lists.set(keys.at(-1), elements);
     open.push({ start, elements });
@@ -96,9 +97,9 @@ function outline(file: string, content: string) {
     onObjectEnd: close,
     onArrayEnd: close,
     onLiteralValue: (_value: unknown, offset: number, length: number) => add(offset, offset + length),
-    onObjectProperty: (key: string) => void (open.length === 1 && checkSize(file, { columns: keys.push(key) })),
+    onObjectProperty: (key: string) => void (open.length === 1 && checkTableSize(file, { columns: keys.push(key) })),
     onError: (error: ParseErrorCode, offset: number, length: number) =>
-      refuse(
+      throwInputError(
         { file, line: lineFinder(content)(offset) },
         causeOf({ error, offset, length }, content),
         "Correct the JSON.",
@@ -124,5 +125,5 @@ function causeOf({ error, offset, length }: ParseError, text: string): string {
   const reason = printParseErrorCode(error)
     .replace(/\B[A-Z]/g, " $&")
     .toLowerCase();
-  return `This is not valid JSON (${reason} at ${length > 0 ? quote(text.slice(offset, offset + length)) : "the end"}).`;
+  return `This is not valid JSON (${reason} at ${length > 0 ? quoteInput(text.slice(offset, offset + length)) : "the end"}).`;
 }

@@ -1,15 +1,15 @@
 import { createScanner, type Node } from "jsonc-parser";
 import type { Problem } from "../../base/errors.ts";
-import { quote, summarize } from "../../task/problems.ts";
+import { quoteInput, summarizeProblems } from "../../task/problems.ts";
 import { foldName } from "../text.ts";
-import { type Item, itemsOf, ROW_FIX } from "./json-items.ts";
-import { checkSize, cleanCell, type Table, type TableRow } from "./table.ts";
+import { type JsonItem, jsonItemsOf, ROW_FIX } from "./json-items.ts";
+import { checkTableSize, cleanCell, type Table, type TableRow } from "./table.ts";
 
 /** Reads JSON Lines, an array of objects, or an object with one such array. The form is detected from the content. */
 export function readJson(file: string, text: string, expected: readonly string[]): Table {
   const invalid: Problem[] = [];
-  const table = tableOfItems(file, itemsOf(file, withoutPythonNumbers(text), expected, invalid));
-  return { ...table, problems: [...summarize(invalid), ...table.problems] };
+  const table = tableOfItems(file, jsonItemsOf(file, withoutPythonNumbers(text), expected, invalid));
+  return { ...table, problems: [...summarizeProblems(invalid), ...table.problems] };
 }
 
 /** Python writes a missing value as NaN, and an infinite one as Infinity. JSON has neither. */
@@ -27,7 +27,7 @@ function entriesOf(node: Node): [string, Node][] {
   return (node.children ?? []).map(({ children }) => [children?.[0]?.value, children?.[1] as Node]);
 }
 
-function tableOfItems(file: string, items: Iterable<Item>): Table {
+function tableOfItems(file: string, items: Iterable<JsonItem>): Table {
   const columns: string[] = [];
   const indexOf = columnIndexer(columns);
   const rows: TableRow[] = [];
@@ -42,16 +42,16 @@ function tableOfItems(file: string, items: Iterable<Item>): Table {
         problems.push({
           file,
           line,
-          cause: `This row has two values for ${quote(key)}.`,
+          cause: `This row has two values for ${quoteInput(key)}.`,
           fix: "Rename or remove one.",
         });
       }
       cells[index] = cell;
     }
     if (cells.some(Boolean)) rows.push({ line, cells: columns.map((_name, index) => cells[index] ?? "") });
-    checkSize(file, { rows: rows.length + problems.length, columns: columns.length });
+    checkTableSize(file, { rows: rows.length + problems.length, columns: columns.length });
   }
-  return { file, columns, headerLine: rows[0]?.line ?? 1, rows, problems: summarize(problems), notes: [] };
+  return { file, columns, headerLine: rows[0]?.line ?? 1, rows, problems: summarizeProblems(problems), notes: [] };
 }
 
 /** Returns a function from a key to its column index, which adds new keys to `columns`. Spellings may vary by row. */

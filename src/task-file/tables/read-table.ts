@@ -1,7 +1,7 @@
 import { extname, resolve } from "node:path";
 import { LIMITS } from "../../task/limits.ts";
-import { printable, refuse } from "../../task/problems.ts";
-import { decode, readBytes } from "../text.ts";
+import { maskControlCharacters, throwInputError } from "../../task/problems.ts";
+import { decodeText, readBytes } from "../text.ts";
 import { readDelimited } from "./delimited.ts";
 import { readJson } from "./json.ts";
 import type { Table } from "./table.ts";
@@ -20,14 +20,18 @@ export interface TableOptions {
 
 /** Throws an `InputError` when the file cannot be read at all. Invalid rows are reported in the table's `problems`. */
 export async function readTable(path: string, options: TableOptions = {}): Promise<Table> {
-  const { file = printable(path), expected = [] } = options;
+  const { file = maskControlCharacters(path), expected = [] } = options;
   const extension = extname(path).toLowerCase();
   if (![...DATA_EXTENSIONS, ".txt"].includes(extension)) {
-    refuse({ file }, "espo does not read this kind of file.", `Save it as one of: ${DATA_EXTENSIONS.join(", ")}.`);
+    throwInputError(
+      { file },
+      "espo does not read this kind of file.",
+      `Save it as one of: ${DATA_EXTENSIONS.join(", ")}.`,
+    );
   }
 
   const bytes = await readBytes({ path: resolve(path), file }, LIMITS.dataBytes);
   if (extension === ".xlsx") return (await import("./xlsx.ts")).readXlsx(file, bytes, expected);
-  const text = decode(bytes, file);
+  const text = decodeText(bytes, file);
   return JSON_EXTENSIONS.includes(extension) ? readJson(file, text, expected) : readDelimited(file, text, expected);
 }

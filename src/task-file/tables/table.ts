@@ -1,6 +1,7 @@
 import type { Problem } from "../../base/errors.ts";
+import { wholeNumber } from "../../base/format.ts";
 import { LIMITS } from "../../task/limits.ts";
-import { figure, refuse } from "../../task/problems.ts";
+import { throwInputError } from "../../task/problems.ts";
 
 export interface TableRow {
   /** Where the row starts: a line of a text file, or a row of a sheet. */
@@ -29,11 +30,19 @@ export function cleanCell(text: string): string {
   return margin.slice(margin.lastIndexOf("\n") + 1) + trimmed;
 }
 
-export function checkSize(file: string, { rows = 0, columns = 0 }): void {
+export function checkTableSize(file: string, { rows = 0, columns = 0 }): void {
   if (rows > LIMITS.rows) {
-    refuse({ file }, `The data is over the limit of ${figure(LIMITS.rows)} rows.`, "Use a sample of the rows.");
+    throwInputError(
+      { file },
+      `The data is over the limit of ${wholeNumber(LIMITS.rows)} rows.`,
+      "Use a sample of the rows.",
+    );
   }
   if (columns > LIMITS.columns) {
-    refuse({ file }, `The file is over the limit of ${figure(LIMITS.columns)} columns.`, "Remove unused columns.");
+    throwInputError(
+      { file },
+      `The file is over the limit of ${wholeNumber(LIMITS.columns)} columns.`,
+      "Remove unused columns.",
+    );
   }
 }

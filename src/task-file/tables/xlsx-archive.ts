@@ -1,6 +1,7 @@
 import { unzipSync, zipSync } from "fflate";
+import { wholeNumber } from "../../base/format.ts";
 import { LIMITS, MB } from "../../task/limits.ts";
-import { figure, refuse } from "../../task/problems.ts";
+import { throwInputError } from "../../task/problems.ts";
 
 export interface Archive {
   /** The workbook's XML parts, stored without compression. */
@@ -22,7 +23,7 @@ export function checkedArchive(file: string, bytes: Buffer): Archive {
       if (!/\.(xml|rels)$/.test(name)) return false;
       unpackedBytes += Math.max(originalSize, size);
       if (unpackedBytes <= LIMITS.xlsxUnpackedBytes) return true;
-      return refuse(
+      return throwInputError(
         { file },
         `The workbook unpacks to over the limit of ${LIMITS.xlsxUnpackedBytes / MB} MB.`,
         TOO_LARGE_FIX,
@@ -38,7 +39,11 @@ export function checkedArchive(file: string, bytes: Buffer): Archive {
     if (!xml.includes("sheetData")) continue;
     cells += areaOf(xml);
     if (cells > LIMITS.cells) {
-      refuse({ file }, `The workbook spans over the limit of ${figure(LIMITS.cells)} cells.`, TOO_LARGE_FIX);
+      throwInputError(
+        { file },
+        `The workbook spans over the limit of ${wholeNumber(LIMITS.cells)} cells.`,
+        TOO_LARGE_FIX,
+      );
     }
     if (widths.size > 0) parts[name] = Buffer.from(withLeadingZeros(xml, widths));
   }

@@ -1,8 +1,8 @@
 import { maxBy } from "es-toolkit";
 import readWorkbook from "read-excel-file/node";
 import { InputError } from "../../base/errors.ts";
-import { listOf, quote, refuse } from "../../task/problems.ts";
-import { hasText, namesIn, TOP_ROWS, tableOfGrid } from "./grid.ts";
+import { listOf, quoteInput, throwInputError } from "../../task/problems.ts";
+import { countExpectedColumns, HEADER_SEARCH_ROWS, hasText, tableOfGrid } from "./grid.ts";
 import { cleanCell, type Table, type TableRow } from "./table.ts";
 import { checkedArchive } from "./xlsx-archive.ts";
 
@@ -15,18 +15,22 @@ interface Sheet {
 export async function readXlsx(file: string, bytes: Buffer, expected: readonly string[]): Promise<Table> {
   const sheets = await readSheets(file, bytes).catch((error: unknown) => {
     if (error instanceof InputError) throw error;
-    return refuse({ file }, "This is not a readable xlsx workbook.", "Save it as xlsx with no password, or as CSV.");
+    return throwInputError(
+      { file },
+      "This is not a readable xlsx workbook.",
+      "Save it as xlsx with no password, or as CSV.",
+    );
   });
 
   const scoreOf = ({ grid }: Sheet) => {
-    const headers = grid.slice(0, TOP_ROWS).filter(({ cells }) => cells.filter(Boolean).length > 1);
-    return Math.max(-1, ...headers.map((row) => namesIn(row, expected)));
+    const headers = grid.slice(0, HEADER_SEARCH_ROWS).filter(({ cells }) => cells.filter(Boolean).length > 1);
+    return Math.max(-1, ...headers.map((row) => countExpectedColumns(row, expected)));
   };
   const sheet = maxBy(sheets, scoreOf);
   const table = tableOfGrid(file, sheet?.grid ?? [], expected);
-  const others = sheets.filter((other) => other !== sheet).map(({ name }) => quote(name));
+  const others = sheets.filter((other) => other !== sheet).map(({ name }) => quoteInput(name));
   if (sheet && others.length > 0) {
-    table.notes.unshift(`Read the sheet ${quote(sheet.name)} of ${file}, and passed over ${listOf(others)}.`);
+    table.notes.unshift(`Read the sheet ${quoteInput(sheet.name)} of ${file}, and passed over ${listOf(others)}.`);
   }
   return table;
 }

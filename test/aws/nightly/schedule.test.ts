@@ -1,12 +1,12 @@
 import { range, uniq } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { runNightlyState } from "../../../src/aws/nightly/index.ts";
-import { listScheduled, schedule } from "../../../src/aws/nightly/scheduled-tasks.ts";
-import { subjectOf, textOf } from "../../../src/aws/notice.ts";
+import { listScheduled, scheduleTask } from "../../../src/aws/nightly/scheduled-tasks.ts";
+import { noticeSubject, noticeText } from "../../../src/aws/notice.ts";
 import { readMonth } from "../../../src/budget/month.ts";
 import { ModelError } from "../../../src/models/model.ts";
 import { requestKey } from "../../../src/models/request-key.ts";
-import { promoteVersion, rollBack } from "../../../src/versions/choices.ts";
+import { promoteVersion, rollBack } from "../../../src/versions/user-actions.ts";
 import { DAY_MS, NOTHING, nightlyHarness, scheduledTask } from "../../support/nightly-harness.ts";
 import { isReflection, textOf as rowIn, scriptedModels, ticketsCsv } from "../../support/scripted-task.ts";
 
@@ -197,7 +197,7 @@ describe("several tasks", () => {
   test("by the hundred add no step to the night's own history", async () => {
     const harness = nightlyHarness({ workers: 8 });
     for (const n of range(200)) {
-      await schedule(harness.ports.records, { prefix: `tasks/${n}/`, name: `${n}`, seen: "", uploadedAt: 0 });
+      await scheduleTask(harness.ports.records, { prefix: `tasks/${n}/`, name: `${n}`, seen: "", uploadedAt: 0 });
     }
     harness.ports.intakes.describe = async () => ({ status: "SUCCEEDED" });
     const ownSteps = [];
@@ -220,6 +220,6 @@ test.each([
 ])("with promote: %s, the notice says what became of the winner", async (promote, promotion, text) => {
   const [notice] = (await afterFirstRun({ promote })).notices.topic;
   expect(notice.promotion).toEqual({ ...promotion, version: 2, held: null });
-  expect(subjectOf(notice)).toBe(`espo: routing finished (better, ${promotion.outcome})`);
-  expect(textOf(notice)).toMatch(text);
+  expect(noticeSubject(notice)).toBe(`espo: routing finished (better, ${promotion.outcome})`);
+  expect(noticeText(notice)).toMatch(text);
 });

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterEach, expect, it, onTestFinished, vi } from "vitest";
-import { connect } from "../../../cli/cloud/connect.ts";
+import { connectToStack } from "../../../cli/cloud/connect.ts";
 import { scratchFolder } from "../../support/scripted-task.ts";
 
 const OUTPUTS = ["BucketName", "TableName", "RunMachineArn", "IntakeMachineArn"];
@@ -52,7 +52,7 @@ afterEach(() => void vi.unstubAllEnvs());
 it("finds the stack named Espo, and warns of nothing", async () => {
   const warn = vi.spyOn(process, "emitWarning");
   const requests = await aws([stackXml(OUTPUTS)]);
-  const deployment = await connect({});
+  const deployment = await connectToStack({});
   deployment.close();
   expect(requests[0].body).toContain("StackName=Espo");
   expect(deployment).toMatchObject({ bucket: "the-bucketname", runMachine: "the-runmachinearn", flags: " --cloud" });
@@ -63,7 +63,7 @@ it("takes the keys and the region from --profile, for every service", async () =
   const config = "[profile work]\nregion=eu-west-3\naws_access_key_id=WORK\naws_secret_access_key=dummy";
   const env = { ...NO_KEYS, AWS_REGION: undefined, ESPO_STACK: "Other" };
   const requests = await aws([stackXml(OUTPUTS), [200, "{}"]], { config, env });
-  const deployment = await connect({ profile: "work" });
+  const deployment = await connectToStack({ profile: "work" });
   await deployment.stores.records.query("runs").finally(deployment.close);
   expect(requests[0].body).toContain("StackName=Other");
   expect(requests[1].signature).toMatch(/Credential=WORK\/\d+\/eu-west-3\/dynamodb/);
@@ -75,7 +75,7 @@ it.each([
   [{}, "us-west-2"],
 ])("takes the region from %o before AWS_DEFAULT_REGION", async (options, region) => {
   const requests = await aws([stackXml(OUTPUTS)], { env: { AWS_REGION: undefined, AWS_DEFAULT_REGION: "us-west-2" } });
-  (await connect(options)).close();
+  (await connectToStack(options)).close();
   expect(requests[0].signature).toContain(`/${region}/`);
 });
 
@@ -87,7 +87,7 @@ it.each([
   ["an unknown key", errorXml(403, "InvalidClientTokenId"), "AccessError", /get-caller-identity/],
 ])("names the fix for %s", async (_, answer, name, message) => {
   await aws([answer]);
-  await expect(connect({})).rejects.toMatchObject({ name, message: expect.stringMatching(message) });
+  await expect(connectToStack({})).rejects.toMatchObject({ name, message: expect.stringMatching(message) });
 });
 
 const SSO = "sso_account_id=111111111111\nsso_role_name=Role";
@@ -111,14 +111,14 @@ it.each([
   ],
 ])("names the fix for %s, and sends nothing", async (_, options, settings, message) => {
   const requests = await aws([], settings);
-  await expect(connect(options)).rejects.toThrow(message);
+  await expect(connectToStack(options)).rejects.toThrow(message);
   expect(requests).toEqual([]);
 });
 
 it("explains a store's access denied, and leaves its other errors to it", async () => {
   const denied = JSON.stringify({ __type: "com.amazon.coral.service#AccessDeniedException", Message: "No." });
   await aws([stackXml(OUTPUTS), [400, denied], [404, "<Error><Code>NoSuchKey</Code></Error>"]]);
-  const { stores, close } = await connect({});
+  const { stores, close } = await connectToStack({});
   onTestFinished(close);
   await expect(stores.records.query("runs")).rejects.toThrow(/may not call Query/);
   expect(await stores.files.read("results/none")).toBeUndefined();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { copro } from "../../../src/optimizers/copro/index.ts";
 import { ANGLES, angleAt, coproRequest } from "../../../src/optimizers/copro/prompts.ts";
-import { bestFirst, shownAttempts } from "../../../src/optimizers/copro/tried-instructions.ts";
+import { bestFirst, instructionsToShow } from "../../../src/optimizers/copro/tried-instructions.ts";
 import { splitSteps } from "../../../src/task/program.ts";
 import { demosIn, oneStepModels, programModels } from "../../demos/harness.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
@@ -17,7 +17,7 @@ const attempt = (instruction, score) => ({ instruction, score, candidate: "c1" }
 test("an instruction keeps its highest score, and the shorter wins a tie", () => {
   const attempts = [attempt("aa", 0.2), attempt("bbb", 0.5), attempt("c", 0.1), attempt("aa", 0.5), attempt("bbb", 0)];
   expect(bestFirst(attempts)).toEqual([attempt("aa", 0.5), attempt("bbb", 0.5), attempt("c", 0.1)]);
-  expect(shownAttempts(attempts, 2).map(({ instruction }) => instruction)).toEqual(["bbb", "aa"]);
+  expect(instructionsToShow(attempts, 2).map(({ instruction }) => instruction)).toEqual(["bbb", "aa"]);
 });
 
 test("no two requests of the widest depth take the same angle", () => {
@@ -27,7 +27,9 @@ test("no two requests of the widest depth take the same angle", () => {
 test("the worst attempts make way when the context is short", () => {
   const brief = { role: "user", variables: [], keep: [], scoring: "", labels: [] };
   const attempts = [0.1, 0.2, 0.3].map((score) => attempt("word ".repeat(500), score));
-  expect(scoresIn(coproRequest({ brief, prompt: "a", attempts, angle: "" }, 2500))).toEqual([20, 30]);
+  expect(scoresIn(coproRequest({ taskDescription: brief, prompt: "a", tried: attempts, angle: "" }, 2500))).toEqual([
+    20, 30,
+  ]);
 });
 
 test("by default it scores 30 prompts, from requests that differ and show no row", async () => {

@@ -6,7 +6,14 @@ import { ContextOverflow } from "../../../src/models/model.ts";
 import { diagnoseErrors } from "../../../src/optimizers/espo/diagnosis.ts";
 import { scriptedDiagnosis } from "../../support/scripted-task.ts";
 
-const brief = { role: "system", input: "{{text}}", variables: [], keep: [], scoring: "Exact match.", labels: [] };
+const taskDescription = {
+  role: "system",
+  input: "{{text}}",
+  variables: [],
+  keep: [],
+  scoring: "Exact match.",
+  labels: [],
+};
 const sensible = ({ text }) => scriptedDiagnosis({ messages: [{ content: text }] });
 const listing = (groups, suspectLabels = []) =>
   JSON.stringify({
@@ -22,7 +29,7 @@ async function diagnose(count, answer, { text = "A ticket.", roomTokens = 80_000
   const ask = async (question) => ({ text: answer(question, questions.push(question)), stop: "complete" });
   const row = { values: { text }, answer: "red" };
   const errors = places(count).map((index) => ({ index, row, reply: "blue", feedback: "Wrong." }));
-  const input = { brief, prompt: "Route the ticket.", errors, totalErrors: count };
+  const input = { taskDescription, prompt: "Route the ticket.", errors, totalErrors: count };
   return { ...(await diagnoseErrors({ roomTokens, ask }, input)), questions };
 }
 
@@ -99,7 +106,12 @@ test("the list of many labels fits the room, and a label cannot start a line or 
     questions.push(question);
     return { text: sensible(question), stop: "complete" };
   };
-  const input = { brief: { ...brief, labels }, prompt: "Route it.", errors, totalErrors: errors.length };
+  const input = {
+    taskDescription: { ...taskDescription, labels },
+    prompt: "Route it.",
+    errors,
+    totalErrors: errors.length,
+  };
   for (const roomTokens of [5000, 6144, 7000]) {
     await diagnoseErrors({ roomTokens, ask }, input);
     for (const { system, text } of questions.splice(0)) {
@@ -122,7 +134,12 @@ test("errors are shown by label, and members still name the right rows", async (
     texts.push(text);
     return { text: listing([[1, 2], [3], [4]]), stop: "complete" };
   };
-  const input = { brief: { ...brief, labels: ["green", "red"] }, prompt: "Route it.", errors, totalErrors: 4 };
+  const input = {
+    taskDescription: { ...taskDescription, labels: ["green", "red"] },
+    prompt: "Route it.",
+    errors,
+    totalErrors: 4,
+  };
   const { patterns } = await diagnoseErrors({ roomTokens: 80_000, ask }, input);
   expect(texts[0].match(/Ticket \d/g)).toEqual(["Ticket 1", "Ticket 3", "Ticket 0", "Ticket 2"]);
   expect(texts[0]).toContain("\n- green: 1, 2\n- red: 3, 4\n");

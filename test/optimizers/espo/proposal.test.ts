@@ -36,7 +36,7 @@ async function draft(
   const reflector = { roomTokens, ask: async (question) => replies[questions.push(question) - 1] };
   const drafted = await draftProposal(reflector, {
     job: { round, slot: 0, operator, variant: 0, parents: ["c0"] },
-    brief: { role: "user", variables: ["ticket"], keep: [KEEP], scoring: "Exact match.", labels: [] },
+    taskDescription: { role: "user", variables: ["ticket"], keep: [KEEP], scoring: "Exact match.", labels: [] },
     prompt,
     diagnosis,
     errors,
@@ -74,7 +74,7 @@ describe("a proposal is refused, recorded and asked for once more with the reaso
     const { prompt, refused, questions } = await draft([reply, json(GOOD)]);
     expect([prompt, refused]).toMatchObject([GOOD, [{ kind, attempt: 1 }]]);
     expect(questions[1].text).toContain(refused[0].reason);
-    expect(questions.map((question) => question.moreRoom)).toEqual([false, kind === "cut-off"]);
+    expect(questions.map((question) => question.needsLongerReply)).toEqual([false, kind === "cut-off"]);
   });
 
   test("when consolidation grows it by one character", async () => {
@@ -137,7 +137,7 @@ test.each([
     "some labels, in a step that gives no answer",
     "Sum it up for billing, sales or other.",
     "Quote billing details, and no other text.",
-    { labels: ["billing", "other", "sales"], passesOn: true },
+    { labels: ["billing", "other", "sales"], feedsLaterStep: true },
   ],
   ["the student, where the prompt is about pupils", "Grade the pupil's work.", "Grade the student.", {}],
   [
@@ -190,12 +190,15 @@ describe("what follows the current prompt in a request", () => {
 describe("a prompt that already quotes a row", () => {
   const prompt = `${GOOD} For example: ${STORY.slice(0, STORY.indexOf(" everything"))}`;
 
-  test.each(["\nBe brief.", " every such ticket goes to damage."])("may be followed by %j", async (addition) => {
-    expect(await draft([json(prompt + addition)], { prompt })).toMatchObject({
-      prompt: prompt + addition,
-      refused: [],
-    });
-  });
+  test.each(["\nBe taskDescription.", " every such ticket goes to damage."])(
+    "may be followed by %j",
+    async (addition) => {
+      expect(await draft([json(prompt + addition)], { prompt })).toMatchObject({
+        prompt: prompt + addition,
+        refused: [],
+      });
+    },
+  );
 
   test("may not gain a long passage from the rest of that row", () => {
     const rest = "so I would like you to send the whole order again before my mother's birthday";

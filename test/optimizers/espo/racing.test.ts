@@ -1,6 +1,6 @@
 import { countBy } from "es-toolkit";
 import { expect, test } from "vitest";
-import { racingPairs, searchRows } from "../../../src/optimizers/espo/racing.ts";
+import { espoSearchRows, racingPairs } from "../../../src/optimizers/espo/racing.ts";
 import { espoSettings } from "../../../src/optimizers/espo/settings.ts";
 import { runState } from "../../../src/states/index.ts";
 import { laptopHarness } from "../../support/laptop-run.ts";
@@ -15,7 +15,7 @@ test.each([
   [{ racing: false }, 300, 300],
   [{ name: "espo-paper" }, 300, 300],
 ])("with %j and %i validation rows, the rounds use %i", (settings, rows, expected) => {
-  expect(searchRows(espoSettings.parse(settings), rows)).toBe(expected);
+  expect(espoSearchRows(espoSettings.parse(settings), rows)).toBe(expected);
 });
 
 test("ten candidates race from 50 rows to 300 in 800 more calls", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { HOLDS_ROWS, NO_DEMOS } from "../../../src/demos/rounds.ts";
-import { STARTS_WITH_ROWS } from "../../../src/demos/text.ts";
+import { NO_DEMOS_NOTE, WINNER_HOLDS_ROWS_NOTE } from "../../../src/demos/rounds.ts";
+import { STARTING_PROMPT_HOLDS_ROWS_NOTE } from "../../../src/demos/text.ts";
 import { demosIn, learningStudent, oneStepModels } from "../../demos/harness.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
 import { STARTING_PROMPT, taskFiles, textOf, ticketsCsv, writeFiles } from "../../support/scripted-task.ts";
@@ -18,7 +18,7 @@ test("adds the student's own replies and labelled rows to the same instruction, 
     ...Array(4).fill("Plainly <answer>X</answer>"),
     ...Array(12).fill("<answer>X</answer>"),
   ]);
-  expect(notes).toEqual([HOLDS_ROWS]);
+  expect(notes).toEqual([WINNER_HOLDS_ROWS_NOTE]);
   const summary = await harness.ports.files.read(`results/routing/${runId}/summary.md`);
   expect(summary).toMatch("The diff is left out");
   expect(summary).not.toMatch("train ticket");
@@ -47,7 +47,7 @@ test("under a judge, with no answer column, only replies that the judge passed a
   expect(demosIn((await run(/\nred\n/)).winner.prompt).map(({ reply }) => reply)).toEqual(["red", "red", "red"]);
 
   const { verdict, notes } = await run(/never/);
-  expect([verdict, notes]).toEqual(["unchanged", [NO_DEMOS]]);
+  expect([verdict, notes]).toEqual(["unchanged", [NO_DEMOS_NOTE]]);
 });
 
 test.each([
@@ -68,7 +68,7 @@ test("a later run of another optimizer says that it starts from training rows", 
   const harness = harnessOf({ promote: "auto" });
   await harness.run();
   writeFiles(harness.folder, taskFiles({ optimizer: { name: "gepa", metricCalls: 9 }, validation: 8, test: 8 }));
-  expect((await harness.run()).notes).toContain(STARTS_WITH_ROWS);
+  expect((await harness.run()).notes).toContain(STARTING_PROMPT_HOLDS_ROWS_NOTE);
 });
 
 test("a reflection model that the task names is not checked, and needs no GPU", async () => {

@@ -1,12 +1,12 @@
 import { countBy, meanBy, range } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../../src/base/random.ts";
-import { demoOrder, demosShown } from "../../../src/optimizers/mipro/demo-sets.ts";
+import { demoSetPlan, demosShown } from "../../../src/optimizers/mipro/demo-sets.ts";
 import { summarizeRows } from "../../../src/optimizers/mipro/grounding.ts";
 import { TIPS } from "../../../src/optimizers/mipro/prompts.ts";
-import { challengerOf, nextMove } from "../../../src/optimizers/mipro/schedule.ts";
-import { MAX_TRIALS, miproSettings, sizeOf } from "../../../src/optimizers/mipro/settings.ts";
-import { suggest } from "../../../src/optimizers/mipro/tpe.ts";
+import { fullPassCandidateOf, nextAction } from "../../../src/optimizers/mipro/schedule.ts";
+import { MAX_TRIALS, miproSettings, miproSizeOf } from "../../../src/optimizers/mipro/settings.ts";
+import { suggestChoices } from "../../../src/optimizers/mipro/tpe.ts";
 import { runState } from "../../../src/states/index.ts";
 import { asksForPrompt, demosIn, oneStepModels } from "../../demos/harness.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
@@ -24,18 +24,18 @@ test.each([
   [{ bootstrapped: 0, labelled: 0 }, 1, 5000, { instructions: 6, trials: 9, rows: 100 }],
   [{ budget: "heavy" }, 50, 30, { trials: MAX_TRIALS }],
 ])("%j, with %i steps and %i validation rows", (given, steps, rows, expected) => {
-  expect(sizeOf(settingsOf(given), steps, rows)).toMatchObject(expected);
+  expect(miproSizeOf(settingsOf(given), steps, rows)).toMatchObject(expected);
 });
 
 test("the demo sets are empty, labelled, in order, and then shuffled with 1 to 4 bootstrapped", () => {
-  const orders = range(40).map((set) => demoOrder(settingsOf(), set, 20, 0));
+  const orders = range(40).map((set) => demoSetPlan(settingsOf(), set, 20, 0));
   expect(orders.slice(0, 3)).toEqual([
-    { places: range(20), bootstrapped: 0, labelled: 0 },
-    { places: range(20), bootstrapped: 0, labelled: 4 },
-    { places: range(20), bootstrapped: 4, labelled: 4 },
+    { rowIndexes: range(20), bootstrapped: 0, labelled: 0 },
+    { rowIndexes: range(20), bootstrapped: 0, labelled: 4 },
+    { rowIndexes: range(20), bootstrapped: 4, labelled: 4 },
   ]);
   expect(new Set(orders.slice(3).map(({ bootstrapped }) => bootstrapped))).toEqual(new Set([1, 2, 3, 4]));
-  expect(new Set(orders.slice(2).map(({ places }) => places.join())).size).toBe(38);
+  expect(new Set(orders.slice(2).map(({ rowIndexes: places }) => places.join())).size).toBe(38);
 });
 
 test("a proposal reads three bootstrapped demos, from its own set onward", () => {
@@ -48,7 +48,7 @@ describe("the schedule", () => {
 
   function movesOf(size) {
     const history = [trial("c0", 0, "full-pass")];
-    for (let move = nextMove(history, size); move.kind !== "end"; move = nextMove(history, size))
+    for (let move = nextAction(history, size); move.kind !== "end"; move = nextAction(history, size))
       history.push(trial(move.of?.candidate ?? `c${move.number}`, 0, move.kind));
     return history.map(({ kind }) => (kind === "trial" ? "t" : "F")).join("");
   }
@@ -61,7 +61,7 @@ describe("the schedule", () => {
 
   test("gives the full pass to the best mean that has had none", () => {
     const history = [trial("a", 0.9), trial("a", 0.1), trial("b", 0.6), trial("c", 1), trial("c", 1, "full-pass")];
-    expect(challengerOf(history).candidate).toBe("b");
+    expect(fullPassCandidateOf(history).candidate).toBe("b");
   });
 
   test("stays within Step Functions' history", async () => {
@@ -90,7 +90,7 @@ describe("TPE", () => {
       const worth = (choices) => choices.filter((option, at) => option === wanted[at]).length ** 2 / 16;
       const trials = [];
       for (const _ of range(50)) {
-        const choices = suggest(sizes, guided ? trials : [], random);
+        const choices = suggestChoices(sizes, guided ? trials : [], random);
         trials.push({ choices, score: worth(choices) + 0.05 * random() });
       }
       return Math.max(...trials.map(({ choices }) => worth(choices)));
@@ -101,7 +101,7 @@ describe("TPE", () => {
 
   test("draws evenly until it has ten results, and then follows the best", () => {
     const trials = range(10).map((at) => ({ choices: [at % 5], score: Number(at === 3) }));
-    const picks = (seen) => countBy(range(200), (seed) => suggest([5], seen, seededRandom(seed))[0]);
+    const picks = (seen) => countBy(range(200), (seed) => suggestChoices([5], seen, seededRandom(seed))[0]);
     expect(Math.max(...Object.values(picks(trials.slice(0, 9))))).toBeLessThan(60);
     expect(picks(trials)[3]).toBeGreaterThan(190);
   });

@@ -1,14 +1,14 @@
 import type { Generation } from "../../../run/candidate.ts";
-import { raiseWorkerFailure } from "../../../run/fan-out.ts";
+import { throwWorkerFailure } from "../../../run/fan-out.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { readCandidates } from "../../../scoring/candidates.ts";
-import { isDuplicate } from "../../../task/prompt-text.ts";
+import { isDuplicatePrompt } from "../../../task/prompt-text.ts";
 import { draftFor, jobsOf } from "../drafts.ts";
 import { espoFacts } from "../facts.ts";
 
 /** Turns the round's drafts into candidates. Ids follow job order, so they do not depend on which job ended first. */
 export const admitProposals: StateHandler = async (run, { round }) => {
-  await raiseWorkerFailure(run);
+  await throwWorkerFailure(run);
   await run.once(`generation#${round}`, async () => {
     const earlierCount = (await readCandidates(run, round)).length;
     const generation: Generation = { candidates: [], refused: [] };
@@ -17,7 +17,7 @@ export const admitProposals: StateHandler = async (run, { round }) => {
       let draft = await espoFacts(run).find(`draft#${round}#${job.slot}`);
       // A second draft replays the stored reply. Screening then rejects it as a duplicate, and the model is asked
       // again.
-      if (draft?.prompt !== undefined && isDuplicate(draft.prompt, siblings))
+      if (draft?.prompt !== undefined && isDuplicatePrompt(draft.prompt, siblings))
         draft = await draftFor(run, job, siblings);
       generation.refused.push(...(draft?.refused ?? []));
       if (draft?.prompt === undefined) continue;

@@ -1,7 +1,7 @@
 import { count } from "../../../base/format.ts";
 import { readExamples } from "../../../reflection/examples.ts";
 import { describeTask, withReflector } from "../../../reflection/reflection.ts";
-import { BASELINE } from "../../../run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
 import { noDiagnosis } from "../../../run/diagnosis.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { diagnoseErrors } from "../diagnosis.ts";
@@ -13,14 +13,14 @@ export const diagnose: StateHandler = async (run) => {
     const { task } = run;
     const maxErrors = espoSettingsOf(task).errors;
     const rows = await run.rows("train");
-    const errors = (await readExamples(run, BASELINE, rows))?.errors ?? [];
+    const errors = (await readExamples(run, STARTING_CANDIDATE_ID, rows))?.errors ?? [];
     // The rows are stored in a seeded random order, so the first errors are a random sample.
     const sample = maxErrors === "all" ? errors : errors.slice(0, maxErrors);
     const samplePrefix = sample.length < errors.length ? `${sample.length} of ` : "";
     run.ports.report({ type: "phase", phase: `Diagnosing ${samplePrefix}${count(errors.length, "error")}` });
     const diagnosing = withReflector(run, (reflector) =>
       diagnoseErrors(reflector, {
-        brief: describeTask(task, rows),
+        taskDescription: describeTask(task, rows),
         prompt: task.prompt,
         errors: sample,
         totalErrors: errors.length,

@@ -1,4 +1,4 @@
-import { writeItems } from "../../../run/fan-out.ts";
+import { writeMapItems } from "../../../run/fan-out.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { espoFacts } from "../facts.ts";
 import { resampleBatches } from "../resamples.ts";
@@ -9,5 +9,5 @@ export const planResamples: StateHandler = async (run) => {
   const isDecided = candidates.length === 0 || (await run.find("selection")) !== undefined;
   if (!isDecided) run.ports.report({ type: "phase", phase: "Selecting" });
   const batches = isDecided ? [] : resampleBatches(espoSettingsOf(run.task).resamples).map((_, batch) => ({ batch }));
-  return { work: await writeItems(run, "resamples", batches, run.ports.maxWorkers) };
+  return { work: await writeMapItems(run, "resamples", batches, run.ports.maxWorkers) };
 };

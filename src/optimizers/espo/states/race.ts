@@ -1,6 +1,6 @@
-import { rank } from "../../../run/candidate.ts";
+import { rankCandidates } from "../../../run/candidate.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
-import { readScored } from "../../../scoring/candidates.ts";
+import { readScoredCandidates } from "../../../scoring/candidates.ts";
 import { espoFacts } from "../facts.ts";
 import { nextRung } from "../racing.ts";
 import { readRungs } from "../rungs.ts";
@@ -12,7 +12,7 @@ export const race: StateHandler = async (run, { round }) => {
   const [last, previous] = rungs.toReversed();
   if (!last) return { more: false };
 
-  const scored = await readScored(run, last.candidates, last.rows);
+  const scored = await readScoredCandidates(run, last.candidates, last.rows);
   if (scored.length < last.candidates.length) {
     if (!(await run.exhausted("search"))) return { more: true };
     // The cap stopped this rung early, so its candidates are compared on the previous rung's rows, which all have.
@@ -20,7 +20,7 @@ export const race: StateHandler = async (run, { round }) => {
     return { more: false };
   }
 
-  const ranked = { candidates: rank(scored).map((candidate) => candidate.id), rows: last.rows };
+  const ranked = { candidates: rankCandidates(scored).map((candidate) => candidate.id), rows: last.rows };
   const next = nextRung(ranked, run.snapshot.rows.validation);
   if (next) await espoFacts(run).record(`heat#${rungs.length}`, next);
   else await espoFacts(run).record("finalists", ranked);

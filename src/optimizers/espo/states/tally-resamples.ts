@@ -1,5 +1,5 @@
-import { BASELINE } from "../../../run/candidate.ts";
-import { raiseWorkerFailure } from "../../../run/fan-out.ts";
+import { STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
+import { throwWorkerFailure } from "../../../run/fan-out.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { tallyWins } from "../bootstrap.ts";
 import { espoFacts } from "../facts.ts";
@@ -7,10 +7,10 @@ import { readContenders, resampleBatches } from "../resamples.ts";
 import { espoSettingsOf } from "../settings.ts";
 
 export const tallyResamples: StateHandler = async (run) => {
-  await raiseWorkerFailure(run);
+  await throwWorkerFailure(run);
   await run.once("selection", async () => {
     const contenders = await readContenders(run);
-    if (contenders.length === 0) return { winner: BASELINE, wins: {} };
+    if (contenders.length === 0) return { winner: STARTING_CANDIDATE_ID, wins: {} };
     const batches = resampleBatches(espoSettingsOf(run.task).resamples);
     const winners = await Promise.all(batches.map((_, batch) => espoFacts(run).need(`resamples#${batch}`)));
     return tallyWins(contenders, winners.flat());

@@ -2,11 +2,11 @@
 import { InputError, type Problem } from "../../src/base/errors.ts";
 import { type ModelSpec, modelName } from "../../src/models/model.ts";
 import { resolveModel } from "../../src/models/settings.ts";
-import { attempt } from "../../src/task/problems.ts";
+import { collectProblems } from "../../src/task/problems.ts";
 import type { Task } from "../../src/task/task.ts";
-import { readCandidateFile } from "./prompt-file.ts";
+import { readEvalPrompt } from "./prompt-file.ts";
 
-export interface Entrant {
+export interface EvalTarget {
   label: string;
   prompt: string;
   student: ModelSpec;
@@ -16,7 +16,7 @@ export interface Entrant {
   isGated: boolean;
 }
 
-export interface EntrantOptions {
+export interface EvalTargetOptions {
   /** Prompt files. Default: the task's own. */
   prompts?: string[];
   /** A prompt file to compare with, on the task's student. */
@@ -28,11 +28,15 @@ export interface EntrantOptions {
 /**
  * `hasTaskStudent` is false if the task's student is no longer usable, so other students cannot be compared with it.
  */
-export async function entrantsOf(task: Task, options: EntrantOptions, hasTaskStudent: boolean): Promise<Entrant[]> {
+export async function evalTargetsOf(
+  task: Task,
+  options: EvalTargetOptions,
+  hasTaskStudent: boolean,
+): Promise<EvalTarget[]> {
   const { prompts: files = [], baseline: baselineFile, students: studentNames = [] } = options;
   const problems: Problem[] = [];
   const read = (file: string) =>
-    attempt(problems, async () => ({ label: file, prompt: await readCandidateFile(task, file) }));
+    collectProblems(problems, async () => ({ label: file, prompt: await readEvalPrompt(task, file) }));
   const baseline = baselineFile === undefined ? undefined : await read(baselineFile);
   const filePrompts = (await Promise.all(files.map(read))).filter((prompt) => prompt !== undefined);
   const otherStudents = studentNames.flatMap((name) => {

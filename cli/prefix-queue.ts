@@ -4,7 +4,7 @@
  * Returns an `acquire` function, which waits until no call with a different prefix is in flight. It resolves to a
  * `release` function, which the caller must call when its request ends.
  */
-export function promptTurns(): (prefix: string) => Promise<() => void> {
+export function createPrefixQueue(): (prefix: string) => Promise<() => void> {
   const waiting = new Map<string, (() => void)[]>();
   let activePrefix: string | undefined;
   let inFlight = 0;

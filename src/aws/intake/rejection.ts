@@ -5,10 +5,10 @@ import { describeFailure } from "../../states/record-failure.ts";
 import { FORMAT_VERSION } from "../../store/format.ts";
 import { isFilePath } from "../../store/rules.ts";
 import { safeName } from "../../task/name.ts";
-import { announce } from "../outbox.ts";
-import { leave, markHandled } from "./folders.ts";
+import { sendNotice } from "../outbox.ts";
+import { finishOrPollAgain, markHandled } from "./folders.ts";
 import type { IntakePorts } from "./ports.ts";
-import { folderName, type IntakeState, isSubmission, type Move } from "./state.ts";
+import { folderName, type IntakeAction, type IntakeState, isSubmission } from "./state.ts";
 
 /** Well under Step Functions' limit of 32,768 characters for an execution's cause. */
 const MAX_CAUSE_CHARS = 8000;
@@ -27,16 +27,16 @@ export async function clearErrors({ files, uploads }: IntakePorts, prefix: strin
   await uploads.remove(errorsPath(prefix));
 }
 
-export async function refuseTask(
+export async function rejectTask(
   ports: IntakePorts,
   state: IntakeState,
   execution: string,
   { name: error, message }: { name: string; message: string },
-): Promise<Move> {
+): Promise<IntakeAction> {
   const path = errorsPath(state.prefix);
   const location = ports.files.locate(path);
   await ports.files.write(path, `${message}\n`);
-  await announce(ports, {
+  await sendNotice(ports, {
     formatVersion: FORMAT_VERSION,
     id: `refused-${hashOf([state.prefix, state.seen, message])}`,
     name: safeName(folderName(state.prefix)),
@@ -55,12 +55,17 @@ export async function refuseTask(
   await markHandled(ports, state);
   const cause =
     message.length > MAX_CAUSE_CHARS ? `${message.slice(0, MAX_CAUSE_CHARS)}...\nThe rest is in ${location}.` : message;
-  return leave(ports, state, execution, { next: "refuse", error, cause });
+  return finishOrPollAgain(ports, state, execution, { next: "refuse", error, cause });
 }
 
 /** The GiveUp handler: runs when Poll or Admit keeps failing, as when a task is too large for the Lambda's memory. */
-export function giveUp(ports: IntakePorts, state: IntakeState, execution: string, failure: unknown): Promise<Move> {
+export function giveUp(
+  ports: IntakePorts,
+  state: IntakeState,
+  execution: string,
+  failure: unknown,
+): Promise<IntakeAction> {
   const { name, message } = describeFailure(failure);
   const text = `The task could not be started (${name}): ${message}\nUpload or submit it again.`;
-  return refuseTask(ports, state, execution, { name: "IntakeFailed", message: text });
+  return rejectTask(ports, state, execution, { name: "IntakeFailed", message: text });
 }

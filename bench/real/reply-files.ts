@@ -7,7 +7,7 @@ import type { Models } from "../../src/models/port.ts";
 import { requestKey } from "../../src/models/request-key.ts";
 import type { Files } from "../../src/store/ports.ts";
 
-export function keepingReplies(models: Models, files: Files): Models {
+export function withReplyFiles(models: Models, files: Files): Models {
   const pending = new Map<string, Promise<Reply>>();
   return {
     preflight: models.preflight,

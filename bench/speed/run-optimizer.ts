@@ -10,12 +10,12 @@ import { gepaPython } from "../gepa-python.ts";
 import type { Server } from "./server.ts";
 import { STARTING_PROMPT, tickets } from "./simulated-task.ts";
 
-export const IN_FLIGHT = 32;
+export const MAX_CALLS_IN_FLIGHT = 32;
 const GEPA_MAX_CALLS = 500;
-export const SCRATCH = join(".cache", "speed", String(process.pid));
+export const SCRATCH_FOLDER = join(".cache", "speed", String(process.pid));
 
 /** What a child process prints as JSON. `began`, `chosen` and `ended` are times in epoch milliseconds. */
-export interface Measured {
+export interface ProcessMeasurements {
   began: number;
   /** When the search chose its winner. */
   chosen: number;
@@ -27,11 +27,11 @@ export interface Measured {
   improvements: number;
 }
 
-export type Outcome = Measured & ReturnType<Server["takeLog"]>;
+export type MeasuredRun = ProcessMeasurements & ReturnType<Server["takeLog"]>;
 
 export function writeTask(rows: Record<string, number>, settings: object = {}): string {
-  mkdirSync(SCRATCH, { recursive: true });
-  const folder = mkdtempSync(join(SCRATCH, "task-"));
+  mkdirSync(SCRATCH_FOLDER, { recursive: true });
+  const folder = mkdtempSync(join(SCRATCH_FOLDER, "task-"));
   for (const [split, count] of Object.entries(rows)) {
     const lines = tickets(split, count).map((ticket) => JSON.stringify(ticket));
     writeFileSync(join(folder, `${split}.jsonl`), lines.join("\n"));
@@ -43,7 +43,7 @@ export function writeTask(rows: Record<string, number>, settings: object = {}): 
     maxRows: rows,
     student: "anthropic/claude-haiku-5-5",
     reflection: "anthropic/claude-sonnet-5-6",
-    concurrency: IN_FLIGHT,
+    concurrency: MAX_CALLS_IN_FLIGHT,
     ...settings,
   };
   writeFileSync(join(folder, "espo.yaml"), stringify(task));
@@ -53,29 +53,29 @@ export function writeTask(rows: Record<string, number>, settings: object = {}): 
 
 const execFileAsync = promisify(execFile);
 
-async function measure(server: Server, command: string, args: string[]): Promise<Outcome> {
+async function measure(server: Server, command: string, args: string[]): Promise<MeasuredRun> {
   // On Linux, a child inherits its parent's peak memory figure, so the command is started from a small shell.
   const { stdout } = await execFileAsync("sh", ["-c", '"$@"; exit', "sh", command, ...args]);
-  return { ...(JSON.parse(stdout) as Measured), ...server.takeLog() };
+  return { ...(JSON.parse(stdout) as ProcessMeasurements), ...server.takeLog() };
 }
 
 /** Compiles espo's script, like the installed command, so that a TypeScript loader adds no time or memory. */
 const compileEspoScript = once(async () => {
-  const outfile = join(SCRATCH, "espo-side.mjs");
+  const outfile = join(SCRATCH_FOLDER, "espo-side.mjs");
   const entryPoints = ["bench/speed/espo-side.ts"];
   await build({ entryPoints, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });
   return outfile;
 });
 
-export async function runEspo(server: Server, folder: string): Promise<Outcome> {
+export async function runEspo(server: Server, folder: string): Promise<MeasuredRun> {
   return measure(server, process.execPath, [await compileEspoScript(), folder, server.url]);
 }
 
-export async function runGepa(server: Server, folder: string, seed: number): Promise<Outcome> {
+export async function runGepa(server: Server, folder: string, seed: number): Promise<MeasuredRun> {
   return measure(server, await gepaPython(), [
     "bench/speed/gepa-side.py",
     folder,
     server.url,
-    ...[GEPA_MAX_CALLS, IN_FLIGHT, seed].map(String),
+    ...[GEPA_MAX_CALLS, MAX_CALLS_IN_FLIGHT, seed].map(String),
   ]);
 }

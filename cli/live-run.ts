@@ -11,7 +11,7 @@ const POLL_MS = 500;
 const stopKey = (runId: string) => runKey(runId, "stop-request");
 
 /** Checks the run's own lock. The task's lock is not enough, because a later run of the same task may hold it. */
-export const isPresent = (home: string, runId: string): boolean => isLaptopLockHeld(home, runPartition(runId));
+export const isRunLive = (home: string, runId: string): boolean => isLaptopLockHeld(home, runPartition(runId));
 
 export async function requestStop(records: Records, runId: string): Promise<void> {
   await records.put(stopKey(runId), true);
@@ -19,21 +19,21 @@ export async function requestStop(records: Records, runId: string): Promise<void
 
 type ControlPorts = Pick<Ports, "signal" | "report">;
 
-export interface Presence {
+export interface LiveRun {
   /**
    * The caller's ports, extended: `signal` also aborts on `espo stop`, and `report` stores progress for `espo show`.
    */
   ports: ControlPorts;
-  leave(): Promise<void>;
+  close(): Promise<void>;
 }
 
 /** Marks the run as live. Until `close` is called, it stores the run's progress and polls for a stop request. */
-export async function announcePresence(
+export async function registerLiveRun(
   home: string,
   records: Records,
   runId: string,
   callerPorts: ControlPorts,
-): Promise<Presence> {
+): Promise<LiveRun> {
   // Any existing stop request was meant for an earlier attempt.
   await records.delete(stopKey(runId));
   const unlock = await acquireLaptopLock(home, runPartition(runId));
@@ -60,7 +60,7 @@ export async function announcePresence(
   };
   return {
     ports: { signal: AbortSignal.any([callerPorts.signal, stop.signal]), report },
-    async leave() {
+    async close() {
       closed.abort();
       await watching.finally(unlock);
     },

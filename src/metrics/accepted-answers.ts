@@ -13,7 +13,7 @@ const withDoubleQuotes = (text: string): string =>
   });
 
 /** Parses a JSON or Python list. Returns undefined for any other text. */
-export function listIn(text: string): unknown[] | undefined {
+export function parseList(text: string): unknown[] | undefined {
   if (!text.startsWith("[") || !text.endsWith("]")) return undefined;
   const value = parseJson(text) ?? parseJson(withDoubleQuotes(text));
   return Array.isArray(value) ? value : undefined;
@@ -23,7 +23,7 @@ export function listIn(text: string): unknown[] | undefined {
  * Returns the items of a list of simple values, or else the whole cell. For the `json` metric, a list is one answer.
  */
 export function acceptedAnswers({ name }: GoldSpec, gold: string): string[] {
-  const items = name === "json" ? undefined : listIn(gold);
+  const items = name === "json" ? undefined : parseList(gold);
   if (!items || items.some((item) => typeof item === "object" && item !== null)) return [gold];
   const answers = uniq(items.map((item) => String(item ?? "").trim()).filter(Boolean));
   return answers.length > 0 ? answers : [gold];
@@ -31,7 +31,7 @@ export function acceptedAnswers({ name }: GoldSpec, gold: string): string[] {
 
 /** Converts a cell such as `NYC | New York` to a JSON list of its answers. */
 export function splitAnswers(cell: string, separator: string): string {
-  if (listIn(cell)) return cell;
+  if (parseList(cell)) return cell;
   const answers = uniq(cell.split(separator).map((answer) => answer.trim())).filter(Boolean);
   return answers.length > 1 ? JSON.stringify(answers) : (answers[0] ?? "");
 }

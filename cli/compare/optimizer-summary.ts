@@ -1,47 +1,50 @@
 /** Builds each optimizer's row of the result table from its comparison runs and the test scores. */
 import { isEqual, maxBy, meanBy, median, pick } from "es-toolkit";
-import { addUsage, totalOf, type Usage } from "../../src/budget/usage.ts";
+import { addUsage, totalAmount, type Usage } from "../../src/budget/usage.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
 import { type CandidateResult, resultUsage } from "../../src/results/result.ts";
 import { unansweredIn } from "../../src/results/verdict.ts";
-import { BASELINE } from "../../src/run/candidate.ts";
+import { STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
 import { candidateById } from "../../src/scoring/candidates.ts";
-import { lengthOf } from "../../src/task/prompt-text.ts";
-import type { Searched } from "./comparison-run.ts";
-import { deviationOf } from "./differences.ts";
-import type { Entry } from "./entries.ts";
-import type { ComparedRun, PromptOnTest, Standing, UsageAlone } from "./result.ts";
+import { promptLength } from "../../src/task/prompt-text.ts";
+import type { FinishedComparisonRun } from "./comparison-run.ts";
+import { standardDeviationOf } from "./differences.ts";
+import type { ComparisonEntry } from "./entries.ts";
+import type { ComparedRun, OptimizerSummary, PromptTestResult, UsageAlone } from "./result.ts";
 import type { TestScore } from "./shared-test.ts";
 
-export interface Finalist {
-  search: Searched;
+export interface RunWinner {
+  comparisonRun: FinishedComparisonRun;
   candidate: CandidateResult;
 }
 
 /** Returns the entry's winner for each seed. If no scored candidate has its `origin`, the starting prompt wins. */
-export function finalistsOf({ optimizer, origin }: Entry, finishedRuns: readonly Searched[]): Finalist[] {
+export function runWinnersOf(
+  { optimizer, origin }: ComparisonEntry,
+  finishedRuns: readonly FinishedComparisonRun[],
+): RunWinner[] {
   return finishedRuns
     .filter((comparisonRun) => isEqual(comparisonRun.optimizer, optimizer))
-    .map((comparisonRun): Finalist => {
+    .map((comparisonRun): RunWinner => {
       const withOrigin = comparisonRun.candidates.filter(
         (candidate) => candidate.origin === origin && candidate.validationScore !== null,
       );
       const id = origin
-        ? (maxBy(withOrigin, (candidate) => candidate.validationScore ?? 0)?.id ?? BASELINE)
+        ? (maxBy(withOrigin, (candidate) => candidate.validationScore ?? 0)?.id ?? STARTING_CANDIDATE_ID)
         : comparisonRun.winner;
-      return { search: comparisonRun, candidate: candidateById(comparisonRun.candidates, id) };
+      return { comparisonRun, candidate: candidateById(comparisonRun.candidates, id) };
     });
 }
 
-export function onTest(
+export function promptTestResultOf(
   { prompt, steps, origin }: Pick<CandidateResult, "prompt" | "steps" | "origin">,
   scores: TestScore[],
-): PromptOnTest {
+): PromptTestResult {
   return {
     prompt,
     ...(steps && { steps }),
     origin,
-    length: lengthOf(prompt),
+    length: promptLength(prompt),
     testScore: scoreOfRows(scores),
     medianLatencyMs: median(scores.map(({ latencyMs }) => latencyMs)),
     usdPerThousandCalls: 1000 * meanBy(scores, ({ usd }) => usd),
@@ -57,22 +60,22 @@ function usageAloneOf(searchUsage: Usage, scores: TestScore[]): UsageAlone {
     searchUsage,
   );
   return {
-    calls: totalOf(usage).calls,
+    calls: totalAmount(usage).calls,
     ...pick(resultUsage(usage), ["studentCalls", "reflectionCalls", "judgeCalls", "costUsd"]),
   };
 }
 
-export function standingOf(
-  { label, optimizer }: Entry,
-  winners: readonly Finalist[],
+export function summarizeOptimizer(
+  { label, optimizer }: ComparisonEntry,
+  winners: readonly RunWinner[],
   { start, scoresOf }: { start: string; scoresOf(prompt: string): TestScore[] },
-): Standing {
+): OptimizerSummary {
   const runs = winners.map(
-    ({ search: { seed, status, usage, notes }, candidate }): ComparedRun => ({
+    ({ comparisonRun: { seed, status, usage, notes }, candidate }): ComparedRun => ({
       seed,
       status,
       validationScore: candidate.validationScore,
-      ...onTest(candidate, scoresOf(candidate.prompt)),
+      ...promptTestResultOf(candidate, scoresOf(candidate.prompt)),
       alone: usageAloneOf(usage, [...scoresOf(start), ...scoresOf(candidate.prompt)]),
       notes,
     }),
@@ -81,7 +84,7 @@ export function standingOf(
     label,
     optimizer,
     testScore: meanBy(runs, (run) => run.testScore),
-    deviation: deviationOf(runs.map((run) => run.testScore)),
+    deviation: standardDeviationOf(runs.map((run) => run.testScore)),
     length: meanBy(runs, (run) => run.length),
     medianLatencyMs: meanBy(runs, (run) => run.medianLatencyMs),
     calls: meanBy(runs, (run) => run.alone.calls),

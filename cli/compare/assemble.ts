@@ -2,25 +2,25 @@
 import { pick } from "es-toolkit";
 import { count } from "../../src/base/format.ts";
 import { readLedger, usageOf } from "../../src/budget/ledger.ts";
-import { minus, totalOf } from "../../src/budget/usage.ts";
+import { minus, totalAmount } from "../../src/budget/usage.ts";
 import { modelName } from "../../src/models/model.ts";
 import { resultUsage, stepsIn } from "../../src/results/result.ts";
-import { baselineOf } from "../../src/run/candidate.ts";
+import { startingCandidate } from "../../src/run/candidate.ts";
 import type { Run } from "../../src/run/run.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { differencesOf } from "./differences.ts";
-import type { Entry } from "./entries.ts";
+import type { ComparisonEntry } from "./entries.ts";
+import { promptTestResultOf, type RunWinner, summarizeOptimizer } from "./optimizer-summary.ts";
 import type { ComparisonPlan } from "./plan.ts";
-import { type Compared, START } from "./result.ts";
+import { type Compared, STARTING_PROMPT_LABEL } from "./result.ts";
 import type { TestScore } from "./shared-test.ts";
-import { type Finalist, onTest, standingOf } from "./standings.ts";
 
 export interface EntryWinners {
-  entry: Entry;
-  finalists: Finalist[];
+  entry: ComparisonEntry;
+  winners: RunWinner[];
 }
 
-export interface Evidence {
+export interface ComparisonData {
   table: EntryWinners[];
   /** The test scores of each prompt, by the prompt's text. */
   scores: Map<string, TestScore[]>;
@@ -30,19 +30,23 @@ export interface Evidence {
 export async function spentBy({ ports, ref }: Run): Promise<Compared["spent"]> {
   const usage = usageOf(await readLedger(ports.records, ref.runId));
   return {
-    calls: minus(totalOf(usage), usage.unconfirmed).calls,
+    calls: minus(totalAmount(usage), usage.unconfirmed).calls,
     ...pick(resultUsage(usage), ["costUsd", "unconfirmedCalls", "unconfirmedUsd"]),
   };
 }
 
-export async function outcomeOf(run: Run, plan: ComparisonPlan, { table, scores, notes }: Evidence): Promise<Compared> {
+export async function assembleComparison(
+  run: Run,
+  plan: ComparisonPlan,
+  { table, scores, notes }: ComparisonData,
+): Promise<Compared> {
   const { task, rows } = plan.snapshot;
   const scoresOf = (prompt: string) => scores.get(prompt) ?? [];
   const startScores = scoresOf(task.prompt);
-  const optimizers = table.map(({ entry, finalists: winners }) =>
-    standingOf(entry, winners, { start: task.prompt, scoresOf }),
+  const optimizers = table.map(({ entry, winners }) =>
+    summarizeOptimizer(entry, winners, { start: task.prompt, scoresOf }),
   );
-  const sides = table.map(({ entry, finalists: winners }) => ({
+  const sides = table.map(({ entry, winners }) => ({
     label: entry.label,
     seeds: winners.map(({ candidate }) => scoresOf(candidate.prompt)),
   }));
@@ -65,9 +69,9 @@ export async function outcomeOf(run: Run, plan: ComparisonPlan, { table, scores,
     metric: task.metric.name,
     seeds: plan.seeds,
     rows: { train: rows.train, validation: rows.validation, test: startScores.length },
-    start: onTest({ ...baselineOf(task.prompt), ...stepsIn(task, task.prompt) }, startScores),
+    start: promptTestResultOf({ ...startingCandidate(task.prompt), ...stepsIn(task, task.prompt) }, startScores),
     optimizers,
-    differences: differencesOf([{ label: START, seeds: [startScores] }, ...sides]),
+    differences: differencesOf([{ label: STARTING_PROMPT_LABEL, seeds: [startScores] }, ...sides]),
     maxCostUsd: task.maxCostUsd,
     shareUsd: plan.shares.each.usd,
     spent: await spentBy(run),

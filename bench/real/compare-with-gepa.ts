@@ -7,10 +7,10 @@ import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { espoSearch } from "./espo-side.ts";
 import { gepaSearch } from "./gepa-side.ts";
-import { markRows } from "./grade-rows.ts";
-import type { Search } from "./search.ts";
+import { gradePromptOnRows } from "./grade-rows.ts";
+import type { MeasuredSearch } from "./search.ts";
 
-export interface Tested {
+export interface PromptTestScores {
   prompt: string;
   /** One score for each test row. */
   scores: number[];
@@ -18,35 +18,35 @@ export interface Tested {
   cutOff: number;
 }
 
-export interface Duel {
+export interface BenchmarkResult {
   task: string;
   optimizer: OptimizerSettings;
   student: ModelSpec;
   reflection?: ModelSpec;
   rows: { train: number; validation: number; test: number };
   /** The starting prompt. */
-  start: Tested;
+  start: PromptTestScores;
   /** Each seed's two winners. `ours` is espo's. */
-  seeds: { seed: number; ours: Search & Tested; gepa: Search & Tested }[];
+  seeds: { seed: number; ours: MeasuredSearch & PromptTestScores; gepa: MeasuredSearch & PromptTestScores }[];
 }
 
-export interface Arena {
+export interface BenchmarkEnvironment {
   models: Models;
   signal: AbortSignal;
   say(text: string): void;
 }
 
 /** `callModel` makes the calls outside espo's run: gepa's search, and the test of each prompt. */
-export async function duel(
+export async function compareWithGepa(
   loaded: LoadedTask,
   seeds: number,
-  { models, signal, say }: Arena,
+  { models, signal, say }: BenchmarkEnvironment,
   callModel: CallModel,
-): Promise<Duel> {
+): Promise<BenchmarkResult> {
   const { task, rows } = loaded;
 
-  async function test(prompt: string): Promise<Tested> {
-    const graded = await markRows(task, prompt, rows.test, callModel);
+  async function test(prompt: string): Promise<PromptTestScores> {
+    const graded = await gradePromptOnRows(task, prompt, rows.test, callModel);
     const cutOff = graded.filter(({ outcome }) => outcome === "cut-off").length;
     return { prompt, scores: graded.map(({ score }) => score), cutOff };
   }

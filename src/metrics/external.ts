@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { ModelSpec } from "../models/model.ts";
 import { modelSettings } from "../models/settings.ts";
-import { errorBelow } from "./metric.ts";
+import { errorBelowSetting } from "./metric.ts";
 import type { Row } from "./row.ts";
 
 const text = z.string().regex(/\S/, "Give text that is not empty.");
@@ -23,7 +23,7 @@ export const judgeSettings = z.strictObject({
     .describe("Five grades from 0 to 1, only 0 and 1, or the share of the rubric's items that the reply passes."),
   step: text.optional().describe("In a program, the step whose reply is graded. Default: the last."),
   columns,
-  errorBelow: errorBelow(0.8),
+  errorBelow: errorBelowSetting(0.8),
 });
 
 const customOptions = {
@@ -33,7 +33,7 @@ const customOptions = {
     .describe("Change it to start a new run when code that espo cannot see has changed. Default: none."),
   timeoutSeconds: z.number().positive().max(600).default(30).describe("How long one score may take."),
   columns,
-  errorBelow: errorBelow(1),
+  errorBelow: errorBelowSetting(1),
 };
 
 export const moduleSettings = z.strictObject({
@@ -56,7 +56,7 @@ export type JudgeSpec = Omit<z.output<typeof judgeSettings>, "model"> & { model:
 /** `digest` is a hash of the module's file, so that editing the file changes the run's id. */
 export type ModuleSpec = z.output<typeof moduleSettings> & { digest: string };
 export type CustomSpec = ModuleSpec | z.output<typeof functionSettings>;
-export type OutsideSpec = JudgeSpec | CustomSpec;
+export type ExternalSpec = JudgeSpec | CustomSpec;
 
-export const columnsFor = ({ columns = [] }: OutsideSpec, row: Row): Record<string, string> =>
+export const columnsFor = ({ columns = [] }: ExternalSpec, row: Row): Record<string, string> =>
   Object.fromEntries(columns.map((name) => [name, row.columns?.[name] ?? ""]));

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { estimateTokens, promptTokens, worstCaseTokens } from "../cost.ts";
-import { type Answer, type ModelRequest, modelName, type TokenUsage, TransientModelError } from "../model.ts";
-import { endsInLoop } from "../ollama/answer.ts";
+import { type ModelRequest, modelName, type ProviderReply, type TokenUsage, TransientModelError } from "../model.ts";
+import { endsInLoop } from "../ollama/reply.ts";
 import { isFree } from "../prices.ts";
-import { textsOf } from "../quote.ts";
-import { errorOf, openAiFailure } from "./errors.ts";
+import { requestTexts } from "../quote.ts";
+import { openAiErrorOf, openAiFailure } from "./errors.ts";
 import type { OpenAiResponse } from "./server.ts";
 
 const count = z.int().nonnegative();
@@ -33,9 +33,9 @@ const completion = z.object({
 });
 
 export interface Completion {
-  answer: Answer;
+  reply: ProviderReply;
   /** The token counts that the server reported. Absent if it reported none. */
-  counted?: { prompt: number; output: number };
+  reportedTokens?: { prompt: number; output: number };
   fromOllama?: boolean;
 }
 
@@ -43,13 +43,14 @@ export function readCompletion(response: OpenAiResponse, request: ModelRequest, 
   // When a content filter blocks one row's prompt, count that row as refused and let the run continue.
   if (
     response.status === 400 &&
-    /^(content_filter|content_policy_violation|invalid_prompt) /.test(errorOf(response).reason)
+    /^(content_filter|content_policy_violation|invalid_prompt) /.test(openAiErrorOf(response).reason)
   ) {
     const { input } = estimatedTokens(request, "");
-    return { answer: { text: "", stop: "refused", tokens: { input, output: 0, cacheRead: 0, cacheWrite: 0 } } };
+    return { reply: { text: "", stop: "refused", tokens: { input, output: 0, cacheRead: 0, cacheWrite: 0 } } };
   }
   const { data } = completion.safeParse(response.json);
-  if (response.status !== 200 || !data) throw openAiFailure(response, request.spec, [key, ...textsOf(request)], true);
+  if (response.status !== 200 || !data)
+    throw openAiFailure(response, request.spec, [key, ...requestTexts(request)], true);
 
   const stop = stopOf(data.choices[0]);
   if (!stop) {
@@ -62,15 +63,15 @@ export function readCompletion(response: OpenAiResponse, request: ModelRequest, 
   if (!data.usage) {
     // The server gave no counts and may have billed hidden thinking, so charge the worst case to keep the cap safe.
     const tokens = isFree(request.spec.price) ? estimatedTokens(request, text) : worstCaseTokens(request);
-    return { answer: { text, stop, tokens }, fromOllama };
+    return { reply: { text, stop, tokens }, fromOllama };
   }
   const tokens = billedTokens(data.usage);
   const reportedTokens = { prompt: promptTokens(tokens), output: tokens.output };
-  return { answer: { text, stop, tokens }, counted: reportedTokens, fromOllama };
+  return { reply: { text, stop, tokens }, reportedTokens, fromOllama };
 }
 
 /** Returns undefined when the reply is unfinished, or when the finish reason may be a server failure. */
-function stopOf({ message, finish_reason }: z.infer<typeof choice>): Answer["stop"] | undefined {
+function stopOf({ message, finish_reason }: z.infer<typeof choice>): ProviderReply["stop"] | undefined {
   const reason = finish_reason?.toLowerCase() ?? "";
   if (message.refusal || /^(content_filter|refusal|safety)/.test(reason)) return "refused";
   if (/^(stop|stop_sequence|end_turn|eos|eos_token)$/.test(reason)) return "complete";
@@ -91,5 +92,5 @@ function billedTokens(counts: z.infer<typeof usage>): TokenUsage {
 
 function estimatedTokens(request: ModelRequest, text: string): TokenUsage {
   const output = Math.min(request.spec.maxTokens, estimateTokens(text));
-  return { input: estimateTokens(textsOf(request).join("\n")), output, cacheRead: 0, cacheWrite: 0 };
+  return { input: estimateTokens(requestTexts(request).join("\n")), output, cacheRead: 0, cacheWrite: 0 };
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { estimateTokens } from "../cost.ts";
-import { type Answer, type ModelRequest, modelName, TransientModelError } from "../model.ts";
-import { textsOf } from "../quote.ts";
-import { errorText, type OllamaResponse, ollamaFailure } from "./errors.ts";
+import { type ModelRequest, modelName, type ProviderReply, TransientModelError } from "../model.ts";
+import { requestTexts } from "../quote.ts";
+import { type OllamaResponse, ollamaErrorText, ollamaFailure } from "./errors.ts";
 
 const chatResponse = z.object({
   message: z.object({ content: z.string(), thinking: z.string().default("") }),
@@ -13,11 +13,12 @@ const chatResponse = z.object({
   eval_count: z.int().nonnegative().default(0),
 });
 
-export function readOllamaAnswer(response: OllamaResponse, request: ModelRequest): Answer {
-  const error = errorText(response);
+export function readOllamaReply(response: OllamaResponse, request: ModelRequest): ProviderReply {
+  const error = ollamaErrorText(response);
   // Newer versions of Ollama report a model that repeats itself as an error, and do not return the text.
   if (error?.includes("token repeat limit")) return loopingReply(request, "", "");
-  if (response.status !== 200 || error !== undefined) throw ollamaFailure(response, request.spec, textsOf(request));
+  if (response.status !== 200 || error !== undefined)
+    throw ollamaFailure(response, request.spec, requestTexts(request));
 
   const { data } = chatResponse.safeParse(response.json);
   if (data?.done === false && endsInLoop(data.message.content || data.message.thinking)) {
@@ -48,8 +49,8 @@ export function endsInLoop(text: string): boolean {
 /**
  * A loop counts as a cut-off reply, because a retry would repeat it. Ollama gives no token counts, so estimate them.
  */
-function loopingReply(request: ModelRequest, text: string, thinking: string): Answer {
-  const input = estimateTokens(textsOf(request).join("\n"));
+function loopingReply(request: ModelRequest, text: string, thinking: string): ProviderReply {
+  const input = estimateTokens(requestTexts(request).join("\n"));
   const output = Math.min(request.spec.maxTokens, estimateTokens(thinking + text));
   return { text, stop: "cut-off", tokens: { input, output, cacheRead: 0, cacheWrite: 0 } };
 }

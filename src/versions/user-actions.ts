@@ -2,19 +2,19 @@
 import { InputError } from "../base/errors.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import {
-  type Change,
+  applyVersionChange,
   type CurrentVersion,
   findCurrentVersion,
   updateCurrentVersion,
-  withCurrent,
+  type VersionChange,
 } from "./current-version.ts";
-import { type Evidence, findVersion, listEvidence, listVersions, type PromptVersion } from "./versions.ts";
+import { findVersion, listEvidence, listVersions, type PromptVersion, type VersionEvidence } from "./versions.ts";
 
 export interface PromptHistory {
   name: string;
   current: number;
-  versions: (PromptVersion & { rolledBack: boolean; scores: Evidence[] })[];
-  changes: Change[];
+  versions: (PromptVersion & { rolledBack: boolean; scores: VersionEvidence[] })[];
+  changes: VersionChange[];
 }
 
 const inputError = (name: string, cause: string, fix: string) => new InputError([{ file: name, cause, fix }]);
@@ -52,7 +52,7 @@ export async function readVersion(records: Records, name: string, number?: numbe
   return version;
 }
 
-export interface Switch {
+export interface VersionSwitch {
   from: number;
   to: number;
 }
@@ -61,8 +61,8 @@ export interface Switch {
 async function switchVersion(
   stores: Stores,
   name: string,
-  chooseChange: (versionRecord: CurrentVersion) => Change | undefined,
-): Promise<Switch> {
+  chooseChange: (versionRecord: CurrentVersion) => VersionChange | undefined,
+): Promise<VersionSwitch> {
   const before = await findCurrentVersion(stores.records, name);
   if (!before) throw noSuchPrompt(name);
   const chosenChange = chooseChange(before);
@@ -70,7 +70,7 @@ async function switchVersion(
     if (versionRecord?.changes.length !== before.changes.length) {
       throw inputError(name, "The current version has just changed.", "Look at the history, and try again.");
     }
-    return chosenChange && withCurrent(versionRecord, chosenChange);
+    return chosenChange && applyVersionChange(versionRecord, chosenChange);
   });
   return { from: before.current, to: chosenChange?.version ?? before.current };
 }
@@ -80,7 +80,7 @@ export async function promoteVersion(
   name: string,
   number: number,
   { at, force = false }: { at: string; force?: boolean },
-): Promise<Switch> {
+): Promise<VersionSwitch> {
   const { version } = await readVersion(stores.records, name, number);
   const lastWinnerEvidence = (await listEvidence(stores.records, name)).findLast(
     (entry) => entry.version === version && entry.verdict !== null,
@@ -94,7 +94,7 @@ export async function promoteVersion(
   );
 }
 
-export function rollBack(stores: Stores, name: string, at: string): Promise<Switch> {
+export function rollBack(stores: Stores, name: string, at: string): Promise<VersionSwitch> {
   return switchVersion(stores, name, ({ earlier, current }) => {
     const version = earlier.at(-1);
     if (version === undefined)

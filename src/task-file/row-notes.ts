@@ -1,0 +1,36 @@
+import { count } from "../base/format.ts";
+import { listOf } from "../task/problems.ts";
+
+const rows = (rowCount: number) => count(rowCount, "row", "rows");
+const inputs = (rowCount: number) => count(rowCount, "input", "inputs");
+
+const SENTENCES = {
+  "empty-answer": (rowCount) => `Left out ${rows(rowCount)} with an empty answer`,
+  "empty-input": (rowCount) => `Left out ${rows(rowCount)} with an empty input`,
+  duplicate: (rowCount) => `Merged ${count(rowCount, "duplicate row", "duplicate rows")} into the row that came first`,
+  relabelled: (rowCount) => `Took the later file's label for ${inputs(rowCount)}`,
+  conflict: (rowCount) => `Left out ${inputs(rowCount)} with conflicting labels`,
+  "also-in-train": (rowCount) => `Kept ${inputs(rowCount)} out of validation for being in train too`,
+  "also-in-search": (rowCount) => `Kept ${inputs(rowCount)} out of test for being in train or validation too`,
+  respelled: (rowCount) => `Gave the label of ${rows(rowCount)} its most common spelling`,
+} satisfies Record<string, (rowCount: number) => string>;
+
+type Kind = keyof typeof SENTENCES;
+
+/** Collects what happened to rows during loading: one sentence per kind of event, with the rows' locations. */
+export class RowNotes {
+  readonly #locations = new Map<string, string[]>();
+
+  add(kind: Kind, location: string): void {
+    const locations = this.#locations.get(kind) ?? [];
+    locations.push(location);
+    this.#locations.set(kind, locations);
+  }
+
+  sentences(): string[] {
+    return Object.entries(SENTENCES).flatMap(([kind, sentence]) => {
+      const locations = this.#locations.get(kind);
+      return locations ? [`${sentence(locations.length)}: ${listOf(locations, 10)}.`] : [];
+    });
+  }
+}
