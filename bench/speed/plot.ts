@@ -9,10 +9,10 @@ const [STUDENT_COLOR, REFLECTION_COLOR] = ["#1f6feb", "#e3a008"];
 /** Merges calls that overlap in time into one interval. */
 function busyIntervals(calls: LoggedCall[]): { from: number; to: number }[] {
   const intervals: { from: number; to: number }[] = [];
-  for (const { arrivedAt: at, latencyMs } of calls) {
+  for (const { arrivedAt, latencyMs } of calls) {
     const last = intervals.at(-1);
-    if (last && at <= last.to) last.to = Math.max(last.to, at + latencyMs);
-    else intervals.push({ from: at, to: at + latencyMs });
+    if (last && at <= last.to) last.to = Math.max(last.to, arrivedAt + latencyMs);
+    else intervals.push({ from: arrivedAt, to: arrivedAt + latencyMs });
   }
   return intervals;
 }

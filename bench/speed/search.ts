@@ -27,7 +27,7 @@ const proposalCount = ({ calls }: MeasuredRun) => calls.filter(({ kind }) => kin
 function searchPhaseOf(outcome: MeasuredRun): MeasuredRun {
   if (outcome.peakInFlight > MAX_CALLS_IN_FLIGHT)
     throw new Error(`${outcome.peakInFlight} calls were in flight at once.`);
-  return { ...outcome, calls: outcome.calls.filter(({ arrivedAt: at }) => at < outcome.chosen) };
+  return { ...outcome, calls: outcome.calls.filter(({ arrivedAt }) => arrivedAt < outcome.chosen) };
 }
 
 /** gepa's time depends on its number of proposals, which varies by seed. Finds the seed with the median number. */

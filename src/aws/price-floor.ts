@@ -60,10 +60,10 @@ function problemOf(spec: ModelSpec): Pick<Problem, "cause" | "fix"> | undefined 
   };
 }
 
-export function rejectLowPrices({ task, locations: places }: LoadedTask): void {
+export function rejectLowPrices({ task, locations }: LoadedTask): void {
   const locationOf = (spec: ModelSpec) => {
-    if (spec === task.student) return places.student;
-    return spec === task.reflection ? places.reflection : places.metric;
+    if (spec === task.student) return locations.student;
+    return spec === task.reflection ? locations.reflection : locations.metric;
   };
   const problems = [...new Set(modelsOf(task))].flatMap((spec) => {
     const problem = problemOf(spec);

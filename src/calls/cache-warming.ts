@@ -22,9 +22,9 @@ export function warmPromptCache({ ports, ref }: Run, expectedCalls: number): Wra
   return (next) => async (call) => {
     const { request } = call;
     const send = (cache: boolean) => next({ ...call, request: { ...request, cache } });
-    const { spec, schema, cachePrefix: shared } = request;
+    const { spec, schema, cachePrefix } = request;
     // Under `espo compare`, the first caller has already set `cache`.
-    if (!shared || request.cache !== undefined) return next(call);
+    if (!cachePrefix || request.cache !== undefined) return next(call);
     const prefixId = hashOf([spec.provider, spec.model, spec.thinking ?? null, schema ?? null, cachePrefixOf(request)]);
     if (!prefixes.has(prefixId) && tokensToCache(request, expectedCalls) === 0) prefixes.set(prefixId, "uncached");
     const prefixState = prefixes.get(prefixId);

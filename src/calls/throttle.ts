@@ -95,12 +95,12 @@ export class Throttle {
       ports.signal.throwIfAborted();
       if (this.#failure && this.#failure !== failureBefore) throw this.#failure.error;
       await this.#sync(ports);
-      const { nextCallAt: opensAt, pausedUntil: until } = this.#adaptiveRate;
+      const { nextCallAt, pausedUntil } = this.#adaptiveRate;
       const now = this.now(ports);
-      if (opensAt - now < 1) break;
-      if (opensAt > ports.deadline) throw new OutOfTime("No time is left to wait for the provider.");
+      if (nextCallAt - now < 1) break;
+      if (nextCallAt > ports.deadline) throw new OutOfTime("No time is left to wait for the provider.");
       // Sleep in short intervals, because this call may start sooner if the previous call is throttled.
-      const wakeAt = now < until ? until : Math.min(opensAt, now + PAUSE.minMs);
+      const wakeAt = now < pausedUntil ? pausedUntil : Math.min(nextCallAt, now + PAUSE.minMs);
       await ports.sleep(wakeAt - now, ports.signal);
       this.#sleptUntil = wakeAt;
     }

@@ -30,7 +30,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     const fix = "Add one, such as: reflection: anthropic/claude-sonnet-5-6";
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
-  const { prompt, versionState: standing, notes: startNotes } = await chooseStart(records, writtenTask);
+  const { prompt, versionState, notes: startNotes } = await chooseStart(records, writtenTask);
   const task = { ...writtenTask, prompt };
 
   const unseen = await unseenTestRows(records, loaded);
@@ -50,7 +50,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
   };
   const snapshot = {
     task,
-    standing,
+    standing: versionState,
     places: loaded.locations,
     rows: mapValues(rows, (split) => split.length),
     costs,

@@ -44,8 +44,8 @@ async function reasonNotToPromote(
   input: PromotionInput,
   versionRecord: CurrentVersion,
 ): Promise<string | undefined> {
-  const { task, verdict, baseline, winner, mustPassFailed, versionState: standing } = input;
-  const changeReason = changedSince(standing, versionRecord);
+  const { task, verdict, baseline, winner, mustPassFailed, versionState } = input;
+  const changeReason = changedSince(versionState, versionRecord);
   if (changeReason) return changeReason;
   if (verdict !== "better") return `The verdict is "${verdict}", and only "better" promotes.`;
   if (mustPassFailed.length > 0) return `It does not pass ${count(mustPassFailed.length, "mustPass row")}.`;

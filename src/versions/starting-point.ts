@@ -63,7 +63,7 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
     versionRecord.edit === undefined ? current : await requireVersion(records, task.name, versionRecord.edit);
   const newer = newerSteps(task, latest, versionRecord.promptFile);
   const prompt = newer.reduce((text, step) => withStepPrompt(task, text, step.name, step.prompt), task.prompt);
-  const standing: VersionState = { promptFile, changes: versionRecord.changes.length };
+  const versionState: VersionState = { promptFile, changes: versionRecord.changes.length };
   const notes =
     newer.length > 0 && prompt === versionPrompt(latest)
       ? [`The run starts from version ${latest.version}, which is newer than the prompt file.`]
@@ -71,19 +71,19 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
           ({ name }) => `The step "${name}" starts from version ${latest.version}, which is newer than its file.`,
         );
 
-  if (prompt === versionPrompt(current)) return { prompt, versionState: standing, notes };
+  if (prompt === versionPrompt(current)) return { prompt, versionState, notes };
   if (!canRun(task, current)) {
     const difference =
       task.steps || current.steps.length > 1 ? "other steps, roles or variables" : "another role or other variables";
     notes.push(
       `Version ${current.version}, the current one, has ${difference}, so the winner is tested against the edited prompt.`,
     );
-    return { prompt, versionState: standing, notes };
+    return { prompt, versionState, notes };
   }
   notes.push(
     `The run starts from the edited prompt, and its winner is tested against version ${current.version}, the current one.`,
   );
-  return { prompt, versionState: { ...standing, currentPrompt: versionPrompt(current) }, notes };
+  return { prompt, versionState: { ...versionState, currentPrompt: versionPrompt(current) }, notes };
 }
 
 /** Records the starting prompt (`task.prompt`) as a version. It becomes current only if it is the task's first. */

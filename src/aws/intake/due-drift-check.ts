@@ -76,7 +76,7 @@ async function storeCheck(
 /** Returns the drift check that is due, or the reason why none is. */
 export async function dueDriftCheck(
   ports: CloudPorts,
-  { task, locations: places }: LoadedTask,
+  { task, locations }: LoadedTask,
   { lastRunAt, requestedAt }: { lastRunAt: number; requestedAt: number },
 ): Promise<Admission | string> {
   const { records, files } = ports;
@@ -103,7 +103,7 @@ export async function dueDriftCheck(
     ...source,
     task: taskForCheck(ports, source, version, task),
     standing: omit(source.standing, ["currentPrompt"]),
-    places,
+    places: locations,
     notes: [],
     check: { version: version.version },
   };
