@@ -11,7 +11,7 @@ function busyIntervals(calls: LoggedCall[]): { from: number; to: number }[] {
   const intervals: { from: number; to: number }[] = [];
   for (const { arrivedAt, latencyMs } of calls) {
     const last = intervals.at(-1);
-    if (last && at <= last.to) last.to = Math.max(last.to, arrivedAt + latencyMs);
+    if (last && arrivedAt <= last.to) last.to = Math.max(last.to, arrivedAt + latencyMs);
     else intervals.push({ from: arrivedAt, to: arrivedAt + latencyMs });
   }
   return intervals;
