@@ -47,13 +47,14 @@ describe.each(["event", "sweep"])("an ending that arrives by the %s", (route) =>
 
 test("a failure that the workflow records is a failed execution and one notice, without its message", async () => {
   const { harness, run } = await started();
+  const message = "The key is wrong.";
   harness.script.respond = () => {
-    throw new ModelError("The key is wrong.");
+    throw new ModelError(message);
   };
-  expect(await harness.execute(run)).toMatchObject({ status: "FAILED", cause: "The key is wrong." });
+  expect(await harness.execute(run)).toMatchObject({ status: "FAILED", cause: message });
   await harness.end(run, "FAILED");
   expect(harness.notices.topic).toMatchObject([{ status: "failed", error: "ModelError" }]);
-  expect(JSON.stringify(harness.notices.topic)).not.toContain("key is wrong");
+  expect(JSON.stringify(harness.notices.topic)).not.toContain(message);
 });
 
 test("a Distributed Map's child, and a copy of the input, do not end the run", async () => {
@@ -71,7 +72,7 @@ test("an event counts even while the execution is still described as running", a
   expect((await harness.recordOf(run)).status).toBe("stopped");
 });
 
-test("late news of an old attempt changes nothing for the next", async () => {
+test("a late event from an old attempt does not affect the next attempt", async () => {
   const { harness, run } = await started();
   await harness.end(run, "ABORTED");
   await harness.submit();
@@ -83,7 +84,7 @@ test("late news of an old attempt changes nothing for the next", async () => {
   expect(harness.notices.topic).toHaveLength(2);
 });
 
-test("a notice that one channel refuses is sent there later, and only there", async () => {
+test("a notice that fails on one channel is sent again later, on that channel only", async () => {
   const { harness, run } = await started();
   harness.notices.down.add("bus");
   await harness.complete(run);

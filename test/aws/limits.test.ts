@@ -21,7 +21,7 @@ describe("a task that asks for more than the stack allows", () => {
     expect(notes).toEqual([expect.stringContaining(note)]);
   });
 
-  test("is told so when the stack's limit is too little for it", async () => {
+  test("is rejected when the stack's limit is too low for it, and the error names that limit", async () => {
     const { cause } = await intakeHarness({ limits: { maxRunCostUsd: 0.001 } }).submit();
     expect(cause).toMatch(/too little for one useful pass.*the stack's maxRunCostUsd/s);
   });
@@ -42,8 +42,8 @@ describe("a task's own price", () => {
     [{ student: priced(HAIKU, 0.1, 0.5, lateSurcharge) }, '"input" is 0.1 above 100000 prompt tokens, below 0.5'],
     [{ student: priced(EU_SONNET, 2, 10) }, '"input" is 2, below 2.2'],
     [{ student: priced("bedrock/anthropic.claude-sonnet-5-6", 1, 10) }, '"input" is 1, below 2,'],
-    [{ student: priced(UNLISTED, 3, 20) }, '"input" is 3, below 4, the dearest listed price'],
-  ])("is refused when it would get past the stack's limits: %j", async (settings, cause) => {
+    [{ student: priced(UNLISTED, 3, 20) }, '"input" is 3, below 4, the highest listed price'],
+  ])("is rejected when it would get past the stack's limits: %j", async (settings, cause) => {
     const harness = intakeHarness();
     await harness.sync(taskFiles(settings));
     expect(await harness.errorsOf()).toMatch(/^espo\.yaml:\d+: In the price of /);
@@ -52,7 +52,7 @@ describe("a task's own price", () => {
   });
 
   test.each([priced(HAIKU, 0.1, 0.5), priced(EU_SONNET, 2.2, 11), priced(UNLISTED, 4, 20), priced("openai/own", 0, 0)])(
-    "is taken for %j",
+    "is accepted for %j",
     async (student) => {
       const harness = intakeHarness();
       expect(await harness.submit(taskFiles({ student }))).toMatchObject({ status: "SUCCEEDED" });
@@ -61,8 +61,8 @@ describe("a task's own price", () => {
   );
 });
 
-describe("the month's limit", () => {
-  test("makes a run wait for what others hold, and refuses one that can no longer fit", async () => {
+describe("the monthly limit", () => {
+  test("makes a run wait for budget that other runs have reserved, and rejects one that can no longer fit", async () => {
     const harness = intakeHarness({ limits: { maxMonthlyCostUsd: 8 } });
     await Promise.all(["a", "b"].map((name) => harness.sync(taskFiles({ name }), `tasks/${name}/`)));
     expect(harness.runs).toHaveLength(1);
@@ -80,7 +80,7 @@ describe("the month's limit", () => {
     expect([harness.runs.length, await harness.errorsOf()]).toEqual([3, undefined]);
   });
 
-  test("holds only the rest of a resumed run's cap", async () => {
+  test("reserves only the rest of a resumed run's cap", async () => {
     const harness = intakeHarness({ limits: { maxMonthlyCostUsd: 5 } });
     await harness.submit();
     await harness.spend(harness.runs[0], 4);
@@ -107,18 +107,18 @@ describe("an execution started by hand", () => {
   test.each([
     [{ maxRunCostUsd: 1 }, "maxCostUsd is 5, and the stack allows 1"],
     [{ maxConcurrency: 2 }, "concurrency is 16, and the stack allows 2"],
-  ])("cannot pass %j", async (limits, message) => {
+  ])("cannot exceed %j", async (limits, message) => {
     const harness = await stopped();
     Object.assign(harness.ports.limits, limits);
     expect(await byHand(harness)).toContain(message);
     expect(await harness.ports.records.query("open")).toEqual([]);
   });
 
-  test("cannot pass the month's limit", async () => {
+  test("cannot exceed the monthly limit", async () => {
     const harness = await stopped();
     harness.ports.limits.maxMonthlyCostUsd = 8;
     await harness.submit(taskFiles({ name: "other" }));
-    expect(await byHand(harness)).toContain("held by other runs");
+    expect(await byHand(harness)).toContain("reserved by other runs");
   });
 
   test("cannot use an attempt that has ended", async () => {

@@ -2,11 +2,11 @@ import { expect, test } from "vitest";
 import { nightlyHarness, scheduledTask } from "../support/nightly-harness.ts";
 import { batchServers, skippingWaits } from "./harness.ts";
 
-test("a drift check asks afresh, in one batch", async () => {
+test("a drift check reuses no reply, and sends one batch", async () => {
   const harness = nightlyHarness();
   const { api, models } = await batchServers(harness.ports.now);
-  const step = skippingWaits(harness.clock);
-  harness.hooks.step = (event, ports) => step(event, { ...ports, models });
+  const invokeState = skippingWaits(harness.clock);
+  harness.hooks.runState = (event, ports) => invokeState(event, { ...ports, models });
   await harness.upload(scheduledTask({ batch: true, test: 12, reuseRepliesDays: 30 }));
   const [batches, direct] = [api.batches.length, api.direct.length];
 

@@ -26,34 +26,34 @@ export async function batchServers(now, respond = scriptedModels) {
   return { server, api, env, models: connectModels({ env }) };
 }
 
-/** Runs a step, and passes on `clock` the time that the workflow would then wait. */
+/** Runs a handler, then advances `clock` instead of letting the workflow wait. */
 export const skippingWaits = (clock) => async (event, ports) => {
   const output = (await runState(event, ports)) as { waitSeconds?: number };
   clock.now += 1000 * (output.waitSeconds ?? 0);
   return output.waitSeconds ? { ...output, waitSeconds: 0 } : output;
 };
 
-/** The real workflow and SDK against loopback servers, with stores in memory and a clock that the waits move. */
+/** The real workflow and SDK against loopback servers, with stores in memory and a clock that waits advance. */
 export async function batchHarness({ settings = {}, files = {}, respond = scriptedModels } = {}) {
   const { clock, folder, ports } = memoryHarness({ settings: { ...SMALL, batch: true, ...settings }, files });
   const { server, api, models } = await batchServers(ports.now, respond);
   const loaded = await loadTask(folder);
   const { student, reflection } = loaded.task;
-  const step = skippingWaits(clock);
+  const invokeState = skippingWaits(clock);
   const studentRequests = () => server.requests.filter((request) => !isReflection(request));
   const directCalls = () => api.direct.filter(({ model }) => model === student.model).length;
   let attempts = 0;
 
   return {
-    ...{ api, clock, ports, step, studentRequests, directCalls },
-    /** At the normal price. */
+    ...{ api, clock, ports, invokeState, studentRequests, directCalls },
+    /** The cost of the student's calls at the normal price, without the batch discount. */
     studentUsd: () => studentRequests().reduce((sum, { tokens }) => sum + costOf(student, tokens), 0),
     reflectionUsd: () =>
       server.requests.filter(isReflection).reduce((sum, { tokens }) => sum + costOf(reflection, tokens), 0),
-    async run(invokeState = step, signal = ports.signal) {
+    async run(invoke = invokeState, signal = ports.signal) {
       const run = await createRun(ports, loaded, clock.now);
       const ref = { runId: run.runId, attempt: `attempt-${++attempts}` };
-      if (!isFinished(run.status)) await executeAttempt(ref, { ...ports, models, signal }, invokeState);
+      if (!isFinished(run.status)) await executeAttempt(ref, { ...ports, models, signal }, invoke);
       return readResult(ports.files, run);
     },
   };

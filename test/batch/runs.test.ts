@@ -10,7 +10,7 @@ import { queueOf, scriptedModels, textOf } from "../support/scripted-task.ts";
 import { twoStepHarness } from "../support/two-step-task.ts";
 import { batchHarness, HOUR_MS, SMALL } from "./harness.ts";
 
-/** What neither batches nor their faults may change. */
+/** The parts of a result that must be the same with batches, even when batches fail. */
 function findings(result) {
   const { runId: _, promotion: __, notes: ___, ...rest } = withoutUsage(result);
   return rest;
@@ -19,21 +19,27 @@ const unbatched = ({ settings = {}, ...rest } = {}) =>
   memoryHarness({ settings: { ...SMALL, ...settings }, ...rest }).run();
 const errored = (status) => ({ type: "errored", error: claudeProtocol.error(status, "scripted").body });
 const sizes = ({ api }) => api.batches.map(({ requests }) => requests.length);
-const reportOf = ({ ports }, { runId }) => ports.files.read(`results/routing/${runId}/report.html`);
+
+/** The cells of each row in the report's serving table: length, cost, and two latencies if they were measured. */
+async function servingTable({ ports }, { runId }) {
+  const page = await ports.files.read(`results/routing/${runId}/report.html`);
+  const [, body] = /<section id="serving">.*?<tbody>(.*?)<\/tbody>/s.exec(page);
+  return body.match(/<tr>.*?<\/tr>/gs).map((row) => [...row.matchAll(/<td>(.*?)<\/td>/g)].map(([, cell]) => cell));
+}
 
 const plainResult = once(unbatched);
 
-async function expectUnharmed(harness, result) {
+async function expectSameAsUnbatched(harness, result) {
   const plain = await plainResult();
   expect(findings(result)).toEqual(findings(plain));
   expect(harness.studentRequests()).toHaveLength(plain.usage.studentCalls);
   expect(result.usage).toMatchObject({ studentCalls: plain.usage.studentCalls, unconfirmedUsd: 0 });
 }
 
-/** Ends the attempt once its first batch is out. */
+/** Ends the attempt once its first batch has been submitted. */
 const afterSubmitting = (harness, end) => async (event, ports) => {
   if (harness.api.batches.length > 0 && event.handler === "Batch") end();
-  return harness.step(event, ports);
+  return harness.invokeState(event, ports);
 };
 const die = () => {
   throw new Error("Killed.");
@@ -56,15 +62,10 @@ test("batches give the same result at half the student's cost, and a finished ta
   expect(result.usage.costUsd - harness.reflectionUsd()).toBeCloseTo(plain.studentUsd() / 2, 7);
   expect({ ...result.usage, costUsd: 0 }).toEqual({ ...expected.usage, costUsd: 0 });
 
-  const [before, after] = [await reportOf(plain, expected), await reportOf(harness, result)];
-  const servingCost = (page) =>
-    page
-      .split("Cost per 1,000 calls")
-      .at(-1)
-      .match(/\$[\d.]+/g)
-      .slice(0, 2);
-  expect(servingCost(after)).toEqual(servingCost(before));
-  expect([before, after].map((page) => page.includes("Median latency"))).toEqual([true, false]);
+  const [length, cost, ...latencies] = await servingTable(plain, expected);
+  expect(cost[0]).toMatch(/^\$\d/);
+  expect(latencies).toHaveLength(2);
+  expect(await servingTable(harness, result)).toEqual([length, cost]);
 
   const sent = sizes(harness);
   expect(await harness.run()).toEqual(result);
@@ -87,7 +88,7 @@ test("a judge is called directly at the normal price, and the result is the same
     return JSON.stringify({ reason: "The queue matters.", grade: reply === queueOf(topic) ? "full" : "none" });
   }
   const metric = { name: "judge", rubric: "Names the right queue." };
-  // One lane, as two may each pay for the same grade.
+  // This concurrency gives one worker. Two workers could each pay for the same grade.
   const settings = { metric, concurrency: 8 };
   const plain = await batchHarness({ settings: { ...settings, batch: false }, respond });
   const harness = await batchHarness({ settings, respond });
@@ -109,7 +110,7 @@ test("failed items are sent again, and those that no batch answers are called di
     ];
   };
   const result = await harness.run();
-  await expectUnharmed(harness, result);
+  await expectSameAsUnbatched(harness, result);
   expect(sizes(harness).slice(0, 3)).toEqual([8, 3, 1]);
   expect(harness.directCalls()).toBe(2);
   expect(result.notes.join()).toContain("Made 2 student calls outside batches");
@@ -124,12 +125,12 @@ test("an outage and a download that breaks off cost nothing twice", async () => 
     const { body } = await serve();
     return { status: 200, body: body.split("\n").slice(0, 3).join("\n") };
   };
-  await expectUnharmed(harness, await harness.run());
+  await expectSameAsUnbatched(harness, await harness.run());
   expect([...seen]).toEqual(["submit", "list", "retrieve", "results"]);
   expect(harness.directCalls()).toBe(0);
 });
 
-test("a refused submission fails the run, and holds no money", async () => {
+test("a rejected submission fails the run, and leaves no money reserved", async () => {
   const harness = await batchHarness();
   harness.api.script.intercept = () => claudeProtocol.error(402, "No credit");
   expect(await harness.run()).toMatchObject({
@@ -140,12 +141,12 @@ test("a refused submission fails the run, and holds no money", async () => {
 });
 
 describe("a resumed run", () => {
-  test("picks up its batch, whose worst case stayed held", async () => {
+  test("picks up its batch, whose worst case stayed reserved", async () => {
     const harness = await batchHarness();
     const failed = await harness.run(afterSubmitting(harness, die));
     expect(failed).toMatchObject({ status: "failed", usage: { unconfirmedCalls: 8 } });
     harness.clock.now += 30 * HOUR_MS;
-    await expectUnharmed(harness, await harness.run());
+    await expectSameAsUnbatched(harness, await harness.run());
     expect(harness.api.batches.map(({ requests }) => requests[0].params.messages[0].content.split(" ")[0])).toEqual([
       "train",
       "validation",
@@ -154,7 +155,7 @@ describe("a resumed run", () => {
     ]);
   });
 
-  test("finds a batch whose id was lost, and leaves a stranger's of the same size alone", async () => {
+  test("finds a batch whose id was lost, and ignores someone else's batch of the same size", async () => {
     const harness = await batchHarness();
     const { api } = harness;
     const stop = new AbortController();
@@ -164,22 +165,22 @@ describe("a resumed run", () => {
       if (route !== "submit" || stop.signal.aborted) return serve();
       await serve();
       api.add(
-        api.batches[0].requests.map((_, at) => ({ custom_id: `theirs-${at}`, params: {} })),
+        api.batches[0].requests.map((_, index) => ({ custom_id: `theirs-${index}`, params: {} })),
         {},
       );
       stop.abort();
       return "reset";
     };
-    expect(await harness.run(harness.step, stop.signal)).toMatchObject({
+    expect(await harness.run(harness.invokeState, stop.signal)).toMatchObject({
       status: "stopped",
       usage: { unconfirmedCalls: 8 },
     });
-    await expectUnharmed(harness, await harness.run());
+    await expectSameAsUnbatched(harness, await harness.run());
     expect(api.batches.filter(({ cancelled }) => cancelled)).toEqual([]);
     expect(api.batches).toHaveLength(5);
   });
 
-  test("asks only for what the batch that its stop cancelled had not answered", async () => {
+  test("sends only the requests that its cancelled batch had not answered", async () => {
     const harness = await batchHarness();
     const stop = new AbortController();
     harness.api.script.takesMs = HOUR_MS;
@@ -191,32 +192,32 @@ describe("a resumed run", () => {
     expect(stopped).toMatchObject({ status: "stopped", usage: { studentCalls: 4, unconfirmedUsd: 0 } });
     expect(stopped.usage.costUsd).toBeCloseTo(harness.studentUsd() / 2, 7);
 
-    await expectUnharmed(harness, await harness.run());
+    await expectSameAsUnbatched(harness, await harness.run());
     expect(sizes(harness).slice(0, 2)).toEqual([8, 4]);
   });
 });
 
-test("a wave is split so that the cap holds even if every reply is as long as it can be", async () => {
+test("an evaluation is split so that the cap holds even if every reply is as long as it can be", async () => {
   const maxCostUsd = 0.6;
   const student = { model: "anthropic/claude-sonnet-4-6", maxTokens: 4000 };
   const reflection = { model: "anthropic/claude-haiku-5-5" };
   const settings = { student, reflection, maxCostUsd, train: 24 };
   const harness = await batchHarness({ settings });
-  let mostHeld = 0;
+  let maxCommittedUsd = 0;
   const result = await harness.run(async (event, ports) => {
-    const held = totalAmount(usageOf(await readLedger(ports.records, event.state.runId))).usd;
-    mostHeld = Math.max(mostHeld, held);
-    return harness.step(event, ports);
+    const committedUsd = totalAmount(usageOf(await readLedger(ports.records, event.state.runId))).usd;
+    maxCommittedUsd = Math.max(maxCommittedUsd, committedUsd);
+    return harness.invokeState(event, ports);
   });
   expect(findings(result)).toEqual(findings(await unbatched({ settings })));
-  const longestUsd = (4000 * 15) / 2e6;
+  const maxReplyUsd = (4000 * 15) / 2e6;
   expect(sizes(harness)[0]).toBeLessThan(24);
-  expect(Math.max(...sizes(harness)) * longestUsd).toBeLessThan(mostHeld);
-  expect(mostHeld).toBeLessThanOrEqual(maxCostUsd);
+  expect(Math.max(...sizes(harness)) * maxReplyUsd).toBeLessThan(maxCommittedUsd);
+  expect(maxCommittedUsd).toBeLessThanOrEqual(maxCostUsd);
   expect(harness.directCalls()).toBe(0);
 });
 
-test("a run that reaches its cap in a batch still ends tested", async () => {
+test("a run that reaches its cap in a batch still tests its winner", async () => {
   const harness = await batchHarness({ settings: { maxCalls: 52 } });
   const result = await harness.run();
   expect(result).toMatchObject({ status: "budget_exhausted", rows: { test: 8 } });
@@ -226,7 +227,7 @@ test("a run that reaches its cap in a batch still ends tested", async () => {
 });
 
 test.each([0.01, 1, 24])(
-  "a week of batches that take %s h each waits in under half of the history's 25,000 events",
+  "waiting a week for batches that take %s h each uses under half of the history's 25,000 events",
   (hours) => {
     // A Wait and a Choice are two events each, and a Task is five.
     let [events, sentAt] = [0, 0];

@@ -20,12 +20,12 @@ async function waitingInCloud() {
   api.script.takesMs = HOUR_MS;
   const { records, files, now } = harness.ports;
   const ports = { ...memoryHarness().ports, records, files, now, models };
-  const step = (event) => runState(stateEvent.parse(event), ports);
-  Object.assign(harness.ports, { cancelBatch: (state) => step({ handler: "CancelBatch", state }) });
+  const invokeState = (event) => runState(stateEvent.parse(event), ports);
+  Object.assign(harness.ports, { cancelBatch: (state) => invokeState({ handler: "CancelBatch", state }) });
   await harness.submit(FILES);
   const [run] = harness.runs;
-  await harness.step("Start", run.input);
-  await step({ handler: "Batch", evaluation: "trainErrors", state: run.input });
+  await harness.runHandler("Start", run.input);
+  await invokeState({ handler: "Batch", evaluation: "trainErrors", state: run.input });
   async function month() {
     const { spentUsd, shares } = await readMonth(records, now());
     return { spentUsd, heldUsd: shares[run.input.runId]?.heldUsd ?? 0 };
@@ -48,7 +48,7 @@ test.each(["event", "sweep"])(
   },
 );
 
-test("a timed-out run's batch goes on, held against the month until the sweep fetches it", async () => {
+test("a timed-out run's batch continues, and its cost stays reserved from the month until the sweep fetches it", async () => {
   const { harness, api, run, month } = await waitingInCloud();
   await harness.end(run, "TIMED_OUT");
   await harness.sweep();
@@ -66,8 +66,8 @@ test("a timed-out run's batch goes on, held against the month until the sweep fe
 test("espo stop --cloud names the batch that a failed run left", async () => {
   const { harness, run } = await waitingInCloud();
   await harness.end(run, "TIMED_OUT");
-  const place = { stores: harness.ports, isLive: async () => false };
-  const { stdout } = await captured(() => stopCommand(place, run.input.runId, {}));
+  const backend = { stores: harness.ports, isLive: async () => false };
+  const { stdout } = await captured(() => stopCommand(backend, run.input.runId, {}));
   expect(stdout).toContain("Its batch msgbatch_0 may still be running");
 });
 
@@ -84,13 +84,13 @@ test.each([
     return output;
   }
   const { runId } = await runOnLaptop(await loadTask(scratchFolder(FILES)), { home, models, invokeState });
-  const place = laptopBackend(home, env);
-  const { records } = place.stores;
+  const backend = laptopBackend(home, env);
+  const { records } = backend.stores;
   await records.put(statusKey(runId), { ...(await findRun(records, runId)), status });
 
-  await captured(() => stopCommand(place, runId, {}));
+  await captured(() => stopCommand(backend, runId, {}));
   const run = await findRun(records, runId);
-  place.close();
+  backend.close();
   expect(api.batches).toMatchObject([{ cancelled: true }]);
   expect(run.status).toBe(ending);
   expect(run.costUsd).toBeGreaterThan(0);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { workloadOf } from "../../cli/compare/plan.ts";
+import { BATCH_IGNORED } from "../../src/batch/notes.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
@@ -13,14 +14,14 @@ test.each([
   [{ reflection: "ollama/gemma3:12b" }, "would wait for hours"],
   [{ optimizer: "gepa" }, "does not suit gepa"],
   [{ optimizer: "gepa-constrained" }, "does not suit gepa-constrained"],
-])("batch is refused with %o", async (settings, cause) => {
+])("batch is rejected with %o", async (settings, cause) => {
   await expect(load(settings)).rejects.toMatchObject({
     name: "InputError",
     problems: [{ file: "espo.yaml", line: 9, cause: expect.stringContaining(cause) }],
   });
 });
 
-test("the forecast has half the student's cost, and hours", async () => {
+test("with batches, the forecast halves the student's cost and expects hours", async () => {
   async function typical(batch) {
     const reflection = { model: "anthropic/claude-sonnet-5-6", price: { input: 1e-9, output: 1e-9 } };
     const { snapshot, rows } = await planRun(undefined, await load({ batch, reflection }));
@@ -47,8 +48,8 @@ test.each(["few-shot", "mipro"])("the forecast gives no discount on the calls th
 
 test("a comparison uses no batches, and says so", async () => {
   const loaded = await load({});
-  const lineup = { entries: [{ label: "espo", optimizer: loaded.task.optimizer }], seeds: 1 };
-  const { snapshot, runSnapshots: alone } = await workloadOf(undefined, loaded, lineup);
-  expect([snapshot, ...alone].map(({ task }) => task.batch)).toEqual([undefined, undefined]);
-  expect(snapshot.notes.join()).toContain('"batch" applies to espo run alone');
+  const spec = { entries: [{ label: "espo", optimizer: loaded.task.optimizer }], seeds: 1 };
+  const { snapshot, runSnapshots } = await workloadOf(undefined, loaded, spec);
+  expect([snapshot, ...runSnapshots].map(({ task }) => task.batch)).toEqual([undefined, undefined]);
+  expect(snapshot.notes).toContain(BATCH_IGNORED);
 });

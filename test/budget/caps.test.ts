@@ -1,11 +1,23 @@
 import { describe, expect, test } from "vitest";
+import { dollars } from "../../src/base/format.ts";
+import { planRun } from "../../src/lifecycle/create-run.ts";
+import { minimumCapOf } from "../../src/optimizers/index.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { isReflection, scriptedModels, textOf, ticketsCsv } from "../support/scripted-task.ts";
 
 const SONNET = "anthropic/claude-sonnet-5-6";
 const talkative = (output) => (request) =>
   isReflection(request) ? scriptedModels(request) : { text: scriptedModels(request), output };
-const contenders = (result) => result.candidates.filter((candidate) => candidate.wins !== null);
+const comparedCandidates = (result) => result.candidates.filter((candidate) => candidate.wins !== null);
+
+/** The lowest value of each cap that the task in `folder` accepts. Dollars are rounded up to a cent. */
+async function minimumCaps(folder) {
+  const loaded = await loadTask(folder);
+  const uncapped = { ...loaded, task: { ...loaded.task, maxCostUsd: Number.MAX_VALUE, maxCalls: undefined } };
+  const { usd, calls } = minimumCapOf((await planRun(undefined, uncapped)).snapshot);
+  return { maxCostUsd: Math.ceil(usd * 100) / 100, maxCalls: calls };
+}
 
 describe("a cap too small for one useful pass", () => {
   const longRows = ticketsCsv("train", 120).replaceAll(" ticket", ` ${"word ".repeat(300)}ticket`);
@@ -14,16 +26,17 @@ describe("a cap too small for one useful pass", () => {
     ["maxCostUsd", { maxCostUsd: 0.001, student: SONNET }, {}],
     ["maxCostUsd", { maxCostUsd: 0.001 }, { "train.csv": longRows }],
     ["maxCalls", { maxCalls: 5 }, {}],
-  ])("is refused before spending, and the %s that it names is enough (%#)", async (setting, settings, files) => {
+  ])("is rejected before spending, and the %s that it names is enough (%#)", async (setting, settings, files) => {
     const harness = memoryHarness({ settings, files });
     const error = await harness.run().catch((error) => error);
     expect(error).toMatchObject({ name: "InputError", problems: [{ file: "espo.yaml", line: expect.any(Number) }] });
     expect(harness.requests).toEqual([]);
 
-    const least = Number(/at least \$?([\d.]+),/.exec(error.message)[1]);
-    const result = await memoryHarness({ settings: { ...settings, [setting]: least }, files }).run();
+    const minimum = (await minimumCaps(harness.folder))[setting];
+    expect(error.problems[0].fix).toContain(`at least ${setting === "maxCostUsd" ? dollars(minimum) : minimum},`);
+    const result = await memoryHarness({ settings: { ...settings, [setting]: minimum }, files }).run();
     expect(result.diagnosis.coverage.diagnosed).toBeGreaterThan(0);
-    expect(contenders(result).length).toBeGreaterThan(1);
+    expect(comparedCandidates(result).length).toBeGreaterThan(1);
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
   });
 
@@ -34,7 +47,7 @@ describe("a cap too small for one useful pass", () => {
 
 describe("a run at its cap", () => {
   test.each([300, 600, 4096])(
-    "of one dollar never passes it with 20 workers, on replies of %i tokens",
+    "of one dollar never exceeds it with 20 workers, on replies of %i tokens",
     async (output) => {
       const settings = { student: SONNET, maxCostUsd: 1, concurrency: 160, train: 16, validation: 8 };
       const harness = memoryHarness({ settings, respond: talkative(output) });
@@ -47,14 +60,17 @@ describe("a run at its cap", () => {
     },
   );
 
-  test.each([125, 180, 260])("of %i calls still ends tested, with partly scored prompts dropped", async (maxCalls) => {
-    const harness = memoryHarness({ settings: { maxCalls } });
-    const result = await harness.run();
-    expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);
-    expect(result).toMatchObject({ status: "budget_exhausted", baseline: { testScore: expect.any(Number) } });
-    expect(result.rows.test).toBeGreaterThanOrEqual(30);
-    expect(contenders(result).map((candidate) => candidate.validationScore)).not.toContain(null);
-  });
+  test.each([125, 180, 260])(
+    "of %i calls still tests its winner, and drops partly scored prompts",
+    async (maxCalls) => {
+      const harness = memoryHarness({ settings: { maxCalls } });
+      const result = await harness.run();
+      expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);
+      expect(result).toMatchObject({ status: "budget_exhausted", baseline: { testScore: expect.any(Number) } });
+      expect(result.rows.test).toBeGreaterThanOrEqual(30);
+      expect(comparedCandidates(result).map((candidate) => candidate.validationScore)).not.toContain(null);
+    },
+  );
 
   test("tests both prompts on one seeded subset of a large test split", async () => {
     const testedRows = async (seed) => {

@@ -36,7 +36,7 @@ test("runs that start together get no more than the month has", async () => {
   expect(answers).toContainEqual({ neededUsd: 5, unspentUsd: 12, worthWaiting: true });
 });
 
-test("a hold carries into the next month, which is charged for the run", async () => {
+test("reserved budget carries into the next month, which is charged for the run", async () => {
   const month = monthOf(10);
   await month.lease("old", 4);
   await month.spend("old", 4);
@@ -48,11 +48,11 @@ test("a hold carries into the next month, which is charged for the run", async (
   await month.settle("late");
   await resettleMonth(month.records, month.clock.now);
   expect(await month.totals()).toEqual({ spentUsd: 3, heldUsd: 0 });
-  // A function whose clock is behind sees the new month too.
+  // A Lambda whose clock is behind sees the new month too.
   expect((await readMonth(month.records, month.clock.now - 2 * HOUR_MS)).month).toBe("2027-02");
 });
 
-test("a worker's open lease is held at its limit until it is reclaimed", async () => {
+test("a worker's open lease counts at its full limit until it is reclaimed", async () => {
   const month = monthOf(10);
   await month.lease("run", 5);
   const [limit, exposure] = [2, 0.5].map((usd) => ({ usd, calls: 1 }));
@@ -65,7 +65,7 @@ test("a worker's open lease is held at its limit until it is reclaimed", async (
   expect(await month.totals()).toEqual({ spentUsd: 0.5, heldUsd: 0 });
 });
 
-test("a GPU that outlives its run is held at its reservation, and then charged its cost", async () => {
+test("a GPU that outlives its run counts at its reservation, and is then charged at its real cost", async () => {
   const month = monthOf(10);
   const ref = { runId: "run", attempt: "1" };
   await month.lease("run", 5);

@@ -14,6 +14,7 @@ vi.mock("node:timers/promises", () => ({ setTimeout: (ms) => new Promise((resolv
 
 const ref = { runId: "run", attempt: "first" };
 const sleep = (ms) => realSleep(ms);
+const LOST_RESPONSE = "The store's response was lost.";
 const never = new Promise(() => {});
 const student = (usd) => ({ student: { usd, calls: 1 } });
 
@@ -31,7 +32,7 @@ async function openLedger() {
   return records;
 }
 
-function purseOn(records, cap, { callsPerWorker = 1, expectedCalls = 1, deadline = Number.POSITIVE_INFINITY } = {}) {
+function budgetOn(records, cap, { callsPerWorker = 1, expectedCalls = 1, deadline = Number.POSITIVE_INFINITY } = {}) {
   const ports = { records, now: () => Date.now(), sleep, signal: new AbortController().signal, deadline };
   return new WorkerBudget(ports, ref, { cap, callsPerWorker, expectedCalls });
 }
@@ -47,58 +48,58 @@ const worker = fc.record({
   callsPerWorker: fc.integer({ min: 1, max: 4 }),
   calls: fc.array(call, { minLength: 1, maxLength: 12, size: "max" }),
   startMs: fc.constantFrom(0, 0, 100, 40_000),
-  // At one of its writes it dies, stalls past its lease, or is told of a failure although the write went through.
-  mishap: fc.option(
-    fc.record({ kind: fc.constantFrom("dies", "stalls", "misled"), atWrite: fc.integer({ min: 1, max: 8 }) }),
+  // At one of its writes, the worker dies, stalls past its lease, or gets an error although the write succeeded.
+  fault: fc.option(
+    fc.record({ kind: fc.constantFrom("dies", "stalls", "losesResponse"), atWrite: fc.integer({ min: 1, max: 8 }) }),
     { freq: 2 },
   ),
 });
 
 /** Resolves when the worker has settled or died. */
-async function work(records, cap, { callsPerWorker, calls, startMs, mishap }, name, bill) {
-  const death = { happened: false, tell: () => {} };
-  const died = new Promise((resolve) => Object.assign(death, { tell: resolve }));
+async function work(records, cap, { callsPerWorker, calls, startMs, fault }, name, bill) {
+  const death = { happened: false, resolve: () => {} };
+  const died = new Promise((resolve) => Object.assign(death, { resolve }));
   let writes = 0;
   async function put(...write) {
-    const kind = ++writes === mishap?.atWrite ? mishap.kind : undefined;
-    if (kind === "dies") death.tell(Object.assign(death, { happened: true }));
+    const kind = ++writes === fault?.atWrite ? fault.kind : undefined;
+    if (kind === "dies") death.resolve(Object.assign(death, { happened: true }));
     await (death.happened ? never : sleep(kind === "stalls" ? 70_000 : 5));
     const written = await records.put(...write);
-    if (kind === "misled") throw new Error("The store's answer was lost.");
+    if (kind === "losesResponse") throw new Error(LOST_RESPONSE);
     return written;
   }
-  const purse = purseOn({ ...records, put }, cap, { callsPerWorker, expectedCalls: calls.length });
+  const budget = budgetOn({ ...records, put }, cap, { callsPerWorker, expectedCalls: calls.length });
   const queue = [...calls.entries()];
 
-  async function pay([place, { worstCents, share, ms, noReply }]) {
+  async function pay([index, { worstCents, share, ms, noReply }]) {
     const worst = worstCents / 100;
-    const hold = await purse.reserve(worst);
+    const reservation = await budget.reserve(worst);
     if (death.happened) await never;
     bill(worst * share);
     await sleep(ms);
-    if (noReply) return hold.release({ unconfirmed: { usd: worst, calls: 1 } }, false);
+    if (noReply) return reservation.release({ unconfirmed: { usd: worst, calls: 1 } }, false);
     const usage = student(worst * share);
-    const stored = await put(runReplyKey(ref.runId, `${name}-${place}`), { paid: { lease: hold.lease, usage } }).catch(
-      () => false,
-    );
-    hold.release(usage, stored);
+    const stored = await put(runReplyKey(ref.runId, `${name}-${index}`), {
+      paid: { lease: reservation.lease, usage },
+    }).catch(() => false);
+    reservation.release(usage, stored);
   }
   async function live() {
     await sleep(startMs);
-    const slot = async () => {
-      while (queue.length > 0) await pay(queue.shift()).catch(expected);
+    const payQueuedCalls = async () => {
+      while (queue.length > 0) await pay(queue.shift()).catch(ignoreExpected);
     };
-    await Promise.all(Array.from({ length: callsPerWorker }, slot));
-    await purse.settle().catch(expected);
+    await Promise.all(Array.from({ length: callsPerWorker }, payQueuedCalls));
+    await budget.settle().catch(ignoreExpected);
   }
   await Promise.race([live(), died]);
 }
 
-function expected(error) {
-  if (!(error instanceof BudgetExhausted) && !error.message.includes("answer was lost")) throw error;
+function ignoreExpected(error) {
+  if (!(error instanceof BudgetExhausted) && error.message !== LOST_RESPONSE) throw error;
 }
 
-test("whatever workers do, the bill never passes the cap, the ledger never understates it, and all of them end", async () => {
+test("whatever workers do, the bill never exceeds the cap, the ledger never understates it, and all of them end", async () => {
   const caps = fc.record({
     usd: fc.integer({ min: 0, max: 300 }).map((cents) => cents / 100),
     calls: fc.constantFrom(3, 10, 25, 1000),
@@ -115,7 +116,7 @@ test("whatever workers do, the bill never passes the cap, the ledger never under
       const all = Promise.all(plans.map((plan, name) => work(records, cap, plan, name, bill))).finally(() => {
         ended = true;
       });
-      for (let step = 0; !ended && step < 500; step++) {
+      for (let tries = 0; !ended && tries < 500; tries++) {
         await vi.advanceTimersByTimeAsync(15_000);
         await reclaimLeases(records, ref.runId, Date.now());
       }
@@ -131,61 +132,61 @@ test("whatever workers do, the bill never passes the cap, the ledger never under
   );
 });
 
-test("a worker waits for money that another holds, and gets what comes back", async () => {
+test("a worker waits for money that another has reserved, and gets what that worker did not spend", async () => {
   const records = await openLedger();
   const cap = { usd: 1, calls: 10 };
-  const [first, second] = [purseOn(records, cap), purseOn(records, cap)];
-  const hold = await first.reserve(0.9);
+  const [first, second] = [budgetOn(records, cap), budgetOn(records, cap)];
+  const reservation = await first.reserve(0.9);
   const granted = vi.fn();
   second.reserve(0.9).then(granted);
   await vi.advanceTimersByTimeAsync(120_000);
   expect(granted).not.toHaveBeenCalled();
 
-  hold.release(student(0.05), true);
+  reservation.release(student(0.05), true);
   await first.settle();
   await vi.advanceTimersByTimeAsync(1000);
   expect(granted).toHaveBeenCalled();
 });
 
-test("a worker near its deadline stops waiting, so that its step is started again", async () => {
+test("a worker near its deadline stops waiting, so that its handler is invoked again", async () => {
   const records = await openLedger();
   const cap = { usd: 1, calls: 10 };
-  await purseOn(records, cap).reserve(0.9);
-  await expect(purseOn(records, cap, { deadline: Date.now() + 1000 }).reserve(0.9)).rejects.toThrow(OutOfTime);
+  await budgetOn(records, cap).reserve(0.9);
+  await expect(budgetOn(records, cap, { deadline: Date.now() + 1000 }).reserve(0.9)).rejects.toThrow(OutOfTime);
 });
 
 test("a worker of an earlier attempt gets no money", async () => {
   const records = await openLedger();
   await changeLedger(records, ref.runId, (ledger) => ({ ...ledger, attempt: "second" }));
-  await expect(purseOn(records, { usd: 1, calls: 10 }).reserve(0.1)).rejects.toThrow("stopped");
+  await expect(budgetOn(records, { usd: 1, calls: 10 }).reserve(0.1)).rejects.toThrow("stopped");
 });
 
 test("a worker that cannot tell whether it gave its lease back spends no more of it", async () => {
   const records = await openLedger();
   const cap = { usd: 1, calls: 10 };
   const put = vi.fn(records.put);
-  const misled = purseOn({ ...records, put }, cap, { expectedCalls: 5 });
-  (await misled.reserve(0.4)).release(student(0.1), true);
+  const unsure = budgetOn({ ...records, put }, cap, { expectedCalls: 5 });
+  (await unsure.reserve(0.4)).release(student(0.1), true);
   put.mockImplementationOnce(async (...write) => {
     await records.put(...write);
-    throw new Error("The store's answer was lost.");
+    throw new Error(LOST_RESPONSE);
   });
-  await expect(misled.settle()).rejects.toThrow("lost");
+  await expect(unsure.settle()).rejects.toThrow(LOST_RESPONSE);
 
-  const other = purseOn(records, cap);
+  const other = budgetOn(records, cap);
   (await other.reserve(0.9)).release(student(0.9), true);
   await other.settle();
-  await expect(misled.reserve(0.4)).rejects.toThrow(BudgetExhausted);
+  await expect(unsure.reserve(0.4)).rejects.toThrow(BudgetExhausted);
 });
 
 test("no heartbeat outlives its lease", async () => {
   const records = await openLedger();
   const put = (...write) => sleep(50).then(() => records.put(...write));
-  const purse = purseOn({ ...records, put }, { usd: 1, calls: 10 });
-  purse.reserve(0.1).then((hold) => hold.release(student(0.1), true));
+  const budget = budgetOn({ ...records, put }, { usd: 1, calls: 10 });
+  budget.reserve(0.1).then((reservation) => reservation.release(student(0.1), true));
   // The first heartbeat is halfway through its write.
   await vi.advanceTimersByTimeAsync(10_075);
-  purse.settle();
+  budget.settle();
   await vi.advanceTimersByTimeAsync(1000);
   expect(vi.getTimerCount()).toBe(0);
 });

@@ -32,7 +32,7 @@ async function healthy(settings = {}, options = {}) {
 const verdicts = ({ results }) => results.map(({ kind, verdict }) => (kind ? verdict : "run"));
 
 describe("the drift check", () => {
-  test("comes on the seventh night, asks afresh, is charged to the month, and is silent when all is well", async () => {
+  test("runs on the seventh day, reuses no reply, is charged to the month, and sends no notice when steady", async () => {
     const harness = await healthy({ reuseRepliesDays: 30 });
     const history = await readHistory(harness.ports.records, "routing");
     expect(await harness.night(6)).toEqual(NOTHING);
@@ -54,7 +54,7 @@ describe("the drift check", () => {
     expect((await harness.night()).requests).toHaveLength(48);
   });
 
-  test("adds up a slow fall, reports it once, and reports a further fall or a new one", async () => {
+  test("detects a gradual regression, reports it once, and reports a further drop or a new regression", async () => {
     const harness = await healthy();
     const weeks = [];
     // Nine broken rows have p = 1/512, and ten have p = 1/1024.
@@ -82,17 +82,18 @@ describe("the drift check", () => {
     const { prompt } = (await harness.current()).steps[0];
     const training = ({ requests }) =>
       requests.filter((request) => request.system === prompt && rowIn(request).startsWith("train"));
-    const fallen = await harness.week(16);
-    expect(training(fallen)).toHaveLength(8);
-    expect(fallen.results[1].diagnosis.coverage.errors).toBe(8);
+    const regressed = await harness.week(16);
+    expect(training(regressed)).toHaveLength(8);
+    expect(regressed.results[1].diagnosis.coverage.errors).toBe(8);
     await harness.upload({ "train.csv": ticketsCsv("train", 10) });
     expect(training(await harness.night())).toHaveLength(2);
   });
 
-  test("gives one check, one notice and one run when every step runs twice", async () => {
+  test("gives one check, one notice and one run when every handler runs twice", async () => {
     const harness = await healthy();
-    harness.hooks.invoke = (event, ports) => runIntakeState(event, ports).then(() => runIntakeState(event, ports));
-    harness.hooks.step = (event, ports) => runState(event, ports).then(() => runState(event, ports));
+    harness.hooks.runIntakeState = (event, ports) =>
+      runIntakeState(event, ports).then(() => runIntakeState(event, ports));
+    harness.hooks.runState = (event, ports) => runState(event, ports).then(() => runState(event, ports));
     const week = await harness.week(16);
     expect([verdicts(week), week.notices.length]).toEqual([["fallen", "run"], 2]);
   });
@@ -122,11 +123,11 @@ describe("the drift check", () => {
     expect(second.results[0].drift).toMatchObject({ referenceRunId: first.results[0].runId, referenceScore: 14 / 16 });
   });
 
-  test("spends nothing on rows too few to show any fall", async () => {
+  test("spends nothing when there are too few rows to show a regression", async () => {
     expect(await (await healthy({ test: 9 })).week(9)).toEqual(NOTHING);
   });
 
-  test("keeps to today's cap, and judges the rows that it paid for", async () => {
+  test("keeps to the task's current cap, and bases its verdict on the rows that it paid for", async () => {
     const harness = await healthy({ test: 200 });
     await harness.upload(scheduledTask({ test: 200, maxCalls: 100, student: "anthropic/claude-haiku-4-5" }));
     await harness.night();
@@ -136,47 +137,50 @@ describe("the drift check", () => {
     expect(results[0].drift.rows).toBeLessThanOrEqual(requests.length);
   });
 
-  test("takes a host for an Ollama student alone, and releases it before its result", async () => {
-    const hostSteps = async (settings) => {
+  test("acquires a host only for an Ollama student, and releases it before writing its result", async () => {
+    const hostHandlers = async (settings) => {
       const harness = await healthy(settings);
-      const steps = [];
-      harness.hooks.step = (event, ports) => {
-        steps.push(event.handler);
+      const handlers = [];
+      harness.hooks.runState = (event, ports) => {
+        handlers.push(event.handler);
         return runState(event, ports);
       };
       await harness.week(0);
-      return steps.filter((step) => /Host|Finish/.test(step));
+      return handlers.filter((handler) => /Host|Finish/.test(handler));
     };
-    expect(await hostSteps({ student: "ollama/gemma3:12b" })).toEqual([
+    expect(await hostHandlers({ student: "ollama/gemma3:12b" })).toEqual([
       "AcquireHost",
       "PreflightHost",
       "ReleaseHost",
       "FinishCheck",
     ]);
-    expect(await hostSteps({ reflection: "ollama/gemma3:12b" })).not.toContain("AcquireHost");
+    // ReleaseHost always runs, even when no host was acquired.
+    expect(await hostHandlers({ reflection: "ollama/gemma3:12b" })).toEqual(["ReleaseHost", "FinishCheck"]);
   });
 
-  test("that fails is recorded, noticed and resumed, and the commands tell it from a run", async () => {
+  test("that fails is recorded, reported and resumed, and the commands distinguish it from a run", async () => {
     const harness = await healthy({ concurrency: 1 });
-    const place = { stores: harness.ports, flags: " --cloud", isLive: async () => false };
-    const show = async (runId) => (await captured(() => showCommand(place, runId, {}))).stdout;
+    const backend = { stores: harness.ports, flags: " --cloud", isLive: async () => false };
+    const show = async (runId) => (await captured(() => showCommand(backend, runId, {}))).stdout;
     let answered = 0;
     harness.script.respond = (request) => {
-      if (answered++ >= 20) throw new ModelError("The key was refused.");
+      if (answered++ >= 20) throw new ModelError("The key was rejected.");
       return failingBelow(0)(request);
     };
     const failed = await harness.night(7);
     const { runId } = failed.results[0];
     expect(failed.results).toMatchObject([{ kind: "drift-check", status: "failed" }]);
     expect(failed.notices.map(detailTypeOf)).toEqual(["Drift Check Incomplete"]);
-    expect(await show(runId)).toMatch(/^Drift check \w+ of routing: failed\n.*key was refused.*next nightly tick/s);
+    expect(await show(runId)).toMatch(/^Drift check \w+ of routing: failed\n.*key was rejected.*nightly schedule/s);
 
     harness.script.respond = failingBelow(0);
     const resumed = await harness.night();
     expect([resumed.results[0].runId, resumed.requests.length]).toEqual([runId, 28]);
     expect(await show(runId)).toMatch(/^Drift check \w+ of routing: completed\n.*steady.*100\.0% on 48 rows/s);
-    expect((await captured(() => runsCommand(place, "routing", {}))).stdout).toMatch(/routing \(drift check\).*steady/);
-    const { runs } = (await captured(() => runsCommand(place, undefined, { json: true }))).json();
+    expect((await captured(() => runsCommand(backend, "routing", {}))).stdout).toMatch(
+      /routing \(drift check\).*steady/,
+    );
+    const { runs } = (await captured(() => runsCommand(backend, undefined, { json: true }))).json();
     expect(runs.map(({ kind }) => kind)).toEqual(["drift-check", "run"]);
   });
 });

@@ -8,25 +8,25 @@ const quotaOf = (vcpus) => ({
 });
 
 describe("launching", () => {
-  test("tries every zone of a type before the next type, and shortens a dearer type's timer", async () => {
+  test("tries every zone of a type before the next type, and shortens a more expensive type's timer", async () => {
     const harness = gpuHarness({ settings: { maxCostUsd: 2 } });
-    harness.ec2.refuse = ({ type, subnet }) => (type !== "g5.xlarge" || subnet === "a") && NO_CAPACITY;
-    await harness.step("AcquireHost", await harness.started());
-    const tried = harness.ec2.asked.map(({ type, subnet }) => `${type} ${subnet}`);
+    harness.ec2.launchErrorFor = ({ type, subnet }) => (type !== "g5.xlarge" || subnet === "a") && NO_CAPACITY;
+    await harness.runHandler("AcquireHost", await harness.started());
+    const tried = harness.ec2.requests.map(({ type, subnet }) => `${type} ${subnet}`);
     expect(tried).toEqual(["g6.xlarge a", "g6.xlarge b", "g5.xlarge a", "g5.xlarge b"]);
-    expect((harness.ec2.made[0].deadline - harness.clock.now) / MINUTE).toBeCloseTo((60 * 2) / 1.056 - 2, 2);
+    expect((harness.ec2.launched[0].deadline - harness.clock.now) / MINUTE).toBeCloseTo((60 * 2) / 1.056 - 2, 2);
   });
 
-  test("repeats the very same request after a lost response", async () => {
+  test("repeats the same request after a lost response", async () => {
     const harness = gpuHarness();
     const { launch } = harness.ec2;
     const ref = await harness.started();
     harness.ec2.launch = (request) => launch(request).then(() => Promise.reject(new Error("Lost.")));
-    await expect(harness.step("AcquireHost", ref)).rejects.toThrow("Lost.");
+    await expect(harness.runHandler("AcquireHost", ref)).rejects.toThrow("Lost.");
     harness.ec2.launch = launch;
     harness.clock.now += MINUTE;
-    await harness.step("AcquireHost", ref);
-    expect(harness.ec2.asked).toEqual([harness.ec2.asked[0], harness.ec2.asked[0]]);
+    await harness.runHandler("AcquireHost", ref);
+    expect(harness.ec2.requests).toEqual([harness.ec2.requests[0], harness.ec2.requests[0]]);
   });
 
   test("ends an instance whose id never came back", async () => {
@@ -34,7 +34,7 @@ describe("launching", () => {
     const { launch } = harness.ec2;
     harness.ec2.launch = (request) => launch(request).then(() => Promise.reject(new Error("Lost.")));
     await harness.run();
-    expect(harness.ec2.made).toMatchObject([{ endedAt: harness.clock.now }]);
+    expect(harness.ec2.launched).toMatchObject([{ endedAt: harness.clock.now }]);
   });
 
   test("ends an instance that arrives after its run was aborted", async () => {
@@ -42,15 +42,15 @@ describe("launching", () => {
     const { launch } = harness.ec2;
     const ref = await harness.started();
     harness.ec2.launch = (request) => harness.executionEnded(ref).then(() => launch(request));
-    await expect(harness.step("AcquireHost", ref)).rejects.toThrow("stopped");
-    expect(harness.ec2.made).toMatchObject([{ endedAt: harness.clock.now }]);
+    await expect(harness.runHandler("AcquireHost", ref)).rejects.toThrow("stopped");
+    expect(harness.ec2.launched).toMatchObject([{ endedAt: harness.clock.now }]);
   });
 
   test("waits until an inactive gateway is awake", async () => {
     const harness = gpuHarness();
     harness.ollama.asleepUntil = harness.clock.now + 4 * MINUTE;
     expect((await harness.run()).result.status).toBe("completed");
-    expect(harness.ec2.made[0].at).toBeGreaterThanOrEqual(harness.ollama.asleepUntil);
+    expect(harness.ec2.launched[0].at).toBeGreaterThanOrEqual(harness.ollama.asleepUntil);
   });
 
   test.each([
@@ -59,9 +59,9 @@ describe("launching", () => {
     [NO_CAPACITY, /no capacity for g6.xlarge, g5.xlarge, g6e.xlarge.*again later/, true],
     [{ code: "Unsupported", message: "" }, /does not offer.*another region/, false],
     [{ code: "PendingVerification", message: "Your account is being verified." }, /being verified/, false],
-  ])("explains %j, at no cost", async (refusal, message, waits) => {
+  ])("explains %j, at no cost", async (launchError, message, waits) => {
     const harness = gpuHarness();
-    harness.ec2.refuse = () => refusal;
+    harness.ec2.launchErrorFor = () => launchError;
     const { result } = await harness.run();
     expect(result.error).toEqual({ name: "GpuUnavailable", message: expect.stringMatching(message) });
     expect(result.usage).toMatchObject({ costUsd: 0, unconfirmedUsd: 0 });
@@ -78,16 +78,16 @@ describe("booting", () => {
     const harness = gpuHarness();
     Object.assign(harness.ollama, ollama);
     expect((await harness.run()).result.error.message).toMatch(message);
-    const [{ at, endedAt }] = harness.ec2.made;
+    const [{ at, endedAt }] = harness.ec2.launched;
     expect(endedAt - at).toBeLessThan(minutes * MINUTE);
   });
 
   test("notices an instance that turned itself off", async () => {
     const harness = gpuHarness();
     const ref = await harness.started();
-    await harness.step("AcquireHost", ref);
+    await harness.runHandler("AcquireHost", ref);
     await harness.ec2.terminate("i-0");
-    await expect(harness.step("AcquireHost", ref)).rejects.toThrow(/ended while it was being set up.*i-0/);
+    await expect(harness.runHandler("AcquireHost", ref)).rejects.toThrow(/ended while it was being set up.*i-0/);
   });
 });
 
@@ -96,7 +96,7 @@ describe("the queue", () => {
     const harness = gpuHarness({ host: { maxGpus } });
     const refs = [];
     for (let seed = 0; seed < count; seed++) refs.push(await harness.started(seed));
-    await Promise.all(refs.map((ref) => harness.step("AcquireHost", ref)));
+    await Promise.all(refs.map((ref) => harness.runHandler("AcquireHost", ref)));
     return { harness, refs, holders: () => harness.ec2.running().map(({ attempt }) => attempt) };
   }
 
@@ -104,27 +104,27 @@ describe("the queue", () => {
     expect((await queued(maxGpus, 4)).holders()).toHaveLength(maxGpus);
   });
 
-  test("serves runs in order, and passes over one that has died", async () => {
+  test("serves runs in order, and skips one that has died", async () => {
     const { harness, refs, holders } = await queued(1, 1);
     const [second, third] = [await harness.started(1), await harness.started(2)];
-    for (const ref of [second, third]) await harness.step("AcquireHost", ref);
-    await harness.step("ReleaseHost", refs[0]);
+    for (const ref of [second, third]) await harness.runHandler("AcquireHost", ref);
+    await harness.runHandler("ReleaseHost", refs[0]);
     harness.clock.now += 20 * MINUTE;
-    await harness.step("AcquireHost", third);
+    await harness.runHandler("AcquireHost", third);
     expect(holders()).toEqual([]);
     harness.clock.now += 20 * MINUTE;
-    await harness.step("AcquireHost", third);
+    await harness.runHandler("AcquireHost", third);
     expect(holders()).toEqual([third.attempt]);
   });
 });
 
 describe("the sweep", () => {
-  test("spares a running attempt's instance until its deadline, and ends one that no attempt owns", async () => {
+  test("keeps a running attempt's instance until its deadline, and ends one that no attempt owns", async () => {
     const harness = gpuHarness();
-    await harness.step("AcquireHost", await harness.started());
+    await harness.runHandler("AcquireHost", await harness.started());
     await harness.ec2.launch({ token: "stray", attempt: "gone", deadline: harness.clock.now + MINUTE });
     expect(await harness.sweep()).toEqual(["i-1"]);
-    harness.clock.now = harness.ec2.made[0].deadline + 1;
+    harness.clock.now = harness.ec2.launched[0].deadline + 1;
     expect(await harness.sweep()).toEqual(["i-0"]);
   });
 
@@ -133,6 +133,6 @@ describe("the sweep", () => {
     await harness.ec2.launch({ token: "late", attempt: "any", deadline: harness.clock.now - 1 });
     harness.ports.records.get = () => Promise.reject(new Error("The table is down."));
     await expect(harness.sweep()).rejects.toThrow("table is down");
-    expect(harness.ec2.made).toMatchObject([{ endedAt: harness.clock.now }]);
+    expect(harness.ec2.launched).toMatchObject([{ endedAt: harness.clock.now }]);
   });
 });

@@ -35,7 +35,7 @@ test("launches one tagged instance from the template", async () => {
 test.each([
   [500, "InsufficientInstanceCapacity"],
   [400, "VcpuLimitExceeded"],
-])("%i %s is a launchError", async (status, code) => {
+])("%i %s is a launch error", async (status, code) => {
   const { instances } = await ec2That([status, errorOf(code)]);
   expect(await instances.launch(REQUEST)).toEqual({ launchError: { code, message: "Why." } });
 });
@@ -43,12 +43,12 @@ test.each([
 test.each([
   [500, "InternalError"],
   [400, "IdempotentParameterMismatch"],
-])("%i %s may have left an instance, so it is no launchError", async (status, code) => {
+])("%i %s may have left an instance, so it is thrown, not returned as a launch error", async (status, code) => {
   const { instances } = await ec2That([status, errorOf(code)]);
   await expect(instances.launch(REQUEST)).rejects.toMatchObject({ name: code });
 });
 
-test("lists every page of this stack's instances, and takes one with no deadline for overdue", async () => {
+test("lists every page of this stack's instances, and treats one with no deadline as overdue", async () => {
   const tags = "<tagSet><item><key>espo-deadline</key><value>7</value></item></tagSet>";
   const { instances, sent } = await ec2That(
     [200, page(`<instanceId>i-1</instanceId>${tags}`, "<nextToken>more</nextToken>")],

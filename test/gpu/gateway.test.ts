@@ -44,7 +44,7 @@ describe("the gateway", () => {
     { address: "127.0.0.1:1/api/delete?" },
     { address: "127.0.0.1:1@127.0.0.1:2" },
     { address: "localhost:1" },
-  ])("refuses an event with %j", (change) => {
+  ])("rejects an event with %j", (change) => {
     expect(gatewayRequest.safeParse({ ...CHAT, ...change }).success).toBe(false);
   });
 
@@ -57,7 +57,7 @@ describe("the gateway", () => {
     expect([own.requests.length, other.requests.length]).toEqual([1, 0]);
   });
 
-  test("leaves a pull as soon as its download has begun", async () => {
+  test("returns from a pull as soon as its download has begun", async () => {
     const { address } = await loopback((_request, response) => response.write('{"digest":"sha256:1"}\n'));
     expect(await relayToOllama({ operation: "pull", address, body: "{}" }, undefined, 5000)).toMatchObject({
       status: 200,

@@ -1,4 +1,4 @@
-/** Whole runs of the real ASL against a pretend EC2 and gateway, on a clock that calls and Wait states move. */
+/** Runs the real workflow against a fake EC2 and gateway. Model calls and Wait states advance a fake clock. */
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { endRentalOfAttempt, sweepGpus } from "../../src/gpu/release.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
@@ -17,24 +17,24 @@ export const G6_USD_PER_HOUR = 0.855;
 
 function fakeEc2(clock) {
   const ec2 = {
-    made: [],
-    asked: [],
-    refuse: (_request) => undefined,
-    running: () => ec2.made.filter((instance) => !instance.endedAt && clock.now < instance.deadline),
+    launched: [],
+    requests: [],
+    launchErrorFor: (_request) => undefined,
+    running: () => ec2.launched.filter((instance) => !instance.endedAt && clock.now < instance.deadline),
     async launch(request) {
-      ec2.asked.push(request);
-      const known = ec2.made.find((instance) => instance.token === request.token);
-      const launchError = !known && ec2.refuse(request);
+      ec2.requests.push(request);
+      const known = ec2.launched.find((instance) => instance.token === request.token);
+      const launchError = !known && ec2.launchErrorFor(request);
       if (launchError) return { launchError };
-      if (!known) ec2.made.push({ ...request, id: `i-${ec2.made.length}`, at: clock.now });
-      return { id: (known ?? ec2.made.at(-1)).id, address: "127.0.0.1:11434" };
+      if (!known) ec2.launched.push({ ...request, id: `i-${ec2.launched.length}`, at: clock.now });
+      return { id: (known ?? ec2.launched.at(-1)).id, address: "127.0.0.1:11434" };
     },
     list: async (attempt) =>
-      ec2.made
+      ec2.launched
         .filter((instance) => !attempt || instance.attempt === attempt)
         .map((instance) => ({ ...instance, gone: instance.endedAt !== undefined })),
     async terminate(id) {
-      ec2.made.find((instance) => instance.id === id).endedAt ??= clock.now;
+      ec2.launched.find((instance) => instance.id === id).endedAt ??= clock.now;
     },
   };
   return ec2;
@@ -66,7 +66,7 @@ export function gpuHarness({ settings = {}, host: hostChanges = {}, callMs = 100
   const ports = { ...harness.ports, host };
   const states = [];
   let attempts = 0;
-  const step = (handler, state) => runState(stateEvent.parse({ handler, state }), ports);
+  const runHandler = (handler, state) => runState(stateEvent.parse({ handler, state }), ports);
   async function newAttempt(overrides = undefined) {
     const { runId } = await createRun(ports, await loadTask(harness.folder, { overrides }), clock.now);
     return { runId, attempt: `attempt-${++attempts}` };
@@ -79,12 +79,12 @@ export function gpuHarness({ settings = {}, host: hostChanges = {}, callMs = 100
     ec2,
     ollama,
     states,
-    step,
+    runHandler,
     resultOf,
-    /** An attempt that has got as far as asking for its host. */
+    /** Starts an attempt, and returns it ready for the AcquireHost handler. */
     async started(seed = 0) {
       const ref = await newAttempt({ seed });
-      await step("Start", ref);
+      await runHandler("Start", ref);
       return ref;
     },
     recordStop: (ref) =>
@@ -92,7 +92,7 @@ export function gpuHarness({ settings = {}, host: hostChanges = {}, callMs = 100
     executionEnded: (ref) => endRentalOfAttempt(ports, ec2, ref.attempt),
     sweep: () => sweepGpus(ports, ec2),
     gpuBillUsd: () =>
-      ec2.made.reduce((usd, { at, endedAt }) => usd + (G6_USD_PER_HOUR * (endedAt - at)) / (60 * MINUTE), 0),
+      ec2.launched.reduce((usd, { at, endedAt }) => usd + (G6_USD_PER_HOUR * (endedAt - at)) / (60 * MINUTE), 0),
     async run({ invokeState = runState, signal = undefined } = {}) {
       const ref = await newAttempt();
       const failure = await runWorkflow(definition, ref, {

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-/** A server for one test, and what an AWS client needs to talk to it. */
+/** Starts a server for one test. The result's `aws` configures an AWS client to use it. */
 export async function loopback(answer) {
   const requests = [];
   const server = createServer(async (incoming, response) => {

@@ -10,9 +10,10 @@ import { G6_USD_PER_HOUR, GEMMA, gpuHarness, MINUTE } from "./harness.ts";
 
 const HAIKU = "anthropic/claude-haiku-5-5";
 const SONNET = "anthropic/claude-sonnet-5-6";
+const ACQUIRE_STATE = "AcquireHost";
 
-const atStep = (step, act) => async (event, ports) => {
-  if (event.handler === step) await act(event);
+const beforeHandler = (handler, act) => async (event, ports) => {
+  if (event.handler === handler) await act(event);
   return runState(event, ports);
 };
 const fail = (message) => () => Promise.reject(new ModelError(message));
@@ -26,35 +27,38 @@ describe("a run with a GPU", () => {
     const harness = gpuHarness({ settings });
     const { result } = await harness.run();
     expect(result).toMatchObject({ status: "completed", verdict: "better", usage: { unconfirmedUsd: 0 } });
-    expect(harness.ec2.made).toMatchObject([{ type: "g6.xlarge", models: ["gemma3:12b"], endedAt: harness.clock.now }]);
+    expect(harness.ec2.launched).toMatchObject([
+      { type: "g6.xlarge", models: ["gemma3:12b"], endedAt: harness.clock.now },
+    ]);
     expect(result.usage.gpuUsd).toBeCloseTo(harness.gpuBillUsd(), 7);
     expect(result.usage.costUsd).toBeCloseTo(harness.gpuBillUsd() + harness.billedUsd(), 7);
   });
 
-  test("launches and charges once when every host step runs twice at once", async () => {
+  test("launches and charges once when every host handler runs twice at once", async () => {
     const harness = gpuHarness();
-    harness.ec2.refuse = ({ subnet }) => subnet === "a" && { code: "InsufficientInstanceCapacity", message: "" };
+    harness.ec2.launchErrorFor = ({ subnet }) =>
+      subnet === "a" && { code: "InsufficientInstanceCapacity", message: "" };
     const twice = async (event, ports) =>
       /Host/.test(event.handler)
         ? (await Promise.all([runState(event, ports), runState(event, ports)]))[0]
         : runState(event, ports);
     const { result } = await harness.run({ invokeState: twice });
-    expect(harness.ec2.made).toHaveLength(1);
+    expect(harness.ec2.launched).toHaveLength(1);
     expect(result).toMatchObject({ status: "completed", usage: { gpuUsd: expect.closeTo(harness.gpuBillUsd(), 7) } });
   });
 
   test("stays under 2,500 history events after the longest queue, wake and boot", async () => {
     const harness = gpuHarness({ settings: { optimizer: "espo-paper" }, host: { maxGpus: 0 } });
-    const turn = harness.clock.now + 23.5 * 60 * MINUTE;
+    const gpuFreeAt = harness.clock.now + 23.5 * 60 * MINUTE;
     harness.ollama.pullMs = 27.5 * MINUTE;
-    const free = () => {
-      if (harness.clock.now < turn || harness.ports.host.maxGpus > 0) return;
+    const freeGpu = () => {
+      if (harness.clock.now < gpuFreeAt || harness.ports.host.maxGpus > 0) return;
       harness.ports.host.maxGpus = 1;
       harness.ollama.asleepUntil = harness.clock.now + 14 * MINUTE;
     };
-    const { result } = await harness.run({ invokeState: atStep("AcquireHost", free) });
+    const { result } = await harness.run({ invokeState: beforeHandler("AcquireHost", freeGpu) });
     expect(result.status).toBe("completed");
-    // A Task leaves 5 events, and a Choice or a Wait 2. Counting 7 for all the rest covers the Maps' own.
+    // A Task state adds 5 events, and a Choice or Wait state adds 2. Counting 7 for other states also covers Maps.
     const events = harness.states.map((name) => ({ AcquireHost: 5, HostPending: 2, WaitForHost: 2 })[name] ?? 7);
     expect(events.reduce((sum, count) => sum + count)).toBeLessThan(2500);
   });
@@ -64,22 +68,23 @@ describe("no instance is launched", () => {
   test("for Claude alone", async () => {
     const harness = gpuHarness({ settings: { student: HAIKU, reflection: SONNET } });
     expect((await harness.run()).result).toMatchObject({ status: "completed", usage: { gpuUsd: 0 } });
-    expect(harness.states).not.toContain("AcquireHost");
+    expect(harness.states).not.toContain(ACQUIRE_STATE);
+    expect(harness.ec2.requests).toEqual([]);
   });
 
   test("with the user's own host, whose gateway is woken first", async () => {
     const harness = gpuHarness({ host: { kind: "own" } });
     harness.ollama.asleepUntil = harness.clock.now + 3 * MINUTE;
     expect((await harness.run()).result).toMatchObject({ status: "completed", usage: { costUsd: 0 } });
-    expect(harness.states).toContain("WaitForHost");
-    expect(harness.ec2.asked).toEqual([]);
+    expect(harness.states).toEqual(expect.arrayContaining([ACQUIRE_STATE, "WaitForHost"]));
+    expect(harness.ec2.requests).toEqual([]);
   });
 
   test("when Claude's key is bad", async () => {
     const harness = gpuHarness({ settings: { reflection: SONNET } });
     harness.ports.models.preflight = fail("Bad key.");
     expect((await harness.run()).result.error.message).toBe("Bad key.");
-    expect(harness.ec2.asked).toEqual([]);
+    expect(harness.ec2.requests).toEqual([]);
   });
 
   test.each([
@@ -92,7 +97,7 @@ describe("no instance is launched", () => {
     const { result } = await harness.run();
     expect(result).toMatchObject({ status: "failed", usage: { costUsd: 0, unconfirmedUsd: 0 } });
     expect(result.error.message).toMatch(message);
-    expect(harness.ec2.asked).toEqual([]);
+    expect(harness.ec2.requests).toEqual([]);
   });
 });
 
@@ -101,15 +106,15 @@ describe("the GPU's time", () => {
     ["maxCostUsd", { settings: { maxCostUsd: 0.5 } }, 0.5],
     ["maxCostUsd", { settings: { maxCostUsd: 1, reflection: SONNET } }, 1],
     ["maxGpuHours", { host: { maxGpuHours: 0.5 } }, G6_USD_PER_HOUR / 2],
-  ])("runs low under %s, and the run stops searching and still ends tested", async (limit, options, mostUsd) => {
+  ])("runs low under %s, and the run stops searching but still tests its winner", async (limit, options, maxUsd) => {
     const harness = gpuHarness({ ...options, callMs: 8000 });
     const { result } = await harness.run();
     expect(result).toMatchObject({ status: "budget_exhausted", verdict: "better" });
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
     expect(result.notes.join(" ")).toContain(`minutes that ${limit} allowed`);
-    // Even if nothing but the timer had stopped the instance.
-    const [{ at, deadline }] = harness.ec2.made;
-    expect((G6_USD_PER_HOUR * (deadline - at)) / (60 * MINUTE) + harness.billedUsd()).toBeLessThan(mostUsd);
+    // The cost would stay under the limit even if the instance ran until its timer.
+    const [{ at, deadline }] = harness.ec2.launched;
+    expect((G6_USD_PER_HOUR * (deadline - at)) / (60 * MINUTE) + harness.billedUsd()).toBeLessThan(maxUsd);
   });
 
   test("is kept for the test when only the judge is on the GPU", async () => {
@@ -129,7 +134,7 @@ describe("the GPU's time", () => {
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
   });
 
-  test("runs out during a large test, which is judged on the rows that were finished", async () => {
+  test("runs out during a large test, whose verdict uses the rows that were finished", async () => {
     const harness = gpuHarness({ settings: { maxCostUsd: 0.5, test: 300 }, callMs: 5000 });
     const { result } = await harness.run();
     expect(result.status).toBe("budget_exhausted");
@@ -141,10 +146,10 @@ describe("the GPU's time", () => {
   test("of an earlier attempt shortens the next one's timer", async () => {
     const harness = gpuHarness({ settings: { maxCostUsd: 1 } });
     const lost = await harness.started();
-    await harness.step("AcquireHost", lost);
+    await harness.runHandler("AcquireHost", lost);
     harness.clock.now += 30 * MINUTE;
     const { result } = await harness.run();
-    const [first, second] = harness.ec2.made;
+    const [first, second] = harness.ec2.launched;
     expect(first.endedAt).toBe(second.at);
     expect((G6_USD_PER_HOUR * (second.deadline - first.at)) / (60 * MINUTE)).toBeLessThan(1);
     expect(result.usage.gpuUsd).toBeCloseTo(harness.gpuBillUsd(), 7);
@@ -154,7 +159,7 @@ describe("the GPU's time", () => {
 describe("the instance is ended and charged", () => {
   test("after a failure, which keeps its cause", async () => {
     const harness = gpuHarness();
-    const { result, failure } = await harness.run({ invokeState: atStep("Diagnose", fail("Broken.")) });
+    const { result, failure } = await harness.run({ invokeState: beforeHandler("Diagnose", fail("Broken.")) });
     expect(failure.message).toContain("Broken.");
     expect(harness.ec2.running()).toEqual([]);
     expect(result).toMatchObject({
@@ -171,7 +176,10 @@ describe("the instance is ended and charged", () => {
     const harness = gpuHarness();
     const { records } = harness.ports;
     const abort = new AbortController();
-    const { ref } = await harness.run({ signal: abort.signal, invokeState: atStep("Prune", () => abort.abort()) });
+    const { ref } = await harness.run({
+      signal: abort.signal,
+      invokeState: beforeHandler("Prune", () => abort.abort()),
+    });
     expect(harness.ec2.running()).toHaveLength(1);
     for (const action of order) await harness[action](ref);
 
@@ -185,7 +193,7 @@ describe("the instance is ended and charged", () => {
 
   test.each([
     ["result", runState, { status: "completed", verdict: "better" }],
-    ["cause", atStep("Diagnose", fail("Broken.")), { status: "failed", error: { message: "Broken." } }],
+    ["cause", beforeHandler("Diagnose", fail("Broken.")), { status: "failed", error: { message: "Broken." } }],
   ])("later when the release fails, and the run keeps its %s", async (_what, invokeState, ending) => {
     const harness = gpuHarness();
     const { terminate } = harness.ec2;
@@ -205,7 +213,7 @@ describe("the instance is ended and charged", () => {
   test("in a stopped run's notice, whether or not the instance has ended by then", async () => {
     const harness = gpuHarness();
     const ref = await harness.started();
-    await harness.step("AcquireHost", ref);
+    await harness.runHandler("AcquireHost", ref);
     harness.clock.now += 10 * MINUTE;
     await harness.recordStop(ref);
     const notice = async () =>
@@ -222,7 +230,7 @@ describe("the instance is ended and charged", () => {
     const { records } = harness.ports;
     const ref = await harness.started();
     await leaseFromMonth(records, { ...ref, capUsd: 5, monthlyUsd: 100 }, harness.clock.now);
-    await harness.step("AcquireHost", ref);
+    await harness.runHandler("AcquireHost", ref);
     harness.clock.now += 10 * MINUTE;
     await harness.recordStop(ref);
     await settleMonth(records, ref, harness.clock.now);

@@ -27,7 +27,7 @@ test("a long context needs a larger GPU", () => {
   expect(choose(specOf("gemma3:12b", 32_768))[0]).toBe("g6e.xlarge");
 });
 
-test("no fallback is too small, or several times dearer", () => {
+test("no fallback is too small, or several times more expensive", () => {
   expect(choose(specOf("qwen3:32b"))).toEqual(["g6e.xlarge", "g6e.2xlarge"]);
 });
 
@@ -38,6 +38,6 @@ test.each([
   ["registry.example/team/model:7b", "not a name"],
   ["$(reboot):7b", "not a name"],
   ['a:7b","insecure":true', "not a name"],
-])("refuses %s", (model, message) => {
+])("rejects %s", (model, message) => {
   expect(() => choose(specOf(model))).toThrow(message);
 });

@@ -22,7 +22,7 @@ function synthesize({ limits = {}, props = (_stack) => ({}) } = {}) {
     bucket: Bucket.fromBucketName(stack, "Bucket", "bucket"),
     table: Table.fromTableName(stack, "Table", "table"),
   };
-  const handler = (...place) => createHandler(shared, ...place);
+  const handler = (scope, id, options) => createHandler(shared, scope, id, options);
   const gpu = new GpuHost(stack, "Gpu", { ...shared, handler, stateMachineName: (name) => `Test-${name}` });
   gpu.watch(StateMachine.fromStateMachineArn(stack, "Run", MACHINE));
   const template = Template.fromStack(stack);
@@ -109,6 +109,6 @@ test.each([
   [{ props: ownHost("ftp://host") }, "not a plain address"],
   [{ props: () => ({ gpuPriceFactor: 0 }) }, "above 0"],
   [{ limits: { maxGpuHours: 0.1 } }, "at least 0.25"],
-])("refuses bad props %#", (options, message) => {
+])("rejects invalid props %#", (options, message) => {
   expect(() => synthesize(options)).toThrow(message);
 });

@@ -65,6 +65,6 @@ test.each([
   [{ openAiBaseUrl: "http://llm.example/v1" }, "https address"],
   [{ openAiBaseUrl: "https://me:secret@llm.example/v1" }, "https address"],
   [{ openAiKeyParameter: "/espo/llm" }, "needs openAiBaseUrl"],
-])("%j is refused", (props, words) => {
-  expect(() => connect(props)).toThrow(words);
+])("%j is rejected", (props, message) => {
+  expect(() => connect(props)).toThrow(message);
 });

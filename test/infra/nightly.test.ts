@@ -39,7 +39,7 @@ test.each([
   ["nightlyTimeZone", "+02:00"],
   ["nightlyConcurrency", 0],
   ["uploadQuietSeconds", 0.5],
-])("%s: %s is refused", (prop, value) => {
+])("%s: %s is rejected", (prop, value) => {
   expect(() => [nightlySettingsOf, quietSecondsOf].map((read) => read({ [prop]: value }))).toThrow(
     `Espo: ${prop} is wrong.`,
   );

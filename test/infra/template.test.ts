@@ -79,7 +79,7 @@ describe("the default template", () => {
     ]);
   });
 
-  test("keeps users' data private, versioned, recoverable and past the stack's removal", () => {
+  test("keeps users' data private, versioned and recoverable, and retains it when the stack is deleted", () => {
     const retained = { DeletionPolicy: "Retain", UpdateReplacePolicy: "Retain" };
     const blocked = {
       BlockPublicAcls: true,
@@ -136,12 +136,12 @@ test("the dashboard and the alarm exist when asked for, and no GPU means no VPC"
   expect(asked.ofType("EC2::VPC")).toEqual([]);
 });
 
-test("cdk-nag is really watching", () => {
+test("cdk-nag fails the synthesis of an insecure resource", () => {
   expect(() => synthesize({ maxGpus: 0 }, (stack) => new Bucket(stack, "Careless"))).toThrow(
     /AwsSolutions-S1|[Vv]alidation failed/,
   );
 });
 
-test("a limit that makes no sense is refused by name", () => {
+test("an invalid limit is rejected, and the error names it", () => {
   expect(() => synthesize({ maxMonthlyCostUsd: -1 })).toThrow("maxMonthlyCostUsd");
 });

@@ -5,7 +5,8 @@ import { PARALLEL_REQUESTS } from "../../src/gpu/sizing.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 
 const SCRIPT = readFileSync(new URL("../../infra/gpu/user-data.sh", import.meta.url), "utf8");
-const PROGRAMS = ["shutdown", "nvidia-smi", "sha256sum", "zstd", "tar", "useradd", "systemd-run"];
+const START_SERVER = "systemd-run";
+const PROGRAMS = ["shutdown", "nvidia-smi", "sha256sum", "zstd", "tar", "useradd", START_SERVER];
 
 /** Every program is a function that logs its call, and the path is empty, so the script reaches nothing real. */
 const STUBS = `
@@ -32,10 +33,11 @@ function boot(changes = {}) {
   return { calls, timers: calls.filter((call) => call.startsWith("shutdown")) };
 }
 
-test("sets the stack's timer, then the run's, serves, and posts each pull request unread", () => {
+test("sets the stack's timer, then the run's, starts Ollama, and posts each pull request without evaluating it", () => {
   const { calls, timers } = boot();
   expect(timers).toEqual(["shutdown -P +240", "shutdown -P +60"]);
   expect(calls.slice(0, 2)).toEqual(timers);
+  expect(calls.at(-2)).toContain(START_SERVER);
   expect(calls.at(-2)).toContain(`OLLAMA_NUM_PARALLEL=${PARALLEL_REQUESTS} `);
   expect(calls.at(-1)).toBe('pull {"model":"$(shutdown now)"}');
 });
@@ -46,10 +48,10 @@ test.each([
   { DEADLINE: "1001" },
   { BROKEN: "nvidia-smi" },
   { BROKEN: "sha256sum" },
-])("powers off at once, without serving, with %j", (changes) => {
+])("powers off at once, without starting Ollama, with %j", (changes) => {
   const { calls } = boot(changes);
   expect(calls.at(-1)).toBe("shutdown -P now");
-  expect(calls.join()).not.toContain("systemd-run");
+  expect(calls.join()).not.toContain(START_SERVER);
 });
 
 test("stays up after a failed pull, so that the workflow can learn why", () => {

@@ -1,4 +1,4 @@
-/** A deployment in memory: the checked-in ASL and the real steps, with a fake bucket, Step Functions and clock. */
+/** A deployment in memory: the checked-in ASL and the real handlers, with a fake bucket, Step Functions and clock. */
 
 import { writeFile } from "node:fs/promises";
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
@@ -18,7 +18,7 @@ import { memoryHarness } from "./memory-run.ts";
 import { scratchFolder, taskFiles } from "./scripted-task.ts";
 import { LIMITS } from "./stack-limits.ts";
 
-const nextTurn = () => new Promise<void>((resolve) => setImmediate(resolve));
+const yieldToEventLoop = () => new Promise<void>((resolve) => setImmediate(resolve));
 
 function fakeBucket(now) {
   const versions = [];
@@ -58,49 +58,49 @@ function fakeMachine(onStart = (_execution) => {}) {
 }
 
 export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
-  const { clock, ports: stepPorts, requests, script, billedUsd } = memoryHarness();
-  const bucket = fakeBucket(stepPorts.now);
+  const { clock, ports: basePorts, requests, script, billedUsd } = memoryHarness();
+  const bucket = fakeBucket(basePorts.now);
   const removed = new Set();
   const notices = { topic: [], bus: [], down: new Set() };
   const sleepers = new Set<{ until: number; wake(): void }>();
-  const steps = [];
+  const intakeEvents = [];
   const hooks = {
-    invoke: (event, ports): Promise<unknown> => runIntakeState(event, ports),
-    step: (event, ports): Promise<unknown> => runState(event, ports),
+    runIntakeState: (event, ports): Promise<unknown> => runIntakeState(event, ports),
+    runState: (event, ports): Promise<unknown> => runState(event, ports),
   };
 
   async function invokeIntake(_name, payload) {
     const event = intakeEvent.parse(payload);
-    steps.push(event);
-    const move = (await hooks.invoke(event, ports)) as { waitSeconds?: number };
-    if (move.waitSeconds) {
-      await new Promise<void>((wake) => sleepers.add({ until: clock.now + 1000 * move.waitSeconds, wake }));
+    intakeEvents.push(event);
+    const action = (await hooks.runIntakeState(event, ports)) as { waitSeconds?: number };
+    if (action.waitSeconds) {
+      await new Promise<void>((wake) => sleepers.add({ until: clock.now + 1000 * action.waitSeconds, wake }));
     }
-    return move;
+    return action;
   }
   const follow = (execution, outcome) =>
     outcome.then(
       (output) => Object.assign(execution, { status: "SUCCEEDED", output }),
       ({ error, cause }) => Object.assign(execution, { status: "FAILED", error, cause }),
     );
-  const options = { readItems: async (path) => JSON.parse(await stepPorts.files.read(path)), timeScale: 0 };
+  const options = { readItems: async (path) => JSON.parse(await basePorts.files.read(path)), timeScale: 0 };
   const intakes = fakeMachine((execution) => {
-    const own = { ...options, invoke: invokeIntake, executionName: execution.name };
-    follow(execution, runWorkflow(intakeDefinition, execution.input, own));
+    const intakeOptions = { ...options, invoke: invokeIntake, executionName: execution.name };
+    follow(execution, runWorkflow(intakeDefinition, execution.input, intakeOptions));
   });
   const runs = fakeMachine();
 
   const ports = {
-    records: stepPorts.records,
+    records: basePorts.records,
     files: {
-      ...stepPorts.files,
-      read: async (path) => (removed.has(path) ? undefined : stepPorts.files.read(path)),
+      ...basePorts.files,
+      read: async (path) => (removed.has(path) ? undefined : basePorts.files.read(path)),
       write(path, text, condition = undefined) {
         removed.delete(path);
-        return stepPorts.files.write(path, text, condition);
+        return basePorts.files.write(path, text, condition);
       },
     },
-    now: stepPorts.now,
+    now: basePorts.now,
     limits: { ...LIMITS, ...limits },
     runs,
     intakes,
@@ -114,14 +114,15 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
     },
     warn() {},
   };
-  const runPorts = { ...stepPorts, lifecycle: cloudLifecycle(ports) };
-  const step = (name, state) => runState(stateEvent.parse({ handler: name, state }), runPorts);
+  const runPorts = { ...basePorts, lifecycle: cloudLifecycle(ports) };
+  const runHandler = (handler, state) => runState(stateEvent.parse({ handler, state }), runPorts);
 
-  /** Until every intake execution has ended or is in its Wait. */
+  /** Waits until every intake execution has ended or is in a Wait state. */
   async function settle() {
     const busy = () => intakes.executions.filter(({ status }) => status === "RUNNING").length > sleepers.size;
-    while (busy()) await nextTurn();
+    while (busy()) await yieldToEventLoop();
   }
+  /** Advances the clock, and wakes each intake execution whose wait ends. */
   async function pass(seconds = 60) {
     const end = clock.now + 1000 * seconds;
     for (await settle(); clock.now < end; await settle()) {
@@ -136,7 +137,9 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
   const put = (prefix, files) => Object.entries(files).map(([name, text]) => bucket.put(prefix + name, text));
 
   return {
-    ...{ billedUsd, bucket, clock, hooks, notices, ports, requests, script, steps, pass, put, send, step },
+    ...{ billedUsd, bucket, clock, hooks, notices, ports, requests, script, pass, put, send, runHandler },
+    /** The events that intake's handlers have received. */
+    steps: intakeEvents,
     runs: runs.executions,
     intakes: intakes.executions,
     /** Uploads the files, delivers an event for each, and lets a minute pass. */
@@ -153,19 +156,19 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
       await settle();
       return execution;
     },
-    /** Runs the whole optimizer's workflow for a started execution. */
+    /** Executes the run's whole workflow for an execution that intake started. */
     execute(execution) {
-      const invoke = (_name, event) => hooks.step(stateEvent.parse(event), runPorts);
+      const invoke = (_name, event) => hooks.runState(stateEvent.parse(event), runPorts);
       return follow(execution, runWorkflow(espoDefinition, execution.input, { ...options, invoke }));
     },
     async spend(execution, usd) {
-      await step("Start", execution.input);
+      await runHandler("Start", execution.input);
       await changeLedger(ports.records, execution.input.runId, (ledger) => ({
         ...ledger,
         settled: addUsage(ledger.settled, { student: { usd, calls: 1 } }),
       }));
     },
-    /** A short cut to the end of a run, for tests that do not read its result. */
+    /** Records a run as completed without executing it, for tests that do not read its result. */
     async complete(execution, usd = 0) {
       await this.spend(execution, usd);
       const run = await findRun(ports.records, execution.input.runId);

@@ -1,4 +1,4 @@
-/** An intake harness with the nightly workflow. Whenever a night waits, the runs that have started go to their end. */
+/** An intake harness with the nightly workflow. Whenever that workflow waits, the started runs are finished. */
 import pLimit from "p-limit";
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { nightlyEvent, runNightlyState } from "../../src/aws/nightly/index.ts";
@@ -18,47 +18,51 @@ export function scheduledTask(settings = {}) {
 export function nightlyHarness({ workers = 2, ...options } = {}) {
   const harness = intakeHarness(options);
   const { clock, ports } = harness;
-  const inTurn = pLimit(1);
+  const oneAtATime = pLimit(1);
   const nightly = {
-    mostAtOnce: 0,
+    maxRunsAtOnce: 0,
     invoke: (event, ports): Promise<unknown> => runNightlyState(event, ports),
     finish: (execution): Promise<unknown> => harness.execute(execution),
   };
 
   async function finishRuns() {
     const running = harness.runs.filter(({ status }) => status === "RUNNING");
-    nightly.mostAtOnce = Math.max(nightly.mostAtOnce, running.length);
+    nightly.maxRunsAtOnce = Math.max(nightly.maxRunsAtOnce, running.length);
     await Promise.all(running.map(nightly.finish));
   }
   async function invoke(_name, event) {
-    const move = (await nightly.invoke(nightlyEvent.parse(event), { ...ports, workers })) as { waitSeconds?: number };
-    if (move.waitSeconds) await inTurn(() => finishRuns().then(() => harness.pass(move.waitSeconds)));
-    return move;
+    const action = (await nightly.invoke(nightlyEvent.parse(event), { ...ports, workers })) as { waitSeconds?: number };
+    if (action.waitSeconds) await oneAtATime(() => finishRuns().then(() => harness.pass(action.waitSeconds)));
+    return action;
   }
   const readItems = async (path) => JSON.parse(await ports.files.read(path));
-  const tick = (time = clock.now) =>
+  const runNightly = (time = clock.now) =>
     runWorkflow(definition, { tick: new Date(time).toISOString() }, { invoke, readItems, timeScale: 0 });
 
   return {
     ...harness,
     nightly,
-    tick,
+    runNightly,
     async upload(files = scheduledTask(), prefix = undefined) {
       await harness.sync(files, prefix);
       await finishRuns();
     },
-    /** Ticks at the midnight that many days on, and gives what that night started, asked and sent. */
-    async night(daysOn = 1) {
-      const before = [harness.runs.length, harness.requests.length, harness.notices.topic.length];
-      clock.now = (Math.floor(clock.now / DAY_MS) + daysOn) * DAY_MS;
-      await tick();
-      const runs = harness.runs.slice(before[0]);
+    /** Runs the nightly workflow at midnight, `daysLater` days from now. Returns what it started, requested and sent. */
+    async night(daysLater = 1) {
+      const before = {
+        runs: harness.runs.length,
+        requests: harness.requests.length,
+        notices: harness.notices.topic.length,
+      };
+      clock.now = (Math.floor(clock.now / DAY_MS) + daysLater) * DAY_MS;
+      await runNightly();
+      const runs = harness.runs.slice(before.runs);
       const results = await Promise.all(runs.map(async (run) => readResult(ports.files, await harness.recordOf(run))));
       return {
         runs,
         results,
-        requests: harness.requests.slice(before[1]),
-        notices: harness.notices.topic.slice(before[2]),
+        requests: harness.requests.slice(before.requests),
+        notices: harness.notices.topic.slice(before.notices),
       };
     },
     current: async (name = "routing") => JSON.parse(await ports.files.read(currentPath(name))),

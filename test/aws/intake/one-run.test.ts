@@ -65,7 +65,7 @@ test.each([
   expect([record.status, record.attempt, record.error]).toEqual(["running", second.name, undefined]);
 });
 
-test("an admission that runs again after its run has failed starts and holds nothing", async () => {
+test("an admission that runs again after its run has failed starts and reserves nothing", async () => {
   const harness = intakeHarness();
   await harness.sync();
   await harness.end(harness.runs[0], "FAILED");
@@ -98,7 +98,7 @@ test("an admission that fails at any write is completed by its retry", async () 
   }
 });
 
-test("the sweep frees a task whose execution was never started", async () => {
+test("the sweep unlocks a task whose execution was never started", async () => {
   const harness = intakeHarness();
   const { start } = harness.ports.runs;
   harness.ports.runs.start = () => Promise.reject(new Error("Throttled"));
@@ -116,9 +116,9 @@ test("the sweep frees a task whose execution was never started", async () => {
 test.each([
   ["FAILED", 1],
   ["ABORTED", 0],
-])("after a watcher has %s, the sweep leads to %i run", async (status, runs) => {
+])("when the execution that watches a folder ends as %s, the sweep leads to %i run(s)", async (status, runs) => {
   const harness = intakeHarness();
-  harness.hooks.invoke = (event, ports) =>
+  harness.hooks.runIntakeState = (event, ports) =>
     event.execution === "intake-0" && event.handler !== "Register"
       ? Promise.reject(new Error())
       : runIntakeState(event, ports);

@@ -42,21 +42,21 @@ describe("an upload", () => {
     expect(readdirSync(harness.ports.scratch)).toEqual([]);
   });
 
-  test("gives one run of the whole folder, whatever the order, delay and repetition of events and steps", async () => {
+  test("gives one run of the whole folder, whatever the order, delay and repetition of events and handlers", async () => {
     const files = Object.entries(taskFiles());
     const upload = fc.record({ gap: fc.nat(9), delays: fc.array(fc.nat(40), { minLength: 1, maxLength: 3 }) });
     const whole = { minLength: files.length, maxLength: files.length };
-    const repeats = fc.infiniteStream(fc.constantFrom("once", "again", "beside"));
+    const repeats = fc.infiniteStream(fc.constantFrom("once", "again", "in parallel"));
     const property = fc.asyncProperty(
       fc.shuffledSubarray(files, whole),
       fc.array(upload, whole),
       repeats,
       async (order, timing, repeat) => {
         const harness = intakeHarness();
-        harness.hooks.invoke = async (event, ports) => {
+        harness.hooks.runIntakeState = async (event, ports) => {
           const how = repeat.next().value;
           if (how === "again") await runIntakeState(event, ports);
-          return (await Promise.all(range(how === "beside" ? 2 : 1).map(() => runIntakeState(event, ports))))[0];
+          return (await Promise.all(range(how === "in parallel" ? 2 : 1).map(() => runIntakeState(event, ports))))[0];
         };
         const due = range(100).map(() => []);
         let second = 0;
@@ -86,7 +86,7 @@ describe("an upload", () => {
     await fc.assert(property, { numRuns: 12 });
   });
 
-  test("of many files has one execution that waits, and the others end after one step", async () => {
+  test("of many files has one execution that waits, and the others end after one handler", async () => {
     const harness = intakeHarness();
     const parts = range(100).map((part) => [`rows/${part}.csv`, ticketsCsv("all", 2, 2 * part)]);
     const events = await harness.sync({ ...taskFiles({ data: "rows" }), ...Object.fromEntries(parts) });
@@ -96,7 +96,7 @@ describe("an upload", () => {
     expect(harness.runs).toHaveLength(1);
   });
 
-  test("wakes no function for a file in a folder that is ignored", async () => {
+  test("invokes no handler for a file in a folder that is ignored", async () => {
     const harness = intakeHarness();
     await harness.sync({ ".git/HEAD": "x", ".espo/a": "x", ".venv/lib/a.py": "x", "web/node_modules/a/b.js": "x" });
     expect([harness.steps, harness.intakes.map(({ status }) => status)]).toEqual([[], Array(4).fill("SUCCEEDED")]);
@@ -108,7 +108,7 @@ describe("an upload", () => {
 
   test("is read as it was pinned, and a change that comes meanwhile runs next", async () => {
     const harness = intakeHarness();
-    harness.hooks.invoke = (event, ports) => {
+    harness.hooks.runIntakeState = (event, ports) => {
       if (event.handler === "Admit" && harness.runs.length === 0)
         harness.send(harness.bucket.put(`${PREFIX}prompt.md`, "New."));
       return runIntakeState(event, ports);
@@ -149,7 +149,7 @@ describe("an upload", () => {
     expect(harness.runs).toHaveLength(1);
   });
 
-  test("reads neither deleted objects nor clutter", async () => {
+  test("reads neither deleted objects nor ignored files", async () => {
     const harness = intakeHarness();
     harness.put(PREFIX, { "rows/old.csv": "broken", "rows/": "", "": "", ".git/HEAD": "x" });
     harness.bucket.remove(`${PREFIX}rows/old.csv`);
@@ -202,7 +202,7 @@ describe("keys", () => {
   });
 
   test.each(["../../out.csv", "a//b.csv", "a\\b.csv", "x".repeat(256), "prompt.md/inner"])(
-    "that no folder can hold are refused before any download: %#",
+    "that are not valid file paths are rejected before any download: %#",
     async (name) => {
       const harness = intakeHarness();
       await harness.sync({ ...taskFiles(), [name]: "x" });
@@ -212,8 +212,8 @@ describe("keys", () => {
   );
 });
 
-describe("a bad task", () => {
-  test("leaves its errors and one notice, spends nothing, and is cleared by a good upload", async () => {
+describe("an invalid task", () => {
+  test("leaves its errors and one notice, spends nothing, and is cleared by a valid upload", async () => {
     const harness = intakeHarness();
     const [event] = await harness.sync(taskFiles({ metric: "exakt" }));
     harness.send(event);
@@ -234,7 +234,7 @@ describe("a bad task", () => {
     [{ ...taskFiles(), "espo.yml": "" }, "tasks/routing/: The folder has both"],
     [taskFiles({ prompt: "../other/prompt.md" }), "leads outside the task's folder"],
     [taskFiles({ reflection: undefined }), "needs a reflection model"],
-  ])("is told its fault: %#", async (files, message) => {
+  ])("gets an error that names the problem: %#", async (files, message) => {
     const harness = intakeHarness();
     await harness.sync(files);
     expect(await harness.errorsOf()).toContain(message);
@@ -243,7 +243,7 @@ describe("a bad task", () => {
   test.each([
     [1, 401 * 2 ** 20, "400 MB"],
     [5001, 1, "5,000 files"],
-  ])("of %i objects of %i bytes is refused unread", async (count, bytes, limit) => {
+  ])("of %i objects of %i bytes is rejected without a download", async (count, bytes, limit) => {
     const harness = intakeHarness();
     harness.send(range(count).map((index) => harness.bucket.put(`${PREFIX}${index}.csv`, "", bytes))[0]);
     await harness.pass();
@@ -262,7 +262,7 @@ describe("a bad task", () => {
 });
 
 describe("a name", () => {
-  test("that another folder has is refused", async () => {
+  test("that another folder uses is rejected", async () => {
     const harness = intakeHarness();
     await harness.sync(unnamed(), "tasks/my task/");
     await harness.sync(unnamed({ seed: 1 }), "tasks/my-task/");
@@ -270,7 +270,7 @@ describe("a name", () => {
     expect(harness.runs).toHaveLength(1);
   });
 
-  test.each(["emptied", "renamed"])("passes on once its folder is %s", async (how) => {
+  test.each(["emptied", "renamed"])("can be reused once its folder is %s", async (how) => {
     const harness = intakeHarness();
     await harness.sync(taskFiles(), "tasks/first/");
     await harness.complete(harness.runs[0]);
@@ -298,7 +298,7 @@ describe("a submission", () => {
     expect(await harness.recordOf(harness.runs[0])).toMatchObject({ status: "running", attempt: harness.runs[0].name });
   });
 
-  test("finds its run running or finished", async () => {
+  test("that is repeated returns the same run, whether it is running or finished", async () => {
     const harness = intakeHarness();
     const { output } = await harness.submit();
     expect((await harness.submit()).output).toEqual(output);

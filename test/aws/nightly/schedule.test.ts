@@ -31,16 +31,16 @@ async function changedTasks(names, options = {}) {
 }
 
 describe("an upload of a scheduled task", () => {
-  test("runs at once the first time, with its own seed, and after that waits for the tick", async () => {
+  test("runs at once the first time, with its own seed, and after that waits for the nightly execution", async () => {
     const harness = await afterFirstRun({ seed: 7 });
     expect((await harness.snapshotOf(harness.runs[0])).task.seed).toBe(7);
     expect((await harness.current()).version).toBe(1);
     await harness.upload(moreRows());
     expect(harness.runs).toHaveLength(1);
-    expect(harness.intakes.at(-1).output).toEqual({ skipped: "The task waits for the nightly tick." });
+    expect(harness.intakes.at(-1).output).toEqual({ skipped: "The task waits for the nightly execution." });
   });
 
-  test("is refused at once when it is bad, once only, and the schedule outlasts the mistake", async () => {
+  test("is rejected at once, and only once, when it is invalid, and the task stays scheduled", async () => {
     const harness = await afterFirstRun();
     await harness.upload({ "train.csv": "text,label\nabout hats,red\n" });
     expect(await harness.errorsOf()).toMatch(/train\.csv/);
@@ -51,7 +51,7 @@ describe("an upload of a scheduled task", () => {
     expect((await harness.night()).runs).toHaveLength(1);
   });
 
-  test("that is still arriving at the tick is read whole, and both have their effect", async () => {
+  test("that is still arriving when the nightly execution starts is read whole, and starts one run", async () => {
     const harness = await afterFirstRun();
     harness.send(harness.bucket.put(`${PREFIX}train.csv`, ticketsCsv("train", 16)));
     await harness.pass(1);
@@ -59,7 +59,7 @@ describe("an upload of a scheduled task", () => {
       if (event.handler === "PlanNightlyRun") harness.bucket.put(`${PREFIX}test.csv`, ticketsCsv("test", 56));
       return runNightlyState(event, ports);
     };
-    await harness.tick();
+    await harness.runNightly();
     expect(harness.runs).toHaveLength(2);
     expect((await harness.snapshotOf(harness.runs[1])).rows).toMatchObject({ train: 16, test: 56 });
   });
@@ -72,7 +72,7 @@ describe("an upload of a scheduled task", () => {
   });
 });
 
-describe("a night", () => {
+describe("the nightly execution", () => {
   test("runs each day's new file with a new seed, and reuses stored replies", async () => {
     const data = { train: "days", validation: "validation.csv", test: "test.csv" };
     const harness = nightlyHarness();
@@ -102,18 +102,18 @@ describe("a night", () => {
     expect((await harness.current()).version).toBe(1);
   });
 
-  test("resumes a failed run the next night, not on a repeat of its tick, and pays for no reply twice", async () => {
+  test("resumes a failed run the next day, not when the same event is repeated, and pays for no reply twice", async () => {
     const harness = await afterFirstRun();
     await harness.upload(moreRows());
     harness.script.respond = (request) => {
-      if (isReflection(request)) throw new ModelError("The key was refused.");
+      if (isReflection(request)) throw new ModelError("The key was rejected.");
       return scriptedModels(request);
     };
-    const tick = Math.ceil(harness.clock.now / DAY_MS) * DAY_MS;
+    const scheduledTime = Math.ceil(harness.clock.now / DAY_MS) * DAY_MS;
     const failed = await harness.night();
     expect(failed.notices).toMatchObject([{ status: "failed", promotion: null }]);
     harness.script.respond = scriptedModels;
-    await harness.tick(tick);
+    await harness.runNightly(scheduledTime);
     expect(harness.runs).toHaveLength(2);
 
     const resumed = await harness.night();
@@ -134,7 +134,7 @@ describe("a night", () => {
     expect((await harness.night()).results).toMatchObject([{ runId: runs[0].input.runId, status: "completed" }]);
   });
 
-  test("ends for a task whose schedule is removed, and the removal itself runs nothing", async () => {
+  test("skips a task whose schedule is removed, and the removal itself runs nothing", async () => {
     const harness = await afterFirstRun();
     await harness.upload(moreRows());
     await harness.night();
@@ -145,36 +145,39 @@ describe("a night", () => {
     expect(harness.intakes).toHaveLength(intakes);
   });
 
-  test("ends for a folder that is deleted", async () => {
+  test("unschedules a task whose folder is deleted", async () => {
     const harness = await afterFirstRun();
     for (const name of Object.keys(scheduledTask())) harness.bucket.remove(PREFIX + name);
     expect(await harness.night(8)).toEqual(NOTHING);
     expect(await listScheduled(harness.ports.records)).toEqual([]);
   });
 
-  test("refuses a tick in the future, which would hold back the real ones", async () => {
+  test("rejects a scheduled time in the future, which would block later executions", async () => {
     const harness = nightlyHarness();
-    await expect(harness.tick(harness.clock.now + DAY_MS)).rejects.toMatchObject({ error: "RunError" });
+    await expect(harness.runNightly(harness.clock.now + DAY_MS)).rejects.toMatchObject({ error: "RunError" });
   });
 });
 
 describe("several tasks", () => {
-  test("run two at a time and once each, though the tick comes twice and each step runs twice", async () => {
+  test("run two at a time and once each, even if the schedule fires twice and each handler runs twice", async () => {
     const harness = await changedTasks(["a", "b", "c"]);
     harness.nightly.invoke = async (event, ports) =>
       (await Promise.all([1, 2].map(() => runNightlyState(event, ports))))[0];
     const time = harness.clock.now;
-    expect(await Promise.all([harness.tick(time), harness.tick(time)])).toEqual([{ tasks: 3 }, { tasks: 3 }]);
+    expect(await Promise.all([harness.runNightly(time), harness.runNightly(time)])).toEqual([
+      { tasks: 3 },
+      { tasks: 3 },
+    ]);
     expect(
       harness.runs
         .slice(3)
         .map(({ name, status }) => [name[0], status])
         .sort(),
     ).toEqual(["a", "b", "c"].map((name) => [name, "SUCCEEDED"]));
-    expect(harness.nightly.mostAtOnce).toBe(2);
+    expect(harness.nightly.maxRunsAtOnce).toBe(2);
   });
 
-  test("go on when one cannot be reached; the night then fails, and that task goes first the next night", async () => {
+  test("continue when one cannot be reached; the execution then fails, and that task goes first the next day", async () => {
     const harness = await changedTasks(["a", "b", "c"], { workers: 1 });
     harness.nightly.invoke = (event, ports) =>
       event.state.prefix === "tasks/b/" ? Promise.reject(new Error("Down.")) : runNightlyState(event, ports);
@@ -185,28 +188,28 @@ describe("several tasks", () => {
     expect((await harness.night()).results.map(({ name }) => name)).toEqual(["b", "a"]);
   });
 
-  test("stay within the month's money together", async () => {
+  test("stay within the monthly limit together", async () => {
     const harness = await changedTasks(["a", "b", "c", "d"], { workers: 4, limits: { maxMonthlyCostUsd: 12 } });
     harness.nightly.finish = (execution) => harness.complete(execution, 3);
     const { runs, notices } = await harness.night();
-    expect([runs.length, harness.nightly.mostAtOnce]).toEqual([3, 2]);
+    expect([runs.length, harness.nightly.maxRunsAtOnce]).toEqual([3, 2]);
     expect(notices.filter(({ status }) => status === "refused")).toHaveLength(1);
     expect((await readMonth(harness.ports.records, harness.clock.now)).spentUsd).toBeCloseTo(9 + harness.billedUsd());
   });
 
-  test("by the hundred add no step to the night's own history", async () => {
+  test("add no state to the parent execution's history, even when there are 200", async () => {
     const harness = nightlyHarness({ workers: 8 });
     for (const n of range(200)) {
       await scheduleTask(harness.ports.records, { prefix: `tasks/${n}/`, name: `${n}`, seen: "", uploadedAt: 0 });
     }
     harness.ports.intakes.describe = async () => ({ status: "SUCCEEDED" });
-    const ownSteps = [];
+    const parentHandlers = [];
     harness.nightly.invoke = (event, ports) => {
-      if (!event.state.prefix) ownSteps.push(event.handler);
+      if (!event.state.prefix) parentHandlers.push(event.handler);
       return runNightlyState(event, ports);
     };
-    expect(await harness.tick()).toEqual({ tasks: 200 });
-    expect(ownSteps).toEqual(["PlanNightlyRun", "CloseNightlyRun"]);
+    expect(await harness.runNightly()).toEqual({ tasks: 200 });
+    expect(parentHandlers).toEqual(["PlanNightlyRun", "CloseNightlyRun"]);
   });
 });
 
