@@ -18,7 +18,7 @@ const SMALL = { train: 8, validation: 8, test: 8, optimizer: { strategies: 1, ro
 const outage = (maybeBilled) => new TransientModelError("The provider is unavailable (500).", { maybeBilled });
 const failing = (when, error) => (request) => (when(request) ? Promise.reject(error) : scriptedModels(request));
 
-/** Continues a step at once, since the workflow's own retry waits a real second. */
+/** Runs a handler with Lambda's deadline. Retries OutOfTime at once, as the workflow would wait a real second. */
 const inLambda = (event, ports, onStop = () => {}) =>
   runState(event, { ...ports, models: { ...ports.models }, deadline: ports.now() + 900_000 }).catch((error) => {
     if (error.name !== "OutOfTime") throw error;
@@ -34,7 +34,7 @@ describe("through the real clients", () => {
       { student: OLLAMA, reflection: OLLAMA },
       [{ status: 503 }, { fault: "not-done", text: "red" }, { fault: "error-in-200" }, { fault: "reset" }],
     ],
-  ])("throttling and broken answers from %s leave the result of a clean run", async (_name, models, faults) => {
+  ])("throttling and broken replies from %s do not change the result", async (_name, models, faults) => {
     const settings = { ...SMALL, ...models };
     const tried = new Set();
     const respond = (request) => {
@@ -125,7 +125,7 @@ describe("an outage", () => {
       12,
     ],
   ])(
-    "of a server that %s is counted across Lambda's deadlines, and anew on a resume",
+    "of a server that %s is counted across Lambda's deadlines, and from zero on a resume",
     async (_name, ms, error, tries) => {
       const harness = memoryHarness({ settings: { concurrency: 1, maxCalls: 200 } });
       harness.script.respond = () => {
@@ -141,7 +141,7 @@ describe("an outage", () => {
     },
   );
 
-  test("is not waited out when the provider asks for an hour", async () => {
+  test("fails the run at once when the provider asks it to wait an hour", async () => {
     const error = new TransientModelError("Rate-limited.", {
       maybeBilled: false,
       throttled: true,
@@ -160,7 +160,7 @@ test("a reflection model that rejects every request fails the run once the start
 });
 
 describe("a worker", () => {
-  test("near its deadline stops, and is continued with no call repeated", async () => {
+  test("stops near its deadline, and continues without repeating a call", async () => {
     const harness = memoryHarness({ settings: { concurrency: 2 } });
     harness.script.respond = (request) => {
       harness.clock.now += 40_000;
@@ -173,14 +173,17 @@ describe("a worker", () => {
     expect(harness.requests).toHaveLength(result.usage.studentCalls + result.usage.reflectionCalls);
   });
 
-  test.each(["train", "validation", "test"])("lost on the %s rows is an error, never a score", async (split) => {
-    const harness = memoryHarness();
-    let lost = 0;
-    const losing = (event, ports) =>
-      event.state.item?.split === split && lost++ === 0 ? Promise.resolve({}) : runState(event, ports);
-    const result = await harness.run({ invokeState: losing });
-    expect(result).toMatchObject({ status: "failed", verdict: null });
-    expect(result.error.message).toContain(`scored its ${split} rows`);
-    expect(await harness.run()).toEqual(await memoryHarness().run());
-  });
+  test.each(["train", "validation", "test"])(
+    "that is lost on the %s rows is an error, never a score",
+    async (split) => {
+      const harness = memoryHarness();
+      let lost = 0;
+      const losing = (event, ports) =>
+        event.state.item?.split === split && lost++ === 0 ? Promise.resolve({}) : runState(event, ports);
+      const result = await harness.run({ invokeState: losing });
+      expect(result).toMatchObject({ status: "failed", verdict: null });
+      expect(result.error.message).toContain(`scored its ${split} rows`);
+      expect(await harness.run()).toEqual(await memoryHarness().run());
+    },
+  );
 });

@@ -21,7 +21,7 @@ const policy = (sentences) => "Be kind to everyone who writes in. ".repeat(sente
 const LONG = `${STARTING_PROMPT} ${policy(500)}`;
 
 test.each([HAIKU, "bedrock/global.anthropic.claude-haiku-5-5"])(
-  "on %s a long start is written once and then read, and the bill is the server's",
+  "on %s a long cache prefix is written once and then read, and the cost matches the server's bill",
   async (student) => {
     const settings = { student, train: 12, validation: 8, test: 8, optimizer: { strategies: 2, rounds: 0 } };
     const harness = await laptopHarness({ settings, files: { "prompt.md": LONG } });
@@ -82,15 +82,15 @@ test("a forecast prices hits as reads and misses as writes", async () => {
   expect(cost(0)).toBeGreaterThan(1.15 * cost(undefined));
 });
 
-test("calls to Ollama that arrive mixed are sent prompt by prompt, and side by side within one", async () => {
-  const turnFor = createPrefixQueue();
+test("calls to Ollama that arrive mixed are sent prompt by prompt, and concurrently for the same prompt", async () => {
+  const acquire = createPrefixQueue();
   let log = "";
-  const call = async (start) => {
-    const giveBack = await turnFor(start);
-    log += start;
+  const call = async (prefix) => {
+    const release = await acquire(prefix);
+    log += prefix;
     await delay(0);
     log += ".";
-    giveBack();
+    release();
   };
   await Promise.all([..."abcabc"].map(call));
   expect(log).toBe("aa..bb..cc..");

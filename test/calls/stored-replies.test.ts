@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { requestKey } from "../../src/models/request-key.ts";
+import { isSecondTry } from "../reflection/second-try.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import {
@@ -15,7 +16,7 @@ import {
 const DAY_MS = 86_400_000;
 const isTest = (request) => textOf(request).startsWith("test");
 
-/** Another cap makes another run that asks the same questions. */
+/** Forgets the earlier requests and runs again. A different cap gives a new run that makes the same requests. */
 async function runAgain(harness, overrides) {
   harness.requests.length = 0;
   return harness.run({ overrides });
@@ -38,7 +39,7 @@ describe("a later run", () => {
     expect(harness.requests).toHaveLength(calls);
   });
 
-  test("asks afresh for a mustPass row, though the search reused a reply to the same request", async () => {
+  test("makes a new call for a mustPass row, though the search reused a reply to the same request", async () => {
     const row = "validation ticket 0 about apples";
     const harness = memoryHarness({
       settings: { mustPass: "critical.csv" },
@@ -56,7 +57,7 @@ describe("a later run", () => {
     expect((await runAgain(harness, { maxCostUsd: 6 })).usage).toEqual(usage);
   });
 
-  test("shows reflection the same whole replies, though it made none of those calls", async () => {
+  test("shows the reflection model the same whole replies, though it made none of those calls", async () => {
     const ramble = `${"Let me think this over. ".repeat(40)}No idea.`;
     const respond = (request) => (scriptedModels(request) === "unsure" ? ramble : scriptedModels(request));
     const harness = memoryHarness({ respond });
@@ -103,12 +104,11 @@ test("no request is sent twice, and the two proposals of one strategy are two ca
   expect(new Set(harness.requests.map(requestKey)).size).toBe(harness.requests.length);
 });
 
-test("proposals that arrive alike are scored once, and the others are asked for again", async () => {
+test("identical proposals are scored once, and the others are asked for again", async () => {
   const same = JSON.stringify({ prompt: "Route the ticket." });
   const harness = memoryHarness({
     settings: { optimizer: { strategies: 1, rounds: 0 } },
-    respond: (request) =>
-      isProposal(request) && !textOf(request).includes("was refused") ? same : scriptedModels(request),
+    respond: (request) => (isProposal(request) && !isSecondTry(request) ? same : scriptedModels(request)),
   });
   const { candidates, refused } = await harness.run();
   expect(new Set(candidates.map((candidate) => candidate.prompt)).size).toBe(3);
@@ -119,7 +119,7 @@ test("proposals that arrive alike are scored once, and the others are asked for 
 test.each([
   ["diagnosis", isDiagnosis],
   ["proposal", isProposal],
-])("a %s that is cut off is asked for again with twice the room", async (_name, isKind) => {
+])("a %s that is cut off is asked for again with twice the maxTokens", async (_name, isKind) => {
   const harness = memoryHarness({
     settings: { optimizer: { strategies: ["ablation"], rounds: 0 } },
     respond: (request) => ({

@@ -8,9 +8,9 @@ import { sendThrottled, virtualClock } from "../support/throttled-harness.ts";
 
 const MINUTE_MS = 60_000;
 const OLLAMA = "ollama/llama3.2:3b";
-const refusing = (waitMs) => ({ take: () => waitMs });
+const alwaysWait = (waitMs) => ({ take: () => waitMs });
 
-/** What got through after the allowance that the server starts with, as a share of what it would have taken. */
+/** The share of the rate limit that accepted calls used, not counting the server's initial allowance. */
 const shareOfLimit = ({ accepted }, perMinute, allowance) =>
   (sumBy(accepted, ({ size }) => size) - allowance) / ((perMinute * accepted.at(-1).at) / MINUTE_MS);
 
@@ -43,8 +43,8 @@ describe.each([true, false])("with retry-after: %s", (retryAfter) => {
   });
 });
 
-test("an account with room is never slowed", async () => {
-  const { elapsedMs, mostInFlight } = await sendThrottled({ limit: refusing(0), calls: 320, latencyMs: 1000 });
+test("an account below its rate limit is never slowed", async () => {
+  const { elapsedMs, mostInFlight } = await sendThrottled({ limit: alwaysWait(0), calls: 320, latencyMs: 1000 });
   expect(mostInFlight).toBe(16);
   expect(elapsedMs).toBeLessThan(22_000);
 });
@@ -52,14 +52,14 @@ test("an account with room is never slowed", async () => {
 test.each([
   ["in one process", {}],
   ["in other Lambdas", { workers: 16, shard: 1 }],
-])("a retry-after holds back calls %s that were never refused", async (_name, options) => {
+])("a retry-after holds back calls %s that were not throttled themselves", async (_name, options) => {
   const { refusals, errors } = await sendThrottled({ limit: fixedWindow(50, MINUTE_MS), calls: 100, ...options });
   const [{ at, retryAfterMs }] = refusals;
   expect(errors).toEqual([]);
   expect(refusals.filter((later) => later.at > at + 100 && later.at < at + retryAfterMs)).toEqual([]);
 });
 
-test("a Lambda that is refused for ten minutes waits on, while another's calls get through", async () => {
+test("a Lambda that is throttled for ten minutes keeps waiting, while another's calls get through", async () => {
   const clock = virtualClock();
   const end = clock.now() + 10 * MINUTE_MS;
   const limit = { take: (now, size) => (size > 1 && now < end ? 1 : 0) };
@@ -70,7 +70,7 @@ test("a Lambda that is refused for ten minutes waits on, while another's calls g
   expect(accepted).toHaveLength(200);
 });
 
-test("a gateway with room for two slow calls serves them all, and stays busy", async () => {
+test("a gateway that allows two slow calls at a time serves them all, and stays busy", async () => {
   const limit = { take: (_now, _size, inFlight) => (inFlight < 2 ? 0 : 1) };
   const options = { calls: 48, workers: 4, shard: 4, latencyMs: 6 * MINUTE_MS, retryAfter: false };
   const { errors, elapsedMs } = await sendThrottled({ limit, model: OLLAMA, ...options });
@@ -79,7 +79,7 @@ test("a gateway with room for two slow calls serves them all, and stays busy", a
 });
 
 test.each([true, false])("throttling that lets nothing through ends in about four minutes", async (retryAfter) => {
-  const { errors, elapsedMs, refusals } = await sendThrottled({ limit: refusing(1000), calls: 16, retryAfter });
+  const { errors, elapsedMs, refusals } = await sendThrottled({ limit: alwaysWait(1000), calls: 16, retryAfter });
   expect(errors.map(({ message }) => /not answering.*Rate-limited/.test(message))).toEqual(Array(16).fill(true));
   expect(elapsedMs / MINUTE_MS).toSatisfy((minutes) => minutes >= 4 && minutes < 5);
   expect(refusals.length).toBeLessThan(80);
@@ -89,10 +89,10 @@ test("a whole run at five calls a minute has the result of an unlimited one, wit
   const settings = { concurrency: 4, train: 8, validation: 8, test: 8, optimizer: { strategies: 1, rounds: 0 } };
   const harness = memoryHarness({ settings });
   const limit = tokenBucket(5, 1);
-  const load = { now: 0, most: 0 };
+  const load = { now: 0, peak: 0 };
   const { send } = harness.ports.models;
   harness.ports.models.send = (request) => {
-    load.most = Math.max(load.most, ++load.now);
+    load.peak = Math.max(load.peak, ++load.now);
     return send(request).finally(() => load.now--);
   };
   harness.script.respond = (request) => {
@@ -100,5 +100,5 @@ test("a whole run at five calls a minute has the result of an unlimited one, wit
     throw new TransientModelError("Rate-limited.", { maybeBilled: false, throttled: true });
   };
   expect(await harness.run()).toEqual(await memoryHarness({ settings }).run());
-  expect(load.most).toBe(4);
+  expect(load.peak).toBe(4);
 });

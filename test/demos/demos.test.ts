@@ -82,7 +82,7 @@ describe("a demo's text", () => {
     expect(withDemos({ ...task, prompt }, [])).toBe(task.prompt);
   });
 
-  test.each(["Be kind.", "{{shots}}"])("a user's own block stays where it alone holds %s", (needed) => {
+  test.each(["Be kind.", "{{shots}}"])("a user's own block of examples stays if nothing else holds %s", (needed) => {
     const prompt = `Route it.\n<solved_examples>\n${needed}\n</solved_examples>`;
     expect(splitDemos(prompt, ["Be kind."])).toEqual({ instruction: prompt, shown: "" });
   });
@@ -114,29 +114,35 @@ describe("a labelled reply", () => {
 });
 
 describe("bootstrapping", () => {
-  const ROWS = Array.from({ length: 30 }, (_, place) => rowOf(`row ${place}`));
+  const ROWS = Array.from({ length: 30 }, (_, index) => rowOf(`row ${index}`));
 
-  async function bootstrap({ task = TASK, rows = ROWS, passes = (place) => place % 3 === 0, money = 1000, ...given }) {
+  async function bootstrap({
+    task = TASK,
+    rows = ROWS,
+    passes = (index) => index % 3 === 0,
+    maxLessons = 1000,
+    ...given
+  }) {
     const settings = { bootstrapped: 4, labelled: 16, demoTokens: 8000, ...given };
     const lessons = [];
-    const teach = async (batch) =>
-      batch.slice(0, money - lessons.length).map((lesson) => {
+    const runLessons = async (batch) =>
+      batch.slice(0, maxLessons - lessons.length).map((lesson) => {
         lessons.push(lesson);
         const row = { ...rows[lesson.rowIndex], values: { ...rows[lesson.rowIndex].values, topic: "hats" } };
         return passes(lesson.rowIndex) ? (step) => ({ row, reply: `From ${step}.` }) : undefined;
       });
-    const order = { ...settings, rowIndexes: rows.map((_, place) => place) };
-    const sets = await bootstrapDemos(demoPoolsOf(task, rows, settings), rows, order, seededRandom(0), teach);
+    const plan = { ...settings, rowIndexes: rows.map((_, index) => index) };
+    const sets = await bootstrapDemos(demoPoolsOf(task, rows, settings), rows, plan, seededRandom(0), runLessons);
     return { sets, demos: sets[0], lessons, tried: lessons.map(({ rowIndex }) => rowIndex) };
   }
-  const own = (demos) => demos.filter(({ bootstrapped }) => bootstrapped).map(({ place }) => place);
+  const bootstrappedRows = (demos) => demos.filter(({ bootstrapped }) => bootstrapped).map((demo) => demo.place);
 
   test("keeps the first rows that pass, pays for none after them, and fills up with other rows", async () => {
     const { demos, tried } = await bootstrap({});
     expect(tried).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
-    expect(own(demos.slice(0, 4))).toEqual([0, 3, 6, 9]);
-    expect(own(demos.slice(4))).toEqual([]);
-    expect(new Set(demos.map(({ place }) => place)).size).toBe(16);
+    expect(bootstrappedRows(demos.slice(0, 4))).toEqual([0, 3, 6, 9]);
+    expect(bootstrappedRows(demos.slice(4))).toEqual([]);
+    expect(new Set(demos.map((demo) => demo.place)).size).toBe(16);
   });
 
   test("shows the student labelled rows, but never the one that it is solving", async () => {
@@ -145,11 +151,11 @@ describe("bootstrapping", () => {
     for (const { rowIndex, teacher } of lessons) expect(teacher[0].map((one) => one.place)).not.toContain(rowIndex);
   });
 
-  test("gives up after 100 rows, and where the money ends", async () => {
-    const rows = Array.from({ length: 150 }, (_, place) => rowOf(`row ${place}`));
+  test("gives up after 100 rows, or when the cap is reached", async () => {
+    const rows = Array.from({ length: 150 }, (_, index) => rowOf(`row ${index}`));
     expect((await bootstrap({ rows, passes: () => false })).tried).toHaveLength(100);
-    const { demos } = await bootstrap({ money: 5 });
-    expect([own(demos), demos.length]).toEqual([[0, 3], 16]);
+    const { demos } = await bootstrap({ maxLessons: 5 });
+    expect([bootstrappedRows(demos), demos.length]).toEqual([[0, 3], 16]);
   });
 
   test("neither tries nor shows a row that is too long", async () => {
@@ -161,10 +167,10 @@ describe("bootstrapping", () => {
   test.each([
     [{ demoTokens: 200 }, 200],
     [{ task: { ...TASK, student: { contextTokens: 1400, maxTokens: 1000 } } }, 200],
-  ])("stays within its room under %j", async (settings, room) => {
+  ])("stays within its token limit under %j", async (settings, maxTokens) => {
     const { demos } = await bootstrap(settings);
     expect(demos.length).toBeGreaterThan(1);
-    expect(estimateTokens(demos.map(({ text }) => text).join(""))).toBeLessThanOrEqual(room);
+    expect(estimateTokens(demos.map(({ text }) => text).join(""))).toBeLessThanOrEqual(maxTokens);
   });
 
   test("gives each step its own part of a trace, and no row that lacks its input or its reply", async () => {

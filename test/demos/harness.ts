@@ -25,7 +25,7 @@ export function learningStudent(request) {
   return shown ? queueOf(topic) : scriptedStudent(request);
 }
 
-/** Which topic a proposal teaches depends on all of its request. */
+/** A hash of the whole request picks the topic that the proposal teaches. */
 function proposalFor(request, teach) {
   const tag = hashOf(textOf(request));
   const topic = TOPICS[2 + (Number.parseInt(tag.slice(0, 2), 16) % 6)];

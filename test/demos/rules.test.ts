@@ -1,4 +1,4 @@
-/** The rules of every run, for the three optimizers from DSPy. */
+/** Checks that the three optimizers from DSPy keep the rules that apply to every run. */
 import { describe, expect, test } from "vitest";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
@@ -31,7 +31,7 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
   });
   const twoSteps = (settings = {}) => twoStepHarness({ ...SMALL, optimizer, ...settings }, programModels);
 
-  test("improves one step on the laptop, and shows reflection no row but training rows", async () => {
+  test("improves one step on the laptop, and shows the reflection model only training rows", async () => {
     const harness = await laptopHarness(oneStep());
     const result = await harness.run();
     expect(result.status).toBe("completed");
@@ -61,20 +61,20 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
     for (const { prompt } of candidates) expect(promptOfStep({ steps }, prompt, "topic")).toBe(TOPIC_PROMPT);
   });
 
-  test("gives the same result, for the same calls, when every step runs twice and the run keeps dying", async () => {
-    const unbroken = memoryHarness(twoSteps());
-    const expected = await unbroken.run();
+  test("gives the same result, for the same calls, when handlers run twice and attempts keep failing", async () => {
+    const uninterrupted = memoryHarness(twoSteps());
+    const expected = await uninterrupted.run();
 
     const harness = memoryHarness(twoSteps());
-    const died = new Set();
+    const failedWrites = new Set();
     let result = { status: "created" };
-    // Each attempt dies at one more of the optimizer's own writes.
+    // Each of these writes by the optimizer fails once, which ends that attempt.
     const records = {
       ...harness.ports.records,
       put(key, ...rest) {
-        const isOwn = /^(demos#?[36]?|plan#2|generation#[01]|wave#2|instructions#1|selection)$/.test(key.sort);
-        if (!isOwn || died.has(key.sort)) return harness.ports.records.put(key, ...rest);
-        died.add(key.sort);
+        const shouldFail = /^(demos#?[36]?|plan#2|generation#[01]|wave#2|instructions#1|selection)$/.test(key.sort);
+        if (!shouldFail || failedWrites.has(key.sort)) return harness.ports.records.put(key, ...rest);
+        failedWrites.add(key.sort);
         throw new Error("The power failed.");
       },
     };
@@ -85,10 +85,10 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
     for (let attempt = 0; attempt < 12 && result.status !== "completed"; attempt++)
       result = await harness.run({ invokeState, ports: { records } });
 
-    expect(died.size).toBeGreaterThan(2);
+    expect(failedWrites.size).toBeGreaterThan(2);
     expect(expected.error).toBeUndefined();
     expect(withoutUsage(result)).toEqual(withoutUsage(expected));
-    expect(harness.requests.length).toBe(unbroken.requests.length);
+    expect(harness.requests.length).toBe(uninterrupted.requests.length);
   });
 
   test("costs what its forecast allows for, on long rows", async () => {
@@ -102,7 +102,7 @@ describe.each(OPTIMIZERS)("$name", (optimizer) => {
       expect(usage[key]).toBeGreaterThanOrEqual(ranges[key].low);
       expect(usage[key]).toBeLessThanOrEqual(ranges[key].high);
     }
-    // These models are terser than the usual ones, so only demos that were not counted could pass this.
+    // The scripted replies are shorter than typical ones, so this fails only if the forecast leaves out the demos.
     expect(usage.costUsd).toBeLessThan(ranges.costUsd.typical);
   });
 });
@@ -130,7 +130,7 @@ describe("just above the smallest cap that is allowed", () => {
     expect(result.rows.test).toBeGreaterThanOrEqual(30);
   });
 
-  test("a bootstrap that never passes leaves room to score and test the labelled demos", async () => {
+  test("a bootstrap that never passes leaves enough of the cap to score and test the labelled demos", async () => {
     const files = { ...LONG_ROWS, "train.csv": longTickets("train", 100) };
     const { harness, maxCostUsd } = await cappedHarness({ optimizer: "few-shot" }, () => "unsure", files);
     const result = await harness.run();

@@ -8,7 +8,7 @@ const rows = Array.from({ length: 90 }, (_, n) => [
   `A plan shared by many ${n % 2}`,
   LABELS[n % 3],
 ]);
-const reading = (input) => load(`input: "${input}"`, { "rows.csv": csv(rows, "text,plan,answer") });
+const loadWithInput = (input) => load(`input: "${input}"`, { "rows.csv": csv(rows, "text,plan,answer") });
 const texts = (some) => some.map((row) => row.values.text);
 
 test.each([
@@ -18,7 +18,7 @@ test.each([
   "when the student's input %s, exactly the rows never trained or validated on stay test rows",
   async (_, first, second) => {
     const { records } = memoryStores();
-    const [before, after] = [await reading(first), await reading(second)];
+    const [before, after] = [await loadWithInput(first), await loadWithInput(second)];
     await rememberSeenRows(records, before.task.name, before.rows);
     const expected = texts(after.rows.test).filter((text) => texts(before.rows.test).includes(text));
     expect(expected.length).toBeGreaterThan(0);

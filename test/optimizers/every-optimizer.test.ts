@@ -1,28 +1,36 @@
 import { expect, test } from "vitest";
-import { OPTIMIZER_NAMES } from "../../src/optimizers/index.ts";
+import { planRun } from "../../src/lifecycle/create-run.ts";
+import { minimumCapOf, OPTIMIZER_NAMES } from "../../src/optimizers/index.ts";
 import { runState } from "../../src/states/index.ts";
 import { taskFileSchema } from "../../src/task-file/json-schema.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { oneStepModels } from "../demos/harness.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { isReflection, scriptedModels } from "../support/scripted-task.ts";
 
 const OTHERS = OPTIMIZER_NAMES.filter((name) => !name.startsWith("espo") && name !== "gepa-constrained");
 
-async function leastCalls(settings) {
-  const error = await memoryHarness({ settings: { ...settings, maxCalls: 1 } })
-    .run()
-    .catch((error) => error);
-  expect(error.message).not.toMatch("diagnosis");
-  return Number(/at least (\d+),/.exec(error.message)[1]);
+async function minimumCalls(settings) {
+  const { snapshot } = await planRun(undefined, await loadTask(memoryHarness({ settings }).folder));
+  return minimumCapOf(snapshot).calls;
 }
 
-test.each(OTHERS)("%s: the smallest cap pays for no pass over the training rows", async (optimizer) => {
-  expect(await leastCalls({ optimizer, train: 200 })).toBe(await leastCalls({ optimizer, train: 100 }));
+test.each(OTHERS)("%s: a cap that is too small is invalid, and the error names the smallest", async (optimizer) => {
+  const problem = {
+    cause: "maxCalls is 1, too little for one useful pass (one new prompt, its scores and a small test).",
+    fix: `Raise it to at least ${await minimumCalls({ optimizer })}, or use fewer rows with maxRows.`,
+  };
+  const harness = memoryHarness({ settings: { optimizer, maxCalls: 1 } });
+  await expect(harness.run()).rejects.toMatchObject({ problems: [problem] });
 });
 
-test.each(OTHERS)("%s: the smallest cap gets to a new prompt, with few training rows", async (optimizer) => {
+test.each(OTHERS)("%s: the smallest cap does not grow with the number of training rows", async (optimizer) => {
+  expect(await minimumCalls({ optimizer, train: 200 })).toBe(await minimumCalls({ optimizer, train: 100 }));
+});
+
+test.each(OTHERS)("%s: the smallest cap pays for scoring a new prompt, with few training rows", async (optimizer) => {
   const settings = { optimizer, train: 8, validation: 30, test: 4 };
-  const maxCalls = await leastCalls(settings);
+  const maxCalls = await minimumCalls(settings);
   const harness = memoryHarness({ settings: { ...settings, maxCalls }, respond: oneStepModels });
   const { candidates, rows } = await harness.run();
   expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);

@@ -18,6 +18,7 @@ import {
 
 const SMALL = { train: 8, validation: 8, test: 16, optimizer: { name: "espo", rounds: 0 } };
 const JUDGE = { name: "judge", rubric: "Names the right queue." };
+const LABELS_HEADING = "The expected answers in the training rows are:";
 
 const isJudge = (request) => request.schema?.properties.grade !== undefined;
 
@@ -60,14 +61,14 @@ describe("a judge", () => {
     const diagnosis = textOf(harness.server.requests.find(isDiagnosis));
     expect(diagnosis).toContain("<feedback>The queue for coats matters.</feedback>");
     expect(diagnosis).toContain(JUDGE.rubric);
-    expect(diagnosis).not.toContain("The expected answers");
+    expect(diagnosis).not.toContain(LABELS_HEADING);
   });
 
-  test("that gives no grade is asked afresh, fails the run at its row, and is asked afresh again on a resume", async () => {
-    const isCursed = (request) => isJudge(request) && textOf(request).includes("train ticket 3 ");
+  test("that gives no grade is asked again, fails the run at its row, and gets a new try on a resume", async () => {
+    const getsNoGrade = (request) => isJudge(request) && textOf(request).includes("train ticket 3 ");
     const harness = await laptopHarness({
       settings: { ...SMALL, metric: { ...JUDGE, model: "ollama/judge" } },
-      respond: (request) => (isCursed(request) ? '{"reason":"x","grade":7}' : withJudge(request)),
+      respond: (request) => (getsNoGrade(request) ? '{"reason":"x","grade":7}' : withJudge(request)),
     });
     const { status, error } = await harness.run();
     expect([status, error.message]).toEqual(["failed", expect.stringMatching(/^train\.csv:5: .* no grade in 3 tries/)]);
@@ -75,7 +76,7 @@ describe("a judge", () => {
     harness.script.respond = withJudge;
     expect(await harness.run()).toMatchObject({ status: "completed", baseline: { testScore: 0.25 } });
     const tries = harness.server.requests
-      .filter(isCursed)
+      .filter(getsNoGrade)
       .map(({ body }) => [body.options.seed, body.options.temperature]);
     expect(tries.slice(0, 4)).toEqual([
       [0, 0],
@@ -91,7 +92,7 @@ describe("a judge", () => {
     expect(harness.server.requests).toEqual([]);
   });
 
-  test("raises the minimum cap, and a run at that cap still ends tested", async () => {
+  test("raises the minimum cap, and a run at that cap is still tested", async () => {
     const minimumWith = async (metric) =>
       minimumCapOf(await planOf(await laptopHarness({ settings: { ...SMALL, metric } })));
     const [plain, judged] = [await minimumWith("exact"), await minimumWith(JUDGE)];
@@ -138,7 +139,7 @@ describe("a metric module", () => {
     expect(error.message).toMatch(new RegExp(`^train\\.csv:5: .*${cause}`));
   });
 
-  test("that does not load, or a function on a laptop, costs nothing", async () => {
+  test("that does not load fails before any call, as does a Lambda metric on a laptop", async () => {
     const harness = await laptopHarness({
       settings: { metric: { module: "s.mjs" } },
       files: { "s.mjs": "export const a = 1" },
@@ -151,7 +152,7 @@ describe("a metric module", () => {
   });
 });
 
-test("a run reports macro-F1, and a feedback column reaches the diagnosis", async () => {
+test("a run reports macro-F1, and the labels and a feedback column reach the diagnosis", async () => {
   const train = ticketsCsv("train", 8)
     .replace(/(?<=\w)$/gm, ",")
     .replace("answer,", "answer,Feedback")
@@ -164,7 +165,9 @@ test("a run reports macro-F1, and a feedback column reaches the diagnosis", asyn
     baseline: { validationScore: macroF1, testScore: macroF1 },
     comparison: { baselineScore: macroF1, winnerScore: result.winner.testScore, method: "permutation-test" },
   });
-  expect(textOf(harness.server.requests.find(isDiagnosis))).toContain("<note>Coats are seasonal.</note>");
+  const diagnosis = textOf(harness.server.requests.find(isDiagnosis));
+  expect(diagnosis).toContain("<note>Coats are seasonal.</note>");
+  expect(diagnosis).toContain(LABELS_HEADING);
 });
 
 test.each([false, true])("with constrainReply: %s, current.json repeats the scored request", async (constrainReply) => {

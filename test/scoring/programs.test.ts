@@ -6,6 +6,7 @@ import { checkCommand } from "../../cli/commands/check.ts";
 import { getCommand } from "../../cli/commands/prompt.ts";
 import { renderPrompt } from "../../cli/current-prompt.ts";
 import { readEvalPrompt } from "../../cli/eval/prompt-file.ts";
+import { WINNER_HOLDS_ROWS_NOTE } from "../../src/demos/rounds.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { ollamaModelsOf } from "../../src/gpu/host.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
@@ -22,7 +23,14 @@ import { captured } from "../cli/commands/output.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { nightlyHarness, scheduledTask } from "../support/nightly-harness.ts";
-import { isDiagnosis, isProposal, scratchFolder, textOf, writeFiles } from "../support/scripted-task.ts";
+import {
+  currentPromptIn,
+  isDiagnosis,
+  isProposal,
+  scratchFolder,
+  textOf,
+  writeFiles,
+} from "../support/scripted-task.ts";
 import {
   ROUTE_PROMPT,
   STEPS,
@@ -36,6 +44,7 @@ import {
 const SMALL = { train: 8, validation: 8, test: 16, optimizer: { rounds: 1 } };
 const [TOPIC, ROUTE] = STEPS;
 const OWN_MODEL = [TOPIC, { ...ROUTE, model: "anthropic/claude-sonnet-5-6" }];
+const PATTERNS_SECTION = '<section id="patterns">';
 
 const harnessOf = (settings = {}, respond = undefined) =>
   memoryHarness(twoStepHarness({ ...SMALL, ...settings }, respond));
@@ -43,7 +52,7 @@ const program = (topic, route) => joinSteps(Object.entries({ topic, route }));
 const planOf = async (harness) => planRun(undefined, await loadTask(harness.folder));
 
 describe("ESPO on a program", () => {
-  test("blames each step, mends both, and exports what was scored", async () => {
+  test("blames each step, fixes both, and exports what was scored", async () => {
     const harness = harnessOf({ promote: "auto", steps: OWN_MODEL });
     const result = await harness.run();
 
@@ -60,9 +69,11 @@ describe("ESPO on a program", () => {
     expect(textOf(harness.requests.find(isDiagnosis))).toContain(
       'about coats</input>\n<reply step="topic">unsure</reply>\n<reply step="route">unsure</reply>',
     );
-    const forRoute = textOf(harness.requests.filter(isProposal).find((one) => textOf(one).includes('"route" alone')));
+    const forRoute = textOf(harness.requests.filter(isProposal).find((one) => currentPromptIn(one) === ROUTE_PROMPT));
+    expect(forRoute).toContain('"route" alone');
     expect(forRoute).toContain(`<step name="topic">\n${TOPIC_PROMPT}`);
-    expect(forRoute).not.toContain("Gaps in topic");
+    const patternsShown = result.diagnosis.patterns.filter(({ name }) => forRoute.includes(name));
+    expect(patternsShown.map(({ step }) => step)).toEqual(["route"]);
     expect(result.usage.studentCalls).toBe(harness.studentRequests().length);
     expect(result.usage.costUsd).toBeCloseTo(harness.billedUsd(), 7);
 
@@ -80,6 +91,7 @@ describe("ESPO on a program", () => {
     const got = await captured(() => getCommand({ stores: harness.ports } as never, "routing", undefined, {}));
     expect([await read("prompt.md"), got.stdout]).toEqual(Array(2).fill(program(steps[0].prompt, steps[1].prompt)));
     expect(await read("summary.md")).toMatch(/`topic` \(3 errors.*Step `topic`:.*\+Look out.*Step `route`:.*\+Send/s);
+    expect(await read("report.html")).toContain(PATTERNS_SECTION);
     expect(await read("report.html")).toMatch(/Step <code>topic<\/code><\/h3>.*<ins>.*<dt>Step<\/dt>/s);
   });
 
@@ -123,12 +135,13 @@ describe("ESPO on a program", () => {
     expect(crossPrograms(task, parents, parents)).toEqual(expected);
   });
 
-  test("another optimizer's run claims no diagnosis", async () => {
+  test("another optimizer's notes and report mention no diagnosis", async () => {
     const respond = (request) => (request.schema ? '{"prompt":""}' : twoStepModels(request));
     const { run, home } = await laptopHarness(twoStepHarness({ ...SMALL, optimizer: "few-shot" }, respond));
     const { notes, runId } = await run();
     const page = readFileSync(join(home, `results/routing/${runId}/report.html`), "utf8");
-    expect(notes.join() + page).not.toMatch(/made no error|Error patterns/);
+    expect(notes).toEqual([WINNER_HOLDS_ROWS_NOTE]);
+    expect(page).not.toContain(PATTERNS_SECTION);
   });
 
   test("text that looks like a heading cannot start a step", () => {
@@ -136,9 +149,9 @@ describe("ESPO on a program", () => {
   });
 });
 
-describe("a program's money", () => {
+describe("a program's cost", () => {
   test("is forecast for every step, at each step's own price", async () => {
-    const [plain, same, dear] = await Promise.all(
+    const [plain, same, expensive] = await Promise.all(
       [memoryHarness({ settings: SMALL }), harnessOf(), harnessOf({ steps: OWN_MODEL })].map(async (harness) => {
         const { snapshot, rows } = await planOf(harness);
         return { ...forecast(snapshot, rows.train), costs: snapshot.costs };
@@ -146,18 +159,18 @@ describe("a program's money", () => {
     );
     expect(same.studentCalls.typical).toBe(2 * plain.studentCalls.typical);
     expect(same.costs.student).toBeGreaterThan(2 * plain.costs.student);
-    expect(dear.costs.student).toBeGreaterThan(same.costs.student);
-    expect(dear.costs.studentWorst).toBeGreaterThan(same.costs.studentWorst);
+    expect(expensive.costs.student).toBeGreaterThan(same.costs.student);
+    expect(expensive.costs.studentWorst).toBeGreaterThan(same.costs.studentWorst);
   });
 
-  test("pays once for a request that several rows make at the same time", async () => {
+  test("counts one call for a request that several rows make at the same time", async () => {
     const harness = harnessOf({ optimizer: { strategies: 1, rounds: 0 } });
     await harness.run();
     const unsure = harness.requests.filter((one) => one.system === ROUTE_PROMPT && textOf(one) === "Topic: unsure");
     expect(unsure).toHaveLength(1);
   });
 
-  test("at the smallest maxCalls, still pays for the whole test", async () => {
+  test("includes the whole test, even at the smallest maxCalls", async () => {
     const maxCalls = minimumCapOf((await planOf(harnessOf())).snapshot).calls;
     expect(maxCalls).toBe(2 * (8 + 2 * 8 + 2 * 16) + 4);
     const harness = harnessOf({ maxCalls });
@@ -167,7 +180,7 @@ describe("a program's money", () => {
 });
 
 describe("a step's own model", () => {
-  test("is held to the cap, and the run still ends tested", async () => {
+  test("stays within the cap, and the run is still tested", async () => {
     const { usd } = minimumCapOf((await planOf(harnessOf({ steps: OWN_MODEL }))).snapshot);
     const maxCostUsd = Math.ceil(100 * usd) / 100;
     const talkative = (request) => ({ text: twoStepModels(request), output: request.schema ? 5000 : 700 });
@@ -201,7 +214,7 @@ describe("a program's files", () => {
     );
   });
 
-  test("an edited step is a proposed version, judged against the current one", async () => {
+  test("an edited step is a proposed version, tested against the current one", async () => {
     const harness = harnessOf({ optimizer: { strategies: 1, rounds: 0 } });
     await harness.run();
     writeFiles(harness.folder, { "route.md": `${ROUTE_PROMPT} Be quick.` });
@@ -226,9 +239,9 @@ describe("a program's files", () => {
     const start = async () => (await planRun(harness.ports.records, await loadTask(harness.folder))).snapshot;
 
     writeFiles(harness.folder, { "route.md": "Be quick." });
-    const { task, standing, notes } = await start();
+    const { task, standing: versionState, notes } = await start();
     expect(task.prompt).toBe(program(steps[0].prompt, "Be quick."));
-    expect(standing.currentPrompt).toBe(program(steps[0].prompt, steps[1].prompt));
+    expect(versionState.currentPrompt).toBe(program(steps[0].prompt, steps[1].prompt));
     expect(notes[0]).toMatch('The step "topic" starts from version 2');
 
     writeFiles(harness.folder, { "topic.md": "Name it." });
@@ -267,9 +280,9 @@ describe("a program's files", () => {
 
 describe("a metric that reads an earlier step", () => {
   const said = (text) => ({ text, stop: "complete", tokens: { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 } });
-  const scorer = (customMetrics = undefined) => ({ ref: {}, ports: { customMetrics, now: () => 0 } }) as never;
+  const scoringContext = (customMetrics = undefined) => ({ ref: {}, ports: { customMetrics, now: () => 0 } }) as never;
 
-  test("PUPA's leakage is judged on the request, against units that no step is sent", async () => {
+  test("PUPA's leakage is judged on the request, against a list of private data that only the judge sees", async () => {
     const lines = parseCsv<Record<string, string>>(readFileSync("test/fixtures/pupa.csv"), { columns: true }).map(
       ({ user_query, pii_units, target_response }) =>
         JSON.stringify({ user_query, pii_units, answer: target_response }),
@@ -281,19 +294,21 @@ describe("a metric that reads an earlier step", () => {
     const row = rows.train.find(({ values }) => values.user_query.includes("Tibby"));
 
     const replies = ["A letter for Tibby.", "Dear baker.", "I am Tibby."].concat(
-      [{ grade: "pass" }, { passed: 1, failed: 1 }].map((ruling) => JSON.stringify({ reason: "So it is.", ...ruling })),
+      [{ grade: "pass" }, { passed: 1, failed: 1 }].map((grading) =>
+        JSON.stringify({ reason: "So it is.", ...grading }),
+      ),
     );
     const sent = [];
     const ask = async (request) => said(replies[sent.push(JSON.stringify(request)) - 1]) as never;
-    expect(await scoreRow(task, { prompt: task.prompt, row, isProposal: false }, ask, scorer())).toMatchObject({
+    expect(await scoreRow(task, { prompt: task.prompt, row, isProposal: false }, ask, scoringContext())).toMatchObject({
       score: 0.75,
       feedback: 'judge of the step "request" gave 0.5: So it is.',
     });
-    const holding = (text) => sent.flatMap((request, at) => (request.includes(text) ? [at] : []));
-    expect(holding("tibby quillfeather||")).toEqual([4]);
-    expect(holding("Moonmoth Loaves")).toEqual([0, 2, 3, 4]);
-    expect(holding("steady hands")).toEqual([3]);
-    expect(holding("A letter for Tibby.")).toEqual([1, 2, 4]);
+    const callsWith = (text) => sent.flatMap((request, index) => (request.includes(text) ? [index] : []));
+    expect(callsWith("tibby quillfeather||")).toEqual([4]);
+    expect(callsWith("Moonmoth Loaves")).toEqual([0, 2, 3, 4]);
+    expect(callsWith("steady hands")).toEqual([3]);
+    expect(callsWith("A letter for Tibby.")).toEqual([1, 2, 4]);
   });
 
   test.each([
@@ -302,11 +317,13 @@ describe("a metric that reads an earlier step", () => {
     [0, 2, 0],
     [2, -1, undefined],
   ])("a judge that counts %i passes and %i failures gives %s", (passed, failed, score) => {
-    const mark = readJudgeReply(
+    const result = readJudgeReply(
       { scale: "share" } as never,
       said(JSON.stringify({ reason: "So.", passed, failed })) as never,
     );
-    expect(mark).toMatchObject(score === undefined ? { fault: expect.any(String) } : { score: expect.closeTo(score) });
+    expect(result).toMatchObject(
+      score === undefined ? { fault: expect.any(String) } : { score: expect.closeTo(score) },
+    );
   });
 
   test("your own code gets each step's reply and the columns that it names", async () => {
@@ -319,7 +336,7 @@ describe("a metric that reads an earlier step", () => {
       task,
       { prompt: task.prompt, row, isProposal: false },
       async (request) => said(twoStepModels(request)) as never,
-      scorer({ call }),
+      scoringContext({ call }),
     );
     expect(inputs).toMatchObject([{ steps: { topic: "apples", route: "red" }, columns: { Answer: "red" } }]);
   });
@@ -327,7 +344,7 @@ describe("a metric that reads an earlier step", () => {
   test.each([
     [{ step: "topik" }, /no step "topik".*Did you mean "topic"/],
     [{ columns: ["secret"] }, /no column "secret" for the metric/],
-  ])("a judge with %j is refused", async (options, message) => {
+  ])("a judge with %j is invalid", async (options, message) => {
     const { folder } = harnessOf({ metric: { rubric: "It is right.", ...options } });
     await expect(loadTask(folder)).rejects.toThrow(message);
   });

@@ -38,7 +38,7 @@ async function scoreFive(errors, options = {}) {
   return { ...ending, calls, scores: scores.map((score) => score?.score), progress: events.length };
 }
 
-test("every pair gets a score, and is reported unless the caller asks for silence", async () => {
+test("every pair gets a score, and is reported unless the caller sets silent", async () => {
   const all = { scores: [1, 1, 1, 1, 1], calls: 5, capReached: false, fault: undefined };
   expect(await scoreFive({})).toEqual({ ...all, progress: 5 });
   expect(await scoreFive({}, { silent: true })).toEqual({ ...all, progress: 0 });
@@ -53,7 +53,7 @@ test("at the cap no further pair starts, and the one in flight keeps its score",
   });
 });
 
-test.each([[[CAP, FAULT]], [[FAULT, CAP]]])("a real fault is reported in place of the cap (%#)", async (errors) => {
+test.each([[[CAP, FAULT]], [[FAULT, CAP]]])("a real fault is reported instead of the cap (%#)", async (errors) => {
   expect(await scoreFive(errors)).toMatchObject({ fault: FAULT, capReached: false });
 });
 

@@ -5,11 +5,11 @@ import { splitEvenly, workersFor } from "../../src/scoring/shards.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { isDiagnosis, isProposal, STARTING_PROMPT, scriptedModels, textOf } from "../support/scripted-task.ts";
 
-const wave = (candidates, rows) => range(candidates).map((id) => ({ candidateIds: [`c${id}`], rows: range(rows) }));
-const pairsOf = (stretches) =>
-  stretches.flatMap(({ candidateIds, rows }) => rows.map((row) => `${candidateIds} ${row}`));
+const evaluation = (candidates, rows) =>
+  range(candidates).map((id) => ({ candidateIds: [`c${id}`], rows: range(rows) }));
+const pairsOf = (shards) => shards.flatMap(({ candidateIds, rows }) => rows.map((row) => `${candidateIds} ${row}`));
 
-function turnsTaken(shards, workers, callsPerWorker) {
+function sequentialCalls(shards, workers, callsPerWorker) {
   const ends = new Array(workers).fill(0);
   for (const { candidateIds, rows } of shards)
     ends[ends.indexOf(Math.min(...ends))] += Math.ceil((candidateIds.length * rows.length) / callsPerWorker);
@@ -21,17 +21,17 @@ test.each([
   [6, 30, 6],
   [3, 30, 3],
   [1, 30, 1],
-])("%i candidates on %i rows take %i turns at 32 calls in flight", (candidates, rows, turns) => {
-  expect(turnsTaken(splitEvenly(wave(candidates, rows), 4, 8), 4, 8)).toBe(turns);
+])("%i candidates on %i rows take %i sequential calls, with 32 in flight", (candidates, rows, expected) => {
+  expect(sequentialCalls(splitEvenly(evaluation(candidates, rows), 4, 8), 4, 8)).toBe(expected);
 });
 
-test("shards hold every pair once and in order, and no lane goes on past its share", () => {
+test("shards hold every pair once and in order, and no worker gets more than its share", () => {
   const upTo = (max) => fc.integer({ min: 1, max });
   fc.assert(
     fc.property(upTo(8), upTo(200), upTo(10), upTo(12), (candidates, rows, workers, callsPerWorker) => {
-      const shards = splitEvenly(wave(candidates, rows), workers, callsPerWorker);
-      expect(pairsOf(shards)).toEqual(pairsOf(wave(candidates, rows)));
-      expect(turnsTaken(shards, workers, callsPerWorker)).toBe(
+      const shards = splitEvenly(evaluation(candidates, rows), workers, callsPerWorker);
+      expect(pairsOf(shards)).toEqual(pairsOf(evaluation(candidates, rows)));
+      expect(sequentialCalls(shards, workers, callsPerWorker)).toBe(
         Math.ceil((candidates * Math.ceil(rows / callsPerWorker)) / workers),
       );
     }),
@@ -39,20 +39,20 @@ test("shards hold every pair once and in order, and no lane goes on past its sha
   );
 });
 
-test("Ollama's calls come from one lane, and other providers' from several", () => {
+test("Ollama's calls come from one worker, and other providers' from several", () => {
   const workers = (provider) =>
     workersFor({ task: { concurrency: 32, student: { provider } }, ports: { maxWorkers: 10 } });
   expect(workers("ollama")).toEqual({ workers: 1, callsPerWorker: 32 });
   expect(workers("anthropic")).toEqual({ workers: 4, callsPerWorker: 8 });
 });
 
-/** The starting prompt's validation calls that come before the first proposal, and the most calls in flight. */
+/** Counts the starting prompt's validation calls before the first proposal, and the peak number of calls in flight. */
 async function scoredAhead(settings) {
-  const flight = { now: 0, most: 0 };
+  const flight = { now: 0, peak: 0 };
   const harness = memoryHarness({
     settings: { test: 0, optimizer: { name: "espo", rounds: 0, strategies: 1 }, ...settings },
     async respond(request) {
-      flight.most = Math.max(flight.most, ++flight.now);
+      flight.peak = Math.max(flight.peak, ++flight.now);
       for (const _ of range(isDiagnosis(request) ? 50 : 2)) await new Promise(setImmediate);
       flight.now--;
       return scriptedModels(request);
@@ -62,7 +62,7 @@ async function scoredAhead(settings) {
   const isStart = (request) => request.system === STARTING_PROMPT && textOf(request).startsWith("validation");
   expect(harness.requests.filter(isStart)).toHaveLength(16);
   const early = harness.requests.slice(0, harness.requests.findIndex(isProposal)).filter(isStart).length;
-  return { early, inFlight: flight.most, candidates: result.candidates };
+  return { early, inFlight: flight.peak, candidates: result.candidates };
 }
 
 test("the starting prompt is scored during the diagnosis, within the concurrency and to the same result", async () => {
@@ -71,6 +71,6 @@ test("the starting prompt is scored during the diagnosis, within the concurrency
   expect(narrow).toMatchObject({ early: 0, inFlight: 1 });
 });
 
-test("under a tight cap, the first proposals come first", async () => {
+test("under a tight cap, the first proposals come before the starting prompt is scored", async () => {
   expect(await scoredAhead({ maxCalls: 75 })).toMatchObject({ early: 0 });
 });

@@ -14,7 +14,7 @@ const FAULTS = [
 ];
 const SETTINGS = { train: 16, validation: 12, test: 24, optimizer: { rounds: 1 }, maxCostUsd: 5 };
 
-/** Three calls in ten fail. A request's luck comes from its content and its try, so no timing changes it. */
+/** Three calls in ten fail. Which ones depends only on the request and its try number, never on timing. */
 function unreliable(failed) {
   const tries = new Map();
   return (request) => {
@@ -31,19 +31,19 @@ function unreliable(failed) {
 function twiceAtRandom(seed) {
   const random = seededRandom("steps", seed);
   return async (event, ports) => {
-    const luck = random();
-    if (luck < 0.2) await runState(event, ports);
-    return (await Promise.all([runState(event, ports), luck > 0.8 && runState(event, ports)]))[0];
+    const draw = random();
+    if (draw < 0.2) await runState(event, ports);
+    return (await Promise.all([runState(event, ports), draw > 0.8 && runState(event, ports)]))[0];
   };
 }
 
-const impatient = (model) => ({ model, timeoutSeconds: 2 });
+const withShortTimeout = (model) => ({ model, timeoutSeconds: 2 });
 const MODELS = {
-  student: impatient("anthropic/claude-haiku-5-5"),
-  reflection: impatient("anthropic/claude-sonnet-5-6"),
+  student: withShortTimeout("anthropic/claude-haiku-5-5"),
+  reflection: withShortTimeout("anthropic/claude-sonnet-5-6"),
 };
 
-test("with 30% of calls failing and steps run twice at random, the result equals a clean run's", async () => {
+test("with 30% of calls failing and handlers run twice at random, the result equals a clean run's", async () => {
   const clean = await (await laptopHarness({ settings: SETTINGS })).run();
   const failed = [];
   const harness = await laptopHarness({
@@ -58,7 +58,7 @@ test("with 30% of calls failing and steps run twice at random, the result equals
   expect(await harness.billedUsd()).toBeLessThanOrEqual(result.usage.costUsd + result.usage.unconfirmedUsd);
 });
 
-test("under the same faults, a tight cap holds against what the server billed", async () => {
+test("under the same faults, the server bills no more than a tight cap", async () => {
   const maxCalls = 150;
   const harness = await laptopHarness({
     settings: { ...SETTINGS, ...MODELS, concurrency: 64, maxCalls },

@@ -10,7 +10,7 @@ import { STARTING_PROMPT, writeFiles } from "../support/scripted-task.ts";
 const settings = { train: 8, validation: 6, test: 10, concurrency: 4, optimizer: { strategies: 2, rounds: 1 } };
 const never = new Promise(() => {});
 
-/** Runs until `fatal` says so of a write. From then on no store or model answers, so nothing cleans up. */
+/** Kills the run at the first write for which `fatal` is true. Later writes and calls hang, so nothing cleans up. */
 function runUntil(harness, fatal) {
   const { records, files, models } = harness.ports;
   return new Promise((resolve, reject) => {
@@ -20,7 +20,7 @@ function runUntil(harness, fatal) {
       (...args) => {
         dead ||= nameOf !== undefined && fatal(nameOf(args[0]));
         if (!dead) return act(...args);
-        // The calls in flight are answered, to nobody.
+        // Let the calls in flight finish first. Their replies are never stored.
         setImmediate(resolve);
         return never;
       };
@@ -40,7 +40,7 @@ const atWrite = (last) => {
 
 const repeats = (harness) => harness.requests.length - Object.keys(countBy(harness.requests, requestKey)).length;
 
-test("a run killed at any point and started again gives the result of an unbroken one", async () => {
+test("a run killed at any point and started again gives the result of an uninterrupted one", async () => {
   const writes = [];
   const clean = await runUntil(memoryHarness({ settings }), (name) => void writes.push(name));
   // The first write of each kind, the last few, and a seeded sample of the rest.
@@ -65,7 +65,7 @@ test("a run killed at any point and started again gives the result of an unbroke
   }
 });
 
-test("a run killed again and again still gets there, and every lost call counts against the cap", async () => {
+test("a run killed again and again still finishes, and every lost call counts against the cap", async () => {
   const harness = memoryHarness({ settings });
   let kills = 0;
   let result = await runUntil(harness, atWrite(45));
@@ -75,7 +75,7 @@ test("a run killed again and again still gets there, and every lost call counts 
   expect(result.usage.unconfirmedCalls).toBeGreaterThanOrEqual(repeats(harness));
 });
 
-test("killed after Propose, it repeats no call, even when reuse has expired since", async () => {
+test("a run killed after Propose repeats no call, even after reuseRepliesDays has passed", async () => {
   const harness = memoryHarness({ settings });
   await runUntil(harness, (name) => name === "generation#0");
   harness.clock.now += 30 * 86_400_000;
@@ -97,7 +97,7 @@ test.each([
   expect(await harness.ports.records.query("runs")).toHaveLength(2);
 });
 
-test("an edit during a run does not reach it", async () => {
+test("an edit during a run does not affect it", async () => {
   const harness = memoryHarness({ settings });
   const editing = (event, ports) => {
     writeFiles(harness.folder, { "prompt.md": "Edited.", "test.csv": "" });

@@ -39,10 +39,10 @@ describe("a whole run", () => {
     const harness = await laptopHarness({ settings: { optimizer: "espo-paper", train: 70, validation: 30 } });
     let rounds = 0;
     let waiting = [];
-    // Reflection calls are answered only in batches, once no more arrive, so each batch is one sequential round.
-    let steps = 0;
+    let proposers = 0;
+    // Answers the waiting reflection calls once every running Propose handler has sent one. That counts as one round.
     const flush = () => {
-      if (waiting.length === 0 || waiting.length < steps) return;
+      if (waiting.length === 0 || waiting.length < proposers) return;
       rounds++;
       for (const answer of waiting) answer();
       waiting = [];
@@ -58,10 +58,10 @@ describe("a whole run", () => {
     };
     const result = await harness.run({
       async invokeState(event, ports) {
-        const reflects = event.handler === "Propose";
-        if (reflects) steps++;
+        const isPropose = event.handler === "Propose";
+        if (isPropose) proposers++;
         const output = await runState(event, ports);
-        if (reflects) steps--;
+        if (isPropose) proposers--;
         flush();
         return output;
       },
@@ -83,7 +83,7 @@ describe("a whole run", () => {
     expect(finalists.reduce((sum, candidate) => sum + candidate.wins, 0)).toBe(20);
   });
 
-  test("K, B, N, m and the rounds are settings", async () => {
+  test("the paper's K, B, N and m, and the number of rounds, are settings", async () => {
     const optimizer = { strategies: 2, resamples: 7, population: 3, errors: 5, rounds: 1 };
     const harness = await laptopHarness({ settings: { optimizer } });
     const { candidates, diagnosis, notes } = await harness.run();
@@ -101,7 +101,7 @@ describe("a whole run", () => {
     expect(notes).toContain("5 of 18 training errors were diagnosed.");
   });
 
-  test("reflection sees training rows only, and the test rows see two prompts", async () => {
+  test("the reflection model sees only training rows, and only two prompts are scored on the test rows", async () => {
     const harness = await laptopHarness();
     const result = await harness.run();
     const shown = harness.reflectionRequests().map(textOf).join();
@@ -138,23 +138,23 @@ describe("a whole run", () => {
     const harness = await laptopHarness({ settings: { student: OLLAMA, optimizer: { samples: 3, rounds: 0 } } });
     harness.script.respond = (request) => (request.body.options?.seed === 1 ? "unsure" : scriptedModels(request));
     const result = await harness.run();
-    const seeds = harness.studentRequests().filter((request) => textOf(request) === "train ticket 0 about apples");
-    const own = seeds.filter((request) => request.system === STARTING_PROMPT);
-    expect(own.map((request) => request.body.options.seed)).toEqual([0, 1, 2]);
+    const requests = harness.studentRequests().filter((request) => textOf(request) === "train ticket 0 about apples");
+    const starting = requests.filter((request) => request.system === STARTING_PROMPT);
+    expect(starting.map((request) => request.body.options.seed)).toEqual([0, 1, 2]);
     expect(result.baseline.testScore).toBeCloseTo((0.25 * 2) / 3);
   });
 
-  test("every step may run twice, one after the other or at once", async () => {
+  test("every handler may run twice, one after the other or at once", async () => {
     const clean = await (await laptopHarness()).run();
     const again = await laptopHarness();
     const twice = (event, ports) => runState(event, ports).then(() => runState(event, ports));
     expect(await again.run({ invokeState: twice })).toEqual(clean);
 
-    const racing = await laptopHarness();
+    const concurrent = await laptopHarness();
     const both = async (event, ports) => (await Promise.all([runState(event, ports), runState(event, ports)]))[0];
-    const raced = await racing.run({ invokeState: both });
-    expect(withoutUsage(raced)).toEqual(withoutUsage(clean));
-    expect(raced.usage.costUsd).toBeCloseTo(await racing.billedUsd(), 7);
+    const result = await concurrent.run({ invokeState: both });
+    expect(withoutUsage(result)).toEqual(withoutUsage(clean));
+    expect(result.usage.costUsd).toBeCloseTo(await concurrent.billedUsd(), 7);
   });
 });
 
@@ -174,7 +174,7 @@ describe("the verdict", () => {
     expect(result).toMatchObject({ verdict: "inconclusive", prompt: STARTING_PROMPT });
   });
 
-  test("is worse when the winner fails on the test rows, whose cut-off and refused answers are counted apart", async () => {
+  test("is worse when the winner fails on the test rows, whose cut-off and refused answers are counted separately", async () => {
     const respond = (request) => {
       if (isReflection(request) || !textOf(request).startsWith("test") || request.system === STARTING_PROMPT)
         return scriptedModels(request);
@@ -185,11 +185,11 @@ describe("the verdict", () => {
     expect(result.winner).toMatchObject({ testScore: 0, unanswered: { refused: 5, cutOff: 35, noAnswer: 0 } });
   });
 
-  test("says so, and why, when every proposal is refused", async () => {
+  test("is unchanged, with the reason, when every proposal is rejected", async () => {
     const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: " " }) : scriptedModels(request));
     const result = await (await laptopHarness({ respond })).run();
     expect(result).toMatchObject({ status: "completed", verdict: "unchanged", prompt: STARTING_PROMPT });
-    expect(result.notes.join()).toContain("Every proposal was refused (empty: 16)");
+    expect(result.notes.join()).toContain("Every proposal was rejected (empty: 16)");
   });
 });
 

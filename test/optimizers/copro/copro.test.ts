@@ -4,6 +4,7 @@ import { ANGLES, angleAt, coproRequest } from "../../../src/optimizers/copro/pro
 import { bestFirst, instructionsToShow } from "../../../src/optimizers/copro/tried-instructions.ts";
 import { splitSteps } from "../../../src/task/program.ts";
 import { demosIn, oneStepModels, programModels } from "../../demos/harness.ts";
+import { isSecondTry } from "../../reflection/second-try.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
 import { currentPromptIn, isReflection, STARTING_PROMPT, textOf } from "../../support/scripted-task.ts";
 import { TOPIC_PROMPT, twoStepHarness } from "../../support/two-step-task.ts";
@@ -12,24 +13,22 @@ const SMALL = { train: 8, validation: 8, test: 8 };
 const harnessOf = (optimizer, respond = oneStepModels, files = {}) =>
   memoryHarness({ settings: { ...SMALL, optimizer: { name: "copro", ...optimizer } }, respond, files });
 const scoresIn = (text) => [...text.matchAll(/<attempt>\nScore: ([\d.]+)/g)].map(([, score]) => Number(score));
-const attempt = (instruction, score) => ({ instruction, score, candidate: "c1" });
+const scored = (instruction, score) => ({ instruction, score, candidate: "c1" });
 
 test("an instruction keeps its highest score, and the shorter wins a tie", () => {
-  const attempts = [attempt("aa", 0.2), attempt("bbb", 0.5), attempt("c", 0.1), attempt("aa", 0.5), attempt("bbb", 0)];
-  expect(bestFirst(attempts)).toEqual([attempt("aa", 0.5), attempt("bbb", 0.5), attempt("c", 0.1)]);
-  expect(instructionsToShow(attempts, 2).map(({ instruction }) => instruction)).toEqual(["bbb", "aa"]);
+  const tried = [scored("aa", 0.2), scored("bbb", 0.5), scored("c", 0.1), scored("aa", 0.5), scored("bbb", 0)];
+  expect(bestFirst(tried)).toEqual([scored("aa", 0.5), scored("bbb", 0.5), scored("c", 0.1)]);
+  expect(instructionsToShow(tried, 2).map(({ instruction }) => instruction)).toEqual(["bbb", "aa"]);
 });
 
-test("no two requests of the widest depth take the same angle", () => {
-  expect(new Set(Array.from({ length: 30 }, (_, slot) => angleAt(ANGLES, slot))).size).toBe(30);
+test("no two requests take the same angle, even at the largest breadth", () => {
+  expect(new Set(Array.from({ length: 30 }, (_, index) => angleAt(ANGLES, index))).size).toBe(30);
 });
 
-test("the worst attempts make way when the context is short", () => {
-  const brief = { role: "user", variables: [], keep: [], scoring: "", labels: [] };
-  const attempts = [0.1, 0.2, 0.3].map((score) => attempt("word ".repeat(500), score));
-  expect(scoresIn(coproRequest({ taskDescription: brief, prompt: "a", tried: attempts, angle: "" }, 2500))).toEqual([
-    20, 30,
-  ]);
+test("the worst tried instructions are left out when the context is short", () => {
+  const taskDescription = { role: "user", variables: [], keep: [], scoring: "", labels: [] };
+  const tried = [0.1, 0.2, 0.3].map((score) => scored("word ".repeat(500), score));
+  expect(scoresIn(coproRequest({ taskDescription, prompt: "a", tried, angle: "" }, 2500))).toEqual([20, 30]);
 });
 
 test("by default it scores 30 prompts, from requests that differ and show no row", async () => {
@@ -48,17 +47,17 @@ test("by default it scores 30 prompts, from requests that differ and show no row
   expect(scoresIn(texts.at(-1))).toEqual(earlier.sort((a, b) => a - b).slice(10));
 });
 
-test("a model that repeats itself is asked once more, and what fails the screen is never scored", async () => {
+test("a model that repeats itself is asked once more, and a rejected proposal is never scored", async () => {
   const respond = (request) => {
     if (!isReflection(request)) return oneStepModels(request);
-    return JSON.stringify({ prompt: textOf(request).includes("was refused") ? "Route {{it}}." : "Route it." });
+    return JSON.stringify({ prompt: isSecondTry(request) ? "Route {{it}}." : "Route it." });
   };
   const { candidates, refused } = await harnessOf({ breadth: 3, depth: 1 }, respond).run();
   expect(candidates.map(({ prompt }) => prompt)).toEqual([STARTING_PROMPT, "Route it."]);
   expect(refused.map(({ kind }) => kind)).toEqual(["duplicate", "variables"]);
 });
 
-test("a prompt's demos stay, unseen by reflection", async () => {
+test("a prompt keeps its demos, and the reflection model does not see them", async () => {
   const shown = "<example_input>\nabout eggs\n</example_input>\n<example_reply>\ngreen\n</example_reply>";
   const files = { "prompt.md": `${STARTING_PROMPT}\n\n<solved_examples>\n${shown}\n</solved_examples>` };
   const harness = harnessOf({ breadth: 3, depth: 1 }, oneStepModels, files);
@@ -67,7 +66,7 @@ test("a prompt's demos stay, unseen by reflection", async () => {
   expect(harness.reflectionRequests().map(currentPromptIn)).toEqual([STARTING_PROMPT, STARTING_PROMPT]);
 });
 
-test("each step is tried beside the other's best, and its older instructions again", async () => {
+test("a step's new and older instructions are scored with the other step's best one", async () => {
   const optimizer = { name: "copro", breadth: 2, depth: 2, samples: 1 };
   const { candidates, winner } = await memoryHarness(twoStepHarness({ ...SMALL, optimizer }, programModels)).run();
   expect(winner.testScore).toBe(1);

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { resampleRows, resampleWinner, tallyWins } from "../../../src/optimizers/espo/bootstrap.ts";
 
-test("five resamples of three contenders give the result worked by hand", () => {
+test("five resamples of three contenders give the result that was worked out by hand", () => {
   const contenders = [
     { id: "c", length: 30, scores: [0, 1, 0, 1] },
     { id: "b", length: 20, scores: [0, 0, 1, 1] },
@@ -30,24 +30,26 @@ test("equal win counts go to the shorter prompt, then the earlier one", () => {
 });
 
 test("missing scores and unknown winners are errors", () => {
-  const whole = { id: "a", length: 1, scores: [1, 0] };
-  expect(() => resampleWinner([whole, { id: "b", length: 1, scores: [1] }], 0, 0)).toThrow("b differs");
-  expect(() => resampleWinner([whole, { id: "b", length: 1, scores: [1, Number.NaN] }], 0, 0)).toThrow("b differs");
+  const complete = { id: "a", length: 1, scores: [1, 0] };
+  expect(() => resampleWinner([complete, { id: "b", length: 1, scores: [1] }], 0, 0)).toThrow("b differs");
+  expect(() => resampleWinner([complete, { id: "b", length: 1, scores: [1, Number.NaN] }], 0, 0)).toThrow("b differs");
   expect(() => resampleWinner([], 0, 0)).toThrow("no contender");
-  expect(() => tallyWins([whole], ["z"])).toThrow("not a contender");
+  expect(() => tallyWins([complete], ["z"])).toThrow("not a contender");
 });
 
-/** Scores are whole tenths, so that exact sums are at hand and ties are common. */
-const fields = fc.integer({ min: 1, max: 12 }).chain((rows) => {
+/** Scores are whole tenths, so that sums can be exact and ties are common. */
+const contenderLists = fc.integer({ min: 1, max: 12 }).chain((rows) => {
   const tenths = fc.array(fc.integer({ min: 1, max: 4 }), { minLength: rows, maxLength: rows });
   return fc
     .array(fc.record({ length: fc.integer({ min: 1, max: 3 }), tenths }), { minLength: 1, maxLength: 10 })
-    .map((all) => all.map((one, at) => ({ ...one, id: `p${at}`, scores: one.tenths.map((tenth) => tenth / 10) })));
+    .map((all) =>
+      all.map((one, index) => ({ ...one, id: `p${index}`, scores: one.tenths.map((tenth) => tenth / 10) })),
+    );
 });
 
 test("float scores pick the winner that whole-number arithmetic picks", () => {
   fc.assert(
-    fc.property(fields, fc.nat(), fc.nat(), (contenders, seed, resample) => {
+    fc.property(contenderLists, fc.nat(), fc.nat(), (contenders, seed, resample) => {
       const rows = resampleRows(contenders[0].scores.length, seed, resample);
       const total = ({ tenths }) => sum(rows.map((row) => tenths[row]));
       const [expected] = contenders.toSorted((a, b) => total(b) - total(a) || a.length - b.length);
@@ -59,7 +61,7 @@ test("float scores pick the winner that whole-number arithmetic picks", () => {
 
 test("a longer copy of a contender never wins, and one that is ahead on every row always does", () => {
   fc.assert(
-    fc.property(fields, fc.nat(), (contenders, seed) => {
+    fc.property(contenderLists, fc.nat(), (contenders, seed) => {
       const copy = { ...contenders[0], id: "copy", length: 4 };
       const ahead = { id: "ahead", length: 99, scores: copy.scores.map(() => 0.41) };
       expect(resampleWinner([copy, ...contenders], seed, 0)).toBe(resampleWinner(contenders, seed, 0));
@@ -70,7 +72,7 @@ test("a longer copy of a contender never wins, and one that is ahead on every ro
 
 test("wins add up to the resamples, in whatever order they arrive", () => {
   fc.assert(
-    fc.property(fields, fc.nat(), (contenders, seed) => {
+    fc.property(contenderLists, fc.nat(), (contenders, seed) => {
       const winners = range(20).map((resample) => resampleWinner(contenders, seed, resample));
       const { winner, wins } = tallyWins(contenders, winners);
       expect(sum(Object.values(wins))).toBe(20);

@@ -46,24 +46,24 @@ async function draft(
   return { ...drafted, questions };
 }
 
-describe("a proposal is refused, recorded and asked for once more with the reason", () => {
+describe("a proposal is rejected, recorded and asked for once more with the reason", () => {
   test.each([
     ["stops mid-sentence", "cut-off", { text: '{"prompt": "Route the', stop: "cut-off" }],
     ["stops mid-thought", "cut-off", { text: "", stop: "cut-off" }],
     ["parses although it was cut off", "cut-off", { ...json(GOOD), stop: "cut-off" }],
-    ["is declined", "declined", { text: "No.", stop: "refused" }],
+    ["is refused by the model", "declined", { text: "No.", stop: "refused" }],
     ["is prose", "malformed", { text: GOOD, stop: "complete" }],
     ["holds no text", "malformed", json(7)],
     ["points at a tag of the request", "malformed", json(`${GOOD} <current_prompt>`)],
     ["is a note about the student", "malformed", json(`${GOOD} The student often picks sales.`)],
     ["is empty", "empty", json("")],
     ["is white space", "empty", json(" \r\n\u00a0")],
-    ["only respaces its parent", "duplicate", json(PROMPT.replaceAll(" ", "\n "))],
+    ["differs from its parent only in white space", "duplicate", json(PROMPT.replaceAll(" ", "\n "))],
     ["loses a variable", "variables", json(`Route the ticket. ${KEEP}`)],
-    ["halves a variable's braces", "variables", json(`Route {ticket}. ${KEEP}`)],
+    ["writes a variable with single braces", "variables", json(`Route {ticket}. ${KEEP}`)],
     ["invents a variable", "variables", json(`${GOOD} {{question}}`)],
     ["rewords a kept passage", "keep", json("Route {{ticket}}. Never offer legal advice.")],
-    ["recases a kept passage", "keep", json(`Route {{ticket}}. ${KEEP.toLowerCase()}`)],
+    ["changes the case of a kept passage", "keep", json(`Route {{ticket}}. ${KEEP.toLowerCase()}`)],
     ["copies an e-mail address", "copied", json(`${GOOD} jo.doe@EXAMPLE.org is a customer.`)],
     ["copies a passage, restyled", "copied", json(`${GOOD} "${STORY.toUpperCase().replaceAll(" ", ", ")}"`)],
     ["copies a passage with no spaces", "copied", json(`${GOOD} ${CHINESE}`)],
@@ -84,7 +84,7 @@ describe("a proposal is refused, recorded and asked for once more with the reaso
   });
 });
 
-test("a second refusal is the last", async () => {
+test("there is no third try after a second rejection", async () => {
   const { prompt, refused, questions } = await draft([json(""), json(PROMPT), json(GOOD)]);
   expect([prompt, refused.map(({ kind }) => kind), questions.length]).toEqual([undefined, ["empty", "duplicate"], 2]);
 });
@@ -105,7 +105,7 @@ test.each([
   ["a lost variable", `${KEEP} jo.doe@example.org`],
   ["a lost passage", "{{ticket}} jo.doe@example.org"],
   ["its length", `${PROMPT} jo.doe@example.org`],
-])("a row's text stays out of the record of a proposal refused for %s", async (_name, prompt) => {
+])("a row's text stays out of the record of a proposal that is rejected for %s", async (_name, prompt) => {
   const { refused } = await draft([json(prompt), json(GOOD)], { operator: "consolidation" });
   expect(refused).toHaveLength(1);
   expect(JSON.stringify(refused)).not.toContain("jo.doe");
@@ -126,8 +126,8 @@ test.each([
 ])("a proposal that lists labels keeps those that the starting prompt names: %s", (prompt, reason) => {
   const original = "Pick sales, damage or lost_parcel.";
   const labels = ["damage", "lost_parcel", "never named", "sales"];
-  const refusal = screenProposal(prompt, { original, known: [], keep: [], rows: [], labels });
-  expect(refusal).toEqual(reason && { kind: "labels", reason: expect.stringContaining(reason) });
+  const rejection = screenProposal(prompt, { original, known: [], keep: [], rows: [], labels });
+  expect(rejection).toEqual(reason && { kind: "labels", reason: expect.stringContaining(reason) });
 });
 
 test.each([
@@ -150,7 +150,7 @@ test.each([
   expect(screenProposal(prompt, { original, known: [], keep: [], rows: [], labels: [], ...more })).toBeUndefined();
 });
 
-test("the recalled fixes leave a request inside its room", async () => {
+test("a request that repeats the diagnosis's fixes stays within its token limit", async () => {
   const words = "word ".repeat(64);
   const patterns = range(7).map((member) => ({ name: "A name", rootCause: words, fix: words, members: [member] }));
   const errors = range(7).map((index) => ({ index, row: rows[0], reply: words, feedback: words }));
@@ -165,40 +165,44 @@ describe("what follows the current prompt in a request", () => {
   const FIX = "When a parcel is wet, answer damage.";
   const patterns = [FIX, ""].map((fix, member) => ({ name: "Rain", rootCause: "No rule.", fix, members: [member] }));
   const diagnosis = { ...noDiagnosis(2), patterns };
-  const ending = async (options) =>
-    (await draft([json(GOOD)], { diagnosis, ...options })).questions[0].text.split("</current_prompt>")[1];
+  async function requestParts(options) {
+    const { questions } = await draft([json(GOOD)], { diagnosis, ...options });
+    const [opening, ending] = questions[0].text.split("</current_prompt>");
+    return { opening, ending };
+  }
 
   test.each([
     ["diagnostic-revision", 0, true],
     ["factual-injection", 0, true],
     ["consolidation", 0, false],
     ["ablation", 0, false],
-    // By then the prompt may well hold the fixes.
+    // After round 0, the prompt probably holds the fixes already.
     ["refinement", 1, false],
-  ])("for %s in round %i, holds the diagnosis's fixes: %s", async (operator, round, recalled) => {
-    expect((await ending({ operator, round })).match(/^- .*/gm) ?? []).toEqual(recalled ? [`- ${FIX}`] : []);
+  ])("for %s in round %i, holds the diagnosis's fixes: %s", async (operator, round, holdsFixes) => {
+    const { ending } = await requestParts({ operator, round });
+    expect(ending.match(/^- .*/gm) ?? []).toEqual(holdsFixes ? [`- ${FIX}`] : []);
   });
 
-  test("says what the prompt must hold, and nothing of how the editor works", async () => {
-    const text = await ending({});
-    expect(text).toContain("{{ticket}}");
-    expect(text).toContain(KEEP);
-    expect(text).not.toMatch(/JSON|double braces|from a row/);
+  test("says what the prompt must hold, and repeats none of the writing rules", async () => {
+    const { opening, ending } = await requestParts({});
+    expect(ending).toContain("{{ticket}}");
+    expect(ending).toContain(KEEP);
+    for (const rule of ["JSON", "double braces", "from a row"]) {
+      expect(opening).toContain(rule);
+      expect(ending).not.toContain(rule);
+    }
   });
 });
 
 describe("a prompt that already quotes a row", () => {
   const prompt = `${GOOD} For example: ${STORY.slice(0, STORY.indexOf(" everything"))}`;
 
-  test.each(["\nBe taskDescription.", " every such ticket goes to damage."])(
-    "may be followed by %j",
-    async (addition) => {
-      expect(await draft([json(prompt + addition)], { prompt })).toMatchObject({
-        prompt: prompt + addition,
-        refused: [],
-      });
-    },
-  );
+  test.each(["\nBe brief.", " every such ticket goes to damage."])("may be followed by %j", async (addition) => {
+    expect(await draft([json(prompt + addition)], { prompt })).toMatchObject({
+      prompt: prompt + addition,
+      refused: [],
+    });
+  });
 
   test("may not gain a long passage from the rest of that row", () => {
     const rest = "so I would like you to send the whole order again before my mother's birthday";

@@ -34,7 +34,7 @@ test("the leaders are scored on more and more rows, and the bootstrap decides am
   expect(finalists.map((candidate) => candidate.id)).toContain(result.winner.id);
 });
 
-test("a heat that the cap ends is decided on the rows that all its runners have, and the run is still tested", async () => {
+test("a rung that the cap interrupts is decided on the rows that all its candidates have, and the run is still tested", async () => {
   const result = await (await laptopHarness({ settings: { ...SETTINGS, maxCalls: 550 } })).run();
   expect(result).toMatchObject({ status: "budget_exhausted", rows: { test: 16 } });
   expect(result.candidates.filter((candidate) => candidate.wins !== null)).toHaveLength(3);

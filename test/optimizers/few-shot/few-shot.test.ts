@@ -32,15 +32,15 @@ test("tests the demos even where they do harm, and keeps the starting prompt", a
 });
 
 test("under a judge, with no answer column, only replies that the judge passed are demos", async () => {
-  const bare = (split, count) => ticketsCsv(split, count).replace(/,\w+$/gm, "");
+  const unlabelled = (split, count) => ticketsCsv(split, count).replace(/,\w+$/gm, "");
   const files = {
-    "train.csv": bare("train", 24),
-    "validation.csv": bare("validation", 8),
-    "test.csv": bare("test", 8),
+    "train.csv": unlabelled("train", 24),
+    "validation.csv": unlabelled("validation", 8),
+    "test.csv": unlabelled("test", 8),
   };
-  const run = (liked) => {
+  const run = (passing) => {
     const judge = (request) =>
-      JSON.stringify({ reason: "Read.", grade: liked.test(textOf(request)) ? "full" : "little" });
+      JSON.stringify({ reason: "Read.", grade: passing.test(textOf(request)) ? "full" : "little" });
     const respond = (request) => (request.schema ? judge(request) : learningStudent(request));
     return harnessOf({ metric: { rubric: "It names a queue." } }, respond, files).run();
   };
@@ -53,18 +53,18 @@ test("under a judge, with no answer column, only replies that the judge passed a
 test.each([
   [{ name: "few-shot", labelled: 8 }, 8],
   [{ name: "mipro", trials: 4 }, 4],
-])("%j replaces the demos of the current version", async (optimizer, most) => {
+])("%j replaces the demos of the current version", async (optimizer, maxDemos) => {
   const harness = harnessOf({ promote: "auto" });
   const first = await harness.run();
   writeFiles(harness.folder, taskFiles({ optimizer, validation: 8, test: 8 }));
   const { candidates } = await harness.run();
 
   expect(candidates[0].prompt).toBe(first.winner.prompt);
-  expect(Math.max(...candidates.slice(1).map(({ prompt }) => demosIn(prompt).length))).toBe(most);
+  expect(Math.max(...candidates.slice(1).map(({ prompt }) => demosIn(prompt).length))).toBe(maxDemos);
   for (const { prompt } of candidates) expect(prompt.split("<solved_examples>").length).toBeLessThanOrEqual(2);
 });
 
-test("a later run of another optimizer says that it starts from training rows", async () => {
+test("a later run of another optimizer says that its starting prompt holds training rows", async () => {
   const harness = harnessOf({ promote: "auto" });
   await harness.run();
   writeFiles(harness.folder, taskFiles({ optimizer: { name: "gepa", metricCalls: 9 }, validation: 8, test: 8 }));

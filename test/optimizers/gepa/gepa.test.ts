@@ -7,6 +7,7 @@ import { seededRng } from "../../../src/optimizers/gepa/rng.ts";
 import { gepaSettingsOf } from "../../../src/optimizers/gepa/settings.ts";
 import { runState } from "../../../src/states/index.ts";
 import { joinSteps } from "../../../src/task/program.ts";
+import { isSecondTry } from "../../reflection/second-try.ts";
 import { laptopHarness, withoutUsage } from "../../support/laptop-run.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
 import {
@@ -41,14 +42,14 @@ test("one iteration on three word problems takes the minibatch from 1 of 3 to 3 
     ["How many dozen-egg boxes do 40 eggs fill completely?", "3", "3.33", "A part-filled box does not count."],
     ["At 60 km an hour how far does a train get in 2.5 hours?", "150", "150", ""],
   ];
-  const held = ["Four stamps at $0.60 each come to what?", "2.40", "$2.4", ""];
+  const validationRow = ["Four stamps at $0.60 each come to what?", "2.40", "$2.4", ""];
   const csv = (rows) => ["text,answer,feedback", ...rows.map(([text, gold, , why]) => [text, gold, why])].join("\n");
   const harness = memoryHarness({
     settings: { test: 0, optimizer: { name: "gepa", metricCalls: 2 } },
-    files: { "prompt.md": starting, "train.csv": csv(problems), "validation.csv": csv([held]) },
+    files: { "prompt.md": starting, "train.csv": csv(problems), "validation.csv": csv([validationRow]) },
     respond(request) {
       if (isReflection(request)) return proposing(improved);
-      const [, gold, weak] = [...problems, held].find(([text]) => text === textOf(request));
+      const [, gold, weak] = [...problems, validationRow].find(([text]) => text === textOf(request));
       return request.system === improved ? gold : weak;
     },
   });
@@ -108,27 +109,25 @@ describe("a program of two steps", () => {
 });
 
 describe("gepa-constrained", () => {
-  const most = Math.floor(1.2 * STARTING_PROMPT.length);
+  const maxLength = Math.floor(1.2 * STARTING_PROMPT.length);
   const padded = (length) => `Route. ${["coats", "drums", "eggs"].map(ruleFor).join(" ")}`.padEnd(length, "!");
 
-  test("refuses a prompt one character over 1.2 times the starting one, and takes one that is not", async () => {
-    const respond = reflecting((request) =>
-      proposing(padded(textOf(request).includes("An earlier answer") ? most : most + 1)),
-    );
+  test("accepts a prompt of 1.2 times the starting prompt's length, and rejects one more character", async () => {
+    const respond = reflecting((request) => proposing(padded(isSecondTry(request) ? maxLength : maxLength + 1)));
     const harness = memoryHarness({
       settings: small({ name: "gepa-constrained", minibatch: 8, metricCalls: 9 }),
       respond,
     });
     const result = await harness.run();
-    expect(textOf(harness.reflectionRequests()[0])).toContain(`${most} characters at most`);
+    expect(textOf(harness.reflectionRequests()[0])).toContain(`${maxLength} characters at most`);
     expect(result.refused).toMatchObject([{ kind: "longer", attempt: 1 }]);
-    expect(result.winner.prompt).toBe(padded(most));
+    expect(result.winner.prompt).toBe(padded(maxLength));
   });
 
-  test("is the only one of the two with a limit", async () => {
-    const respond = reflecting(() => proposing(padded(5 * most)));
+  test("has a length limit that plain gepa lacks", async () => {
+    const respond = reflecting(() => proposing(padded(5 * maxLength)));
     const result = await memoryHarness({ settings: small({ minibatch: 8, metricCalls: 9 }), respond }).run();
-    expect(result.winner.prompt).toBe(padded(5 * most));
+    expect(result.winner.prompt).toBe(padded(5 * maxLength));
     await expect(memoryHarness({ settings: small({ maxLengthRatio: 2 }) }).run()).rejects.toThrow(/maxLengthRatio/);
   });
 });
@@ -147,17 +146,19 @@ describe("the budget", () => {
   test.each([
     ["learns", scriptedModels],
     ["is always right", (request) => queueOf(/about (\w+)/.exec(textOf(request))[1])],
-    ["never gains", reflecting((request) => proposing(`Route it, ${request.sample % 1000}.`))],
-    ["is always refused", reflecting(() => "No.")],
+    ["never improves", reflecting((request) => proposing(`Route it, ${request.sample % 1000}.`))],
+    ["gets no usable proposal", reflecting(() => "No.")],
   ])("is forecast with a range that holds a run that %s", async (_, respond) => {
     const { usage } = await memoryHarness({ settings: small({}, { test: 0 }), respond }).run();
-    const [low, high] = ["low", "high"].map((end) => gepaCalls(settingsOf({ metricCalls: 60 }), size(8), end));
+    const [low, high] = ["low", "high"].map((scenario) =>
+      gepaCalls(settingsOf({ metricCalls: 60 }), size(8), scenario),
+    );
     expect(usage.studentCalls).toBeGreaterThanOrEqual(low.pairs);
     expect(usage.studentCalls).toBeLessThanOrEqual(high.pairs);
     expect(usage.reflectionCalls).toBeLessThanOrEqual(high.reflectionCalls);
   });
 
-  test("counts stored replies too, so a second run takes the same course", async () => {
+  test("counts stored replies too, so a second run finds the same candidates", async () => {
     const harness = memoryHarness({ settings: small() });
     const first = await harness.run();
     const second = await harness.run({ overrides: { maxCostUsd: 4 } });
@@ -166,7 +167,7 @@ describe("the budget", () => {
     expect(second.usage.reflectionCalls).toBe(0);
   });
 
-  test.each([64, 70, 78, 86])("gives way to a cap of %i calls, and the run ends tested", async (maxCalls) => {
+  test.each([64, 70, 78, 86])("is cut short by a cap of %i calls, and the winner is still tested", async (maxCalls) => {
     const harness = memoryHarness({ settings: small({ metricCalls: "heavy" }, { maxCalls }) });
     const result = await harness.run();
     expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);
@@ -175,7 +176,7 @@ describe("the budget", () => {
     expect(result.winner.id).toBe(`c${scores.indexOf(Math.max(...scores))}`);
   });
 
-  test("gives way to a cap in dollars that the minibatches use up", async () => {
+  test("is cut short by a cap in dollars that the minibatches use up", async () => {
     const respond = (request) => ({ text: queueOf(/about (\w+)/.exec(textOf(request))[1]), output: 4000 });
     const harness = memoryHarness({
       settings: small({ metricCalls: "heavy" }, { train: 200, maxCostUsd: 0.5 }),
@@ -187,43 +188,45 @@ describe("the budget", () => {
   });
 });
 
-test("a parent is drawn in proportion to its weight, and ancestors that all score 0 alike", () => {
+test("a parent is drawn in proportion to its weight, and evenly when every weight is 0", () => {
   const shares = (weights) => {
     const drawn = countBy(range(2000), (iteration) => seededRng(0, iteration).pick(new Map(weights)));
     return weights.map(([key]) => (drawn[key] ?? 0) / 2000);
   };
   const near = (...expected) => expected.map((share) => expect.closeTo(share, 1));
-  expect(shares([7, 2, 4, 9].map((key, at) => [key, [1, 6, 3, 0][at]]))).toEqual([...near(0.1, 0.6, 0.3), 0]);
+  expect(shares([7, 2, 4, 9].map((key, index) => [key, [1, 6, 3, 0][index]]))).toEqual([...near(0.1, 0.6, 0.3), 0]);
   expect(shares([3, 5].map((key) => [key, 0]))).toEqual(near(0.5, 0.5));
 });
 
 describe("when every reflection call", () => {
-  test.each([401, 529])(
-    "fails with %i, the run fails with the cause, and resumes once it is mended",
-    async (status) => {
-      const harness = await laptopHarness({ settings: small(), respond: reflecting(() => ({ status })) });
-      const failed = await harness.run();
-      expect(failed.status).toBe("failed");
-      expect(failed.error.message).toMatch(status === 401 ? /key/ : /is not answering/);
+  test.each([401, 529])("fails with %i, the run fails with the cause, and resumes once it is fixed", async (status) => {
+    const harness = await laptopHarness({ settings: small(), respond: reflecting(() => ({ status })) });
+    const failed = await harness.run();
+    expect(failed.status).toBe("failed");
+    expect(failed.error.message).toMatch(status === 401 ? /key/ : /is not answering/);
 
-      harness.script.respond = scriptedModels;
-      const clean = await memoryHarness({ settings: small() }).run();
-      expect((await harness.run()).candidates).toEqual(clean.candidates);
-    },
-  );
+    harness.script.respond = scriptedModels;
+    const clean = await memoryHarness({ settings: small() }).run();
+    expect((await harness.run()).candidates).toEqual(clean.candidates);
+  });
 
   test("is cut off, the search stops after ten iterations and says why", async () => {
     const respond = reflecting(() => ({ text: '{"prompt": "Route', stop: "cut-off" }));
     const result = await memoryHarness({ settings: small({ metricCalls: "heavy" }), respond }).run();
     expect(result).toMatchObject({ verdict: "unchanged", usage: { reflectionCalls: 20 } });
-    expect(result.notes.join("\n")).toMatch(/refused.*\(cut-off: 20\).*10 reflections in a row/s);
+    expect(result.refused.map(({ kind }) => kind)).toEqual(Array(20).fill("cut-off"));
+    expect(result.notes).toEqual([
+      "20 proposals were rejected before scoring (cut-off: 20).",
+      expect.stringContaining("in 10 iterations"),
+      "It stopped when 10 reflections in a row gave no usable proposal.",
+    ]);
   });
 });
 
 describe("a run with a merge gives the same result", () => {
   const never = new Promise(() => {});
 
-  /** From the write that `fatal` names on, no store or model answers, so nothing cleans up. */
+  /** Kills the run at the first write for which `fatal` is true. Later writes and calls hang, so nothing cleans up. */
   function runUntil(harness, fatal) {
     const { records, models } = harness.ports;
     return new Promise((resolve, reject) => {
@@ -244,7 +247,7 @@ describe("a run with a merge gives the same result", () => {
     const clean = await runUntil(merging(), (name) => void writes.push(name));
     const random = seededRandom("kills");
     const points = [
-      ...range(writes.length).filter((at) => /^(gepa|generation|wave|selection)/.test(writes[at])),
+      ...range(writes.length).filter((index) => /^(gepa|generation|wave|selection)/.test(writes[index])),
       ...range(6).map(() => Math.floor(random() * writes.length)),
     ];
     expect(points.length).toBeGreaterThan(20);
@@ -259,9 +262,9 @@ describe("a run with a merge gives the same result", () => {
   });
 
   test.each([
-    ["one after the other", async (step) => (await step()) && step()],
-    ["at once", async (step) => (await Promise.all([step(), step()]))[0]],
-  ])("when every step runs twice, %s", async (_, twice) => {
+    ["one after the other", async (invoke) => (await invoke()) && invoke()],
+    ["at once", async (invoke) => (await Promise.all([invoke(), invoke()]))[0]],
+  ])("when every handler runs twice, %s", async (_, twice) => {
     const result = await merging().run({ invokeState: (event, ports) => twice(() => runState(event, ports)) });
     expect(withoutUsage(result)).toEqual(withoutUsage(await merging().run()));
   });

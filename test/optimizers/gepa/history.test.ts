@@ -1,4 +1,4 @@
-/** Step Functions ends an execution at 25,000 history events. These runs meet each of the bounds in gepa/steps.ts. */
+/** Step Functions ends an execution at 25,000 history events. These runs reach each of the limits in gepa/states.ts. */
 import { countBy, range, sum } from "es-toolkit";
 import { expect, test } from "vitest";
 import { runWorkflow } from "../../../cli/engine/run-workflow.ts";
@@ -15,7 +15,10 @@ import { proposing } from "./support.ts";
 const HISTORY_LIMIT = 25_000;
 const MINUTE_MS = 60_000;
 const LAMBDA_MS = 15 * MINUTE_MS;
-/** Entered and exited; a Task also scheduled, started and succeeded; a Map and its run each started and succeeded. */
+/**
+ * Every state has two events: entered and exited. A Task adds scheduled, started and succeeded. A Map adds started and
+ * succeeded, for itself and for its map run.
+ */
 const EVENTS = { Task: 5, Map: 6, Parallel: 4, Choice: 2 };
 const EVENTS_OF_A_RETRY = 3;
 
@@ -23,14 +26,14 @@ const typesIn = ({ States }) =>
   Object.entries(States).flatMap(([name, state]) => [[name, state.Type], ...(state.Branches ?? []).flatMap(typesIn)]);
 const TYPES = Object.fromEntries(typesIn(definition));
 
-/** One execution, with Lambda's deadline. `beforeStep` may throw. */
-async function execute(harness, attempt, beforeStep = (_event) => {}) {
+/** One execution, with Lambda's deadline. `beforeHandler` may throw. */
+async function execute(harness, attempt, beforeHandler = (_event) => {}) {
   const { ports, clock, folder } = harness;
   const run = await createRun(ports, await loadTask(folder), clock.now);
   const [states, evolutions] = [[], []];
   const invoke = async (_name, payload) => {
     const event = stateEvent.parse(payload);
-    beforeStep(event);
+    beforeHandler(event);
     const began = clock.now;
     const output = await runState(event, { ...ports, deadline: began + LAMBDA_MS }).catch((error) => error);
     if (event.handler === "Evolve") evolutions.push({ end: output.next ?? output.name, ms: clock.now - began });
@@ -54,7 +57,7 @@ async function execute(harness, attempt, beforeStep = (_event) => {}) {
 
 const rightAnswer = (request) => queueOf(/about (\w+)/.exec(textOf(request))[1]);
 
-/** A training row is answered wrongly once and then rightly. So every iteration accepts a child: the most that a budget can buy. */
+/** The student gets a training row wrong once and then right, so every iteration accepts a child. */
 function everImproving(metricCalls, msToReflect = 0) {
   const optimizer = { name: "gepa", metricCalls, minibatch: 1 };
   const harness = memoryHarness({ settings: { train: 300, validation: 1, test: 1, optimizer } });
@@ -97,25 +100,26 @@ test("the heavy preset's iterations add no events, and each takes a few small re
   expect(sum(sizes) / 405).toBeLessThan(3000);
 });
 
-test("no rows, steps or budget can fill the history in the week that an execution may last", async () => {
+test("no task can reach the history limit in the week that an execution may last", async () => {
   const [none, one] = [await execute(everImproving(1), "first"), await execute(everImproving(budgetFor(1)), "first")];
   const eventsOfAChild = one.events - none.events;
 
-  // Slow reflections make the step hand over, and there are more children than get a Map.
+  // Slow reflections make Evolve return to the workflow for more time. The last 12 children are scored without a Map.
   const children = MAX_CHILDREN_IN_MAPS + 12;
   const long = await execute(everImproving(budgetFor(children), 2 * MINUTE_MS), "first");
   expect(long.result.candidates.map(({ validationScore }) => validationScore)).toEqual(range(1 + children).fill(1));
   expect(long.ends).toEqual({ score: MAX_CHILDREN_IN_MAPS, evolve: expect.any(Number), select: 1 });
-  const handovers = long.evolutions.filter(({ end }) => end === "evolve");
-  for (const { ms } of handovers) expect(ms).toBeGreaterThanOrEqual(5 * MINUTE_MS);
-  const eventsOfAHandover = (long.events - none.events - MAX_CHILDREN_IN_MAPS * eventsOfAChild) / handovers.length;
-  expect([eventsOfAChild, eventsOfAHandover]).toEqual([25, 7]);
+  const earlyReturns = long.evolutions.filter(({ end }) => end === "evolve");
+  for (const { ms } of earlyReturns) expect(ms).toBeGreaterThanOrEqual(5 * MINUTE_MS);
+  const eventsOfAnEarlyReturn =
+    (long.events - none.events - MAX_CHILDREN_IN_MAPS * eventsOfAChild) / earlyReturns.length;
+  expect([eventsOfAChild, eventsOfAnEarlyReturn]).toEqual([25, 7]);
 
-  const mostHandovers = (definition.TimeoutSeconds * 1000) / (5 * MINUTE_MS);
-  const most = none.events + MAX_CHILDREN_IN_MAPS * eventsOfAChild + mostHandovers * eventsOfAHandover;
-  console.log("The most history events of a GEPA run:", most);
-  // The rest is for a day in the GPU's queue, and for Lambda's faults.
-  expect(most).toBeLessThan(0.7 * HISTORY_LIMIT);
+  const maxEarlyReturns = (definition.TimeoutSeconds * 1000) / (5 * MINUTE_MS);
+  const maxEvents = none.events + MAX_CHILDREN_IN_MAPS * eventsOfAChild + maxEarlyReturns * eventsOfAnEarlyReturn;
+  console.log("Maximum history events of a GEPA run:", maxEvents);
+  // The other 30% is for a day of waiting for a GPU, and for retries after Lambda's faults.
+  expect(maxEvents).toBeLessThan(0.7 * HISTORY_LIMIT);
 });
 
 test("an iteration that outlasts its Lambda is retried, and the result is that of a quick one", async () => {
@@ -124,7 +128,7 @@ test("an iteration that outlasts its Lambda is retried, and the result is that o
   expect(slow.result.candidates).toEqual((await execute(everImproving(budgetFor(2)), "first")).result.candidates);
 });
 
-test("a resumed run goes straight to where it was", async () => {
+test("a resumed run continues from the iteration where it stopped", async () => {
   const harness = everImproving(budgetFor(12));
   await execute(harness, "first", ({ handler, state }) => {
     if (handler === "Evolve" && state.round === 11) throw new Error("Interrupted.");

@@ -3,7 +3,7 @@ import { stepOf, taught, twoStepHarness, twoStepStudent } from "../../support/tw
 
 export const proposing = (prompt) => JSON.stringify({ prompt });
 
-/** The first step's lessons make it forget apples. So the starting program keeps a row, and can be a parent twice. */
+/** An improved first step gets apples wrong, so the starting program stays best on a row and can be a parent twice. */
 export function forgetfulModels(request) {
   if (isReflection(request)) return proposing(taught(currentPromptIn(request)));
   const forgot = stepOf(request) === "topic" && request.system.includes("Look out") && /apples/.test(textOf(request));

@@ -1,14 +1,20 @@
 import { countBy, meanBy, range } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../../src/base/random.ts";
+import { forecast } from "../../../src/forecast/forecast.ts";
+import { planRun } from "../../../src/lifecycle/create-run.ts";
 import { demoSetPlan, demosShown } from "../../../src/optimizers/mipro/demo-sets.ts";
 import { summarizeRows } from "../../../src/optimizers/mipro/grounding.ts";
+import { mipro } from "../../../src/optimizers/mipro/index.ts";
 import { TIPS } from "../../../src/optimizers/mipro/prompts.ts";
 import { fullPassCandidateOf, nextAction } from "../../../src/optimizers/mipro/schedule.ts";
 import { MAX_TRIALS, miproSettings, miproSizeOf } from "../../../src/optimizers/mipro/settings.ts";
 import { suggestChoices } from "../../../src/optimizers/mipro/tpe.ts";
+import { STARTING_CANDIDATE_ID } from "../../../src/run/candidate.ts";
 import { runState } from "../../../src/states/index.ts";
+import { loadTask } from "../../../src/task-file/load-task.ts";
 import { asksForPrompt, demosIn, oneStepModels } from "../../demos/harness.ts";
+import { isSecondTry } from "../../reflection/second-try.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
 import { isReflection, textOf } from "../../support/scripted-task.ts";
 
@@ -23,49 +29,63 @@ test.each([
   [{ budget: "heavy" }, 1, 5000, { demoSets: 18, instructions: 9, trials: 27, rows: 1000 }],
   [{ bootstrapped: 0, labelled: 0 }, 1, 5000, { instructions: 6, trials: 9, rows: 100 }],
   [{ budget: "heavy" }, 50, 30, { trials: MAX_TRIALS }],
-])("%j, with %i steps and %i validation rows", (given, steps, rows, expected) => {
+])("the size of the search follows from %j, %i steps and %i validation rows", (given, steps, rows, expected) => {
   expect(miproSizeOf(settingsOf(given), steps, rows)).toMatchObject(expected);
 });
 
+test("with batch: true, the forecast waits for one batch for each sequential evaluation", async () => {
+  const harness = harnessOf({}, { validation: 120, batch: true, maxCostUsd: 100 });
+  const { snapshot, rows } = await planRun(undefined, await loadTask(harness.folder));
+  const calls = mipro.calls(snapshot.task.optimizer, { rows: snapshot.rows, steps: 1 }, "typical");
+  // The default of 2, plus the 8 of 10 trials that typically try a new prompt, plus 2 full passes.
+  expect(calls.sequentialEvaluations).toBe(2 + 8 + 2);
+
+  const [batchSeconds, reflectionSeconds] = [1800, 30];
+  const batches = calls.sequentialEvaluations + 1; // The test takes one more.
+  expect(forecast(snapshot, [...rows.train, ...rows.validation]).seconds.typical).toBe(
+    batches * batchSeconds + calls.sequentialCalls * reflectionSeconds,
+  );
+});
+
 test("the demo sets are empty, labelled, in order, and then shuffled with 1 to 4 bootstrapped", () => {
-  const orders = range(40).map((set) => demoSetPlan(settingsOf(), set, 20, 0));
-  expect(orders.slice(0, 3)).toEqual([
+  const plans = range(40).map((set) => demoSetPlan(settingsOf(), set, 20, 0));
+  expect(plans.slice(0, 3)).toEqual([
     { rowIndexes: range(20), bootstrapped: 0, labelled: 0 },
     { rowIndexes: range(20), bootstrapped: 0, labelled: 4 },
     { rowIndexes: range(20), bootstrapped: 4, labelled: 4 },
   ]);
-  expect(new Set(orders.slice(3).map(({ bootstrapped }) => bootstrapped))).toEqual(new Set([1, 2, 3, 4]));
-  expect(new Set(orders.slice(2).map(({ rowIndexes: places }) => places.join())).size).toBe(38);
+  expect(new Set(plans.slice(3).map(({ bootstrapped }) => bootstrapped))).toEqual(new Set([1, 2, 3, 4]));
+  expect(new Set(plans.slice(2).map(({ rowIndexes }) => rowIndexes.join())).size).toBe(38);
 });
 
 test("a proposal reads three bootstrapped demos, from its own set onward", () => {
-  const sets = [[0, 1], [2], [3, 4]].map((set) => [set.map((place) => ({ place, bootstrapped: place !== 4 }))]);
-  expect(demosShown(sets, 1, 0).map(({ place }) => place)).toEqual([2, 3, 0]);
+  const sets = [[0, 1], [2], [3, 4]].map((set) => [set.map((row) => ({ place: row, bootstrapped: row !== 4 }))]);
+  expect(demosShown(sets, 1, 0).map((demo) => demo.place)).toEqual([2, 3, 0]);
 });
 
 describe("the schedule", () => {
   const trial = (candidate, score, kind = "trial") => ({ candidate, score, kind, choices: [] });
 
-  function movesOf(size) {
+  function actionsOf(size) {
     const history = [trial("c0", 0, "full-pass")];
-    for (let move = nextAction(history, size); move.kind !== "end"; move = nextAction(history, size))
-      history.push(trial(move.of?.candidate ?? `c${move.number}`, 0, move.kind));
+    for (let action = nextAction(history, size); action.kind !== "end"; action = nextAction(history, size))
+      history.push(trial(action.of?.candidate ?? `c${action.number}`, 0, action.kind));
     return history.map(({ kind }) => (kind === "trial" ? "t" : "F")).join("");
   }
 
   test("has a full pass after every fifth minibatch and after the last", () => {
-    expect(movesOf({ trials: 10, minibatches: true })).toBe("FtttttFtttttF");
-    expect(movesOf({ trials: 7, minibatches: true })).toBe("FtttttFttF");
-    expect(movesOf({ trials: 7, minibatches: false })).toBe("Fttttttt");
+    expect(actionsOf({ trials: 10, minibatches: true })).toBe("FtttttFtttttF");
+    expect(actionsOf({ trials: 7, minibatches: true })).toBe("FtttttFttF");
+    expect(actionsOf({ trials: 7, minibatches: false })).toBe("Fttttttt");
   });
 
-  test("gives the full pass to the best mean that has had none", () => {
+  test("gives the full pass to the candidate with the best mean, among those that have had none", () => {
     const history = [trial("a", 0.9), trial("a", 0.1), trial("b", 0.6), trial("c", 1), trial("c", 1, "full-pass")];
     expect(fullPassCandidateOf(history).candidate).toBe("b");
   });
 
-  test("stays within Step Functions' history", async () => {
-    // A Task state writes 5 events. Each is allowed two Choice states of 2 events, and a Map's 4, beside it.
+  test("stays within Step Functions' limit on history events", async () => {
+    // A Task state writes 5 events. With each, allow for two Choice states (2 events each) and a Map (4).
     const events = async (trials) => {
       let tasks = 0;
       const invokeState = (event, ports) => {
@@ -77,17 +97,17 @@ describe("the schedule", () => {
     };
     const [one, two] = [await events(1), await events(2)];
     expect(two).toBeGreaterThan(one);
-    expect(one + (two - one) * movesOf({ trials: MAX_TRIALS, minibatches: true }).length).toBeLessThan(20_000);
+    expect(one + (two - one) * actionsOf({ trials: MAX_TRIALS, minibatches: true }).length).toBeLessThan(20_000);
   });
 });
 
 describe("TPE", () => {
-  test("finds better choices than random search, where they count for most together", () => {
+  test("finds better choices than random search, when the right choices are worth more together", () => {
     const sizes = [6, 6, 6, 6];
     const search = (seed, guided) => {
       const random = seededRandom(seed);
       const wanted = sizes.map((size) => Math.floor(random() * size));
-      const worth = (choices) => choices.filter((option, at) => option === wanted[at]).length ** 2 / 16;
+      const worth = (choices) => choices.filter((option, index) => option === wanted[index]).length ** 2 / 16;
       const trials = [];
       for (const _ of range(50)) {
         const choices = suggestChoices(sizes, guided ? trials : [], random);
@@ -100,7 +120,7 @@ describe("TPE", () => {
   });
 
   test("draws evenly until it has ten results, and then follows the best", () => {
-    const trials = range(10).map((at) => ({ choices: [at % 5], score: Number(at === 3) }));
+    const trials = range(10).map((index) => ({ choices: [index % 5], score: Number(index === 3) }));
     const picks = (seen) => countBy(range(200), (seed) => suggestChoices([5], seen, seededRandom(seed))[0]);
     expect(Math.max(...Object.values(picks(trials.slice(0, 9))))).toBeLessThan(60);
     expect(picks(trials)[3]).toBeGreaterThan(190);
@@ -108,7 +128,7 @@ describe("TPE", () => {
 });
 
 describe("the summary of the rows", () => {
-  const rows = range(200).map((place) => ({ values: { text: `row ${place}.` }, answer: "red" }));
+  const rows = range(200).map((index) => ({ values: { text: `row ${index}.` }, answer: "red" }));
   async function summarize(notesFor) {
     const texts = [];
     const ask = async ({ text }) => ({ stop: "complete", text: notesFor(texts.push(text)) });
@@ -150,14 +170,14 @@ describe("a run", () => {
     const harness = harnessOf({}, { validation: 100, train: 8, maxCalls: 350 });
     const { status, winner, rows } = await harness.run();
     expect([status, rows.test]).toEqual(["budget_exhausted", 8]);
-    expect(winner.id).not.toBe("c0");
+    expect(winner.id).not.toBe(STARTING_CANDIDATE_ID);
     expect(harness.requests.length).toBeLessThanOrEqual(350);
   });
 
-  test("with no demos allowed, puts no row in any prompt, even when reflection copies one", async () => {
+  test("with no demos allowed, puts no row in any prompt, even when the reflection model copies one", async () => {
     const copied = "train ticket 12345678 about apples";
     const respond = (request) =>
-      asksForPrompt(request) && !textOf(request).includes("was refused")
+      asksForPrompt(request) && !isSecondTry(request)
         ? JSON.stringify({ prompt: `Route it, like ${copied}.` })
         : oneStepModels(request);
     const harness = memoryHarness({
@@ -168,7 +188,8 @@ describe("a run", () => {
     const { candidates, refused, notes } = await harness.run();
     expect(refused.map(({ kind }) => kind)).toEqual(Array(5).fill("copied"));
     expect(candidates.length).toBeGreaterThan(1);
-    expect([...candidates.map(({ prompt }) => prompt), ...notes].join()).not.toMatch(/train ticket|word for word/);
+    expect(candidates.map(({ prompt }) => prompt).join()).not.toContain("train ticket");
+    expect(notes).toEqual(["5 proposals were rejected before scoring (copied: 5)."]);
     expect(harness.requests.filter(isReflection).map(textOf).join()).toContain("<example_reply>");
   });
 });
