@@ -9,7 +9,7 @@ test("AWS bills at most $0.05 for a run on 70, 30 and 500 rows", async () => {
   expect(figures.usd).toBeLessThanOrEqual(0.05);
 });
 
-test("with 6,000 rows, payloads stay under 32 KB and the parent's history under 2,500 events", async () => {
+test("with 6,000 rows, payloads stay under 32 KB and the parent execution's history under 2,500 events", async () => {
   const rows = { train: 2100, validation: 1500, test: 2400 };
   const { result, ...figures } = await meterRun({ ...rows, maxRows: rows, maxCostUsd: 25 });
   console.log("6,000 rows, simulated:", JSON.stringify({ ...figures, usage: result.usage }));

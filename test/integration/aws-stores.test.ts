@@ -44,7 +44,7 @@ describe("records in DynamoDB", () => recordsContract(() => stores.records));
 describe("files in S3", () => filesContract(() => stores.files));
 
 describe("the layout", () => {
-  it("gives DynamoDB an expiry in seconds that is never early", async () => {
+  it("rounds an expiry up to whole seconds for DynamoDB", async () => {
     const key = newKey();
     await stores.records.put(key, 1, { expiresAt: 4_000_000_000_001 });
     expect(await itemAt(key)).toMatchObject({ expiresAt: { N: "4000000001" }, format: { N: "1" } });
@@ -57,16 +57,16 @@ describe("the layout", () => {
     expect((await stores.records.get(key)).value).toHaveLength(2_000_000);
   });
 
-  it("spills other large values by lifetime, and misses only a lasting one that is gone", async () => {
-    const [lasting, expiring] = [newKey(), newKey()];
-    await stores.records.put(lasting, noise(600_000));
+  it("moves other large values to S3, and fails on a missing object only if its record has no expiry", async () => {
+    const [permanent, expiring] = [newKey(), newKey()];
+    await stores.records.put(permanent, noise(600_000));
     await stores.records.put(expiring, noise(600_000), { expiresAt: Date.now() + 3_600_000 });
-    const objects = [(await itemAt(lasting)).object.S, (await itemAt(expiring)).object.S];
+    const objects = [(await itemAt(permanent)).object.S, (await itemAt(expiring)).object.S];
     expect(objects.map((path) => path.split("/")[0])).toEqual(["records", "records-expiring"]);
     expect(await stores.files.list("records")).toEqual([]);
 
     for (const Key of objects) await storage.s3.send(new DeleteObjectCommand({ Bucket: storage.bucket, Key }));
-    await expect(stores.records.get(lasting)).rejects.toThrow(`s3://files/${objects[0]}, which is gone`);
+    await expect(stores.records.get(permanent)).rejects.toThrow(`s3://files/${objects[0]}, which is gone`);
     expect(await stores.records.get(expiring)).toBeUndefined();
     expect(await updateRecord(stores.records, expiring, () => "again")).toBe("again");
   });
@@ -98,7 +98,7 @@ describe("the layout", () => {
 });
 
 describe("a write whose response is lost", () => {
-  /** Passes requests on to moto. The first write takes effect, then `meanwhile` runs, and no response comes. */
+  /** Forwards requests to moto. The first write takes effect, then `meanwhile` runs, and the response is dropped. */
   function losingOneResponse(meanwhile: () => Promise<unknown>) {
     let lost = false;
     return fakeAws(async ({ method, url, headers, body }) => {
@@ -112,23 +112,23 @@ describe("a write whose response is lost", () => {
     });
   }
 
-  it.each([0, 23])("updates a record once, with %i rival updates before it is resent", async (rivals) => {
+  it.each([0, 23])("updates a record once, with %i competing updates before it is resent", async (otherWrites) => {
     const key = newKey();
     const increment = (records) => updateRecord<number>(records, key, (count = 0) => count + 1);
     const { records, requests } = await losingOneResponse(async () => {
-      for (const _ of range(rivals)) await increment(stores.records);
+      for (const _ of range(otherWrites)) await increment(stores.records);
     });
     await increment(records);
     expect(requests).toHaveLength(3);
-    expect((await stores.records.get(key)).value).toBe(rivals + 1);
+    expect((await stores.records.get(key)).value).toBe(otherWrites + 1);
   });
 
-  it.each([0, 23])("adds once, with %i rival additions before it is resent", async (rivals) => {
+  it.each([0, 23])("adds once, with %i competing additions before it is resent", async (otherWrites) => {
     const key = newKey();
     const { records, requests } = await losingOneResponse(async () => {
-      for (const _ of range(rivals)) await stores.records.add(key, { calls: 1 });
+      for (const _ of range(otherWrites)) await stores.records.add(key, { calls: 1 });
     });
-    expect(await records.add(key, { calls: 1 })).toEqual({ calls: rivals + 1 });
+    expect(await records.add(key, { calls: 1 })).toEqual({ calls: otherWrites + 1 });
     expect(requests).toHaveLength(2);
   });
 

@@ -1,4 +1,4 @@
-/** The deployed stack, on moto. The suites share one deployment, and the last two judge all that the others did. */
+/** The stack, deployed once to moto. The last two suites check the logs and AWS calls of all the earlier ones. */
 import { afterAll, beforeAll, beforeEach, describe } from "vitest";
 import { type Cloud, deployToMoto } from "../support/cloud/deploy.ts";
 import { access } from "./cloud/access.ts";
@@ -6,7 +6,7 @@ import { commands } from "./cloud/commands.ts";
 import { gpus } from "./cloud/gpus.ts";
 import { linters } from "./cloud/linters.ts";
 import { logs } from "./cloud/logs.ts";
-import { nights } from "./cloud/nights.ts";
+import { nightly } from "./cloud/nightly.ts";
 import { optimizers } from "./cloud/optimizers.ts";
 import { throttling } from "./cloud/throttling.ts";
 import { uploads } from "./cloud/uploads.ts";
@@ -22,7 +22,7 @@ afterAll(() => cloud?.stop());
 describe("an uploaded task", () => uploads(() => cloud));
 describe("a task with an Ollama model", () => gpus(() => cloud));
 describe("a new account", () => throttling(() => cloud));
-describe("a scheduled task", () => nights(() => cloud));
+describe("a scheduled task", () => nightly(() => cloud));
 describe("espo --cloud", () => commands(() => cloud));
 describe("GEPA", () => optimizers(() => cloud));
 describe("the template", () => linters(() => cloud));

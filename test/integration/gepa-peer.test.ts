@@ -1,4 +1,7 @@
-/** gepa runs first. Our algorithm must then ask for the same draws, scores and proposals in turn, and gets the same answers. */
+/**
+ * Compares our GEPA with the Python package. gepa runs first, and records each draw, score and proposal on a tape.
+ * Our algorithm must then ask the same questions in the same order, and gets the recorded answers.
+ */
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
@@ -20,18 +23,18 @@ function runPeer() {
   return JSON.parse(execFileSync(PYTHON, [PEER, `${SCENARIOS}`], { encoding: "utf8", env: {}, maxBuffer: 2 ** 28 }));
 }
 
-const roughly = (weights) => mapValues(weights, (weight) => Number(weight).toFixed(6));
+const roundWeights = (weights) => mapValues(weights, (weight) => Number(weight).toFixed(6));
 
-function replaying(tape, orders, where) {
+function replayAdapter(tape, orders, where) {
   const ask = (...ours) => {
     const { question, answer } = tape.shift() ?? {};
-    expect(ours, where).toEqual(question?.[0] === "pick" ? ["pick", roughly(question[1])] : question);
+    expect(ours, where).toEqual(question?.[0] === "pick" ? ["pick", roundWeights(question[1])] : question);
     return answer;
   };
   const ascending = (options) => options.toSorted((a, b) => a - b);
   return {
     rng: {
-      pick: (weights) => ask("pick", roughly(Object.fromEntries(weights))),
+      pick: (weights) => ask("pick", roundWeights(Object.fromEntries(weights))),
       sample: (options, size) => ask("sample", ascending(options), size),
       order: (_rows, epoch) => orders[epoch],
     },
@@ -43,18 +46,18 @@ function replaying(tape, orders, where) {
 /** With too few rows for a merge, gepa still draws for one and then gives up. The last draw is the parent's. */
 const withoutMergeDraws = (tape) => tape.slice(tape.findIndex(({ question }) => question[0] === "score") - 1);
 
-async function follow({ rules, start, orders, iterations, members, best }, seed) {
+async function replayScenario({ rules, start, orders, iterations, members, best }, seed) {
   let progress = initialProgress(start.length);
   let pool = poolOf([memberOf(members[0], start)]);
-  for (const [at, { tape: whole, after }] of iterations.entries()) {
-    const where = `scenario ${seed}, iteration ${at}`;
-    const tape = start.length < MERGE_ROWS ? withoutMergeDraws(whole) : whole;
-    const world = replaying(tape, orders, where);
+  for (const [index, { tape: fullTape, after }] of iterations.entries()) {
+    const where = `scenario ${seed}, iteration ${index}`;
+    const tape = start.length < MERGE_ROWS ? withoutMergeDraws(fullTape) : fullTape;
+    const adapter = replayAdapter(tape, orders, where);
     expect(isSearchOver(progress, rules), where).toBe(false);
-    progress = await iterate(progress, pool, rules, world);
+    progress = await iterate(progress, pool, rules, adapter);
     const { child, metricCalls, nextSteps } = progress;
     if (child) {
-      const scores = await world.score(child.prompts, "validation", range(start.length));
+      const scores = await adapter.score(child.prompts, "validation", range(start.length));
       pool = poolOf([...pool.members, memberOf(child, scores)]);
     }
     const [fronts, weights] = [frontsOf(pool.members), Object.fromEntries(pool.weights)];
@@ -70,11 +73,11 @@ test("gepa 0.1.4 and ours agree on every draw, batch, front, weight, acceptance,
   const { version, scenarios } = runPeer();
   expect([version, scenarios.length]).toEqual(["0.1.4", SCENARIOS]);
   const outcomes = [];
-  for (const [seed, scenario] of scenarios.entries()) outcomes.push(await follow(scenario, seed));
+  for (const [seed, scenario] of scenarios.entries()) outcomes.push(await replayScenario(scenario, seed));
 
   const totals = mapValues(outcomes[0], (_, outcome) => sumBy(outcomes, (counts) => counts[outcome]));
   console.log(`Iterations in ${SCENARIOS} scenarios:`, JSON.stringify(totals));
   for (const [outcome, total] of Object.entries(totals)) expect(total, outcome).toBeGreaterThan(15);
-  // Merges that are already due can take a run past its limit.
+  // Merges that are already scheduled can take a run past its limit on merges.
   expect(outcomes.some(({ mergeAccepted }, seed) => mergeAccepted > scenarios[seed].rules.merges)).toBe(true);
 });

@@ -30,7 +30,7 @@ test("a real model answers, with its token counts", async () => {
   expect(reply.tokens.output).toBeGreaterThan(0);
 });
 
-test("the reply keeps to a schema, its bounds and the order of its fields", async () => {
+test("the reply follows a schema, including its bounds and the order of its fields", async () => {
   const schema = {
     type: "object",
     properties: {
@@ -64,7 +64,7 @@ test("a reply that reaches maxTokens is cut off", async () => {
   expect(reply).toMatchObject({ stop: "cut-off", tokens: { output: 4 } });
 });
 
-test("a model stopped for repeating itself has given a cut-off answer", async () => {
+test("a reply that Ollama stops for repeating itself is cut off", async () => {
   // This tokenizer gives each digit a token of its own.
   const schema = { type: "string", enum: ["7".repeat(60)] };
   const reply = await ask("Write a number.", { maxTokens: 128 }, { schema });
@@ -79,13 +79,13 @@ test("a reply that fills the context is cut off, and the prompt is not shifted o
   expect(tokens.output).toBeLessThan(40);
 });
 
-test("the sample number decides a warm model's reply", async () => {
-  const warm = async (sample) => (await ask("Invent a story.", { temperature: 2, maxTokens: 12 }, { sample })).text;
+test("the sample number decides the reply at a high temperature", async () => {
+  const replyFor = async (sample) => (await ask("Invent a story.", { temperature: 2, maxTokens: 12 }, { sample })).text;
   // The first call fills Ollama's prompt cache, which shifts its arithmetic slightly.
-  await warm(0);
-  const first = await warm(1);
-  expect(await warm(2)).not.toBe(first);
-  expect(await warm(1)).toBe(first);
+  await replyFor(0);
+  const first = await replyFor(1);
+  expect(await replyFor(2)).not.toBe(first);
+  expect(await replyFor(1)).toBe(first);
 });
 
 test("a request longer than the context is an error, whether the excess is in the row or in the history", async () => {
@@ -107,7 +107,7 @@ test("the token estimate is above the real count for English, and not far above"
   expect(estimateTokens(text)).toBeLessThan(real * 1.5);
 });
 
-test("the preflight passes the defaults, and refuses what the model cannot do", async () => {
+test("the preflight accepts the defaults, and rejects what the model cannot do", async () => {
   const preflight = (settings) => models.preflight(specOf(settingsWith(settings)), call());
   expect(await models.preflight(specOf(ollama.model), call())).toEqual([]);
   await expect(preflight({ contextTokens: 9000 })).rejects.toThrow('Set "contextTokens" to 8192 or less');

@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { connectModels } from "../../src/models/connect.ts";
+import { STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { startOllama } from "../support/ollama.ts";
 import { scratchFolder, taskFiles } from "../support/scripted-task.ts";
@@ -8,7 +9,7 @@ import { scratchFolder, taskFiles } from "../support/scripted-task.ts";
 const ollama = await startOllama();
 afterAll(ollama.stop);
 
-test("a real model plays student and reflection through a whole run, which then costs no more calls", async () => {
+test("a real model completes a run as student and reflection model, and repeating the run makes no call", async () => {
   const model = (maxTokens) => ({ model: ollama.model, maxTokens, contextTokens: 4096 });
   const settings = { student: model(8), reflection: model(400), optimizer: { strategies: 1, rounds: 0 } };
   const loaded = await loadTask(scratchFolder(taskFiles({ train: 3, validation: 3, test: 4, ...settings })));
@@ -25,13 +26,13 @@ test("a real model plays student and reflection through a whole run, which then 
   const home = scratchFolder();
   const result = await runOnLaptop(loaded, { home, models });
 
-  // A model this small may propose anything, so the assertions are about the run's accounts.
+  // A model this small may propose anything, so the assertions check counts and not quality.
   expect(result).toMatchObject({ status: "completed", rows: { test: 4 }, usage: { costUsd: 0 } });
   expect(result.usage.studentCalls + result.usage.reflectionCalls).toBe(replies.length);
   const { patterns, coverage } = result.diagnosis;
   expect(coverage.errors).toBeGreaterThan(0);
   // A new winner is also scored on the test rows, and on the diagnosed ones.
-  const winnerCalls = result.winner.id === "c0" ? 0 : 4 + coverage.errors;
+  const winnerCalls = result.winner.id === STARTING_CANDIDATE_ID ? 0 : 4 + coverage.errors;
   expect(result.usage.studentCalls).toBe(3 + 3 * result.candidates.length + 4 + winnerCalls);
   expect(new Set(patterns.flatMap((pattern) => pattern.rows)).size).toBe(coverage.errors);
   const constrained = replies.filter((reply) => reply.schema && reply.stop === "complete");

@@ -3,7 +3,7 @@ import { connectModels } from "../../src/models/connect.ts";
 import { call, failureOf, requestOf, specOf } from "../models/support.ts";
 import { startOllama } from "../support/ollama.ts";
 
-test("openai/ works against Ollama's compatible endpoint, and refuses what it would cut", async () => {
+test("openai/ works against Ollama's compatible endpoint, and rejects a request that Ollama would cut", async () => {
   const ollama = await startOllama();
   const api = (method, path, body) =>
     fetch(`http://${ollama.env.OLLAMA_HOST}/api/${path}`, {
@@ -11,7 +11,7 @@ test("openai/ works against Ollama's compatible endpoint, and refuses what it wo
       body: JSON.stringify({ model: "tight", ...body }),
     });
   onTestFinished(() => api("DELETE", "delete", {}).finally(ollama.stop));
-  // The compatible endpoint takes no options.
+  // The compatible endpoint takes no options, so create a model with a small context.
   const parameters = { num_ctx: 128 };
   await api("POST", "create", { from: ollama.model.replace("ollama/", ""), parameters, stream: false });
   const models = connectModels({ env: { OPENAI_BASE_URL: `http://${ollama.env.OLLAMA_HOST}` } });
@@ -41,13 +41,13 @@ test("openai/ works against Ollama's compatible endpoint, and refuses what it wo
   expect(JSON.parse((await ask("Name a team as JSON.", {}, { schema })).text)).toEqual({ team: "zebra" });
   expect(await failureOf(ask("Hello", { model: "openai/absent" }))).toMatchObject({ name: "UnusableModel" });
 
-  // With no spaces, only Ollama's own context size gives the cut away.
+  // This text has no spaces, so only the context size that Ollama reports can reveal the cut.
   const long = "1234567890".repeat(15);
-  const dropped = [long, "Yes.", "Go on."].map((content, turn) => ({
-    role: turn === 1 ? "assistant" : "user",
+  const longHistory = [long, "Yes.", "Go on."].map((content, index) => ({
+    role: index === 1 ? "assistant" : "user",
     content,
   }));
-  for (const changes of [{}, { messages: dropped }]) {
+  for (const changes of [{}, { messages: longHistory }]) {
     const error = await failureOf(ask(long, { maxTokens: 1 }, changes));
     expect(error).toMatchObject({ name: "ContextOverflow", message: expect.stringContaining("128 tokens of context") });
   }

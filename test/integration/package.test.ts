@@ -1,4 +1,4 @@
-/** What a user gets: the package installed outside the checkout, with nothing of the checkout's on its path. */
+/** Installs the package outside the checkout, as a user does, so that it cannot load any file of the checkout. */
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -63,7 +63,7 @@ app.synth();
 `;
 
 test.each(Object.keys(SOURCES))("installed from %s, the command, the library and the construct work", async (from) => {
-  // The two installs share their dependencies, which take most of the time, and nothing of espo's.
+  // Remove only espo. The two installs share the dependencies, which take most of the time.
   const installed = join(root, "node_modules/espo");
   for (const path of [installed, join(root, "node_modules/.bin/espo")]) rmSync(path, { recursive: true, force: true });
   writeFiles(root, { "package.json": "{}" });

@@ -1,4 +1,4 @@
-/** The real-model benchmark's plumbing, with gepa itself and scripted models. */
+/** Runs the real-model benchmark with the Python package gepa and scripted models. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { range, sumBy } from "es-toolkit";
@@ -17,7 +17,7 @@ const bankingFile = (part) =>
   ["text,category", ...range(10_010).map((n) => `Message ${n} of ${part},${INTENTS[n % 2]}`), ""].join("\n");
 const [OURS, THEIRS] = ["Use the number.", "Look at whether the message's number is even."];
 
-/** Our prompt gets every row right, gepa's gets the even ones, and the starting prompt runs on past its limit. */
+/** Our prompt gets every row right, and gepa's gets the even ones. The starting prompt's replies are cut off. */
 function respond(request) {
   if (isDiagnosis(request)) return { text: scriptedDiagnosis(request) };
   if (isProposal(request)) return { text: JSON.stringify({ prompt: OURS }) };
@@ -43,12 +43,12 @@ async function setUp() {
       return { stop: "complete", tokens, latencyMs: 1, ...respond(request) };
     },
   };
-  const run = (arena = {}) =>
-    runBenchmark(options, { models, signal: new AbortController().signal, say() {}, ...arena });
+  const run = (environment = {}) =>
+    runBenchmark(options, { models, signal: new AbortController().signal, say() {}, ...environment });
   return { run, models, requests, read: (file) => readFileSync(join(out, file), "utf8") };
 }
 
-test("both sides search at equal calls, and their winners are scored on the same test rows", async () => {
+test("both optimizers get equal student calls, and their winners are scored on the same test rows", async () => {
   const { run, read, requests } = await setUp();
   const tables = await run();
   const { start, seeds } = JSON.parse(read(`${RESULT}.json`));
@@ -72,17 +72,16 @@ test("both sides search at equal calls, and their winners are scored on the same
 
   const reflections = requests.filter(({ spec }) => spec.model === "large");
   expect(reflections.filter((request) => textOf(request).includes("of test"))).toEqual([]);
-  const gepas = reflections.filter(({ schema }) => !schema);
-  // Each seed draws other rows and samples, so none is answered from another's kept replies.
+  const gepaRequests = reflections.filter(({ schema }) => !schema);
+  // Each seed draws different rows and samples, so no seed reuses another's stored replies.
   expect(reflections.filter(isDiagnosis)).toHaveLength(2);
-  expect(gepas).toHaveLength(sumBy(seeds, ({ gepa }) => gepa.reflection.calls));
-  const gepasFirst = textOf(gepas[0]);
-  expect(gepasFirst).toMatch(/cut off at the token limit\. Expected: (early|late)/);
+  expect(gepaRequests).toHaveLength(sumBy(seeds, ({ gepa }) => gepa.reflection.calls));
+  expect(textOf(gepaRequests[0])).toMatch(/cut off at the token limit\. Expected: (early|late)/);
 });
 
-test("a benchmark that failed resumes, sends no request twice, and ends as an unbroken one does", async () => {
-  const unbroken = await setUp();
-  await unbroken.run();
+test("a failed benchmark resumes, sends no request twice, and gives the same result as an uninterrupted one", async () => {
+  const uninterrupted = await setUp();
+  await uninterrupted.run();
 
   const { run, read, models, requests } = await setUp();
   const down = (request) => request.system === THEIRS;
@@ -90,22 +89,22 @@ test("a benchmark that failed resumes, sends no request twice, and ends as an un
   await expect(run({ models: { ...models, send } })).rejects.toThrow("The server is down.");
   await run();
 
-  expect(read(`${RESULT}.json`)).toBe(unbroken.read(`${RESULT}.json`));
-  expect(requests).toHaveLength(unbroken.requests.length);
+  expect(read(`${RESULT}.json`)).toBe(uninterrupted.read(`${RESULT}.json`));
+  expect(requests).toHaveLength(uninterrupted.requests.length);
 });
 
-test("gepa outlasts a passing outage, and skips a reflection that does not fit", async () => {
+test("gepa retries after a transient error, and skips a reflection request that does not fit the context", async () => {
   const { run, read, models } = await setUp();
   const faults = [new TransientModelError("Busy.", { maybeBilled: false }), new ContextOverflow("Too long.")];
-  const isGepas = (request) => request.spec.model === "large" && !request.schema;
+  const isGepaReflection = (request) => request.spec.model === "large" && !request.schema;
   const send = (request) =>
-    isGepas(request) && faults.length > 0 ? Promise.reject(faults.shift()) : models.send(request);
+    isGepaReflection(request) && faults.length > 0 ? Promise.reject(faults.shift()) : models.send(request);
   await run({ models: { ...models, send } });
   expect(faults).toEqual([]);
   expect(JSON.parse(read(`${RESULT}.json`)).seeds.map(({ gepa }) => gepa.prompt)).toEqual([THEIRS, THEIRS]);
 });
 
-test("an interruption in gepa's search ends the benchmark as one", async () => {
+test("an interruption during gepa's search aborts the benchmark", async () => {
   const { run, models } = await setUp();
   const stop = new AbortController();
   async function send(request, { signal }) {
@@ -116,7 +115,7 @@ test("an interruption in gepa's search ends the benchmark as one", async () => {
   await expect(run({ models: { ...models, send }, signal: stop.signal })).rejects.toMatchObject({ name: "AbortError" });
 });
 
-test("another server is asked afresh", async () => {
+test("replies from one server are not reused for another", async () => {
   const { run, models, requests } = await setUp();
   await run({ models: { ...models, serverOf: () => "one" } });
   const first = requests.length;

@@ -9,7 +9,7 @@ import { loadTask } from "../../src/task-file/load-task.ts";
 import { HOSTILE, hostileHarness, outputPath } from "../report/support.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 
-/** Each gives the path of a finished run's report.html. */
+/** Each function returns the path of a finished run's report.html. */
 const RUNS = {
   async "the recorded run of a real model"() {
     const home = scratchFolder();
@@ -22,7 +22,7 @@ const RUNS = {
   },
 };
 
-const QUIET = [
+const CHROMIUM_FLAGS = [
   "--disable-gpu",
   "--disable-quic",
   "--no-first-run",
@@ -43,11 +43,11 @@ function findChromium() {
 
 let browser: Browser;
 beforeAll(async () => {
-  browser = await chromium.launch({ executablePath: findChromium(), args: QUIET });
+  browser = await chromium.launch({ executablePath: findChromium(), args: CHROMIUM_FLAGS });
 });
 afterAll(() => browser?.close());
 
-/** Opens the file with every fold open, and records whatever else the page does. */
+/** Opens the file with every <details> expanded, and records each log, error, dialog and request of the page. */
 async function open(file) {
   const page = await browser.newPage({ offline: true });
   onTestFinished(() => page.close());
@@ -58,14 +58,16 @@ async function open(file) {
   page.on("dialog", (dialog) => incidents.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => request.url() !== url && incidents.push(`request: ${request.url()}`));
   await page.goto(url);
-  await page.locator("details").evaluateAll((folds) => folds.map((fold) => fold.setAttribute("open", "")));
+  await page.locator("details").evaluateAll((elements) => elements.map((element) => element.setAttribute("open", "")));
   return { page, incidents };
 }
 
 const collisionsIn = (labels) => {
   const boxes = labels.map((label) => ({ ...label.getBoundingClientRect().toJSON(), name: label.textContent }));
-  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-  return boxes.flatMap((a, at) => boxes.slice(at + 1).flatMap((b) => (meet(a, b) ? [`${a.name} / ${b.name}`] : [])));
+  const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  return boxes.flatMap((a, index) =>
+    boxes.slice(index + 1).flatMap((b) => (overlap(a, b) ? [`${a.name} / ${b.name}`] : [])),
+  );
 };
 
 describe("report.html in Chromium", () => {
@@ -92,8 +94,8 @@ describe("report.html in Chromium", () => {
     const result = await harness.run();
     const { page, incidents } = await open(outputPath(harness, result, "report.html"));
 
-    for (const place of [".verdict", "#prompt", "#patterns", "#test-rows", "#candidates", "#refused", "#doubts"])
-      expect(await page.locator(place).innerText(), place).toContain(HOSTILE);
+    for (const selector of [".verdict", "#prompt", "#patterns", "#test-rows", "#candidates", "#refused", "#doubts"])
+      expect(await page.locator(selector).innerText(), selector).toContain(HOSTILE);
     expect(await page.locator("img, script").count()).toBe(0);
     await page.locator("#prompt .whole").click();
     expect(await page.evaluate(() => String(getSelection()))).toBe(result.winner.prompt.replace("\u202e", "[U+202E]"));

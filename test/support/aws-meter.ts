@@ -1,4 +1,4 @@
-/** Counts what AWS would bill for a run, from an upload to its notices, on the real ASL and steps with simulated models. */
+/** Counts what AWS would bill for a run, from upload to notices. The ASL and handlers are real, and the models are not. */
 import { runWorkflow } from "../../cli/engine/run-workflow.ts";
 import { cloudLifecycle } from "../../src/aws/lifecycle.ts";
 import { storedProgress } from "../../src/aws/progress.ts";
@@ -20,12 +20,12 @@ const PRICE = {
   s3Writes: 0.005 / 1000,
 };
 const SECONDS = { student: 2, reflection: 30, storeRequest: 0.02, invocation: 0.5, heartbeat: 10 };
-/** No function of a run has more. */
+/** The most memory that any function of the run workflow has. */
 const RUN_GB = 1;
 const INTAKE_GB = 3;
-/** A Task leaves five events, a Distributed Map six, and a Task inside an inline Map seven. */
-const MAX_EVENTS_A_STATE = 7;
-/** The key and the attributes beside the value. */
+/** A Task state writes five history events, a Distributed Map six, and a Task inside an inline Map seven. */
+const MAX_EVENTS_PER_STATE = 7;
+/** The size of a DynamoDB item without its value. */
 const ITEM_BYTES = 300;
 
 function metered({ records, files }, count) {
@@ -33,11 +33,11 @@ function metered({ records, files }, count) {
   const read = (value) => count("readUnits", Math.ceil(bytes(value) / 4096));
   const write = (value) => count("writeUnits", Math.ceil(bytes(value) / 1024));
   const after =
-    (call, note) =>
+    (call, onResult) =>
     async (...args) => {
       const result = await call(...args);
       count("requests", 1);
-      note(result, ...args);
+      onResult(result, ...args);
       return result;
     };
   return {
@@ -70,8 +70,9 @@ export async function meterRun(settings) {
   const files = taskFiles(settings);
   for (const event of harness.put("tasks/routing/", files)) harness.send(event);
   await harness.pass(600);
-  // Each intake step is a Task, a Choice, and a Wait or an end, and each event adds a Choice, a start and an end.
-  // A step lists the folder twice, and reads each file at most once.
+  // Each call of an intake handler takes a Task, a Choice, and a Wait or an end.
+  // Each upload event adds a Choice, a start and an end.
+  // A handler lists the folder twice, and reads each file at most once.
   count("transitions", 3 * harness.steps.length + 3 * Object.keys(files).length);
   count("invocations", harness.steps.length);
   count("s3Writes", 2 * harness.steps.length + Object.keys(files).length);
@@ -82,7 +83,7 @@ export async function meterRun(settings) {
   async function invoke(_name, payload) {
     const event = stateEvent.parse(payload);
     const calls = { student: 0, reflection: 0, requests: 0 };
-    const own = metered(stores, (name, amount) => {
+    const meteredStores = metered(stores, (name, amount) => {
       count(name, amount);
       if (name === "requests") calls.requests++;
     });
@@ -90,26 +91,26 @@ export async function meterRun(settings) {
       calls[isReflection(request) ? "reflection" : "student"]++;
       return base.models.send(request, options);
     };
-    const progress = storedProgress(own.records, event.state.runId);
-    const lifecycle = cloudLifecycle({ ...harness.ports, ...own });
+    const progress = storedProgress(meteredStores.records, event.state.runId);
+    const lifecycle = cloudLifecycle({ ...harness.ports, ...meteredStores });
     const output = await runState(event, {
       ...base,
-      ...own,
+      ...meteredStores,
       lifecycle,
       report: progress.report,
       models: { ...base.models, send },
     });
     await progress.flush();
 
-    const waiting =
+    const waitSeconds =
       Math.ceil(calls.student / (event.state.item?.callsPerWorker ?? 1)) * SECONDS.student +
       calls.reflection * SECONDS.reflection;
-    const heartbeats = Math.floor(waiting / SECONDS.heartbeat);
+    const heartbeats = Math.floor(waitSeconds / SECONDS.heartbeat);
     count("readUnits", heartbeats);
     count("writeUnits", 4 * heartbeats);
     count("invocations", 1);
     // Store requests are counted as if none overlapped.
-    count("gbSeconds", RUN_GB * (SECONDS.invocation + waiting + calls.requests * SECONDS.storeRequest));
+    count("gbSeconds", RUN_GB * (SECONDS.invocation + waitSeconds + calls.requests * SECONDS.storeRequest));
     return output;
   }
 
@@ -121,7 +122,7 @@ export async function meterRun(settings) {
     onTransition(_state, payloadBytes, inChild) {
       // A child execution is also billed for its start and its end.
       count("transitions", inChild ? 3 : 1);
-      if (!inChild) shape.historyEvents += MAX_EVENTS_A_STATE;
+      if (!inChild) shape.historyEvents += MAX_EVENTS_PER_STATE;
       shape.largestPayloadBytes = Math.max(shape.largestPayloadBytes, payloadBytes);
     },
   });

@@ -19,7 +19,7 @@ GEPAState.get_pareto_front_mapping = lambda state: {row: sorted(front) for row, 
 
 
 class Scenario:
-    """Stands in as gepa's generator, adapter, callback and logger. Components are numbers, which a set keeps in order."""
+    """Acts as gepa's random generator, adapter, callback and logger. Components are numbers, so sets keep them in order."""
 
     def __init__(self, seed):
         self.seed = seed
@@ -37,39 +37,39 @@ class Scenario:
         self.sampler = EpochShuffledBatchSampler(self.rules["minibatch"], rng=self)
         self.tape, self.iterations, self.orders = [], [], {}
 
-    def note(self, question, answer):
+    def record(self, question, answer):
         self.tape.append({"question": question, "answer": answer})
         return answer
 
     def choice(self, options):
-        return self.note(["pick", dict(Counter(options))], self.rng.choice(options))
+        return self.record(["pick", dict(Counter(options))], self.rng.choice(options))
 
     def choices(self, options, k, weights):
         assert k == 1
-        return [self.note(["pick", dict(zip(options, weights))], self.rng.choices(options, weights)[0])]
+        return [self.record(["pick", dict(zip(options, weights))], self.rng.choices(options, weights)[0])]
 
     def sample(self, options, k):
-        return self.note(["sample", sorted(options), k], self.rng.sample(options, k))
+        return self.record(["sample", sorted(options), k], self.rng.sample(options, k))
 
     def shuffle(self, rows):
         self.rng.shuffle(rows)
         self.orders[self.sampler.epoch] = list(rows)
 
     def score(self, prompts, split, row):
-        """Most validation rows turn on one component, so merges can pay. The rest turn on all, so they can fail."""
+        """Most validation rows depend on one component, so a merge can help. The rest depend on all, so it can fail."""
         if split == "train":
             return self.rng.randint(0, self.levels) / self.levels
         if row == 0:
             return 0.5  # gepa cannot draw among ancestors that all score 0.
         cause = prompts if row % 5 >= 3 else prompts[row % self.steps]
-        luck = random.Random(repr((self.seed, cause, row)))
+        row_rng = random.Random(repr((self.seed, cause, row)))
         # Starting prompts tend to be worse, as an ancestor must be for a merge.
         tries = 2 if "wording 0 " in str(cause) else 1
-        return min(luck.randint(0, self.levels) for _ in range(tries)) / self.levels
+        return min(row_rng.randint(0, self.levels) for _ in range(tries)) / self.levels
 
     def evaluate(self, batch, candidate, capture_traces=False):
         prompts, split, rows = list(candidate.values()), batch[0][0], [row for _, row in batch]
-        scores = self.note(["score", prompts, split, rows], [self.score(prompts, split, row) for row in rows])
+        scores = self.record(["score", prompts, split, rows], [self.score(prompts, split, row) for row in rows])
         return EvaluationBatch(outputs=rows, scores=scores, trajectories=rows if capture_traces else None)
 
     def make_reflective_dataset(self, candidate, eval_batch, components):
@@ -78,7 +78,7 @@ class Scenario:
     def propose_new_texts(self, candidate, dataset, components):
         [step] = components
         text = None if self.rng.random() < 0.1 else f"wording {self.rng.randrange(self.wordings)} of {step}"
-        self.note(["reflect", list(candidate.values()), step], text)
+        self.record(["reflect", list(candidate.values()), step], text)
         return {} if text is None else {step: text}
 
     def on_iteration_start(self, event):
@@ -94,7 +94,7 @@ class Scenario:
             "accepted": event["proposal_accepted"],
             "nextSteps": list(state.named_predictor_id_to_update_next_for_program_candidate),
             "fronts": list(fronts.values()),
-            "weights": Counter(place for front in survivors.values() for place in front),
+            "weights": Counter(index for front in survivors.values() for index in front),
         }
         self.iterations.append({"tape": self.tape, "after": after})
         self.tape = []

@@ -48,5 +48,5 @@ export async function laptopHarness({ settings = {}, files = {}, respond = scrip
   };
 }
 
-/** A result without what may differ between a broken run and an unbroken one: the calls that were lost. */
+/** Drops the usage, which differs between an interrupted run and an uninterrupted one because of lost calls. */
 export const withoutUsage = ({ usage: _, ...result }) => result;

@@ -1,4 +1,4 @@
-import { runWorkflow } from "../../cli/engine/run-workflow.ts";
+import { runWorkflow, WorkflowFailed } from "../../cli/engine/run-workflow.ts";
 import { reclaimLeases } from "../../src/budget/ledger.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
 import { costOf } from "../../src/models/cost.ts";
@@ -11,9 +11,9 @@ import { memoryStores } from "./memory-stores.ts";
 import { promptTokens, tokensIn } from "./model-server/protocol.ts";
 import { isReflection, scratchFolder, scriptedModels, taskFiles } from "./scripted-task.ts";
 
-const nextTurn = () => new Promise<void>((resolve) => setImmediate(resolve));
+const yieldToEventLoop = () => new Promise<void>((resolve) => setImmediate(resolve));
 
-/** Like `laptopHarness`, with no disk and no sockets, and a clock that moves when a step sleeps. For tests of many runs. */
+/** A faster `laptopHarness`, with stores in memory, no sockets, and a clock that advances when a handler sleeps. */
 export function memoryHarness({ settings = {}, files = {}, respond = scriptedModels } = {}) {
   const clock = { now: Date.UTC(2026, 0, 1) };
   const stores = memoryStores(() => clock.now);
@@ -25,7 +25,7 @@ export function memoryHarness({ settings = {}, files = {}, respond = scriptedMod
   async function send(request) {
     const served = { ...request, usd: 0 };
     requests.push(served);
-    await nextTurn();
+    await yieldToEventLoop();
     const answer = await script.respond(request);
     const { text, stop = "complete", output = tokensIn(text) } = typeof answer === "string" ? { text: answer } : answer;
     const input = promptTokens({ ...request, protocol: request.spec.provider });
@@ -40,7 +40,7 @@ export function memoryHarness({ settings = {}, files = {}, respond = scriptedMod
     now: () => clock.now,
     sleep(ms) {
       clock.now += ms;
-      return nextTurn();
+      return yieldToEventLoop();
     },
     signal: new AbortController().signal,
     deadline: Number.POSITIVE_INFINITY,
@@ -58,16 +58,16 @@ export function memoryHarness({ settings = {}, files = {}, respond = scriptedMod
     reflectionRequests: () => requests.filter(isReflection),
     billedUsd: () => requests.reduce((sum, request) => sum + request.usd, 0),
     async run({ overrides = undefined, invokeState = runState, ports: changed = {} } = {}) {
-      const own = { ...ports, ...changed };
-      const run = await createRun(own, await loadTask(folder, { overrides }), clock.now);
+      const runPorts = { ...ports, ...changed };
+      const run = await createRun(runPorts, await loadTask(folder, { overrides }), clock.now);
       if (!isFinished(run.status)) {
-        await reclaimLeases(own.records, run.runId, Number.POSITIVE_INFINITY);
+        await reclaimLeases(runPorts.records, run.runId, Number.POSITIVE_INFINITY);
         const ref = { runId: run.runId, attempt: `attempt-${++attempts}` };
         await runWorkflow(definition, ref, {
-          invoke: (_name, event) => invokeState(stateEvent.parse(event), own),
-          readItems: async (path) => JSON.parse(await own.files.read(path)),
+          invoke: (_name, event) => invokeState(stateEvent.parse(event), runPorts),
+          readItems: async (path) => JSON.parse(await runPorts.files.read(path)),
         }).catch((error) => {
-          if (error.constructor.name !== "WorkflowFailed") throw error;
+          if (!(error instanceof WorkflowFailed)) throw error;
         });
       }
       return readResult(stores.files, run);

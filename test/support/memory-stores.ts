@@ -13,7 +13,7 @@ export function memoryStores(now: () => number = Date.now): Stores {
   };
   const write = (key: Key, value: unknown, expiresAt = Number.POSITIVE_INFINITY) =>
     items.set(idOf(key), { key, json: JSON.stringify(value), revision: `${++revisions}`, expiresAt });
-  const holds = (key: Key, revision?: string | null) =>
+  const revisionMatches = (key: Key, revision?: string | null) =>
     revision === undefined || revision === (read(key)?.revision ?? null);
 
   const records: Records = {
@@ -24,8 +24,9 @@ export function memoryStores(now: () => number = Date.now): Stores {
         .filter(({ key }) => key.partition === partition && key.sort.startsWith(prefix))
         .flatMap(({ key }) => read(key) ?? [])
         .sort((a, b) => (a.sort < b.sort ? -1 : 1)),
-    put: async (key, value, { ifRevision, expiresAt } = {}) => holds(key, ifRevision) && !!write(key, value, expiresAt),
-    delete: async (key, { ifRevision } = {}) => holds(key, ifRevision) && items.delete(idOf(key)),
+    put: async (key, value, { ifRevision, expiresAt } = {}) =>
+      revisionMatches(key, ifRevision) && !!write(key, value, expiresAt),
+    delete: async (key, { ifRevision } = {}) => revisionMatches(key, ifRevision) && items.delete(idOf(key)),
     async add(key, amounts) {
       const counters = read(key)?.value ?? {};
       for (const [name, amount] of Object.entries(amounts)) counters[name] = (counters[name] ?? 0) + amount;

@@ -28,12 +28,12 @@ export type { Respond, ServedRequest, ServerRequest };
 const PROTOCOLS = { v1: claudeProtocol, model: bedrockProtocol, openai: openAiProtocol };
 
 /**
- * A loopback server that speaks every provider's protocol, and refuses what they refuse.
+ * A loopback server that speaks every provider's protocol, and rejects the requests that they reject.
  * A model's name sets its traits: "missing", "retired", "deprecated", "thinker", "embed" and "remote".
  */
 export async function startModelServer(respond: Respond) {
   const requests: ServedRequest[] = [];
-  const lookUp = promptCache();
+  const lookUpCache = promptCache();
   let inFlight = 0;
   let maxInFlight = 0;
 
@@ -43,11 +43,11 @@ export async function startModelServer(respond: Respond) {
     if (parsed.messages.length > 0) requests.push(served);
     maxInFlight = Math.max(maxInFlight, ++inFlight);
     response.once("close", () => inFlight--);
-    const refusal = denied ?? protocol.refuse(parsed);
-    if (refusal) return refusal;
+    const rejection = denied ?? protocol.validate(parsed);
+    if (rejection) return rejection;
 
     const seen = protocol.seenByModel(parsed);
-    const cachedTokens = lookUp(seen);
+    const cachedTokens = lookUpCache(seen);
     const result = await respond(seen);
     if (typeof result !== "string" && "status" in result) {
       return { ...protocol.error(result.status, "scripted failure"), ...result };
@@ -93,9 +93,9 @@ export async function startModelServer(respond: Respond) {
       OPENAI_API_KEY: OPENAI_KEY,
       ANTHROPIC_BEDROCK_BASE_URL: `http://${host}`,
     },
-    /** What Bedrock needs beside `env`. Apart, so that it does not replace another mock's credentials. */
+    /** What Bedrock needs besides `env`. It is separate, so that it does not replace another mock's credentials. */
     awsEnv: { ...AWS_KEYS, AWS_REGION: "eu-west-1" },
-    /** Every chat request in order of arrival, refused ones included. Preflights are left out. */
+    /** Every chat request in order of arrival, including rejected ones. Preflights are left out. */
     requests,
     /** Read it from the server when it is needed: destructuring copies the number. */
     get maxInFlight() {

@@ -19,9 +19,9 @@ export async function startOllama() {
   if (!existsSync(join(WEIGHTS, "model.safetensors"))) throw new Error(`${WEIGHTS} holds no weights. ${FIX}`);
   const home = await mkdtemp(join(tmpdir(), "espo-ollama-"));
   const env = { OLLAMA_HOST: `127.0.0.1:${await freePort()}`, OLLAMA_NO_CLOUD: "1" };
-  // Its own home and store, so that a developer's Ollama is left as it is.
-  const own = { ...process.env, ...env, HOME: home, OLLAMA_MODELS: join(CACHE, "models"), OLLAMA_NOPRUNE: "1" };
-  const server = spawn(program, ["serve"], { env: own, stdio: ["ignore", "ignore", "pipe"] });
+  // Use a separate home and model folder, so that a developer's own Ollama is not changed.
+  const serverEnv = { ...process.env, ...env, HOME: home, OLLAMA_MODELS: join(CACHE, "models"), OLLAMA_NOPRUNE: "1" };
+  const server = spawn(program, ["serve"], { env: serverEnv, stdio: ["ignore", "ignore", "pipe"] });
   const closed = new Promise((resolve) => server.once("exit", resolve).once("error", resolve));
   const kill = () => server.kill();
   process.once("exit", kill);
@@ -35,9 +35,9 @@ export async function startOllama() {
 
   try {
     await untilListening(server, env.OLLAMA_HOST);
-    const ollama = (...args: string[]) => promisify(execFile)(program, args, { env: own });
+    const ollama = (...args: string[]) => promisify(execFile)(program, args, { env: serverEnv });
     if (!(await ollama("list")).stdout.includes(MODEL)) {
-      // On a busy machine, threads that wait for each other all but stop.
+      // Use one thread. On a busy machine, several threads spend most of their time waiting for each other.
       await writeFile(join(home, "Modelfile"), `FROM "${WEIGHTS}"\nPARAMETER num_thread 1\n`);
       await ollama("create", MODEL, "--file", join(home, "Modelfile"));
     }

@@ -1,4 +1,4 @@
-/** The least value that fits a JSON Schema, with `text` for every free string. */
+/** Returns a minimal value that fits a JSON Schema, with `text` for every free string. */
 export function fitting(schema, text: string) {
   if (schema.enum) return schema.enum[0];
   if (schema.type === "array") return Array.from({ length: schema.minItems || 1 }, () => fitting(schema.items, text));

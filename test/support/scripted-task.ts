@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { hashOf } from "../../src/base/hash.ts";
+import { STRATEGIES } from "../../src/optimizers/espo/prompts/strategies.ts";
 import type { ServerRequest } from "./model-server.ts";
 
 export const TOPICS = ["apples", "boats", "coats", "drums", "eggs", "flags", "gates", "hats"];
@@ -16,9 +17,9 @@ export const queueOf = (topic: string) => QUEUES[TOPICS.indexOf(topic) % QUEUES.
 export const ruleFor = (topic: string) => `Send ${topic} to ${queueOf(topic)}.`;
 
 export function ticketsCsv(split: string, count: number, from = 0) {
-  const lines = Array.from({ length: count }, (_, place) => {
-    const topic = TOPICS[(from + place) % TOPICS.length];
-    return `${split} ticket ${from + place} about ${topic},${queueOf(topic)}`;
+  const lines = Array.from({ length: count }, (_, index) => {
+    const topic = TOPICS[(from + index) % TOPICS.length];
+    return `${split} ticket ${from + index} about ${topic},${queueOf(topic)}`;
   });
   return ["text,answer", ...lines, ""].join("\n");
 }
@@ -41,7 +42,7 @@ export function taskFiles({ train = 24, validation = 16, test = 40, ...settings 
   };
 }
 
-/** A new folder that goes when the test ends. */
+/** Creates a folder that is deleted when the test ends. */
 export function scratchFolder(files: Record<string, string> = {}) {
   const folder = mkdtempSync(join(tmpdir(), "espo-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -62,10 +63,12 @@ export const textOf = (request: Request) => request.messages.at(-1).content;
 export const isReflection = (request: Request) => request.schema !== undefined;
 export const isDiagnosis = (request: Request) => isReflection(request) && "patterns" in request.schema.properties;
 export const isProposal = (request: Request) => isReflection(request) && !isDiagnosis(request);
+export const isConsolidation = (request: Request) =>
+  STRATEGIES.consolidation.instructions.some((instruction) => textOf(request).includes(instruction));
 export const currentPromptIn = (request: Request) =>
   /<current_prompt>\n(.*?)\n<\/current_prompt>/s.exec(textOf(request))[1];
 
-/** Right on the first two topics, and on any other only when the prompt holds its rule. */
+/** Answers the first two topics correctly, and any other topic only if the prompt contains its rule. */
 export function scriptedStudent(request: Request) {
   const all = `${request.system}\n${textOf(request)}`;
   const topic = / about (\w+)/.exec(textOf(request))[1];
@@ -75,22 +78,21 @@ export function scriptedStudent(request: Request) {
 export function scriptedDiagnosis(request: Request) {
   const numbers = [...textOf(request).matchAll(/<(?:error|pattern) number="(\d+)">/g)].map((match) => Number(match[1]));
   const patterns = [0, 1, 2]
-    .map((rest) => ({
-      name: `Pattern ${rest}`,
+    .map((remainder) => ({
+      name: `Pattern ${remainder}`,
       rootCause: "The prompt has no rule for the topic.",
       fix: "Name the topic's queue.",
-      members: numbers.filter((number) => number % 3 === rest),
+      members: numbers.filter((number) => number % 3 === remainder),
     }))
     .filter((pattern) => pattern.members.length > 0);
   return JSON.stringify({ patterns, suspectLabels: [] });
 }
 
-/** Keeps its parents' rules and adds two, chosen by the request's content. Asked for a shorter prompt, it obliges. */
+/** Keeps its parents' rules and adds two, chosen by the request's content. A consolidation only shortens the prompt. */
 export function scriptedProposal(request: Request) {
   const text = textOf(request);
   const current = currentPromptIn(request);
-  if (text.includes("Make the current prompt shorter"))
-    return JSON.stringify({ prompt: current.replace(" with great care", "") });
+  if (isConsolidation(request)) return JSON.stringify({ prompt: current.replace(" with great care", "") });
   const tag = hashOf(text);
   const unknown = TOPICS.slice(2).filter((topic) => !text.includes(ruleFor(topic)));
   const learned = [0, 1].map((digit) => unknown[Number.parseInt(tag[digit], 16) % unknown.length]);

@@ -7,7 +7,7 @@ import { TransientModelError } from "../../src/models/model.ts";
 import { resolveModel } from "../../src/models/settings.ts";
 import { memoryStores } from "./memory-stores.ts";
 
-/** Jumps to the next sleeper whenever nothing else can run. */
+/** A clock that jumps to the end of the next sleep whenever nothing else can run. */
 export function virtualClock(start = Date.UTC(2026, 0, 1, 0, 0, 7)) {
   let now = start;
   const sleepers = [];
@@ -35,7 +35,7 @@ export function virtualClock(start = Date.UTC(2026, 0, 1, 0, 0, 7)) {
 
 const ROUND_TRIP_MS = 20;
 
-/** Sends `calls` through the retry layer, 16 at a time. With `shard`, each lane is a new process every so many calls. */
+/** Sends `calls` through the retry layer, 16 at a time. Every `shard` calls get a new throttle, as a new Lambda does. */
 export async function sendThrottled({
   limit,
   calls,

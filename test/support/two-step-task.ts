@@ -3,7 +3,16 @@
  * Each starts out knowing only some topics, and learns another from one sentence in its prompt.
  * Use it as `memoryHarness(twoStepHarness())` or `laptopHarness(twoStepHarness({ optimizer: "gepa" }))`.
  */
-import { isDiagnosis, isReflection, queueOf, ruleFor, TOPICS, textOf } from "./scripted-task.ts";
+import {
+  currentPromptIn,
+  isConsolidation,
+  isDiagnosis,
+  isReflection,
+  queueOf,
+  ruleFor,
+  TOPICS,
+  textOf,
+} from "./scripted-task.ts";
 
 export const TOPIC_PROMPT = "Name the topic of the ticket with great care, in one word.";
 export const ROUTE_PROMPT = "Route the topic with great care. Reply with one queue: red, green or blue.";
@@ -27,7 +36,7 @@ export function twoStepStudent(request) {
   return step === "topic" ? topic : queueOf(topic);
 }
 
-/** `prompt` is either step's, at any stage. Adds the lessons of that step for `topics`. */
+/** Adds the missing lessons for `topics` to a prompt of either step. */
 export function taught(prompt: string, topics = TOPICS) {
   const step = prompt.startsWith("Name the topic") ? "topic" : "route";
   const lessons = UNKNOWN[step].filter((topic) => topics.includes(topic)).map(LESSON[step]);
@@ -49,10 +58,10 @@ export function twoStepDiagnosis(request) {
   return JSON.stringify({ patterns: patterns.filter(({ members }) => members.length > 0), suspectLabels: [] });
 }
 
-/** For ESPO's requests. Another optimizer's test can answer its own with `taught`. */
+/** Answers ESPO's requests. A test of another optimizer can build its proposals with `taught`. */
 export function twoStepProposal(request) {
-  const current = /<current_prompt>\n(.*?)\n<\/current_prompt>/s.exec(textOf(request))[1];
-  const shorter = textOf(request).includes("Make the current prompt shorter");
+  const current = currentPromptIn(request);
+  const shorter = isConsolidation(request);
   return JSON.stringify({ prompt: shorter ? current.replace(" with great care", "") : taught(current) });
 }
 

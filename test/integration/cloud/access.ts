@@ -4,8 +4,8 @@ import { accessesOf } from "../../support/cloud/accesses.ts";
 import type { Cloud } from "../../support/cloud/deploy.ts";
 import { type Access, allows, coversAction, type Statement, statementsOf } from "../../support/cloud/policy.ts";
 
-/** Grants that are needed, though no call here shows it. */
-const UNSEEN = [
+/** Grants that are needed, although no recorded call uses them. */
+const NEEDED_BUT_UNUSED = [
   // Lambda, Step Functions, EventBridge and Scheduler make these calls themselves.
   / logs:/,
   /GatewayRole\w+ ec2:/,
@@ -20,13 +20,18 @@ const UNSEEN = [
   /(ExecutionEnded|SweepRuns)Role\w+ lambda:InvokeFunction/,
 ];
 
-/** Each function's and state machine's role, with its statements and all that it has asked of AWS. */
+/** Each function's and state machine's role, with its statements and the accesses that its calls needed. */
 async function rolesOf({ stack, calls, instances }: Cloud) {
   const instanceTags = Object.fromEntries((await instances()).map(({ id, tags }) => [id, tags]));
   return stack.ofType("IAM::Role").map(({ id, ref }) => {
-    const own = calls.filter(({ role }) => role === ref);
-    const accesses = own.flatMap((call) => accessesOf(call, { stack, instanceTags }));
-    return { id, calls: own.length, statements: statementsOf(stack, ref), accesses: uniqBy(accesses, JSON.stringify) };
+    const roleCalls = calls.filter(({ role }) => role === ref);
+    const accesses = roleCalls.flatMap((call) => accessesOf(call, { stack, instanceTags }));
+    return {
+      id,
+      calls: roleCalls.length,
+      statements: statementsOf(stack, ref),
+      accesses: uniqBy(accesses, JSON.stringify),
+    };
   });
 }
 
@@ -40,12 +45,12 @@ export function access(deployed: () => Cloud) {
   test("allow each call that their functions and state machines made", async () => {
     const cloud = deployed();
     const roles = await rolesOf(cloud);
-    const refusals = roles.flatMap(({ id, statements, accesses }) =>
+    const denials = roles.flatMap(({ id, statements, accesses }) =>
       denied(statements, accesses).map((access) => ({ id, ...access })),
     );
-    expect(refusals).toEqual([]);
+    expect(denials).toEqual([]);
 
-    // Nothing escaped the check: each function ran, and each call but a user's came from a role.
+    // The check is complete: every function ran, and every call except the user's came from a known role.
     expect(uniq(cloud.lambda.invocations.map(({ id }) => id)).sort()).toEqual(
       cloud.stack.functions.map(({ id }) => id).sort(),
     );
@@ -55,16 +60,16 @@ export function access(deployed: () => Cloud) {
     console.log(`${fromRoles.length} calls by ${roles.filter(({ calls }) => calls > 0).length} roles were checked.`);
   });
 
-  test("grant nothing that those runs did not use, but for rare paths and AWS's own calls", async () => {
+  test("grant nothing that those runs did not use, except for rare paths and AWS's own calls", async () => {
     const unused = (await rolesOf(deployed())).flatMap(({ id, statements, accesses }) =>
       grantedActions(statements)
         .filter((granted) => !accesses.some(({ action }) => coversAction(granted, action)))
         .map((action) => `${id} ${action}`),
     );
-    expect(unused.filter((grant) => !UNSEEN.some((pattern) => pattern.test(grant)))).toEqual([]);
+    expect(unused.filter((grant) => !NEEDED_BUT_UNUSED.some((pattern) => pattern.test(grant)))).toEqual([]);
   });
 
-  test("would be found wanting with an action, a resource or a condition changed", async () => {
+  test("deny a call once an action, a resource or a condition is changed", async () => {
     const roles = await rolesOf(deployed());
     function deniedAfter(role: string, from: string | RegExp, to: string) {
       const { statements, accesses } = roles.find(({ id }) => id.includes(role));

@@ -37,11 +37,13 @@ export function commands(deployed: () => Cloud) {
     expect(await espo(cloud, "show", runId, "--cloud")).toMatch(/: completed\n.*Verdict:.*Report: .*\.html/s);
   });
 
-  test("asks for no action that its manual leaves out", () => {
+  test("uses only the IAM actions that the manual lists", () => {
     const { calls, env, stack } = deployed();
-    const own = calls.filter(({ role, service }) => role === env.AWS_ACCESS_KEY_ID && service !== "cloudformation");
+    const userCalls = calls.filter(
+      ({ role, service }) => role === env.AWS_ACCESS_KEY_ID && service !== "cloudformation",
+    );
     const actions = uniq(
-      own.flatMap((call) => accessesOf(call, { stack, instanceTags: {} })).map(({ action }) => action),
+      userCalls.flatMap((call) => accessesOf(call, { stack, instanceTags: {} })).map(({ action }) => action),
     );
     const manual = readFileSync(new URL("../../../docs/commands.md", import.meta.url), "utf8");
     expect(actions).toContain("states:StopExecution");

@@ -6,22 +6,26 @@ import { gate, requestsOf, tinyTask, until } from "../../support/cloud/tasks.ts"
 import { startOllama } from "../../support/ollama.ts";
 import { isReflection, scriptedModels } from "../../support/scripted-task.ts";
 
-const SCRIPTED = "ollama/llama3.2:3b";
+const SCRIPTED_STUDENT = "ollama/llama3.2:3b";
 const HOUR_MS = 3_600_000;
+/** One minute of a g6.xlarge, which is the least that EC2 bills. */
+const GPU_MINUTE_USD = 0.805 / 60;
 
 const instancesOf = async (cloud: Cloud, name: string) =>
   (await cloud.instances()).filter(({ tags }) => tags["espo-attempt"]?.startsWith(`${name}-`));
 
 /** The logical ids of the functions that asked EC2 to terminate the instance. */
-function endersOf({ calls, stack }: Cloud, id: string) {
-  const roles = calls.filter(({ body }) => body.includes("Action=TerminateInstances") && body.includes(id));
-  return stack.functions.filter((deployed) => roles.some(({ role }) => role === deployed.role)).map(({ id }) => id);
+function terminatorsOf({ calls, stack }: Cloud, id: string) {
+  const terminations = calls.filter(({ body }) => body.includes("Action=TerminateInstances") && body.includes(id));
+  return stack.functions
+    .filter((deployed) => terminations.some(({ role }) => role === deployed.role))
+    .map(({ id }) => id);
 }
 
-async function expectEndedBy(cloud: Cloud, name: string, ender: string) {
+async function expectTerminatedBy(cloud: Cloud, name: string, functionId: string) {
   const instances = await instancesOf(cloud, name);
   expect(instances).toMatchObject([{ state: "terminated" }]);
-  expect(endersOf(cloud, instances[0].id)).toEqual([expect.stringContaining(ender)]);
+  expect(terminatorsOf(cloud, instances[0].id)).toEqual([expect.stringContaining(functionId)]);
 }
 
 /** Starts a run and leaves it waiting for its diagnosis, with its instance up. */
@@ -31,23 +35,25 @@ async function pausedRun(cloud: Cloud, name: string) {
     if (isReflection(request)) await diagnosis.opened;
     return scriptedModels(request);
   };
-  await cloud.upload(name, tinyTask(name, { student: SCRIPTED }));
+  await cloud.upload(name, tinyTask(name, { student: SCRIPTED_STUDENT }));
   await until(() => requestsOf(cloud, name).some(isReflection));
   expect(await instancesOf(cloud, name)).toMatchObject([{ state: "running" }]);
   const [{ executionArn }] = await cloud.executions(name);
-  return { abort: () => cloud.clients.sfn.send(new StopExecutionCommand({ executionArn })), go: diagnosis.open };
+  return { abort: () => cloud.clients.sfn.send(new StopExecutionCommand({ executionArn })), proceed: diagnosis.open };
 }
 
-function refuseLaunches(
+function failLaunches(
   cloud: Cloud,
-  refuses: (form: URLSearchParams) => boolean,
+  shouldFail: (form: URLSearchParams) => boolean,
   status: number,
   code: string,
   message: string,
 ) {
   const body = `<Response><Errors><Error><Code>${code}</Code><Message>${message}</Message></Error></Errors></Response>`;
   cloud.script.intercept = (call) =>
-    call.body.includes("Action=RunInstances") && refuses(new URLSearchParams(call.body)) ? { status, body } : undefined;
+    call.body.includes("Action=RunInstances") && shouldFail(new URLSearchParams(call.body))
+      ? { status, body }
+      : undefined;
 }
 
 export function gpus(deployed: () => Cloud) {
@@ -76,7 +82,7 @@ export function gpus(deployed: () => Cloud) {
       Array(usage.reflectionCalls).fill("anthropic"),
     );
     expect(cloud.network.blocked).toEqual([]);
-    await expectEndedBy(cloud, "real", "GpuHost");
+    await expectTerminatedBy(cloud, "real", "GpuHost");
   });
 
   test("falls back to another zone, and the workflow terminates the instance after a failure", async () => {
@@ -85,17 +91,17 @@ export function gpus(deployed: () => Cloud) {
     cloud.script.respond = (request) => (isReflection(request) ? { status: 402 } : scriptedModels(request));
     const [full, other] = cloud.stack.ofType("EC2::Subnet").map(({ ref }) => ref);
     const isFull = (form) => form.get("SubnetId") === full;
-    refuseLaunches(cloud, isFull, 500, "InsufficientInstanceCapacity", "We do not have sufficient capacity.");
-    await cloud.upload("failing", tinyTask("failing", { student: SCRIPTED }));
+    failLaunches(cloud, isFull, 500, "InsufficientInstanceCapacity", "We do not have sufficient capacity.");
+    await cloud.upload("failing", tinyTask("failing", { student: SCRIPTED_STUDENT }));
     await cloud.bus.idle();
 
     expect(await cloud.statuses("failing")).toEqual(["FAILED"]);
     const result = await cloud.result("failing");
     expect(result).toMatchObject({ status: "failed", usage: { reflectionCalls: 0 } });
-    // Ollama's calls are free, so this is the GPU, for a minute at least.
-    expect(result.usage.costUsd).toBeGreaterThan(0.805 / 60);
+    // Ollama's calls are free, so the whole cost is GPU time.
+    expect(result.usage.costUsd).toBeGreaterThan(GPU_MINUTE_USD);
     expect(await instancesOf(cloud, "failing")).toMatchObject([{ subnet: other }]);
-    await expectEndedBy(cloud, "failing", "GpuHost");
+    await expectTerminatedBy(cloud, "failing", "GpuHost");
   });
 
   test("has its instance terminated, and its ending recorded, by the status event after an abort", async () => {
@@ -103,37 +109,37 @@ export function gpus(deployed: () => Cloud) {
     const run = await pausedRun(cloud, "aborted");
     await run.abort();
     await until(() => cloud.notices.some(({ name }) => name === "aborted"));
-    run.go();
+    run.proceed();
     await cloud.bus.idle();
 
     expect(await cloud.statuses("aborted")).toEqual(["ABORTED"]);
     expect(await cloud.result("aborted")).toMatchObject({ status: "stopped" });
-    await expectEndedBy(cloud, "aborted", "GpuReaper");
-    expect(cloud.notices.find(({ name }) => name === "aborted").costUsd).toBeGreaterThan(0.805 / 60);
-    // Two functions answer the event, in either order, so the result is certain of the GPU's cost only after a sweep.
-    await cloud.bus.tick(/Gpu/);
-    expect((await cloud.result("aborted")).usage.costUsd).toBeGreaterThan(0.805 / 60);
+    await expectTerminatedBy(cloud, "aborted", "GpuReaper");
+    expect(cloud.notices.find(({ name }) => name === "aborted").costUsd).toBeGreaterThan(GPU_MINUTE_USD);
+    // Two functions handle the event in either order, so the result may lack the GPU's cost until the next sweep.
+    await cloud.bus.fireScheduledRules(/Gpu/);
+    expect((await cloud.result("aborted")).usage.costUsd).toBeGreaterThan(GPU_MINUTE_USD);
   });
 
-  test("has its instance terminated by the sweep when the event is lost, and others' instances are spared", async () => {
+  test("has its instance terminated by the sweep when the event is lost, and the sweep leaves other instances running", async () => {
     const cloud = deployed();
     const launch = new RunInstancesCommand({ ImageId: "ami-12345678", MinCount: 1, MaxCount: 1 });
-    const strangerId = (await cloud.clients.ec2.send(launch)).Instances[0].InstanceId;
+    const unrelatedId = (await cloud.clients.ec2.send(launch)).Instances[0].InstanceId;
     const run = await pausedRun(cloud, "forgotten");
     cloud.bus.losesStatusEvents = true;
-    await cloud.bus.tick();
+    await cloud.bus.fireScheduledRules();
     await run.abort();
-    run.go();
+    run.proceed();
     await cloud.bus.idle();
     expect(await instancesOf(cloud, "forgotten")).toMatchObject([{ state: "running" }]);
 
-    // The run is still on record as running, so the deadline alone decides.
+    // The run's status is still "running", so only the deadline can make the sweep terminate the instance.
     cloud.lambda.clockAheadMs = 4 * HOUR_MS;
-    await cloud.bus.tick(/Gpu/);
-    await expectEndedBy(cloud, "forgotten", "GpuReaper");
-    expect((await cloud.instances()).filter(({ state }) => state === "running")).toMatchObject([{ id: strangerId }]);
+    await cloud.bus.fireScheduledRules(/Gpu/);
+    await expectTerminatedBy(cloud, "forgotten", "GpuReaper");
+    expect((await cloud.instances()).filter(({ state }) => state === "running")).toMatchObject([{ id: unrelatedId }]);
 
-    await cloud.bus.tick();
+    await cloud.bus.fireScheduledRules();
     expect(await cloud.result("forgotten")).toMatchObject({ status: "stopped" });
     expect(cloud.notices.filter(({ name }) => name === "forgotten")).toMatchObject([{ status: "stopped" }]);
   });
@@ -141,8 +147,8 @@ export function gpus(deployed: () => Cloud) {
   test("fails with the fix when the account has no GPU quota", async () => {
     const cloud = deployed();
     const message = "You have requested more vCPU capacity than your current vCPU limit of 0 allows.";
-    refuseLaunches(cloud, () => true, 400, "VcpuLimitExceeded", message);
-    await cloud.upload("quota", tinyTask("quota", { student: SCRIPTED }));
+    failLaunches(cloud, () => true, 400, "VcpuLimitExceeded", message);
+    await cloud.upload("quota", tinyTask("quota", { student: SCRIPTED_STUDENT }));
     await cloud.bus.idle();
 
     const failure = { status: "FAILED", error: "GpuUnavailable", cause: expect.stringContaining("L-DB2E81BA") };

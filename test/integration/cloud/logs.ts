@@ -2,24 +2,24 @@ import { GetExecutionHistoryCommand, ListExecutionsCommand } from "@aws-sdk/clie
 import { expect, test } from "vitest";
 import type { Cloud } from "../../support/cloud/deploy.ts";
 
-/** A row, the starting prompt, a proposal, a diagnosis and any key. */
+/** Matches the tests' own rows, starting prompts, proposals, diagnoses and API keys. */
 const PRIVATE = /ticket \d+ about|You route tickets|Route the topic|Send \w+ to (red|green|blue)|has no rule|sk-ant-/;
 
 export function logs(deployed: () => Cloud) {
-  test("name the run in every step's entry", () => {
+  test("name the run in every handler's entry", () => {
     const { invocations, logs } = deployed().lambda;
-    const steps = invocations.map(({ payload }) => JSON.parse(payload)).filter(({ state }) => state?.attempt);
+    const stateEvents = invocations.map(({ payload }) => JSON.parse(payload)).filter(({ state }) => state?.attempt);
     const entries = logs.filter(({ line }) => line.startsWith("{")).map(({ line }) => JSON.parse(line));
     const logged = entries.filter(({ handler, runId, durationMs }) => handler && runId && durationMs >= 0);
     const summary = ({ handler, runId, attempt }) => `${runId} ${attempt} ${handler}`;
 
-    expect(steps.length).toBeGreaterThan(0);
+    expect(stateEvents.length).toBeGreaterThan(0);
     expect(
       logged
         .filter(({ attempt }) => attempt)
         .map(summary)
         .sort(),
-    ).toEqual(steps.map(({ handler, state }) => summary({ handler, ...state })).sort());
+    ).toEqual(stateEvents.map(({ handler, state }) => summary({ handler, ...state })).sort());
   });
 
   test("name the run in the gateway's entries", () => {
@@ -30,7 +30,7 @@ export function logs(deployed: () => Cloud) {
     expect(runIds).toEqual(invocations.filter(isGateway).map(() => expect.stringMatching(/^[\da-f]{12}$/)));
   });
 
-  test("hold no row, prompt or key, and nor do the notices or the executions' histories", async () => {
+  test("contain no row, prompt or key, and neither do the notices or the execution histories", async () => {
     const { lambda, models, notices, clients, stack } = deployed();
     const texts = [...lambda.logs.map(({ line }) => line), ...notices.map((notice) => JSON.stringify(notice))];
     for (const stateMachineArn of [stack.output("RunMachineArn"), stack.output("IntakeMachineArn")]) {

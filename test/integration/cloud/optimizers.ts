@@ -6,7 +6,7 @@ import { laptopHarness } from "../../support/laptop-run.ts";
 import { isProposal, ruleFor, scriptedModels, TOPICS, taskFiles } from "../../support/scripted-task.ts";
 
 export function optimizers(deployed: () => Cloud) {
-  async function runInBothPlaces(name: string, files, respond) {
+  async function runOnBothBackends(name: string, files, respond) {
     const cloud = deployed();
     cloud.script.respond = respond;
     await cloud.upload(name, files);
@@ -19,16 +19,16 @@ export function optimizers(deployed: () => Cloud) {
 
   test("gives the laptop's result for one prompt", async () => {
     const files = tinyTask("evolved", { optimizer: { name: "gepa", metricCalls: 24 } });
-    // Every rule at once, so that a child is accepted whatever the request's wording.
+    // Propose every rule at once, so that a child is accepted whatever the request's wording.
     const learned = JSON.stringify({ prompt: TOPICS.map(ruleFor).join("\n") });
     const respond = (request) => (isProposal(request) ? learned : scriptedModels(request));
-    const { candidates } = await runInBothPlaces("evolved", files, respond);
+    const { candidates } = await runOnBothBackends("evolved", files, respond);
     expect(candidates.map(({ origin }) => origin)).toContain("reflective-mutation");
   });
 
-  test("gives the laptop's result for a program of two steps, which a merge wins", async () => {
+  test("gives the laptop's result for a program of two steps, where a merged candidate wins", async () => {
     const { settings, files, respond } = mergingHarness({ name: "merged", test: 2 });
-    const result = await runInBothPlaces("merged", { ...taskFiles(settings), ...files }, respond);
+    const result = await runOnBothBackends("merged", { ...taskFiles(settings), ...files }, respond);
     expect(result.candidates.at(-1)).toMatchObject({ id: result.winner.id, origin: "merge" });
   });
 }

@@ -4,8 +4,9 @@ import { gate, requestsOf, tinyTask, until } from "../../support/cloud/tasks.ts"
 import { isReflection, scriptedModels, textOf } from "../../support/scripted-task.ts";
 
 export function throttling(deployed: () => Cloud) {
-  // One run wants six shards, and the other a shard and four gateway calls. Replies are held so that the eleventh
-  // Lambda is first a shard, which Step Functions retries, and then a gateway call, which its shard retries.
+  // The "wide" run needs six workers, and the "narrow" run needs one worker and four gateway calls: eleven Lambdas.
+  // The gates delay replies so that Lambda first throttles a worker, which Step Functions retries, and then a gateway
+  // call, which its worker retries.
   test("finishes two runs at once, though Lambda throttles above 10 invocations", async () => {
     const cloud = deployed();
     const [wide, train, reflection, testRows] = [gate(), gate(), gate(), gate()];

@@ -47,7 +47,7 @@ export function uploads(deployed: () => Cloud) {
     expect(await Promise.all(events.map((event) => cloud.bus.send(event)))).toEqual([0, 0, 0]);
   });
 
-  test("wakes no function for what a sync takes along", async () => {
+  test("invokes no function for a file in an ignored folder", async () => {
     const cloud = deployed();
     const before = cloud.lambda.invocations.length;
     const [event] = await cloud.put("tasks/café orders/", { ".venv/lib/a.py": "a" });
@@ -56,7 +56,7 @@ export function uploads(deployed: () => Cloud) {
     expect(cloud.lambda.invocations).toHaveLength(before);
   });
 
-  test("that is bad leaves its errors under results/, and spends nothing", async () => {
+  test("that is invalid leaves its errors under results/, and spends nothing", async () => {
     const cloud = deployed();
     await cloud.upload("bad", tinyTask("bad", { metrik: "exact" }));
     await cloud.bus.idle();
@@ -70,7 +70,7 @@ export function uploads(deployed: () => Cloud) {
   test("fails as an execution on a bad key, and resumes when uploaded again, paying for no reply twice", async () => {
     const cloud = deployed();
     const files = tinyTask("bad");
-    // The key goes bad in mid-run, so that there is something to resume.
+    // The key becomes invalid during the run, so that there is something to resume.
     cloud.script.respond = async (request) => {
       if (isDiagnosis(request)) await cloud.setApiKey(WRONG_KEY);
       return scriptedModels(request);
@@ -79,7 +79,7 @@ export function uploads(deployed: () => Cloud) {
     await cloud.bus.idle();
 
     const failed = await cloud.result("bad");
-    // The training rows, and the validation rows that were scored beside the diagnosis.
+    // The training rows, and the validation rows that were scored in parallel with the diagnosis.
     expect(failed).toMatchObject({ status: "failed", usage: { studentCalls: 4 + 4, reflectionCalls: 1 } });
     expect(failed.error.message).toMatch(/key/);
     expect(await cloud.executions("bad")).toMatchObject([{ status: "FAILED", cause: failed.error.message }]);

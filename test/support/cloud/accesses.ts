@@ -1,4 +1,4 @@
-/** What IAM is asked for each request, by AWS's Service Authorization Reference. An unknown request is an error. */
+/** Maps a request to the IAM accesses that it needs, by AWS's Service Authorization Reference. Unknown requests throw. */
 import { ec2Accesses } from "./ec2-accesses.ts";
 import type { Access } from "./policy.ts";
 import { type Call, invokedName } from "./proxy.ts";
@@ -11,23 +11,24 @@ function s3({ method, url, headers, status }: Call): Access[] {
   const [, bucketName, ...path] = decodeURIComponent(pathname).split("/");
   const bucket = `arn:aws:s3:::${bucketName}`;
   const key = path.join("/");
-  const asks = (...names: string[]) => names.some((name) => query.has(name));
+  const queryHas = (...names: string[]) => names.some((name) => query.has(name));
   if (key === "" && method === "GET") {
     const context = query.has("prefix") ? { "s3:prefix": query.get("prefix") } : {};
-    if (asks("list-type")) return [{ action: "s3:ListBucket", resource: bucket, context }];
-    if (asks("versions")) return [{ action: "s3:ListBucketVersions", resource: bucket, context }];
+    if (queryHas("list-type")) return [{ action: "s3:ListBucket", resource: bucket, context }];
+    if (queryHas("versions")) return [{ action: "s3:ListBucketVersions", resource: bucket, context }];
     // This listing has no s3:prefix condition key.
-    if (asks("uploads")) return [{ action: "s3:ListBucketMultipartUploads", resource: bucket }];
+    if (queryHas("uploads")) return [{ action: "s3:ListBucketMultipartUploads", resource: bucket }];
   }
-  if (key === "" || headers["x-amz-copy-source"] || asks("tagging", "acl", "attributes", "uploadId")) return undefined;
-  const version = asks("versionId") ? "Version" : "";
+  if (key === "" || headers["x-amz-copy-source"] || queryHas("tagging", "acl", "attributes", "uploadId"))
+    return undefined;
+  const version = queryHas("versionId") ? "Version" : "";
   const name = {
     GET: `GetObject${version}`,
     HEAD: `GetObject${version}`,
     PUT: "PutObject",
     DELETE: `DeleteObject${version}`,
   }[method];
-  // S3 admits that an object is missing only to those who may list the bucket. Others get 403.
+  // S3 returns 404 for a missing object only to a caller that may list the bucket. Others get 403.
   const listing = status === 404 ? [{ action: "s3:ListBucket", resource: bucket }] : [];
   return name && [{ action: `s3:${name}`, resource: `${bucket}/${key}` }, ...listing];
 }

@@ -1,4 +1,4 @@
-/** Sends events through the deployed rules to their deployed targets, where those admit them. */
+/** Sends events through the deployed rules to their deployed targets, and checks each rule's permission. */
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DescribeExecutionCommand, type SFNClient, StartExecutionCommand } from "@aws-sdk/client-sfn";
@@ -25,7 +25,7 @@ export class Bus {
     this.#lambda = lambda;
   }
 
-  /** Resolves once each state machine has started and each function has returned. Gives the number of rules that matched. */
+  /** Resolves once each state machine has started and each function has returned. Returns how many rules matched. */
   async send(event: object) {
     const rules = this.#rules().filter(
       ({ properties: { EventPattern } }) => EventPattern && matches(EventPattern, event),
@@ -35,7 +35,7 @@ export class Bus {
   }
 
   /** Fires the scheduled rules whose logical ids match. */
-  async tick(which = /./) {
+  async fireScheduledRules(which = /./) {
     const rules = this.#rules().filter(({ id, properties }) => properties.ScheduleExpression && which.test(id));
     if (rules.length === 0) throw new Error(`No scheduled rule matches ${which}.`);
     await Promise.all(
@@ -57,9 +57,9 @@ export class Bus {
 
   /** Waits until no execution or function is running, and no event is on its way. */
   async idle() {
-    // Twice in a row, as word of an execution can come a moment after the call that started it.
-    for (let quiet = 0; quiet < 2; await sleep(100)) {
-      quiet = this.#running.size + this.#pending.size + this.#lambda.running === 0 ? quiet + 1 : 0;
+    // Check twice in a row, because moto can report an execution shortly after the call that started it.
+    for (let idleChecks = 0; idleChecks < 2; await sleep(100)) {
+      idleChecks = this.#running.size + this.#pending.size + this.#lambda.running === 0 ? idleChecks + 1 : 0;
     }
     if (this.#errors.length > 0) throw this.#errors.splice(0)[0];
   }

@@ -3,7 +3,7 @@ import { startCli } from "../cli-process.ts";
 import { scratchFolder } from "../scripted-task.ts";
 import type { Cloud } from "./deploy.ts";
 
-/** The real command, in a process that knows only an endpoint, a region and dummy keys. Gives what it prints. */
+/** Runs the real command with the deployment's endpoint, a region and dummy keys. Returns its stdout. */
 export async function espo({ env }: Cloud, ...args: string[]): Promise<string> {
   const { code, stdout, stderr } = await startCli({ server: { env }, home: scratchFolder() }, ...args).ended;
   expect(code, stderr).toBe(0);

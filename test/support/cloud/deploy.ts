@@ -24,7 +24,7 @@ import { deployStack, REGION, type StackOptions } from "./stack.ts";
 import { userOf } from "./user.ts";
 
 export interface DeployOptions extends StackOptions {
-  /** What a second of a Wait state or a retry's interval lasts. */
+  /** Multiplies the duration of each Wait state and retry interval. */
   waitScale?: number;
 }
 
@@ -44,11 +44,11 @@ function clientsOf(endpoint: string) {
   return mapValues(CLIENTS, (Client) => new Client({ endpoint, region: REGION, credentials }));
 }
 
-/** What a test may replace. */
-const plainScript = () => ({
-  /** Claude, and Ollama unless `network.ollamaHost` names another. */
+/** The hooks that a test may replace. */
+const defaultScript = () => ({
+  /** Answers for Claude, and for Ollama unless `network.ollamaHost` names another server. */
   respond: scriptedModels as Respond,
-  /** Answers an AWS call in moto's place. */
+  /** May answer an AWS call instead of moto. */
   intercept: (_call: Call): Response | undefined => undefined,
 });
 
@@ -60,7 +60,7 @@ async function deploy({ waitScale = 0.05, ...options }: DeployOptions, atEnd: (c
     atEnd(close);
     return port;
   };
-  const script = plainScript();
+  const script = defaultScript();
   const models = await startModelServer((request) => script.respond(request));
   atEnd(models.close);
 
@@ -99,7 +99,7 @@ async function deploy({ waitScale = 0.05, ...options }: DeployOptions, atEnd: (c
 
   const user = await userOf({ stack, clients, bus, listen });
   async function reset() {
-    Object.assign(script, plainScript());
+    Object.assign(script, defaultScript());
     await bus.idle();
     network.ollamaHost = models.env.OLLAMA_HOST;
     bus.losesStatusEvents = false;

@@ -14,7 +14,7 @@ const prefixed = (prefix: string, tags = {}) =>
 const valuesOf = (form: URLSearchParams, pattern: RegExp) =>
   [...form].filter(([name]) => pattern.test(name)).map(([, value]) => value);
 
-/** EC2 asks once for each resource that a launch uses or makes, and again for tagging. */
+/** A launch needs one access for each resource that it uses or creates, and another for tagging. */
 function runInstances(form: URLSearchParams, { stack }: Account): Access[] {
   const templateId = form.get("LaunchTemplate.LaunchTemplateId");
   const template = stack.ofType("EC2::LaunchTemplate").find(({ ref }) => ref === templateId);
@@ -24,7 +24,7 @@ function runInstances(form: URLSearchParams, { stack }: Account): Access[] {
 
   const keys = valuesOf(form, /\.Tag\.\d+\.Key$/);
   const values = valuesOf(form, /\.Tag\.\d+\.Value$/);
-  const tags = prefixed("aws:RequestTag", Object.fromEntries(keys.map((key, place) => [key, values[place]])));
+  const tags = prefixed("aws:RequestTag", Object.fromEntries(keys.map((key, index) => [key, values[index]])));
   const templateArn = arnOf("ec2", `launch-template/${templateId}`);
   const run = (resource: string, context = {}) => ({
     action: "ec2:RunInstances",

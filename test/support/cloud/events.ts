@@ -1,4 +1,4 @@
-/** EventBridge, for what moto does not fire: events in their documented shapes, sent through the deployed rules. */
+/** Builds the EventBridge events that moto does not send, in their documented shapes, and matches them with rules. */
 import { randomUUID } from "node:crypto";
 import { ACCOUNT, REGION, type Resource } from "./stack.ts";
 
@@ -25,7 +25,7 @@ export const objectCreated = (bucket: string, key: string, { size, ETag, Version
     reason: "PutObject",
   });
 
-/** From DescribeExecution's answer. The event has null for what is absent. */
+/** Builds the event from DescribeExecution's response. Absent fields become null. */
 export function statusChange({ executionArn, stateMachineArn, name, startDate, input, ...ending }, status: string) {
   const { stopDate, output = null, error = null, cause = null } = status === "RUNNING" ? {} : ending;
   return awsEvent("aws.states", "Step Functions Execution Status Change", [executionArn], {
@@ -68,7 +68,7 @@ export function matches(pattern, value): boolean {
   return Object.entries(pattern).every(([key, inner]) => matches(inner, value?.[key]));
 }
 
-/** What the rule's targets are given. */
+/** Returns each target of the rule, with the input that it receives. */
 export function deliveriesOf({ properties }: Resource, event: object) {
   if (properties.State === "DISABLED") return [];
   return (properties.Targets as Record<string, string>[]).map(({ Arn, RoleArn, Input, ...rest }) => {

@@ -19,7 +19,7 @@ export interface Response {
 
 const PER_CONNECTION = ["connection", "keep-alive", "transfer-encoding", "expect"];
 
-/** A loopback server. Where `answer` throws or gives nothing, the connection is dropped. */
+/** A loopback server. If `answer` throws or returns nothing, the connection is dropped. */
 export async function serve(answer: (request: Request) => Promise<Response | undefined>) {
   const server = createServer(async (incoming, outgoing) => {
     const { method, url, headers } = incoming;

@@ -1,4 +1,4 @@
-/** Lambda, for the deployed functions: their bundles, their environments, their time-outs and an account's limits. */
+/** A fake Lambda service. It runs the deployed bundles with their environments and timeouts, and an account's limits. */
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
@@ -24,7 +24,7 @@ export interface Invocation {
 interface Options {
   /** Added to every function's own environment. */
   env: Record<string, string>;
-  /** Where a function's connections to anything but loopback end up. */
+  /** The port that receives a function's connections to any address other than loopback. */
   networkPort(deployed: DeployedFunction): number;
 }
 
@@ -34,7 +34,7 @@ const failure = (errorType: string, errorMessage: string) => ({
 });
 
 export class LambdaService {
-  /** A new account's. */
+  /** The limit of a new AWS account. */
   concurrencyLimit = 10;
   readonly throttled: Invocation[] = [];
   readonly invocations: Invocation[] = [];

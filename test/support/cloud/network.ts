@@ -1,4 +1,4 @@
-/** Stands in for the VPC and the GPU instances, which moto only lists. Their Ollama is one on loopback. */
+/** Simulates the VPC and the GPU instances, which moto only lists. One loopback Ollama answers for all instances. */
 import { DescribeInstancesCommand, type EC2Client } from "@aws-sdk/client-ec2";
 import { forward, type Request, type Response } from "./http.ts";
 import type { DeployedFunction, Stack } from "./stack.ts";
@@ -16,7 +16,7 @@ export async function listInstances(ec2: EC2Client) {
 }
 
 /** Both ends need a rule: the function's group to send, and the instance's to receive. */
-function groupsAdmit(stack: Stack, { securityGroups }: DeployedFunction, port: number) {
+function securityGroupsAllow(stack: Stack, { securityGroups }: DeployedFunction, port: number) {
   const [template] = stack.ofType("EC2::LaunchTemplate");
   const hostGroups = template?.properties.LaunchTemplateData.SecurityGroupIds ?? [];
   const hasRule = (type: string, from: string, to: string) =>
@@ -40,9 +40,9 @@ function onOneThread(request: Request): Request {
 export class Network {
   /** The loopback `host:port` that answers for every running instance. */
   ollamaHost: string;
-  /** What reached an instance's Ollama. */
+  /** The requests that reached an instance's Ollama. */
   readonly requests: { id: string; instance: string; path: string }[] = [];
-  /** What the security groups would have dropped. */
+  /** The requests that the security groups would have dropped. */
   readonly blocked: { id: string; host: string }[] = [];
   readonly #stack: Stack;
   readonly #ec2: EC2Client;
@@ -56,7 +56,7 @@ export class Network {
 
   async answer(from: DeployedFunction, request: Request): Promise<Response | undefined> {
     const { host, hostname, port } = new URL(`http://${request.headers.host}`);
-    if (!groupsAdmit(this.#stack, from, Number(port))) {
+    if (!securityGroupsAllow(this.#stack, from, Number(port))) {
       this.blocked.push({ id: from.id, host });
       return undefined;
     }
@@ -64,7 +64,7 @@ export class Network {
       ({ address, state }) => address === hostname && state === "running",
     );
     if (!instance) return undefined;
-    // The first request finds it still booting, so the workflow has to wait.
+    // The first request finds the instance still booting, so the workflow has to wait.
     if (!this.#booted.has(instance.id)) {
       this.#booted.add(instance.id);
       return undefined;

@@ -2,7 +2,7 @@
 import { globOf } from "./events.ts";
 import { nameIn, type Stack } from "./stack.ts";
 
-/** One question that AWS would put to IAM. */
+/** One action on one resource, which IAM must allow. */
 export interface Access {
   action: string;
   resource: string;
@@ -22,7 +22,7 @@ const equal = (wanted: string, value: string) => wanted === value;
 const like = (wanted: string, value: string) => globOf(wanted).test(value);
 const COMPARISONS = { StringEquals: equal, Bool: equal, StringLike: like, ArnEquals: like, ArnLike: like };
 
-/** The role's inline statements. AWS's managed policies are not in the template, so they count for nothing. */
+/** The role's inline statements. AWS's managed policies are not in the template, so they are ignored. */
 export function statementsOf(stack: Pick<Stack, "ofType">, role: string): Statement[] {
   const attached = stack
     .ofType("IAM::Policy")
@@ -35,7 +35,7 @@ export function statementsOf(stack: Pick<Stack, "ofType">, role: string): Statem
   return [...attached, ...inline].flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
 }
 
-function holds(operator: string, wanted: string[], given: string | string[] | undefined): boolean {
+function conditionHolds(operator: string, wanted: string[], given: string | string[] | undefined): boolean {
   if (operator === "Null") return wanted.includes(String(given === undefined));
   const [, set, name, ifExists] = /^(?:(ForAllValues|ForAnyValue):)?(.*?)(IfExists)?$/.exec(operator);
   const compare = COMPARISONS[name];
@@ -54,7 +54,9 @@ function applies(statement: Statement, { action, resource, context = {} }: Acces
     [statement.Action].flat().some((pattern) => coversAction(pattern, action)) &&
     [statement.Resource].flat().some((pattern) => like(pattern, resource)) &&
     Object.entries(statement.Condition ?? {}).every(([operator, keys]) =>
-      Object.entries(keys).every(([key, wanted]) => holds(operator, [wanted].flat().map(String), context[key])),
+      Object.entries(keys).every(([key, wanted]) =>
+        conditionHolds(operator, [wanted].flat().map(String), context[key]),
+      ),
     )
   );
 }

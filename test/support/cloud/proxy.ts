@@ -1,4 +1,4 @@
-/** The one AWS endpoint that everything uses. It records each call, answers Lambda Invoke, and gives moto the rest. */
+/** The one AWS endpoint that everything uses. It records each call, answers Lambda Invoke, and forwards the rest to moto. */
 import { forward, type Request, type Response } from "./http.ts";
 import type { LambdaService } from "./lambda.ts";
 import { type DeployedFunction, nameIn } from "./stack.ts";
@@ -6,7 +6,7 @@ import { type DeployedFunction, nameIn } from "./stack.ts";
 export interface Call extends Omit<Request, "body"> {
   /** The access key, which for a function or a state machine is its role's name. */
   role: string;
-  /** As the request was signed: "s3", "states", "events". */
+  /** The service in the request's signature, such as "s3" or "states". */
   service: string;
   body: string;
   status?: number;
@@ -24,7 +24,7 @@ export function invokedName({ service, url }: Call) {
 
 const lambdaError = (status: number, type: string, message: string) => ({
   status,
-  headers: { "content-type": "application/json", "x-amzn-errortype": type, "x-amzn-requestid": "refused" },
+  headers: { "content-type": "application/json", "x-amzn-errortype": type, "x-amzn-requestid": "dummy" },
   body: JSON.stringify({ Type: "User", message }),
 });
 

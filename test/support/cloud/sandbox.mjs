@@ -4,7 +4,7 @@ import { parentPort, workerData } from "node:worker_threads";
 
 const { url, exportName, networkPort, context } = workerData;
 
-// No connection leaves this machine: any address but loopback leads to the harness's stand-in for the network.
+// No connection leaves this machine: any address other than loopback is redirected to the simulated network.
 const connect = Socket.prototype.connect;
 Socket.prototype.connect = function (...args) {
   const [options, listener] = Array.isArray(args[0]) ? args[0] : args;

@@ -38,7 +38,7 @@ export interface DeployedFunction {
 export interface StackOptions {
   /** The stack's props, as `-c name=value`. */
   props?: Record<string, string | number | boolean>;
-  /** A folder that `cdk synth` has written, to deploy in place of a new one. */
+  /** A folder that `cdk synth` has written, to deploy instead of synthesizing again. */
   synthesized?: string;
 }
 

@@ -2,8 +2,8 @@ import { onTestFinished, vi } from "vitest";
 import { taskFiles } from "../scripted-task.ts";
 
 /**
- * The smallest run that meets every phase. Runs reuse each other's replies, so each task's prompt holds its name,
- * and its calls are its own.
+ * The smallest task whose run goes through every phase. Its prompt contains its name, so that it cannot reuse another
+ * task's stored replies.
  */
 export function tinyTask(name: string, settings: Record<string, unknown> = {}) {
   const optimizer = { strategies: 1, rounds: 0, resamples: 2 };
@@ -11,11 +11,11 @@ export function tinyTask(name: string, settings: Record<string, unknown> = {}) {
   return { ...files, "prompt.md": `${files["prompt.md"]} The shop is ${name}.` };
 }
 
-/** What a tiny task has sent to the model server. */
+/** The requests that a tiny task has sent to the model server. */
 export const requestsOf = ({ models }, name: string) =>
   models.requests.filter((request) => JSON.stringify(request.body).includes(`The shop is ${name}.`));
 
-/** Holds a model's replies until `open`. */
+/** Lets a test delay a model's replies until it calls `open`. */
 export function gate() {
   let open: () => void;
   const opened = new Promise<void>((resolve) => {
@@ -25,5 +25,5 @@ export function gate() {
   return { opened, open };
 }
 
-/** The time-out only ends a hung test. */
+/** The timeout only ends a hung test. */
 export const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 300_000, interval: 100 });

@@ -45,7 +45,7 @@ export async function userOf({ stack, clients, bus, listen }) {
     instances: () => listInstances(ec2),
     setApiKey: (Value: string) =>
       ssm.send(new PutParameterCommand({ Name: parameter, Type: "SecureString", Value, Overwrite: true })),
-    /** Uploads a task, with only its last file's event. `bus.idle()` waits for the run. */
+    /** Uploads a task, and sends only its last file's event. `bus.idle()` waits for the run. */
     async upload(folder: string, files: Record<string, string>) {
       await bus.send((await put(`tasks/${folder}/`, files)).at(-1));
     },
@@ -57,8 +57,8 @@ export async function userOf({ stack, clients, bus, listen }) {
     async executions(name: string) {
       const stateMachineArn = stack.output("RunMachineArn");
       const { executions } = await sfn.send(new ListExecutionsCommand({ stateMachineArn }));
-      const own = executions.filter((execution) => execution.name.startsWith(`${name}-`)).reverse();
-      return Promise.all(own.map(({ executionArn }) => sfn.send(new DescribeExecutionCommand({ executionArn }))));
+      const ofTask = executions.filter((execution) => execution.name.startsWith(`${name}-`)).reverse();
+      return Promise.all(ofTask.map(({ executionArn }) => sfn.send(new DescribeExecutionCommand({ executionArn }))));
     },
     async statuses(name: string) {
       return (await this.executions(name)).map(({ status }) => status);

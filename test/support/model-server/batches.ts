@@ -16,22 +16,22 @@ const submission = z.strictObject({
     .refine((items) => new Set(items.map((item) => item.custom_id)).size === items.length, "ids must be unique"),
 });
 
-/** A batch ends at the first look after `takesMs`. A cancelled one has answered its first half. */
+/** A batch ends at the first poll after `takesMs`. A cancelled batch has replies for only its first half. */
 export async function startBatchServer(upstream: string, now: () => number) {
   const batches = [];
   /** The bodies of the chat requests that came outside any batch. */
   const direct = [];
   const script = {
     takesMs: 0,
-    /** A result that takes the place of the model's. */
+    /** May return a result to use instead of the model's. */
     resultOf: (_params, _batch): object | undefined => undefined,
-    /** May replace the answer to a request. `serve` gives the usual one, and "reset" drops the connection. */
+    /** May replace the answer to a request. `serve` returns the usual one, and "reset" drops the connection. */
     intercept: (_route: string, serve: () => Promise<unknown>): unknown => serve(),
   };
 
   async function forward(path, headers, body) {
-    const own = { authorization: headers.authorization, "anthropic-version": headers["anthropic-version"] };
-    const response = await fetch(upstream + path, { method: body ? "POST" : "GET", headers: own, body });
+    const forwarded = { authorization: headers.authorization, "anthropic-version": headers["anthropic-version"] };
+    const response = await fetch(upstream + path, { method: body ? "POST" : "GET", headers: forwarded, body });
     return { status: response.status, body: await response.json() };
   }
 
@@ -40,19 +40,19 @@ export async function startBatchServer(upstream: string, now: () => number) {
     return batches.at(-1);
   }
 
-  async function resultOf(batch, params, place) {
-    if (batch.cancelled && place >= batch.requests.length / 2) return { type: "canceled" };
+  async function resultOf(batch, params, index) {
+    if (batch.cancelled && index >= batch.requests.length / 2) return { type: "canceled" };
     const scripted = script.resultOf(params, batch);
     if (scripted) return scripted;
     const { status, body } = await forward("/v1/messages", batch.headers, JSON.stringify(params));
     return status === 200 ? { type: "succeeded", message: body } : { type: "errored", error: body };
   }
 
-  async function look(batch) {
+  async function poll(batch) {
     if (batch.results || !(batch.cancelled || now() >= batch.createdAt + script.takesMs)) return describe(batch);
     batch.results = [];
-    for (const [place, { custom_id, params }] of batch.requests.entries())
-      batch.results.unshift({ custom_id, result: await resultOf(batch, params, place) });
+    for (const [index, { custom_id, params }] of batch.requests.entries())
+      batch.results.unshift({ custom_id, result: await resultOf(batch, params, index) });
     return describe(batch);
   }
 
@@ -76,8 +76,8 @@ export async function startBatchServer(upstream: string, now: () => number) {
       const { data, error } = submission.safeParse(JSON.parse(text));
       return data ? ok(describe(add(data.requests, headers))) : claudeProtocol.error(400, error.message);
     },
-    list: async () => ok({ data: await Promise.all(batches.toReversed().map(look)), has_more: false }),
-    retrieve: async (batch) => ok(await look(batch)),
+    list: async () => ok({ data: await Promise.all(batches.toReversed().map(poll)), has_more: false }),
+    retrieve: async (batch) => ok(await poll(batch)),
     cancel: (batch) => ok(describe(Object.assign(batch, { cancelled: true }))),
     results: ({ results }) =>
       results

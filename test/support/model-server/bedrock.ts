@@ -13,8 +13,8 @@ const error = (status, message, type = TYPES[status] ?? "InternalServer") => ({
   headers: { "x-amzn-errortype": `${type}Exception` },
 });
 
-/** Signature Version 4, worked out from what arrived. */
-function signedRightly({ headers, path, text }: Wire) {
+/** Recomputes the request's Signature Version 4, and compares it with the one that was sent. */
+function hasValidSignature({ headers, path, text }: Wire) {
   const [, scope, names, signature] =
     /^AWS4-HMAC-SHA256 Credential=DUMMYID\/(\S+\/bedrock\/aws4_request), SignedHeaders=(\S+), Signature=(\w+)$/.exec(
       headers.authorization ?? "",
@@ -29,20 +29,20 @@ function signedRightly({ headers, path, text }: Wire) {
   return key.toString("hex") === signature;
 }
 
-/** A model's name may also hold "denied" or "no-schema". */
+/** A model's name may also contain "denied" or "no-schema". */
 export const bedrockProtocol: Protocol = {
   ...claudeProtocol,
   isChat: (path) => /^\/model\/[^/]+\/invoke$/.test(path),
   error,
   authorize: (wire) =>
-    wire.headers.authorization === `Bearer ${API_KEY}` || signedRightly(wire)
+    wire.headers.authorization === `Bearer ${API_KEY}` || hasValidSignature(wire)
       ? undefined
       : error(403, "The request signature we calculated does not match.", "InvalidSignature"),
   parse(body, path) {
     const model = decodeURIComponent(path.split("/")[2]);
     return { ...claudeProtocol.parse({ ...body, model }, path), protocol: "bedrock", body };
   },
-  refuse(request) {
+  validate(request) {
     const { model, body, messages, schema } = request;
     if (model.includes("missing")) return error(400, "The provided model identifier is invalid.");
     if (model.includes("denied")) return error(403, "User is not authorized to perform: bedrock:InvokeModel");
@@ -50,8 +50,8 @@ export const bedrockProtocol: Protocol = {
     if (messages.length === 0) return error(400, "messages: at least one message is required");
     if (schema && model.includes("no-schema"))
       return error(400, "output_config.format: Extra inputs are not permitted");
-    const refusal = claudeProtocol.refuse({ ...request, body: { ...omit(body, ["anthropic_version"]), model } });
-    return refusal && error(400, refusal.body.error.message);
+    const rejection = claudeProtocol.validate({ ...request, body: { ...omit(body, ["anthropic_version"]), model } });
+    return rejection && error(400, rejection.body.error.message);
   },
   describe: () => undefined,
 };

@@ -24,7 +24,7 @@ const blocks = z.array(
   }),
 );
 
-/** Strict, so temperature, top_p and top_k are refused like any other unknown field. */
+/** Strict, so temperature, top_p and top_k are rejected like any other unknown field. */
 const messageRequest = z.strictObject({
   model: z.string(),
   max_tokens: z.int().positive(),
@@ -124,7 +124,7 @@ export const claudeProtocol: Protocol = {
     maxTokens: body.max_tokens,
     body,
   }),
-  refuse(request) {
+  validate(request) {
     if (/missing|retired/.test(request.model)) return error(404, `model: ${request.model}`);
     const problem = problemWith(request);
     return problem ? error(400, problem) : undefined;

@@ -26,7 +26,7 @@ export const ollamaProtocol: Protocol = {
     maxTokens: body.options?.num_predict ?? Number.POSITIVE_INFINITY,
     body,
   }),
-  refuse(request) {
+  validate(request) {
     const { model, body } = request;
     if (missing(model)) return missing(model);
     if (!capabilitiesOf(model).includes("completion")) return error(400, `"${model}" does not support chat`);
@@ -34,7 +34,7 @@ export const ollamaProtocol: Protocol = {
     const overflows = body.truncate === false && promptTokens(request) > contextOf(request);
     return overflows ? error(400, "the input length exceeds the context length") : undefined;
   },
-  /** A prompt that does not fit loses its front, without a word. */
+  /** Ollama silently drops the start of a prompt that does not fit. */
   seenByModel(request) {
     if (promptTokens(request) <= contextOf(request)) return request;
     const content = request.messages.at(-1).content.slice(-(contextOf(request) - 4) * BYTES_PER_TOKEN);

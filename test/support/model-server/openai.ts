@@ -13,7 +13,7 @@ const completion = (model, content, finish_reason, usage) => ({
   },
 });
 
-/** A model's name may also hold "reasoner", "no-schema", or "cutter" for one that silently cuts long requests. */
+/** A model's name may also contain "reasoner", "no-schema", or "cutter" for one that silently cuts long requests. */
 export const openAiProtocol: Protocol = {
   isChat: (path) => path === "/openai/v1/chat/completions",
   error,
@@ -32,7 +32,7 @@ export const openAiProtocol: Protocol = {
       body[body.model.includes("reasoner") ? "max_completion_tokens" : "max_tokens"] ?? Number.POSITIVE_INFINITY,
     body,
   }),
-  refuse({ model, body, schema }) {
+  validate({ model, body, schema }) {
     if (model.includes("missing")) return error(404, `The model \`${model}\` does not exist.`, "model_not_found");
     if (schema && model.includes("no-schema")) return error(400, "This response_format type is unavailable now");
     if (!model.includes("reasoner")) {

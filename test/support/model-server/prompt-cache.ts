@@ -1,12 +1,12 @@
 import { promptTokens, type ServerRequest, tokensIn } from "./protocol.ts";
 
-const LIFE_MS = 300_000;
-const leastTokens = (model) => (/haiku-4-5/.test(model) ? 4096 : /-4-/.test(model) ? 1024 : 512);
+const CACHE_LIFETIME_MS = 300_000;
+const minCacheTokens = (model) => (/haiku-4-5/.test(model) ? 4096 : /-4-/.test(model) ? 1024 : 512);
 
 export const textOfBlocks = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join("") : content);
 
-/** The text up to and including the last block that is marked. */
-function markedStart({ system = [], messages }) {
+/** The text up to and including the last block that has `cache_control`. */
+function cachePrefixOf({ system = [], messages }) {
   const blocks = [system, ...messages.map(({ content }) => content)].flatMap((content) =>
     typeof content === "string" ? [{ text: content }] : content,
   );
@@ -18,11 +18,11 @@ export function promptCache() {
   const usedAt = new Map<string, number>();
   return (request: ServerRequest) => {
     const { protocol, model, schema, body } = request;
-    const start = ["anthropic", "bedrock"].includes(protocol) ? markedStart(body) : "";
-    const tokens = tokensIn(start);
-    if (tokens < leastTokens(model)) return () => ({});
-    const id = JSON.stringify([protocol, model, body.thinking, schema, start]);
-    const hit = Date.now() - (usedAt.get(id) ?? 0) < LIFE_MS;
+    const prefix = ["anthropic", "bedrock"].includes(protocol) ? cachePrefixOf(body) : "";
+    const tokens = tokensIn(prefix);
+    if (tokens < minCacheTokens(model)) return () => ({});
+    const id = JSON.stringify([protocol, model, body.thinking, schema, prefix]);
+    const hit = Date.now() - (usedAt.get(id) ?? 0) < CACHE_LIFETIME_MS;
     return () => {
       usedAt.set(id, Date.now());
       return { input: promptTokens(request) - tokens, [hit ? "cacheRead" : "cacheWrite"]: tokens };

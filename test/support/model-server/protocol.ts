@@ -17,7 +17,7 @@ export interface ServerRequest {
 }
 
 export interface ServedRequest extends ServerRequest {
-  /** What was billed: nothing for a refusal, or for a fault that names no tokens. */
+  /** What was billed: nothing for a rejected request, or for a fault that names no tokens. */
   tokens: TokenUsage;
   headers: IncomingHttpHeaders;
 }
@@ -56,7 +56,8 @@ export interface Protocol {
   isChat(path: string): boolean;
   authorize(wire: Wire): HttpResponse | undefined;
   parse(body: unknown, path: string): ServerRequest;
-  refuse(request: ServerRequest): HttpResponse | undefined;
+  /** Returns the provider's error, or nothing if the request is valid. */
+  validate(request: ServerRequest): HttpResponse | undefined;
   seenByModel(request: ServerRequest): ServerRequest;
   reply(request: ServerRequest, reply: { text: string; stop: string; tokens: TokenUsage }): HttpResponse;
   unfinished(request: ServerRequest, text: string): HttpResponse;

@@ -1,4 +1,4 @@
-/** Ways in which providers limit a rate. Each takes a call's size, or says how many milliseconds it must wait. */
+/** Rate limiters like the providers'. `take` returns 0 if it accepts the call, or else the milliseconds to wait. */
 
 export function tokenBucket(perMinute: number, capacity: number) {
   let level = capacity;

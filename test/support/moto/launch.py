@@ -27,7 +27,7 @@ responses.method_names_from_class = cache(responses.method_names_from_class)
 
 moto = DomainDispatcherApplication(create_backend_app)
 
-# MOTO_PORT is where state machines find Lambda. These repairs take seconds to load, and only a stack needs them.
+# MOTO_PORT is where state machines find Lambda. These patches take seconds to load, and only a stack needs them.
 if "MOTO_PORT" in os.environ:
     import workflows  # noqa: F401
     import stacks

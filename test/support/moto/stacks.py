@@ -1,4 +1,4 @@
-"""Repairs moto's CloudFormation, and shows a deployed template with its references resolved."""
+"""Patches moto's CloudFormation, and shows a deployed template with its references resolved."""
 
 import copy
 import json

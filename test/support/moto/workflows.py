@@ -1,4 +1,4 @@
-"""Makes moto's Step Functions execute, behave as AWS does where it did not, and wait less."""
+"""Patches moto's Step Functions to execute workflows, to behave more like AWS, and to shorten waits."""
 
 import json
 import os
@@ -67,31 +67,31 @@ retrier_decl.time = SimpleNamespace(sleep=short_sleep)
 start, stop, terminated = Execution.start, Execution.stop, BaseExecutionWorkerCommunication.terminated
 
 
-def announce(execution, status):
+def print_status(execution, status):
     """AWS sends an event for each change of status, and moto sends none."""
     sys.stdout.write(json.dumps({"executionArn": execution.exec_arn, "status": status}) + "\n")
     sys.stdout.flush()
 
 
-def start_and_announce(execution):
+def start_and_print_status(execution):
     start(execution)
-    announce(execution, "RUNNING")
+    print_status(execution, "RUNNING")
 
 
 def stop_at_once(execution, stop_date, error, cause):
-    """AWS aborts at once, and leaves the Lambdas in flight to run on. moto would wait for them."""
+    """AWS aborts at once, and lets running Lambdas continue. moto would wait for them."""
     if execution.exec_status != ExecutionStatus.RUNNING:
         return
     stop(execution, stop_date, error, cause)
     execution.exec_status, execution.stop_date = ExecutionStatus.ABORTED, stop_date
-    announce(execution, "ABORTED")
+    print_status(execution, "ABORTED")
 
 
-def end_and_announce(communication):
+def end_and_print_status(communication):
     if communication.execution.exec_status != ExecutionStatus.ABORTED:
         terminated(communication)
-        announce(communication.execution, communication.execution.status)
+        print_status(communication.execution, communication.execution.status)
 
 
-Execution.start, Execution.stop = start_and_announce, stop_at_once
-BaseExecutionWorkerCommunication.terminated = end_and_announce
+Execution.start, Execution.stop = start_and_print_status, stop_at_once
+BaseExecutionWorkerCommunication.terminated = end_and_print_status

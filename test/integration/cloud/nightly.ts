@@ -11,13 +11,13 @@ import { isProposal, isReflection, ruleFor, scriptedModels, TOPICS, ticketsCsv }
 const NAME = "nocturnal";
 const DAY_MS = 86_400_000;
 const BETTER_PROMPT = [`The shop is ${NAME}.`, ...TOPICS.map(ruleFor)].join("\n");
-const PROMOTE = `espo prompt promote ${NAME} 2 --cloud --stack Espo --region us-east-1`;
+const PROMOTE_COMMAND = `espo prompt promote ${NAME} 2 --cloud --stack Espo --region us-east-1`;
 
 const sameProposal = (request) =>
   isProposal(request) ? JSON.stringify({ prompt: BETTER_PROMPT }) : scriptedModels(request);
 
-/** Does what Scheduler would with the deployed schedule, that many days from now, and gives what followed. */
-async function night(cloud: Cloud, day: number, deliveries = 1) {
+/** Starts the nightly workflow as Scheduler would, `day` days from now. Returns the new model calls and notices. */
+async function runNightly(cloud: Cloud, day: number, deliveries = 1) {
   const [{ properties }] = cloud.stack.ofType("Scheduler::Schedule");
   const { Arn: stateMachineArn, RoleArn, Input } = properties.Target;
   const start = { action: "states:StartExecution", resource: stateMachineArn };
@@ -38,8 +38,8 @@ async function night(cloud: Cloud, day: number, deliveries = 1) {
   return { calls: cloud.models.requests.length - before.calls, notices: cloud.notices.slice(before.notices) };
 }
 
-/** One task's story, so the tests run in order. */
-export function nights(deployed: () => Cloud) {
+/** These tests share one task, so each depends on the ones before it. */
+export function nightly(deployed: () => Cloud) {
   const current = async () => JSON.parse(await deployed().stores.files.read(`prompts/${NAME}/current.json`));
   async function upload(files: Record<string, string>) {
     deployed().script.respond = sameProposal;
@@ -47,7 +47,7 @@ export function nights(deployed: () => Cloud) {
     await deployed().bus.idle();
   }
 
-  test("is promoted on the night that brings enough rows", async () => {
+  test("is promoted by the first nightly run that has enough rows", async () => {
     const cloud = deployed();
     const data = { train: "train.csv", validation: "validation.csv", test: "days" };
     // With fewer rows and resamples, the bootstrap can tie and keep the shorter prompt.
@@ -57,13 +57,13 @@ export function nights(deployed: () => Cloud) {
     await upload({ "days/1.csv": ticketsCsv("test", 12, 4) });
     expect([await cloud.statuses(NAME), (await current()).version]).toEqual([["SUCCEEDED"], 1]);
 
-    const { notices } = await night(cloud, 1);
+    const { notices } = await runNightly(cloud, 1);
     expect(notices).toMatchObject([{ verdict: "better", promotion: { outcome: "promoted", version: 2, current: 2 } }]);
     expect(await current()).toMatchObject({ version: 2, steps: [{ prompt: BETTER_PROMPT }] });
   });
 
-  test("makes no model call on an unchanged night, whose tick comes twice", async () => {
-    expect(await night(deployed(), 2, 2)).toEqual({ calls: 0, notices: [] });
+  test("makes no model call if nothing has changed, even when the schedule fires twice", async () => {
+    expect(await runNightly(deployed(), 2, 2)).toEqual({ calls: 0, notices: [] });
     expect(await deployed().executions(NAME)).toHaveLength(2);
   });
 
@@ -74,16 +74,16 @@ export function nights(deployed: () => Cloud) {
     const promotion = {
       outcome: "proposed",
       held: "This prompt was rolled back before.",
-      command: PROMOTE,
+      command: PROMOTE_COMMAND,
     };
-    expect((await night(cloud, 3)).notices).toMatchObject([{ verdict: "better", promotion }]);
+    expect((await runNightly(cloud, 3)).notices).toMatchObject([{ verdict: "better", promotion }]);
     expect((await current()).version).toBe(1);
   });
 
   test("is checked a week later, and run again because its student has got worse", async () => {
     const cloud = deployed();
     cloud.script.respond = (request) => (isReflection(request) ? sameProposal(request) : "unsure");
-    expect((await night(cloud, 10)).notices).toMatchObject([
+    expect((await runNightly(cloud, 10)).notices).toMatchObject([
       { kind: "drift-check", verdict: "fallen", drift: { version: 1, rows: 40, referenceScore: 0.25, score: 0 } },
       { kind: "run", status: "completed" },
     ]);
@@ -91,7 +91,7 @@ export function nights(deployed: () => Cloud) {
 
   test("is promoted by the command in its notice", async () => {
     const cloud = deployed();
-    await espo(cloud, ...PROMOTE.split(" ").slice(1));
+    await espo(cloud, ...PROMOTE_COMMAND.split(" ").slice(1));
     expect((await current()).version).toBe(2);
     const history = JSON.parse(await espo(cloud, "prompt", "history", NAME, "--cloud", "--json"));
     expect(history.changes.map(({ action }) => action)).toEqual(["first", "auto-promote", "rollback", "promote"]);
