@@ -10,6 +10,13 @@ import { allow, stateMachineAccess } from "./intake-access.ts";
 import { endingPattern, uploadPattern } from "./intake-patterns.ts";
 import { quietSecondsOf } from "./intake-props.ts";
 
+/** What it takes to record the end of a run. */
+const ENDING_ACCESS = {
+  read: ["runs/"],
+  write: ["results/"],
+  records: ["query", "delete"],
+} satisfies HandlerOptions["storeAccess"];
+
 interface Targets {
   runMachine: IStateMachine;
   intakeMachine: IStateMachine;
@@ -47,7 +54,9 @@ export class Intake extends Construct {
       eventPattern: uploadPattern(this.#core.bucket.bucketName),
       targets: [new SfnStateMachine(intakeMachine)],
     });
-    const ended = this.#handler("ExecutionEnded", { file: "execution-ended" });
+    // These two functions read an ended run's result, to add the cost of its cancelled batch.
+    const storeAccess = { ...ENDING_ACCESS, read: [...ENDING_ACCESS.read, "results/*/result.json"] };
+    const ended = this.#handler("ExecutionEnded", { file: "execution-ended", storeAccess });
     new Rule(this, "Endings", {
       description: "Records espo runs that were stopped, timed out or failed",
       eventPattern: endingPattern(runMachine.stateMachineArn, this.#machines.executionArn("espo", "")),
@@ -55,7 +64,7 @@ export class Intake extends Construct {
     });
 
     // No retries are needed, because the sweep runs again in 15 minutes.
-    const sweep = this.#handler("SweepRuns", { file: "sweep-runs", retryAttempts: 0 });
+    const sweep = this.#handler("SweepRuns", { file: "sweep-runs", retryAttempts: 0, storeAccess });
     allow(sweep, this.#machines.describe("intake"), this.#machines.start("intake"));
     new Rule(this, "Sweep", {
       description: "Finds espo runs whose ending was not recorded, and notices that were not sent",
@@ -103,7 +112,7 @@ export class Intake extends Construct {
     const { topic } = this.#core;
     const { stackName, region } = Stack.of(this);
     const lambda = this.#core.handler(this, id, {
-      storeAccess: { read: ["runs/"], write: ["results/"], records: ["query", "delete"] },
+      storeAccess: ENDING_ACCESS,
       environment: {
         ESPO_TOPIC: topic.topicArn,
         ESPO_CLI_FLAGS: `--cloud --stack ${stackName} --region ${region}`,

@@ -1,4 +1,5 @@
 import { takeWhile } from "es-toolkit";
+import { mapUntilError } from "../base/map-until-error.ts";
 import { withCaller } from "../calls/caller.ts";
 import { purposeOf } from "../run/evaluation-plan.ts";
 import { asWorker } from "../run/fan-out.ts";
@@ -31,13 +32,14 @@ export function scoreShard(run: Run, shard: Shard): Promise<void> {
     });
 
     const expectedCalls = studentCallsFor(run.task, pairs.length);
-    const { scores, fault, capReached } = await withCaller(run, { purpose, concurrency, expectedCalls }, (callModel) =>
-      scoreRows(run, pairs, { callModel, concurrency }),
-    );
-    for (const [index, id] of ids.entries()) {
-      await storeScores(run, shard, id, scores.slice(index * rows.length, (index + 1) * rows.length));
-    }
-    if (fault) throw fault;
+    const capReached = await withCaller(run, { purpose, concurrency, expectedCalls }, async (callModel) => {
+      const { scores, fault, capReached } = await scoreRows(run, pairs, { callModel, concurrency });
+      const { errors } = await mapUntilError(ids, ids.length, (id, index) =>
+        storeScores(run, shard, id, scores.slice(index * rows.length, (index + 1) * rows.length)),
+      );
+      if (fault || errors.length > 0) throw fault ?? errors[0];
+      return capReached;
+    });
     if (capReached) await run.record(`exhausted#${purpose}`, true);
   });
 }

@@ -79,3 +79,11 @@ test.each([
   expect(allowed("lambda:")).toEqual(["SweepRuns", "ExecutionEnded"].includes(name) ? [MODELS_ARN] : []);
   expect([...allowed("s3:Put"), ...allowed("s3:Delete")].join()).not.toMatch(/bucket\/(tasks|submissions|\*)/);
 });
+
+test.each(["SweepRuns", "ExecutionEnded"])("%s may read and rewrite a result, to add the cost of a batch", (name) => {
+  const { Statement } = named(`Intake${name}RoleDefaultPolicy`).PolicyDocument;
+  const resourcesFor = (action) =>
+    Statement.filter(({ Action }) => Action === action).flatMap(({ Resource }) => Resource);
+  expect(resourcesFor("s3:GetObject")).toContain("arn:aws:s3:::bucket/results/*/result.json*");
+  expect(resourcesFor("s3:PutObject")).toContain("arn:aws:s3:::bucket/results/*");
+});

@@ -93,7 +93,7 @@ export async function admitTask(ports: IntakePorts, state: IntakeState, executio
     }
     const { name, runId, capUsd } = admission;
     // The name stays the same if this handler is retried, and differs for every other admission.
-    const attempt = `${name}-${runId}-${hashOf([execution, state.looks]).slice(0, 10)}`;
+    const attempt = `${name}-${runId}-${hashOf([execution, state.polls]).slice(0, 10)}`;
     if (!(await startRun(ports, admission, { runId, attempt }))) {
       return waitLonger({ ...state, queued: { name, runId, capUsd } }, ports.now());
     }

@@ -21,7 +21,7 @@ async function mustWait(ports: IntakePorts, { queued }: IntakeState): Promise<bo
 export async function pollFolder(ports: IntakePorts, previous: IntakeState, execution: string): Promise<IntakeAction> {
   const { prefix } = previous;
   const listing = await listFolder(ports.uploads, prefix);
-  const state = { ...previous, seen: listing.fingerprint, looks: previous.looks + 1 };
+  const state = { ...previous, seen: listing.fingerprint, polls: previous.polls + 1 };
 
   if (!isSubmission(prefix)) {
     const unqueued = { ...state, queued: undefined };

@@ -23,7 +23,7 @@ export const intakeState = z.object({
   /** The folder's fingerprint at the last poll. */
   seen: z.string().default(""),
   /** The number of polls so far. It gives each run that one execution starts a different attempt name. */
-  looks: z.int().default(0),
+  polls: z.int().default(0),
   /** The run to start, while it waits for the task's lock or for the monthly budget. */
   queued: z.object({ name: z.string(), runId: z.string(), capUsd: z.number() }).optional(),
 });

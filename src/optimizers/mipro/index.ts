@@ -29,9 +29,11 @@ export const mipro: Optimizer<MiproSettings> = {
   addedCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
 
   async handlers() {
-    const [{ collectDemoSet: bootstrap, proposeForStep: propose }, { planNextRound: next, selectWinner: choose }] =
-      await Promise.all([import("./prepare.ts"), import("./trials.ts")]);
-    return { Bootstrap: bootstrap, Propose: propose, Next: next, Select: choose };
+    const [{ collectDemoSet, proposeForStep }, { planNextRound, selectWinner }] = await Promise.all([
+      import("./prepare.ts"),
+      import("./trials.ts"),
+    ]);
+    return { Bootstrap: collectDemoSet, Propose: proposeForStep, Next: planNextRound, Select: selectWinner };
   },
 
   minimumWork(settings, size) {
