@@ -22,7 +22,7 @@ const FREE = ["--student", "{ model: ollama/small, maxTokens: 99 }", "--reflecti
 const PRICED = ["--student", "anthropic/claude-haiku-5-5", "--reflection", "anthropic/claude-sonnet-5-6"];
 const ONE_PROPOSAL = ["--optimizers", "{ name: espo, strategies: [ablation] }", "--rounds", "0"];
 
-/** Right only under a proposed prompt, and then in the form that the task asks for. */
+/** The student is right only under a proposed prompt, and then answers in the format that the task asks for. */
 function respond(request) {
   if (isDiagnosis(request)) return scriptedDiagnosis(request);
   if (request.schema)
@@ -120,8 +120,8 @@ describe("the paper's tables", () => {
     expect(tables).toMatch(/against none.*\n +none +100\.0% +- .*(\n +[DKB+]+ +100\.0% +\+0\.0 \(-.*){7}/);
   });
 
-  test("overlap is Jaccard's and Pearson's", () => {
-    const right = (marks) => [...marks].map((mark) => mark === "1");
+  test("overlap is measured by the Jaccard index and the Pearson correlation", () => {
+    const right = (digits) => [...digits].map((digit) => digit === "1");
     const { jaccard, pearson } = overlapOf(right("111100"), right("111000"));
     expect(jaccard).toBe(0.75);
     expect(pearson).toBeCloseTo(Math.SQRT1_2);
@@ -161,7 +161,7 @@ describe("the paper's data", () => {
     expect(upstream.paths).toEqual([]);
   });
 
-  test("a failed or foreign download is named, and is not kept", async () => {
+  test("a download that fails or has the wrong format is reported, and is not kept", async () => {
     const { prepare, upstream } = await harness();
     upstream.replace = { status: 503 };
     await expect(prepare("hover")).rejects.toThrow(/Cannot download .*hover_dev.*status 503/);
@@ -192,7 +192,7 @@ describe("the paper's data", () => {
     ["--optimizers", "espo,espo"],
     ["--rows", "5"],
     ["--student", "small"],
-  ])("%s %s is refused", (flag, value) => {
+  ])("%s %s is rejected", (flag, value) => {
     const stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
     onTestFinished(() => stderr.mockRestore());
     expect(() => parsePaperOptions(["main", ...FREE, flag, value])).toThrow(flag);

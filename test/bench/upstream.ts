@@ -1,4 +1,4 @@
-/** A loopback stand-in for the data sets' hosts. Its rows are made up, and its formats are upstream's. */
+/** A local server that imitates the data sets' hosts. It serves made-up rows in the real file formats. */
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { range } from "es-toolkit";
@@ -12,16 +12,16 @@ function scone(split, negation) {
   if (negation === "one_scoped")
     return lines([
       ",sentence1,sentence2,gold_label,sentence1_lex,sentence2_lex",
-      ...rows((_, own) => [own, "It is so.", "entailment", "a", "b"]),
+      ...rows((_, premise) => [premise, "It is so.", "entailment", "a", "b"]),
     ]);
   if (negation === "one_scoped_one_not_scoped")
     return lines([
       ",sentence1,sentence2,gold_label_edited,sentence1_lex,sentence2_lex,group_index,sentence1_edited,sentence2_edited",
-      ...rows((n, own) => ["Unedited.", "Unedited.", "neutral", "a", "b", n, own, "It is so."]),
+      ...rows((n, premise) => ["Unedited.", "Unedited.", "neutral", "a", "b", n, premise, "It is so."]),
     ]);
   return lines([
     ",sentence1,sentence2,gold_label,sentence1_lex,sentence2_lex,group_index,sentence1_edited,sentence2_edited,gold_label_edited",
-    ...rows((n, own) => ["Unedited.", "Unedited.", "entailment", "a", "b", n, own, "It is so.", "neutral"]),
+    ...rows((n, premise) => ["Unedited.", "Unedited.", "entailment", "a", "b", n, premise, "It is so.", "neutral"]),
   ]);
 }
 

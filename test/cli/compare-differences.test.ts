@@ -16,11 +16,11 @@ test.each([
   [0.01, 5, 4.032],
   [0.05, 30, 2.042],
   [0.001, 1000, 3.3],
-])("t for %d and %d degrees is the tables' %d", (chance, degrees, t) => {
-  expect(tQuantile(chance, degrees)).toBeCloseTo(t, 3);
+])("t for a probability of %d and %d degrees of freedom is %d, as in published tables", (probability, degrees, t) => {
+  expect(tQuantile(probability, degrees)).toBeCloseTo(t, 3);
 });
 
-test("seeds that give the same answers add no certainty, and seeds that differ take some away", () => {
+test("seeds that give the same answers do not narrow the interval, and seeds that differ widen it", () => {
   const [one] = differencesOf([START, side("a", 60)]);
   expect(one.gain).toBeCloseTo(0.1);
   expect(one.verdict).toBe("better");
@@ -35,13 +35,13 @@ test("more pairs widen each interval, by Bonferroni's rule", () => {
   expect(width(ten[0]) / width(alone)).toBeCloseTo(2.807 / 1.96, 2);
 });
 
-test("macro-F1 is recomputed, and is no mean of rows", () => {
-  const marks = (pickOf) =>
+test("macro-F1 is recomputed, not averaged over rows", () => {
+  const scoresOf = (pickOf) =>
     range(200).map((row) => {
       const gold = row < 40 ? "rare" : "common";
       return { score: Number(pickOf(gold) === gold), labels: { gold, picks: [pickOf(gold)] } };
     });
-  const [lazy, perfect] = [marks(() => "common"), marks((gold) => gold)];
+  const [lazy, perfect] = [scoresOf(() => "common"), scoresOf((gold) => gold)];
   const [pair] = differencesOf([
     { label: "lazy", seeds: [lazy] },
     { label: "perfect", seeds: [perfect, perfect] },

@@ -27,11 +27,11 @@ const SMALL = { train: 8, validation: 8, test: 16, optimizer: { rounds: 0, strat
 
 async function harness(settings = {}, respond = scriptedModels) {
   const made = await laptopHarness({ settings: { ...SMALL, ...settings }, respond });
-  const place = { home: made.home, env: made.server.env };
+  const laptop = { home: made.home, env: made.server.env };
   return {
     ...made,
-    compare: (options = {}) => compare(made.folder, { ...place, optimizers: ["espo"], seeds: 2, ...options }),
-    optimize: (options = {}) => optimize(made.folder, { ...place, ...options }),
+    compare: (options = {}) => compare(made.folder, { ...laptop, optimizers: ["espo"], seeds: 2, ...options }),
+    optimize: (options = {}) => optimize(made.folder, { ...laptop, ...options }),
     testRequests: () => made.studentRequests().filter(isTest),
   };
 }
@@ -53,7 +53,7 @@ function abortAt(script, nth, isOfKind) {
 afterEach(() => vi.restoreAllMocks());
 
 describe("a comparison", () => {
-  test("counts each run as if alone, pays for a student's request once, and tests every prompt on the same rows", async () => {
+  test("counts each run's usage as if it ran alone, pays for a student's request once, and tests every prompt on the same rows", async () => {
     const task = await harness();
     const compared = await task.compare({ optimizers: ["espo", "espo-paper"] });
     expect(compared).toMatchObject({ status: "completed", seeds: [0, 1], start: { testScore: 0.25 } });
@@ -67,13 +67,13 @@ describe("a comparison", () => {
     expect(uniq(sent)).toHaveLength(sent.length);
     expect(compared.spent.calls).toBe(task.server.requests.length);
     expect(compared.spent.costUsd).toBeCloseTo(await task.billedUsd(), 6);
-    const runs = compared.optimizers.flatMap((standing) => standing.runs);
+    const runs = compared.optimizers.flatMap((optimizer) => optimizer.runs);
     const prompts = uniq([STARTING_PROMPT, ...runs.map((run) => run.prompt)]);
     expect(countBy(task.testRequests(), (request) => request.system)).toEqual(
       Object.fromEntries(prompts.map((prompt) => [prompt, 16])),
     );
 
-    // The last run reused the most.
+    // The last run reused the most replies, so check its usage against the same run on an empty store.
     const { usage, winner } = await task.optimize({ home: scratchFolder(), optimizer: "espo-paper", seed: 1 });
     expect(runs.at(-1)).toMatchObject({ prompt: winner.prompt, testScore: winner.testScore });
     expect(runs.at(-1).alone).toMatchObject({
@@ -86,7 +86,7 @@ describe("a comparison", () => {
     expect(compared.optimizers[1].deviation).toBeCloseTo(Math.abs(one - other) / Math.SQRT2);
   });
 
-  test("asks afresh for a program's later step, though an earlier comparison made the same request", async () => {
+  test("calls a program's later step again, although an earlier comparison made the same request", async () => {
     const { folder, home, server } = await laptopHarness(twoStepHarness({ ...SMALL, test: 8 }));
     const options = { home, env: server.env, optimizers: ["espo"], seeds: 1 };
     await compare(folder, options);
@@ -95,7 +95,7 @@ describe("a comparison", () => {
     expect(uniq(server.requests.slice(before).map(stepOf)).sort()).toEqual(["route", "topic"]);
   });
 
-  test("makes no version, even with promote: auto, and takes a look for each new prompt", async () => {
+  test("makes no version, even with promote: auto, and uses one look at the test rows for each new prompt", async () => {
     const task = await harness({ promote: "auto", test: 40 });
     const { optimizers, differences } = await task.compare();
     expect(differences[0].gain).toBeGreaterThan(0.1);
@@ -111,7 +111,7 @@ describe("a comparison", () => {
 
   test("resumes on its own starting prompt after a promotion, and a new one starts from the current version", async () => {
     const task = await harness({ promote: "auto", test: 40 });
-    const unbroken = await task.compare({ home: scratchFolder() });
+    const uninterrupted = await task.compare({ home: scratchFolder() });
     await expect(task.compare({ signal: abortAt(task.script, 2, isReflection) })).rejects.toThrow("aborted");
     const promoted = await task.optimize({ seed: 7 });
     expect(promoted.promotion.outcome).toBe("promoted");
@@ -121,7 +121,7 @@ describe("a comparison", () => {
     const resumed = await task.compare();
     expect(task.server.requests.slice(before).every(isTest)).toBe(true);
     expect(task.server.requests.length - before).toBeLessThan(100);
-    expect(withoutTimes(resumed)).toEqual(withoutTimes(unbroken));
+    expect(withoutTimes(resumed)).toEqual(withoutTimes(uninterrupted));
 
     const after = task.server.requests.length;
     expect(await task.compare()).toEqual(resumed);
@@ -142,26 +142,29 @@ describe("a comparison", () => {
   test.each([
     [{ status: 401 }, /key/i],
     [{ status: 429, headers: { "retry-after": "86400" } }, /is not answering/],
-  ])("fails on %j, and resumes with nothing cut short", async (failure, message) => {
+  ])("fails on %j, and resumes without cutting a run short", async (failure, message) => {
     const task = await harness({ maxCalls: 80 }, () => failure);
     await expect(task.compare({ seeds: 1 })).rejects.toThrow(message);
     task.script.respond = scriptedModels;
     expect((await task.compare({ seeds: 1 })).status).toBe("completed");
   });
 
-  test("gives every run an equal share of one cap, and marks those that reach it", async () => {
+  test("gives every run an equal share of one cap, and reports the runs that reach it", async () => {
     const task = await harness({ maxCalls: 170, concurrency: 1, optimizer: { rounds: 1 } });
     const compared = await task.compare();
     expect(task.server.requests.length).toBeLessThanOrEqual(170);
     expect(compared).toMatchObject({ status: "budget_exhausted", rows: { test: 16 }, optimizers: [{ cutShort: 2 }] });
     expect(conclusionOf(compared)).toMatch(/ The cap cut espo short\.$/);
-    // 48 calls are kept for the test. Each run has half of the rest, and counts two prompts' tests.
+    // 48 calls are set aside for the test. Each run gets half of the rest (61), and also counts the tests of two prompts.
     expect(compared.optimizers[0].runs.map((run) => run.alone.calls)).toEqual([61 + 32, 61 + 32]);
   });
 
-  test("stays under the cap when the test is far dearer than expected, on fewer rows for all", async () => {
-    const dear = (request) => ({ text: scriptedModels(request), ...(isTest(request) && { tokens: { output: 4000 } }) });
-    const task = await harness({ test: 200, maxCostUsd: 0.8 }, dear);
+  test("tests every prompt on fewer rows to stay under the cap, when the test costs far more than expected", async () => {
+    const expensive = (request) => ({
+      text: scriptedModels(request),
+      ...(isTest(request) && { tokens: { output: 4000 } }),
+    });
+    const task = await harness({ test: 200, maxCostUsd: 0.8 }, expensive);
     const { rows, start, optimizers, status, notes } = await task.compare();
     expect(await task.billedUsd()).toBeLessThanOrEqual(0.8);
     expect(status).toBe("budget_exhausted");
@@ -177,7 +180,7 @@ describe("a comparison", () => {
     [{}, { maxCostUsd: 0.5, seeds: 3 }, /--max-cost: .* each of 3 runs .* at least \$/],
     [{ maxCalls: 50 }, {}, "maxCalls is 50"],
     [{ test: 0 }, {}, "the task has none"],
-  ])("refuses %j %j before any call", async (settings, options, message) => {
+  ])("rejects %j %j before any call", async (settings, options, message) => {
     const task = await harness(settings);
     const error = await task.compare(options).catch((error) => error);
     expect(error).toBeInstanceOf(InputError);
@@ -217,7 +220,7 @@ describe("espo compare", () => {
     expect(existsSync(join(task.home, "prompts"))).toBe(false);
   });
 
-  test("lists the optimizers in its help, and refuses --cloud", async () => {
+  test("lists the optimizers in its help, and rejects --cloud", async () => {
     const task = await harness();
     const help = await startCli(task, "run", "--help").ended;
     expect(help.stdout.replace(/\s+/g, " ")).toContain(OPTIMIZER_NAMES.join(", "));

@@ -7,14 +7,14 @@ import { memoryHarness } from "../support/memory-run.ts";
 test.each([
   ["NoSuchKey", 404, /No task of this name/],
   ["AccessDenied", 403, /s3:\/\/files\/prompts\/typo\/current\.json.*no task of this name.*s3:GetObject/],
-])("an unknown name is explained when the bucket answers %s", async (code, status, words) => {
+])("an unknown name is explained when the bucket answers %s", async (code, status, message) => {
   const { endpoint } = await fakeAws(() => ({ status, body: `<Error><Code>${code}</Code></Error>` }));
   const env = { AWS_ENDPOINT_URL_S3: endpoint, AWS_ACCESS_KEY_ID: "dummy", AWS_SECRET_ACCESS_KEY: "dummy" };
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   const error = await getPrompt("typo", { bucket: "files", region: "us-east-1" }).catch((error) => error);
   expect(error).toBeInstanceOf(InputError);
-  expect(error.message).toMatch(words);
+  expect(error.message).toMatch(message);
 });
 
 test("the rendered prompt carries the schema that the scored requests had", async () => {

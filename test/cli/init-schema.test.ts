@@ -6,7 +6,7 @@ import { taskFileSchema, taskFileSchemaText } from "../../src/task-file/json-sch
 import { taskFile } from "../../src/task-file/task-file.ts";
 
 const validate = new Ajv({ allowUnionTypes: true }).compile(taskFileSchema());
-const least = { prompt: "prompt.md", data: "rows.csv", student: "ollama/gemma3:12b" };
+const minimalTask = { prompt: "prompt.md", data: "rows.csv", student: "ollama/gemma3:12b" };
 
 test("espo.schema.json is current (if not: npm run schema)", () => {
   expect(readFileSync("espo.schema.json", "utf8")).toBe(taskFileSchemaText());
@@ -20,7 +20,7 @@ test("every example of a task in the docs is valid", () => {
     .filter((example) => Object.keys(example).some((key) => key in taskFile.shape && key !== "name"));
   expect(examples.length).toBeGreaterThan(5);
   for (const example of examples) {
-    expect(validate({ ...least, ...example }), JSON.stringify([example, validate.errors])).toBe(true);
+    expect(validate({ ...minimalTask, ...example }), JSON.stringify([example, validate.errors])).toBe(true);
   }
 });
 
@@ -34,5 +34,8 @@ test.each([
   [{ student: { model: "ollama/a", max_tokens: 5 } }, false],
   [{ data: undefined }, false],
 ])("the schema and the loader agree on %j", (keys, valid) => {
-  expect([validate({ ...least, ...keys }), taskFile.safeParse({ ...least, ...keys }).success]).toEqual([valid, valid]);
+  expect([validate({ ...minimalTask, ...keys }), taskFile.safeParse({ ...minimalTask, ...keys }).success]).toEqual([
+    valid,
+    valid,
+  ]);
 });

@@ -22,7 +22,8 @@ const csv = (columns, separator = ",") =>
     .map((cells) => cells.map((cell) => `"${cell.replaceAll('"', '""')}"`).join(separator))
     .join("\n");
 
-async function place(files) {
+/** Writes the files to a temporary folder. The first one is the data file. */
+async function harness(files) {
   const root = await mkdtemp(join(tmpdir(), "espo-init-"));
   onTestFinished(() => rm(root, { recursive: true }));
   for (const [name, content] of Object.entries(files)) await writeFile(join(root, name), content);
@@ -32,7 +33,7 @@ async function place(files) {
   return { root, out, data, init: (options = {}) => initTask(data, { out, prompt, ...options }) };
 }
 
-const initFor = async (columns, options = {}) => (await place({ "rows.csv": csv(columns) })).init(options);
+const initFor = async (columns, options = {}) => (await harness({ "rows.csv": csv(columns) })).init(options);
 
 /** What the student gets for the file's first row. */
 async function firstRequest(folder) {
@@ -46,7 +47,7 @@ async function firstRequest(folder) {
 
 test("writes a task that loads, is valid under its own schema, and lists the labels", async () => {
   const content = csv({ text, label: (n) => (n === 4 ? " BUG" : team(n)) });
-  const { init, out } = await place({ "tickets.csv": content });
+  const { init, out } = await harness({ "tickets.csv": content });
   expect(await init()).toMatchObject({
     student: "anthropic/claude-haiku-5-5",
     reflection: "anthropic/claude-sonnet-5-6",
@@ -82,8 +83,8 @@ test.each([
   ["export.csv", () => `\uFEFFTickets, March\r\n\r\n${csv(HELPDESK, ";").replaceAll("\n", "\r\n")}\r\n;;;\r\n`],
   ["export.txt", () => Buffer.from(`\uFEFF${csv(HELPDESK, "\t")}`, "utf16le")],
   ["[2024] {a,b}.XLSX", () => writeXlsx([["Tickets"], [], ...gridOf(HELPDESK)]).toBuffer()],
-])("the help desk's %s loses its ids, times and leaks, each with a reason", async (name, content) => {
-  const task = await (await place({ [name]: await content() })).init();
+])("the help desk's %s has its id, time and leaking columns left out, each with a reason", async (name, content) => {
+  const task = await (await harness({ [name]: await content() })).init();
   expect(task).toMatchObject({
     answer: { column: "Category" },
     inputs: ["Subject", "Description", "Channel"],
@@ -144,7 +145,7 @@ test.each([
   expect((await initFor({ text, answer })).metric.name).toBe(name);
 });
 
-test("flags win, in any letter case, and a leak that they ask for is pointed out", async () => {
+test("flags override the guesses in any letter case, and a leaking column that they name gets a note", async () => {
   const task = await initFor(HELPDESK, {
     answer: "category",
     input: ["assigned_to", "SUBJECT"],
@@ -159,7 +160,7 @@ test.each([
   ["Route for plan {{Plan}}.", { system: "Route for plan p0.", user: text(0) }],
   ["Route this: {{text}}", { system: undefined, user: `Route this: ${text(0)}` }],
 ])("the user's own prompt %j is kept, and no column is sent twice", async (prompt, request) => {
-  const { init, out } = await place({
+  const { init, out } = await harness({
     "rows.csv": csv({ text, plan: (n) => `p${n % 2}`, label: team }),
     "mine.txt": prompt,
   });
@@ -198,15 +199,15 @@ test("odd headers and labels stay text", async () => {
     .map((parts) => parts.join("").trim());
   const headers = fc.uniqueArray(odd.filter(Boolean), { minLength: 3, maxLength: 3 });
   const stayText = fc.asyncProperty(headers, odd, async ([first, second, answer], label) => {
-    const marked = `a${label.replaceAll("\n", "")}z`;
+    const oddLabel = `a${label.replaceAll("\n", "")}z`;
     const rows = range((n) =>
-      JSON.stringify({ [first]: text(n), [second]: `{{y}} ${n}`, [answer]: n % 2 ? marked : "other" }),
+      JSON.stringify({ [first]: text(n), [second]: `{{y}} ${n}`, [answer]: n % 2 ? oddLabel : "other" }),
     );
-    const { init, out } = await place({ "rows.jsonl": rows.join("\n") });
+    const { init, out } = await harness({ "rows.jsonl": rows.join("\n") });
     await init({ answer, input: [first, second] });
     const { system, user } = await firstRequest(out);
     const caption = (name) => name.replace(/\s+/g, " ").replace(/ ?:$/, "");
-    expect(system).toContain(`\n- ${marked}\n`);
+    expect(system).toContain(`\n- ${oddLabel}\n`);
     expect(user).toBe(`${caption(first)}: ${text(0)}\n${caption(second)}: {{y}} 0`);
   });
   await fc.assert(stayText, { numRuns: 25, examples: [[["007", "a: {{b}}", "null"], "{{x}}"]] });
@@ -226,16 +227,16 @@ test.each([
   [{ "rows.csv": GOOD }, { student: "haiku" }, "--student"],
   [{ "rows.csv": GOOD, "mine.txt": "Hi\n{{company}}" }, {}, /mine\.txt:2: .*write the value in its place/],
   [{ "rows.csv": GOOD, "mine.txt": "{{text}} is {{label}}" }, {}, "right answer"],
-])("bad input %# is refused, and nothing is written", async (files, options, words) => {
-  const { init, root } = await place(files);
+])("bad input %# is rejected, and nothing is written", async (files, options, message) => {
+  const { init, root } = await harness(files);
   const failure = init(options);
   await expect(failure).rejects.toMatchObject({ name: "InputError" });
-  await expect(failure).rejects.toThrow(words);
+  await expect(failure).rejects.toThrow(message);
   expect((await readdir(root)).sort()).toEqual(Object.keys(files).sort());
 });
 
 test.each(["Prompt.md", "espo.yml", "rows.csv"])("an existing %s is left as it is", async (name) => {
-  const { init, out } = await place({ "rows.csv": GOOD });
+  const { init, out } = await harness({ "rows.csv": GOOD });
   await mkdir(out, { recursive: true });
   await writeFile(join(out, name), "mine");
   await expect(init()).rejects.toThrow("replaces none");
@@ -243,8 +244,8 @@ test.each(["Prompt.md", "espo.yml", "rows.csv"])("an existing %s is left as it i
   expect(await readFile(join(out, name), "utf8")).toBe("mine");
 });
 
-test("data and a prompt that are already in the folder are used there, and outlive a failure", async () => {
-  const { init, root } = await place({ "rows.csv": GOOD, "prompt.md": "{{absent}}" });
+test("data and a prompt that are already in the folder are used there, and a failure does not delete them", async () => {
+  const { init, root } = await harness({ "rows.csv": GOOD, "prompt.md": "{{absent}}" });
   const options = { out: root, prompt: join(root, "prompt.md") };
   await expect(init(options)).rejects.toThrow("absent");
   await writeFile(options.prompt, "Route this.");
@@ -253,7 +254,7 @@ test("data and a prompt that are already in the folder are used there, and outli
 });
 
 test("the command prints its reasons and the next commands, safe for a terminal and a shell", async () => {
-  const { data, root } = await place({ "rows.csv": csv({ "\u001b[2J id": (n) => n, text, label: team }) });
+  const { data, root } = await harness({ "rows.csv": csv({ "\u001b[2J id": (n) => n, text, label: team }) });
   const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
   await initCommand(data, { out: join(root, "Bo's task") }).finally(() => onTestFinished(() => write.mockRestore()));
   const [[printed]] = write.mock.calls;
@@ -265,7 +266,7 @@ test("the command prints its reasons and the next commands, safe for a terminal 
 test.each([
   ["even", team],
   ["skewed", () => "billing"],
-])("a cell of several accepted answers is no label of its own, among %s labels", async (_name, usual) => {
+])("a cell of several accepted answers does not become a label, among %s labels", async (_name, usual) => {
   const task = await initFor({ text, label: (n) => (n === 4 ? '["bug", "sales"]' : usual(n)) });
   expect(task).toMatchObject({ metric: { name: "choice" }, labels: TEAMS });
 });
@@ -273,7 +274,11 @@ test.each([
 test("the prompt for JSON answers lists the labels of each field that has a fixed set", async () => {
   const answer = (n) => JSON.stringify({ team: team(n), urgent: n % 2 === 0, total: n % 2, who: `Customer ${n % 15}` });
   const { system } = await firstRequest((await initFor({ text, answer })).folder);
-  expect(system.split("Its fields are:\n")[1]).toBe(
-    '- team: one of "billing", "bug", "sales"\n- urgent: one of false, true\n- total\n- who',
-  );
+  expect(system.split("\n").slice(-5)).toEqual([
+    expect.stringContaining("Its fields are:"),
+    '- team: one of "billing", "bug", "sales"',
+    "- urgent: one of false, true",
+    "- total",
+    "- who",
+  ]);
 });

@@ -6,8 +6,8 @@ import { scriptedModels } from "../support/scripted-task.ts";
 
 const settings = { train: 16, validation: 8, test: 16, concurrency: 4, optimizer: { strategies: 2, rounds: 1 } };
 
-test("Ctrl-C and kill -9 lose only the calls in flight, and the same command then gives the unbroken result", async () => {
-  const clean = await memoryHarness({ settings }).run();
+test("Ctrl-C and kill -9 lose only the calls in flight, and the same command then gives the uninterrupted result", async () => {
+  const uninterrupted = await memoryHarness({ settings }).run();
   const harness = await laptopHarness({ settings });
   const run = (signal, atCall) => {
     const cli = startCli(harness, "run", harness.folder, "--json");
@@ -24,9 +24,10 @@ test("Ctrl-C and kill -9 lose only the calls in flight, and the same command the
 
   const resumed = await run();
   const result = JSON.parse(resumed.stdout);
-  expect([resumed.code, withoutUsage(result)]).toEqual([0, withoutUsage(clean)]);
-  expect(resumed.stderr).toContain(`Resuming run ${clean.runId}`);
-  const repeated = harness.server.requests.length - clean.usage.studentCalls - clean.usage.reflectionCalls;
+  expect([resumed.code, withoutUsage(result)]).toEqual([0, withoutUsage(uninterrupted)]);
+  expect(resumed.stderr).toContain(`Resuming run ${uninterrupted.runId}`);
+  const repeated =
+    harness.server.requests.length - uninterrupted.usage.studentCalls - uninterrupted.usage.reflectionCalls;
   expect(repeated).toBeLessThanOrEqual(Math.min(2 * settings.concurrency, result.usage.unconfirmedCalls));
 });
 

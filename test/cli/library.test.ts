@@ -15,7 +15,7 @@ async function harness(settings = {}, files = {}) {
 }
 
 describe("optimize and getPrompt", () => {
-  test("report progress, and the current prompt renders the request that was scored", async () => {
+  test("optimize reports progress, and the current prompt renders the request that was scored", async () => {
     const { folder, home, options, studentRequests } = await harness({ promote: "auto" });
     const events = [];
     const result = await optimize(folder, { ...options, onProgress: (event) => events.push(event) });
@@ -68,14 +68,14 @@ describe("optimize and getPrompt", () => {
 describe("evaluate", () => {
   test("compares prompts on the test rows with no reflection, and does not pay twice", async () => {
     const { folder, options, path, server } = await harness({ reflection: undefined });
-    const asked = {
+    const evalOptions = {
       ...options,
       prompts: [path("expert.md")],
       baseline: path("prompt.md"),
       failUnder: 1,
       failIfWorse: true,
     };
-    const evaluation = await evaluate(folder, asked);
+    const evaluation = await evaluate(folder, evalOptions);
     expect(evaluation).toMatchObject({
       passed: true,
       rows: 40,
@@ -85,7 +85,7 @@ describe("evaluate", () => {
         { score: 1, comparison: { verdict: "better", gain: 0.75, fixed: 30, broken: 0 } },
       ],
     });
-    expect(await evaluate(folder, asked)).toEqual(evaluation);
+    expect(await evaluate(folder, evalOptions)).toEqual(evaluation);
     expect(server.requests).toHaveLength(80);
   });
 
@@ -112,31 +112,35 @@ describe("evaluate", () => {
     });
   });
 
-  test("compares another student with the task's, or alone once the task's is retired", async () => {
+  test("compares another student with the task's, or scores it alone once the task's is retired", async () => {
     const { folder, options, script } = await harness();
     script.respond = (request) => (request.protocol === "ollama" ? "unsure" : scriptedModels(request));
-    const asked = { ...options, students: ["ollama/llama3.2:3b"] };
-    expect((await evaluate(folder, asked)).results).toMatchObject([
+    const evalOptions = { ...options, students: ["ollama/llama3.2:3b"] };
+    expect((await evaluate(folder, evalOptions)).results).toMatchObject([
       { student: "anthropic/claude-haiku-5-5", score: 0.25 },
       { student: "ollama/llama3.2:3b", score: 0, usdPerThousandCalls: 0, comparison: { verdict: "worse" } },
     ]);
     writeFiles(folder, {
       "espo.yaml": readFileSync(join(folder, "espo.yaml"), "utf8").replace("haiku-5-5", "sonnet-4-5"),
     });
-    const alone = await evaluate(folder, asked);
+    const alone = await evaluate(folder, evalOptions);
     expect(alone.results).toMatchObject([{ student: "ollama/llama3.2:3b" }]);
     expect(alone.notes[0]).toContain("retired");
   });
 
-  test("bad input and a small cap are refused before any call, and a failed call is no score", async () => {
+  test("bad input and a small cap are rejected before any call, and a failed call throws instead of scoring", async () => {
     const { folder, options, path, script, server } = await harness({}, { "odd.md": "Use {{nothing}}." });
-    const refused = (asked, words) => expect(evaluate(folder, { ...options, ...asked })).rejects.toThrow(words);
-    await refused({ prompts: [path("odd.md"), path("gone.md")] }, /(?=.*Nothing fills \{\{nothing\}\})(?=.*gone\.md)/s);
-    await refused({ failIfWorse: true }, "nothing to compare with");
-    await refused({ failUnder: 85 }, "Scores run from 0 to 1");
-    await refused({ maxCostUsd: 0.0001 }, "may cost about");
+    const expectRejection = (evalOptions, message) =>
+      expect(evaluate(folder, { ...options, ...evalOptions })).rejects.toThrow(message);
+    await expectRejection(
+      { prompts: [path("odd.md"), path("gone.md")] },
+      /(?=.*Nothing fills \{\{nothing\}\})(?=.*gone\.md)/s,
+    );
+    await expectRejection({ failIfWorse: true }, "nothing to compare with");
+    await expectRejection({ failUnder: 85 }, "Scores run from 0 to 1");
+    await expectRejection({ maxCostUsd: 0.0001 }, "may cost about");
     expect(server.requests).toEqual([]);
     script.respond = () => ({ status: 401 });
-    await refused({}, /key/i);
+    await expectRejection({}, /key/i);
   });
 });

@@ -22,10 +22,11 @@ afterEach(() => {
   vi.useRealTimers();
 });
 
-/** Sixteen calls at once, to a server that takes them one by one. */
+/** Sends 16 calls at once to a server that answers one at a time. Returns the distinct replies and error names. */
 async function outcomes(callMs, wrap = withOllamaQueue, signal = new AbortController().signal) {
-  const turn = pLimit(1);
-  const ollamaFetch = () => turn(() => new Promise((resolve) => setTimeout(resolve, callMs, { status: 200, body })));
+  const oneAtATime = pLimit(1);
+  const ollamaFetch = () =>
+    oneAtATime(() => new Promise((resolve) => setTimeout(resolve, callMs, { status: 200, body })));
   const models = wrap(connectModels({ env: {}, ollamaFetch }));
   const request = { spec, messages: [{ role: "user", content: "A ticket." }], sample: 0 };
   const calls = Array.from({ length: 16 }, () =>
@@ -39,7 +40,7 @@ async function outcomes(callMs, wrap = withOllamaQueue, signal = new AbortContro
   return new Set(await Promise.all(calls));
 }
 
-test("time in Ollama's queue does not count while the queue moves", async () => {
+test("time in Ollama's queue does not count toward the timeout while the queue moves", async () => {
   expect(await outcomes(20 * MINUTE_MS, (models) => models)).toContain("TransientModelError");
   expect(await outcomes(20 * MINUTE_MS)).toEqual(new Set(["red"]));
 });

@@ -19,7 +19,7 @@ function halfway(stream) {
   return { view, written };
 }
 
-test("off a terminal, a plain line comes every 30 seconds and at the end of a phase", () => {
+test("without a terminal, a plain line is printed every 30 seconds and at the end of a phase", () => {
   const { view, written } = halfway({ isTTY: false });
   vi.advanceTimersByTime(45_000);
   view.report({ type: "scored" });

@@ -13,7 +13,7 @@ const ESCAPES = "\u001B[2J\u009B31m\u0007\u202E";
 const UNPRINTABLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/u;
 const espo = (harness, ...args) => startCli(harness, ...args).ended;
 
-/** A command without its process, which takes seconds to start. */
+/** Runs a command in this process, because a new process takes seconds to start. */
 async function inProcess(command, harness, options = {}) {
   for (const [name, value] of Object.entries({ ...harness.server.env, ESPO_HOME: harness.home }))
     vi.stubEnv(name, value);
@@ -63,14 +63,14 @@ test("a failed run exits 1 with its cause", async () => {
 });
 
 describe("bad input exits 2 before any model call", () => {
-  test("and lists every problem with its place", async () => {
+  test("and lists every problem with its location", async () => {
     const files = { "test.csv": "text,answer\nA ticket,red\nAnother,red,extra\n" };
     const harness = await laptopHarness({ settings: { concurrency: 0, sede: 1 }, files });
     const { code, stdout, stderr } = await espo(harness, "run", harness.folder, "--student", "gpt", "--json");
     expect([code, harness.server.requests]).toEqual([2, []]);
-    const places = JSON.parse(stdout).error.problems.map(({ file, line }) => [file, line].filter(Boolean).join(":"));
-    expect(places.toSorted()).toEqual(["--student", "espo.yaml:10", "espo.yaml:9", "test.csv:3"]);
-    for (const place of places) expect(stderr).toContain(`${place}: `);
+    const locations = JSON.parse(stdout).error.problems.map(({ file, line }) => [file, line].filter(Boolean).join(":"));
+    expect(locations.toSorted()).toEqual(["--student", "espo.yaml:10", "espo.yaml:9", "test.csv:3"]);
+    for (const location of locations) expect(stderr).toContain(`${location}: `);
   });
 
   test("for missing models, naming the line or the flag of each", async () => {
@@ -89,8 +89,8 @@ describe("bad input exits 2 before any model call", () => {
 
   test("for an --out that would replace the task's prompt", async () => {
     const harness = await laptopHarness();
-    const refused = inProcess(runCommand, harness, { out: harness.folder });
-    await expect(refused).rejects.toMatchObject({ name: "InputError", problems: [{ file: "--out" }] });
+    const running = inProcess(runCommand, harness, { out: harness.folder });
+    await expect(running).rejects.toMatchObject({ name: "InputError", problems: [{ file: "--out" }] });
     expect(harness.server.requests).toEqual([]);
     expect(readFileSync(join(harness.folder, "prompt.md"), "utf8")).toBe(STARTING_PROMPT);
   });
@@ -99,15 +99,15 @@ describe("bad input exits 2 before any model call", () => {
 test.each([
   ["a link to the task's folder", (task, out) => symlinkSync(task, out)],
   [
-    "a folder with a link to a task file",
+    "a folder with a symbolic link to a task file",
     (task, out) => mkdirSync(out) ?? symlinkSync(join(task, "prompt.md"), join(out, "winner.md")),
   ],
   [
-    "a folder with another name of a task file",
+    "a folder with a hard link to a task file",
     (task, out) => mkdirSync(out) ?? linkSync(join(task, "prompt.md"), join(out, "result.json")),
   ],
   ["a file", (task, out) => linkSync(join(task, "prompt.md"), out)],
-])("--out is refused when it is %s", async (_name, make) => {
+])("--out is rejected when it is %s", async (_name, make) => {
   const task = scratchFolder({ "prompt.md": STARTING_PROMPT });
   const out = join(scratchFolder(), "out");
   make(task, out);

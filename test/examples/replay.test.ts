@@ -10,7 +10,7 @@ import { scratchFolder } from "../support/scripted-task.ts";
 
 test("the recording answers every request of the example (npm run record rewrites it), within the forecast", async () => {
   const loaded = await loadTask(EXAMPLE);
-  // The recorded model is free, so its real token counts are given a price, which is no part of a request.
+  // The recorded model is free, so give it a price to check costs. A price does not change the requests.
   const price = CLAUDE_PRICES.get("claude-haiku-5-5");
   for (const spec of [loaded.task.student, loaded.task.reflection]) spec.price = price;
   const { snapshot, rows } = await planRun(undefined, loaded);
@@ -30,7 +30,7 @@ test("the recording answers every request of the example (npm run record rewrite
   }
 });
 
-test("a request that was not recorded fails, and is never answered from thin air", async () => {
+test("a request that was not recorded fails the run", async () => {
   const loaded = await loadTask(EXAMPLE);
   loaded.task.prompt += " Be brief.";
   const result = await runOnLaptop(loaded, { home: scratchFolder(), models: await recordedModels() });

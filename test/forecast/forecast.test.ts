@@ -15,8 +15,8 @@ test.each([
   ["models that think", {}, thinking(300, 2500)],
   ["models that think hard", { student: "anthropic/claude-sonnet-5-6", maxCostUsd: 50 }, thinking(900, 5000)],
   ["racing", { validation: 160, optimizer: { rounds: 1 } }, thinking(50, 800)],
-  ["every proposal refused", {}, (request) => (isProposal(request) ? '{"prompt":""}' : scriptedModels(request))],
-])("with %s, the run's calls and cost fall inside the forecast", async (_name, settings, respond) => {
+  ["every proposal rejected", {}, (request) => (isProposal(request) ? '{"prompt":""}' : scriptedModels(request))],
+])("with %s, the run's calls and cost are within the forecast", async (_name, settings, respond) => {
   const harness = memoryHarness({ settings, respond });
   const { snapshot, rows } = await planRun(undefined, await loadTask(harness.folder));
   const ranges = forecast(snapshot, [...rows.train, ...rows.validation]);

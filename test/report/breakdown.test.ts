@@ -39,8 +39,8 @@ test("the labels' F1s average to the macro-F1, with several samples and spelling
     ["billing", "billing", "sales"],
   ].map(([gold, ...answers]) => {
     const grades = answers.map((answer) => ({ answer, score: 0, outcome: "answered" as const, feedback: "" }));
-    const marked = { ...grades[0], ...labelsFor(metric, gold, grades) };
-    return { row: { answer: gold }, before: marked, after: marked };
+    const scored = { ...grades[0], ...labelsFor(metric, gold, grades) };
+    return { row: { answer: gold }, before: scored, after: scored };
   });
   const { shown } = breakdownOf(tested, metric).groups;
   expect(shown.map(({ name, rows }) => `${name} ${rows}`)).toEqual(["sales 2", "tech_support 2", "billing 1"]);
@@ -51,7 +51,7 @@ test.each([
   ["lists of accepted answers", ['["red"]', "red", '["red","blue"]', "['blue', 'red']"], ["blue or red", "red"]],
   ["a reply's only field", ["bug", "bug", "sales", "sales"].map((team) => ({ team })), ["team: bug", "team: sales"]],
 ])("%s make labels", (_name, golds, names) => {
-  const marked = { score: 1, answer: "red" };
-  const tested = golds.map((answer) => ({ row: { answer }, before: marked, after: marked }));
+  const scored = { score: 1, answer: "red" };
+  const tested = golds.map((answer) => ({ row: { answer }, before: scored, after: scored }));
   expect(breakdownOf(tested, { name: "exact" }).groups.shown.map(({ name }) => name)).toEqual(names);
 });

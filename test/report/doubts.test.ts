@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import { memoryHarness } from "../support/memory-run.ts";
 import { isDiagnosis, isReflection, scriptedModels, taskFiles, textOf } from "../support/scripted-task.ts";
+import { sectionIdsOf } from "./support.ts";
 
 const SMALL = { train: 8, validation: 8, test: 8, optimizer: { strategies: 1, rounds: 0 } };
 const JUDGE = { name: "judge", rubric: "Be polite and right.", scale: "pass-fail" };
+const DOUBTS_SECTION = "doubts";
 
 /** The judge fails every reply. The student is always right about apples and boats. */
 async function judgedRun({ metric, files = {}, suspectLabels = [] }) {
@@ -19,20 +21,21 @@ async function judgedRun({ metric, files = {}, suspectLabels = [] }) {
 }
 
 test.each([[JUDGE], [[{ name: "exact" }, JUDGE]]])(
-  "prompts that agree with a label cast no doubt on it",
+  "a label that the prompts agree with is not doubted, even when the judge fails their replies",
   async (metric) => {
     const { result, page } = await judgedRun({ metric });
     expect(result.candidates).toHaveLength(3);
-    expect(page).not.toContain("Labels that look wrong");
+    expect(sectionIdsOf(page)).not.toContain(DOUBTS_SECTION);
   },
 );
 
-test("a row with no label has none to doubt", async () => {
+test("a row with no label is never doubted", async () => {
   const labelled = Object.entries(taskFiles(SMALL)).filter(([name]) => name.endsWith(".csv"));
   const files = Object.fromEntries(labelled.map(([name, text]) => [name, text.replace(/,.*/g, "")]));
   const { result, page } = await judgedRun({ metric: JUDGE, files, suspectLabels: [{ error: 1, why: "Odd." }] });
   expect(result.diagnosis.suspectLabels).toEqual([]);
-  expect(page).not.toMatch(/Labels that look wrong|doubts the label/);
+  expect(result.notes).toEqual([]);
+  expect(sectionIdsOf(page)).not.toContain(DOUBTS_SECTION);
 });
 
 test.each([
@@ -45,10 +48,12 @@ test.each([
   const respond = (request) => (isReflection(request) ? scriptedModels(request) : reply("red"));
   const harness = memoryHarness({ settings: { ...SMALL, metric }, files, respond });
   const { runId } = await harness.run();
-  expect(await harness.ports.files.read(`results/routing/${runId}/report.html`)).toContain("3 of 3 prompts answered");
+  const page = await harness.ports.files.read(`results/routing/${runId}/report.html`);
+  expect(sectionIdsOf(page)).toContain(DOUBTS_SECTION);
+  expect(page).toContain("3 of 3 prompts answered");
 });
 
-test("with free-text answers, one shrug on many rows casts no doubt, but an answer of the row's own does", async () => {
+test("with free-text answers, a fallback answer given on many rows casts no doubt, but an answer specific to one row does", async () => {
   const labelled = Object.entries(taskFiles(SMALL)).filter(([name]) => name.endsWith(".csv"));
   const distinct = (text) => text.replace(/^((\w+) ticket (\d+).*),.*/gm, "$1,$2-$3");
   const files = Object.fromEntries(labelled.map(([name, text]) => [name, distinct(text)]));

@@ -35,7 +35,7 @@ test.each([
 describe("the prompt diff", () => {
   const sideOf = (passages, side) => passages.map((passage) => passage.kept ?? passage[side]).join("");
 
-  test("marks words, and single characters in Japanese", () => {
+  test("compares by words, and by single characters in Japanese", () => {
     expect(promptDiff("Route each ticket with care.", "Route each message with care.")).toEqual([
       { kept: "Route each " },
       { removed: "ticket ", added: "message " },
@@ -60,9 +60,9 @@ describe("the prompt diff", () => {
     );
   });
 
-  test("gives up on a rewrite, and goes by lines when too many words differ", () => {
+  test("returns no diff for a rewrite, and compares by lines when too many words differ", () => {
     expect(promptDiff("Be kind to the people who write in.", "Pick the queue: red, green or blue.")).toBeUndefined();
-    const line = (tag) => `${Array.from({ length: 1000 }, (_, at) => tag + at).join(" ")}\n`;
+    const line = (tag) => `${Array.from({ length: 1000 }, (_, index) => tag + index).join(" ")}\n`;
     expect(promptDiff(line("same") + line("a"), line("same") + line("b"))).toEqual([
       { kept: line("same") },
       { removed: line("a"), added: line("b") },
@@ -71,7 +71,7 @@ describe("the prompt diff", () => {
 });
 
 describe("the breakdown", () => {
-  const marked = (gold, answer) => ({ answer, score: Number(gold === answer), labels: { gold, picks: [answer] } });
+  const scored = (gold, answer) => ({ answer, score: Number(gold === answer), labels: { gold, picks: [answer] } });
   const tested = [
     ["a", "a", "a"],
     ["a", "b", "a"],
@@ -79,8 +79,8 @@ describe("the breakdown", () => {
     ["b", "b", "b"],
   ].map(([gold, before, after]) => ({
     row: { answer: gold },
-    before: marked(gold, before),
-    after: marked(gold, after),
+    before: scored(gold, before),
+    after: scored(gold, after),
   }));
 
   test("gives each label's mean, with losses first, or its F1 under macro-f1", () => {
@@ -96,7 +96,7 @@ describe("the breakdown", () => {
     });
   });
 
-  test("goes by field for records", () => {
+  test("groups by field when answers are records", () => {
     const row = { answer: { queue: "red", urgent: "yes", note: "" } };
     const one = {
       row,
@@ -111,17 +111,17 @@ describe("the breakdown", () => {
   });
 
   test("is left out when answers are missing or do not repeat", () => {
-    for (const answerAt of [() => "", (at) => `answer ${at}`])
+    for (const answerAt of [() => "", (index) => `answer ${index}`])
       expect(
         breakdownOf(
-          tested.map((one, at) => ({ ...one, row: { answer: answerAt(at) } })),
+          tested.map((one, index) => ({ ...one, row: { answer: answerAt(index) } })),
           { name: "exact" },
         ),
       ).toBeNull();
   });
 });
 
-test("agreement needs three prompts, and nearly all of them", () => {
+test("agreement needs at least three prompts, and nearly all must give the same answer", () => {
   const votes = (wrong, right) => [
     ...Array(wrong).fill({ answer: "7", passed: false }),
     ...Array(right).fill({ answer: "8", passed: true }),
@@ -139,11 +139,11 @@ test("an inconclusive verdict whose interval leaves out zero says why", () => {
 });
 
 describe("the plot", () => {
-  test("never lets two labels meet, even when the dots coincide", () => {
-    const place = fc.constantFrom(20, 100, 104, 280);
+  test("never lets two labels overlap, even when the dots coincide", () => {
+    const coordinate = fc.constantFrom(20, 100, 104, 280);
     const dot = fc.record({
-      x: place,
-      y: place,
+      x: coordinate,
+      y: coordinate,
       radius: fc.integer({ min: 4, max: 14 }),
       label: fc.constantFrom("c1", "c12 winner (20)"),
     });
@@ -185,14 +185,14 @@ describe("summary.md", () => {
       },
     });
 
-  test("has a fence that the prompt cannot close, and sets names as code", () => {
+  test("has a fence that the prompt cannot close, and formats names as code", () => {
     const summary = summaryOf("```\nA\r`````\n@team ![x](y) <b>", "a`@b\n<i>");
     expect(summary).toContain("\n``````diff\n ```\n-Old.\n+A\n+`````\n+@team ![x](y) <b>\n``````\n");
     expect(summary).toContain("`` a`@b <i> ``");
     expect(summary).toContain("`espo prompt promote routing 2 --cloud`");
   });
 
-  test("fits a comment however long the prompt is", () => {
+  test("fits in a pull request comment however long the prompt is", () => {
     const summary = summaryOf(`${"`".repeat(5000)}\n`.repeat(200));
     expect(summary.length).toBeLessThan(20_000);
     expect(summary).toMatch(/The diff has \d+ more lines/);

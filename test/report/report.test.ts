@@ -1,3 +1,4 @@
+import { sumBy } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { laptopHarness } from "../support/laptop-run.ts";
 import {
@@ -11,44 +12,51 @@ import {
   ticketsCsv,
   writeFiles,
 } from "../support/scripted-task.ts";
-import { HOSTILE, hostileHarness, reportOf } from "./support.ts";
+import { HOSTILE, hostileHarness, reportOf, sectionIdsOf } from "./support.ts";
+
+// Some tests expect these words to be absent. Others expect them to be present, so that a rewording fails a test.
+const NOT_MEASURED = "not measured";
+const WINNER = "Winner";
+const FIXED = "Fixed";
+const BROKEN = "Broken";
 
 const optimizer = { strategies: 2, rounds: 0 };
 const harnessWith = ({ respond = scriptedModels, files = {}, ...settings } = {}) =>
   laptopHarness({ settings: { optimizer, ...settings }, files, respond });
-const isRetrial = (request) =>
+/** Whether the request scores the winner on a training row, to see whether it fixed the error. */
+const isRecheck = (request) =>
   !isReflection(request) && textOf(request).startsWith("train") && request.system !== STARTING_PROMPT;
 const topicIn = (request) => / about (\w+)/.exec(textOf(request))[1];
 
 describe("what the winner fixed", () => {
   test("is measured on the diagnosed rows alone, once each, after the test", async () => {
     const harness = await harnessWith();
-    const { words, result } = await reportOf(harness);
-    const retrials = harness.server.requests.filter(isRetrial);
-    expect(retrials).toHaveLength(18);
-    expect(harness.server.requests.slice(-18)).toEqual(retrials);
-    expect(new Set(retrials.map((request) => request.system))).toEqual(new Set([result.winner.prompt]));
+    const { result, report, words } = await reportOf(harness);
+    const rechecks = harness.server.requests.filter(isRecheck);
+    expect(rechecks).toHaveLength(18);
+    expect(harness.server.requests.slice(-18)).toEqual(rechecks);
+    expect(new Set(rechecks.map((request) => request.system))).toEqual(new Set([result.winner.prompt]));
 
-    const tallies = [...words.matchAll(/(\d+) of (\d+) fixed/g)];
-    const total = (group) => tallies.reduce((sum, tally) => sum + Number(tally[group]), 0);
-    expect([total(1), total(2)]).toEqual([
-      retrials.filter((request) => scriptedStudent(request) !== "unsure").length,
+    const total = (field) => sumBy(report.patterns, (pattern) => pattern[field]);
+    expect([total("fixed"), total("measured")]).toEqual([
+      rechecks.filter((request) => scriptedStudent(request) !== "unsure").length,
       18,
     ]);
+    for (const { fixed, measured } of report.patterns) expect(words).toContain(` ${fixed} of ${measured} fixed`);
   });
 
-  test("is not measured where the cap has no room, and the run is still complete", async () => {
+  test("is not measured once the cap is reached, and the run is still complete", async () => {
     const whole = await (await harnessWith()).run();
     const maxCalls = whole.usage.studentCalls + whole.usage.reflectionCalls - 17;
     const harness = await harnessWith({ maxCalls });
     const { result, words } = await reportOf(harness);
     expect(result).toMatchObject({ status: "completed", verdict: whole.verdict, comparison: whole.comparison });
     expect(harness.server.requests).toHaveLength(maxCalls);
-    expect(words).toMatch(/ of 1 fixed 5 not measured/);
-    expect(words.match(/Fixed: not measured/g)).toHaveLength(2);
+    expect(words).toContain(` of 1 fixed 5 ${NOT_MEASURED}`);
+    expect(words.match(new RegExp(`${FIXED}: ${NOT_MEASURED}`, "g"))).toHaveLength(2);
   });
 
-  test("counts a row that the winner does not fit beside as not fixed, and the verdict stands", async () => {
+  test("counts a row as not fixed when it is too long for the context with the winner, and keeps the verdict", async () => {
     const tooLong = {
       status: 400,
       body: {
@@ -56,20 +64,22 @@ describe("what the winner fixed", () => {
         error: { type: "invalid_request_error", message: "prompt is too long: 9 tokens > 8 maximum" },
       },
     };
-    const { result, words } = await reportOf(
-      await harnessWith({ respond: (request) => (isRetrial(request) ? tooLong : scriptedModels(request)) }),
+    const { result, report, words } = await reportOf(
+      await harnessWith({ respond: (request) => (isRecheck(request) ? tooLong : scriptedModels(request)) }),
     );
     expect(result).toMatchObject({ status: "completed", verdict: "better" });
     expect(words).toMatch(/\b0 of \d+ fixed/i);
-    expect(words).not.toContain("not measured");
+    expect(report.patterns).toMatchObject(new Array(3).fill({ rows: { total: 6 }, measured: 6, fixed: 0 }));
+    expect(words).not.toContain(NOT_MEASURED);
   });
 });
 
 describe("the report", () => {
-  test("keeps its order and escapes every text, and the summary holds no row", async () => {
+  test("keeps its sections in order and escapes every text, and the summary holds no row", async () => {
     const { page, summary } = await reportOf(await hostileHarness());
-    const ids = [...page.matchAll(/<section id="([\w-]+)"/g)].map((match) => match[1]);
-    expect(ids.join(" ")).toBe("prompt patterns test-rows breakdown candidates refused doubts cost serving notes");
+    expect(sectionIdsOf(page).join(" ")).toBe(
+      "prompt patterns test-rows breakdown candidates refused doubts cost serving notes",
+    );
     expect(page).not.toMatch(/<img|<\/script|\u202e/);
     expect(page).toContain("&lt;/script&gt;&lt;img src=x");
     expect(summary).not.toMatch(/ about \w+s\b|\.csv/);
@@ -88,7 +98,7 @@ describe("the report", () => {
     expect((await reportOf(harness)).summary).toContain("| Cost per 1,000 calls | $2.10 | $1.10 | -48% |");
   });
 
-  test("doubts a label that every prompt contradicts, but not rows that they all shrug at", async () => {
+  test("doubts a label that every prompt contradicts, but not rows where they all give a fallback answer", async () => {
     const files = { "validation.csv": `${ticketsCsv("validation", 16)}an odd one about apples,blue\n` };
     const { words } = await reportOf(await harnessWith({ files }));
     expect(words).toMatch(
@@ -97,7 +107,7 @@ describe("the report", () => {
     expect(words.match(/In doubt because/g)).toHaveLength(1);
   });
 
-  test("bounds long lists and long rows, and says what it left out", async () => {
+  test("shortens long lists and long rows, and says what it left out", async () => {
     const files = { "test.csv": ticketsCsv("test", 120).replaceAll("ticket", "word ".repeat(1000)) };
     const { result, words, page } = await reportOf(await harnessWith({ files }));
     expect(words).toContain(`Showing 25 of ${result.comparison.fixed} rows.`);
@@ -105,7 +115,7 @@ describe("the report", () => {
     expect(page.length).toBeLessThan(100_000);
   });
 
-  const refusing = (request) => (isProposal(request) ? '{"prompt":" "}' : scriptedModels(request));
+  const proposesNothing = (request) => (isProposal(request) ? '{"prompt":" "}' : scriptedModels(request));
   const perfect = (request) => (isReflection(request) ? scriptedModels(request) : queueOf(topicIn(request)));
   const failsTheTest = (request) =>
     !isReflection(request) && textOf(request).startsWith("test") && request.system !== STARTING_PROMPT
@@ -116,37 +126,51 @@ describe("the report", () => {
     [
       "untested",
       { test: 0 },
+      "prompt patterns candidates cost serving",
       ["no test rows to confirm it", "Cost and latency were not measured"],
-      ["Test rows fixed"],
+      [],
     ],
     [
       "unchanged",
-      { respond: refusing },
-      ["The prompt to keep", "stood alone", "The prompt was empty."],
-      ["Winner", "Fixed"],
+      { respond: proposesNothing },
+      "prompt patterns breakdown candidates refused cost serving notes",
+      ["The prompt to keep", "was the only candidate", "The prompt was empty."],
+      [WINNER, FIXED],
     ],
     [
       "inconclusive",
       { respond: perfect },
+      "prompt patterns test-rows breakdown candidates cost serving notes",
       ["nothing to diagnose", "prompt.md still holds the starting prompt"],
-      ["Broken"],
+      [BROKEN],
     ],
-    ["worse", { respond: failsTheTest }, ["Broken 10", "Empty reply", "40 replies with no answer"], ["Fixed 0"]],
+    [
+      "worse",
+      { respond: failsTheTest },
+      "prompt patterns test-rows breakdown candidates cost serving",
+      [`${BROKEN} 10`, "Empty reply", "40 replies with no answer"],
+      [`${FIXED} 0`],
+    ],
     [
       "better",
       { metric: "f1", respond: (request) => scriptedModels(request).replace(/^(red|blue)$/, "$1 queue") },
-      ["scores 0.67"],
+      "prompt patterns test-rows breakdown candidates cost serving",
+      ["scores 0.67", WINNER, FIXED],
       [],
     ],
-  ])("reads well when the verdict is %s", async (verdict, settings, present, absent) => {
-    const { result, words, summary } = await reportOf(await harnessWith(settings));
-    expect(result.verdict).toBe(verdict);
-    for (const phrase of present) expect(words).toContain(phrase);
-    for (const phrase of absent) expect(words).not.toContain(phrase);
-    expect(words + summary).not.toMatch(/undefined|NaN|Infinity|null|\[object|false/);
-  });
+  ])(
+    "shows the right sections and words when the verdict is %s",
+    async (verdict, settings, sectionIds, present, absent) => {
+      const { result, page, words, summary } = await reportOf(await harnessWith(settings));
+      expect(result.verdict).toBe(verdict);
+      expect(sectionIdsOf(page).join(" ")).toBe(sectionIds);
+      for (const phrase of present) expect(words).toContain(phrase);
+      for (const phrase of absent) expect(words).not.toContain(phrase);
+      expect(words + summary).not.toMatch(/undefined|NaN|Infinity|null|\[object|false/);
+    },
+  );
 
-  test("of an edit compares with the current version", async () => {
+  test("compares with the current version after the prompt was edited", async () => {
     const harness = await harnessWith();
     await harness.run();
     writeFiles(harness.folder, { "prompt.md": `${STARTING_PROMPT} Be brief.` });

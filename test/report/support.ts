@@ -1,5 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { openRun } from "../../src/lifecycle/open-run.ts";
+import type { Report } from "../../src/report/report.ts";
+import { readReport } from "../../src/report/report-data.ts";
+import { readResult } from "../../src/results/result-file.ts";
+import { runState } from "../../src/states/index.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import { isDiagnosis, isProposal, scriptedModels, taskFiles, textOf } from "../support/scripted-task.ts";
 
@@ -7,13 +12,25 @@ export const HOSTILE = "</script><img src=x onerror=alert(1)>";
 
 export const outputPath = (harness, result, file) => join(harness.home, "results", result.name, result.runId, file);
 
-/** Runs a harness's task, and reads what it wrote. `words` is the page without its tags. */
+export const sectionIdsOf = (page) => [...page.matchAll(/<section id="([\w-]+)"/g)].map((match) => match[1]);
+
+/** Runs a harness's task, and reads what it wrote. `report` is the page's data, and `words` is its text without tags. */
 export async function reportOf(harness) {
-  const result = await harness.run();
+  let report: Report;
+  // The stores close when the run ends, so read the data straight after the last handler.
+  async function invokeState(event, ports) {
+    const output = await runState(event, ports);
+    if (event.handler === "Finish") {
+      const run = await openRun(event.state, ports);
+      report = await readReport(run, await readResult(ports.files, { name: run.task.name, runId: run.ref.runId }));
+    }
+    return output;
+  }
+  const result = await harness.run({ invokeState });
   const read = (file) => readFileSync(outputPath(harness, result, file), "utf8");
   const page = read("report.html");
   const words = page.replace(/<style>.*<\/style>|<[^>]*>/gs, " ").replace(/\s+/g, " ");
-  return { result, page, words, summary: read("summary.md") };
+  return { result, report, page, words, summary: read("summary.md") };
 }
 
 /** A run with markup, a long word, Arabic and Japanese in its rows, prompts, replies and diagnosis. */

@@ -77,7 +77,7 @@ describe("with manual promotion", () => {
     expect(second.candidates[0].prompt).toBe(promptKnowing(5));
   });
 
-  test("an edit is a proposed version and the starting point, is judged against the current version, and is not served", async () => {
+  test("an edit is a proposed version and the starting point, is tested against the current version, and is not served", async () => {
     const task = await harness();
     await task.run();
     writeFiles(task.folder, { "prompt.md": promptKnowing(8) });
@@ -125,7 +125,7 @@ describe("with manual promotion", () => {
 describe("with automatic promotion", () => {
   const AUTO = { promote: "auto" };
 
-  test("a better prompt is promoted once, and after a rollback never again", async () => {
+  test("a better prompt is promoted once, and is not promoted again after a rollback", async () => {
     const task = await harness(AUTO);
     const twice = (event, ports) =>
       Promise.all([runState(event, ports), runState(event, ports)]).then(([output]) => output);
@@ -151,9 +151,13 @@ describe("with automatic promotion", () => {
   });
 
   test.each([
-    ["a rollback, though it comes back respaced", (stores) => rollBack(stores, "routing", AT), "\n\n"],
+    [
+      "a rollback, even when it is proposed again with other spacing",
+      (stores) => rollBack(stores, "routing", AT),
+      "\n\n",
+    ],
     ["a promotion of the version before it", (stores) => promoteVersion(stores, "routing", 1, { at: AT }), "\n"],
-  ])("a prompt stays out after %s", async (_name, goBack, lineBreak) => {
+  ])("a prompt is not promoted again after %s", async (_name, goBack, lineBreak) => {
     const task = await harness(AUTO);
     await task.run();
     await goBack(task.stores);
@@ -184,7 +188,7 @@ describe("with automatic promotion", () => {
     expect(await promoteVersion(task.stores, "routing", 2, { at: AT, force: true })).toEqual({ from: 1, to: 2 });
   });
 
-  test("a slow run does not overwrite a choice made meanwhile, even one that was taken back", async () => {
+  test("a slow run does not overwrite a choice made meanwhile, even one that was rolled back", async () => {
     const task = await harness();
     await task.run();
     writeFiles(task.folder, taskFiles({ ...SMALL, ...AUTO, seed: 1 }));
@@ -202,7 +206,7 @@ describe("with automatic promotion", () => {
     expect(slow.promotion.held).toContain("changed while the run was going");
   });
 
-  test("a new student does not reach applications on a test that compared only prompts", async () => {
+  test("a version with a new student is not promoted, because the test compared only prompts", async () => {
     const task = await harness();
     await task.run();
     writeFiles(task.folder, taskFiles({ ...SMALL, ...AUTO, student: "ollama/llama3.2:3b" }));

@@ -1,4 +1,4 @@
-/** The real SDK, against a server on loopback. */
+/** These tests use the real AWS SDK, against a local server. */
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
@@ -49,7 +49,7 @@ const NO_KEYS = { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined
 
 afterEach(() => void vi.unstubAllEnvs());
 
-it("finds the stack named Espo, and warns of nothing", async () => {
+it("finds the stack named Espo, with no warning", async () => {
   const warn = vi.spyOn(process, "emitWarning");
   const requests = await aws([stackXml(OUTPUTS)]);
   const deployment = await connectToStack({});
@@ -115,7 +115,7 @@ it.each([
   expect(requests).toEqual([]);
 });
 
-it("explains a store's access denied, and leaves its other errors to it", async () => {
+it("explains an access-denied error from a store, and lets the store handle its other errors", async () => {
   const denied = JSON.stringify({ __type: "com.amazon.coral.service#AccessDeniedException", Message: "No." });
   await aws([stackXml(OUTPUTS), [400, denied], [404, "<Error><Code>NoSuchKey</Code></Error>"]]);
   const { stores, close } = await connectToStack({});

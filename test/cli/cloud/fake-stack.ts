@@ -1,4 +1,4 @@
-/** Step Functions and the upload bucket in memory. Runs go through the real intake, workflow, steps and model clients. */
+/** An in-memory Step Functions and upload bucket. Runs use the real intake, workflow, handlers and model clients. */
 
 import { writeFile } from "node:fs/promises";
 import { setTimeout as delay } from "node:timers/promises";
@@ -25,7 +25,7 @@ export async function cloudHarness({ settings = {}, files = {}, limits = {} } = 
   const uploads: Record<string, string> = {};
   const executions = new Map();
   /** Tests replace these to delay or break the stack. */
-  const hooks = { beforeStep: async (_step, _execution) => {}, beforeCall: (_) => {} };
+  const hooks = { beforeHandler: async (_handler, _execution) => {}, beforeCall: (_) => {} };
 
   function launch(machine, name, input, work) {
     const executionArn = `${ARN}:execution:${machine}:${name}`;
@@ -39,9 +39,9 @@ export async function cloudHarness({ settings = {}, files = {}, limits = {} } = 
     return executionArn;
   }
 
-  /** As on AWS, stopping the execution does not abort a step that is under way. */
+  /** As on AWS, stopping the execution does not abort a handler that is running. */
   async function invoke(event, execution) {
-    await hooks.beforeStep(event.handler, execution);
+    await hooks.beforeHandler(event.handler, execution);
     execution.abort.signal.throwIfAborted();
     const { report, flush } = storedProgress(stores.records, event.state.runId);
     const models = connectModels({ env: harness.server.env });
@@ -55,6 +55,7 @@ export async function cloudHarness({ settings = {}, files = {}, limits = {} } = 
     now: Date.now,
     scratch: scratchFolder(),
     limits: { ...LIMITS, ...limits },
+    cliFlags: " --cloud",
     send: async () => {},
     warn() {},
     uploads: {
@@ -78,17 +79,17 @@ export async function cloudHarness({ settings = {}, files = {}, limits = {} } = 
   };
 
   async function intake(input, execution) {
-    let [step, state] = ["Register", input];
+    let [handler, state] = ["Register", input];
     for (;;) {
       execution.abort.signal.throwIfAborted();
-      await hooks.beforeStep(step, execution);
-      state = await runIntakeState({ handler: step, state, execution: execution.name }, intakePorts);
+      await hooks.beforeHandler(handler, execution);
+      state = await runIntakeState({ handler, state, execution: execution.name }, intakePorts);
       if (state.next === "done") return state.outcome;
       if (state.next === "refuse") throw Object.assign(new Error(state.cause), { name: state.error });
       execution.waiting = state.next === "wait";
       if (execution.waiting) await delay(50);
       execution.waiting = false;
-      step = state.next === "admit" ? "Admit" : "Poll";
+      handler = state.next === "admit" ? "Admit" : "Poll";
     }
   }
 

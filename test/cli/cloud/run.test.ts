@@ -5,6 +5,7 @@ import { describe, expect, it, vi } from "vitest";
 import { AccessError } from "../../../cli/cloud/aws-problems.ts";
 import { cloudBackend } from "../../../cli/cloud/backend.ts";
 import { progressRelay } from "../../../cli/cloud/follow.ts";
+import { stillRunningWarning } from "../../../cli/cloud/run.ts";
 import { runsCommand } from "../../../cli/commands/runs.ts";
 import { stopCommand } from "../../../cli/commands/stop.ts";
 import { InputError } from "../../../src/base/errors.ts";
@@ -15,11 +16,11 @@ import { cloudHarness, SMALL, untilStopped } from "./fake-stack.ts";
 
 const pressCtrlC = () => process.listeners("SIGINT").at(-1)("SIGINT");
 
-/** Holds the run before a step, once, until its execution is stopped. */
-function holdAt(harness, heldStep, action) {
-  harness.hooks.beforeStep = async (step, execution) => {
-    if (step !== heldStep) return;
-    harness.hooks.beforeStep = async () => {};
+/** The first time that the run reaches a handler, calls `action` and pauses until the execution is stopped. */
+function pauseAt(harness, pausedHandler, action) {
+  harness.hooks.beforeHandler = async (handler, execution) => {
+    if (handler !== pausedHandler) return;
+    harness.hooks.beforeHandler = async () => {};
     action(execution);
     await untilStopped(execution);
   };
@@ -91,38 +92,41 @@ describe("espo run --cloud", () => {
     ]);
   });
 
-  it("treats the stack's refusal as bad input, with no talk of spending", async () => {
+  it("treats a task that the stack rejects as bad input, with no warning about spending", async () => {
     const harness = await cloudHarness({ limits: { maxRunCostUsd: 0.000001 } });
     const error = await harness.runInCloud().catch((error) => error);
     expect(error).toBeInstanceOf(InputError);
-    expect(error.message).toMatch(/The stack refused the task\.\n.*maxCostUsd/);
-    expect(error.message).not.toContain("may still be going");
+    expect(error.problems).toMatchObject([
+      { file: "Espo", cause: expect.stringMatching(/^The stack rejected the task\.\n.*maxCostUsd/) },
+    ]);
+    expect(error.message).toContain(error.problems[0].cause);
+    expect(error.message).not.toContain(stillRunningWarning(harness.deployment));
   });
 
-  it("exits with 1 for a failed run, and does not take that ending for the resumed run's", async () => {
+  it("exits with 1 for a failed run, and does not mistake that failure for the resumed run's result", async () => {
     const harness = await cloudHarness();
-    harness.hooks.beforeStep = async (step) => {
-      if (step === "Diagnose") throw Object.assign(new Error("It broke \u001B[2J"), { name: "RunError" });
+    harness.hooks.beforeHandler = async (handler) => {
+      if (handler === "Diagnose") throw Object.assign(new Error("It broke \u001B[2J"), { name: "RunError" });
     };
     const failed = await harness.runInCloud();
     expect(failed.code).toBe(1);
     expect(failed.stderr).toContain("It broke \uFFFD[2J");
 
     await harness.settled();
-    harness.hooks.beforeStep = (step) => delay(step === "Start" ? 400 : 0);
+    harness.hooks.beforeHandler = (handler) => delay(handler === "Start" ? 400 : 0);
     expect((await harness.runInCloud()).code).toBe(0);
   });
 
   it("records the ending of a run whose execution timed out", async () => {
     const harness = await cloudHarness();
-    holdAt(harness, "Diagnose", (execution) => harness.end(execution, "TIMED_OUT"));
+    pauseAt(harness, "Diagnose", (execution) => harness.end(execution, "TIMED_OUT"));
     const { code, json } = await harness.runInCloud({ json: true });
     expect(code).toBe(1);
     expect(json()).toMatchObject({ status: "failed", error: { message: expect.stringContaining("TIMED_OUT") } });
     expect((await readLedger(harness.stores.records, json().runId)).attempt).toBeNull();
   });
 
-  it("waits out a dropped network", async () => {
+  it("keeps polling through network errors", async () => {
     const harness = await cloudHarness();
     let failures = 5;
     harness.hooks.beforeCall = (call) => {
@@ -131,21 +135,23 @@ describe("espo run --cloud", () => {
     expect((await harness.runInCloud()).code).toBe(0);
   });
 
-  it("says that the run goes on when the login expires midway", async () => {
+  it("warns that the run may continue when the login expires midway", async () => {
     const harness = await cloudHarness();
-    holdAt(harness, "Preflight", () => {
+    pauseAt(harness, "Preflight", () => {
       harness.hooks.beforeCall = () => {
         throw new AccessError("Expired.");
       };
     });
-    await expect(harness.runInCloud()).rejects.toThrow(/^Expired\.\nThe run may still be going.*espo stop RUN --cloud/);
+    const warning = stillRunningWarning(harness.deployment);
+    expect(warning).toMatch(/^The run may still be going.*espo stop RUN --cloud/);
+    await expect(harness.runInCloud()).rejects.toMatchObject({ message: `Expired.\n${warning}` });
   });
 });
 
 describe("Ctrl-C during a cloud run", () => {
-  it.each(["Start", "Diagnose"])("stops the run before %s, and the same command resumes it", async (step) => {
+  it.each(["Start", "Diagnose"])("stops the run before %s, and the same command resumes it", async (handler) => {
     const harness = await cloudHarness();
-    holdAt(harness, step, () => {
+    pauseAt(harness, handler, () => {
       pressCtrlC();
       pressCtrlC();
     });
@@ -171,24 +177,24 @@ describe("Ctrl-C during a cloud run", () => {
     expect(stderr).toContain("no model was called");
   });
 
-  it("withdraws a task that is waiting for its turn", async () => {
+  it("withdraws a task that is waiting for another run to end", async () => {
     const harness = await cloudHarness();
-    holdAt(harness, "Start", () => {});
+    pauseAt(harness, "Start", () => {});
     await harness.runInCloud({ detach: true });
     await vi.waitFor(() => expect(harness.running()).toHaveLength(1));
-    harness.hooks.beforeStep = async (step) => step === "Admit" && pressCtrlC();
+    harness.hooks.beforeHandler = async (handler) => handler === "Admit" && pressCtrlC();
     expect((await harness.runInCloud({ seed: 1 })).code).toBe(130);
     expect([...harness.executions.values()].map(({ status }) => status)).toEqual(["SUCCEEDED", "RUNNING", "ABORTED"]);
   });
 
-  it("stops a run that a slow intake step starts after it, even with --detach", async () => {
+  it("stops a run that a slow intake handler starts after the Ctrl-C, even with --detach", async () => {
     const harness = await cloudHarness();
-    harness.hooks.beforeStep = async (step) => {
-      if (step !== "Admit") return;
+    harness.hooks.beforeHandler = async (handler) => {
+      if (handler !== "Admit") return;
       await delay(1);
       pressCtrlC();
       await delay(300);
-      holdAt(harness, "Preflight", () => {});
+      pauseAt(harness, "Preflight", () => {});
     };
     const { code, json } = await harness.runInCloud({ json: true, detach: true });
     expect([code, json().status, json().name]).toEqual([130, "stopped", "routing"]);
@@ -197,13 +203,13 @@ describe("Ctrl-C during a cloud run", () => {
 });
 
 describe("a detached run", () => {
-  it("is listed as running, and espo stop fences off its workers", async () => {
+  it("is listed as running, and espo stop ends its attempt, so that its workers cannot spend", async () => {
     const harness = await cloudHarness({ settings: { concurrency: 2 } });
     let answer = () => {};
-    const held = new Promise<void>((resolve) => {
+    const answered = new Promise<void>((resolve) => {
       answer = resolve;
     });
-    harness.script.respond = (request) => held.then(() => scriptedModels(request));
+    harness.script.respond = (request) => answered.then(() => scriptedModels(request));
     const { runId, status } = (await harness.runInCloud({ json: true, detach: true })).json();
     expect(status).toBe("running");
     await vi.waitFor(() => expect(harness.server.requests).not.toEqual([]), 60_000);

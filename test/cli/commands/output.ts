@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 
-/** What a command prints, and what it returns. */
+/** Runs a command, and returns its exit code and what it printed. */
 export async function captured(command) {
   const text = { stdout: "", stderr: "" };
   const spies = (["stdout", "stderr"] as const).map((name) =>

@@ -21,7 +21,7 @@ const ESPO = ["--import", "tsx", "cli/main.ts"];
 const inHome =
   (command) =>
   (home, argument = undefined, options = {}) =>
-    captured(() => withBackend({ home }, (place) => command(place, argument, options)));
+    captured(() => withBackend({ home }, (backend) => command(backend, argument, options)));
 const [runs, show, stop] = [runsCommand, showCommand, stopCommand].map(inHome);
 const listed = async (home, name = undefined) => (await runs(home, name, { json: true })).json().runs;
 
@@ -34,8 +34,8 @@ async function homeWith(...records) {
   return home;
 }
 
-/** `espo run` in a process of its own, held at its diagnosis. */
-async function heldRun() {
+/** Starts `espo run` in another process. The run waits forever for its diagnosis. */
+async function stalledRun() {
   const respond = (request) => (isReflection(request) ? new Promise(() => {}) : scriptedModels(request));
   const harness = await laptopHarness({ settings: SMALL, respond });
   const env = { ...process.env, ...harness.server.env, ESPO_HOME: harness.home };
@@ -56,21 +56,21 @@ describe("with no runs", () => {
     expect(existsSync(home)).toBe(false);
   });
 
-  it("refuses a cloud flag without --cloud", async () => {
+  it("rejects a cloud flag without --cloud", async () => {
     const ran = promisify(execFile)(process.execPath, [...ESPO, "run", "task", "--detach"]);
     await expect(ran).rejects.toMatchObject({ code: 2, stderr: expect.stringContaining("Add --cloud") });
   });
 });
 
 describe("finding runs", () => {
-  it("lists the newest first, or one task's by the name that its folder has", async () => {
+  it("lists the newest first, or only one task's runs, given its folder's name", async () => {
     const home = await homeWith({ runId: "aa1" }, { runId: "ab2", name: "Cafe-tickets" });
     expect((await listed(home)).map((run) => run.runId)).toEqual(["ab2", "aa1"]);
     expect(await listed(home, "café tickets")).toMatchObject([{ runId: "ab2" }]);
     expect((await runs(home, "rooting")).stdout).toContain("These tasks have runs: Cafe-tickets, routing.");
   });
 
-  it("takes a prefix only when one run has it", async () => {
+  it("accepts an id prefix only when exactly one run has it", async () => {
     const home = await homeWith({ runId: "aa1" }, { runId: "ab2" });
     expect((await show(home, " AB")).stdout).toContain("Run ab2");
     await expect(show(home, "a")).rejects.toThrow("2 runs start with this (ab2, aa1)");
@@ -88,7 +88,7 @@ describe("finding runs", () => {
 
 describe("a run in another process", () => {
   it("shows its progress, stops when asked, and then resumes to its summary", async () => {
-    const { harness, exited, runId } = await heldRun();
+    const { harness, exited, runId } = await stalledRun();
     const shown = (await show(harness.home, runId, { json: true })).json();
     expect(shown).toMatchObject({ status: "running", progress: { phase: expect.stringMatching(/diagnos/i) } });
     expect(shown.costUsd).toBeGreaterThan(0);
@@ -105,8 +105,8 @@ describe("a run in another process", () => {
     expect((await stop(harness.home, runId)).stdout).toContain("had already ended (completed)");
   });
 
-  it("is interrupted once killed, even while another run of its task is going", async () => {
-    const { harness, child, exited, runId } = await heldRun();
+  it("is listed as interrupted once killed, even while another run of its task is running", async () => {
+    const { harness, child, exited, runId } = await stalledRun();
     child.kill("SIGKILL");
     await exited;
     onTestFinished(await acquireLaptopLock(harness.home, "routing"));

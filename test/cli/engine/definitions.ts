@@ -1,17 +1,17 @@
 import { runWorkflow, type WorkflowOptions } from "../../../cli/engine/run-workflow.ts";
 
-/** As CloudFormation placeholders stand in the checked-in ASL. */
+/** A CloudFormation placeholder, as the checked-in ASL writes it. */
 export const placeholder = (name: string) => `\${${name}}`;
 
-export const task = (step: string, fields = {}) => ({
+export const task = (handler: string, fields = {}) => ({
   Type: "Task",
   Resource: `arn:${placeholder("Partition")}:states:::lambda:invoke`,
-  Parameters: { FunctionName: placeholder("StepsFunction"), Payload: { step, "state.$": "$" } },
+  Parameters: { FunctionName: placeholder("HandlerFunction"), Payload: { handler, "state.$": "$" } },
   OutputPath: "$.Payload",
   ...fields,
 });
 
-/** The states in a row, except where one says where it goes. */
+/** Links the states in order. A state that sets Next or End keeps it. */
 export function chain(states: Record<string, object>) {
   const names = Object.keys(states);
   const linked = Object.entries(states).map(([name, state], index) => {
@@ -53,15 +53,15 @@ export const catchAll = (Next: string) => ({ Catch: [{ ErrorEquals: ["States.ALL
 
 export const named = (name: string, message = "It broke.") => Object.assign(new Error(message), { name });
 
-/** Runs the states with one function for each step. A step without one passes its input on. */
+/** Runs the states with the given handlers. A Task state that has no handler returns its input. */
 export function run(
   states: Record<string, object>,
   input: unknown,
-  steps = {},
+  handlers = {},
   options: Partial<WorkflowOptions> = {},
 ) {
   return runWorkflow(chain(states), input, {
-    invoke: async (_name, { step, state }) => (steps[step] ? steps[step](state) : state),
+    invoke: async (_name, { handler, state }) => (handlers[handler] ? handlers[handler](state) : state),
     readItems: async () => input.items,
     timeScale: 0,
     ...options,

@@ -6,12 +6,12 @@ import { range } from "es-toolkit";
 import { describe, expect, it, vi } from "vitest";
 import { catchAll, distributedMap, inlineMap, named, parallel, run, task } from "./definitions.ts";
 
-/** A step that holds its items until `count` of them have arrived. */
-function gathering(count: number) {
-  const seen = { running: 0, most: 0 };
+/** A handler that waits until `count` calls are running at once. `seen.max` is the highest number that ran at once. */
+function waitingFor(count: number) {
+  const seen = { running: 0, max: 0 };
   const Work = async () => {
-    seen.most = Math.max(seen.most, ++seen.running);
-    while (seen.most < count) await sleep(1);
+    seen.max = Math.max(seen.max, ++seen.running);
+    while (seen.max < count) await sleep(1);
     await sleep(5);
     return seen.running--;
   };
@@ -24,7 +24,7 @@ describe.each([
 ])("%s", (_, map, error) => {
   const input = { key: "shards.json", items: range(50), width: 3 };
 
-  it("gives each item its own selection", async () => {
+  it("applies ItemSelector to each item", async () => {
     const Work = vi.fn();
     const ItemSelector = {
       "item.$": "$$.Map.Item.Value",
@@ -37,15 +37,15 @@ describe.each([
     ]);
   });
 
-  it("keeps to a concurrency read from its input", async () => {
-    const { seen, Work } = gathering(3);
+  it("obeys a concurrency limit that it reads from its input", async () => {
+    const { seen, Work } = waitingFor(3);
     const Each = map({ MaxConcurrency: undefined, MaxConcurrencyPath: "$.width", ResultPath: null });
     expect(await run({ Each }, input, { Work })).toEqual(input);
-    expect(seen.most).toBe(3);
+    expect(seen.max).toBe(3);
     await expect(run({ Each }, { ...input, width: "3" })).rejects.toMatchObject({ error: "States.Runtime" });
   });
 
-  it("takes an empty list", async () => {
+  it("accepts an empty list", async () => {
     expect(await run({ Each: map({ ResultPath: null }) }, { key: "k", items: [] })).toEqual({ key: "k", items: [] });
   });
 
@@ -75,26 +75,26 @@ describe("an inline Map", () => {
   });
 
   it("runs at most 40 items at once", async () => {
-    const { seen, Work } = gathering(40);
+    const { seen, Work } = waitingFor(40);
     await run({ Each: inlineMap({ MaxConcurrency: 100 }) }, { items: range(100) }, { Work });
-    expect(seen.most).toBe(40);
+    expect(seen.max).toBe(40);
   });
 
-  it("fails when its results together pass the payload limit", async () => {
+  it("fails when its results together exceed the payload limit", async () => {
     const running = run({ Each: inlineMap() }, { items: range(3) }, { Work: () => "x".repeat(100_000) });
     await expect(running).rejects.toMatchObject({ error: "States.DataLimitExceeded" });
   });
 });
 
 describe("a Distributed Map", () => {
-  it("reads the file that its input names, and marks its children's transitions", async () => {
+  it("reads the file that its input names, and reports which transitions are in a child execution", async () => {
     const readItems = vi.fn(async () => [1, 2]);
     const entered = [];
     const onTransition = (name, _bytes, inChild) => entered.push(`${name} ${inChild}`);
-    const states = { Far: distributedMap(), Near: inlineMap() };
+    const states = { Distributed: distributedMap(), Inline: inlineMap() };
     await run(states, { key: "runs/1/shards.json", items: [1] }, {}, { readItems, onTransition });
     expect(readItems.mock.calls).toEqual([["runs/1/shards.json"]]);
-    expect(entered).toEqual(["Far false", "Work true", "Work true", "Near false", "Work false"]);
+    expect(entered).toEqual(["Distributed false", "Work true", "Work true", "Inline false", "Work false"]);
   });
 
   it.each([() => Promise.reject(new Error("No such file.")), async () => ({})])(
@@ -115,7 +115,7 @@ describe("a Distributed Map", () => {
     expect(failed.childFailure).toMatchObject({ error: "RunError", cause: expect.stringContaining("disk is full") });
   });
 
-  it("runs 20,000 items in a plain Node process with no warning, and keeps nothing of them", async () => {
+  it("runs 20,000 items in a plain Node process with no warning, and does not keep them in memory", async () => {
     const args = ["--import", "tsx", "--expose-gc", join(import.meta.dirname, "wide-map.ts")];
     const { stdout, stderr } = await promisify(execFile)(process.execPath, args);
     const { invocations, listeners, keptBytesPerItem } = JSON.parse(stdout);
@@ -126,21 +126,21 @@ describe("a Distributed Map", () => {
 
 describe("a Parallel", () => {
   it("runs its branches at once, and returns their results in order", async () => {
-    const { Work } = gathering(2);
-    const steps = { A: () => Work().then(() => sleep(10, "a")), B: () => Work().then(() => "b") };
-    expect(await run({ Both: parallel([{ A: task("A") }, { B: task("B") }]) }, {}, steps)).toEqual(["a", "b"]);
+    const { Work } = waitingFor(2);
+    const handlers = { A: () => Work().then(() => sleep(10, "a")), B: () => Work().then(() => "b") };
+    expect(await run({ Both: parallel([{ A: task("A") }, { B: task("B") }]) }, {}, handlers)).toEqual(["a", "b"]);
   });
 
-  it("stops the other branches before its Catch goes on", async () => {
+  it("stops the other branches before its Catch runs", async () => {
     const log = [];
-    const steps = {
+    const handlers = {
       Break: () => sleep(5).then(() => Promise.reject(named("RunError"))),
       Slow: () => sleep(60).then(() => log.push("Slow")),
       Never: () => log.push("Never"),
       Record: ({ failure }) => log.push(failure.Error),
     };
     const branches = [{ Break: task("Break") }, { Slow: task("Slow"), Never: task("Never") }];
-    await run({ Both: parallel(branches, catchAll("Record")), Record: task("Record") }, {}, steps);
+    await run({ Both: parallel(branches, catchAll("Record")), Record: task("Record") }, {}, handlers);
     expect(log).toEqual(["Slow", "RunError"]);
   });
 });

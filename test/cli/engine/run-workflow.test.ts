@@ -11,14 +11,14 @@ afterEach(() => {
 const fail = (name: string, message?: string) => () => Promise.reject(named(name, message));
 
 describe("a Task", () => {
-  it("invokes its function, and passes on what would survive JSON", async () => {
+  it("invokes its function, and returns the result after a JSON round trip", async () => {
     const invoke = vi.fn(async () => ({ at: new Date(0), gone: undefined }));
     expect(await run({ A: task("A") }, { n: 1 }, {}, { invoke })).toStrictEqual({ at: "1970-01-01T00:00:00.000Z" });
-    expect(invoke.mock.calls).toEqual([[placeholder("StepsFunction"), { step: "A", state: { n: 1 } }]]);
+    expect(invoke.mock.calls).toEqual([[placeholder("HandlerFunction"), { handler: "A", state: { n: 1 } }]]);
     expect(await run({ A: task("A") }, {}, { A: () => undefined })).toBeNull();
   });
 
-  it("is refused before anything runs when it is not a Lambda invocation", async () => {
+  it("is rejected before anything runs when it is not a Lambda invocation", async () => {
     const invoke = vi.fn();
     const states = { A: task("A"), B: task("B", { Resource: "arn:aws:lambda:us-east-1:000000000000:function:f" }) };
     await expect(run(states, {}, {}, { invoke })).rejects.toThrow("B: a Task must be lambda:invoke");
@@ -41,12 +41,12 @@ describe("a Task", () => {
 
   it("is retried by its error's name, up to the limit", async () => {
     const states = { A: task("A", { Retry: [{ ErrorEquals: ["OutOfTime"], MaxAttempts: 2, IntervalSeconds: 3600 }] }) };
-    const steps = ["OutOfTime", "RunError"].map((name) => vi.fn(fail(name)));
-    for (const A of steps) await expect(run(states, {}, { A })).rejects.toBeInstanceOf(WorkflowFailed);
-    expect(steps.map((step) => step.mock.calls.length)).toEqual([3, 1]);
+    const handlers = ["OutOfTime", "RunError"].map((name) => vi.fn(fail(name)));
+    for (const A of handlers) await expect(run(states, {}, { A })).rejects.toBeInstanceOf(WorkflowFailed);
+    expect(handlers.map((handler) => handler.mock.calls.length)).toEqual([3, 1]);
   });
 
-  it("scales its retry delays, with their backoff and ceiling", async () => {
+  it("scales its retry delays, with their backoff and maximum", async () => {
     const timers = vi.spyOn(globalThis, "setTimeout");
     const Retry = [{ ErrorEquals: ["States.ALL"], IntervalSeconds: 2, BackoffRate: 2, MaxDelaySeconds: 5 }];
     await run({ A: task("A", { Retry }) }, {}, { A: fail("Busy") }, { timeScale: 0.001 }).catch(() => {});
@@ -68,13 +68,13 @@ describe("a failure", () => {
     expect(Record).toHaveBeenCalledWith({ id: 7, failure: { Error: "RunError", Cause: failed.cause } });
   });
 
-  it("passes Catch by when a path points at nothing", async () => {
+  it("skips Catch when a path matches nothing", async () => {
     const Read = { Type: "Pass", InputPath: "$.missing" };
     const states = { Guard: parallel([{ Read }], catchAll("Done")), Done: { Type: "Succeed" } };
     await expect(run(states, {})).rejects.toMatchObject({ error: "States.Runtime" });
   });
 
-  it("follows the workflow's own timeout, once the running step has ended", async () => {
+  it("comes from the workflow's own timeout, once the running handler has ended", async () => {
     let ended = false;
     const invoke = () => sleep(1100).then(() => (ended = true));
     const definition = { ...chain({ A: task("A"), B: task("B") }), TimeoutSeconds: 1 };
@@ -93,12 +93,12 @@ describe("the 256 KiB limit", () => {
     await expect(run({ Done }, `${largest}x`)).rejects.toMatchObject(tooLarge);
   });
 
-  it("holds for a result that is thrown away, and cannot be caught", async () => {
+  it("applies to a discarded result, and cannot be caught", async () => {
     const A = task("A", { ResultPath: null, OutputPath: "$", ...catchAll("Done") });
     await expect(run({ A, Done }, {}, { A: () => "x".repeat(270_000) })).rejects.toMatchObject(tooLarge);
   });
 
-  it("holds for a request and for the final output", async () => {
+  it("applies to a request and to the final output", async () => {
     const twice = { "a.$": "$", "b.$": "$" };
     const invoke = vi.fn();
     for (const A of [
@@ -127,7 +127,7 @@ describe("a loop", () => {
     expect(onTransition.mock.calls).toEqual(names.map((name) => [name, 20, false]));
   });
 
-  it("hears an abort even when it never waits", async () => {
+  it("stops on an abort even when it never waits", async () => {
     const spin = { Spin: { Type: "Pass", Next: "Spin" } };
     await expect(run(spin, {}, {}, { signal: AbortSignal.timeout(20) })).rejects.toMatchObject({
       name: "TimeoutError",
@@ -136,13 +136,13 @@ describe("a loop", () => {
 });
 
 describe("an abort", () => {
-  it("starts nothing when it came first", async () => {
+  it("starts nothing when it comes before the first state", async () => {
     const A = vi.fn();
     await expect(run({ A: task("A") }, {}, { A }, { signal: AbortSignal.abort("stop") })).rejects.toBe("stop");
     expect(A).not.toHaveBeenCalled();
   });
 
-  it("waits for the running step, and meets neither Retry nor Catch", async () => {
+  it("waits for the running handler, and triggers neither Retry nor Catch", async () => {
     const controller = new AbortController();
     const log = [];
     const A = async () => {
@@ -151,8 +151,8 @@ describe("an abort", () => {
       log.push("A");
       throw named("AbortError");
     };
-    const handlers = { Retry: [{ ErrorEquals: ["States.ALL"] }], ...catchAll("B") };
-    const states = { Guard: parallel([{ A: task("A", handlers), B: task("B") }], handlers), B: task("B") };
+    const errorHandling = { Retry: [{ ErrorEquals: ["States.ALL"] }], ...catchAll("B") };
+    const states = { Guard: parallel([{ A: task("A", errorHandling), B: task("B") }], errorHandling), B: task("B") };
     await expect(run(states, {}, { A, B: () => log.push("B") }, { signal: controller.signal })).rejects.toBe("stop");
     expect(log).toEqual(["A"]);
     await sleep(20);
@@ -162,7 +162,7 @@ describe("an abort", () => {
   it.each([
     ["a Wait", { Type: "Wait", Seconds: 3600 }],
     ["a retry's delay", task("A", { Retry: [{ ErrorEquals: ["Busy"], IntervalSeconds: 3600 }] })],
-  ])("cuts %s short", async (_, A) => {
+  ])("ends %s early", async (_, A) => {
     const options = { signal: AbortSignal.timeout(50), timeScale: 1 };
     await expect(run({ A }, {}, { A: fail("Busy") }, options)).rejects.toBe(await abortReason(options.signal));
   });

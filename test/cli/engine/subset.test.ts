@@ -7,7 +7,10 @@ const reader = (fields: object) => distributedMap({ ItemReader: { ...distributed
 
 it("accepts the subset, and does not mistake plain text for paths", () => {
   const states = {
-    Guard: parallel([{ Far: distributedMap(), Near: inlineMap() }], { ...catchAll("Failed"), Comment: "$.a[*]" }),
+    Guard: parallel([{ Distributed: distributedMap(), Inline: inlineMap() }], {
+      ...catchAll("Failed"),
+      Comment: "$.a[*]",
+    }),
     Text: { Type: "Pass", Parameters: { filePath: "$x[*]", "a.$": "States.Format('$x[*] {}', $.a[0]['b c'])" } },
     Start: reading("$$.Execution.Input.run"),
     Failed: { Type: "Fail", ErrorPath: "$.failure.Error", CausePath: "$.failure.Cause" },
@@ -50,7 +53,7 @@ it.each([
   ["one JSON file", reader({ ReaderConfig: { InputType: "JSONL" } })],
   ["one JSON file", reader({ Resource: "arn:aws:states:::s3:listObjectsV2" })],
   ["MaxItems is not supported", reader({ ReaderConfig: { InputType: "JSON", MaxItems: 5 } })],
-])("says %j, however deep the state is", (violation, Bad) => {
+])("reports %j, however deep the state is", (violation, Bad) => {
   for (const states of [{ Bad }, { Outer: parallel([{ Each: inlineMap({}, { Bad }) }]) }]) {
     const violations = subsetViolations(chain(states));
     expect(violations).toEqual([expect.stringContaining(violation)]);
@@ -67,6 +70,6 @@ it("lists every violation", () => {
   ]);
 });
 
-it("refuses what is not a workflow", () => {
+it("rejects input that is not a workflow", () => {
   expect(subsetViolations("{}")).toEqual(["The workflow: has no States"]);
 });

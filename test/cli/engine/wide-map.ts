@@ -1,4 +1,4 @@
-/** Runs a wide Map outside the test runner, and prints what it kept in memory along the way. */
+/** Runs a wide Map outside the test runner, and prints how much memory it kept for each item. */
 import { getEventListeners } from "node:events";
 import { range } from "es-toolkit";
 import { distributedMap, run } from "./definitions.ts";
