@@ -4,7 +4,7 @@ import { seededRandom, shuffled } from "../../src/base/random.ts";
 
 const draws = (count, ...parts) => Array.from({ length: count }, seededRandom(...parts));
 
-test("a stream depends on its parts and on where they divide", () => {
+test("a random sequence depends on its seed's parts, their order and their boundaries", () => {
   expect(draws(5, "a", 1)).toEqual(draws(5, "a", 1));
   expect(new Set([draws(1, "a", 1), draws(1, "a", 2), draws(1, "a1"), draws(1, 1, "a")].flat()).size).toBe(4);
 });

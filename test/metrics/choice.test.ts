@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { graded } from "./support.ts";
 
-/** The choices that the reply would be right for. There must never be two. */
+/** Returns each choice that, as the gold answer, gives the reply a score of 1. There must never be two. */
 const picked = (choices, reply) =>
   choices.filter((gold) => graded({ name: "choice", choices }, gold, reply).score === 1);
 

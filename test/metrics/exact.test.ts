@@ -38,7 +38,7 @@ test.each([
   ["退款", "这是退款问题", " The expected answer appears among other words, but must stand alone."],
   ["cancel_transfer", "Cancel transfer", " They differ only in punctuation, symbols or spaces."],
   ["Blue Grass Airport", "Blue Grass", " That is only part of the expected answer."],
-])("feedback for %j against %j names the kind of miss", (gold, reply, hint) => {
+])("feedback for %j against %j names the kind of mistake", (gold, reply, hint) => {
   const feedback = `Expected "${gold}" but got "${reply}".${hint}`;
   expect(graded("exact", gold, reply)).toMatchObject({ score: 0, feedback });
 });

@@ -22,7 +22,7 @@ test.each([
   ["number", "5-10", "holds 2 numbers"],
   ["number", { total: "n/a" }, 'Field "total": The answer "n/a"'],
   [{ name: "choice", choices: ["spam", "ham"] }, "spma", 'not one of the choices ("spam", "ham")'],
-])("%j refuses the gold %j", (metric, gold, cause) => {
+])("%j rejects the gold %j", (metric, gold, cause) => {
   expect(checkGold(spec(metric), gold)).toEqual({ cause: expect.stringContaining(cause), fix: expect.any(String) });
 });
 

@@ -141,7 +141,7 @@ test.each([
   expect(isErrorScore(metricSettings.parse(metric), score)).toBe(expected);
 });
 
-test("the description gives the place, the rule and the fields, but no learned choice", () => {
+test("the description gives where the answer is, the rule and the fields, but no learned choice", () => {
   const metric = metricSettings.parse({ name: "number", tolerance: 0.5, relativeTolerance: 0.07 });
   expect(describeScoring({ metric, extract: { tag: "sum" } })).toMatch(/<sum>\.\.\.<\/sum>.*within 0\.5 or 7% of/);
   expect(describeScoring({ metric }, { net: "1", tax: "2" })).toContain('JSON object with the fields "net", "tax"');

@@ -13,7 +13,7 @@ import { externalScores, preflightCustomMetrics } from "../../src/scoring/extern
 
 const ARN = "arn:aws:lambda:us-east-1:123456789012:function:tone";
 
-/** A loopback Lambda that gives these responses in turn, and then the last for ever. `undefined` hangs. */
+/** A fake Lambda on loopback that gives these responses in order, then repeats the last. `undefined` never responds. */
 async function harness(responses, name = "tone") {
   const calls = [];
   const server = createServer(async (request, response) => {

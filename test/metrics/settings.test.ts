@@ -24,7 +24,7 @@ test.each([
   [{ name: "number", tolerance: -1 }, "at tolerance"],
   [{ name: "f1", errorBelow: 80 }, "at errorBelow"],
   [{ name: "choice", choices: "a, b" }, "Expected a list of choices"],
-])("the metric %j is refused", (written, message) => {
+])("the metric %j is invalid", (written, message) => {
   expect(problem(metricSettings, written)).toContain(message);
 });
 
@@ -36,6 +36,6 @@ test.each([
   [{ pattern: "(?<=Answer: ).*" }, "put the answer in (parentheses)"],
   [{ json: "items[0]" }, "items.0.name"],
   [{ json: "$.label" }, "joined by dots"],
-])("the extraction %j is refused", (written, message) => {
+])("the extraction %j is invalid", (written, message) => {
   expect(problem(extractionSettings, written)).toContain(message);
 });

@@ -35,12 +35,12 @@ test("signs for the region, and sends neither Anthropic's key nor its custom hea
   expect(JSON.stringify(headers)).not.toMatch(/x-private|sk-ant/);
 });
 
-test("a Bedrock API key takes the place of a signature", async () => {
+test("a Bedrock API key is used instead of a signature", async () => {
   const { send } = await serve(undefined, { AWS_BEARER_TOKEN_BEDROCK: API_KEY, AWS_SECRET_ACCESS_KEY: "wrong" });
   expect((await send(BEDROCK)).text).toBe("billing");
 });
 
-test("a profile gives the credentials, and their absence is neither retried nor charged", async () => {
+test("a profile gives the credentials, and missing credentials are neither retried nor charged", async () => {
   const folder = await mkdtemp(join(tmpdir(), "espo-aws-"));
   onTestFinished(() => rm(folder, { recursive: true }));
   const lines = Object.entries(AWS_KEYS).map(([name, value]) => `${name.toLowerCase()}=${value}`);
@@ -62,7 +62,7 @@ test.each([
   [{ AWS_SECRET_ACCESS_KEY: "wrong" }, BEDROCK, "rejected the credentials"],
   [{ AWS_REGION: undefined }, BEDROCK, "Set AWS_REGION"],
   [{}, priced("denied"), "Allow bedrock:InvokeModel"],
-])("the preflight stops at %j with %j", async (env, model, words) => {
+])("the preflight fails with the variables %j and the model %j", async (env, model, words) => {
   const { preflight } = await serve(undefined, env);
   expect(await failureOf(preflight(model))).toMatchObject({
     name: "ModelError",
@@ -93,7 +93,7 @@ test.each([
   expect(await failureOf(send(BEDROCK))).toMatchObject({ ...expected, message: expect.stringContaining(message) });
 });
 
-test("where schemas are not served, reflection is asked in words and a student's request is never changed", async () => {
+test("without schema support, reflection gets the schema in its prompt, and a student's call fails", async () => {
   const { send, server } = await serve(() => '```json\n{"team":"billing"}\n```');
   const model = priced("no-schema");
   const reflect = () => send(model, { schema, spec: specOf(model, "reflection") });
@@ -105,7 +105,7 @@ test("where schemas are not served, reflection is asked in words and a student's
   expect(await failureOf(send(model, { schema }))).toMatchObject({ name: "UnusableModel" });
 });
 
-test("a stack's function refuses what the stack does not serve, and sends nothing", async () => {
+test("a stack's function rejects a model that the stack does not serve, and does not call it", async () => {
   const { server } = await serve();
   const served = { bedrockModels: [specOf(BEDROCK).model], openAiBaseUrl: undefined };
   const env = { ...server.env, ...server.awsEnv };

@@ -16,7 +16,7 @@ test("a plain call sends four fields, and never a temperature", async () => {
   expect(Object.keys(server.requests[0].body).sort()).toEqual(["max_tokens", "messages", "model", "system"]);
 });
 
-test("a maxTokens that the SDK would want streamed is sent all the same", async () => {
+test("a maxTokens for which the SDK asks for streaming is still sent", async () => {
   const { send } = await serve();
   expect((await send({ model: CLAUDE, maxTokens: 64_000 })).text).toBe("billing");
 });
@@ -27,7 +27,7 @@ test.each([
   ["claude-sonnet-4-6", true, { type: "adaptive" }, undefined],
   ["claude-sonnet-5-6", "low", { type: "adaptive" }, { effort: "low" }],
   ["claude-haiku-4-5-20251001", true, { type: "enabled", budget_tokens: 2048 }, undefined],
-])("%s is told thinking: %s in its own terms", async (id, thinking, sent, output) => {
+])("%s gets thinking: %s in the form that it accepts", async (id, thinking, sent, output) => {
   const { send, preflight, server } = await serve();
   const settings = { model: `anthropic/${id}`, thinking };
   expect(await preflight(settings)).toEqual([]);
@@ -36,7 +36,7 @@ test.each([
   expect(server.requests[0].body.output_config).toEqual(output);
 });
 
-test("a schema loses the bounds that Claude refuses, but not a field named like one", async () => {
+test("a schema loses the bounds that Claude rejects, but not a field named like one", async () => {
   const { send, server } = await serve();
   const rows = { type: "array", minItems: 3, maxItems: 7, items: { type: "integer", minimum: 1, maximum: 9 } };
   const schema = {
@@ -142,14 +142,10 @@ test.each(["/", "/v1", "/v1/ "])("ANTHROPIC_BASE_URL may end in %j", async (end)
   expect((await models.send(requestOf(CLAUDE), call())).text).toBe("billing");
 });
 
-test.each(["127.0.0.1:9", "http://me:secret@127.0.0.1:9"])("ANTHROPIC_BASE_URL=%s is refused", async (url) => {
-  const { preflight } = await serve(undefined, { ANTHROPIC_BASE_URL: url });
-  await expect(preflight(CLAUDE)).rejects.toThrow(/^ANTHROPIC_BASE_URL is not a plain address/);
-});
-
-test("a port that fetch will not use was not billed", async () => {
-  const { send } = await serve(undefined, { ANTHROPIC_BASE_URL: "http://127.0.0.1:9" });
-  expect(await failureOf(send(CLAUDE))).toMatchObject({ name: "TransientModelError", maybeBilled: false });
+test.each(["", "http://me:secret@"])("an ANTHROPIC_BASE_URL with %j before its host is invalid", async (start) => {
+  const { env } = (await serve()).server;
+  const models = connectModels({ env: { ...env, ANTHROPIC_BASE_URL: start + new URL(env.ANTHROPIC_BASE_URL).host } });
+  await expect(models.preflight(specOf(CLAUDE), call())).rejects.toThrow(/^ANTHROPIC_BASE_URL is not a plain address/);
 });
 
 test.each([
@@ -157,7 +153,7 @@ test.each([
   [{ model: CLAUDE, maxTokens: 128_001 }, "maxTokens of 128000 at most"],
   [{ model: "anthropic/claude-haiku-4-5", contextTokens: 500_000 }, "contextTokens of 200000 at most"],
   [{ model: "anthropic/claude-fable-5-2", price, thinking: false }, 'does not take "thinking: false"'],
-])("the preflight refuses %j", async (settings, words) => {
+])("the preflight rejects %j", async (settings, words) => {
   const { preflight } = await serve();
   const error = await failureOf(preflight(settings));
   expect(error).toBeInstanceOf(UnusableModel);

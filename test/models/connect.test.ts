@@ -35,7 +35,7 @@ describe.each([{ model: CLAUDE }, { model: OLLAMA }, { model: BEDROCK }, openAi(
     expect(server.requests[0].system).toBeUndefined();
   });
 
-  test("marks a reply that reached maxTokens as cut off", async () => {
+  test("reports a reply that reached maxTokens as cut off", async () => {
     const { send } = await serve(() => "abcdefghijklmnop");
     expect(await send({ ...model, maxTokens: 2 })).toMatchObject({ text: "abcdefgh", stop: "cut-off" });
   });
@@ -57,7 +57,7 @@ describe.each([{ model: CLAUDE }, { model: OLLAMA }, { model: BEDROCK }, openAi(
     [{ status: 200, body: "<html>Sign in</html>", headers: { "content-type": "text/html" } }, true],
     [{ status: 200, body: { content: [{ type: "text", text: "a" }], stop_reason: "end_turn" } }, true],
     [{ status: 200, body: { message: { content: "a" }, done: true, done_reason: "stop" } }, true],
-  ])("%j is transient, is sent once, and leaves the next call sound", async (fault, maybeBilled) => {
+  ])("%j is transient, is sent once, and does not affect the next call", async (fault, maybeBilled) => {
     const script = [fault, "billing"];
     const { send, server } = await serve(() => script.shift());
     const error = await failureOf(send(model));
@@ -78,20 +78,20 @@ describe.each([{ model: CLAUDE }, { model: OLLAMA }, { model: BEDROCK }, openAi(
     const preflight = () => models.preflight(spec, call());
     const send = () => models.send(requestOf(model, { spec }), call());
     // A compatible server may serve names that it does not list.
-    for (const attempt of spec.provider === "openai" ? [send] : [preflight, send]) {
-      const error = await failureOf(attempt());
+    for (const useModel of spec.provider === "openai" ? [send] : [preflight, send]) {
+      const error = await failureOf(useModel());
       expect(error).toBeInstanceOf(UnusableModel);
       expect(error.message).toContain(model.model === OLLAMA ? "ollama pull missing-1" : 'no model "missing-1"');
     }
   });
 
-  test("a sound preflight warns of nothing and calls no model", async () => {
+  test("a preflight that passes gives no warning and calls no model", async () => {
     const { preflight, server } = await serve();
     expect(await preflight(model)).toEqual([]);
     expect(server.requests).toEqual([]);
   });
 
-  test("a refused connection is transient and was not billed", async () => {
+  test("a connection to a stopped server is transient and was not billed", async () => {
     const { send, server } = await serve();
     await server.close();
     const error = await failureOf(send(model));
@@ -123,7 +123,7 @@ describe.each([{ model: CLAUDE }, { model: OLLAMA }, { model: BEDROCK }, openAi(
     expect(server.requests).toHaveLength(1);
   });
 
-  test("calls run side by side", async () => {
+  test("calls run in parallel", async () => {
     const waiting = [];
     const { send, server } = await serve(
       () =>
@@ -144,7 +144,7 @@ describe.each([{ model: CLAUDE }, { model: OLLAMA }, { model: BEDROCK }, openAi(
   });
 });
 
-test("one provider's bad variables do not stop the other", async () => {
+test("one provider's bad variables do not affect another provider", async () => {
   const { server } = await serve();
   const onlyOllama = connectModels({ env: { OLLAMA_HOST: server.env.OLLAMA_HOST, ANTHROPIC_BASE_URL: "?" } });
   const onlyClaude = connectModels({ env: { ...server.env, OLLAMA_HOST: "a b" } });

@@ -5,7 +5,7 @@ import { CLAUDE_PRICES } from "../../src/models/prices.ts";
 import { CLAUDE, OLLAMA, requestOf, specOf } from "./support.ts";
 
 const tokens = (counts) => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0, ...counts });
-const saying = (content) => ({ messages: [{ role: "user", content }] });
+const withMessage = (content) => ({ messages: [{ role: "user", content }] });
 
 test("each kind of token has its own price", () => {
   const used = { input: 1000, output: 200, cacheRead: 10_000, cacheWrite: 400 };
@@ -22,7 +22,7 @@ test("Ollama is free", () => {
   expect(worstCaseCost(requestOf(OLLAMA))).toBe(0);
 });
 
-test("the worst case covers a token for each byte, the framing and a full reply, however the prompt is billed", () => {
+test("the worst case covers a token for each byte, each message's overhead and a full reply, however the prompt is billed", () => {
   const model = fc.constantFrom(...CLAUDE_PRICES.keys());
   const text = fc.tuple(fc.string({ unit: "binary" }), fc.nat(3000)).map(([piece, times]) => piece.repeat(times));
   const kind = fc.constantFrom("input", "cacheRead", "cacheWrite");
@@ -38,8 +38,8 @@ test("the worst case covers a token for each byte, the framing and a full reply,
         const messages = turns.map((content) => ({ role: "user", content }));
         const request = requestOf(`anthropic/${id}`, { system, messages, schema });
         const prompt = Buffer.byteLength(texts.join("") + description) + 10 * texts.length + (schema ? 1000 : 0);
-        const most = costOf(request.spec, tokens({ [billedAs]: prompt, output: request.spec.maxTokens }));
-        expect(worstCaseCost(request)).toBeGreaterThanOrEqual(most);
+        const maxCost = costOf(request.spec, tokens({ [billedAs]: prompt, output: request.spec.maxTokens }));
+        expect(worstCaseCost(request)).toBeGreaterThanOrEqual(maxCost);
       },
     ),
   );
@@ -52,7 +52,9 @@ test("the worst case of a short request is little more than its reply", () => {
 
 test("the worst case allows for characters that grow when normalized", () => {
   const [short, long] = ["ﷺ".repeat(100), "ﷺ".repeat(100).normalize("NFKC")];
-  expect(worstCaseCost(requestOf(CLAUDE, saying(short)))).toBe(worstCaseCost(requestOf(CLAUDE, saying(long))));
+  expect(worstCaseCost(requestOf(CLAUDE, withMessage(short)))).toBe(
+    worstCaseCost(requestOf(CLAUDE, withMessage(long))),
+  );
 });
 
 test.each([
@@ -61,7 +63,7 @@ test.each([
   ["私のカードに二重に請求されました", 16, 32],
   ["我的卡被重复扣款了", 9, 18],
   ["4242-4242-4242", 14, 14],
-])("%j is estimated at %i to %i tokens", (text, least, most) => {
-  expect(estimateTokens(text)).toBeGreaterThanOrEqual(least);
-  expect(estimateTokens(text)).toBeLessThanOrEqual(most);
+])("%j is estimated at %i to %i tokens", (text, min, max) => {
+  expect(estimateTokens(text)).toBeGreaterThanOrEqual(min);
+  expect(estimateTokens(text)).toBeLessThanOrEqual(max);
 });

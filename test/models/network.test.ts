@@ -3,17 +3,17 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { connectModels } from "../../src/models/connect.ts";
-import { fetchWithoutTimeout } from "../../src/models/network.ts";
-import { CLAUDE, call, requestOf } from "./support.ts";
+import { fetchWithoutTimeout, networkFailure } from "../../src/models/network.ts";
+import { CLAUDE, call, failureOf, requestOf } from "./support.ts";
 
-async function listen(answer) {
-  const server = createServer(answer);
-  await once(server.listen(0, "127.0.0.1"), "listening");
+async function listen(respond, port = 0) {
+  const server = createServer(respond);
+  await once(server.listen(port, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-test("a POST brings the status, the headers and the text", async () => {
+test("a POST returns the status, the headers and the text", async () => {
   const url = await listen(async (request, response) => {
     const sent = await text(request);
     response.writeHead(429, { "retry-after": "2" }).end(`${request.headers.accept} ${sent}`);
@@ -25,6 +25,13 @@ test("a POST brings the status, the headers and the text", async () => {
   });
   expect([response.status, response.headers.get("retry-after")]).toEqual([429, "2"]);
   expect(await response.text()).toBe("text/plain ¿你好?");
+});
+
+test("a GET to a port that fetch blocks counts as never sent", async () => {
+  const listenOn = (port) => listen((_request, response) => response.end(), port);
+  // fetch blocks all of these ports. Another program may be using some of them.
+  const url = await Promise.any([6566, 6679, 10_080].map(listenOn));
+  expect(networkFailure(await failureOf(fetchWithoutTimeout(url)))).toEqual({ code: "BAD_PORT", maybeSent: false });
 });
 
 test.each([

@@ -4,7 +4,7 @@ import { ContextOverflow, TransientModelError, UnusableModel } from "../../src/m
 import { ollamaUrl } from "../../src/models/ollama/host.ts";
 import { call, failureOf, OLLAMA, requestOf, serve } from "./support.ts";
 
-test("a call fixes the context, the length and the seed, and forbids cutting the prompt", async () => {
+test("a call sets the context, the length and the seed, and forbids cutting the prompt", async () => {
   const { send, server } = await serve();
   await send({ model: OLLAMA, thinking: false }, { sample: 42 });
   expect(server.requests[0].body).toMatchObject({ stream: false, truncate: false, shift: false, think: false });
@@ -60,12 +60,12 @@ test.each([
   { fault: "not-done", text: "Wait..." },
   { fault: "not-done", text: `${"-".repeat(40)} and then` },
   { text: "", stop: "load" },
-])("%j is no answer", async (response) => {
+])("the unfinished reply %j is a transient failure", async (response) => {
   const { send } = await serve(() => response);
   expect(await failureOf(send(OLLAMA))).toBeInstanceOf(TransientModelError);
 });
 
-test("thinking stays out of the text, and the preflight warns that it takes room", async () => {
+test("thinking stays out of the text, and the preflight warns that it counts toward maxTokens", async () => {
   const { send, preflight } = await serve();
   expect((await send("ollama/thinker")).text).toBe("billing");
   expect(await preflight("ollama/thinker")).toEqual([expect.stringContaining("counts toward maxTokens (1024)")]);
@@ -77,7 +77,7 @@ test.each([
   [{ model: OLLAMA, thinking: "low" }, "cannot think"],
   ["ollama/embedder", "cannot write text"],
   ["ollama/remote-copy", "neither local nor free"],
-])("the preflight refuses %j", async (settings, words) => {
+])("the preflight rejects %j", async (settings, words) => {
   const { preflight } = await serve();
   const error = await failureOf(preflight(settings));
   expect(error).toBeInstanceOf(UnusableModel);
@@ -102,7 +102,7 @@ test("another transport carries the request, and OLLAMA_HOST is not read", async
   expect((await models.send(requestOf(OLLAMA), call())).text).toBe("billing");
 });
 
-test("a transport's own verdict stands, and one that ignores the signal still times out", async () => {
+test("a transport's own error is passed on, and a transport that ignores the signal still times out", async () => {
   const throttled = new TransientModelError("Throttled", { maybeBilled: false });
   const send = (ollamaFetch, options) => connectModels({ env: {}, ollamaFetch }).send(requestOf(OLLAMA), call(options));
   expect(await failureOf(send(() => Promise.reject(throttled), {}))).toBe(throttled);
@@ -129,7 +129,7 @@ test.each([
 });
 
 test.each(["gpu.example:99999", "gpu.example:port", "ftp://gpu.example", "http://me:secret@gpu.example", "a b"])(
-  "OLLAMA_HOST=%j is refused",
+  "OLLAMA_HOST=%j is invalid",
   (written) => {
     expect(() => ollamaUrl(written)).toThrow(/^OLLAMA_HOST is not a plain address/);
   },

@@ -14,7 +14,7 @@ const answering =
   () => ({ status: 200, body: { choices: [{ message, finish_reason }], ...rest } });
 const words = (count) => ({ messages: [{ role: "user", content: "word ".repeat(count) }] });
 
-test("an ordinary model gets max_tokens and the role's temperature, and nothing that servers dispute", async () => {
+test("an ordinary model gets max_tokens and the role's temperature, and no field that some servers reject", async () => {
   const { send, server } = await serve();
   await send(openAi());
   expect(server.requests[0].body).toEqual({
@@ -26,7 +26,7 @@ test("an ordinary model gets max_tokens and the role's temperature, and nothing 
   });
 });
 
-test("a reasoning model's rejections are learned once, also by calls in flight, and its limit still holds", async () => {
+test("the fields that a reasoning model rejects are learned once, also by calls in flight, and maxTokens still applies", async () => {
   const { send, server } = await serve(() => "abcdefghijklmnop");
   const model = openAi("reasoner", { maxTokens: 2, thinking: "low" });
   const replies = await Promise.all([send(model), send(model), send(model)]);
@@ -38,7 +38,7 @@ test("a reasoning model's rejections are learned once, also by calls in flight, 
   ]);
 });
 
-test("a temperature that the task sets is never dropped, nor served from a reply that had none", async () => {
+test("a temperature that the task sets is never dropped, and changes the request's key", async () => {
   const { send } = await serve();
   const [unset, set] = [openAi("reasoner"), openAi("reasoner", { temperature: 0 })];
   await send(unset);
@@ -47,7 +47,7 @@ test("a temperature that the task sets is never dropped, nor served from a reply
   expect(specOf(openAi("gpt-5-mini"))).not.toHaveProperty("temperature");
 });
 
-test("a schema is strict only when it is closed", async () => {
+test("a schema is strict only when it requires every field and allows no others", async () => {
   const { send, server } = await serve();
   const open = { ...schema, properties: { a: { ...schema, required: [] } } };
   await send(openAi(), { schema: { $schema: "https://json-schema.org/draft/2020-12/schema", ...schema } });
@@ -58,7 +58,7 @@ test("a schema is strict only when it is closed", async () => {
   ]);
 });
 
-test("where schemas are rejected, reflection is asked in words and a student fails", async () => {
+test("where schemas are rejected, reflection gets the schema in its prompt, and a student's call fails", async () => {
   const { send, server } = await serve(() => '{"a":"b"}');
   const model = openAi("no-schema");
   expect((await send(model, { schema, spec: specOf(model, "reflection") })).text).toBe('{"a":"b"}');
@@ -85,7 +85,7 @@ test.each(["error", "abort", "insufficient_system_resource"])(
   },
 );
 
-test("a filter that stops the prompt refuses that row, and not the run", async () => {
+test("a prompt that a content filter stops counts as a refused reply, not as an error", async () => {
   const { send } = await serve(() => ({
     status: 400,
     body: { error: { message: "Filtered.", code: "content_filter" } },
@@ -150,7 +150,7 @@ test("a rate limit passes on how long to wait", async () => {
   });
 });
 
-test("a reply to a request that was silently cut is refused, and counts as billed", async () => {
+test("a reply to a request that was silently cut is rejected, and counts as billed", async () => {
   const { send } = await serve();
   expect((await send(openAi("cutter"), words(350))).stop).toBe("complete");
   expect((await send(openAi(), words(2000))).stop).toBe("complete");
@@ -184,7 +184,7 @@ test("a wrong key is not repeated, and a stopped server fails the preflight at o
   expect(await failureOf(stopped.preflight(openAi()))).toMatchObject({ name: "ModelError" });
 });
 
-test("a key from elsewhere is used, and a pasted endpoint is taken as its base", async () => {
+test("a fetched key is used, and a full endpoint URL is reduced to its base URL", async () => {
   const { server } = await serve();
   const env = { OPENAI_BASE_URL: `${server.env.OPENAI_BASE_URL}/chat/completions` };
   const models = connectModels({ env, openAiKey: async () => server.env.OPENAI_API_KEY });

@@ -16,7 +16,7 @@ test("keys stay as they are, because stored replies depend on them", () => {
   ]);
 });
 
-test("whatever can change the reply changes the key", () => {
+test("anything that can change the reply changes the key", () => {
   const requests = [
     requestOf(OLLAMA),
     requestOf("ollama/claude-haiku-5-5"),
@@ -39,7 +39,7 @@ test("whatever can change the reply changes the key", () => {
   expect(new Set(requests.map(requestKey)).size).toBe(requests.length);
 });
 
-test("what is never sent leaves the key alone", () => {
+test("settings that are never sent do not change the key", () => {
   const unsent = { model: CLAUDE, price: { input: 9, output: 9 }, timeoutSeconds: 5, contextTokens: 50_000 };
   expect(requestKey(requestOf(unsent, { system: "" }))).toBe(requestKey(requestOf(CLAUDE, { system: undefined })));
 });

@@ -14,7 +14,7 @@ test.each([
   expect(resolveModel(name, role)).toStrictEqual({ spec: { provider, model, price: expect.anything(), ...defaults } });
 });
 
-test("given settings win over the defaults, even when they are zero or false", () => {
+test("given settings replace the defaults, even when they are zero or false", () => {
   const given = { maxTokens: 5, contextTokens: 99, timeoutSeconds: 1, temperature: 0, thinking: false };
   expect(resolveModel({ model: OLLAMA, ...given }, "reflection").spec).toMatchObject(given);
 });
@@ -58,12 +58,12 @@ test.each([
   [{ model: CLAUDE, contextTokens: 4000 }, "leaves no room"],
   ["ollama/gpt-oss:120b-cloud", "neither local nor free"],
   ["ollama/glm-4.6:Cloud", "neither local nor free"],
-])("%j is refused with %j", (settings, words) => {
+])("%j is rejected with %j", (settings, words) => {
   const { cause, fix } = resolveModel(settings, "student");
   expect(`${cause} ${fix}`).toContain(words);
 });
 
-test("a given price admits an unlisted model, and its missing parts are never zero", () => {
+test("a given price allows an unlisted model, and its missing parts are never zero", () => {
   expect(specOf({ model: "anthropic/claude-next", price }).price).toEqual({ ...price, cacheRead: 4, cacheWrite: 5 });
 });
 

@@ -33,7 +33,7 @@ export function requestOf(settings: ModelSettings, changes: Partial<ModelRequest
 
 export const call = (changes = {}) => ({ signal: new AbortController().signal, timeoutMs: 300_000, ...changes });
 
-/** The error that a call ends in. */
+/** Returns the error that the promise rejects with. */
 export const failureOf = (promise: Promise<unknown>) =>
   promise.then(
     (value) => Promise.reject(new Error(`Expected a failure, got ${JSON.stringify(value)}`)),

@@ -7,48 +7,53 @@ import { rankCandidates } from "../../src/run/candidate.ts";
 import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
 import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
 
-/** One letter a row. "-" picks no label. */
-const marks = (golds, picks) =>
+/** Each letter is one row's label. A pick of "-" means that the reply picked no label. */
+const rowScores = (golds, picks) =>
   [...golds].map((gold, row) => ({
     score: Number(picks[row] === gold),
     labels: { gold, picks: [picks[row] === "-" ? null : picks[row]] },
   }));
 
 const GOLDS = "a".repeat(190) + "b".repeat(10);
-const lazy = marks(GOLDS, "a".repeat(200));
-const keen = marks(GOLDS, "a".repeat(178) + "b".repeat(22));
+const missesRare = rowScores(GOLDS, "a".repeat(200));
+const findsRare = rowScores(GOLDS, "a".repeat(178) + "b".repeat(22));
 
 test("macro-F1 is the mean of each gold label's F1, and each sample counts for its share", () => {
-  expect(scoreOfRows(marks("aaabbc", "aab-bz"))).toBeCloseTo((4 / 5 + 2 / 4 + 0) / 3);
+  expect(scoreOfRows(rowScores("aaabbc", "aab-bz"))).toBeCloseTo((4 / 5 + 2 / 4 + 0) / 3);
   expect(scoreOfRows([{ score: 0.5, labels: { gold: "a", picks: ["a", null] } }])).toBeCloseTo(2 / 3);
   expect(scoreOfRows([1, { score: 0.5 }, 0])).toBe(0.5);
 });
 
 test("ranking, each resample and the verdict prefer the prompt that finds the rare label, though it gets fewer rows right", () => {
-  const contenders = [lazy, keen].map((scores, place) => ({ id: `c${place}`, prompt: "p", length: 1, scores }));
+  const contenders = [missesRare, findsRare].map((scores, index) => ({
+    id: `c${index}`,
+    prompt: "p",
+    length: 1,
+    scores,
+  }));
   expect(rankCandidates(contenders)[0].id).toBe("c1");
   for (const resample of range(10)) {
-    const [first, second] = [lazy, keen].map((scores) =>
+    const [first, second] = [missesRare, findsRare].map((scores) =>
       scoreOfRows(resampleRows(200, 0, resample).map((row) => scores[row])),
     );
     expect(resampleWinner(contenders, 0, resample)).toBe(second > first ? "c1" : "c0");
   }
-  const comparison = pairedTest(lazy, keen, { seed: 0 });
+  const comparison = pairedTest(missesRare, findsRare, { seed: 0 });
   expect(comparison).toMatchObject({
     method: "permutation-test",
     fixed: 10,
     broken: 12,
-    winnerScore: scoreOfRows(keen),
+    winnerScore: scoreOfRows(findsRare),
   });
-  expect(comparison.gain).toBeCloseTo(scoreOfRows(keen) - scoreOfRows(lazy));
+  expect(comparison.gain).toBeCloseTo(scoreOfRows(findsRare) - scoreOfRows(missesRare));
   expect(verdictOf(comparison, { baseline: 1, winner: 1 })).toBe("better");
-  expect(verdictOf(pairedTest(keen, lazy, { seed: 0 }), { baseline: 1, winner: 1 })).toBe("worse");
+  expect(verdictOf(pairedTest(findsRare, missesRare, { seed: 0 }), { baseline: 1, winner: 1 })).toBe("worse");
 });
 
 test("the permutation test equals a count over every way to swap the rows' answers", () => {
-  const [before, after] = [marks("aaaabbbcc", "abbaa-bac"), marks("aaaabbbcc", "aaacbbacz")];
+  const [before, after] = [rowScores("aaaabbbcc", "abbaa-bac"), rowScores("aaaabbbcc", "aaacbbacz")];
   const gainWith = (swaps) => {
-    const side = (own, other) => own.map((mark, row) => ((swaps >> row) & 1 ? other[row] : mark));
+    const side = (own, other) => own.map((score, row) => ((swaps >> row) & 1 ? other[row] : score));
     return scoreOfRows(side(after, before)) - scoreOfRows(side(before, after));
   };
   const gains = range(2 ** 9).map(gainWith);
@@ -58,23 +63,24 @@ test("the permutation test equals a count over every way to swap the rows' answe
   });
 });
 
-test("equal answers leave an interval as wide as the rare label's few rows call for", () => {
-  const { gain, interval, pBetter } = pairedTest(keen, keen, { seed: 0 });
+test("equal answers still give a wide interval when a label has few rows", () => {
+  const { gain, interval, pBetter } = pairedTest(findsRare, findsRare, { seed: 0 });
   expect([gain, pBetter]).toEqual([0, 1]);
   expect(interval[0]).toBeLessThan(-0.02);
 });
 
-const WORLDS = [
+/** `shares` is how common each label is. `before` and `after` are each label's recall under the two prompts. */
+const SCENARIOS = [
   { shares: [0.95, 0.05], before: [0.99, 0.3], after: [0.95, 0.8] },
   { shares: [0.95, 0.05], before: [0.97, 0.6], after: [0.97, 0.6] },
   { shares: [0.8, 0.1, 0.05, 0.05], before: [0.95, 0.5, 0.4, 0.9], after: [0.95, 0.8, 0.7, 0.8] },
   { shares: new Array(10).fill(0.1), before: new Array(10).fill(0.6), after: new Array(10).fill(0.8) },
 ];
 
-test.each(WORLDS.flatMap((harness, place) => [50, 100].map((rows) => [place, rows, harness])))(
-  "in simulated harness %d, the interval on %d rows holds the true gain",
-  (place, rows, { shares, before, after }) => {
-    const random = seededRandom(place, rows);
+test.each(SCENARIOS.flatMap((scenario, index) => [50, 100].map((rows) => [index, rows, scenario])))(
+  "in simulated scenario %d, the interval on %d rows contains the true gain",
+  (index, rows, { shares, before, after }) => {
+    const random = seededRandom(index, rows);
     const draw = (count) => {
       const drawn = range(count).map(() => {
         let left = random();
@@ -96,14 +102,14 @@ test.each(WORLDS.flatMap((harness, place) => [50, 100].map((rows) => [place, row
       return [0, 1].map((side) => drawn.map((pair) => pair[side]));
     };
     const [old, improved] = draw(20_000).map((side) => scoreOfRows(side.map((labels) => ({ score: 0, labels }))));
-    // Rows that lack a label measure another score, and a note says so.
+    // Skip samples that lack a label. Their macro-F1 averages over other labels, and espo warns the user about that.
     const samples = range(200)
       .map(() => draw(rows))
       .filter(([side]) => new Set(side.map(({ gold }) => gold)).size === shares.length);
-    const held = samples.filter((sample) => {
+    const covered = samples.filter((sample) => {
       const [low, high] = macroF1Interval(...sample);
       return low <= improved - old && improved - old <= high;
     });
-    expect(held.length / samples.length).toBeGreaterThan(0.9);
+    expect(covered.length / samples.length).toBeGreaterThan(0.9);
   },
 );

@@ -100,7 +100,7 @@ describe("graded scores", () => {
     expect([verdict(35, 1e-5), verdict(32, 1e-5), verdict(40, 1e-8)]).toEqual(["better", "inconclusive", "better"]);
   });
 
-  test("the interval covers, and the verdict holds back, when rare losses cancel steady gains", () => {
+  test("when rare losses cancel steady gains, the interval contains 0 and the verdict is never better", () => {
     const random = seededRandom("rare losses");
     const trial = () => withChanges(Array.from({ length: 20 }, () => (random() < 0.05 ? -0.76 : 0.04)));
     const trials = Array.from({ length: 300 }, trial);
@@ -110,7 +110,7 @@ describe("graded scores", () => {
   });
 });
 
-test("swapping the prompts mirrors the result, and the interval has width and holds the gain", () => {
+test("swapping the prompts mirrors the result, and the interval has width and contains the gain", () => {
   const changes = fc.oneof(
     fc.array(fc.constantFrom(-1, 0, 1), { minLength: 1, maxLength: 80, size: "max" }),
     fc.array(fc.double({ min: -1, max: 1, noNaN: true }), { minLength: 1, maxLength: 40, size: "max" }),
@@ -146,7 +146,7 @@ test.each([
   [0, 0, 137, 81, "inconclusive"],
   [0, 0, 136, 80, "inconclusive"],
   [0, 10, 5000, 50, "worse"],
-])("%i fixed and %i broken of %i, at %i hundredths of the length, is %s", (fixed, broken, rows, winner, verdict) => {
+])("%i fixed and %i broken of %i, at %i percent of the length, is %s", (fixed, broken, rows, winner, verdict) => {
   const comparison = { ...binary(fixed, broken, rows), winnerScore: 0.5 };
   expect(verdictOf(comparison, { baseline: 100, winner })).toBe(verdict);
 });
@@ -178,17 +178,17 @@ describe("planning", () => {
     expect(smallestDetectableGain(rows)).toBeUndefined();
   });
 
-  test("the rows to settle a binary comparison settle it four times in five", () => {
+  test("adding the suggested rows settles a binary comparison four times in five", () => {
     expect(power(50 + rowsToSettle(binary(8, 3, 50)), changing(8 / 50, 3 / 50, 1))).toBeCloseTo(0.8, 1);
     expect(rowsToSettle(binary(3, 8, 50))).toBe(rowsToSettle(binary(8, 3, 50)));
   });
 
-  test("the rows to settle a graded comparison settle it about as often", () => {
+  test("adding the suggested rows settles a graded comparison about four times in five", () => {
     const more = rowsToSettle(withChanges([...repeat(4, 0.5), ...repeat(16, 0)]));
     expect(Math.abs(power(20 + more, changing(0.2, 0, 0.5)) - 0.8)).toBeLessThan(0.1);
   });
 
-  test("no number of rows is named for no gain, a tiny one or a settled one", () => {
+  test("no rows are suggested when the gain is zero, tiny or already settled", () => {
     const comparisons = [binary(4, 4, 50), binary(5001, 5000, 20_000), binary(9, 0, 50)];
     expect(comparisons.map(rowsToSettle)).toEqual([undefined, undefined, undefined]);
   });

@@ -1,4 +1,4 @@
-/** What moto cannot produce. The contract suites run against moto in test/integration. */
+/** Tests the failures that moto cannot produce. The contract suites run against moto in test/integration. */
 import { range } from "es-toolkit";
 import { describe, expect, it, vi } from "vitest";
 import { fakeAws } from "./fake-aws.ts";
@@ -7,7 +7,7 @@ vi.mock("node:timers/promises", () => ({ setTimeout: async () => {} }));
 
 const key = (sort = "a") => ({ partition: "p", sort });
 const json = (body: object, status = 200) => ({ status, body: JSON.stringify(body) });
-const refusal = (Item?: object) => json({ __type: "dynamodb#ConditionalCheckFailedException", Item }, 400);
+const conditionFailed = (Item?: object) => json({ __type: "dynamodb#ConditionalCheckFailedException", Item }, 400);
 const s3Error = (status: number, code: string) => ({ status, body: `<Error><Code>${code}</Code></Error>` });
 
 describe("DynamoDB", () => {
@@ -21,7 +21,7 @@ describe("DynamoDB", () => {
     expect(requests.map(({ body }) => JSON.parse(body).RequestItems.records.ConsistentRead)).not.toContain(undefined);
   });
 
-  it("fails a read whose keys stay unprocessed, and never calls them absent", async () => {
+  it("fails a read whose keys stay unprocessed, and never reports them as absent", async () => {
     const { records } = await fakeAws(({ body }) => json({ UnprocessedKeys: JSON.parse(body).RequestItems }));
     await expect(records.getMany([key()])).rejects.toThrow("1 keys of records unread");
   });
@@ -35,25 +35,27 @@ describe("DynamoDB", () => {
     expect(requests.map(({ body }) => JSON.parse(body).ConsistentRead)).toEqual([true, true, true]);
   });
 
-  it("reports a resent put as a success when it meets its own item", async () => {
-    const { records } = await fakeAws(({ body }, index) => (index === 0 ? "lost" : refusal(JSON.parse(body).Item)));
+  it("reports a resent put as a success when it finds its own item", async () => {
+    const { records } = await fakeAws(({ body }, index) =>
+      index === 0 ? "lost" : conditionFailed(JSON.parse(body).Item),
+    );
     expect(await records.put(key(), 1, { ifRevision: null })).toBe(true);
   });
 
-  it("reports a resent put as refused when it meets a rival's equal value", async () => {
+  it("reports a resent put as failed when it finds an equal value from another writer", async () => {
     const { records } = await fakeAws(({ body }, index) =>
-      index === 0 ? "lost" : refusal({ ...JSON.parse(body).Item, revision: { S: "rival" } }),
+      index === 0 ? "lost" : conditionFailed({ ...JSON.parse(body).Item, revision: { S: "rival" } }),
     );
     expect(await records.put(key(), 1, { ifRevision: null })).toBe(false);
   });
 
   it("reports a resent delete as a success when the item is gone", async () => {
-    const { records } = await fakeAws((_, index) => (index === 0 ? "lost" : refusal()));
+    const { records } = await fakeAws((_, index) => (index === 0 ? "lost" : conditionFailed()));
     expect(await records.delete(key(), { ifRevision: "r" })).toBe(true);
     expect(await records.delete(key(), { ifRevision: "r" })).toBe(false);
   });
 
-  it("never passes off another error as a failed condition", async () => {
+  it("never reports another error as a failed condition", async () => {
     const { records } = await fakeAws(() => json({ __type: "dynamodb#AccessDeniedException" }, 400));
     const writes = [records.put(key(), 1, { ifRevision: null }), records.delete(key()), records.add(key(), { n: 1 })];
     await Promise.all(writes.map((write) => expect(write).rejects.toMatchObject({ name: "AccessDeniedException" })));
@@ -80,7 +82,7 @@ describe("S3", () => {
     });
   });
 
-  it.each([true, false])("reports a resent write by whether the object is its own (%s)", async (own) => {
+  it.each([true, false])("reports a resent write as a success only if the object is its own (%s)", async (own) => {
     const { files, requests } = await fakeAws((_, index) => {
       const writer = own ? requests[0].headers["x-amz-meta-writer"] : "rival";
       return ["lost", conflict, exists, { headers: { "x-amz-meta-writer": writer } }][index];
@@ -88,7 +90,7 @@ describe("S3", () => {
     expect(await files.write("a", "text", { ifAbsent: true })).toBe(own);
   });
 
-  it("never passes off denied access as a missing file", async () => {
+  it("never reports denied access as a missing file", async () => {
     const { files } = await fakeAws(() => s3Error(403, "AccessDenied"));
     await expect(files.read("a")).rejects.toMatchObject({ name: "AccessDenied" });
   });

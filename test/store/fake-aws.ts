@@ -26,7 +26,7 @@ export function storageAt(endpoint: string) {
   return { dynamo: new DynamoDBClient(config), s3, table: "records", bucket: "files" };
 }
 
-/** The real SDK clients, talking to a loopback server. "lost" drops the connection in place of a response. */
+/** The real SDK clients, talking to a loopback server. "lost" drops the connection instead of responding. */
 export async function fakeAws(answer: (request: Request, index: number) => Promise<Reply | "lost"> | Reply | "lost") {
   const requests: Request[] = [];
   const server = createServer(async (incoming, response) => {

@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import { beforeEach, expect, it } from "vitest";
 import type { Files } from "../../src/store/ports.ts";
 
-/** Tests share the store, each in a folder of its own. */
+/** The tests share one store, so each test uses its own folder. */
 export function filesContract(open: () => Files) {
   let files: Files;
   let top: string;
@@ -68,7 +68,7 @@ export function filesContract(open: () => Files) {
   });
 
   it.each(["../a", "a/../../b", "/a", "a//b", "./a", "..\\a", "", "a\0", ".store/records.db", ".STORE/a", "records/a"])(
-    "refuses the path %j",
+    "rejects the path %j",
     async (path) => {
       await expect(files.write(path, "text")).rejects.toThrow(RangeError);
       await expect(files.read(path)).rejects.toThrow(RangeError);

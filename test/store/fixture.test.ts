@@ -1,4 +1,4 @@
-/** The fixture holds a finished run, a promotion, a rollback, and a run with the seed 1 that died in its test. */
+/** The fixture holds a finished run, a promotion, a rollback, and a run with the seed 1 that stopped during its test. */
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
@@ -35,7 +35,7 @@ function copyOfFixture() {
   return {
     home,
     requests,
-    espo: (command, ...args) => captured(() => withBackend({ home }, (place) => command(place, ...args))),
+    espo: (command, ...args) => captured(() => withBackend({ home }, (backend) => command(backend, ...args))),
     run: (options = {}) => captured(() => runCommand(join(folder, "task"), { home, models, json: true, ...options })),
   };
 }
@@ -52,7 +52,7 @@ describe("a store of format 1", () => {
     expect((await espo(showCommand, FINISHED, {})).stdout).toMatch(/62\.5%.*25\.0%.*report\.html/s);
   });
 
-  test("gives its versions, and takes a promotion", async () => {
+  test("returns its versions, and accepts a promotion", async () => {
     const { espo, home } = copyOfFixture();
     expect(await getPrompt("routing", { home })).toMatchObject({ version: 1, steps: [{ prompt: STARTING_PROMPT }] });
     expect((await espo(getCommand, "routing", 2, {})).stdout).toBe(WINNER);
@@ -82,12 +82,14 @@ describe("a store of format 1", () => {
       comparison: { look: 2, fixed: 12 },
       promotion: { version: 3, current: 1 },
     });
-    expect(requests.filter((request) => textOf(request).startsWith("test")).length).toBeLessThan(2 * 16);
-    expect(requests.filter((request) => textOf(request).startsWith("validation"))).toEqual([]);
+    const requestsFor = (split) => requests.filter((request) => textOf(request).startsWith(split));
+    expect(requestsFor("test").length).toBeGreaterThan(0);
+    expect(requestsFor("test").length).toBeLessThan(2 * 16);
+    expect(requestsFor("validation")).toEqual([]);
   });
 });
 
-describe("data of a newer format is refused, and left as it is", () => {
+describe("data of a newer format is rejected, and left as it is", () => {
   const NEWER = FORMAT_VERSION + 1;
   const UPGRADE = /was written by a newer espo .* Upgrade espo/;
 

@@ -1,4 +1,7 @@
-/** The fixture holds, for each optimizer, the store of a run of format 1 that died in mid-search, and its unbroken result. */
+/**
+ * For each optimizer, the fixture holds the format 1 store of a run that stopped during its search. `unbroken` is the
+ * result of the same run without the interruption.
+ */
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";

@@ -53,33 +53,33 @@ describe("the home folder", () => {
     expect(() => open(home)).toThrow(/cannot keep its state here.*Set ESPO_HOME/);
   });
 
-  it("loses expired records and abandoned drafts when it is opened", async () => {
+  it("removes expired records and abandoned temporary files when it is opened", async () => {
     const { home, records } = open();
     await records.put(key("expired"), 1, { expiresAt: Date.now() - 1 });
     await records.put(key("fresh"), 1, { expiresAt: Date.now() + 3_600_000 });
     await records.put(key("lasting"), 1);
-    const drafts = join(home, ".store", "tmp");
-    for (const name of ["old", "new"]) writeFileSync(join(drafts, name), "");
-    utimesSync(join(drafts, "old"), 0, 0);
+    const tempFolder = join(home, ".store", "tmp");
+    for (const name of ["old", "new"]) writeFileSync(join(tempFolder, name), "");
+    utimesSync(join(tempFolder, "old"), 0, 0);
     open(home);
     expect(sql(home, "SELECT sk FROM records ORDER BY sk").all()).toEqual([{ sk: "fresh" }, { sk: "lasting" }]);
-    expect(readdirSync(drafts)).toEqual(["new"]);
+    expect(readdirSync(tempFolder)).toEqual(["new"]);
   });
 });
 
 describe("the database", () => {
   it("commits what is written after a write has timed out on another process's lock", async () => {
     const { exec } = Database.prototype;
-    const impatient = vi.spyOn(Database.prototype, "exec").mockImplementation(function (text) {
+    const shortTimeout = vi.spyOn(Database.prototype, "exec").mockImplementation(function (text) {
       return exec.call(this, text.replace(/busy_timeout = \d+/, "busy_timeout = 1"));
     });
     const { home, records } = open();
-    impatient.mockRestore();
+    shortTimeout.mockRestore();
     const other = new Database(databaseIn(home));
     onTestFinished(() => void other.close());
 
     other.exec("BEGIN IMMEDIATE");
-    await expect(records.put(key("refused"), 1, { ifRevision: null })).rejects.toThrow(/locked/);
+    await expect(records.put(key("timed-out"), 1, { ifRevision: null })).rejects.toThrow(/locked/);
     other.exec("COMMIT");
     await records.put(key("paid"), 1);
     expect(other.prepare("SELECT sk FROM records").all()).toEqual([{ sk: "paid" }]);
@@ -103,7 +103,7 @@ describe("the database", () => {
     expect(readFileSync(databaseIn(home), "utf8")).toBe("not a database".repeat(100));
   });
 
-  it("refuses work once it is closed", async () => {
+  it("rejects reads and writes once it is closed", async () => {
     const { records, close } = open();
     close();
     await expect(records.put(key(), 1)).rejects.toThrow("is closed");

@@ -24,7 +24,7 @@ it("is not freed by an earlier holder's second release", async () => {
   second();
 });
 
-it("waits for another process, and is freed when that is killed", async () => {
+it("waits for another process, and is freed when that process is killed", async () => {
   const home = newHome();
   const holder = await otherProcess("lock", home);
   holder.start();
@@ -41,13 +41,13 @@ it("waits for another process, and is freed when that is killed", async () => {
 
 it("stops waiting with the signal's reason, and the holder still keeps other processes out", async () => {
   const home = newHome();
-  const [release, rival] = await Promise.all([acquireLaptopLock(home, "task"), otherProcess("lock", home)]);
+  const [release, other] = await Promise.all([acquireLaptopLock(home, "task"), otherProcess("lock", home)]);
   const controller = new AbortController();
   const onWait = () => controller.abort("interrupted");
   await expect(acquireLaptopLock(home, "task", { signal: controller.signal, onWait })).rejects.toBe("interrupted");
   expect(isLaptopLockHeld(home, "task")).toBe(true);
-  rival.start();
-  const locked = rival.nextLine();
+  other.start();
+  const locked = other.nextLine();
   expect(await Promise.race([locked, sleep(400, "still waiting")])).toBe("still waiting");
   release();
   expect(await locked).toBe("locked");

@@ -4,13 +4,13 @@ import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import type { Records } from "../../src/store/ports.ts";
 import { putOnce, updateRecord } from "../../src/store/update.ts";
 
-/** Text that compresses to three quarters of its length at best. */
+/** Returns text that cannot be compressed to less than three quarters of its length. */
 export function noise(length: number, seed = "") {
   const bytes = createHash("shake256", { outputLength: length }).update(seed).digest("base64");
   return bytes.slice(0, length);
 }
 
-/** Tests share the store, each in a partition of its own. */
+/** The tests share one store, so each test uses its own partition. */
 export function recordsContract(open: () => Records) {
   let records: Records;
   let partition: string;
@@ -107,7 +107,7 @@ export function recordsContract(open: () => Records) {
       expect(reads.map((value) => values.indexOf(value))).toEqual(Array(3).fill(won.indexOf(true)));
     });
 
-    it("refuses what one of the stores could not keep", async () => {
+    it("rejects a key or value that one of the stores could not keep", async () => {
       for (const sort of ["", "é".repeat(513), "a\0b", "\ud800"]) {
         await expect(records.put(key(sort), 1)).rejects.toThrow("sort key must be 1 to 1024 bytes");
       }
@@ -124,7 +124,7 @@ export function recordsContract(open: () => Records) {
       expiresAt = Date.now() + 60_000;
     });
 
-    it("hides a record from its very millisecond on", async () => {
+    it("hides a record from the exact millisecond of its expiry", async () => {
       await records.put(key(), 1, { expiresAt });
       setClock(expiresAt - 1);
       expect(await valueAt()).toBe(1);
@@ -173,7 +173,7 @@ export function recordsContract(open: () => Records) {
   });
 
   describe("updates", () => {
-    it("gets 50 contending writers through", async () => {
+    it("applies the updates of 50 concurrent writers", async () => {
       await Promise.all(range(50).map((n) => updateRecord(records, key(), async (seen = []) => [...seen, n])));
       expect((await valueAt()).sort((a, b) => a - b)).toEqual(range(50));
     });

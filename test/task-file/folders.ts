@@ -23,12 +23,16 @@ export const tickets = (count, from = 0) =>
 
 export const csv = (rows, header = "text,answer") => `${[header, ...rows.map((row) => row.join(","))].join("\n")}\n`;
 
-/** A valid task. `yaml` stands first in its task file, so its lines count from 1, and replaces the usual keys. */
+/** Writes a valid task. `yaml` starts at line 1 of the task file, and its keys replace the default ones. */
 export function taskOf(yaml = "", files = {}, name = undefined) {
-  const usual = ["prompt: prompt.md", "data: rows.csv", "student: ollama/gemma3"].filter(
+  const defaults = ["prompt: prompt.md", "data: rows.csv", "student: ollama/gemma3"].filter(
     (line) => !new RegExp(`^${line.split(":")[0]}:`, "m").test(yaml),
   );
-  const task = { "espo.yaml": [yaml, ...usual].join("\n"), "prompt.md": "Route it.\n", "rows.csv": csv(tickets(30)) };
+  const task = {
+    "espo.yaml": [yaml, ...defaults].join("\n"),
+    "prompt.md": "Route it.\n",
+    "rows.csv": csv(tickets(30)),
+  };
   return folderOf({ ...task, ...files }, name);
 }
 
@@ -38,12 +42,14 @@ export const allRows = ({ rows }) => [...rows.train, ...rows.validation, ...rows
 
 export const rowWith = (loaded, text) => allRows(loaded).find((row) => row.values.text === text);
 
-/** Each problem as the user reads it. */
-export async function problemsOf(loading) {
+export async function inputErrorOf(loading) {
   const error = await loading.then(
-    () => new Error("Nothing was refused."),
+    () => new Error("Expected an InputError, but loading succeeded."),
     (thrown) => thrown,
   );
   if (!(error instanceof InputError)) throw error;
-  return error.problems.map(describeProblem);
+  return error;
 }
+
+/** Each problem as the user reads it. */
+export const problemsOf = async (loading) => (await inputErrorOf(loading)).problems.map(describeProblem);

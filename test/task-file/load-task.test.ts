@@ -5,7 +5,7 @@ import { z } from "zod";
 import { renderConversation } from "../../src/task/render.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { taskFile } from "../../src/task-file/task-file.ts";
-import { csv, folderOf, load, problemsOf, rowWith, taskOf, tickets } from "./folders.ts";
+import { csv, folderOf, inputErrorOf, load, problemsOf, rowWith, taskOf, tickets } from "./folders.ts";
 
 const wide = {
   "rows.csv": csv(
@@ -50,20 +50,20 @@ describe("a task file", () => {
     expect(await problemsOf(loadTask(join(folder, "..")))).toEqual([expect.stringContaining("has no espo.yaml")]);
   });
 
-  it("reads the same from Windows, as does its prompt", async () => {
+  it("reads the same when it and its prompt were saved on Windows", async () => {
     const yaml = "prompt: prompt.md\ndata: .\\rows.csv\nstudent: ollama/gemma3\nkeep: |\n  Où\n  ça ?\n";
     const windows = (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
     const { task } = await load("", { "espo.yaml": windows(yaml), "prompt.md": windows("Dis :\nOù ça ?\n") });
     expect(task).toMatchObject({ prompt: "Dis :\nOù ça ?", keep: ["Où ça ?"] });
   });
 
-  it("reads the same when it was pasted from a page", async () => {
+  it("reads the same when it was pasted from a web page", async () => {
     const yaml =
       "```yaml\nprompt:\u00a0prompt.md\ndata: rows.csv\nstudent:\n\u00a0\u00a0model:\u00a0ollama/gemma3\n```\n";
     expect((await load("", { "espo.yaml": yaml })).task).toEqual((await load()).task);
   });
 
-  it("takes quoted numbers, other letter case and yes or no for what they mean", async () => {
+  it("accepts quoted numbers, any letter case, and yes or no", async () => {
     const yaml = 'metric: CHOICE\nrole: System\nseed: "4"\nstudent: { model: ollama/x, thinking: no, maxTokens: "9" }';
     expect((await load(yaml)).task).toMatchObject({
       metric: { name: "choice" },
@@ -105,8 +105,8 @@ describe("a task file", () => {
   });
 });
 
-describe("a wrong task", () => {
-  it("has every problem listed at once, each with its place", async () => {
+describe("an invalid task", () => {
+  it("has every problem listed at once, each with its location", async () => {
     const yaml =
       "maxCost: 3\nstudent: gemma3\nseed: soon\nanswer: answers\ndata: [rows.csv, row.jsonl]\nkeep: [Be kind.]";
     const files = { "prompt.md": "Route it.\n{{txt}}", "rows.jsonl": "", "rows.csv": `${csv(tickets(2))}a,b,c\n` };
@@ -165,13 +165,13 @@ describe("a wrong task", () => {
     ]);
   });
 
-  it("cannot steer the terminal through a message", async () => {
+  it("cannot put control characters in a message", async () => {
     const problems = await problemsOf(load('"\\e[2J\\x9b": 1', { "rows.csv": csv(tickets(3), "\u001b[31m,label") }));
     expect(problems).toHaveLength(2);
     expect(problems.join("")).not.toMatch(/\p{Cc}/u);
   });
 
-  it("is refused when its aliases expand without bound", async () => {
+  it("is rejected when its aliases expand without bound", async () => {
     const levels = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
     expect(await problemsOf(load(["a0: &a0 [x]", ...levels].join("\n")))).toEqual([
       expect.stringContaining("100 aliases"),
@@ -180,7 +180,7 @@ describe("a wrong task", () => {
 });
 
 describe("overrides", () => {
-  it("replace a model's whole entry, even a wrong one", async () => {
+  it("replace a model's whole entry, even an invalid one", async () => {
     const overrides = { student: "ollama/other", seed: 3, maxCostUsd: 1, optimizer: "espo-paper" };
     const { task } = await load("student: { model: wrong, maxTokens: 7 }\noptimizer: { rounds: 5 }", {}, { overrides });
     expect(task).toMatchObject({
@@ -198,16 +198,16 @@ describe("overrides", () => {
     ).toBe(5);
   });
 
-  it("name their flag when they are wrong", async () => {
+  it("name their flag when they are invalid", async () => {
     const overrides = { student: "x", reflection: "y", optimizer: "annealing", seed: 1.5, maxCostUsd: Number.NaN };
-    const flags = (await problemsOf(load("", {}, { overrides }))).map((problem) => problem.split(":")[0]);
+    const flags = (await inputErrorOf(load("", {}, { overrides }))).problems.map(({ file }) => file);
     expect(flags.sort()).toEqual(["--max-cost", "--optimizer", "--reflection", "--seed", "--student"]);
   });
 });
 
 describe("a confined task", () => {
   const outside = { "../other/rows.csv": csv(tickets(30)), "../other/prompt.md": "Another task's prompt." };
-  const refusal = [expect.stringContaining("leads outside the task's folder")];
+  const outsideProblem = [expect.stringContaining("leads outside the task's folder")];
   function linkedTask(yaml) {
     const folder = taskOf(yaml, { ...outside, "data/own.csv": csv(tickets(30)) });
     symlinkSync("../other", join(folder, "linked"));
@@ -226,14 +226,14 @@ describe("a confined task", () => {
     "data: data",
     "data: data/*.csv",
     "prompt: link.md",
-  ])("may not have %j, which a task on a laptop may", async (yaml) => {
-    expect(await problemsOf(loadTask(linkedTask(yaml), { confined: true }))).toEqual(refusal);
+  ])("may not have %j, although a task on a laptop may", async (yaml) => {
+    expect(await problemsOf(loadTask(linkedTask(yaml), { confined: true }))).toEqual(outsideProblem);
     expect((await loadTask(linkedTask(yaml))).rows.train).not.toEqual([]);
   });
 
-  it("learns nothing of what exists outside", async () => {
+  it("cannot find out which files exist outside its folder", async () => {
     for (const path of ["linked/row.csv", "linked/z*.csv", join(folderOf(outside), "missing.csv")]) {
-      expect(await problemsOf(loadTask(linkedTask(`data: ${path}`), { confined: true }))).toEqual(refusal);
+      expect(await problemsOf(loadTask(linkedTask(`data: ${path}`), { confined: true }))).toEqual(outsideProblem);
     }
   });
 

@@ -36,13 +36,13 @@ test("a separator splits answers only when asked", async () => {
 });
 
 test.each([
-  ["exact", 80, true],
-  ["exact", 79, false],
-  ["macro-f1", 95, false],
-])("under %s, with %d rows of 100 on one label, macro-F1 is offered: %s", async (metric, common, offered) => {
-  const rows = tickets(100).map(([text], place) => [text, place < common ? "ok" : "spam"]);
+  ["exact", 80, [expect.stringContaining("metric: macro-f1")]],
+  ["exact", 79, []],
+  ["macro-f1", 95, [expect.stringContaining('No validation row has the answer "spam"')]],
+])("macro-F1 is suggested only where it helps (%s, %d rows of 100 on one label)", async (metric, common, expected) => {
+  const rows = tickets(100).map(([text], index) => [text, index < common ? "ok" : "spam"]);
   const { notes } = await load(`metric: ${metric}`, { "rows.csv": csv(rows) });
-  expect(notes.join().includes("metric: macro-f1")).toBe(offered);
+  expect(notes).toEqual(expected);
 });
 
 test("under macro-F1, a label that the test rows lack is named", async () => {
@@ -92,6 +92,6 @@ test.each([
   [SCHEMA, { "reply.json": '{"$ref": "other.json"}' }, "must stay within the file"],
   [SCHEMA, { "reply.json": '{"$ref": "#"}' }, "cannot be used"],
   [SCHEMA, { "reply.json": "[]" }, "not a JSON Schema"],
-])("%j is refused (%#)", async (yaml, files, message) => {
+])("%j is rejected (%#)", async (yaml, files, message) => {
   expect(await problemsOf(load(yaml, files))).toEqual([expect.stringContaining(message)]);
 });

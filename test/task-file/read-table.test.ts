@@ -28,7 +28,7 @@ function delimited(separator, rows = ROWS) {
 }
 const CSV = delimited(",");
 
-describe("a text file gives the rows of a clean one", () => {
+describe("a text file gives the same rows as a clean CSV file", () => {
   it.each([
     ["a byte-order mark", "a.csv", `\uFEFF${CSV}`],
     ["CRLF", "a.csv", CSV.replaceAll("\n", "\r\n")],
@@ -137,11 +137,11 @@ describe("a table", () => {
       ["a.csv", `${"a,".repeat(1001)}answer\n`, /limit of 1,000 columns/],
       ["a.csv", `text,answer\n${"a,b\n".repeat(LIMITS.rows + 1)}`, /limit of 500,000 rows/],
     ].map(([file, content, message]) => ({ file, content, message })),
-  )("is refused with $message", async ({ file, content, message }) => {
+  )("is rejected with $message", async ({ file, content, message }) => {
     expect(await problemsOf(read(file, content))).toEqual([expect.stringMatching(message)]);
   });
 
-  it("is refused past the size limit", async () => {
+  it("is rejected past the size limit", async () => {
     const path = join(folderOf({ "a.csv": CSV }), "a.csv");
     truncateSync(path, LIMITS.dataBytes + 1);
     expect(await problemsOf(readTable(path))).toEqual([expect.stringContaining("limit of 200 MB")]);
@@ -172,7 +172,7 @@ describe("a workbook", () => {
     expect(contentOf(await read("a.xlsx", hidden))).toEqual(CLEAN);
   });
 
-  it("gives codes, fractions, dates and truth values as text", async () => {
+  it("gives codes, fractions, dates and booleans as text", async () => {
     const cells = [
       { value: 7, format: "000" },
       0.1 + 0.2,
@@ -183,15 +183,15 @@ describe("a workbook", () => {
     expect(rows[0].cells).toEqual(["007", "0.3", "2024-03-01", "TRUE"]);
   });
 
-  it("is refused when one far cell makes it huge", async () => {
-    const far = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>';
+  it("is rejected when one distant cell makes it huge", async () => {
+    const distantCell = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>';
     const bytes = edited(await workbookOf({ Rows: [COLUMNS] }), "xl/worksheets/sheet1.xml", (xml) =>
-      xml.replace("</sheetData>", far),
+      xml.replace("</sheetData>", distantCell),
     );
     expect(await problemsOf(read("a.xlsx", bytes))).toEqual([expect.stringContaining("20,000,000 cells")]);
   });
 
-  it("is refused, before it is unpacked, when it would unpack past the limit", async () => {
+  it("is rejected, before it is unpacked, when it would unpack past the limit", async () => {
     const bytes = Buffer.from(zipSync({ "xl/workbook.xml": new Uint8Array(400_000) }, { level: 0 }));
     const declaredSizeAt = bytes.lastIndexOf("PK\u0001\u0002") + 24;
     bytes.writeUInt32LE(LIMITS.xlsxUnpackedBytes + 1, declaredSizeAt);

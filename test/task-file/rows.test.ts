@@ -6,7 +6,7 @@ const withRows = (extra, yaml = "") => load(yaml, { "rows.csv": csv([...tickets(
 const jsonl = (rows) => rows.map((row) => JSON.stringify(row)).join("\n");
 
 describe("rows", () => {
-  it("collapse when they differ only in case, spacing or the encoding of accents", async () => {
+  it("are merged when they differ only in case, spacing or the encoding of accents", async () => {
     const loaded = await withRows([
       ["Café open", "bug"],
       ["CAFE\u0301  open", "Bug"],
@@ -140,7 +140,7 @@ describe("history", () => {
     [(text) => text, "not a JSON list"],
     [(content) => [{ role: "system", content }], "Message 1 of the history does not have a role"],
     [(content) => [{ role: "assistant", content }], "ends with the assistant"],
-  ])("is refused when a model could not take it (%#)", async (turns, cause) => {
+  ])("is rejected when a model could not accept it (%#)", async (turns, cause) => {
     expect((await problemsOf(loadChats(chats(turns))))[0]).toMatch(new RegExp(`^rows.jsonl:1: .*${cause}`));
   });
 });

@@ -5,10 +5,10 @@ import { SPLITS } from "../../src/task/task.ts";
 import { completeShares, rowsWithLowestKeys } from "../../src/task-file/splits.ts";
 import { allRows, csv, load, problemsOf, rowWith, tickets } from "./folders.ts";
 
-const placement = ({ rows }) =>
+const splitByKey = ({ rows }) =>
   Object.fromEntries(SPLITS.flatMap((split) => rows[split].map((row) => [row.key, split])));
 const sizes = ({ rows }) => SPLITS.map((split) => rows[split].length);
-const FEW = { numRuns: 15 };
+const FEW_RUNS = { numRuns: 15 };
 
 describe("hash splits", () => {
   it("move no row as the data grows or is reordered", async () => {
@@ -17,10 +17,10 @@ describe("hash splits", () => {
       fc.asyncProperty(grown, async (rows) => {
         const before = await load("", { "rows.csv": csv(rows.slice(0, 40)) });
         const after = await load("", { "rows.csv": csv(rows.toReversed()) });
-        expect(placement(after)).toMatchObject(placement(before));
-        expect(Object.keys(placement(after))).toHaveLength(rows.length);
+        expect(splitByKey(after)).toMatchObject(splitByKey(before));
+        expect(Object.keys(splitByKey(after))).toHaveLength(rows.length);
       }),
-      FEW,
+      FEW_RUNS,
     );
   });
 
@@ -38,7 +38,7 @@ describe("hash splits", () => {
         ]);
         expect(chats).toHaveLength(new Set(ids).size);
       }),
-      FEW,
+      FEW_RUNS,
     );
   });
 
@@ -51,10 +51,10 @@ describe("hash splits", () => {
         "answer,subject,text,id",
       ),
     });
-    expect(placement(after)).toEqual(placement(before));
+    expect(splitByKey(after)).toEqual(splitByKey(before));
   });
 
-  it("key a row by its folded text, which no release may change", async () => {
+  it("use a hash of a row's normalized text as its key, which no release may change", async () => {
     const key = createHash("sha256").update("ticket 0").digest("hex").slice(0, 32);
     expect(rowWith(await load(), "Ticket 0").key).toBe(key);
   });
@@ -103,7 +103,7 @@ describe("maxRows", () => {
     );
   });
 
-  it("keeps a big file from being a big bill, and says so", async () => {
+  it("limits the rows that are used from a big file, and says so", async () => {
     const loaded = await load("", { "rows.csv": csv(tickets(5000)) });
     expect(sizes(loaded)).toEqual([300, 300, 1000]);
     expect(loaded.notes).toEqual([
@@ -111,13 +111,13 @@ describe("maxRows", () => {
     ]);
   });
 
-  it("loses no choice", async () => {
+  it("keeps the choices of the rows that it leaves out", async () => {
     const loaded = await load("metric: choice\nmaxRows: { train: 1, validation: 1 }");
     expect(loaded.task.metric.choices).toEqual(["billing", "bug", "sales"]);
   });
 });
 
-describe("given splits", () => {
+describe("explicit splits", () => {
   const files = {
     "a.csv": csv(tickets(20)),
     "b.csv": csv(tickets(5, 20)),
@@ -125,10 +125,10 @@ describe("given splits", () => {
   };
   const data = "data: { train: a.csv, validation: b.csv, test: c.csv }";
 
-  it("are kept, and teach the metric no test label", async () => {
+  it("are kept, and the metric learns no label from the test rows", async () => {
     const loaded = await load(`${data}\nmetric: choice`, files);
     expect(sizes(loaded)).toEqual([20, 5, 4]);
-    expect(loaded.task.metric.choices).not.toContain("legal");
+    expect(loaded.task.metric.choices).toEqual(["billing", "bug", "sales"]);
   });
 
   it("take validation rows from train when there is no file for them", async () => {
@@ -138,7 +138,7 @@ describe("given splits", () => {
     expect(loaded.rows.test).toHaveLength(4);
   });
 
-  it("refuse shares that would be ignored", async () => {
+  it("reject shares that would be ignored", async () => {
     expect(await problemsOf(load(`${data}\nsplit: { train: 50 }`, files))).toEqual([
       expect.stringMatching(/^espo.yaml:2: "split.train" has no effect/),
     ]);

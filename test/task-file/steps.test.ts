@@ -7,7 +7,7 @@ import { allRows, csv, folderOf, load, problemsOf, tickets } from "./folders.ts"
 
 const FILES = { "a.md": "Sum it up.\n", "b.md": "Route it.\n", "rows.csv": csv(tickets(30)) };
 
-/** The first step is on line 2. */
+/** Loads a task with these steps. The first step is on line 2 of espo.yaml. */
 function loadSteps(steps, { rest = "", files = {} } = {}) {
   const yaml = ["steps:", ...steps.map((step) => `  - { ${step} }`), rest, "data: rows.csv", "student: ollama/gemma3"];
   return loadTask(folderOf({ ...FILES, "espo.yaml": yaml.join("\n"), ...files }));
@@ -15,7 +15,7 @@ function loadSteps(steps, { rest = "", files = {} } = {}) {
 
 const [A, B] = ["name: gist, prompt: a.md", "name: route, prompt: b.md"];
 
-test("with no input, the first step reads the unused column and a later one the step before", async () => {
+test("with no input, the first step reads the unused column and a later step reads the previous reply", async () => {
   const { task, files } = await loadSteps([`${A}, fixed: true`, B]);
   expect(task.steps).toEqual([
     { name: "gist", role: "system", input: "{{text}}", fixed: true },
@@ -25,13 +25,13 @@ test("with no input, the first step reads the unused column and a later one the 
   expect(files.filter((file) => file.endsWith(".md"))).toHaveLength(2);
 });
 
-test("a list of one step is the plain form", async () => {
+test("a list of one step is the same as a task without steps", async () => {
   const [listed, plain] = [await loadSteps([`${B}, input: {{text}}`]), await load("input: {{text}}")];
   expect([listed.task, listed.rows]).toEqual([plain.task, plain.rows]);
 });
 
 test("a row's key comes from the columns that any step reads", async () => {
-  const rows = tickets(30).map(([text, answer], at) => [text, `Shop ${at}`, answer]);
+  const rows = tickets(30).map(([text, answer], index) => [text, `Shop ${index}`, answer]);
   const files = { "rows.csv": csv(rows, "text,shop,answer") };
   const program = await loadSteps([`${A}, input: "{{text}}"`, `${B}, input: "{{gist}} {{shop}}"`], { files });
   expect(program.rows).toEqual((await load('input: "{{shop}} {{text}}"', files)).rows);
@@ -47,13 +47,13 @@ test("a step's own model is one of the task's, and is sent no history", async ()
     rest: "history: turns",
     files: { "rows.csv": csv(rows, "text,answer,turns") },
   });
-  const { task, locations: places } = loaded;
+  const { task, locations } = loaded;
   const requests = task.steps.map((step) => stepRequest(task, step, task.prompt, allRows(loaded)[0], 0));
   expect(requests.map(({ spec, messages }) => [spec.model, spec.maxTokens, messages.length])).toEqual([
     ["gemma3", 1024, 3],
     ["other", 50, 1],
   ]);
-  expect(modelsOf(task).map((spec) => locationOfModel(task, places, spec).line)).toEqual([6, 3]);
+  expect(modelsOf(task).map((spec) => locationOfModel(task, locations, spec).line)).toEqual([6, 3]);
 });
 
 test.each([
@@ -76,7 +76,7 @@ test.each([
   [[A, "name: route, prompt: c.md"], {}, /espo.yaml:3.*c\.md/],
   [[A, B], { files: { "b.md": "Route it.\n<!-- step: gist -->" } }, /b.md:2.*starts a step/],
   [[A, B], { rest: "keep: Be kind." }, /espo.yaml:4.*not in a.md or b.md/],
-  [[A, B], { rest: "input: x" }, /espo.yaml:4.*cannot stand beside "steps"/],
-])("%j with %j is refused", async (steps, options, message) => {
+  [[A, B], { rest: "input: x" }, /espo.yaml:4.*cannot be used together with "steps"/],
+])("%j with %j is rejected", async (steps, options, message) => {
   expect(await problemsOf(loadSteps(steps, options))).toEqual([expect.stringMatching(message)]);
 });
