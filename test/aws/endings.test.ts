@@ -88,7 +88,7 @@ test("a notice that fails on one channel is sent again later, on that channel on
   const { harness, run } = await started();
   harness.notices.down.add("bus");
   await harness.complete(run);
-  await harness.pass(900);
+  await harness.advanceSeconds(900);
   await expect(harness.sweep()).rejects.toThrow("could not finish");
   harness.notices.down.clear();
   await harness.sweep();
@@ -99,7 +99,7 @@ test("a notice that fails on one channel is sent again later, on that channel on
 test("an idle sweep makes two reads and no write", async () => {
   const { harness, run } = await started();
   await harness.complete(run);
-  await harness.pass(3600);
+  await harness.advanceSeconds(3600);
   await harness.sweep();
   const spies = (["get", "query", "put", "delete"] as const).map((name) => vi.spyOn(harness.ports.records, name));
   await harness.sweep();

@@ -67,16 +67,16 @@ describe("the monthly limit", () => {
     await Promise.all(["a", "b"].map((name) => harness.sync(taskFiles({ name }), `tasks/${name}/`)));
     expect(harness.runs).toHaveLength(1);
     await harness.complete(harness.runs[0], 2);
-    await harness.pass();
+    await harness.advanceSeconds();
     await harness.complete(harness.runs[1], 2);
 
     await harness.sync();
     expect(await harness.errorsOf()).toContain("The run may cost $5.00, and $4.00 is left of this month's $8.00.");
     expect(harness.runs).toHaveLength(2);
 
-    await harness.pass(31 * 86_400);
+    await harness.advanceSeconds(31 * 86_400);
     harness.send({ folder: "tasks/routing/" });
-    await harness.pass();
+    await harness.advanceSeconds();
     expect([harness.runs.length, await harness.errorsOf()]).toEqual([3, undefined]);
   });
 

@@ -10,7 +10,7 @@ test("a drift check reuses no reply, and sends one batch", async () => {
   await harness.upload(scheduledTask({ batch: true, test: 12, reuseRepliesDays: 30 }));
   const [batches, direct] = [api.batches.length, api.direct.length];
 
-  const { results } = await harness.night(7);
+  const { results } = await harness.runNightlyAfter(7);
   expect(results).toMatchObject([{ kind: "drift-check", verdict: "steady", usage: { studentCalls: 12 } }]);
   expect(api.batches.slice(batches).map(({ requests }) => requests.length)).toEqual([12]);
   expect(api.direct).toHaveLength(direct);

@@ -13,7 +13,7 @@ import { hashOf } from "../../src/base/hash.ts";
 import { judgesOf } from "../../src/metrics/metrics.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { startModelServer } from "../support/model-server.ts";
-import { fitting } from "../support/schema-reply.ts";
+import { minimalValueFor } from "../support/schema-reply.ts";
 import { isDiagnosis, scratchFolder, scriptedDiagnosis, textOf } from "../support/scripted-task.ts";
 import { startUpstream } from "./upstream.ts";
 
@@ -26,7 +26,7 @@ const ONE_PROPOSAL = ["--optimizers", "{ name: espo, strategies: [ablation] }", 
 function respond(request) {
   if (isDiagnosis(request)) return scriptedDiagnosis(request);
   if (request.schema)
-    return JSON.stringify(fitting(request.schema, `Be right, ${hashOf(textOf(request)).slice(0, 4)}.`));
+    return JSON.stringify(minimalValueFor(request.schema, `Be right, ${hashOf(textOf(request)).slice(0, 4)}.`));
   if (!request.system?.startsWith("Be right")) return "I cannot say.";
   const text = textOf(request);
   const mood = /mood (\d)/.exec(text);

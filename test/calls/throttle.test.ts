@@ -29,7 +29,7 @@ describe.each([true, false])("with retry-after: %s", (retryAfter) => {
     const limit = make();
     const sent = await sendThrottled({ limit, retryAfter, calls: 400, ...options });
     expect(sent.errors).toEqual([]);
-    expect(sent.refusals.length).toBeGreaterThan(0);
+    expect(sent.throttledCalls.length).toBeGreaterThan(0);
     expect(shareOfLimit(sent, limit.perMinute, allowance)).toBeGreaterThan(0.85);
   });
 
@@ -44,8 +44,8 @@ describe.each([true, false])("with retry-after: %s", (retryAfter) => {
 });
 
 test("an account below its rate limit is never slowed", async () => {
-  const { elapsedMs, mostInFlight } = await sendThrottled({ limit: alwaysWait(0), calls: 320, latencyMs: 1000 });
-  expect(mostInFlight).toBe(16);
+  const { elapsedMs, maxInFlight } = await sendThrottled({ limit: alwaysWait(0), calls: 320, latencyMs: 1000 });
+  expect(maxInFlight).toBe(16);
   expect(elapsedMs).toBeLessThan(22_000);
 });
 
@@ -53,10 +53,10 @@ test.each([
   ["in one process", {}],
   ["in other Lambdas", { workers: 16, shard: 1 }],
 ])("a retry-after holds back calls %s that were not throttled themselves", async (_name, options) => {
-  const { refusals, errors } = await sendThrottled({ limit: fixedWindow(50, MINUTE_MS), calls: 100, ...options });
-  const [{ at, retryAfterMs }] = refusals;
+  const { throttledCalls, errors } = await sendThrottled({ limit: fixedWindow(50, MINUTE_MS), calls: 100, ...options });
+  const [{ at, retryAfterMs }] = throttledCalls;
   expect(errors).toEqual([]);
-  expect(refusals.filter((later) => later.at > at + 100 && later.at < at + retryAfterMs)).toEqual([]);
+  expect(throttledCalls.filter((later) => later.at > at + 100 && later.at < at + retryAfterMs)).toEqual([]);
 });
 
 test("a Lambda that is throttled for ten minutes keeps waiting, while another's calls get through", async () => {
@@ -79,10 +79,10 @@ test("a gateway that allows two slow calls at a time serves them all, and stays 
 });
 
 test.each([true, false])("throttling that lets nothing through ends in about four minutes", async (retryAfter) => {
-  const { errors, elapsedMs, refusals } = await sendThrottled({ limit: alwaysWait(1000), calls: 16, retryAfter });
+  const { errors, elapsedMs, throttledCalls } = await sendThrottled({ limit: alwaysWait(1000), calls: 16, retryAfter });
   expect(errors.map(({ message }) => /not answering.*Rate-limited/.test(message))).toEqual(Array(16).fill(true));
   expect(elapsedMs / MINUTE_MS).toSatisfy((minutes) => minutes >= 4 && minutes < 5);
-  expect(refusals.length).toBeLessThan(80);
+  expect(throttledCalls.length).toBeLessThan(80);
 });
 
 test("a whole run at five calls a minute has the result of an unlimited one, within its concurrency", async () => {

@@ -8,7 +8,7 @@ import { hashOf } from "../../src/base/hash.ts";
 import { OPTIMIZER_NAMES } from "../../src/optimizers/index.ts";
 import { startCli } from "../support/cli-process.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
-import { fitting } from "../support/schema-reply.ts";
+import { minimalValueFor } from "../support/schema-reply.ts";
 import {
   isDiagnosis,
   isReflection,
@@ -193,7 +193,7 @@ describe("a comparison", () => {
       if (!isReflection(request)) return scriptedStudent(request);
       if (isDiagnosis(request)) return scriptedDiagnosis(request);
       const expert = [STARTING_PROMPT, ...TOPICS.map(ruleFor), `Edition ${hashOf(textOf(request)).slice(0, 4)}.`];
-      return JSON.stringify(fitting(request.schema, expert.join(" ")));
+      return JSON.stringify(minimalValueFor(request.schema, expert.join(" ")));
     };
     const task = await harness({ maxCalls: 100 * OPTIMIZER_NAMES.length, maxCostUsd: 50 }, respond);
     const { optimizers } = await task.compare({ optimizers: OPTIMIZER_NAMES, seeds: 1 });

@@ -24,7 +24,7 @@ async function healthy(settings = {}, options = {}) {
   await harness.upload(scheduledTask(settings));
   async function week(broken) {
     harness.script.respond = failingBelow(broken);
-    return harness.night(7);
+    return harness.runNightlyAfter(7);
   }
   return { ...harness, week };
 }
@@ -35,8 +35,8 @@ describe("the drift check", () => {
   test("runs on the seventh day, reuses no reply, is charged to the month, and sends no notice when steady", async () => {
     const harness = await healthy({ reuseRepliesDays: 30 });
     const history = await readHistory(harness.ports.records, "routing");
-    expect(await harness.night(6)).toEqual(NOTHING);
-    const { results, requests, notices } = await harness.night();
+    expect(await harness.runNightlyAfter(6)).toEqual(NOTHING);
+    const { results, requests, notices } = await harness.runNightlyAfter();
     const drift = {
       version: 1,
       rows: 48,
@@ -50,8 +50,8 @@ describe("the drift check", () => {
     expect((await readMonth(harness.ports.records, harness.clock.now)).spentUsd).toBeCloseTo(harness.billedUsd(), 6);
     expect(await readHistory(harness.ports.records, "routing")).toEqual(history);
     expect(await harness.ports.records.query("open")).toEqual([]);
-    expect(await harness.night(6)).toEqual(NOTHING);
-    expect((await harness.night()).requests).toHaveLength(48);
+    expect(await harness.runNightlyAfter(6)).toEqual(NOTHING);
+    expect((await harness.runNightlyAfter()).requests).toHaveLength(48);
   });
 
   test("detects a gradual regression, reports it once, and reports a further drop or a new regression", async () => {
@@ -86,7 +86,7 @@ describe("the drift check", () => {
     expect(training(regressed)).toHaveLength(8);
     expect(regressed.results[1].diagnosis.coverage.errors).toBe(8);
     await harness.upload({ "train.csv": ticketsCsv("train", 10) });
-    expect(training(await harness.night())).toHaveLength(2);
+    expect(training(await harness.runNightlyAfter())).toHaveLength(2);
   });
 
   test("gives one check, one notice and one run when every handler runs twice", async () => {
@@ -101,9 +101,9 @@ describe("the drift check", () => {
   test("scores the current version against its own reference, after a promotion and after a rollback", async () => {
     const harness = nightlyHarness();
     await harness.upload(scheduledTask({ promote: "auto" }));
-    const [promoted] = (await harness.night(7)).results;
+    const [promoted] = (await harness.runNightlyAfter(7)).results;
     await rollBack(harness.ports, "routing", new Date(harness.clock.now).toISOString());
-    const [rolledBack] = (await harness.night(7)).results;
+    const [rolledBack] = (await harness.runNightlyAfter(7)).results;
     expect(promoted.drift).toMatchObject({ version: 2, referenceScore: 0.5, score: 0.5 });
     expect(rolledBack.drift).toMatchObject({ version: 1, referenceScore: 0.25, score: 0.25 });
   });
@@ -111,7 +111,7 @@ describe("the drift check", () => {
   test("asks the current version's student, when the task now proposes another", async () => {
     const harness = await healthy();
     await harness.upload(scheduledTask({ student: "anthropic/claude-haiku-4-5" }));
-    await harness.night();
+    await harness.runNightlyAfter();
     const { requests } = await harness.week(0);
     expect(new Set(requests.map(({ spec }) => spec.model))).toEqual(new Set(["claude-haiku-5-5"]));
   });
@@ -130,7 +130,7 @@ describe("the drift check", () => {
   test("keeps to the task's current cap, and bases its verdict on the rows that it paid for", async () => {
     const harness = await healthy({ test: 200 });
     await harness.upload(scheduledTask({ test: 200, maxCalls: 100, student: "anthropic/claude-haiku-4-5" }));
-    await harness.night();
+    await harness.runNightlyAfter();
     const { results, requests } = await harness.week(0);
     expect(results).toMatchObject([{ status: "budget_exhausted", verdict: "steady" }]);
     expect(requests.length).toBeLessThanOrEqual(100);
@@ -167,14 +167,14 @@ describe("the drift check", () => {
       if (answered++ >= 20) throw new ModelError("The key was rejected.");
       return failingBelow(0)(request);
     };
-    const failed = await harness.night(7);
+    const failed = await harness.runNightlyAfter(7);
     const { runId } = failed.results[0];
     expect(failed.results).toMatchObject([{ kind: "drift-check", status: "failed" }]);
     expect(failed.notices.map(detailTypeOf)).toEqual(["Drift Check Incomplete"]);
     expect(await show(runId)).toMatch(/^Drift check \w+ of routing: failed\n.*key was rejected.*nightly schedule/s);
 
     harness.script.respond = failingBelow(0);
-    const resumed = await harness.night();
+    const resumed = await harness.runNightlyAfter();
     expect([resumed.results[0].runId, resumed.requests.length]).toEqual([runId, 28]);
     expect(await show(runId)).toMatch(/^Drift check \w+ of routing: completed\n.*steady.*100\.0% on 48 rows/s);
     expect((await captured(() => runsCommand(backend, "routing", {}))).stdout).toMatch(

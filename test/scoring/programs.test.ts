@@ -270,7 +270,7 @@ describe("a program's files", () => {
     const { settings, files } = twoStepHarness({ steps: OWN_MODEL, test: 16 });
     harness.script.respond = twoStepModels;
     await harness.upload({ ...scheduledTask(settings), ...files });
-    const { results } = await harness.night(7);
+    const { results } = await harness.runNightlyAfter(7);
     expect(results).toMatchObject([{ kind: "drift-check", verdict: "steady", drift: { rows: 16, score: 0.25 } }]);
     expect(harness.requests.slice(-results[0].usage.studentCalls).map(({ spec }) => spec.model)).toEqual(
       expect.arrayContaining(["claude-haiku-5-5", "claude-sonnet-5-6"]),

@@ -69,15 +69,18 @@ export async function meterRun(settings) {
 
   const files = taskFiles(settings);
   for (const event of harness.put("tasks/routing/", files)) harness.send(event);
-  await harness.pass(600);
+  await harness.advanceSeconds(600);
   // Each call of an intake handler takes a Task, a Choice, and a Wait or an end.
   // Each upload event adds a Choice, a start and an end.
   // A handler lists the folder twice, and reads each file at most once.
-  count("transitions", 3 * harness.steps.length + 3 * Object.keys(files).length);
-  count("invocations", harness.steps.length);
-  count("s3Writes", 2 * harness.steps.length + Object.keys(files).length);
+  count("transitions", 3 * harness.intakeEvents.length + 3 * Object.keys(files).length);
+  count("invocations", harness.intakeEvents.length);
+  count("s3Writes", 2 * harness.intakeEvents.length + Object.keys(files).length);
   count("s3Reads", Object.keys(files).length);
-  count("gbSeconds", INTAKE_GB * (harness.steps.length * SECONDS.invocation + used.requests * SECONDS.storeRequest));
+  count(
+    "gbSeconds",
+    INTAKE_GB * (harness.intakeEvents.length * SECONDS.invocation + used.requests * SECONDS.storeRequest),
+  );
 
   const base = { ...memoryHarness().ports, now: harness.ports.now, maxWorkers: harness.ports.limits.maxLambdas };
   async function invoke(_name, payload) {

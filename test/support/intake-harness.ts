@@ -123,7 +123,7 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
     while (busy()) await yieldToEventLoop();
   }
   /** Advances the clock, and wakes each intake execution whose wait ends. */
-  async function pass(seconds = 60) {
+  async function advanceSeconds(seconds = 60) {
     const end = clock.now + 1000 * seconds;
     for (await settle(); clock.now < end; await settle()) {
       clock.now = Math.min(end, ...[...sleepers].map(({ until }) => until));
@@ -137,16 +137,16 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
   const put = (prefix, files) => Object.entries(files).map(([name, text]) => bucket.put(prefix + name, text));
 
   return {
-    ...{ billedUsd, bucket, clock, hooks, notices, ports, requests, script, pass, put, send, runHandler },
+    ...{ billedUsd, bucket, clock, hooks, notices, ports, requests, script, advanceSeconds, put, send, runHandler },
     /** The events that intake's handlers have received. */
-    steps: intakeEvents,
+    intakeEvents,
     runs: runs.executions,
     intakes: intakes.executions,
     /** Uploads the files, delivers an event for each, and lets a minute pass. */
     async sync(files: Record<string, string> = taskFiles(), prefix = "tasks/routing/") {
       const events = put(prefix, files);
       for (const event of events) send(event);
-      await pass();
+      await advanceSeconds();
       return events;
     },
     async submit(files: Record<string, string> = taskFiles(), overrides = {}, folder = "routing") {

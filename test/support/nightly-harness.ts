@@ -32,7 +32,7 @@ export function nightlyHarness({ workers = 2, ...options } = {}) {
   }
   async function invoke(_name, event) {
     const action = (await nightly.invoke(nightlyEvent.parse(event), { ...ports, workers })) as { waitSeconds?: number };
-    if (action.waitSeconds) await oneAtATime(() => finishRuns().then(() => harness.pass(action.waitSeconds)));
+    if (action.waitSeconds) await oneAtATime(() => finishRuns().then(() => harness.advanceSeconds(action.waitSeconds)));
     return action;
   }
   const readItems = async (path) => JSON.parse(await ports.files.read(path));
@@ -48,7 +48,7 @@ export function nightlyHarness({ workers = 2, ...options } = {}) {
       await finishRuns();
     },
     /** Runs the nightly workflow at midnight, `daysLater` days from now. Returns what it started, requested and sent. */
-    async night(daysLater = 1) {
+    async runNightlyAfter(daysLater = 1) {
       const before = {
         runs: harness.runs.length,
         requests: harness.requests.length,

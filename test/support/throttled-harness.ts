@@ -52,19 +52,19 @@ export async function sendThrottled({
   const signal = new AbortController().signal;
   const ports = { ...memoryStores(clock.now), ...clock, signal, deadline: Number.POSITIVE_INFINITY, report() {} };
   const start = clock.now();
-  const seen = { accepted: [], refusals: [], inFlight: 0, mostInFlight: 0 };
+  const seen = { accepted: [], throttledCalls: [], inFlight: 0, maxInFlight: 0 };
 
   async function send(size) {
     await clock.sleep((random() * ROUND_TRIP_MS) / 2);
     const waitMs = limit.take(clock.now(), size, seen.inFlight);
     if (waitMs > 0) {
       const retryAfterMs = retryAfter ? Math.ceil(waitMs / 1000) * 1000 : undefined;
-      seen.refusals.push({ at: clock.now() - start, retryAfterMs });
+      seen.throttledCalls.push({ at: clock.now() - start, retryAfterMs });
       await clock.sleep(ROUND_TRIP_MS / 2);
       throw new TransientModelError("Rate-limited.", { maybeBilled: false, throttled: true, retryAfterMs });
     }
     seen.accepted.push({ at: clock.now() - start, size });
-    seen.mostInFlight = Math.max(seen.mostInFlight, ++seen.inFlight);
+    seen.maxInFlight = Math.max(seen.maxInFlight, ++seen.inFlight);
     await clock.sleep(latencyMs * (0.5 + random()));
     seen.inFlight--;
   }

@@ -63,12 +63,12 @@ svg { display: block; width: 100%; fill: var(--ink); }
 .tick { fill: var(--soft); font-size: 12px; }
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(8rem, 1fr)); gap: 1rem; }
 .figures strong { display: block; font-size: 1.5rem; line-height: 1.3; font-weight: 600; letter-spacing: -.02em; }
-.verdict > h3, .standing { border-top: 1px solid var(--line); margin-top: 1.25rem; padding-top: 1.25rem; }
+.verdict > h3, .outcome-facts { border-top: 1px solid var(--line); margin-top: 1.25rem; padding-top: 1.25rem; }
 .verdict > h3 { font-size: .9rem; margin-bottom: .6rem; }
 .figures .small { display: block; }
-:is(.standing, .terms) > div { display: grid; grid-template-columns: 5.5rem minmax(0, 1fr); align-items: baseline; }
-:is(.standing, .terms) > div + div { margin-top: .35rem; }
-.standing code { display: inline-block; font-size: .8em; }
+:is(.outcome-facts, .terms) > div { display: grid; grid-template-columns: 5.5rem minmax(0, 1fr); align-items: baseline; }
+:is(.outcome-facts, .terms) > div + div { margin-top: .35rem; }
+.outcome-facts code { display: inline-block; font-size: .8em; }
 
 .prompt { padding: 1rem 1.25rem; font: .875rem/1.7 var(--mono); }
 del, ins { border-radius: 3px; padding: .1em 0; }
@@ -121,8 +121,8 @@ td .bar { width: 100%; min-width: 0; contain: inline-size; }
   body { padding: 1.5rem 1rem; }
   h1 { font-size: 1.6rem; } .lead { font-size: 1.15rem; } section { margin-top: 2.5rem; }
   .verdict, .card, .prompt, .rows > li, .list > li { padding-inline: .9rem; }
-  .pair, :is(.standing, .terms) > div, .rows dl { grid-template-columns: minmax(0, 1fr); }
-  .rows .double { grid-column: auto; } :is(.standing, .terms) > div + div, .terms { margin-top: .6rem; }
+  .pair, :is(.outcome-facts, .terms) > div, .rows dl { grid-template-columns: minmax(0, 1fr); }
+  .rows .double { grid-column: auto; } :is(.outcome-facts, .terms) > div + div, .terms { margin-top: .6rem; }
   .card > header { flex-direction: column; } .tally { flex: none; text-align: start; }
   table, thead th { font-size: .82rem; } th, td { padding-inline-start: .6rem; } td:has(.bar) { width: 20%; }
   .wide { display: none; } .narrow { display: block; }

@@ -47,7 +47,7 @@ function outcomeFacts(report: Report): Markup {
   const fact = (name: string, body: Markup) => html`<div><dt>${name}</dt><dd>${body}</dd></div>`;
   const mustPass = mustPassSentence(result);
   const unscored = mustPassFailed.shown.some((row) => !row.after);
-  return html`<dl class="standing">
+  return html`<dl class="outcome-facts">
     ${fact("Promotion", html`${words} ${command && html`<code class="whole">${command}</code>`}`)}
     ${mustPass && fact("mustPass", html`<span class="${mustPassFailed.total > 0 && "bad"}">${mustPass}</span> ${unscored && "A row that the cap left unscored has not passed."}`)}
     ${result.status === "budget_exhausted" && fact("Cap", html`The run reached its cap, and did less than it was asked.`)}</dl>

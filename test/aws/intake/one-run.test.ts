@@ -10,11 +10,11 @@ test("changes during a run become one run afterwards, and wait without downloadi
   await harness.sync({ "prompt.md": "Second." });
   await harness.sync({ "prompt.md": "Third." });
   const downloads = harness.bucket.downloads.length;
-  await harness.pass(3600);
+  await harness.advanceSeconds(3600);
   expect([harness.runs.length, harness.bucket.downloads.length]).toEqual([1, downloads]);
 
   await harness.complete(harness.runs[0]);
-  await harness.pass(300);
+  await harness.advanceSeconds(300);
   expect(harness.runs).toHaveLength(2);
   expect((await harness.snapshotOf(harness.runs[1])).task.prompt).toBe("Third.");
 });
@@ -24,7 +24,7 @@ test("a waiting change takes over from an execution whose status event was lost"
   await harness.sync();
   await harness.sync({ "prompt.md": "Second." });
   await harness.end(harness.runs[0], "TIMED_OUT", { lost: true });
-  await harness.pass();
+  await harness.advanceSeconds();
   expect(await harness.recordOf(harness.runs[0])).toMatchObject({ status: "failed", error: { name: "TimedOut" } });
   expect(harness.notices.topic).toMatchObject([{ status: "failed", attempt: harness.runs[0].name }]);
   expect(harness.runs).toHaveLength(2);
@@ -42,9 +42,9 @@ test("a late duplicate does not restart a stopped run", async () => {
   const harness = intakeHarness();
   const [event] = await harness.sync();
   await harness.end(harness.runs[0], "ABORTED");
-  await harness.pass();
+  await harness.advanceSeconds();
   harness.send(event);
-  await harness.pass();
+  await harness.advanceSeconds();
   expect(harness.runs).toHaveLength(1);
 });
 
@@ -56,9 +56,9 @@ test.each([
   const harness = intakeHarness();
   await harness.sync();
   await harness.end(harness.runs[0], "FAILED");
-  await harness.pass();
+  await harness.advanceSeconds();
   await again(harness);
-  await harness.pass();
+  await harness.advanceSeconds();
   const [first, second] = harness.runs;
   expect(second.input).toEqual({ runId: first.input.runId, attempt: second.name });
   const record = await harness.recordOf(second);
@@ -69,7 +69,7 @@ test("an admission that runs again after its run has failed starts and reserves 
   const harness = intakeHarness();
   await harness.sync();
   await harness.end(harness.runs[0], "FAILED");
-  await runIntakeState(harness.steps.at(-1), harness.ports);
+  await runIntakeState(harness.intakeEvents.at(-1), harness.ports);
   expect([harness.runs.length, (await harness.recordOf(harness.runs[0])).status]).toEqual([1, "failed"]);
   expect(await harness.ports.records.query("open")).toEqual([]);
 });
@@ -90,7 +90,7 @@ test("an admission that fails at any write is completed by its retry", async () 
       },
     };
     harness.send(harness.put("tasks/routing/", taskFiles())[0]);
-    await harness.pass();
+    await harness.advanceSeconds();
     expect([harness.runs.length, harness.intakes[0].status]).toEqual([1, "SUCCEEDED"]);
     expect(Object.values((await readMonth(harness.ports.records, harness.clock.now)).shares)).toMatchObject([
       { heldUsd: 5 },
@@ -106,7 +106,7 @@ test("the sweep unlocks a task whose execution was never started", async () => {
   harness.ports.runs.start = start;
   await harness.sweep();
   expect(await harness.ports.records.query("open")).toHaveLength(1);
-  await harness.pass(900);
+  await harness.advanceSeconds(900);
   await harness.sweep();
   expect(harness.notices.topic.map(({ error }) => error)).toEqual(["IntakeFailed", "NotStarted"]);
   await harness.sync();
@@ -123,10 +123,10 @@ test.each([
       ? Promise.reject(new Error())
       : runIntakeState(event, ports);
   const watcher = harness.send(harness.put("tasks/routing/", taskFiles())[0]);
-  await harness.pass();
+  await harness.advanceSeconds();
   watcher.status = status;
   await harness.sweep();
-  await harness.pass();
+  await harness.advanceSeconds();
   expect(harness.runs).toHaveLength(runs);
   expect(await harness.ports.records.query("open", "watch#")).toEqual([]);
 });

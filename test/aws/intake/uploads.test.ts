@@ -70,9 +70,9 @@ describe("an upload", () => {
         }
         for (const actions of due) {
           for (const action of actions) action();
-          await harness.pass(1);
+          await harness.advanceSeconds(1);
         }
-        await harness.pass();
+        await harness.advanceSeconds();
         expect(harness.runs).toHaveLength(1);
         expect((await harness.snapshotOf(harness.runs[0])).rows).toEqual({
           train: 24,
@@ -90,8 +90,8 @@ describe("an upload", () => {
     const harness = intakeHarness();
     const parts = range(100).map((part) => [`rows/${part}.csv`, ticketsCsv("all", 2, 2 * part)]);
     const events = await harness.sync({ ...taskFiles({ data: "rows" }), ...Object.fromEntries(parts) });
-    const later = harness.steps.filter(({ handler }) => handler !== "Register");
-    expect(harness.steps.length - later.length).toBe(events.length);
+    const later = harness.intakeEvents.filter(({ handler }) => handler !== "Register");
+    expect(harness.intakeEvents.length - later.length).toBe(events.length);
     expect(later.map(({ handler }) => handler)).toEqual(["Poll", "Poll", "Admit"]);
     expect(harness.runs).toHaveLength(1);
   });
@@ -99,7 +99,10 @@ describe("an upload", () => {
   test("invokes no handler for a file in a folder that is ignored", async () => {
     const harness = intakeHarness();
     await harness.sync({ ".git/HEAD": "x", ".espo/a": "x", ".venv/lib/a.py": "x", "web/node_modules/a/b.js": "x" });
-    expect([harness.steps, harness.intakes.map(({ status }) => status)]).toEqual([[], Array(4).fill("SUCCEEDED")]);
+    expect([harness.intakeEvents, harness.intakes.map(({ status }) => status)]).toEqual([
+      [],
+      Array(4).fill("SUCCEEDED"),
+    ]);
 
     await harness.sync(taskFiles(), "tasks/node_modules/");
     await harness.sync(taskFiles({ name: "other" }), "tasks/my.git/");
@@ -115,7 +118,7 @@ describe("an upload", () => {
     };
     await harness.sync();
     await harness.complete(harness.runs[0]);
-    await harness.pass();
+    await harness.advanceSeconds();
     const snapshots = await Promise.all(harness.runs.map(harness.snapshotOf));
     expect(snapshots.map(({ task }) => task.prompt)).toEqual([STARTING_PROMPT, "New."]);
   });
@@ -124,9 +127,9 @@ describe("an upload", () => {
     const harness = intakeHarness({ quietSeconds: 60 });
     for (const event of harness.put(PREFIX, { ...taskFiles({ data: "rows" }), "rows/1.csv": ticketsCsv("all", 60) }))
       harness.send(event);
-    await harness.pass(59);
+    await harness.advanceSeconds(59);
     harness.send(harness.bucket.put(`${PREFIX}rows/2.csv`, ticketsCsv("all", 60, 60)));
-    await harness.pass(200);
+    await harness.advanceSeconds(200);
     expect(harness.runs).toHaveLength(1);
     const { train, validation, test } = (await harness.snapshotOf(harness.runs[0])).rows;
     expect(train + validation + test).toBe(120);
@@ -136,9 +139,9 @@ describe("an upload", () => {
     const harness = intakeHarness();
     harness.bucket.unfinished.push({ key: `${PREFIX}big.csv`, startedAt: harness.clock.now });
     await harness.sync();
-    await harness.pass(3000);
+    await harness.advanceSeconds(3000);
     expect(harness.runs).toEqual([]);
-    await harness.pass(900);
+    await harness.advanceSeconds(900);
     expect(harness.runs).toHaveLength(1);
   });
 
@@ -182,7 +185,7 @@ describe("keys", () => {
       event.detail.object.key = spellings[spelling](event.detail.object.key);
       harness.send(event);
     }
-    await harness.pass();
+    await harness.advanceSeconds();
     expect(harness.intakes.map(({ output }) => output.name)).toEqual(Object.values(folders));
   });
 
@@ -191,7 +194,7 @@ describe("keys", () => {
     harness.put("tasks/a+b/", taskFiles({ name: "plus" }));
     const [{ detail }] = harness.put("tasks/a b/", taskFiles({ name: "space" }));
     const intake = harness.send(objectCreated({ key: "tasks/a+b/espo.yaml", versionId: detail.object["version-id"] }));
-    await harness.pass();
+    await harness.advanceSeconds();
     expect(intake.output.name).toBe("space");
   });
 
@@ -217,7 +220,7 @@ describe("an invalid task", () => {
     const harness = intakeHarness();
     const [event] = await harness.sync(taskFiles({ metric: "exakt" }));
     harness.send(event);
-    await harness.pass();
+    await harness.advanceSeconds();
     expect(await harness.errorsOf()).toMatch(/^espo\.yaml:\d+: .*exakt/);
     expect(harness.intakes.filter(({ error }) => error === "InputError")).toHaveLength(1);
     const location = harness.ports.files.locate("results/routing/errors.txt");
@@ -246,7 +249,7 @@ describe("an invalid task", () => {
   ])("of %i objects of %i bytes is rejected without a download", async (count, bytes, limit) => {
     const harness = intakeHarness();
     harness.send(range(count).map((index) => harness.bucket.put(`${PREFIX}${index}.csv`, "", bytes))[0]);
-    await harness.pass();
+    await harness.advanceSeconds();
     expect(await harness.errorsOf()).toContain(`over the limit of ${limit}`);
     expect(harness.bucket.downloads).toEqual([]);
   });
@@ -317,7 +320,7 @@ describe("a submission", () => {
   test("cannot name another part of the bucket", async () => {
     const harness = intakeHarness();
     const intake = harness.send({ submission: "results/routing/" });
-    await harness.pass();
+    await harness.advanceSeconds();
     expect(intake).toMatchObject({ error: "InputError", cause: expect.stringContaining("The input must be") });
   });
 });

@@ -45,16 +45,16 @@ describe("an upload of a scheduled task", () => {
     await harness.upload({ "train.csv": "text,label\nabout hats,red\n" });
     expect(await harness.errorsOf()).toMatch(/train\.csv/);
     expect(harness.notices.topic.at(-1).status).toBe("refused");
-    expect(await harness.night(2)).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter(2)).toEqual(NOTHING);
     await harness.upload(moreRows());
     expect(await harness.errorsOf()).toBeUndefined();
-    expect((await harness.night()).runs).toHaveLength(1);
+    expect((await harness.runNightlyAfter()).runs).toHaveLength(1);
   });
 
   test("that is still arriving when the nightly execution starts is read whole, and starts one run", async () => {
     const harness = await afterFirstRun();
     harness.send(harness.bucket.put(`${PREFIX}train.csv`, ticketsCsv("train", 16)));
-    await harness.pass(1);
+    await harness.advanceSeconds(1);
     harness.nightly.invoke = (event, ports) => {
       if (event.handler === "PlanNightlyRun") harness.bucket.put(`${PREFIX}test.csv`, ticketsCsv("test", 56));
       return runNightlyState(event, ports);
@@ -80,7 +80,7 @@ describe("the nightly execution", () => {
     const seeds = [0];
     for (const day of [1, 2]) {
       await harness.upload({ [`days/${day}.csv`]: ticketsCsv("train", 8, 8 * day) });
-      const { results, requests } = await harness.night();
+      const { results, requests } = await harness.runNightlyAfter();
       expect(results).toMatchObject([{ status: "completed", rows: { train: 8 * (day + 1) } }]);
       const { prompt } = results[0].baseline;
       const asked = requests.filter((request) => request.system === prompt && rowIn(request).startsWith("train"));
@@ -88,17 +88,17 @@ describe("the nightly execution", () => {
       seeds.push(results[0].seed);
     }
     expect(uniq(seeds)).toHaveLength(3);
-    expect(await harness.night()).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter()).toEqual(NOTHING);
   });
 
   test("starts nothing for an unchanged task, after a promotion, a rollback or the same upload again", async () => {
     const harness = await afterFirstRun();
-    expect(await harness.night(6)).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter(6)).toEqual(NOTHING);
     await promoteVersion(harness.ports, "routing", 2, { at: iso(harness) });
-    expect(await harness.night()).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter()).toEqual(NOTHING);
     await rollBack(harness.ports, "routing", iso(harness));
     await harness.upload(scheduledTask());
-    expect(await harness.night()).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter()).toEqual(NOTHING);
     expect((await harness.current()).version).toBe(1);
   });
 
@@ -110,13 +110,13 @@ describe("the nightly execution", () => {
       return scriptedModels(request);
     };
     const scheduledTime = Math.ceil(harness.clock.now / DAY_MS) * DAY_MS;
-    const failed = await harness.night();
+    const failed = await harness.runNightlyAfter();
     expect(failed.notices).toMatchObject([{ status: "failed", promotion: null }]);
     harness.script.respond = scriptedModels;
     await harness.runNightly(scheduledTime);
     expect(harness.runs).toHaveLength(2);
 
-    const resumed = await harness.night();
+    const resumed = await harness.runNightlyAfter();
     expect(resumed.results).toMatchObject([{ runId: failed.runs[0].input.runId, status: "completed" }]);
     const paidFor = failed.requests.filter((request) => !isReflection(request)).map(requestKey);
     expect(paidFor).not.toEqual([]);
@@ -127,28 +127,30 @@ describe("the nightly execution", () => {
     const harness = await afterFirstRun();
     await harness.upload(moreRows());
     harness.nightly.finish = (execution) => harness.end(execution, "ABORTED");
-    const { runs } = await harness.night();
+    const { runs } = await harness.runNightlyAfter();
     harness.nightly.finish = harness.execute;
-    expect(await harness.night()).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter()).toEqual(NOTHING);
     await harness.upload(moreRows());
-    expect((await harness.night()).results).toMatchObject([{ runId: runs[0].input.runId, status: "completed" }]);
+    expect((await harness.runNightlyAfter()).results).toMatchObject([
+      { runId: runs[0].input.runId, status: "completed" },
+    ]);
   });
 
   test("skips a task whose schedule is removed, and the removal itself runs nothing", async () => {
     const harness = await afterFirstRun();
     await harness.upload(moreRows());
-    await harness.night();
+    await harness.runNightlyAfter();
     await harness.upload({ ...scheduledTask({ schedule: "none" }), ...moreRows() });
     expect(harness.runs).toHaveLength(2);
     const intakes = harness.intakes.length;
-    expect(await harness.night(8)).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter(8)).toEqual(NOTHING);
     expect(harness.intakes).toHaveLength(intakes);
   });
 
   test("unschedules a task whose folder is deleted", async () => {
     const harness = await afterFirstRun();
     for (const name of Object.keys(scheduledTask())) harness.bucket.remove(PREFIX + name);
-    expect(await harness.night(8)).toEqual(NOTHING);
+    expect(await harness.runNightlyAfter(8)).toEqual(NOTHING);
     expect(await listScheduled(harness.ports.records)).toEqual([]);
   });
 
@@ -181,17 +183,19 @@ describe("several tasks", () => {
     const harness = await changedTasks(["a", "b", "c"], { workers: 1 });
     harness.nightly.invoke = (event, ports) =>
       event.state.prefix === "tasks/b/" ? Promise.reject(new Error("Down.")) : runNightlyState(event, ports);
-    await expect(harness.night()).rejects.toMatchObject({ cause: expect.stringMatching(/1 of 3 tasks.*tasks\/b\//) });
+    await expect(harness.runNightlyAfter()).rejects.toMatchObject({
+      cause: expect.stringMatching(/1 of 3 tasks.*tasks\/b\//),
+    });
     expect(harness.runs.slice(3).map(({ name }) => name[0])).toEqual(["a", "c"]);
     harness.nightly.invoke = runNightlyState;
     await harness.upload(moreRows(24), "tasks/a/");
-    expect((await harness.night()).results.map(({ name }) => name)).toEqual(["b", "a"]);
+    expect((await harness.runNightlyAfter()).results.map(({ name }) => name)).toEqual(["b", "a"]);
   });
 
   test("stay within the monthly limit together", async () => {
     const harness = await changedTasks(["a", "b", "c", "d"], { workers: 4, limits: { maxMonthlyCostUsd: 12 } });
     harness.nightly.finish = (execution) => harness.complete(execution, 3);
-    const { runs, notices } = await harness.night();
+    const { runs, notices } = await harness.runNightlyAfter();
     expect([runs.length, harness.nightly.maxRunsAtOnce]).toEqual([3, 2]);
     expect(notices.filter(({ status }) => status === "refused")).toHaveLength(1);
     expect((await readMonth(harness.ports.records, harness.clock.now)).spentUsd).toBeCloseTo(9 + harness.billedUsd());
