@@ -27,7 +27,7 @@ export function defineRunWorkflow(flow: Flow, optimizers: ReadonlyMap<string, Op
     .next(chosenOptimizer(flow, optimizers))
     .next(flow.score("MustPass", "mustPass"))
     .next(flow.score("Test", "test"))
-    .next(flow.score("Patterns", "patterns"))
+    .next(flow.score("DiagnosedErrors", "diagnosedErrors"))
     .next(releaseHostThen(flow, "ReleaseHost", flow.state("Finish")));
   const run = flow.state("Start").next(preflightAndHost(flow, work));
 

@@ -9,7 +9,7 @@ import { worstCaseCost } from "../models/cost.ts";
 import type { ModelRequest } from "../models/model.ts";
 import { requestKey } from "../models/request-key.ts";
 import type { EvaluationPlan } from "../run/evaluation-plan.ts";
-import { budgetFacts, type Run } from "../run/run.ts";
+import { budgetInputsOf, type Run } from "../run/run.ts";
 import { candidateById } from "../scoring/candidates.ts";
 import { studentOf } from "../scoring/program-student.ts";
 import { missingShards } from "../scoring/shards.ts";
@@ -85,7 +85,7 @@ export async function pendingRequests(
   plan: EvaluationPlan,
   { room, reuseMs, givenUp }: { room: Amount; reuseMs: number; givenUp: ReadonlySet<string> },
 ): Promise<PendingRequest[]> {
-  const { task, costs } = await budgetFacts(run);
+  const { task, costs } = await budgetInputsOf(run);
   const stepCount = stepsOf(task).length;
   const judgeCost = { usd: costs.judge ?? 0, calls: judgeCallsPerScore(task) };
   const chosen = new Map<string, PendingRequest>();

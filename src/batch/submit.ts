@@ -7,7 +7,7 @@ import { reuseMsFor } from "../calls/stored-replies.ts";
 import { MAX_BATCHES_PER_STEP } from "../models/batches.ts";
 import { ModelError } from "../models/model.ts";
 import { type EvaluationPlan, purposeOf } from "../run/evaluation-plan.ts";
-import { budgetFacts, type Run } from "../run/run.ts";
+import { budgetInputsOf, type Run } from "../run/run.ts";
 import { stepsOf } from "../task/program.ts";
 import {
   type BatchRecord,
@@ -46,7 +46,7 @@ export async function submitNextBatch(run: Run, plan: EvaluationPlan, evaluation
 
   await reclaimLeases(ports.records, ref.runId, ports.now());
   const purpose = purposeOf(plan);
-  const cap = capFor(purpose, await budgetFacts(run));
+  const cap = capFor(purpose, await budgetInputsOf(run));
   const ledger = await readLedger(ports.records, ref.runId);
   const leases = Object.values(ledger.leases);
   if (leases.some((lease) => lease.batch)) return true;

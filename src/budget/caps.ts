@@ -4,7 +4,10 @@ import type { RowSet, Task } from "../task/task.ts";
 import { costOfOneScore, spareJudgeCalls, worstScoringCallUsd } from "./judging.ts";
 import { type Amount, type CallCosts, maxAmount, minAmount, minus, plus, times } from "./usage.ts";
 
-/** What a call is for. `report` calls come after the test, and can spend only what the test left. */
+/**
+ * What a call is for, which decides its share of the cap. `reflection` covers all that makes new prompts, so it also pays
+ * for the student's calls that collect demos. `report` calls come after the test, and can spend only what the test left.
+ */
 export type Purpose = "reflection" | "search" | "test" | "report";
 
 /** The work that a search must do before it can score its first new prompt. */
@@ -12,7 +15,7 @@ export interface MinimumWork {
   /** Pairs of a prompt and a row to score. */
   pairs: number;
   /** How many of those pairs use a prompt that holds demos. */
-  addedPairs?: number;
+  pairsWithDemos?: number;
   /** Requests to the reflection model, not counting second tries. */
   requests: number;
 }
@@ -26,7 +29,7 @@ export interface SearchProfile {
 }
 
 /** Everything that is needed to divide the cap. */
-export interface BudgetFacts {
+export interface BudgetInputs {
   task: Task;
   search: SearchProfile;
   rows: Record<RowSet, number>;
@@ -36,9 +39,9 @@ export interface BudgetFacts {
 /** With fewer test rows than this, a verdict says almost nothing. */
 const MIN_USEFUL_TEST_ROWS = 30;
 
-/** The cost of scoring `pairs` prompt-row pairs. `candidatePairs` of them also pay for a candidate's demos. */
-function scoringCost({ task, costs }: BudgetFacts, pairs: number, candidatePairs = 0): Amount {
-  const added = { usd: candidatePairs * (costs.added ?? 0), calls: 0 };
+/** The cost of scoring `pairs` prompt-row pairs. `pairsWithDemos` of them have a longer prompt, which costs extra. */
+function scoringCost({ task, costs }: BudgetInputs, pairs: number, pairsWithDemos = 0): Amount {
+  const added = { usd: pairsWithDemos * (costs.added ?? 0), calls: 0 };
   return times(plus(times(costOfOneScore(task, costs), pairs), added), task.optimizer.samples);
 }
 
@@ -46,57 +49,58 @@ function scoringCost({ task, costs }: BudgetFacts, pairs: number, candidatePairs
  * The budget to keep for the test. Dollars are doubled, because the winner or its replies may be longer than expected.
  * The count of calls is exact, plus some spare calls for a judge's retries.
  */
-function testReserve(facts: BudgetFacts, rows: number): Amount {
-  const pairs = 2 * rows + facts.rows.mustPass;
-  const expected = scoringCost(facts, pairs, pairs - rows);
-  const calls = expected.calls + spareJudgeCalls(facts.task, pairs);
-  return { usd: expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCallUsd(facts.costs), calls };
+function testReserve(inputs: BudgetInputs, rows: number): Amount {
+  const pairs = 2 * rows + inputs.rows.mustPass;
+  const expected = scoringCost(inputs, pairs, pairs - rows);
+  const calls = expected.calls + spareJudgeCalls(inputs.task, pairs);
+  return { usd: expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCallUsd(inputs.costs), calls };
 }
 
 /** The cost of scoring the starting prompt and one proposal on the validation rows. */
-function minimumComparison(facts: BudgetFacts): Amount {
-  const { rows } = facts.search;
-  return plus(scoringCost(facts, 2 * rows, rows), {
-    usd: worstScoringCallUsd(facts.costs),
+function minimumComparison(inputs: BudgetInputs): Amount {
+  const { rows } = inputs.search;
+  return plus(scoringCost(inputs, 2 * rows, rows), {
+    usd: worstScoringCallUsd(inputs.costs),
     calls: 0,
   });
 }
 
-function minimumSearch(facts: BudgetFacts): Amount {
-  const { search, costs } = facts;
-  const { pairs, addedPairs, requests } = search.minimumWork;
+function minimumSearch(inputs: BudgetInputs): Amount {
+  const { search, costs } = inputs;
+  const { pairs, pairsWithDemos, requests } = search.minimumWork;
   // The last call must be able to reserve its worst case. Each reflection request may need a second try.
   const usd = requests === 0 ? worstScoringCallUsd(costs) : (requests - 1) * costs.reflection + costs.reflectionWorst;
-  return plus(scoringCost(facts, pairs, addedPairs), { usd, calls: 2 * requests }, minimumComparison(facts));
+  return plus(scoringCost(inputs, pairs, pairsWithDemos), { usd, calls: 2 * requests }, minimumComparison(inputs));
 }
 
-const minimumTest = (facts: BudgetFacts): Amount => testReserve(facts, Math.min(facts.rows.test, MIN_USEFUL_TEST_ROWS));
+const minimumTest = (inputs: BudgetInputs): Amount =>
+  testReserve(inputs, Math.min(inputs.rows.test, MIN_USEFUL_TEST_ROWS));
 
 /** The smallest cap that pays for a useful run: one new prompt, its scores and a small test. */
-export function minimumCap(facts: BudgetFacts): Amount {
-  return plus(minimumSearch(facts), minimumTest(facts));
+export function minimumCap(inputs: BudgetInputs): Amount {
+  return plus(minimumSearch(inputs), minimumTest(inputs));
 }
 
 /** The limit on the run's total spending while it makes calls for `purpose`. */
-export function capFor(purpose: Purpose, facts: BudgetFacts): Amount {
-  const cap = { usd: facts.task.maxCostUsd, calls: facts.task.maxCalls ?? Number.MAX_SAFE_INTEGER };
+export function capFor(purpose: Purpose, inputs: BudgetInputs): Amount {
+  const cap = { usd: inputs.task.maxCostUsd, calls: inputs.task.maxCalls ?? Number.MAX_SAFE_INTEGER };
   if (purpose === "test" || purpose === "report") return cap;
 
   // If the full test would leave the search less than half of the cap, the test uses fewer rows.
-  const minSearchCap = minAmount(maxAmount(times(cap, 0.5), minimumSearch(facts)), minus(cap, minimumTest(facts)));
-  const searchCap = maxAmount(minus(cap, testReserve(facts, facts.rows.test)), minSearchCap);
+  const minSearchCap = minAmount(maxAmount(times(cap, 0.5), minimumSearch(inputs)), minus(cap, minimumTest(inputs)));
+  const searchCap = maxAmount(minus(cap, testReserve(inputs, inputs.rows.test)), minSearchCap);
   // Reflection stops early enough to leave money for scoring, because an unscored proposal is useless.
-  const reflectionCap = minus(searchCap, minimumComparison(facts));
+  const reflectionCap = minus(searchCap, minimumComparison(inputs));
   return maxAmount({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);
 }
 
 /** How many test rows `remaining` pays for. `costPerRow` covers all the tested prompts on one row. */
-export function affordableTestRows(facts: BudgetFacts, remaining: Amount, costPerRow: Amount): number {
+export function affordableTestRows(inputs: BudgetInputs, remaining: Amount, costPerRow: Amount): number {
   const byCalls = remaining.calls / costPerRow.calls;
   // Allow 10% extra per row, because the verdict cannot use a row that the cap interrupts.
   const byCost =
     costPerRow.usd === 0
       ? Number.POSITIVE_INFINITY
-      : (remaining.usd - worstScoringCallUsd(facts.costs)) / (1.1 * costPerRow.usd);
-  return Math.max(0, Math.min(facts.rows.test, Math.floor(Math.min(byCalls, byCost))));
+      : (remaining.usd - worstScoringCallUsd(inputs.costs)) / (1.1 * costPerRow.usd);
+  return Math.max(0, Math.min(inputs.rows.test, Math.floor(Math.min(byCalls, byCost))));
 }

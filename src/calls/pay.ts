@@ -1,4 +1,7 @@
-/** The last stage of a model call: reserves its worst-case cost, sends the request, and records the real cost. */
+/**
+ * The last stage of a model call. It reserves the worst-case cost from the worker's budget, sends the request, stores the
+ * reply, and replaces the reservation with the real cost.
+ */
 
 import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import type { Usage } from "../budget/usage.ts";

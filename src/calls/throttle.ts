@@ -62,7 +62,7 @@ export class Throttle {
     return Math.max(ports.now(), this.#sleptUntil);
   }
 
-  /** Queues the call, and makes it when the rate allows. If it is throttled, all calls to the model pause. */
+  /** Queues the call, and makes it when the rate allows. If it is throttled, pauses all calls and rethrows. */
   async send<T>(ports: ThrottlePorts, call: () => Promise<T>): Promise<T> {
     const failureBefore = this.#failure;
     const onThrottled = await this.#queue(() => this.#waitToStart(ports, failureBefore));

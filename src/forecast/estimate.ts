@@ -23,7 +23,7 @@ export interface TokenAssumptions {
   extraReplyTokens: number;
   thinkingScale: number;
   /** The tokens in a reflection reply besides the new prompt. */
-  proposalTokens: number;
+  extraReflectionTokens: number;
   /** How many rows a request to the reflection model shows. */
   rowsShown: number;
   /** The share of student calls that read the prompt cache. The others write it. Undefined means no caching. */
@@ -35,7 +35,7 @@ export const TYPICAL_ASSUMPTIONS: TokenAssumptions = {
   addedPromptTokens: 0,
   extraReplyTokens: 40,
   thinkingScale: 1,
-  proposalTokens: 300,
+  extraReflectionTokens: 300,
   rowsShown: 20,
 };
 
@@ -100,7 +100,7 @@ export function estimateCallCosts(
   const rowTokens = Math.max(0, requestTokens - startingPromptTokens) + answerTokens;
   const inputWith = (shownRows: number) =>
     Math.min(REFLECTION_OVERHEAD_TOKENS + startingPromptTokens + shownRows * rowTokens, roomTokensOf(reflection));
-  const reflectionOutput = 2 * startingPromptTokens + assumptions.proposalTokens;
+  const reflectionOutput = 2 * startingPromptTokens + assumptions.extraReflectionTokens;
   // The longest request is a diagnosis with every row wrong.
   const content = fillerText(inputWith(Math.min(rows.length, MAX_ROWS_PER_QUESTION)));
 

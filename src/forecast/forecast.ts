@@ -1,7 +1,7 @@
 /** Forecasts a run's calls, cost and time before it starts, assuming that no stored reply is reused. */
 
 import { clamp, mapValues, sumBy } from "es-toolkit";
-import type { BudgetFacts } from "../budget/caps.ts";
+import type { BudgetInputs } from "../budget/caps.ts";
 import { costOfOneScore, judgeCallsPerScore } from "../budget/judging.ts";
 import type { Scenario } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
@@ -30,7 +30,7 @@ const ASSUMPTIONS: Record<Scenario, TokenAssumptions> = {
     addedPromptTokens: 0,
     extraReplyTokens: 0,
     thinkingScale: 0,
-    proposalTokens: 0,
+    extraReflectionTokens: 0,
     rowsShown: 0,
     cacheHits: 1,
   },
@@ -40,7 +40,7 @@ const ASSUMPTIONS: Record<Scenario, TokenAssumptions> = {
     addedPromptTokens: 800,
     extraReplyTokens: 300,
     thinkingScale: 3,
-    proposalTokens: 1200,
+    extraReflectionTokens: 1200,
     rowsShown: 120,
     cacheHits: 0,
   },
@@ -75,14 +75,14 @@ function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, scenario: Scen
   );
   // In the low scenario the starting prompt wins, so only one prompt is scored on the test rows.
   const pairs = search.pairs + rows.mustPass + (scenario === "low" ? 1 : 2) * rows.test;
-  return { ...search, pairs, addedPairs: (search.addedPairs ?? 0) + rows.mustPass + rows.test };
+  return { ...search, pairs, pairsWithDemos: (search.pairsWithDemos ?? 0) + rows.mustPass + rows.test };
 }
 
-/** The typical cost of a run at the call costs in `facts`. The result is not limited by the cap. */
-export function typicalCostUsd(facts: BudgetFacts): number {
-  const { task, costs } = facts;
-  const { pairs, addedPairs = 0, reflectionCalls } = callsOf(facts, "typical");
-  const scoring = pairs * costOfOneScore(task, costs).usd + addedPairs * (costs.added ?? 0);
+/** The typical cost of a run at the call costs in `inputs`. The result is not limited by the cap. */
+export function typicalCostUsd(inputs: BudgetInputs): number {
+  const { task, costs } = inputs;
+  const { pairs, pairsWithDemos = 0, reflectionCalls } = callsOf(inputs, "typical");
+  const scoring = pairs * costOfOneScore(task, costs).usd + pairsWithDemos * (costs.added ?? 0);
   return task.optimizer.samples * scoring + reflectionCalls * costs.reflection;
 }
 
@@ -92,13 +92,13 @@ function totalsOf(snapshot: Snapshot, rows: readonly Row[], scenario: Scenario):
   const { reflection = task.student } = task;
   const {
     pairs,
-    addedPairs = 0,
+    pairsWithDemos = 0,
     directPairs = 0,
     reflectionCalls,
     sequentialCalls,
     sequentialEvaluations = 2,
   } = callsOf(snapshot, scenario);
-  const addedUsd = optimizerOf(task.optimizer).addedCost?.(task.optimizer, task, rows, scenario) ?? 0;
+  const addedUsd = optimizerOf(task.optimizer).demoCost?.(task.optimizer, task, rows, scenario) ?? 0;
   const costs = estimateCallCosts(task, reflection, rows, ASSUMPTIONS[scenario]);
   const scores = pairs * task.optimizer.samples;
   const models = stepModelsOf(task);
@@ -123,7 +123,7 @@ function totalsOf(snapshot: Snapshot, rows: readonly Row[], scenario: Scenario):
   const capped = (calls: number) => Math.min(calls, task.maxCalls ?? calls);
   return {
     ...mapValues({ studentCalls, reflectionCalls, judgeCalls: scenario === "low" ? 0 : judgeCalls }, capped),
-    costUsd: Math.min(costUsd + addedPairs * task.optimizer.samples * addedUsd * priceFactor, task.maxCostUsd),
+    costUsd: Math.min(costUsd + pairsWithDemos * task.optimizer.samples * addedUsd * priceFactor, task.maxCostUsd),
     seconds: Math.round(seconds),
   };
 }

@@ -1,11 +1,11 @@
 /** A rented GPU limits a run's model calls in two ways: it takes part of the cap, and it has a deadline. */
 import { clamp } from "es-toolkit";
 import { MINUTE_MS } from "../base/time.ts";
-import { type BudgetFacts, capFor, type Purpose } from "../budget/caps.ts";
+import { type BudgetInputs, capFor, type Purpose } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { plus } from "../budget/usage.ts";
 import { judgesOf } from "../metrics/metrics.ts";
-import { type Allowance, budgetFacts, type Run } from "../run/run.ts";
+import { type Allowance, budgetInputsOf, type Run } from "../run/run.ts";
 import { stepModelsOf } from "../task/models-of.ts";
 import { isOllamaModel, ollamaModelsOf } from "./host.ts";
 import { gpuCommitmentUsd } from "./money.ts";
@@ -21,7 +21,7 @@ const NO_DEADLINE = Number.POSITIVE_INFINITY;
  */
 function callDeadline(
   purpose: Purpose,
-  { task, rows }: BudgetFacts,
+  { task, rows }: BudgetInputs,
   rental: Rental,
   studentCalls: number,
   now: number,
@@ -43,15 +43,15 @@ function callDeadline(
 
 export async function allowanceFor(run: Run, purpose: Purpose): Promise<Allowance> {
   const { records, now } = run.ports;
-  const facts = await budgetFacts(run);
+  const inputs = await budgetInputsOf(run);
   const rental = ollamaModelsOf(run).length > 0 && (await findRental(records, run.ref.attempt));
-  if (!rental) return { cap: capFor(purpose, facts), until: NO_DEADLINE };
+  if (!rental) return { cap: capFor(purpose, inputs), until: NO_DEADLINE };
 
   const ledger = await readLedger(records, run.ref.runId);
   const usd = gpuCommitmentUsd(ledger);
-  const forModels = { ...facts, task: { ...facts.task, maxCostUsd: facts.task.maxCostUsd - usd } };
+  const forModels = { ...inputs, task: { ...inputs.task, maxCostUsd: inputs.task.maxCostUsd - usd } };
   return {
     cap: plus(capFor(purpose, forModels), { usd, calls: 0 }),
-    until: callDeadline(purpose, facts, rental, usageOf(ledger).student.calls, now()),
+    until: callDeadline(purpose, inputs, rental, usageOf(ledger).student.calls, now()),
   };
 }

@@ -6,7 +6,7 @@ import { hashOf } from "../base/hash.ts";
 import { HOUR_MS } from "../base/time.ts";
 import type { Ledger } from "../budget/ledger.ts";
 import type { Ec2Host, LaunchError } from "../run/host-port.ts";
-import { budgetFacts, type Run } from "../run/run.ts";
+import { budgetInputsOf, type Run } from "../run/run.ts";
 import { GpuUnavailable, ollamaModelsOf } from "./host.ts";
 import { MIN_RENTAL_MS, POWER_OFF_MS, reserveGpu, usdPerHour } from "./money.ts";
 import { changeRental, type Launch, type Rental } from "./rentals.ts";
@@ -19,13 +19,13 @@ const NO_QUOTA = /^(Vcpu|Instance)LimitExceeded$/;
 
 /** Returns a function that computes the dollars to reserve for the GPU. It throws if they would buy too little time. */
 export async function gpuBudget(run: Run, host: Ec2Host): Promise<(ledger: Ledger) => number> {
-  const facts = await budgetFacts(run);
+  const inputs = await budgetInputsOf(run);
   const types = gpuTypesFor(ollamaModelsOf(run));
   const hourlyUsd = usdPerHour(types[0], host);
   const minUsd = (hourlyUsd * MIN_RENTAL_MS) / HOUR_MS;
   const maxUsd = host.maxGpuHours * Math.max(...types.map((type) => usdPerHour(type, host)));
   return (ledger) => {
-    const shareUsd = gpuShareUsd(facts, ledger);
+    const shareUsd = gpuShareUsd(inputs, ledger);
     if (shareUsd >= minUsd) return Math.min(shareUsd, maxUsd);
     throw new GpuUnavailable(
       `maxCostUsd (${dollars(run.task.maxCostUsd)}) leaves ${dollars(shareUsd)} for the GPU, too little to start one. ` +

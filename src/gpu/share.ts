@@ -1,4 +1,4 @@
-import { type BudgetFacts, minimumCap } from "../budget/caps.ts";
+import { type BudgetInputs, minimumCap } from "../budget/caps.ts";
 import { type Ledger, remainingBudget } from "../budget/ledger.ts";
 import { typicalCostUsd } from "../forecast/forecast.ts";
 
@@ -9,13 +9,13 @@ const ROUNDING_USD = 1e-6;
  * The part of the remaining cap that a GPU may use. Paid models keep the minimum cap plus twice their forecast, limited
  * to half of what remains, but never less than the minimum cap.
  */
-export function gpuShareUsd(facts: BudgetFacts, ledger: Ledger): number {
+export function gpuShareUsd(inputs: BudgetInputs, ledger: Ledger): number {
   const remainingUsd = remainingBudget(
-    { usd: facts.task.maxCostUsd, calls: 0 },
+    { usd: inputs.task.maxCostUsd, calls: 0 },
     ledger,
     Object.values(ledger.leases),
   ).usd;
-  const minUsd = minimumCap(facts).usd;
-  const modelsUsd = Math.max(minUsd, Math.min(2 * typicalCostUsd(facts) + minUsd, remainingUsd / 2));
+  const minUsd = minimumCap(inputs).usd;
+  const modelsUsd = Math.max(minUsd, Math.min(2 * typicalCostUsd(inputs) + minUsd, remainingUsd / 2));
   return Math.max(0, remainingUsd - modelsUsd - ROUNDING_USD);
 }

@@ -43,7 +43,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
   const rows = mapValues({ ...loaded.rows, test: unseen, mustPass: loaded.mustPass }, (split, name) =>
     shuffled(split, seededRandom(task.seed, "rows", name)),
   );
-  const added = optimizerOf(task.optimizer).addedCost?.(task.optimizer, task, rows.train, "typical");
+  const added = optimizerOf(task.optimizer).demoCost?.(task.optimizer, task, rows.train, "typical");
   const costs = {
     ...estimateCallCosts(task, task.reflection ?? task.student, [...rows.train, ...rows.validation]),
     added,

@@ -17,9 +17,9 @@ export interface SearchSize {
 export interface SearchCalls {
   /** How many (candidate, row) pairs are scored. */
   pairs: number;
-  /** How many of those pairs also pay the optimizer's `addedCost`. */
-  addedPairs?: number;
-  /** How many of `addedPairs` are scored outside an evaluation, and so never get the batch discount. */
+  /** How many of those pairs also pay the optimizer's `demoCost`. */
+  pairsWithDemos?: number;
+  /** How many of `pairsWithDemos` are scored outside an evaluation, and so never get the batch discount. */
   directPairs?: number;
   reflectionCalls: number;
   /** How many of the reflection calls must run one after another. */
@@ -46,7 +46,7 @@ export interface Optimizer<Settings extends OptimizerSettings = OptimizerSetting
    * Estimates the extra dollars per row for candidates that are far longer than the starting prompt. Once the run
    * records the fact `addedCost`, that value replaces this estimate.
    */
-  addedCost?(settings: Settings, task: Task, rows: readonly Row[], scenario: Scenario): number;
+  demoCost?(settings: Settings, task: Task, rows: readonly Row[], scenario: Scenario): number;
   /** How many validation rows every candidate is scored on. Default: all of them. */
   searchRows?(settings: Settings, validationRows: number): number;
   /** False if the optimizer scores too few rows at a time to benefit from `batch: true`. */

@@ -8,7 +8,7 @@ import { usesGold } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
 import { normalizeText, quoteShort } from "../metrics/text.ts";
 import type { FinishedResult } from "../results/result.ts";
-import { readTestPairs } from "../results/verdict.ts";
+import { readTestRowScores } from "../results/verdict.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
@@ -166,7 +166,7 @@ export async function readReport(run: Run, result: FinishedResult): Promise<Repo
   const [train, test, pairs, { winner: selected }] = await Promise.all([
     run.rows("train"),
     run.rows("test"),
-    readTestPairs(run),
+    readTestRowScores(run),
     run.need("selection"),
   ]);
   const tested = pairs.flatMap(({ index, baseline, winner }) =>

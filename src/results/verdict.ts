@@ -22,7 +22,7 @@ export interface TestRowScores {
 }
 
 /** Returns the test rows that both the baseline and the winner were scored on. */
-export async function readTestPairs(run: Run): Promise<TestRowScores[]> {
+export async function readTestRowScores(run: Run): Promise<TestRowScores[]> {
   const prompts = await readTestedPrompts(run);
   const [baselines, winners] = await Promise.all([
     readScores(run, "test", prompts.baseline.id),
@@ -65,7 +65,7 @@ export type VerdictResult = Pick<FinishedResult, "verdict" | "baseline" | "winne
 export async function computeVerdict(run: Run): Promise<VerdictResult> {
   const [prompts, pairs, claimedLook] = await Promise.all([
     readTestedPrompts(run),
-    readTestPairs(run),
+    readTestRowScores(run),
     run.find("look"),
   ]);
   const scoresOf = (side: "baseline" | "winner") => pairs.map((pair) => pair[side]);

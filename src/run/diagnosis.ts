@@ -20,7 +20,7 @@ export interface Diagnosis {
     diagnosed: number;
     /** Errors that were shown with the middle of a long input or reply left out. */
     clipped: number;
-    /** Errors that the model put in no pattern. They are listed under "Other errors". */
+    /** Errors that are in none of the seven largest patterns. They are listed under "Other errors". */
     unplaced: number;
     /** How many groups the errors were split into, to fit the reflection model's context. */
     chunks: number;

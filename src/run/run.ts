@@ -1,6 +1,6 @@
 import { RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
-import type { BudgetFacts, Purpose, SearchProfile } from "../budget/caps.ts";
+import type { BudgetInputs, Purpose, SearchProfile } from "../budget/caps.ts";
 import type { Amount } from "../budget/usage.ts";
 import type { Row } from "../metrics/row.ts";
 import { runKey } from "../store/keys.ts";
@@ -125,7 +125,7 @@ export class Run<Facts = SharedFacts> {
 }
 
 /** Returns the budget's inputs. Measured costs replace the snapshot's estimates once they are recorded. */
-export async function budgetFacts(run: Run): Promise<BudgetFacts> {
+export async function budgetInputsOf(run: Run): Promise<BudgetInputs> {
   const { task, rows, costs } = run.snapshot;
   const judge = costs.judge && ((await run.find("judgeCost")) ?? costs.judge);
   const added = costs.added === undefined ? undefined : ((await run.find("addedCost")) ?? costs.added);

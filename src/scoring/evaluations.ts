@@ -7,7 +7,7 @@ import { readLedger, reclaimLeases, remainingBudget } from "../budget/ledger.ts"
 import { times } from "../budget/usage.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { EvaluationPlan } from "../run/evaluation-plan.ts";
-import { budgetFacts, diagnosisOf, type Run } from "../run/run.ts";
+import { budgetInputsOf, diagnosisOf, type Run } from "../run/run.ts";
 import { readCompleteScores } from "./scores.ts";
 import { claimLook } from "./test-uses.ts";
 import { readTestedPrompts } from "./tested-prompts.ts";
@@ -17,19 +17,19 @@ async function affordableRows(run: Run, candidates: string[]): Promise<number> {
   const { records, now } = run.ports;
   await reclaimLeases(records, run.ref.runId, now());
   const ledger = await readLedger(records, run.ref.runId);
-  const facts = await budgetFacts(run);
+  const inputs = await budgetInputsOf(run);
   const callCosts = await Promise.all(
     candidates.map(async (id) => {
       const scores = await readCompleteScores(run, "validation", id, run.search.rows);
-      const judgeUsd = measuredJudgeUsd(scores ?? []) ?? facts.costs.judge ?? 0;
-      return (scores ? meanBy(scores, (score) => score.usd) : facts.costs.student) + judgeUsd;
+      const judgeUsd = measuredJudgeUsd(scores ?? []) ?? inputs.costs.judge ?? 0;
+      return (scores ? meanBy(scores, (score) => score.usd) : inputs.costs.student) + judgeUsd;
     }),
   );
-  const calls = candidates.length * costOfOneScore(run.task, facts.costs).calls;
+  const calls = candidates.length * costOfOneScore(run.task, inputs.costs).calls;
   const costPerRow = times({ usd: sum(callCosts), calls }, run.task.optimizer.samples);
   // Subtract only lapsed leases, because an open lease will return what it does not spend.
   const lapsed = Object.values(ledger.leases).filter((lease) => lease.lapsed);
-  return affordableTestRows(facts, remainingBudget(capFor("test", facts), ledger, lapsed), costPerRow);
+  return affordableTestRows(inputs, remainingBudget(capFor("test", inputs), ledger, lapsed), costPerRow);
 }
 
 /** Plans what an evaluation scores in a round. It may be called several times, and must return the same plan. */
@@ -71,7 +71,7 @@ export const SHARED_EVALUATIONS = {
     return { label: "Testing", split: "test", candidates, rows };
   },
 
-  async patterns(run) {
+  async diagnosedErrors(run) {
     const [{ patterns }, { winner }] = await Promise.all([diagnosisOf(run), run.need("selection")]);
     return {
       label: "Trying the winner on the diagnosed errors",

@@ -9,7 +9,7 @@ import { TransientModelError } from "../models/model.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import { evaluationPlanOf } from "./evaluation.ts";
 
-/** A batch expires after one day, so an error that lasts this long is not temporary. */
+/** Stop retrying after two days. A batch expires after one, so by then the error is permanent. */
 const MAX_RETRY_MS = 2 * DAY_MS;
 
 /** Polls less often as the batch and the attempt get older, which keeps the execution's history small. */

@@ -27,7 +27,10 @@ export function variableUsesOf({ prompt, settings }: WrittenStep): { name: strin
 export const stepNamed = (steps: readonly WrittenStep[], name: string): WrittenStep | undefined =>
   steps.length > 1 ? steps.find((step) => foldName(step.name) === foldName(name)) : undefined;
 
-/** A missing `input` becomes the only unused column for the first step, and the previous reply for a later step. */
+/**
+ * Gives a default `input` to each step with `role: system`. The first step gets the one column that nothing else uses.
+ * A later step gets the previous step's reply.
+ */
 export function resolveStepInputs(
   layout: ColumnLayout,
   steps: readonly WrittenStep[],

@@ -1,16 +1,17 @@
 /** Gathers what a proposal job needs from the run, and asks the reflection model for the draft. */
 import { RunError } from "../../base/errors.ts";
 import type { Row } from "../../metrics/row.ts";
+import { describeTask, screeningRulesFor } from "../../reflection/describe-task.ts";
 import { readExamples } from "../../reflection/examples.ts";
 import type { Example } from "../../reflection/prompts/evidence.ts";
-import { describeTask, screeningRulesFor, withReflector } from "../../reflection/reflection.ts";
 import type { Reflector } from "../../reflection/reflector.ts";
+import { withReflector } from "../../reflection/with-reflector.ts";
 import type { Draft } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
 import { candidateById, readCandidates } from "../../scoring/candidates.ts";
 import { ONLY_STEP, optimizedSteps, promptOfStep, stepPrompts, withStepPrompt } from "../../task/program.ts";
 import type { Task } from "../../task/task.ts";
-import { diagnoseErrors } from "./diagnosis.ts";
+import { diagnoseErrors } from "./diagnose-errors.ts";
 import { espoFacts } from "./facts.ts";
 import { firstRoundJobs, type ProposalJob } from "./population.ts";
 import { draftProposal } from "./proposal.ts";

@@ -15,7 +15,10 @@ export interface ProposalJob {
   /** An index into the strategy's `instructions`. */
   variant: number;
   parents: string[];
-  /** In a multi-step program, the step that a round 0 job changes. Later jobs choose the step from their parents. */
+  /**
+   * The step of a program to rewrite. Set only in round 0. Later, a cross-pollination picks a step on which its parents
+   * differ, and a refinement diagnoses its parent's errors to pick one.
+   */
   step?: string;
 }
 

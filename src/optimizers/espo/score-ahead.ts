@@ -3,7 +3,7 @@ import { costOfOneScore } from "../../budget/judging.ts";
 import { readLedger, remainingBudget } from "../../budget/ledger.ts";
 import { fitsWithin, plus, times } from "../../budget/usage.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
-import { budgetFacts, type Run } from "../../run/run.ts";
+import { budgetInputsOf, type Run } from "../../run/run.ts";
 import { scoreShard } from "../../scoring/score-shard.ts";
 import { readScores } from "../../scoring/scores.ts";
 import type { Shard } from "../../scoring/shards.ts";
@@ -17,7 +17,7 @@ const ERRORS_PER_CALL = 20;
 
 /** Under a tight cap, scoring early could spend the money that the first proposals need. */
 async function canAfford(run: Run, rows: number, errorCount: number): Promise<boolean> {
-  const { task, costs } = await budgetFacts(run);
+  const { task, costs } = await budgetInputsOf(run);
   const { cap } = await run.allowance("reflection");
   const ledger = await readLedger(run.ports.records, run.ref.runId);
   const questions = 1 + Math.ceil(errorCount / ERRORS_PER_CALL) + firstRoundJobs(espoSettingsOf(task), true).length;

@@ -14,21 +14,21 @@ export const fewShot: Optimizer<FewShotSettings> = {
   settings: fewShotSettings,
   usesReflection: false,
   searchRows,
-  addedCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
+  demoCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
   handlers: async () => (await import("./states.ts")).HANDLERS,
 
   minimumWork(settings, { rows }) {
-    const addedPairs = triedRows(settings.bootstrapped, rows.train, "typical");
-    return { pairs: searchRows(settings, rows.validation) + addedPairs, addedPairs, requests: 0 };
+    const pairsWithDemos = triedRows(settings.bootstrapped, rows.train, "typical");
+    return { pairs: searchRows(settings, rows.validation) + pairsWithDemos, pairsWithDemos, requests: 0 };
   },
 
   calls(settings, { rows }, scenario) {
     const tried = Math.ceil(triedRows(settings.bootstrapped, rows.train, scenario) / settings.samples);
     const searchRowCount = searchRows(settings, rows.validation);
-    const addedPairs = scenario === "low" ? 0 : tried + searchRowCount;
+    const pairsWithDemos = scenario === "low" ? 0 : tried + searchRowCount;
     return {
-      pairs: searchRowCount + addedPairs,
-      addedPairs,
+      pairs: searchRowCount + pairsWithDemos,
+      pairsWithDemos,
       directPairs: tried,
       reflectionCalls: 0,
       sequentialCalls: 0,

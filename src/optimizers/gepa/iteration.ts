@@ -32,7 +32,7 @@ export type IterationOutcome = "perfect" | "fruitless" | "rejected" | "accepted"
 /** Everything that the search carries from one iteration to the next, except the pool. It is stored. */
 export interface GepaProgress {
   iterations: number;
-  /** The metric calls used so far, including those that will score `child` on the validation rows. */
+  /** Rows scored so far (GEPA's "metric calls"). An accepted child's validation rows are counted in advance. */
   metricCalls: number;
   outcomes: Record<IterationOutcome, number>;
   /** For each pool member, and for `child`, the index of the step to reflect on next. */

@@ -26,7 +26,7 @@ export const mipro: Optimizer<MiproSettings> = {
   names: ["mipro"],
   settings: miproSettings,
   searchRows: miproSearchRows,
-  addedCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
+  demoCost: (settings, task, rows, scenario) => expectedCostOfDemos(task, rows, settings, scenario),
 
   async handlers() {
     const [{ collectDemoSet, proposeForStep }, { planNextRound, selectWinner }] = await Promise.all([
@@ -37,9 +37,9 @@ export const mipro: Optimizer<MiproSettings> = {
   },
 
   minimumWork(settings, size) {
-    const addedPairs = Math.ceil(rowsTried(settings, size, "typical") / settings.samples);
-    const pairs = miproSearchRows(settings, size.rows.validation) + addedPairs;
-    return { pairs, addedPairs, requests: requestsForNotes(size) + 1 };
+    const pairsWithDemos = Math.ceil(rowsTried(settings, size, "typical") / settings.samples);
+    const pairs = miproSearchRows(settings, size.rows.validation) + pairsWithDemos;
+    return { pairs, pairsWithDemos, requests: requestsForNotes(size) + 1 };
   },
 
   // In the low scenario no trial has a new prompt to score. In the high scenario every trial has one.
@@ -59,10 +59,10 @@ export const mipro: Optimizer<MiproSettings> = {
       ? size.trials * MINIBATCH_ROWS + fullPasses * (size.rows - MINIBATCH_ROWS)
       : trials * size.rows;
     const directPairs = Math.ceil(tried / settings.samples);
-    const addedPairs = directPairs + scored;
+    const pairsWithDemos = directPairs + scored;
     const calls = {
-      pairs: size.rows + addedPairs,
-      addedPairs,
+      pairs: size.rows + pairsWithDemos,
+      pairsWithDemos,
       directPairs,
       sequentialEvaluations: 2 + trials + (size.minibatches ? fullPasses : 0),
     };

@@ -9,7 +9,7 @@ import { costOfDemos } from "../../demos/cost.ts";
 import { proposeInstructions } from "../../demos/instructions.ts";
 import { type SplitStep, splitOptimizedSteps, withDemos } from "../../demos/program.ts";
 import type { DemoSet } from "../../demos/text.ts";
-import { withReflector } from "../../reflection/reflection.ts";
+import { withReflector } from "../../reflection/with-reflector.ts";
 import type { RejectedProposal } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
 import type { StateHandler, StateOutput } from "../../run/state-handler.ts";

@@ -16,7 +16,7 @@ import {
 import { showDemos } from "../../demos/text.ts";
 import { scoreOfRows } from "../../metrics/set-score.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
-import { budgetFacts, type Run } from "../../run/run.ts";
+import { budgetInputsOf, type Run } from "../../run/run.ts";
 import type { StateHandler } from "../../run/state-handler.ts";
 import { readCandidates } from "../../scoring/candidates.ts";
 import { readScores } from "../../scoring/scores.ts";
@@ -56,7 +56,7 @@ function historyAfter(run: Run, round: number, roundPlan: Plan | undefined): Pro
 }
 
 async function canAfford(run: Run, rows: number): Promise<boolean> {
-  const { task, costs } = await budgetFacts(run);
+  const { task, costs } = await budgetInputsOf(run);
   const ledger = await readLedger(run.ports.records, run.ref.runId);
   const remaining = remainingBudget((await run.allowance("search")).cap, ledger, Object.values(ledger.leases));
   const costPerRow = plus(costOfOneScore(task, costs), { usd: costs.added ?? 0, calls: 0 });

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { estimateTokens } from "../../../src/models/cost.ts";
 import { ContextOverflow } from "../../../src/models/model.ts";
-import { diagnoseErrors } from "../../../src/optimizers/espo/diagnosis.ts";
+import { diagnoseErrors } from "../../../src/optimizers/espo/diagnose-errors.ts";
 import { scriptedDiagnosis } from "../../support/scripted-task.ts";
 
 const taskDescription = {

@@ -1,10 +1,11 @@
 import { count } from "../../../base/format.ts";
+import { describeTask } from "../../../reflection/describe-task.ts";
 import { readExamples } from "../../../reflection/examples.ts";
-import { describeTask, withReflector } from "../../../reflection/reflection.ts";
+import { withReflector } from "../../../reflection/with-reflector.ts";
 import { STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
 import { noDiagnosis } from "../../../run/diagnosis.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
-import { diagnoseErrors } from "../diagnosis.ts";
+import { diagnoseErrors } from "../diagnose-errors.ts";
 import { scoreAhead } from "../score-ahead.ts";
 import { espoSettingsOf } from "../settings.ts";
 

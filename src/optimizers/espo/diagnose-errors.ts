@@ -9,7 +9,7 @@ import { type Example, joinSections, showExample, type TaskDescription } from ".
 import { blamableSteps } from "../../reflection/prompts/program.ts";
 import { MAX_ROWS_PER_QUESTION, type Reflector, withinContext } from "../../reflection/reflector.ts";
 import { type Diagnosis, type ErrorPattern, noDiagnosis } from "../../run/diagnosis.ts";
-import { groupIntoPatterns, MAX_PATTERNS, MIN_PATTERNS } from "./grouping.ts";
+import { askForPatterns, MAX_PATTERNS, MIN_PATTERNS } from "./ask-for-patterns.ts";
 import { DIAGNOSIS_SYSTEM, diagnosisRequest, mergeRequest, showErrorsByLabel } from "./prompts/diagnose.ts";
 import { showPattern } from "./prompts/propose.ts";
 
@@ -68,7 +68,7 @@ async function mergePatterns(
         items: chunk.length,
         steps: blamableSteps(input.taskDescription.program),
       };
-      const grouping = await groupIntoPatterns(reflector, question, (range) =>
+      const grouping = await askForPatterns(reflector, question, (range) =>
         mergeRequest(input.taskDescription, input.prompt, texts, range),
       );
       const membersOf = (indexes: number[]) => itemsAt(chunk, indexes).flatMap((item) => item.pattern.members);
@@ -94,6 +94,7 @@ export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput
   const { taskDescription, prompt, errors } = input;
   if (errors.length === 0) return noDiagnosis(input.totalErrors);
   const groups = taskDescription.labels.map((label) => ({ label, text: "" }));
+  // Measure a request with no errors in it, to know how much room is left for them.
   const overheadTokens = estimateTokens(
     joinSections(
       DIAGNOSIS_SYSTEM,
@@ -127,7 +128,7 @@ export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput
         items: chunk.length,
         steps: blamableSteps(taskDescription.program),
       };
-      const grouping = await groupIntoPatterns(reflector, question, (range) =>
+      const grouping = await askForPatterns(reflector, question, (range) =>
         diagnosisRequest(taskDescription, prompt, chunk, range),
       );
       const rowIndexesOf = (indexes: number[]) => itemsAt(chunk, indexes).map((item) => item.index);

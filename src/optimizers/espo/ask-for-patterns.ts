@@ -1,4 +1,4 @@
-/** Asks the reflection model to sort numbered items into patterns. The model names them, and code checks the counts. */
+/** Sends one diagnosis request. The reflection model sorts numbered items into patterns, and code checks the counts. */
 import { range, sortBy, sumBy } from "es-toolkit";
 import { z } from "zod";
 import { joinSections } from "../../reflection/prompts/evidence.ts";
@@ -70,7 +70,7 @@ const groupedCount = ({ patterns }: Grouping): number =>
   patterns.length > 1 ? sumBy(patterns, ({ members }) => members.length) : patterns.length;
 
 /** Asks again, once, if the answer has a fault. If both answers have one, returns the one that groups more items. */
-export async function groupIntoPatterns(
+export async function askForPatterns(
   reflector: Reflector,
   { id, items, steps }: { id: string; items: number; steps?: string[] },
   request: (range: PatternRange) => string,

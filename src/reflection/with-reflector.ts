@@ -1,0 +1,42 @@
+/** Connects a `Reflector` to the run's reflection model, within reflection's share of the cap. */
+
+import { BudgetExhausted, RunError } from "../base/errors.ts";
+import { sampleNumber } from "../base/random.ts";
+import { withCaller } from "../calls/caller.ts";
+import { estimateTokens } from "../models/cost.ts";
+import { MAX_REPLY_TOKENS, type ModelSpec } from "../models/model.ts";
+import type { Run } from "../run/run.ts";
+import { type Question, type Reflector, roomTokensOf } from "./reflector.ts";
+
+function specFor(spec: ModelSpec, { system, text, needsLongerReply }: Question): ModelSpec {
+  if (!needsLongerReply) return spec;
+  const raisedMaxTokens = Math.min(
+    2 * spec.maxTokens,
+    MAX_REPLY_TOKENS,
+    spec.contextTokens - estimateTokens(system + text),
+  );
+  return { ...spec, maxTokens: Math.max(spec.maxTokens, raisedMaxTokens) };
+}
+
+/** Runs `work` with the reflection model. At the cap it returns undefined, and records that reflection has ended. */
+export async function withReflector<T>(run: Run, work: (reflector: Reflector) => Promise<T>): Promise<T | undefined> {
+  const { reflection, seed } = run.task;
+  if (!reflection) throw new RunError("The optimizer needs a reflection model, but the task names none.");
+  try {
+    return await withCaller(run, { purpose: "reflection" }, (callModel) =>
+      work({
+        roomTokens: roomTokensOf(reflection),
+        ask(question) {
+          const { id, tryNumber, system, text, schema } = question;
+          const sample = sampleNumber(seed, id, tryNumber);
+          const messages = [{ role: "user" as const, content: text }];
+          return callModel({ spec: specFor(reflection, question), system, messages, schema, sample }, "reflection");
+        },
+      }),
+    );
+  } catch (error) {
+    if (!(error instanceof BudgetExhausted)) throw error;
+    await run.record("exhausted#reflection", true);
+    return undefined;
+  }
+}
