@@ -20,6 +20,7 @@ import { openModuleRunner } from "../src/task-file/module-runner.ts";
 import definition from "../statemachines/espo.asl.json" with { type: "json" };
 import { runWorkflow } from "./engine/run-workflow.ts";
 import { registerLiveRun } from "./live-run.ts";
+import { withManualProvider } from "./manual/provider.ts";
 import { withOllamaQueue } from "./ollama-queue.ts";
 import { stopBatch } from "./stop-batch.ts";
 
@@ -79,7 +80,9 @@ export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise
       notify(`${run.status === "created" ? "Starting" : "Resuming"} run ${run.runId}.`);
       const liveRun = await registerLiveRun(options.home, ports.records, run.runId, ports);
       const ref = { runId: run.runId, attempt: randomUUID() };
-      await executeAttempt(ref, { ...ports, ...liveRun.ports }, options.invokeState ?? runState).finally(liveRun.close);
+      await withManualProvider(ports, loaded.task, (models) =>
+        executeAttempt(ref, { ...ports, ...liveRun.ports, models }, options.invokeState ?? runState),
+      ).finally(liveRun.close);
     }
     const result = await readResult(ports.files, run);
     if (!result) throw new RunError(`Run ${run.runId} left no result.`);

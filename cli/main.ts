@@ -183,6 +183,28 @@ promptCommand("rollback", "Return to the version that was current before.").acti
   withBackend(options, async (backend) => (await importPromptCommands()).rollbackCommand(backend, name, options)),
 );
 
+const manual = program.command("manual").description("Answer the requests of a manual/ reflection model yourself.");
+const importManualCommands = () => import("./commands/manual.ts");
+const manualCommand = (name: string, description: string) =>
+  manual.command(name).description(description).option("--json", "print one JSON document");
+
+manualCommand("list", "List the requests that wait for a reply.").action((options) =>
+  withBackend(options, async (backend) => (await importManualCommands()).listCommand(backend, options)),
+);
+
+manualCommand("next", "Print the oldest waiting request. Exits with 3 if there is none.")
+  .option("--wait", "wait for a request for as long as a run may still send one")
+  .action(async (options) => {
+    process.exitCode = await (await importManualCommands()).nextCommand(options);
+  });
+
+manualCommand("reply", "Check a reply, and hand it to the run.")
+  .argument("<request>", "the request's id")
+  .argument("[file]", "the reply (default: standard input)")
+  .action((id, file, options) =>
+    withBackend(options, async (backend) => (await importManualCommands()).replyCommand(backend, id, file, options)),
+  );
+
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.finished;
   const { name, message } = error instanceof Error ? error : new Error(String(error));

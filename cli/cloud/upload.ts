@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { basename, relative, sep } from "node:path";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
+import { rejectManualReflection } from "../../src/aws/laptop-only.ts";
 import { rejectLowPrices } from "../../src/aws/price-floor.ts";
 import { InputError } from "../../src/base/errors.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
@@ -36,6 +37,7 @@ function rethrowWithCloudHint(error: unknown): never {
 export async function planUpload(path: string, overrides: Overrides): Promise<Upload> {
   const loaded = await loadTask(path, { overrides, confined: true }).catch(rethrowWithCloudHint);
   rejectLowPrices(loaded);
+  rejectManualReflection(loaded);
   await planRun(undefined, loaded);
   const folder = await openTaskFolder(path, true);
   // A local task file may have any name, but the stack expects espo.yaml.

@@ -16,6 +16,9 @@ import { espoHome } from "../environment.ts";
 import { indented, oneLine, printJson, styleFor, terminalSafe, terminalTable } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 
+const MANUAL_NOTE =
+  'You answer each reflection call yourself, with "espo manual". The time assumes replies as fast as an API\'s.';
+
 interface StepExample {
   name: string;
   model: string;
@@ -72,7 +75,10 @@ async function checkTask(loaded: LoadedTask): Promise<CheckReport> {
     estimate: plan ? forecast(plan.snapshot, [...train, ...validation]) : null,
     maxCostUsd: task.maxCostUsd,
     smallestDetectableGain: smallestDetectableGain(test.length, alphaForLook(plan?.look ?? 1)) ?? null,
-    notes: plan?.snapshot.notes ?? loaded.notes,
+    notes: [
+      ...(plan?.snapshot.notes ?? loaded.notes),
+      ...(task.reflection?.provider === "manual" ? [MANUAL_NOTE] : []),
+    ],
   };
 }
 

@@ -15,6 +15,7 @@ import { resultsPath } from "../../src/store/keys.ts";
 import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
+import { withManualProvider } from "../manual/provider.ts";
 import { assembleComparison, type ComparisonData, type EntryWinners, spentBy } from "./assemble.ts";
 import { executeComparisonRun, type FinishedComparisonRun } from "./comparison-run.ts";
 import type { ComparisonSpec } from "./entries.ts";
@@ -50,11 +51,9 @@ async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
   ];
 }
 
-async function runAndTest(
-  run: Run,
-  context: Parameters<typeof executeComparisonRun>[1],
-  { entries }: ComparisonSpec,
-): Promise<ComparisonData> {
+type ComparisonContext = Parameters<typeof executeComparisonRun>[1];
+
+async function runAndTest(run: Run, context: ComparisonContext, { entries }: ComparisonSpec): Promise<ComparisonData> {
   const finishedRuns: FinishedComparisonRun[] = [];
   for (const comparisonRun of context.plan.comparisonRuns)
     finishedRuns.push(await executeComparisonRun(run, context, comparisonRun));
@@ -72,12 +71,33 @@ async function runAndTest(
   return { table, scores, notes };
 }
 
+async function executeComparison(ports: Ports, context: ComparisonContext, spec: ComparisonSpec): Promise<Compared> {
+  const { plan } = context;
+  const { task, places: locations } = plan.snapshot;
+  const notify = (text: string) => ports.report({ type: "notice", text });
+  await preflightCustomMetrics(task, ports);
+  const warnings = await checkModels(ports, modelsOf(task), (model) => locationOfModel(task, locations, model));
+  warnings.forEach(notify);
+
+  const run = await openComparison(ports, plan);
+  const data = await runAndTest(run, context, spec).catch(async (error: unknown) => {
+    notify(
+      `${spentSentence({ spent: await spentBy(run), maxCostUsd: task.maxCostUsd })} The same command resumes the comparison.`,
+    );
+    throw error;
+  });
+  const compared = await assembleComparison(run, plan, { ...data, notes: [...data.notes, ...warnings] });
+  for (const [name, render] of Object.entries(COMPARISON_FILES))
+    await ports.files.write(resultsPath(task.name, plan.id) + name, render(compared));
+  return compared;
+}
+
 /** Starts the comparison, resumes it, or returns the result of one that has finished. */
 export function compareOnLaptop(loaded: LoadedTask, spec: ComparisonSpec, laptop: LaptopOptions): Promise<Compared> {
   return withLaptop(loaded, laptop, async (ports) => {
     const notify = (text: string) => ports.report({ type: "notice", text });
     const plan = await planComparison(ports.records, loaded, spec);
-    const { task, places: locations } = plan.snapshot;
+    const { task } = plan.snapshot;
     const folder = resultsPath(task.name, plan.id);
     const storedJson = await ports.files.read(`${folder}comparison.json`);
     if (storedJson !== undefined) {
@@ -92,20 +112,8 @@ export function compareOnLaptop(loaded: LoadedTask, spec: ComparisonSpec, laptop
       `${plan.id}: ${count(plan.comparisonRuns.length, "run")} and a test. With nothing shared, about ${count(calls, "call")} and ${dollars(usd)}. ` +
         `The cap is ${dollars(task.maxCostUsd)}, of which each comparison run may use ${dollars(plan.shares.each.usd)}.`,
     );
-    await preflightCustomMetrics(task, ports);
-    const warnings = await checkModels(ports, modelsOf(task), (model) => locationOfModel(task, locations, model));
-    warnings.forEach(notify);
-
-    const run = await openComparison(ports, plan);
-    const data = await runAndTest(run, { plan, loaded, laptop }, spec).catch(async (error: unknown) => {
-      notify(
-        `${spentSentence({ spent: await spentBy(run), maxCostUsd: task.maxCostUsd })} The same command resumes the comparison.`,
-      );
-      throw error;
-    });
-    const compared = await assembleComparison(run, plan, { ...data, notes: [...data.notes, ...warnings] });
-    for (const [name, render] of Object.entries(COMPARISON_FILES))
-      await ports.files.write(folder + name, render(compared));
-    return compared;
+    return withManualProvider(ports, task, (models) =>
+      executeComparison({ ...ports, models }, { plan, loaded, laptop }, spec),
+    );
   });
 }

@@ -24,6 +24,9 @@ export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, whyUn
     ollama: once(async () => (await import("./ollama/client.ts")).ollamaClient(env, ollamaFetch)),
     bedrock: once(async () => (await import("./bedrock/client.ts")).bedrockClient(env)),
     openai: once(async () => (await import("./openai/client.ts")).openAiClient(env, openAiKey)),
+    // On a laptop, cli/manual/ takes these calls before they get here.
+    manual: () =>
+      Promise.reject(new UnusableModel('"manual/" works only in a run or a comparison on your own machine.')),
   };
   const clientFor = (spec: ModelSpec) => {
     const reason = whyUnusable?.(spec);

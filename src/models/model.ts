@@ -1,7 +1,7 @@
 /** The types and errors that all model providers share. */
 import { RunError } from "../base/errors.ts";
 
-export const PROVIDERS = ["anthropic", "bedrock", "ollama", "openai"] as const;
+export const PROVIDERS = ["anthropic", "bedrock", "ollama", "openai", "manual"] as const;
 export type Provider = (typeof PROVIDERS)[number];
 
 /** US dollars for a million tokens. */

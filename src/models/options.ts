@@ -23,7 +23,7 @@ const options = z.strictObject({
     .positive()
     .optional()
     .describe(
-      "The longest reply, thinking included. Default for a student and for reflection: 4096 and 16000 on Claude, 1024 and 2048 on Ollama, 4096 and 8192 on openai/.",
+      "The longest reply, thinking included. Default for a student and for reflection: 4096 and 16000 on Claude, 1024 and 2048 on Ollama, 4096 and 8192 on openai/, 8192 on manual/.",
     ),
   thinking: z
     .literal([true, false, "low", "medium", "high", "max"])
@@ -40,7 +40,7 @@ const options = z.strictObject({
     .positive()
     .optional()
     .describe(
-      "Room for a request and its reply together. Default: 200000 on Claude, 8192 on Ollama, 32768 on openai/.",
+      "Room for a request and its reply together. Default: 200000 on Claude, 8192 on Ollama, 32768 on openai/ and manual/.",
     ),
   timeoutSeconds: z
     .number()

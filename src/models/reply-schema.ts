@@ -12,12 +12,15 @@ export function withoutLargeBounds(schema: object): unknown {
   );
 }
 
+export const jsonRule = (schema: ModelRequest["schema"]): string =>
+  `Reply with one JSON value and nothing else. It must be valid under this JSON Schema:\n${JSON.stringify(schema)}`;
+
 /** Asks for JSON in the system prompt, for a server that cannot enforce a schema. The caller validates the reply. */
 export async function promptForJson(
   { schema, system, ...request }: ModelRequest,
   send: (request: ModelRequest) => Promise<ProviderReply>,
 ): Promise<ProviderReply> {
-  const rule = `Reply with one JSON value and nothing else. It must be valid under this JSON Schema:\n${JSON.stringify(schema)}`;
+  const rule = jsonRule(schema);
   const systemWithRule = system ? `${system}\n\n${rule}` : rule;
   const addedLength = systemWithRule.length - (system?.length ?? 0);
   const longerPrefix: Partial<ModelRequest> | undefined = request.cachePrefix && {

@@ -26,6 +26,8 @@ const DEFAULTS = {
   openai: { maxTokens: { student: 4096, reflection: 8192 }, contextTokens: 32_768, timeoutSeconds: 600 },
   // Both roles use one context size, because Ollama reloads a model whenever the size changes.
   ollama: { maxTokens: { student: 1024, reflection: 2048 }, contextTokens: 8192, timeoutSeconds: 1800 },
+  // A request must fit in one message of a chat. Nothing limits the time, and the student's limit is never used.
+  manual: { maxTokens: { student: 4096, reflection: 8192 }, contextTokens: 32_768, timeoutSeconds: 600 },
 } satisfies Record<Provider, unknown>;
 
 /** From Table 7 of the ESPO paper. */
@@ -44,6 +46,7 @@ export function resolveModel(settings: ModelSettings, role: ModelRole): Resolved
     bedrock: resolveBedrock,
     ollama: resolveOllama,
     openai: resolveOpenAi,
+    manual: resolveManual,
   };
   const resolved = resolve[provider]({ ...options, model }, role);
   if (!("spec" in resolved) || resolved.spec.maxTokens < resolved.spec.contextTokens) return resolved;
@@ -58,7 +61,7 @@ function invalidName(written: string, model: string): SettingsProblem {
   const cause = model === "" ? "is not of the form provider/model" : "names an unknown provider";
   return {
     cause: `${JSON.stringify(written)} ${cause}.`,
-    fix: 'Start with "anthropic/", "bedrock/", "ollama/" or "openai/", as in "anthropic/claude-haiku-5-5" or "ollama/gemma3:12b".',
+    fix: 'Start with "anthropic/", "bedrock/", "ollama/", "openai/" or "manual/", as in "anthropic/claude-haiku-5-5" or "ollama/gemma3:12b".',
   };
 }
 
@@ -161,6 +164,18 @@ function resolveOllama(options: WrittenModelOptions, role: ModelRole): Resolved 
   const temperature = options.temperature ?? DEFAULT_TEMPERATURE[role];
   const price = options.price ? fillPrice(options.price) : FREE;
   return { spec: { ...withDefaults("ollama", options, role), temperature, price } };
+}
+
+function resolveManual(options: WrittenModelOptions, role: ModelRole): Resolved {
+  if (role !== "reflection") {
+    return {
+      cause: '"manual/" can only be the reflection model, because a student or a judge answers hundreds of requests.',
+      fix: 'Name a model of another provider. A judge needs its own "model" in the metric.',
+    };
+  }
+  const unused = (["thinking", "temperature", "timeoutSeconds", "price"] as const).find((key) => key in options);
+  if (unused) return { cause: `"${unused}" has no effect on "manual/".`, fix: `Remove "${unused}".` };
+  return { spec: { ...withDefaults("manual", options, role), price: FREE } };
 }
 
 function fillPrice(userPrice: NonNullable<WrittenModelOptions["price"]>, listPrice?: Price): Price {

@@ -2,7 +2,7 @@ export const MB = 1024 * 1024;
 
 /** Limits on the size of a task's files. docs/data.md lists them. */
 export const LIMITS = {
-  /** Applies to each of the task file, the prompt file, a rubric and a reply schema. */
+  /** Applies to each of the task file, the prompt file, a rubric, a reply schema and a manual reply. */
   textBytes: 1 * MB,
   moduleBytes: 50 * MB,
   yamlAliases: 100,

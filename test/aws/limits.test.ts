@@ -135,3 +135,10 @@ describe("an execution started by hand", () => {
     expect(harness.notices.topic).toEqual([]);
   });
 });
+
+test("a task with a manual/ reflection model is rejected before it starts", async () => {
+  const harness = intakeHarness();
+  await harness.sync(taskFiles({ reflection: "manual/chat" }));
+  expect(await harness.errorsOf()).toMatch(/^espo\.yaml:\d+: .*cannot run in the cloud/);
+  expect(harness.runs).toEqual([]);
+});

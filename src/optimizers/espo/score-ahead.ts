@@ -34,10 +34,9 @@ export async function scoreAhead(run: Run, errorCount: number): Promise<void> {
   const { concurrency, batch, reflection } = run.task;
   const callsPerWorker = Math.min(concurrency - 1, MAX_CALLS_PER_WORKER);
   const rows = Math.min(run.search.rows, callsPerWorker * MAX_SEQUENTIAL_CALLS);
-  // Other providers may serve both models from one GPU, so calling them at the same time would save nothing.
-  const isReflectionHosted = reflection?.provider === "anthropic" || reflection?.provider === "bedrock";
-  if (batch || !isReflectionHosted || errorCount === 0 || rows === 0 || !(await canAfford(run, rows, errorCount)))
-    return;
+  // These two providers may serve both models from one GPU, so calling them at the same time would save nothing.
+  const mayShareGpu = reflection?.provider === "ollama" || reflection?.provider === "openai";
+  if (batch || mayShareGpu || errorCount === 0 || rows === 0 || !(await canAfford(run, rows, errorCount))) return;
 
   const from = (await readScores(run, "validation", STARTING_CANDIDATE_ID, rows)).indexOf(undefined);
   if (from === -1) return;
