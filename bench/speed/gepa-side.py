@@ -11,9 +11,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import gepa
 from gepa.adapters.default_adapter.default_adapter import DefaultAdapter, EvaluationResult
+from gepa.strategies.proposal_sampling import PxNSampling
 
 folder, url = Path(sys.argv[1]), sys.argv[2]
-max_calls, max_in_flight, seed = map(int, sys.argv[3:])
+max_calls, max_in_flight, seed, parents, mutations, cache = map(int, sys.argv[3:])
 opener = build_opener(ProxyHandler({}))
 pool = ThreadPoolExecutor(max_in_flight)
 
@@ -28,6 +29,24 @@ def call_model_in_parallel(conversations, **_options):
     return list(pool.map(lambda turns: call_model(turns[1]["content"], turns[0]["content"]), conversations))
 
 
+class ReflectionModel:
+    """gepa sends an iteration's requests in parallel only if the model has batch_complete."""
+
+    def __call__(self, text):
+        return call_model(text)
+
+    def batch_complete(self, conversations):
+        return list(pool.map(lambda turns: call_model(turns[0]["content"]), conversations))
+
+
+class ParallelAdapter(DefaultAdapter):
+    """Scores an iteration's candidates at the same time. By default, gepa scores them one after another."""
+
+    def batch_evaluate(self, items):
+        with ThreadPoolExecutor(max(1, len(items))) as candidates:
+            return list(candidates.map(lambda item: self.evaluate(item[1], item[0], capture_traces=True), items))
+
+
 def exact_match(row, reply):
     correct = reply == row["answer"]
     return EvaluationResult(float(correct), "Correct." if correct else f"Expected {row['answer']}, but got {reply}.")
@@ -39,8 +58,16 @@ def read_rows(split):
 
 
 # DefaultAdapter calls a plain function one row at a time. It batches only through its LiteLLM client, so replace that.
-adapter = DefaultAdapter(call_model, exact_match)
+adapter = ParallelAdapter(call_model, exact_match)
 adapter._lm = SimpleNamespace(batch_complete=call_model_in_parallel)
+
+leaders = []
+
+
+def note_leader(event):
+    if event["is_best_program"]:
+        leaders.append({"at": time.time() * 1000, "prompt": event["candidate"]["prompt"]})
+
 
 began = time.time()
 result = gepa.optimize(
@@ -48,7 +75,10 @@ result = gepa.optimize(
     trainset=read_rows("train"),
     valset=read_rows("validation"),
     adapter=adapter,
-    reflection_lm=call_model,
+    reflection_lm=ReflectionModel(),
+    sampling_strategy=PxNSampling(parents, mutations) if parents * mutations > 1 else None,
+    cache_evaluation=bool(cache),
+    callbacks=[SimpleNamespace(on_valset_evaluated=note_leader)],
     max_metric_calls=max_calls,
     seed=seed,
     logger=SimpleNamespace(log=lambda message: None),
@@ -61,6 +91,6 @@ measured = {
     "ended": ended * 1000,
     "megabytes": usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024),
     "cpuMs": (usage.ru_utime + usage.ru_stime) * 1000,
-    "improvements": len(result.candidates) - 1,
+    "leaders": [*leaders, {"at": ended * 1000, "prompt": result.best_candidate["prompt"]}],
 }
 print(json.dumps(measured))

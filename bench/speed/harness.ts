@@ -1,9 +1,24 @@
 /** Helpers that the speed benchmarks share. */
 import { wholeNumber } from "../../src/base/format.ts";
-import type { MeasuredRun } from "./run-optimizer.ts";
+import { MAX_CALLS_IN_FLIGHT, type MeasuredRun } from "./run-optimizer.ts";
 import { type Latency, type Server, startServer } from "./server.ts";
 
 export const INSTANT: Latency = () => 0;
+
+export const LATENCIES: Record<string, Latency> = {
+  flat: ({ kind }) => (kind === "student" ? 200 : 2000),
+  "by tokens": ({ inputTokens, outputTokens }) => 150 + 0.1 * inputTokens + 15 * outputTokens,
+};
+
+export const SEARCH_ROWS = { train: 70, validation: 30 };
+
+export const searchMs = ({ began, chosen }: MeasuredRun): number => chosen - began;
+
+/** Keeps only the calls made before the winner was chosen. Throws if too many calls were in flight. */
+export function searchPhaseOf(run: MeasuredRun): MeasuredRun {
+  if (run.peakInFlight > MAX_CALLS_IN_FLIGHT) throw new Error(`${run.peakInFlight} calls were in flight at once.`);
+  return { ...run, calls: run.calls.filter(({ arrivedAt }) => arrivedAt < run.chosen) };
+}
 
 export async function withServer<T>(
   latency: Latency,

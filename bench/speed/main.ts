@@ -1,11 +1,12 @@
 /** Prints the speed tables of docs/benchmarks.md. Arguments name the sections to run; the default is all. */
 import { rmSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
+import { race } from "./race.ts";
 import { SCRATCH_FOLDER } from "./run-optimizer.ts";
 import { search } from "./search.ts";
 import { again, instant, limited } from "./throughput.ts";
 
-const SECTIONS = { search, instant, limited, again };
+const SECTIONS = { search, instant, limited, again, race };
 
 const known = Object.keys(SECTIONS);
 const requested = process.argv.slice(2);

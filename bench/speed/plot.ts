@@ -1,53 +1,66 @@
-/** Draws an SVG timeline of each search's student calls and reflection calls. */
-import { partition } from "es-toolkit";
-import type { MeasuredRun } from "./run-optimizer.ts";
-import type { LoggedCall } from "./server.ts";
+/** Draws SVG line charts of true score against the time or the money spent. */
+import { range } from "es-toolkit";
+import type { Curve } from "./curves.ts";
 
-const [WIDTH, LEFT, RIGHT, TOP, ROW_HEIGHT, BAR_HEIGHT] = [720, 130, 60, 40, 30, 18];
-const [STUDENT_COLOR, REFLECTION_COLOR] = ["#1f6feb", "#e3a008"];
+const [PANEL_WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [300, 320, 46, 18, 62, 48];
 
-/** Merges calls that overlap in time into one interval. */
-function busyIntervals(calls: LoggedCall[]): { from: number; to: number }[] {
-  const intervals: { from: number; to: number }[] = [];
-  for (const { arrivedAt, latencyMs } of calls) {
-    const last = intervals.at(-1);
-    if (last && arrivedAt <= last.to) last.to = Math.max(last.to, arrivedAt + latencyMs);
-    else intervals.push({ from: arrivedAt, to: arrivedAt + latencyMs });
-  }
-  return intervals;
+/** Each series has its own dashes as well as its own colour, for colour-blind readers. */
+const STROKES = [
+  'stroke="#1f6feb" stroke-width="3"',
+  'stroke="#57606a" stroke-width="1.8"',
+  'stroke="#57606a" stroke-width="1.8" stroke-dasharray="2 3"',
+  'stroke="#bf8700" stroke-width="1.8"',
+  'stroke="#cf222e" stroke-width="1.8" stroke-dasharray="7 3"',
+  'stroke="#1a7f37" stroke-width="1.8" stroke-dasharray="7 3 2 3"',
+];
+
+interface Panel {
+  title: string;
+  series: { name: string; curve: Curve }[];
 }
 
-const rect = (x: number, y: number, width: number, height: number, fill: string) =>
-  `<rect x="${x.toFixed(1)}" y="${y}" width="${width.toFixed(1)}" height="${height}" fill="${fill}"/>`;
-const text = (x: number, y: number, content: string) => `<text x="${x.toFixed(1)}" y="${y}">${content}</text>`;
+const text = (x: number, y: number, content: string, anchor = "middle") =>
+  `<text x="${x.toFixed(1)}" y="${y.toFixed(1)}" text-anchor="${anchor}">${content}</text>`;
 
-export function plotTimelines(searches: { label: string; outcome: MeasuredRun }[]): string {
-  const scale = (WIDTH - LEFT - RIGHT) / Math.max(...searches.map(({ outcome }) => outcome.chosen - outcome.began));
-  const rows = searches.flatMap(({ label, outcome: { began, chosen, calls } }, index) => {
-    const y = TOP + index * ROW_HEIGHT;
-    const bars = (roleCalls: LoggedCall[], fill: string) =>
-      busyIntervals(roleCalls).map(({ from, to }) =>
-        rect(LEFT + (from - began) * scale, y, (to - from) * scale, BAR_HEIGHT, fill),
-      );
-    const [student, reflection] = partition(calls, ({ kind }) => kind === "student");
-    return [
-      text(12, y + 14, label),
-      ...bars(reflection, REFLECTION_COLOR),
-      ...bars(student, STUDENT_COLOR),
-      text(LEFT + (chosen - began) * scale + 6, y + 14, `${((chosen - began) / 1000).toFixed(1)} s`),
-    ];
-  });
-  const height = TOP + searches.length * ROW_HEIGHT;
+/** A round distance that gives at most five ticks up to `max`. */
+function tickSpacing(max: number): number {
+  const power = 10 ** Math.floor(Math.log10(max / 5));
+  return ([1, 2, 5].find((factor) => max / (factor * power) <= 5) ?? 10) * power;
+}
+
+function drawPanel({ title, series }: Panel, left: number, [low, high]: [number, number]): string[] {
+  const max = Math.max(...series.flatMap(({ curve }) => curve.map(({ spent }) => spent)));
+  const x = (spent: number) => left + LEFT + ((PANEL_WIDTH - LEFT - RIGHT) * spent) / max;
+  const y = (points: number) => TOP + ((HEIGHT - TOP - BOTTOM) * (high - points)) / (high - low);
+  const ticks = range(Math.floor(max / tickSpacing(max)) + 1).map((index) => index * tickSpacing(max));
+  return [
+    ...range(low, high + 1, 5).flatMap((points) => [
+      `<path d="M${x(0)} ${y(points).toFixed(1)}H${x(max).toFixed(1)}" stroke="#d0d7de"/>`,
+      text(x(0) - 6, y(points) + 4, `${points}%`, "end"),
+    ]),
+    ...ticks.map((tick) => text(x(tick), HEIGHT - BOTTOM + 18, String(Number(tick.toPrecision(3))))),
+    text(x(max / 2), HEIGHT - 10, title),
+    ...series.map(({ curve }, index) => {
+      const steps = curve.map(({ spent, score }) => `H${x(spent).toFixed(1)}V${y(100 * score).toFixed(1)}`);
+      return `<path d="M${x(0)} ${y(100 * (curve[0]?.score ?? 0)).toFixed(1)}${steps.join("")}" fill="none" ${STROKES[index]}/>`;
+    }),
+  ];
+}
+
+export function plotCurves(panels: Panel[]): string {
+  const width = PANEL_WIDTH * panels.length;
+  const points = panels.flatMap(({ series }) => series.flatMap(({ curve }) => curve.map(({ score }) => 100 * score)));
+  const scale: [number, number] = [5 * Math.floor(Math.min(...points) / 5), 5 * Math.ceil(Math.max(...points) / 5)];
   return `${[
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${height}" font-family="sans-serif" font-size="13">`,
-    "<title>The calls of each search over time, on a simulated server</title>",
-    rect(0, 0, WIDTH, height, "#fff"),
-    text(12, 23, "Simulated"),
-    rect(LEFT, 12, 12, 12, STUDENT_COLOR),
-    text(LEFT + 18, 23, "Student calls"),
-    rect(LEFT + 120, 12, 12, 12, REFLECTION_COLOR),
-    text(LEFT + 138, 23, "Reflection calls"),
-    ...rows,
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" viewBox="0 0 ${width} ${HEIGHT}" font-family="sans-serif" font-size="13">`,
+    "<title>The mean true score of each optimizer's choice, against time and against cost, on a simulated task</title>",
+    `<rect width="${width}" height="${HEIGHT}" fill="#fff"/>`,
+    text(LEFT, 20, "Mean true score of the chosen prompt (simulated)", "start"),
+    ...(panels[0]?.series ?? []).flatMap(({ name }, index) => [
+      `<path d="M${LEFT + 140 * index} 38h30" ${STROKES[index]}/>`,
+      text(LEFT + 140 * index + 36, 42, name, "start"),
+    ]),
+    ...panels.flatMap((panel, index) => drawPanel(panel, index * PANEL_WIDTH, scale)),
     "</svg>",
   ].join("\n")}\n`;
 }

@@ -10,8 +10,10 @@ import { gepaPython } from "../gepa-python.ts";
 import type { Server } from "./server.ts";
 import { STARTING_PROMPT, tickets } from "./simulated-task.ts";
 
+export const MODELS = { student: "anthropic/claude-haiku-5-5", reflection: "anthropic/claude-sonnet-5-6" };
 export const MAX_CALLS_IN_FLIGHT = 32;
-const GEPA_MAX_CALLS = 500;
+/** The most student calls that espo's search makes on 70 training and 30 validation rows. */
+const GEPA_MAX_CALLS = 600;
 export const SCRATCH_FOLDER = join(".cache", "speed", String(process.pid));
 
 /** What a child process prints as JSON. `began`, `chosen` and `ended` are times in epoch milliseconds. */
@@ -23,17 +25,17 @@ export interface ProcessMeasurements {
   /** Peak memory. */
   megabytes: number;
   cpuMs: number;
-  /** The number of proposals that beat their parent, by the optimizer's own test. */
-  improvements: number;
+  /** Each prompt that became the optimizer's choice, and when. The last is the winner. */
+  leaders: { at: number; prompt: string }[];
 }
 
 export type MeasuredRun = ProcessMeasurements & ReturnType<Server["takeLog"]>;
 
-export function writeTask(rows: Record<string, number>, settings: object = {}): string {
+export function writeTask(rows: Record<string, number>, settings: { seed?: number; maxCostUsd?: number } = {}): string {
   mkdirSync(SCRATCH_FOLDER, { recursive: true });
   const folder = mkdtempSync(join(SCRATCH_FOLDER, "task-"));
   for (const [split, count] of Object.entries(rows)) {
-    const lines = tickets(split, count).map((ticket) => JSON.stringify(ticket));
+    const lines = tickets(split, count, settings.seed).map((ticket) => JSON.stringify(ticket));
     writeFileSync(join(folder, `${split}.jsonl`), lines.join("\n"));
   }
   const task = {
@@ -41,8 +43,7 @@ export function writeTask(rows: Record<string, number>, settings: object = {}): 
     prompt: "prompt.md",
     data: mapValues(rows, (_count, split) => `${split}.jsonl`),
     maxRows: rows,
-    student: "anthropic/claude-haiku-5-5",
-    reflection: "anthropic/claude-sonnet-5-6",
+    ...MODELS,
     concurrency: MAX_CALLS_IN_FLIGHT,
     ...settings,
   };
@@ -71,11 +72,26 @@ export async function runEspo(server: Server, folder: string): Promise<MeasuredR
   return measure(server, process.execPath, [await compileEspoScript(), folder, server.url]);
 }
 
-export async function runGepa(server: Server, folder: string, seed: number): Promise<MeasuredRun> {
+export interface GepaSetting {
+  /** Each iteration makes `parents` × `mutations` proposals in parallel. */
+  parents: number;
+  mutations: number;
+  /** gepa's `cache_evaluation`. */
+  cache: boolean;
+}
+
+export async function runGepa(
+  server: Server,
+  folder: string,
+  seed: number,
+  setting: GepaSetting,
+): Promise<MeasuredRun> {
   return measure(server, await gepaPython(), [
     "bench/speed/gepa-side.py",
     folder,
     server.url,
-    ...[GEPA_MAX_CALLS, MAX_CALLS_IN_FLIGHT, seed].map(String),
+    ...[GEPA_MAX_CALLS, MAX_CALLS_IN_FLIGHT, seed, setting.parents, setting.mutations, Number(setting.cache)].map(
+      String,
+    ),
   ]);
 }

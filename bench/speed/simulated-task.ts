@@ -1,5 +1,5 @@
 /** The simulated task and models. Both optimizers get the same models, whose replies depend only on the request. */
-import { range, uniq } from "es-toolkit";
+import { meanBy, range, uniq } from "es-toolkit";
 import { hashOf } from "../../src/base/hash.ts";
 import { seededRandom, shuffled } from "../../src/base/random.ts";
 
@@ -35,8 +35,9 @@ const rulesIn = (text: string) =>
     [...text.matchAll(/on a (\w+-\w+) go to (\w+)/g)].map(([, topic, queue]) => [topic, queue] as [string, string]),
   );
 
-export function tickets(split: string, count: number): Ticket[] {
-  const random = seededRandom("tickets", split);
+/** Each `seed` gives other tickets. */
+export function tickets(split: string, count: number, seed?: number): Ticket[] {
+  const random = seededRandom("tickets", split, ...(seed === undefined ? [] : [seed]));
   const pickRandom = (list: string[]) => list[Math.floor(random() * list.length)] as string;
   return range(count).map((id) => {
     const topic = pickRandom(TOPICS);
@@ -50,6 +51,15 @@ export function studentReply(prompt: string, ticket: string): string {
   const rule = rulesIn(prompt).get(topic);
   if (rule && seededRandom(prompt, ticket)() < FOLLOW_RULE_PROBABILITY) return rule;
   return queueOf(topic, seededRandom(ticket)() < ACCURACY_WITHOUT_RULE ? 0 : 1);
+}
+
+/** The student's expected accuracy with this prompt, over all possible tickets. */
+export function trueScore(prompt: string): number {
+  const rules = rulesIn(prompt);
+  return meanBy(TOPICS, (topic) => {
+    const followed = rules.has(topic) ? FOLLOW_RULE_PROBABILITY : 0;
+    return followed * Number(rules.get(topic) === queueOf(topic)) + (1 - followed) * ACCURACY_WITHOUT_RULE;
+  });
 }
 
 /** Keeps the request's rules, and guesses new rules for the request's rows. So a proposal may be better or worse. */
