@@ -16,7 +16,10 @@ import { type DriftReference, findReference, MIN_DRIFT_ROWS, referenceKey } from
 import type { DriftFinding } from "./result.ts";
 
 const ALPHA = 0.001;
-/** Less strict than ALPHA, because a recovery sends no notice. It only allows the next regression to be reported. */
+/**
+ * The significance level for a recovery from a regression. It is less strict than ALPHA, because a recovery sends no
+ * notice: it only allows the next regression to be reported.
+ */
 const RECOVERY_ALPHA = 0.01;
 
 type Scores = (RowScore | undefined)[];
@@ -33,7 +36,10 @@ export async function findDriftFinding(records: Records, runId: string): Promise
   return (await records.get<StoredFinding>(findingKey(runId)))?.value;
 }
 
-/** Reads the version's scores on this check's rows from `runId`: a drift check, or the run that tested the version. */
+/**
+ * Reads the scores that run `runId` stored for the checked version, on this check's rows. That run is a drift check, or
+ * the run that tested the version.
+ */
 async function readVersionScores(check: Run, runId: string): Promise<Scores> {
   const run = await openRun({ ...check.ref, runId }, check.ports);
   const testedPrompts = run.snapshot.check ? [] : Object.values(await readTestedPrompts(run));

@@ -20,7 +20,10 @@ export interface DriftReference {
   sourceId: string;
   split: Split;
   rows: number;
-  /** The id of the run that has the reference scores: the source run, or the first check. Undefined until then. */
+  /**
+   * The id of the run that has the reference scores: the source run if it tested the version, or else the first check
+   * that scores enough rows. Undefined until that check has run.
+   */
   scoredBy?: string;
   /** The id of the check that reported a regression. Cleared when the score recovers. */
   fallenAt?: string;

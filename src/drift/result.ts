@@ -8,7 +8,7 @@ export const DRIFT_CHECK = "drift-check";
 export interface Drift {
   /** The version that was scored. */
   version: number;
-  /** The number of rows that have both a reference score and a new score. */
+  /** The number of rows compared with the reference. With no comparison, the number that this check scored. */
   rows: number;
   /** The run or first check that has the reference scores. */
   referenceRunId: string | null;

@@ -50,7 +50,8 @@ export function findAnswer(task: ScoringSettings, row: Row, reply: ReplyText): E
 }
 
 /**
- * The caller gets the results of the metric's judges and custom metrics first, and passes them as `externalResults`.
+ * Grades one reply. The caller must first run the metric's judges and custom metrics, and pass their results as
+ * `externalResults`.
  */
 export function grade(
   task: ScoringSettings,

@@ -45,7 +45,7 @@ export function parseJson(text: string): unknown {
   return JSON.parse(text.replace(STRING_OR_LONG_INTEGER, (token) => (token.startsWith('"') ? token : `"${token}"`)));
 }
 
-/** Returns the value at a path such as `items.0.name`. A key that equals the whole path, dots included, wins. */
+/** Returns the value at a path such as `items.0.name`. The whole path, dots included, is first tried as one key. */
 export function valueAt(value: unknown, path: string): unknown {
   const child = (parent: unknown, key: string): unknown =>
     typeof parent === "object" && parent !== null && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined;

@@ -66,7 +66,8 @@ function material(judge: JudgeSpec, row: Row, constants: Record<string, string>,
     reference: typeof gold === "string" ? gold : JSON.stringify(gold),
     reply,
   };
-  // A text cannot contain its own hash, so it cannot close a tag that ends in the hash. No escaping is needed.
+  // Each tag's name ends in a hash of the texts. A text cannot contain its own hash, so it cannot close a tag, and
+  // needs no escaping.
   const code = hashOf(parts).slice(0, 10);
   const shown = Object.entries(parts)
     .filter(([tag, text]) => text !== "" || tag === "reply")
@@ -101,7 +102,10 @@ export function judgeRequest(
 
 const reasonReply = z.object({ reason: z.string().trim().min(1) });
 const gradeReply = z.object({ grade: z.string().trim().toLowerCase() });
-/** The counts are independent (not a count and a total), so every reply that fits the schema gives a valid score. */
+/**
+ * A judge's reply on the `share` scale. It has `failed` rather than a total, so that any two counts give a score from 0
+ * to 1.
+ */
 const countsReply = z.object({ passed: z.int().min(0), failed: z.int().min(0) });
 
 function scoreOf(scale: JudgeSpec["scale"], judgeReply: unknown): number | undefined {

@@ -11,7 +11,10 @@ interface Mention {
 const CONTEXT_CHARACTERS = 40;
 
 const NEGATED = /(?:(?:\b(?:not|neither|nor|rather than|instead of)|n't) (?:an? |the )?|\bnon[- ]|不是?|非)["'*`(]*$/i;
-/** Before one of these words, "A", "I" or "no" is an answer. Before any other word, it is ordinary English. */
+/**
+ * "A", "I" or "no" is an answer before one of the VERBS or LINKING_WORDS ("A is correct"). Before any other word, it is
+ * ordinary English ("A dog").
+ */
 const VERBS =
   "is|was|would be|seems|appears|sounds|fits|makes|matches|explains|describes|best (?:fits|explains|describes)";
 const LINKING_WORDS = "and|or|but|because|since|as|for|with|it|the|this|here";
@@ -33,7 +36,10 @@ function foldCaseAndSeparators(text: string): string {
     .replace(/(?<=[\p{L}\p{N}])[_-](?=[\p{L}\p{N}])/gu, " ");
 }
 
-/** Returns the choices that an answer names, in order. Where names overlap, the first and then the longest wins. */
+/**
+ * Returns the choices that an answer names, in order. Of two names that overlap, the one that starts first counts, or
+ * the longer one if they start together.
+ */
 export function choicesIn(answer: string, choices: readonly string[]): string[] {
   const answerKey = choiceKey(answer.replace(/^[*_([]{1,4}|[*_)\]]{1,4}\.?$/g, ""));
   const exactMatch = choices.find((choice) => choiceKey(choice) === answerKey);

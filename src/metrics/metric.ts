@@ -22,8 +22,8 @@ export interface Metric<Spec extends { name: string }> {
   /** Returns one sentence that tells the reflection model how an answer is scored. */
   describe(spec: Spec): string;
   /**
-   * Scores an answer. The caller has already scored answers that are empty or equal the gold after `normalizeText`,
-   * except a whole answer under the `json` metric.
+   * Scores an answer. It never gets an empty answer, or one that equals the gold after `normalizeText`: the caller
+   * scores those. The exception is `json` when there is no `field`, which gets every answer.
    */
   score(spec: Spec, answer: string, gold: string, field?: string): MetricResult;
   /** Returns a key that is equal for two gold answers that mean the same. */
@@ -33,7 +33,10 @@ export interface Metric<Spec extends { name: string }> {
   prepare?(spec: Spec, golds: readonly (string | Record<string, string>)[]): Spec;
 }
 
-/** Types a metric's functions by its settings, and keeps the schema's exact type for the union of all metrics. */
+/**
+ * Builds a metric, and infers its functions' `spec` type from `settings`. The result keeps the exact type of
+ * `settings`, which the union of all metrics needs.
+ */
 export function defineMetric<Settings extends z.ZodType<{ name: string }>>(
   settings: Settings,
   metric: Omit<Metric<z.output<Settings>>, "settings">,

@@ -34,7 +34,10 @@ export function scoreOfRows(rowScores: readonly ScoreValue[]): number {
   return labels ? mean([...f1ByLabel(labels).values()]) : meanBy(rowScores, numericScoreOf);
 }
 
-/** Returns the F1 of each label among the gold answers, so that two prompts are always scored on the same labels. */
+/**
+ * Returns the F1 of each gold label. Labels that only the student gave are left out, so that two prompts are always
+ * scored on the same labels.
+ */
 export function f1ByLabel(rows: readonly RowLabels[]): Map<string, number> {
   const tallies = new Map(rows.map(({ gold }) => [gold, { hits: 0, mentions: 0 }]));
   const add = (label: string | null, mentions: number, hits: number) => {

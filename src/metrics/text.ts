@@ -1,5 +1,8 @@
 /** Normalizes, searches and quotes the text of answers. */
-/** A character of a script that does not put spaces between all words. Korean joins particles to the word before. */
+/**
+ * A character of a script that does not put spaces between all words. Korean is one, because it joins particles to the
+ * word before.
+ */
 export const UNSPACED_CHARACTER = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}ー]`;
 
 /** A letter, digit or accent of a script that puts spaces between words. */

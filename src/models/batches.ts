@@ -4,7 +4,10 @@ import type { CallOptions, ModelRequest, ModelSpec, ProviderReply } from "./mode
 /** Every kind of token costs this share of its normal price in a batch. */
 export const BATCH_PRICE_FACTOR = 0.5;
 
-/** The limit for each step of an evaluation. Near the cap, batches keep getting smaller, and each can take hours. */
+/**
+ * The most batches that an evaluation submits for each program step. Near the cap, batches keep getting smaller, and
+ * each can take hours. Also the most failed submissions in an evaluation.
+ */
 export const MAX_BATCHES_PER_STEP = 20;
 
 export interface BatchInfo {

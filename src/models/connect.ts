@@ -17,7 +17,7 @@ export interface ConnectOptions {
   ollamaFetch?: OllamaFetch;
 }
 
-/** A provider's code and environment variables are loaded only when one of its models is first used. */
+/** Returns the `Models` port. A provider's client is loaded and configured only when it is first used. */
 export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, whyUnusable }: ConnectOptions): Models {
   const clients: Record<Provider, () => Promise<ProviderClient>> = {
     anthropic: once(async () => (await import("./claude/client.ts")).claudeClient(env, anthropicKey)),
@@ -33,8 +33,8 @@ export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, whyUn
     if (reason) throw new UnusableModel(reason);
     return clients[spec.provider]();
   };
-  // A server's id is a hash, because its address may contain a secret. A run's own GPU needs no id, because it pulls
-  // its models by name.
+  // A server's id is a hash of its address, which may contain a secret. A run's rented GPU (`ollamaFetch`) needs no id:
+  // it downloads its models by name, so a name always means the same model.
   const serverIdOf = (address = "") => hashOf(address.trim().replace(/\/+$/, ""));
   const serverIds: Partial<Record<Provider, string>> = {
     openai: serverIdOf(env.OPENAI_BASE_URL),

@@ -39,7 +39,10 @@ export function worstCaseCost(request: ModelRequest): number {
   return costOf({ ...spec, price: { ...spec.price, input: maxInputPrice } }, worstCaseTokens(request));
 }
 
-/** A token is at least one byte. A tokenizer may normalize the text first, which makes some characters longer. */
+/**
+ * The most tokens that a text can have: one for each byte. A tokenizer may normalize the text first, which can add
+ * bytes.
+ */
 function maxTokensIn(text: string): number {
   return Math.max(Buffer.byteLength(text), Buffer.byteLength(text.normalize("NFKC")));
 }

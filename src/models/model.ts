@@ -56,7 +56,7 @@ export interface ModelRequest extends Conversation {
   /** Distinguishes requests that are otherwise equal, and is the seed for providers that take one. Below 2^31. */
   sample: number;
   cachePrefix?: CachePrefix;
-  /** Whether to ask the provider to cache the prefix. The caller decides. */
+  /** Whether to ask the provider to cache `cachePrefix`. Set by the code that sends the request, not by the client. */
   cache?: boolean;
 }
 

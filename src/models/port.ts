@@ -7,7 +7,10 @@ export interface Models {
   send(request: ModelRequest, options: CallOptions): Promise<Reply>;
   /** Checks the API key and the model at no cost. Returns warnings, such as that the model will be retired. */
   preflight(spec: ModelSpec, options: CallOptions): Promise<string[]>;
-  /** Returns an id for the server, for providers where one model name can mean different models on other servers. */
+  /**
+   * Returns an id for the model's server, on `openai/` and `ollama/`. There, two servers can give one name to different
+   * models.
+   */
   serverOf?(spec: ModelSpec): string | undefined;
   /** Returns Anthropic's batch API. espo uses no other provider's. */
   batches?(): Promise<Batches | undefined>;

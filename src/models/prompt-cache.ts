@@ -18,7 +18,10 @@ const MIN_CACHED_TOKENS = new Map([
 export const cachePrefixOf = ({ system = "", messages, cachePrefix }: ModelRequest): string =>
   (system + (messages[0]?.content ?? "")).slice(0, cachePrefix?.length ?? 0);
 
-/** Returns the tokens in the cache prefix, or 0 if caching it for `calls` requests is impossible or saves nothing. */
+/**
+ * Returns the number of tokens in the cache prefix, or 0 if it should not be cached. It is cached only if it is exactly
+ * the system prompt, is long enough for the model, and saves money over `calls` requests.
+ */
 export function tokensToCache(request: ModelRequest, calls: number): number {
   const { spec, system = "", cachePrefix } = request;
   const minTokens = ["anthropic", "bedrock"].includes(spec.provider) && MIN_CACHED_TOKENS.get(baseModelId(spec.model));

@@ -4,7 +4,8 @@ import type { ModelRequest, ProviderReply } from "./model.ts";
 const MAX_BOUND = 1000;
 
 /**
- * Removes large length limits. Ollama expands each into its grammar, and a limit in the thousands crashes the model.
+ * Removes a schema's large limits on the length of strings and lists. Ollama expands each limit into the grammar that
+ * constrains the reply, and a limit in the thousands crashes the model.
  */
 export function withoutLargeBounds(schema: object): unknown {
   return JSON.parse(JSON.stringify(schema), (key, value: unknown) =>

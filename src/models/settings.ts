@@ -12,7 +12,8 @@ export type ModelRole = "student" | "reflection";
 type SettingsProblem = { cause: string; fix: string };
 type Resolved = { spec: ModelSpec } | SettingsProblem;
 
-// Every current Claude model has a context of 200,000 tokens. A larger one costs dollars a call, so it is opt-in.
+// Every current Claude model takes at least 200,000 tokens. Filling a larger context costs dollars a call, so the user
+// must ask for one.
 const CLAUDE_DEFAULTS = {
   maxTokens: { student: 4096, reflection: 16_000 },
   contextTokens: 200_000,
@@ -26,7 +27,8 @@ const DEFAULTS = {
   openai: { maxTokens: { student: 4096, reflection: 8192 }, contextTokens: 32_768, timeoutSeconds: 600 },
   // Both roles use one context size, because Ollama reloads a model whenever the size changes.
   ollama: { maxTokens: { student: 1024, reflection: 2048 }, contextTokens: 8192, timeoutSeconds: 1800 },
-  // A request must fit in one message of a chat. Nothing limits the time, and the student's limit is never used.
+  // `contextTokens` keeps a request small enough for one chat message. The time-out and the student's `maxTokens` are
+  // unused: a manual reply has no time limit, and the student is never manual.
   manual: { maxTokens: { student: 4096, reflection: 8192 }, contextTokens: 32_768, timeoutSeconds: 600 },
 } satisfies Record<Provider, unknown>;
 
@@ -125,7 +127,10 @@ function resolveClaude(
   return thinkingProblem(spec) ?? { spec };
 }
 
-/** OpenAI's reasoning models, which accept no temperature. Other such models are found when they first reject one. */
+/**
+ * OpenAI's reasoning models, which accept no temperature. For any other model that rejects espo's default temperature,
+ * the client resends the request without it.
+ */
 const REASONING_MODEL = /(^|\/)(o\d|gpt-[5-9])/i;
 
 function resolveOpenAi(options: WrittenModelOptions, role: ModelRole): Resolved {

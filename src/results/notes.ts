@@ -38,7 +38,8 @@ function rejectionNote({ candidates, refused }: Facts, { hasNoDiagnosis }: RunNo
   const reasons = Object.entries(countBy(refused, (rejection) => rejection.kind))
     .map(([kind, n]) => `${kind}: ${n}`)
     .join(", ");
-  // Only in ESPO, which diagnoses, does a single candidate prove that screening rejected every proposal.
+  // Say "every proposal" only for ESPO, the one optimizer with a diagnosis. Another optimizer can end with a single
+  // candidate even though some proposals passed screening.
   return candidates.length === 1 && !hasNoDiagnosis
     ? `Every proposal was rejected (${reasons}), so nothing competed with the starting prompt. A stronger reflection model may do better.`
     : `${count(refused.length, "proposal was", "proposals were")} rejected before scoring (${reasons}).`;

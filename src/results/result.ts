@@ -21,7 +21,7 @@ export interface ResultUsage {
   costUsd: number;
   /** The part of `costUsd` that is GPU time. */
   gpuUsd: number;
-  /** Calls that ended with no reply. */
+  /** Calls that ended with no reply, but may have been billed. */
   unconfirmedCalls: number;
   /** The most that those calls, and a GPU that is still rented, can add to `costUsd`. */
   unconfirmedUsd: number;

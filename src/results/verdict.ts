@@ -75,7 +75,8 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
 
   if (winner.id === baseline.id) return { verdict: "unchanged", ...facts, comparison: null };
   if (claimedLook === undefined || pairs.length === 0) {
-    // If there are test rows but the cap paid for none, "inconclusive" keeps the baseline, as the user wants evidence.
+    // If the task has test rows but the cap paid for none, say "inconclusive", which keeps the baseline. "untested"
+    // would recommend the winner without the evidence that the user asked for.
     return { verdict: run.snapshot.rows.test > 0 ? "inconclusive" : "untested", ...facts, comparison: null };
   }
   const rowScores = pairs.map((pair) => [pair.baseline, pair.winner]);

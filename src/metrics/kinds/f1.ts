@@ -37,7 +37,8 @@ export const f1 = defineMetric(
   },
 );
 
-// In a script without spaces, each character is a word. `Intl.Segmenter` would give scores that vary by Node version.
+// Matches one word. In a script without spaces, each character is a word. `Intl.Segmenter` is not used, because its
+// scores would vary by Node version.
 const WORD = new RegExp(
   String.raw`${UNSPACED_CHARACTER}\p{M}*|(?:(?<!\S)-(?=\d))?${WORD_CHARACTER}+(?:(?<=\d)\.\d+)*(?:(?<=\p{L})[+#]+(?!${WORD_CHARACTER}))?`,
   "gu",

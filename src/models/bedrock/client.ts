@@ -34,7 +34,8 @@ export function bedrockClient(env: Env): ProviderClient {
         readClaudeReply(await invoke(outgoing, options), spec, ADDRESS_VARIABLES[0]);
       if (!schema || !spec.mayDrop?.includes("schema")) return sendOnce(request);
       if (modelsWithoutSchemas.has(spec.model)) return promptForJson(request, sendOnce);
-      // Bedrock supports structured output for only some Claude models, and the list changes, so try it first.
+      // Send the schema first, and ask for JSON in the prompt if it is rejected. Bedrock supports schemas for only some
+      // Claude models, and the list changes.
       return sendOnce(request).catch((error: unknown) => {
         if (!(error instanceof SchemaNotSupported)) throw error;
         modelsWithoutSchemas.add(spec.model);

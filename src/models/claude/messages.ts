@@ -22,8 +22,8 @@ export const SDK_OPTIONS = {
   logLevel: "off",
   openTelemetry: false,
   fetch: fetchWithoutTimeout,
-  // Remove unknown headers: the SDK always adds ANTHROPIC_CUSTOM_HEADERS from `process.env`. Bedrock signs the request
-  // after this filter.
+  // Keep only the allowed headers, because the SDK always adds those in `process.env.ANTHROPIC_CUSTOM_HEADERS`.
+  // Bedrock's signature headers are added after this filter, so they are not lost.
   middleware: [
     (request, next) =>
       next({ ...request, headers: new Headers([...request.headers].filter(([name]) => ALLOWED_HEADERS.has(name))) }),

@@ -3,7 +3,7 @@ import { request } from "undici";
 import { ModelError, type OllamaFetch } from "../model.ts";
 import { agentWithoutTimeout } from "../network.ts";
 
-/** A server uses these addresses to listen on every interface. A client must connect to a specific address. */
+/** Maps a server's "listen on every interface" address to loopback, because a client needs a specific address. */
 const LOOPBACK_FOR: Record<string, string> = { "0.0.0.0": "127.0.0.1", "[::]": "[::1]" };
 
 /** Parses OLLAMA_HOST as Ollama does: scheme, host, port and path are each optional. The result has no final slash. */

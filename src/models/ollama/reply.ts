@@ -38,7 +38,10 @@ export function readOllamaReply(response: OllamaResponse, request: ModelRequest)
   };
 }
 
-/** Detects a reply that ends in repetition. Ollama stops a model after about 30 equal tokens, ignoring white space. */
+/**
+ * Whether a text ends in 20 repeats of one piece, or in 20 white-space characters. This recognizes a reply that Ollama
+ * stopped, which it does after about 30 equal tokens, ignoring white space.
+ */
 export function endsInLoop(text: string): boolean {
   if (text.length - text.trimEnd().length >= 20) return true;
   const withoutSpaces = text.replace(/\s/g, "");

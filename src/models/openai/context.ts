@@ -8,7 +8,10 @@ import type { OpenAiServer } from "./server.ts";
 
 /** A word is nearly always one token or more. */
 const MIN_TOKENS_PER_WORD = 0.9;
-/** No server has a smaller context. A lower prompt count only means that the server did not count cached tokens. */
+/**
+ * The smallest context of any server. A prompt count below this does not show that the request was cut, only that the
+ * server did not count cached tokens.
+ */
 const MIN_CONTEXT_TOKENS = 256;
 
 const textOf = (request: ModelRequest) => requestTexts(request).join("\n");
@@ -28,7 +31,8 @@ export function checkFitsContext(request: ModelRequest): void {
  */
 export function checkWasNotCut(request: ModelRequest, { reportedTokens }: Completion, ollamaContext?: number): void {
   const { spec } = request;
-  // Ollama's count alone is not enough: it also drops whole earlier messages, and drops context while it writes.
+  // Use espo's own estimate and the reply's tokens too. Ollama's prompt count can fit even after a cut, because Ollama
+  // also drops whole earlier messages, and drops context while it writes.
   const neededTokens =
     ollamaContext &&
     Math.max(estimateTokens(textOf(request)), reportedTokens ? reportedTokens.prompt + reportedTokens.output : 0);

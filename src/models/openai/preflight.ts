@@ -35,7 +35,7 @@ export function checkOpenAiModel(
       `OpenAI has no model "${spec.model}" for this key. Check the name, or set OPENAI_BASE_URL.`,
     );
   }
-  // Aliases and deployments work without being listed.
+  // Only warn, because a model's alias or deployment name can work without being listed.
   if (!found) return [`${server.host} does not list "${spec.model}". Some servers then answer with another model.`];
   const limit = found.max_model_len ?? found.context_length ?? found.context_window;
   if (limit && spec.contextTokens > limit) {

@@ -1,6 +1,6 @@
 /**
- * Calls an OpenAI-compatible server over plain HTTP. OpenAI's SDK needs Node 22, and espo needs only the two paths that
- * all such servers share.
+ * Calls an OpenAI-compatible server without OpenAI's SDK. The SDK needs Node 22, and espo uses only two paths of the
+ * API: `chat/completions` and `models`.
  */
 import { attempt } from "es-toolkit";
 import { request } from "undici";
@@ -47,7 +47,8 @@ export function openAiServer(env: Env, key: string): OpenAiServer {
       const { code, maybeSent } = networkFailure(error);
       const cause = maybeSent ? `No readable answer came from ${host}` : `Could not connect to ${host}`;
       const message = `${cause} (${code}). Check that the server is running, and OPENAI_BASE_URL.`;
-      // In the preflight (no body), this means that no server is running. Later, the server may only be restarting.
+      // A refused connection is final in the preflight (no body): no server is running. In a chat call it is retried,
+      // because the server may only be restarting.
       if (!body && code === "ECONNREFUSED") throw new ModelError(message);
       throw new TransientModelError(message, { maybeBilled: body !== undefined && maybeSent });
     }
