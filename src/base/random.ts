@@ -28,6 +28,6 @@ export function shuffled<T>(items: readonly T[], random: () => number): T[] {
     .map(({ item }) => item);
 }
 
-/** Derives a request's sample number from `parts`. The number is below 2^31, as providers require of a seed. */
+/** Derives a request's `sample` from `parts`. It is also sent as the seed, which providers require to be below 2^31. */
 export const sampleNumber = (...parts: Parameters<typeof seededRandom>): number =>
   Math.floor(seededRandom(...parts)() * 2 ** 31);

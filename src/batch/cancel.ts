@@ -10,7 +10,7 @@ const PAUSES_MS = [500, 1500, 3000, 5000];
 
 /**
  * Cancels a stopped run's batch, and stores the replies that it already has. A failed run's batch keeps running, so
- * that a resumed run can use it, unless `asked` says that the user asked to stop.
+ * that a resumed run can use it. Set `asked` to cancel that one too, when the user asks to stop it.
  */
 export async function cancelBatch(run: Run, { asked = false } = {}): Promise<void> {
   const { records, sleep, signal } = run.ports;

@@ -5,8 +5,9 @@ import { costOfOneScore, spareJudgeCalls, worstScoringCallUsd } from "./judging.
 import { type Amount, type CallCosts, maxAmount, minAmount, minus, plus, times } from "./usage.ts";
 
 /**
- * What a call is for, which decides its share of the cap. `reflection` covers all that makes new prompts, so it also pays
- * for the student's calls that collect demos. `report` calls come after the test, and can spend only what the test left.
+ * What a call is for, which decides its share of the cap. `reflection` pays for making new prompts, including the
+ * student's calls that collect demos. `search` pays for scoring candidates. `report` calls come after the test, and can
+ * spend only what the test left.
  */
 export type Purpose = "reflection" | "search" | "test" | "report";
 
@@ -86,7 +87,8 @@ export function capFor(purpose: Purpose, inputs: BudgetInputs): Amount {
   const cap = { usd: inputs.task.maxCostUsd, calls: inputs.task.maxCalls ?? Number.MAX_SAFE_INTEGER };
   if (purpose === "test" || purpose === "report") return cap;
 
-  // If the full test would leave the search less than half of the cap, the test uses fewer rows.
+  // The search gets what the full test leaves, but at least half of the cap or its own minimum, whichever is more. The
+  // test then uses fewer rows, but always keeps its own minimum.
   const minSearchCap = minAmount(maxAmount(times(cap, 0.5), minimumSearch(inputs)), minus(cap, minimumTest(inputs)));
   const searchCap = maxAmount(minus(cap, testReserve(inputs, inputs.rows.test)), minSearchCap);
   // Reflection stops early enough to leave money for scoring, because an unscored proposal is useless.

@@ -25,7 +25,10 @@ import {
 export interface Lease {
   /** The most that the worker may spend in total. */
   limit: Amount;
-  /** Limits the spending that a crash could hide: calls in flight, plus growth of `unstored` since the last renewal. */
+  /**
+   * The most that a crash could leave unrecorded. The worker keeps its calls in flight, plus its spending with no
+   * stored reply since the last renewal, within this amount.
+   */
   exposure: Amount;
   /** Spending that has no stored reply (lost calls, for example), as of the last renewal. */
   unstored: Amount;

@@ -64,11 +64,14 @@ export async function readMonth(records: Records, now: number): Promise<MonthRec
   return rolledOver((await records.get<MonthRecord>(MONTH_KEY))?.value, now);
 }
 
-/** Whether a lease may still return money. A GPU's lease has deadline 0, and is unconfirmed until the GPU ends. */
+/** Whether a lease may still return money: it has not lapsed, or it is a GPU's (deadline 0) with unconfirmed cost. */
 const isOpen = ({ lapsed, deadline, usage }: Lease): boolean =>
   !lapsed || (deadline === 0 && usage.unconfirmed.usd > 0);
 
-/** `usd` is the most that a run could have spent, with every lease at its limit. `openUsd` is the open part. */
+/**
+ * `usd` is the most that a run could have spent, with every lease at its limit. `openUsd` is the part of it in open
+ * leases, which may still be returned.
+ */
 async function readCommitted(records: Records, runId: string): Promise<{ usd: number; openUsd: number }> {
   const ledger = await readLedger(records, runId);
   const leases = Object.values(ledger.leases);
@@ -130,7 +133,8 @@ export async function settleMonth(records: Records, { runId, attempt }: RunRef, 
     const { usd, openUsd: unsettledUsd } = await readCommitted(records, runId);
     const endedAt = runShare.endedAt ?? now;
     const openUsd = now - endedAt < MAX_OPEN_MS ? unsettledUsd : 0;
-    // Hold open leases instead of charging them. Otherwise a refund could reduce a month that was never charged.
+    // Hold the money of open leases, and do not charge it yet. They may return some in a later month, and that refund
+    // would be credited to a month that never paid.
     const chargedUsd = Math.max(runShare.chargedUsd, usd - openUsd);
     const settled = { attempt, heldUsd: openUsd, chargedUsd, endedAt };
     const canForget = openUsd === 0 && now - endedAt >= LATE_REPORTS_MS;

@@ -1,4 +1,7 @@
-/** A reply is stored twice: permanently with the run that used it, and for a limited time for later runs. */
+/**
+ * A reply is stored permanently with the run that used it. If later runs may reuse it, a shared copy is also stored,
+ * which expires.
+ */
 
 import type { Reply } from "../models/model.ts";
 import { runKey, runPartition } from "../store/keys.ts";

@@ -78,5 +78,5 @@ export interface CallCosts {
   judgeWorst?: number;
 }
 
-/** Which end of a forecast's range is meant. */
+/** A point in a forecast's range. */
 export type Scenario = "low" | "typical" | "high";

@@ -23,7 +23,7 @@ import {
 const LEASE_TERM_MS = 30_000;
 const HEARTBEAT_MS = 10_000;
 const WAIT_FOR_MONEY_MS = 200;
-/** Rows differ in length. This margin avoids renewing the lease for every slightly more expensive call. */
+/** A lease allows for calls this many times as costly as the current one, so a longer row needs no renewal. */
 const COST_MARGIN = 1.25;
 
 /** Money set aside for one call, at its worst-case cost. */

@@ -10,11 +10,14 @@ import { clamp } from "es-toolkit";
 /** A new rate is at most this many times the rate of accepted calls in the last window. */
 const MAX_RATE_TO_ACHIEVED_RATIO = 5;
 /**
- * After throttling, keep at least this share of the rate, within the limit above. A short window accepts few calls even
- * when the rate is only slightly too high, so its own rate would be too low an estimate.
+ * After throttling, keep at least this share of the rate, unless that exceeds `MAX_RATE_TO_ACHIEVED_RATIO`. A short
+ * window accepts few calls even when the rate is only slightly too high, so its own rate would be too low an estimate.
  */
 const MIN_KEPT_SHARE = 0.85;
-/** The rate takes as long to double as this many pauses or calls, so probing for a higher limit wastes little time. */
+/**
+ * The rate first doubles after this many pause lengths (or gaps between calls, if longer), within `DOUBLING_MS`.
+ * Probing for a higher limit then loses little time to pauses.
+ */
 const PAUSES_TO_DOUBLE = 40;
 const DOUBLING_MS = { min: 5000, max: 60_000 };
 /** A provider's quota refills during a pause. Use this share of it at once, and leave the rest for network jitter. */
@@ -38,7 +41,7 @@ export class AdaptiveRate {
   callsPerMs = Number.POSITIVE_INFINITY;
   #nextStartAt = 0;
   #pauseMs = DEFAULT_PAUSE_MS;
-  /** The fewest calls accepted in any successful window. It estimates how many calls the provider accepts at once. */
+  /** Estimates how many calls the provider accepts at once: the fewest accepted in any window that accepted some. */
   #burstCapacity = Number.POSITIVE_INFINITY;
   /** How many calls may start without waiting, to make up for the pause. */
   #burstCalls = 0;

@@ -23,7 +23,7 @@ export function warmPromptCache({ ports, ref }: Run, expectedCalls: number): Wra
     const { request } = call;
     const send = (cache: boolean) => next({ ...call, request: { ...request, cache } });
     const { spec, schema, cachePrefix } = request;
-    // Under `espo compare`, the first caller has already set `cache`.
+    // Under `espo compare` a call passes through two `withCaller`s, and the first has already set `cache`.
     if (!cachePrefix || request.cache !== undefined) return next(call);
     const prefixId = hashOf([spec.provider, spec.model, spec.thinking ?? null, schema ?? null, cachePrefixOf(request)]);
     if (!prefixes.has(prefixId) && tokensToCache(request, expectedCalls) === 0) prefixes.set(prefixId, "uncached");

@@ -1,6 +1,6 @@
 /**
- * The last stage of a model call. It reserves the worst-case cost from the worker's budget, sends the request, stores the
- * reply, and replaces the reservation with the real cost.
+ * The last stage of a model call. It reserves the worst-case cost from the worker's budget, sends the request, stores
+ * the reply, and replaces the reservation with the real cost.
  */
 
 import { runReplyKey, type StoredReply } from "../budget/replies.ts";

@@ -1,4 +1,7 @@
-/** The only layer that retries model calls. The SDK's retries are off. The workflow retries only Lambda failures. */
+/**
+ * The only layer that retries failed model calls. The SDK's retries are off, and the workflow restarts a handler only
+ * after a Lambda failure or `OutOfTime`.
+ */
 
 import { backoffMs } from "../base/backoff.ts";
 import { BudgetExhausted, OutOfTime, RunError } from "../base/errors.ts";
@@ -15,15 +18,18 @@ import { MAX_RETRY_AFTER_MS, type Throttle, throttleOf } from "./throttle.ts";
 
 /** The waits add up to about four minutes, which outlasts a short outage. */
 const MAX_TRIES = 12;
-/** A slow or expensive failed try counts as this many tries. Such a call gets three tries, with longer waits. */
+/**
+ * A failed try that may have been billed, and was slow or expensive, counts as this many tries. Such a call gets three
+ * tries, with longer waits.
+ */
 const COSTLY_TRY_WEIGHT = 4;
 const LONG_TRY_MS = MINUTE_MS;
 const BACKOFF = { firstMs: 500, maxMs: MINUTE_MS, jitter: 0.5 };
 /** If a throttled model answers no call for this long, treat it as an outage. */
 const MAX_THROTTLED_MS = 240_000;
 /**
- * To start a call, the handler needs the call's timeout or this much time, whichever is shorter. Otherwise the
- * restarted handler makes the call, which avoids paying for a call that is then cut off.
+ * A call starts only if the handler has this much time left, or the call's timeout if that is shorter. Otherwise the
+ * handler restarts first, which avoids paying for a call that is then cut off.
  */
 const MIN_CALL_TIME_MS = 600_000;
 

@@ -25,7 +25,10 @@ async function findPaidReply(records: Records, key: Key): Promise<StoredReply | 
   return undefined;
 }
 
-/** Finds this run's reply to a request, or else another run's reply from the same server, if newer than `reuseMs`. */
+/**
+ * Finds this run's reply to a request. Otherwise copies another run's reply into this run, if it is less than `reuseMs`
+ * old, came from the same server, and is newer than the task's last regression.
+ */
 export async function findReply(
   { ports, ref, snapshot }: Run,
   key: string,

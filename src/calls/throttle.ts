@@ -16,8 +16,8 @@ import { AdaptiveRate } from "./adaptive-rate.ts";
 /** If a provider asks for a longer wait than this, the call fails instead of waiting. */
 export const MAX_RETRY_AFTER_MS = 300_000;
 /**
- * A pause lasts as long as the provider asks. Its minimum is `share` of the time since the throttling began, kept
- * between `minMs` and `maxMs`.
+ * A pause lasts as long as the provider asks, or a minimum if that is longer. The minimum is `share` of the time since
+ * the throttling began, kept between `minMs` and `maxMs`.
  */
 const PAUSE = { share: 0.25, minMs: 250, maxMs: 15_000 };
 const SYNC_INTERVAL_MS = 1000;

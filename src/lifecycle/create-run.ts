@@ -61,7 +61,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
   return { runId: runIdOf(writtenTask, { ...loaded.rows, mustPass: loaded.mustPass }), snapshot, rows };
 }
 
-/** Stores a new run, or returns the existing run of the same task. The caller must hold the task's lock. */
+/** Stores a new run, or returns the existing one if the task is unchanged. The caller must hold the task's lock. */
 export async function createRun({ records, files }: Stores, loaded: LoadedTask, now: number): Promise<RunRecord> {
   const { runId, snapshot, rows } = await planRun(records, loaded);
   const { name } = snapshot.task;

@@ -13,7 +13,7 @@ import type { EvaluationPlan } from "./evaluation-plan.ts";
 import type { Ports } from "./ports.ts";
 import { readRows, type Snapshot } from "./snapshot.ts";
 
-/** The outcome of the search. `winner` is a candidate id. */
+/** The outcome of the search. `winner` is a candidate id. `wins` counts each finalist's bootstrap wins in ESPO. */
 export interface Selection {
   winner: string;
   wins: Record<string, number>;
@@ -24,11 +24,11 @@ export interface Selection {
 /** The facts that handlers record. Each is written once, so a handler that runs twice cannot change a decision. */
 type SharedFacts = {
   warnings: string[];
-  /** Dollars for a student call, measured on the starting prompt. */
+  /** Dollars for the student's calls on one row (all steps), measured on the starting prompt. */
   studentCost: number;
   /** Dollars for judging one reply, measured on the starting prompt. */
   judgeCost: number;
-  /** Dollars that the largest allowed set of demos adds to a student call. */
+  /** Dollars that the longest demos that were collected add to the student's calls on one row. */
   addedCost: number;
   /** Recorded only by an optimizer that diagnoses errors. The result and the report show it. */
   diagnosis: Diagnosis;

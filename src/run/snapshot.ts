@@ -25,7 +25,7 @@ export interface Snapshot {
   notes: string[];
   /** Replies from before this time are not reused, because a drift check found that the model changed. */
   repliesSince?: number;
-  /** Set only in a drift check. The snapshot's test rows are then the check's reference rows. */
+  /** Set only in a drift check, to the version that it checks. The test split then holds the rows that it scores. */
   check?: { version: number };
 }
 

@@ -33,7 +33,7 @@ export const studentOf =
       const request = withCachePrefix(rendered, promptOfStep(task, prompt, step.name), task.constants, values);
       const reply = await callModel(request, "student").catch((error: unknown) => {
         if (!(error instanceof ContextOverflow)) throw error;
-        // Blame the proposal. If the row itself is too long, the user's prompt overflows too, and throws below.
+        // An overflow counts against a proposal. With the user's own prompt, the row is too long, and the run fails.
         if (isProposal) return OVERFLOW_REPLY;
         const subject = task.steps ? `the step "${step.name}"` : "the student";
         throw new ContextOverflow(

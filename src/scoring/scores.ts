@@ -11,7 +11,7 @@ export interface RowScore extends Grade {
   requestKey: string;
   /** In a program, the request keys of the steps before the one in `requestKey`. */
   earlierKeys?: string[];
-  /** The cost of the student's calls, whether this run paid for the replies or reused them. */
+  /** What the student's calls cost without prompt caching, whether this run paid for the replies or reused them. */
   usd: number;
   latencyMs: number;
   /** The cost of judging a reply, which `usd` does not include. Absent if no reply was judged. */

@@ -82,7 +82,8 @@ export async function missingShards(
   { split, candidates, rows, only, forReport }: EvaluationPlan,
 ): Promise<Shard[]> {
   const { workers, callsPerWorker } = workersFor(run);
-  // If the cap stops the scoring, the search needs fully scored candidates, and the test needs both scores of a row.
+  // A test shard holds both prompts, and any other shard holds one. If the cap stops the scoring, the test then has
+  // both scores of each row, and the search has fully scored candidates.
   const groups = split === "test" ? [candidates] : candidates.map((candidate) => [candidate]);
   const ranges = await Promise.all(
     groups.map(async (candidateIds) => {

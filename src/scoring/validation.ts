@@ -4,8 +4,8 @@ import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "./scores.ts";
 
 /**
- * Returns a candidate's score on the validation rows, up to its first unscored row. The score is null if that is fewer
- * than the `run.search.rows` rows that candidates are compared on.
+ * Returns a candidate's score on the validation rows that come before its first unscored row. The score is null if
+ * there are fewer of them than `run.search.rows`, the number that candidates are compared on.
  */
 export async function readValidation(
   run: Run,

@@ -41,8 +41,8 @@ export const batch: StateHandler = async (run, input) => {
 };
 
 /**
- * No workflow has this state, because an aborted execution runs no more states. The code that is notified of the
- * execution's end calls this handler.
+ * Cancels a stopped run's batch. It is called from outside the workflow once the execution has ended, because an
+ * aborted execution runs no more states.
  */
 export const cancelBatchHandler: StateHandler = async (run) => {
   await cancelBatch(run);

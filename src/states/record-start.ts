@@ -2,7 +2,10 @@ import { optimizerOf } from "../optimizers/index.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import { recordStart } from "../versions/starting-point.ts";
 
-/** Runs after the preflight, so that a mistyped model name never gets into a task's first version. */
+/**
+ * Records the starting prompt as a version, except in a drift check. It runs after the preflight, so that a mistyped
+ * model name never gets into a task's first version.
+ */
 export const recordStartingVersion: StateHandler = async (run) => {
   const { ports, task, snapshot, ref } = run;
   if (snapshot.check) return { check: true };

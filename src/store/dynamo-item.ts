@@ -74,7 +74,7 @@ export async function toStored<T>(storage: AwsStorage, item: DynamoItem | undefi
   };
 }
 
-/** Deletes an item whose S3 object the lifecycle rule has removed. The item would otherwise block the next write. */
+/** Deletes an item whose S3 object has already expired. It reads as missing, but would block the next write. */
 async function expireEarly({ dynamo, table }: AwsStorage, { pk, sk, revision }: DynamoItem): Promise<void> {
   const request = {
     TableName: table,

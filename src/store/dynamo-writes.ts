@@ -67,7 +67,7 @@ export async function addToItem(storage: AwsStorage, key: Key, amounts: Readonly
     const item = await storage.dynamo
       .send(new UpdateItemCommand({ ...target, ...addExpression(id, amounts) }))
       .then(({ Attributes }) => Attributes, conflictingItemOf);
-    // A live item also fails the condition if a newer espo wrote it. `toStored` throws in that case.
+    // `item` is the updated item, or the one that failed the condition. `toStored` throws if a newer espo wrote it.
     const stored = await toStored<Counters>(storage, item);
     if (stored && ADD_ID_ATTRIBUTES.some((attribute) => item?.[attribute]?.S === id)) return stored.value;
     if (isLive(item)) throw new Error(`The record ${key.partition} ${key.sort} cannot hold counters.`);
@@ -84,7 +84,10 @@ export async function addToItem(storage: AwsStorage, key: Key, amounts: Readonly
   }
 }
 
-/** One update cannot both append to a list and trim it, so each add shifts the ids along `ADD_ID_ATTRIBUTES`. */
+/**
+ * Builds an update that adds `amounts`, unless the write `id` was already applied. It keeps the ids by shifting them
+ * along `ADD_ID_ATTRIBUTES`, because one update cannot both append to a list and trim it.
+ */
 function addExpression(id: string, amounts: Readonly<Counters>) {
   const entries = Object.entries(amounts);
   const shifts = ADD_ID_ATTRIBUTES.map(

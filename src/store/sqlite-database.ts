@@ -32,7 +32,7 @@ export function openDatabase(path: string): Database.Database {
     switchToWal(db);
     // With WAL, NORMAL loses no data if the process is killed, and only the last writes in a power cut.
     db.exec("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST");
-    // No model call can start during a checkpoint. By default, SQLite would run one about every 100 replies.
+    // Checkpoint less often than the default (about every 100 replies), because no model call can start during one.
     db.exec("PRAGMA wal_autocheckpoint = 4000");
     if (version === 0) db.exec(SCHEMA);
     return db;

@@ -24,7 +24,7 @@ export function openSqliteRecords(path: string): { records: Records; close(): vo
   const remove = db.prepare("DELETE FROM records WHERE pk = ? AND sk = ?");
   db.prepare("DELETE FROM records WHERE expiresAt <= ?").run(Date.now());
 
-  /** After `close`, libsql still runs prepared statements, and other calls crash the process. So check first. */
+  /** Throws if the database is closed. libsql would still run prepared statements, and crash on other calls. */
   function checkOpen(): void {
     if (!db.open) throw new Error(`${path} is closed.`);
   }

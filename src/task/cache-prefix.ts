@@ -3,7 +3,7 @@ import { fillVariables, variablesOf } from "./template.ts";
 
 const PLACEHOLDER = "\0";
 
-/** Adds the length of the cache prefix to a request: the start of the rendered `prompt` that no row changes. */
+/** Sets the request's `cachePrefix`: how much of the start of the rendered `prompt` is the same for every row. */
 export function withCachePrefix(
   request: ModelRequest,
   prompt: string,
@@ -15,7 +15,8 @@ export function withCachePrefix(
   const rowVariables = variablesOf(prompt).filter((name) => Object.hasOwn(rowValues, name));
   const placeholders = Object.fromEntries(rowVariables.map((name) => [name, PLACEHOLDER]));
   const [prefix = "", ...rest] = fillVariables(prompt, { ...constants, ...placeholders }).split(PLACEHOLDER);
-  // Drop one character. Otherwise, for a row whose value is empty, the prefix could look like a whole system prompt.
+  // Only a prefix that covers the whole system prompt is cached. If the prompt has a row variable, drop one character,
+  // so that a row whose value is empty does not seem to qualify.
   const length = rest.length > 0 ? prefix.length - 1 : prefix.length;
   return length > 0 ? { ...request, cachePrefix: { length } } : request;
 }

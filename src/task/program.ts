@@ -53,7 +53,7 @@ export const stepPrompts = (program: Program, text: string): StepPrompt[] =>
 export const withoutHeadings = (text: string): string =>
   text.search(HEADING) === 0 ? [...splitSteps(text).values()].join("") : text;
 
-/** Returns the variables of `prompt` that may get no value, because the task's own templates for `step` lack them. */
+/** Returns the variables of `prompt` that the task's own prompt and input for `step` lack. They may get no value. */
 export function unfilledVariables(task: Program & Pick<Task, "prompt">, step: ProgramStep, prompt: string): string[] {
   const available = variablesOf(`${promptOfStep(task, task.prompt, step.name)}\n${step.input ?? ""}`);
   return variablesOf(prompt).filter((name) => !available.includes(name));

@@ -1,6 +1,6 @@
 import { withoutHeadings } from "./program.ts";
 
-/** A prompt's length in characters, which is how the paper measures prompts. */
+/** A prompt's length in characters, which is how the ESPO paper measures prompts. */
 export const promptLength = (prompt: string): number => [...withoutHeadings(prompt)].length;
 
 const normalized = (prompt: string): string => prompt.normalize("NFC").replace(/\s+/g, " ").trim();

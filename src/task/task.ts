@@ -30,7 +30,7 @@ export interface Task extends ScoringSettings {
   /** Only in a multi-step program. The task's `role` and `input` are then unused, and the last reply is scored. */
   steps?: ProgramStep[];
   role: "system" | "user";
-  /** The template of the user message. Absent when the prompt is the user message. */
+  /** The template of the user message. Absent when the prompt is that message, or the row's history holds it. */
   input?: string;
   /** The value of each `{{name}}` that is the same for all rows. */
   constants: Record<string, string>;

@@ -24,7 +24,10 @@ export interface CurrentVersion {
   /** Every change of the current version. A run compares the length to detect a change since it began. */
   changes: VersionChange[];
   rolledBack: number[];
-  /** The last seen hash of each step's prompt file. It tells an edited file from one that is only out of date. */
+  /**
+   * The hash of each step's prompt file, as the last run saw it. A file that differs from the current version has been
+   * edited if its hash has changed, and is otherwise only out of date.
+   */
   promptFile: string;
   /** The version that holds the user's latest edit. Runs start from it until the current version changes. */
   edit?: number;

@@ -96,7 +96,10 @@ async function recordVersions({ records }: Stores, input: PromotionInput): Promi
   return winnerVersion;
 }
 
-/** Safe to call twice: the list of changes shows whether this run has already promoted its winner. */
+/**
+ * Records the winner as a version if it is worth using, and promotes it if `promote: auto` allows. Safe to call twice,
+ * because the list of changes shows whether this run has already promoted its winner.
+ */
 export async function decidePromotion(stores: Stores, input: PromotionInput): Promise<Promotion> {
   const { task, runId, at, verdict } = input;
   const version = await recordVersions(stores, input);

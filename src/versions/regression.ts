@@ -1,7 +1,10 @@
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 
-/** The last regression that a task's drift checks found. Older replies and runs came from a different model. */
+/**
+ * The last regression that a task's drift checks found. The model is taken to have changed, so older replies and runs
+ * are not reused.
+ */
 export interface Regression {
   checkId: string;
   at: number;

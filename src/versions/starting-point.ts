@@ -12,7 +12,7 @@ export interface VersionState {
   promptFile: string;
   /** How many entries `CurrentVersion.changes` had. */
   changes: number;
-  /** The current version's prompt. Set when the run starts from another prompt, and this one is the baseline. */
+  /** The baseline, if it is not the starting prompt: the current version's prompt, after the user edited the file. */
   currentPrompt?: string;
 }
 
@@ -38,7 +38,10 @@ function canRun(task: Task, version: PromptDefinition): boolean {
 const fileHash = (task: Task, { name }: ProgramStep): string =>
   hashOf(task.steps ? [name, promptOfStep(task, task.prompt, name)] : task.prompt);
 
-/** Returns the steps of `latest` that are newer than their prompt files. Skips a step whose file was edited. */
+/**
+ * Returns the steps of `latest` that replace their out-of-date prompt files. A file is used instead if it was edited
+ * (its hash is not in `seenHashes`), or if the saved step cannot run or lacks one of the file's `keep` passages.
+ */
 function newerSteps(task: Task, latest: PromptDefinition, seenHashes: string): StepDefinition[] {
   return stepsOf(task).flatMap((step) => {
     const filePrompt = promptOfStep(task, task.prompt, step.name);
