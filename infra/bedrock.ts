@@ -4,7 +4,7 @@ import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { uniq } from "es-toolkit";
 import { parseBedrockId } from "../src/models/bedrock/models.ts";
 
-/** Lets a function call these models and no others. An id may be written as in a task file. */
+/** Lets a function call these models and no others. An id may start with "bedrock/", as in a task file. */
 export function grantBedrock(lambda: LambdaFunction, modelIds: readonly string[] = []): void {
   const stack = Stack.of(lambda);
   const models = uniq(

@@ -42,7 +42,7 @@ function limitsOf(props: EspoProps): StackLimits {
 export class Espo extends Construct {
   readonly bucket: IBucket;
   readonly table: ITable;
-  /** Receives a notice for each finished or failed run. */
+  /** Receives the notices of ended runs, refused tasks, and drift checks that found a regression or were incomplete. */
   readonly topic: ITopic;
   readonly stateMachine: IStateMachine;
 

@@ -43,7 +43,7 @@ export function createHandler(shared: Shared, scope: Construct, id: string, opti
     retention: shared.props.logRetention ?? RetentionDays.ONE_MONTH,
     removalPolicy: RemovalPolicy.DESTROY,
   });
-  // Lambda's managed policy would allow writing to every log group.
+  // Create the role here, because the default role's managed policy would allow writing to every log group.
   const role = new Role(scope, `${id}Role`, { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
   logGroup.grantWrite(role);
   acknowledge(role, "AwsSolutions-IAM5", NAMED_AT_RUN_TIME);

@@ -9,7 +9,10 @@ export const uploadPattern = (bucketName: string): EventPattern => ({
   detail: { bucket: { name: [bucketName] }, object: { key: [{ prefix: "tasks/" }] } },
 });
 
-/** `executionPrefix` ends with "machine:". That excludes a Distributed Map's children, whose ARNs have "machine/". */
+/**
+ * Matches run executions that end early. `executionPrefix` ends with the machine's name and ":". That excludes a
+ * Distributed Map's children, whose ARNs have "/" after the name.
+ */
 export const endingPattern = (machineArn: string, executionPrefix: string): EventPattern => ({
   source: ["aws.states"],
   detailType: ["Step Functions Execution Status Change"],

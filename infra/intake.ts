@@ -10,7 +10,7 @@ import { allow, stateMachineAccess } from "./intake-access.ts";
 import { endingPattern, uploadPattern } from "./intake-patterns.ts";
 import { quietSecondsOf } from "./intake-props.ts";
 
-/** What it takes to record the end of a run. */
+/** The access to the table and the bucket that a function needs to record the end of a run. */
 const ENDING_ACCESS = {
   read: ["runs/"],
   write: ["results/"],

@@ -21,7 +21,7 @@ export class Nightly extends Construct {
     super(scope, id);
     this.#settings = nightlySettingsOf(core.props);
     const machines = stateMachineAccess(this, core);
-    // The id stays, because a new one would make CloudFormation replace the function and delete its logs.
+    // Do not rename the id "Turns": CloudFormation would replace the function and delete its logs.
     this.nightlyFunction = core.handler(this, "Turns", {
       file: "nightly",
       environment: { ...machines.environment, ESPO_NIGHTLY_WORKERS: String(this.#settings.workers) },

@@ -54,7 +54,7 @@ export interface EspoProps {
    */
   readonly maxGpus?: number;
   /**
-   * Your region's price for a GPU instance over its price in us-east-1. GPU time is charged to the caps at that rate.
+   * Your region's GPU price divided by the price in us-east-1. The caps count GPU time at us-east-1's price times this.
    * @default - 1 in us-east-1, us-east-2 and us-west-2, and a cautious 1.75 elsewhere
    */
   readonly gpuPriceFactor?: number;

@@ -18,9 +18,9 @@ export class Storage extends Construct {
       enforceSSL: true,
       removalPolicy: RemovalPolicy.RETAIN,
       lifecycleRules: [
-        // Intake waits for unfinished multipart uploads, so abandoned ones must be removed.
+        // Remove abandoned multipart uploads, whose parts S3 bills. Intake waits for one for an hour at most.
         { abortIncompleteMultipartUploadAfter: Duration.days(1) },
-        // These objects can expire, because each is a copy of data that a run stores elsewhere.
+        // A run keeps its own copy of a submission. records-expiring/ holds large records that expire in the table too.
         { prefix: "submissions/", expiration: Duration.days(30), noncurrentVersionExpiration: Duration.days(1) },
         { prefix: "records-expiring/", expiration: Duration.days(366), noncurrentVersionExpiration: Duration.days(1) },
       ],

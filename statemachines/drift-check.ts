@@ -2,7 +2,10 @@ import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "./flow.ts";
 import { releaseHostThen } from "./gpu.ts";
 
-/** Branches off for a drift check, which shares the run workflow's setup and failure handling. Other runs continue. */
+/**
+ * Sends a drift check down its own branch, and any other run on to the next state. A check shares the run workflow's
+ * setup and failure handling.
+ */
 export function unlessDriftCheck(flow: Flow): sfn.Chain {
   const finish = flow.state("FinishCheck").next(new sfn.Succeed(flow.scope, "Checked"));
   const check = flow.score("Reference", "reference").next(releaseHostThen(flow, "ReleaseHostAfterCheck", finish));

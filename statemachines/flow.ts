@@ -47,7 +47,7 @@ export class Flow {
     this.scope = scope;
   }
 
-  /** A Task state that one of the shared handlers serves. State names are unique across all optimizers. */
+  /** A Task state that one of the shared handlers serves. `name` must be unique across all optimizers' workflows. */
   state(
     handler: HandlerName,
     { name = handler, evaluation }: { name?: string; evaluation?: string } = {},
@@ -117,7 +117,9 @@ export class Flow {
     return this.#fanOut(plan, map, collect, poll);
   }
 
-  /** Repeats `body` while `$.more` is true. The state before the loop sets `more` first, then the body's last state. */
+  /**
+   * Repeats `body` while `$.more` is true. The state before the loop and the body's last state must both set `more`.
+   */
   repeat(name: string, body: sfn.Chain): sfn.Chain {
     const choice = new sfn.Choice(this.scope, name);
     choice.when(sfn.Condition.booleanEquals("$.more", true), body.next(choice));

@@ -3,7 +3,8 @@ import * as sfn from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "./flow.ts";
 
 /**
- * Preflight checks the API key first, so a bad key launches no GPU. A run with no Ollama model skips the host states.
+ * Runs Preflight, waits for a host if the run has an Ollama model, and goes on to `next`. Preflight comes first, so
+ * that a bad API key launches no GPU.
  */
 export function preflightAndHost(flow: Flow, next: sfn.IChainable): sfn.Chain {
   const more = sfn.Condition.booleanEquals("$.more", true);
@@ -17,7 +18,10 @@ export function preflightAndHost(flow: Flow, next: sfn.IChainable): sfn.Chain {
   return flow.state("Preflight").next(new sfn.Choice(flow.scope, "NeedHost").when(more, acquire).otherwise(next));
 }
 
-/** Continues even if the release fails: the result must be written, and three other safeguards terminate the GPU. */
+/**
+ * Releases the host, and goes on to `next` even if that fails, because the result must be written. The GPU is then
+ * terminated when the execution ends, by the sweep, or by its own timer.
+ */
 export function releaseHostThen(flow: Flow, name: string, next: sfn.IChainable): sfn.Chain {
   return flow.state("ReleaseHost", { name }).addCatch(next, { resultPath: "$.releaseError" }).next(next);
 }

@@ -10,7 +10,10 @@ export const RETRY_ANY_ERROR = { errors: ["States.ALL"], interval: Duration.seco
 
 const OBJECT_KEY_PATH = "$.detail.object.key";
 
-/** Checked in ASL, because a synced `.venv` sends thousands of events that would use all of a new account's Lambdas. */
+/**
+ * Whether the uploaded file is in an ignored folder. No Lambda is used to check this, because a synced `.venv` sends
+ * thousands of events, which would take all of a new account's Lambdas.
+ */
 const IN_IGNORED_FOLDER = sfn.Condition.and(
   sfn.Condition.isPresent(OBJECT_KEY_PATH),
   sfn.Condition.or(...IGNORED_FOLDERS.map((name) => sfn.Condition.stringMatches(OBJECT_KEY_PATH, `tasks/*/${name}/*`))),

@@ -31,7 +31,7 @@ export function addGateway(scope: Construct, core: Core, vpc: IVpc, vpcSubnets?:
     securityGroups: [group],
   });
   gateway.addToRolePolicy(new PolicyStatement({ actions: INTERFACE_ACTIONS, resources: ["*"] }));
-  // This condition key is set only on calls from the function's code, so the Lambda service is not denied.
+  // Deny those actions to the function's own code. The Lambda service's calls lack this condition key, so they pass.
   const fromCode = {
     ArnLike: { "lambda:SourceFunctionArn": `arn:${Stack.of(scope).partition}:lambda:*:*:function:*` },
   };

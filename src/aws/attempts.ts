@@ -11,10 +11,15 @@ import { sendNotice } from "./outbox.ts";
 import type { CloudPorts, Execution } from "./ports.ts";
 import { type TaskLock, tryLock, unlock } from "./task-lock.ts";
 
-/** Longer than the intake function can take between locking a task and starting its execution. */
+/**
+ * How long a lock may have no execution before it is stale. Intake locks the task first, and then starts the execution.
+ */
 export const START_GRACE_MS = 15 * MINUTE_MS;
 
-/** Settles an ended attempt's cost and sends its notice. Unlocking comes last, so the sweep retries after a failure. */
+/**
+ * Settles an ended attempt's cost, sends its notice, and unlocks the task. Unlocking comes last, so that after a
+ * failure the sweep finds the lock and tries again.
+ */
 export async function releaseAttempt(ports: CloudPorts, ref: RunRef): Promise<void> {
   await closeLedger(ports, ref, ports.now());
   await settleMonth(ports.records, ref, ports.now());

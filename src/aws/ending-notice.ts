@@ -24,7 +24,8 @@ async function promotionOf(
 }
 
 /**
- * Includes the GPU's cost so far. After an abort the GPU may still be running, and a sent notice cannot be corrected.
+ * The run's cost, including what its GPU has cost so far. After an abort the GPU may still be running, and a sent
+ * notice cannot be corrected later.
  */
 async function costOf({ records, now }: CloudPorts, runId: string, attempt: string) {
   const [ledger, rental] = await Promise.all([readLedger(records, runId), findRental(records, attempt)]);

@@ -25,7 +25,7 @@ export interface Notice {
   /** Set for a drift check that has a result. */
   drift: Drift | null;
   costUsd: number;
-  /** The most that calls with no reply, and a GPU that has not yet ended, can add to `costUsd`. */
+  /** The most that `costUsd` may still rise by, for calls that got no reply and for a GPU that is still running. */
   unconfirmedUsd: number;
   /** The error's name. */
   error: string | null;

@@ -33,7 +33,7 @@ export function storedProgress(records: Records, runId: string) {
       const phase: Phase = { phase: event.phase, total: event.total, id: randomUUID() };
       queueWrite(() => records.put(runKey(runId, "phase"), phase));
     },
-    /** Adds the scored rows to the counter in one write per shard, and waits for all pending writes. */
+    /** Adds this invocation's scored rows to the phase's counter in one write, and waits for all pending writes. */
     async flush(): Promise<void> {
       queueWrite(async () => {
         const phase = scored > 0 && (await records.get<Phase>(runKey(runId, "phase")));

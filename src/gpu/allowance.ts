@@ -16,8 +16,8 @@ const DRAIN_MS = MINUTE_MS;
 const NO_DEADLINE = Number.POSITIVE_INFINITY;
 
 /**
- * The time after which no call for `purpose` may start. The search leaves the test twice its expected time, kept
- * between a fifth and a half of the GPU's usable time.
+ * The time after which no call for `purpose` may start. The search stops early, to leave time for the test: twice the
+ * test's expected duration, but from a fifth to a half of the GPU's usable time.
  */
 function callDeadline(
   purpose: Purpose,

@@ -19,7 +19,7 @@ export interface Ec2Settings {
 }
 
 function tagsFor({ attempt, deadline, models }: LaunchRequest, stack: string) {
-  // The instance posts each tag's value to Ollama unchanged, so a model's name is never interpreted by a shell.
+  // Each pull tag is a request body that the instance posts to Ollama unchanged, so no shell parses a model's name.
   const pulls = models.map((model, index) => [INSTANCE_TAGS.pull + index, JSON.stringify({ model, stream: false })]);
   return [
     ["Name", "espo"],
@@ -40,7 +40,7 @@ function toInstance({ InstanceId = "", Tags = [], State }: Ec2Instance): Instanc
   };
 }
 
-/** Whether the error proves that no instance was launched. EC2 reports insufficient capacity with a 5xx status. */
+/** Whether the error proves that no instance was launched. A 5xx proves it only if it reports insufficient capacity. */
 function isLaunchError(error: unknown): error is EC2ServiceException {
   if (!(error instanceof EC2ServiceException) || error.name === "IdempotentParameterMismatch") return false;
   return (error.$metadata.httpStatusCode ?? 500) < 500 || error.name.startsWith("Insufficient");
@@ -88,9 +88,9 @@ export function ec2Instances(client: EC2Client, { launchTemplate, stack }: Ec2Se
       try {
         await client.send(new TerminateInstancesCommand({ InstanceIds: [id] }));
       } catch (error) {
-        // EC2 forgets an instance soon after it terminates. If the instance is just too new, the sweep terminates it.
+        // NotFound means that the instance ended and EC2 forgot it, or that it is too new, and the sweep will end it.
         if (isErrorNamed(error, "InvalidInstanceID.NotFound")) return;
-        // A forgotten instance has no tags, so the role's tag condition denies the call before EC2 looks for it.
+        // A forgotten instance can also give UnauthorizedOperation, because it lacks the tag that the role requires.
         if (!isErrorNamed(error, "UnauthorizedOperation") || (await isLive(id))) throw error;
       }
     },

@@ -66,14 +66,14 @@ async function replaceReservation(records: Records, { runId, attempt }: RunRef, 
 }
 
 /**
- * Shrinks the reservation to the launched instance's maximum cost, which frees the rest for model calls. The first
- * reservation allowed for the most expensive fallback type.
+ * Shrinks the reservation to the launched instance's maximum cost, which frees the rest for model calls. Until now, the
+ * reservation had to cover the most expensive instance type that might be launched.
  */
 export function trimReservation(records: Records, ref: RunRef, launch: Launch): Promise<void> {
   return replaceReservation(records, ref, reservation(costUsd(launch, Number.POSITIVE_INFINITY)));
 }
 
-/** What an instance whose reservation is still open has cost by `now`. */
+/** What the instance has cost by `now`. Returns 0 once it is settled, because the ledger then has its cost. */
 export function accruedUsd({ leases }: Ledger, rental: Rental | undefined, now: number): number {
   const lease = rental?.instance && leases[LEASE_PREFIX + rental.attempt];
   return lease && !lease.lapsed ? Math.min(lease.limit.usd, costUsd(rental.launch, rental.endedAt ?? now)) : 0;

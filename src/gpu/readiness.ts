@@ -20,13 +20,16 @@ async function tryGateway(gateway: Gateway, request: GatewayRequest) {
   }
 }
 
-/** Lambda removes the network interface of a function that is idle for 14 days. Calling it starts the restoration. */
+/**
+ * Whether the gateway can be invoked. Lambda removes the network interface of a function that is idle for 14 days, and
+ * this call makes Lambda start to restore it.
+ */
 export async function isGatewayAwake(gateway: Gateway): Promise<boolean> {
   return (await tryGateway(gateway, { operation: "wake" })) !== undefined;
 }
 
 /**
- * Returns Ollama's error for pulling the model, if any. The instance cannot report its own pull, so this repeats it.
+ * Asks Ollama to pull the model, and returns the error, if any. The instance pulls it too, but cannot report errors.
  */
 async function pullProblem(gateway: Gateway, address: string, model: string): Promise<string | undefined> {
   const body = JSON.stringify({ model });

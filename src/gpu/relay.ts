@@ -7,7 +7,10 @@ import type { GatewayReply, GatewayRequest } from "../run/gateway-protocol.ts";
 
 const PATHS = { chat: "/api/chat", show: "/api/show", pull: "/api/pull" };
 
-/** Reads until the first layer digest, which proves that the model exists. The instance's own pull downloads it. */
+/**
+ * Reads a pull's reply only up to the first layer digest, which proves that the model exists. The instance's own pull
+ * does the download.
+ */
 async function readStartOfPull(stream: AsyncIterable<Buffer>): Promise<string> {
   let text = "";
   for await (const chunk of stream) {

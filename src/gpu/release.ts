@@ -18,7 +18,10 @@ async function forAll<T>(items: T[], work: (item: T) => Promise<void>): Promise<
   if (failure) throw failure.reason;
 }
 
-/** Terminates the instance. The rental counts towards `maxGpus`, and keeps its reservation, until EC2 has accepted. */
+/**
+ * Terminates the instance, and then ends the rental and settles its cost. If EC2 does not accept the termination, the
+ * rental still counts towards `maxGpus` and keeps its reservation.
+ */
 export async function endRental({ records, now }: ReleasePorts, instances: Instances, rental: Rental): Promise<void> {
   const { attempt, instance, launch, endedAt } = rental;
   if (launch && !endedAt) {

@@ -66,7 +66,10 @@ export async function changeRental(
 
 export const isOverdue = (rental: Rental, now: number): boolean => now > (rental.launch?.deadline ?? rental.aliveUntil);
 
-/** Whether the rental may leave the queue: first come, first served. An overdue instance counts until terminated. */
+/**
+ * Whether the rental may leave the queue: first come, first served. An overdue instance counts towards `maxGpus` until
+ * it is terminated.
+ */
 export function isNextInQueue(target: Rental, all: Rental[], maxGpus: number, now: number): boolean {
   const open = all.filter((rental) => !rental.endedAt);
   const active = open.filter((rental) => rental.seatedAt);

@@ -16,6 +16,9 @@ export const hostSettings = z.discriminatedUnion("kind", [
 
 export type HostSettings = z.infer<typeof hostSettings>;
 
-/** Other regions charge more, so guess high to stay within the cap. Users can set the true `gpuPriceFactor`. */
+/**
+ * The default `gpuPriceFactor`: a region's GPU price divided by us-east-1's. Regions that are not listed charge more,
+ * so their factor is a high guess, to stay within the cap.
+ */
 export const defaultPriceFactor = (region = ""): number =>
   ["us-east-1", "us-east-2", "us-west-2"].includes(region) ? 1 : 1.75;

@@ -6,8 +6,8 @@ import { typicalCostUsd } from "../forecast/forecast.ts";
 const ROUNDING_USD = 1e-6;
 
 /**
- * The part of the remaining cap that a GPU may use. Paid models keep the minimum cap plus twice their forecast, limited
- * to half of what remains, but never less than the minimum cap.
+ * The dollars that a GPU may use: the remaining cap, minus a share for paid models. That share is `minimumCap` plus
+ * twice their forecast cost. It is cut to half of the remaining cap if larger, but never to below `minimumCap`.
  */
 export function gpuShareUsd(inputs: BudgetInputs, ledger: Ledger): number {
   const remainingUsd = remainingBudget(

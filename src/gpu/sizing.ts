@@ -43,7 +43,7 @@ const PULLABLE_NAME = /^(hf\.co\/[\w.-]{1,60}\/|[\w-]{1,60}\/)?\w[\w.-]{0,79}(:\
 /** Reads billions of parameters from a name such as "qwen3:32b", "mixtral:8x7b", "smollm2:135m" or "qwen3:30b-a3b". */
 function billionsIn(name: string): number | undefined {
   const sizes = [...name.matchAll(/(?<![a-z\d.])(?:(\d+)x|(e))?(\d+(?:\.\d+)?)([mbt])(?![a-z\d])/g)].map(
-    // Gemma's "e4b" counts only effective parameters. The model has about twice as many in total.
+    // Gemma's "e4b" counts only effective parameters. The total is about twice that, so 2.5 leaves a margin.
     ([, experts, effective, size, unit]) =>
       Number(experts ?? (effective ? 2.5 : 1)) * Number(size) * BILLIONS[unit as keyof typeof BILLIONS],
   );

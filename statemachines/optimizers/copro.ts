@@ -1,7 +1,7 @@
 import type { Chain } from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "../flow.ts";
 
-/** COPRO: each iteration proposes instructions for one step at one depth, and scores them. */
+/** COPRO: each round proposes instructions for one step of the task, and scores them. */
 export function workflow(flow: Flow): Chain {
   const iteration = flow.score("CoproRound", "planned").next(flow.optimizerState("Next", { name: "CoproNextRound" }));
 

@@ -4,7 +4,7 @@ import type { Flow } from "../flow.ts";
 
 type EspoHandler = keyof typeof HANDLERS;
 
-/** ESPO's Algorithm 1: diagnose, propose, select. */
+/** Algorithm 1 of the ESPO paper: diagnose, propose, select. */
 export function workflow(flow: Flow): Chain {
   const reflect = (handler: EspoHandler, name: string = handler) => flow.optimizerState(handler, { name });
   const decide = (handler: EspoHandler, name: string = handler) =>
@@ -21,7 +21,7 @@ export function workflow(flow: Flow): Chain {
   const round = flow
     .score("Leader", "leader")
     .next(propose("Children"))
-    // The paper prunes next, but the children have no scores yet.
+    // The paper prunes at this point. espo scores the new candidates first, because pruning needs their scores.
     .next(flow.score("Children", "candidates"))
     .next(decide("Prune"));
 

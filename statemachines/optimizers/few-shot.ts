@@ -1,7 +1,7 @@
 import type { Chain } from "aws-cdk-lib/aws-stepfunctions";
 import type { Flow } from "../flow.ts";
 
-/** BootstrapFewShot: add demos, and leave the instructions as they are. */
+/** DSPy's BootstrapFewShot: add demos, and leave the instructions as they are. */
 export function workflow(flow: Flow): Chain {
   return flow
     .score("FewShotStart", "start")

@@ -52,7 +52,8 @@ async function startRun(ports: IntakePorts, admission: Admission, ref: RunRef): 
   const holder = await lockTask(ports, name, ref);
   if (holder.attempt !== ref.attempt) {
     if (holder.runId !== ref.runId) return false;
-    // Another attempt of this run holds the lock. Check it, because it may not have started or may have just failed.
+    // Another attempt of this run holds the lock. Wait unless it is running: it may not have started yet, or may have
+    // just failed.
     return (await readStatus()) === "running" && (await ports.runs.describe(holder.attempt)) !== undefined;
   }
   // The previous holder of the lock may have finished this same run since the check above.
@@ -94,7 +95,7 @@ export async function admitTask(ports: IntakePorts, state: IntakeState, executio
       return await finishOrPollAgain(ports, state, execution, skipIntake(admission));
     }
     const { name, runId, capUsd } = admission;
-    // The name stays the same if this handler is retried, and differs for every other admission.
+    // The attempt's name is the same if this handler is retried, and differs for every other admission.
     const attempt = `${name}-${runId}-${hashOf([execution, state.polls]).slice(0, 10)}`;
     if (!(await startRun(ports, admission, { runId, attempt }))) {
       return waitLonger({ ...state, queued: { name, runId, capUsd } }, ports.now());

@@ -1,5 +1,6 @@
 /**
- * Derives a nightly run's seed from the task's contents. A change gives a new seed; the same task gives the same run.
+ * Derives a nightly run's seed from the task's contents. A changed task gets a new seed, and an unchanged one finds its
+ * earlier run.
  */
 import { hashOf } from "../../base/hash.ts";
 import { planRun } from "../../lifecycle/create-run.ts";
@@ -9,7 +10,10 @@ import type { Records, Stores } from "../../store/ports.ts";
 import { findRegression, type Regression } from "../../versions/regression.ts";
 import { type Admission, runAdmission, type UploadedTask } from "./admission.ts";
 
-/** `runId` is a hash of everything that the user wrote, including their seed. A regression also changes the seed. */
+/**
+ * The nightly seed. It changes after a regression, and with anything that the user wrote (including their own seed),
+ * because `runId` is a hash of all that.
+ */
 const seedFor = ({ runId }: UploadedTask, regression: Regression | undefined): number =>
   Number.parseInt(hashOf([runId, regression?.checkId ?? null]).slice(0, 7), 16);
 

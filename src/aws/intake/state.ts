@@ -20,9 +20,9 @@ export const intakeState = z.object({
   requestedAt: z.number(),
   /** True if the nightly execution sent the folder to intake. */
   nightly: z.boolean().default(false),
-  /** The folder's fingerprint at the last poll. */
+  /** The folder's fingerprint (a hash of its object keys and versions) at the last poll. */
   seen: z.string().default(""),
-  /** The number of polls so far. It gives each run that one execution starts a different attempt name. */
+  /** The number of polls so far. It goes into the attempt's name, because one execution can start several runs. */
   polls: z.int().default(0),
   /** The run to start, while it waits for the task's lock or for the monthly budget. */
   queued: z.object({ name: z.string(), runId: z.string(), capUsd: z.number() }).optional(),
@@ -48,8 +48,8 @@ export function waitLonger(state: IntakeState, now: number): IntakeAction {
 export const isSubmission = (prefix: string): boolean => prefix.startsWith("submissions/");
 
 /**
- * Only an upload watches its folder and marks it as handled. Otherwise a nightly request could cause an upload to be
- * skipped, or the reverse.
+ * Whether the request is an upload, rather than a submission or a nightly request. Only an upload watches its folder
+ * and marks it as handled. If a nightly request did too, each could cause the other to be skipped.
  */
 export const isUpload = ({ prefix, nightly }: IntakeState): boolean => !nightly && !isSubmission(prefix);
 

@@ -1,4 +1,7 @@
-/** A sync sends one event per file. One execution watches the folder; the others find its watch and end at once. */
+/**
+ * A watch is a record that names the one intake execution that polls a folder. `aws s3 sync` starts an execution for
+ * each file, and the others find the watch and end at once.
+ */
 
 import { hashOf } from "../../base/hash.ts";
 import type { Records } from "../../store/ports.ts";
