@@ -19,7 +19,7 @@ export interface Backend {
   flags: string;
   /** Whether a process or an execution is working on the run now. The run's record may be out of date. */
   isLive(run: RunRecord): Promise<boolean>;
-  /** Stops the run. Resolves when the run can start no more model calls and its end is recorded. */
+  /** Stops the run, and resolves once its end is recorded. A cloud run may start calls for 10 more seconds. */
   stop(run: RunRecord): Promise<void>;
   /** Cancels the batch of a run that has already ended. Absent in the cloud, where only the stack has the API key. */
   stopBatch?(run: RunRecord): Promise<void>;

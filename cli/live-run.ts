@@ -1,4 +1,4 @@
-/** Lets other processes see and stop a laptop run. It uses a lock, because the system may reuse a process id. */
+/** Lets other processes see and stop a laptop run. A live run holds a lock, since a process id may be reused. */
 import { setTimeout as delay } from "node:timers/promises";
 import { storedProgress } from "../src/aws/progress.ts";
 import type { Ports } from "../src/run/ports.ts";

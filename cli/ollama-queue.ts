@@ -9,7 +9,7 @@ import { createPrefixQueue } from "./prefix-queue.ts";
 
 /** Close to the maximum delay that `setTimeout` accepts. */
 const UNLIMITED_MS = 2_000_000_000;
-/** Ollama reprocesses a shorter cache prefix in less time than the call would wait in the prefix queue. */
+/** A call with a shorter cache prefix skips the prefix queue. Reprocessing so little text is quicker than waiting. */
 const MIN_PREFIX_CHARACTERS = 200;
 
 export function withOllamaQueue(models: Models): Models {

@@ -1,4 +1,4 @@
-/** Finds runs and their real status. A record is not enough, because the run's process may have died unnoticed. */
+/** Finds runs and their real status. A run's record may still say "running" after its process has died. */
 import { sortBy } from "es-toolkit";
 import { InputError } from "../src/base/errors.ts";
 import { readLedger, usageOf } from "../src/budget/ledger.ts";

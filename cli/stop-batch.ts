@@ -18,7 +18,7 @@ export async function stopBatch(ref: RunRef, basePorts: BasePorts): Promise<void
   const name = batch.id ? `the batch ${batch.id}` : "the run's batch";
   const ports: Ports = {
     ...basePorts,
-    // Use a new signal, because the run's own signal has already aborted.
+    // Use a new signal, because the run's own signal, if there is one, has already aborted.
     signal: AbortSignal.timeout(CANCEL_TIMEOUT_MS),
     sleep: (ms, signal) => delay(ms, undefined, { signal }),
     deadline: Number.POSITIVE_INFINITY,

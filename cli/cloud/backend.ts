@@ -9,7 +9,7 @@ import { POLL_MS } from "./polling.ts";
 // Step Functions can take a moment to show a new execution.
 const MAX_POLLS_FOR_NEW_EXECUTION = 5;
 
-/** Stops the execution and records the stop. Its Lambdas keep running, and only the record stops them from spending. */
+/** Stops the execution, and records the stop. Lambdas outlive the execution, and spend until they see that record. */
 export async function stopRun(deployment: Deployment, run: RunRecord, pollMs = POLL_MS): Promise<void> {
   const { runId, status, attempt } = run;
   if (status !== "running" || !attempt) return;

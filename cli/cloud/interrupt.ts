@@ -6,8 +6,8 @@ const SAME_PRESS_MS = 1000;
 const SIGNALS = ["SIGINT", "SIGTERM"];
 
 /**
- * The first Ctrl-C aborts the signal. A second one prints `warning` and exits. The warning is needed because a cloud
- * run, unlike a laptop run, continues after this process ends.
+ * Returns a signal that aborts on the first Ctrl-C. A second Ctrl-C prints `warning` and exits. The warning is needed
+ * because a cloud run, unlike a laptop run, continues after this process ends.
  */
 export function cloudInterrupt(
   notify: (text: string) => void,

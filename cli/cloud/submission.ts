@@ -18,7 +18,7 @@ export const submissionPrefix = (id: string, { folderName }: Upload): string => 
 /** Returns the ARN of intake's execution. */
 export async function submitTask({ sfn, intakeMachine }: Deployment, id: string, upload: Upload): Promise<string> {
   const input = JSON.stringify({ submission: submissionPrefix(id, upload), overrides: upload.overrides });
-  // The name makes the request idempotent: if the SDK sends it twice, only one execution starts.
+  // A fixed `name` makes the request idempotent: if the SDK sends it twice, only one execution starts.
   const started = await sfn.send(new StartExecutionCommand({ stateMachineArn: intakeMachine, name: id, input }));
   return started.executionArn ?? "";
 }
@@ -44,8 +44,8 @@ export async function awaitAcceptance(
 }
 
 /**
- * Cancels the submission and returns undefined, or returns the run if it has already started. Intake is stopped only in
- * a Wait state, because a running handler would continue after the stop and start a run that nobody is watching.
+ * Cancels the submission and returns undefined, or returns the run if intake has started it. Intake is stopped only
+ * while it is in a Wait state. A handler would keep running after the stop, and start a run that nobody is watching.
  */
 export async function withdrawTask(
   deployment: Deployment,

@@ -32,7 +32,7 @@ interface CheckReport {
   student: string;
   reflection: string | null;
   rows: Record<Split, number>;
-  /** A program has `steps` instead of `request`. An earlier step's reply is shown as its `{{name}}` placeholder. */
+  /** The first training row's request. A program has `steps` instead, with `{{name}}` for an earlier step's reply. */
   example: { source: string; request?: Conversation; steps?: StepExample[]; answer: Gold } | null;
   /** Null if the optimizer needs a reflection model and the task has none. */
   estimate: Forecast | null;

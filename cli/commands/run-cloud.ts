@@ -20,7 +20,7 @@ import { printResult, shortPath } from "./run.ts";
 export interface CloudRunOptions extends TaskOptions, BackendOptions {
   out?: string;
   detach?: boolean;
-  /** This field and `pollMs` are for tests, and have no CLI flags. */
+  /** `deployment` and `pollMs` are for tests, and have no CLI flags. */
   deployment?: Deployment;
   pollMs?: number;
 }

@@ -15,7 +15,7 @@ import { overridesOf, type TaskOptions } from "./options.ts";
 
 export interface RunOptions extends TaskOptions {
   out?: string;
-  /** This field and `models` are for the example's replay, and have no CLI flags. */
+  /** `home` and `models` are for the example's replay, and have no CLI flags. */
   home?: string;
   models?: Models;
 }

@@ -1,7 +1,8 @@
 /**
- * Executes a comparison run: one optimizer with one seed. It uses the normal workflow, but with no test rows and in a
- * separate store. So it cannot change the task's versions, and its ledger shows what it would cost on its own. Its
- * model requests go to the comparison, which answers them from stored replies or pays for them under the real cap.
+ * Executes a "comparison run": one optimizer with one seed, within `espo compare`. It uses the normal workflow, with no
+ * test rows. It has a separate store, so it cannot change the task's versions, and its ledger shows what it would cost
+ * alone. It forwards its model requests to the parent comparison, which answers them from stored replies or pays for
+ * them under the user's cap.
  */
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
@@ -51,11 +52,11 @@ function taskOf(
 function forwardingModels(callModel: CallModel): Models {
   return {
     preflight: async () => [],
-    // Only the total of the comparison's ledger is read, so the role does not matter.
+    // Every call is charged as "student", because only the total of the comparison's ledger is read.
     send: (request) =>
       callModel(request, "student").catch((error: unknown) => {
-        // The comparison's ledger has already been charged for the outage. Throw a ModelError, so that the comparison
-        // run's ledger is not charged too and does not appear to have used up its share.
+        // Rethrow a RunError, such as an outage, as a ModelError, which counts as not billed. The parent comparison has
+        // already been charged for the failed calls, and they must not also use up this run's share of the cap.
         throw error instanceof RunError && !(error instanceof ModelError) ? new ModelError(error.message) : error;
       }),
   };
@@ -73,7 +74,8 @@ function chargeToComparison(
   const { ref, ports, snapshot } = comparison;
   const task = { ...snapshot.task, maxCostUsd: shares.all.usd, maxCalls: Math.floor(shares.all.calls) };
   const payingRun = runOf(ref, ports, { ...snapshot, task });
-  // The "report" purpose reuses stored replies and reserves nothing for a test. `shares.all` already excludes the test.
+  // The "report" purpose is chosen because it can reuse earlier runs' replies and spend the whole cap. That cap is
+  // `shares.all`, which already leaves out the money for the test.
   const options = { purpose: "report", expectedCalls: task.concurrency } as const;
   return (event, runPorts) =>
     withCaller(payingRun, options, (callModel) =>
@@ -89,7 +91,7 @@ async function usageAlone(records: Records, runId: string): Promise<Usage> {
 async function runToCompletion(ports: Ports, loaded: LoadedTask, invokeState: typeof runState) {
   const run = await createRun(ports, loaded, ports.now());
   if (!isFinished(run.status)) {
-    // Reset the ledger to the stored replies, so that calls lost in an interruption do not count against this run.
+    // Reset the ledger to the cost of the stored replies, so that calls lost in an interruption cost this run nothing.
     const settled = await usageAlone(ports.records, run.runId);
     await changeLedger(ports.records, run.runId, () => ({ attempt: null, settled, leases: {} }));
     await executeAttempt({ runId: run.runId, attempt: randomUUID() }, ports, invokeState);

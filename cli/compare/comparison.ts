@@ -42,7 +42,10 @@ async function openComparison(ports: Ports, plan: ComparisonPlan): Promise<Run> 
   return runOf(ref, ports, plan.snapshot);
 }
 
-/** Counts each winner as one look at the test rows, as if it had its own run, because the user may pick the best. */
+/**
+ * Counts each winner as one look at the test rows, as if it had its own run, because the user may pick the best.
+ * Returns a note that tells the user so.
+ */
 async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
   for (const winner of winners) await claimLook(run, [run.task.prompt, winner], run.snapshot.rows.test);
   if (winners.length === 0) return [];

@@ -1,4 +1,7 @@
-/** Paired intervals for the score difference between every two rows of the table, with 95% joint confidence. */
+/**
+ * Computes the score difference between every two optimizers, and between each optimizer and the starting prompt. With
+ * 95% confidence, all the intervals contain their true values.
+ */
 import { clamp, mean, meanBy, sum, sumBy, unzip } from "es-toolkit";
 import { labelsIn, numericScoreOf, type ScoreValue, scoreOfRows } from "../../src/metrics/set-score.ts";
 import { gainInterval, Z_95 } from "../../src/statistics/interval.ts";
@@ -34,7 +37,7 @@ function averageOverSeeds({ seeds }: Side): ScoreValue[] {
   });
 }
 
-/** The gain's variance due to the choice of rows. It is derived from the wider half of a verdict's 95% interval. */
+/** The gain's variance due to the choice of rows, worked back from the wider half of the gain's 95% interval. */
 function rowVariance(before: ScoreValue[], after: ScoreValue[], gain: number): number {
   const [labelsBefore, labelsAfter] = [labelsIn(before), labelsIn(after)];
   const [low, high] =

@@ -14,7 +14,7 @@ const MAX_SEEDS = 20;
 export interface ComparisonEntry {
   label: string;
   optimizer: OptimizerSettings;
-  /** If set, the entry uses the candidate with this origin that did best on validation, instead of the winner. */
+  /** Uses the best candidate on validation with this origin, such as an ESPO strategy, instead of the run's winner. */
   origin?: string;
 }
 

@@ -14,7 +14,7 @@ import type { LoadedTask, Task } from "../../src/task/task.ts";
 import { type ComparisonSpec, comparisonRunsOf, seedsOf } from "./entries.ts";
 import { type CapShares, capOf, sharesOf, type Workload } from "./shares.ts";
 
-/** The stored part of the plan. A promotion or another run could otherwise change these values before a resume. */
+/** The part of the plan that is stored for resuming. Recomputed, it could differ after a promotion or another run. */
 interface StoredPlan extends Pick<Snapshot, "rows" | "notes"> {
   prompt: string;
   shares: CapShares;

@@ -13,7 +13,7 @@ import { scoreRows } from "../../src/scoring/score-rows.ts";
 import type { RowScore } from "../../src/scoring/scores.ts";
 import { runKey, runPartition } from "../../src/store/keys.ts";
 
-/** A block must be large enough for concurrent calls, but small, because a block that the cap interrupts is lost. */
+/** Rows per block: enough to keep concurrent calls busy, but few, because a block that the cap interrupts is lost. */
 const BLOCK_ROWS = { min: 5, max: 15 };
 const MAX_REPLY_AGE_MS = DAY_MS;
 
@@ -47,8 +47,8 @@ async function deleteStaleReplies(run: Run, blocks: Block[]): Promise<Block | un
   const isOld = (time: number) => run.ports.now() - time >= MAX_REPLY_AGE_MS;
   const unfinished = blocks.find(({ scores }) => !scores);
   const mustRestart = unfinished !== undefined && isOld(unfinished.began);
-  // Also delete old replies, and those that an earlier run paid for. On a test row, a program's later step can make the
-  // same request as a comparison run did, and would then reuse that reply.
+  // Delete the replies that an earlier run paid for, those over a day old, and those of a block that restarts. The test
+  // could otherwise reuse a search's reply, because a program's later step can make the same request for two rows.
   await deleteReplies(run, ({ paid, at: time }) => !paid || isOld(time) || (mustRestart && time >= unfinished.began));
   return mustRestart ? undefined : unfinished;
 }
@@ -80,7 +80,7 @@ async function scoreBlock(
   return chunk(testScores, rows.length);
 }
 
-/** Scores every prompt on the same rows. If the cap is reached, only the first rows of the seeded order are used. */
+/** Scores every prompt on the same test rows, shuffled by the seed. At the cap, returns only the finished blocks. */
 export async function testPrompts(run: Run, prompts: string[]): Promise<Map<string, TestScore[]>> {
   const { ports, task, ref } = run;
   const stored = await ports.records.query<Block>(runPartition(ref.runId), "block#");

@@ -86,13 +86,14 @@ export function sharesOf(workload: Workload): CapShares {
     minShareOf(workload),
     workload.comparisonRuns.length,
   ];
-  // If a full test would leave the runs less than half the cap, the test uses fewer rows instead.
+  // The runs get at least half the cap, or their minimum shares if those are more, even if the test then has fewer
+  // rows. The test always keeps its minimum reserve.
   const minForAllRuns = minAmount(
     maxAmount(times(cap, 0.5), times(minShare, runCount)),
     minus(cap, minTestReserve(workload)),
   );
   const all = maxAmount(minus(cap, testReserve(workload)), minForAllRuns);
-  // `minShare` can be the larger value here only because of rounding.
+  // `maxAmount` only guards against rounding, which could leave an equal share just below `minShare`.
   return { all, each: maxAmount(minShare, { usd: all.usd / runCount, calls: Math.floor(all.calls / runCount) }) };
 }
 

@@ -72,13 +72,13 @@ function leaderSentence({ differences, optimizers }: Compared): string {
   return `${listOf(improved)} ${improved.length > 1 ? "beat" : "beats"} the starting prompt. No optimizer is shown to beat all the others.`;
 }
 
-/** Also names the optimizers that the cap cut short, because beating them is weaker evidence. */
+/** Says which optimizer is best, if any, and which ones the cap cut short, since beating those is weaker evidence. */
 export function conclusionOf(compared: Compared): string {
   const cutShortLabels = compared.optimizers.filter(({ cutShort }) => cutShort > 0).map(({ label }) => label);
   return `${leaderSentence(compared)}${cutShortLabels.length > 0 ? ` The cap cut ${listOf(cutShortLabels)} short.` : ""}`;
 }
 
-/** Lists the replies that scored 0 for having no answer. A token limit can lower the score of a good prompt. */
+/** Counts each prompt's cut-off, refused and answerless replies. They score 0, so they can hide a good prompt. */
 export function unansweredSentences({ start, optimizers }: Compared): string[] {
   const winners = optimizers.flatMap(({ label, runs }) =>
     runs.map((run) => ({ ...run, label: `${label}, seed ${run.seed}` })),

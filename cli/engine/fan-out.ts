@@ -1,6 +1,6 @@
 /**
- * Implements Map and Parallel as Task states that run nested machines. The versions in aws-local-stepfunctions keep
- * running after a failure or an abort.
+ * Implements Map and Parallel as Task states that run nested machines. aws-local-stepfunctions' own Map and Parallel
+ * are not used, because they keep running after a failure or an abort.
  */
 import { randomUUID } from "node:crypto";
 import { omit } from "es-toolkit";
@@ -51,7 +51,8 @@ async function runMap(state: State, { input, items, reader, concurrency }: MapRe
   const processor = state.ItemProcessor as Machine;
   const distributed = isDistributed(state);
   const limit = Math.min(concurrency || Infinity, distributed ? MAX_DISTRIBUTED_CONCURRENCY : MAX_INLINE_CONCURRENCY);
-  // Read the input through the context. The library would copy the input, which may hold all items, for every item.
+  // Make ItemSelector read the Map's input from the context, as `$$.In`. If it were passed as input,
+  // aws-local-stepfunctions would copy it for every item, and it may hold all the items.
   const fromContext = (path: string) => (path.startsWith("$$") ? path : `$$.In${path.slice(1)}`);
   const { ItemSelector } = replacePaths({ ItemSelector: state.ItemSelector }, fromContext);
 

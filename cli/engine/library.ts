@@ -27,7 +27,10 @@ interface LocalMachine {
   timeoutSeconds?: number;
 }
 
-/** Rejects with the failed state's own error. On an abort it rejects at once, without waiting for running handlers. */
+/**
+ * Runs a machine with the library. If a state fails, rejects with that state's own error. On an abort, rejects at once,
+ * without waiting for running handlers.
+ */
 export async function executeMachine(
   localMachine: LocalMachine,
   input: unknown,
@@ -65,7 +68,7 @@ export function fillTemplate(template: Template, context: object): Promise<unkno
   return executeMachine({ startAt: "Fill", states: new Map([["Fill", { state }]]) }, {}, context);
 }
 
-/** Defaults to the maximum, because the library would otherwise time out a Task state after 60 seconds. */
+/** Limits a timeout to the maximum. That is also the default, because the library's own default is only 60 seconds. */
 function limitTimeout(seconds = MAX_TIMEOUT_SECONDS): number {
   return Math.min(seconds, MAX_TIMEOUT_SECONDS);
 }

@@ -23,8 +23,8 @@ export function runMachine(machine: Machine, input: unknown, outerScope: Scope):
 
     const states = new Map<string, LocalState>();
     for (const [name, original] of Object.entries(machine.States)) {
-      // A gate Task takes over each state's name and runs just before it. The real state gets a line break added to its
-      // name, which cannot clash with another name because AWS forbids line breaks.
+      // Put a "gate" Task before each state, to call `enterState`. The gate takes the state's name, so transitions
+      // reach it first. The real state's name gains a line break, which AWS forbids, so it cannot clash with another.
       const gate = { Type: "Task", Next: `${name}\n` };
       const { state, handler } = toLocalState(name, scaleRetries(original, scope), scope);
       states.set(name, { state: gate, handler: track((payload) => enterState(name, payload, scope)) });
@@ -90,7 +90,7 @@ export function jsonRoundTrip(value: unknown): unknown {
   return JSON.parse(JSON.stringify(value ?? null));
 }
 
-/** Runs a Wait as a Task state. The library can override a Wait's duration, but cannot scale one from the input. */
+/** Runs a Wait as a Task state, to apply `timeScale`. The library cannot scale a duration that comes from the input. */
 function waitAsTask(state: State, { options, signal }: Scope): LocalState {
   const duration = state.SecondsPath ? { "seconds.$": state.SecondsPath } : { seconds: state.Seconds };
   return {

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Machine } from "./asl.ts";
 
 export interface WorkflowOptions {
-  /** Calls a function, by its name or placeholder in the definition. Retry and Catch match a thrown error's `name`. */
+  /** Stands in for Lambda. `functionName` is the Task's FunctionName. Retry and Catch match a thrown error's `name`. */
   invoke(functionName: string, payload: unknown): Promise<unknown>;
   /** Reads the JSON array that an ItemReader names. */
   readItems(key: string): Promise<unknown[]>;
@@ -31,7 +31,7 @@ export function newExecution(name: string, input: unknown): Scope["execution"] {
   return { Id, Name: name, StartTime: new Date().toISOString(), Input: input };
 }
 
-/** Runs `work` with a controller that aborts when `parent` does. `AbortSignal.any` leaks memory on Node 20. */
+/** Runs `work` with a controller that aborts when `parent` does. Avoids `AbortSignal.any`, which leaks on Node 20. */
 export async function withController<T>(
   parent: AbortSignal | undefined,
   work: (controller: AbortController) => Promise<T>,

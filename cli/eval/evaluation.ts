@@ -25,9 +25,9 @@ import { type EvalTarget, type EvalTargetOptions, evalTargetsOf } from "./target
 export interface EvaluationOptions extends EvalTargetOptions {
   /** Default: "test". */
   split?: Split | "all";
-  /** A gate: the lowest score that passes, from 0 to 1. */
+  /** Fails the evaluation if a prompt scores less than this, from 0 to 1. The baseline is exempt. */
   failUnder?: number;
-  /** A gate: the verdict against the reference may not be `worse`. */
+  /** Fails the evaluation if a prompt's verdict is `worse` against the reference, which is normally the baseline. */
   failIfWorse?: boolean;
   maxCostUsd?: number;
 }
@@ -56,7 +56,7 @@ export interface Evaluation {
   mustPassRows: number;
   results: EvaluatedPrompt[];
   passed: boolean;
-  /** One sentence for each gate that a prompt failed. */
+  /** One sentence for each check that a prompt failed: `failUnder`, `failIfWorse` or the `mustPass` rows. */
   failures: string[];
   startedAt: string;
   usage: ResultUsage;

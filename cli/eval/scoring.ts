@@ -86,7 +86,8 @@ async function openEvaluation({ task, locations }: LoadedTask, targets: EvalTarg
   const ref = { runId: `eval-${hashOf([task.name, contentHash, startedAt])}`, attempt: randomUUID() };
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   await changeLedger(ports.records, ref.runId, (ledger) => ({ ...ledger, attempt: ref.attempt }));
-  // `withCaller` reads the cap from a snapshot. The fields for reflection, search and versions are placeholders.
+  // Make up a snapshot, because `withCaller` reads the cap from one. `reflection`, `standing` and the row counts other
+  // than `test` are placeholders.
   const snapshot = {
     task: { ...task, reflection: task.student },
     places: locations,

@@ -26,7 +26,8 @@ export interface EvalTargetOptions {
 }
 
 /**
- * `hasTaskStudent` is false if the task's student is no longer usable, so other students cannot be compared with it.
+ * Returns a target for each prompt on each student, after the baseline if there is one. `hasTaskStudent` is false if
+ * the task's student is no longer usable, so other students cannot be compared with it.
  */
 export async function evalTargetsOf(
   task: Task,
