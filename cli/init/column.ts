@@ -82,7 +82,7 @@ export interface Label {
 const MAX_LABELS = 300;
 const MAX_LABEL_CHARACTERS = 80;
 
-/** Returns the distinct labels in alphabetical order, or undefined unless the values are short and mostly repeat. */
+/** Returns the distinct labels alphabetically, or undefined if the values are long, too varied or seldom repeat. */
 export function labelsOf(values: readonly string[]): Label[] | undefined {
   const spellings = new Map<string, number>();
   for (const value of values) {

@@ -23,7 +23,7 @@ export async function writeFolder<T>(
 ): Promise<T> {
   const atDestination = await Promise.all(requested.map((file) => isAtDestination(folder, file)));
   const files = requested.filter((_, index) => !atDestination[index]);
-  // Compare in lower case, since some file systems ignore case. An espo.yml would be a second task file.
+  // Compare in lower case, since some file systems ignore case. espo.yml conflicts too: it would be a second task file.
   const names = new Set([...files.map(({ name }) => name.toLowerCase()), "espo.yml"]);
   const conflicts = (await readdir(folder).catch(() => [])).filter((name) => names.has(name.toLowerCase()));
   if (conflicts.length > 0) {

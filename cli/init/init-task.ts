@@ -120,7 +120,7 @@ function relocateProblem(
 ): Problem {
   if (file === TASK_FILE) return { file: dataPath, cause, fix };
   if (file !== PROMPT_FILE) return { file: file === dataCopyName ? dataPath : file, line, cause, fix };
-  // `espo init` has no flag for "vars".
+  // Replace the advice to use "vars", because `espo init` has no flag for them.
   const withoutVars = fix.replace(UNFILLED_VARIABLE_FIX, "Name a column, or write the value in its place.");
   return { file: maskControlCharacters(prompt), line, cause, fix: withoutVars };
 }

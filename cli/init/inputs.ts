@@ -31,7 +31,7 @@ function whyUnwanted(column: Column, answer: Column): string | undefined {
   return leak && `it could leak the answer: ${leak}`;
 }
 
-/** `hasText` is true if the prompt or a history column already gives the student something to read. */
+/** `hasText` is true if a history column already gives the student something to read. */
 export function chooseInputs(columns: readonly Column[], answer: Column, hasText: boolean) {
   const reasons = new Map(
     columns.map((column) => [column, whyUseless(column, columns) ?? whyUnwanted(column, answer)]),
@@ -39,9 +39,9 @@ export function chooseInputs(columns: readonly Column[], answer: Column, hasText
   const kept = () => columns.filter((column) => !reasons.get(column));
   const usable = columns.filter((column) => !whyUseless(column, columns));
   if (!hasText && !kept().some(isProse)) {
-    // The student needs some text, so keep the longest, even if it is named "Comment" or often contains its label.
+    // The student needs some text, so bring back the longest prose column, even if it was left out as a possible leak.
     const proseColumns = usable.filter((column) => isProse(column) && column.values.length >= column.sample.length / 2);
-    // If no column is left at all, the task may be about dates, addresses or codes.
+    // If every column was left out, also consider dates, addresses and codes, because the task may be about those.
     const fallbacks =
       kept().length === 0 ? usable.filter((column) => column.phrase !== "id" && !leakByValues(column, answer)) : [];
     const mainInput = maxBy(proseColumns, meanLength) ?? maxBy(fallbacks, meanLength);

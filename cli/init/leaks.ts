@@ -15,7 +15,7 @@ const WRITTEN_AFTER_ANSWER =
 
 export function leakByName(column: Column, answer: Column): string | undefined {
   if (isPrediction(column)) return "its name suggests a model's answer";
-  // "Answer A" and "Answer choices" are part of the question.
+  // Only these suffixes mark a copy of the answer. "Answer A" and "Answer choices" are part of the question.
   const derived = column.phrase.replace(/ (id|name|text|code|index|idx|description|raw)$/, "") === answer.phrase;
   if (nameRank(column) >= 3 || derived) return "its name suggests another form of the answer";
   return WRITTEN_AFTER_ANSWER.test(column.phrase)

@@ -21,7 +21,10 @@ const SKEWED_FRACTION = 0.8;
 /** With more distinct numbers than this, the answers are amounts, and not a rating scale such as 0 to 10. */
 const MAX_SCALE_POINTS = 11;
 const MAX_FIELDS = 50;
-/** Rarer values of a JSON field may be names or dates. Listing those in the prompt would reveal answers. */
+/**
+ * The starting prompt lists a JSON field's values only if they average this many rows each. Rarer values may be names
+ * or dates, and listing those would reveal answers.
+ */
 const MIN_ROWS_PER_LABEL = 5;
 
 /** Whether the text is an amount, and not a code such as 007 or B12. */

@@ -1,4 +1,4 @@
-/** Finds rows whose label may be wrong, because nearly all candidates give the same different answer. */
+/** Finds rows whose label may be wrong, because nearly all candidates agree on another answer. */
 import { countBy, maxBy } from "es-toolkit";
 import { normalizeText } from "../metrics/text.ts";
 

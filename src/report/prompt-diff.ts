@@ -5,7 +5,10 @@ import { UNSPACED_CHARACTER } from "../metrics/text.ts";
 /** Either text that both prompts share, or text that was removed together with its replacement. */
 export type Passage = { kept: string } | { removed: string; added: string };
 
-/** `maxEditLength` gives the same result on every machine. The timeout is a fallback for diffs that are still slow. */
+/**
+ * When to give up on a diff. `maxEditLength` is the main limit, because it acts the same on every machine. The timeout,
+ * in milliseconds, stops diffs that are still slow.
+ */
 const DIFF_LIMITS = { maxEditLength: 1500, timeout: 2000 };
 /** If less of the shorter prompt than this is kept, the two full prompts are easier to read than a diff. */
 const MIN_KEPT_SHARE = 0.3;
@@ -46,7 +49,7 @@ function passagesOf(edits: readonly Edit[]): Passage[] {
   return passages;
 }
 
-/** Diffs by word, or by line if that takes too long. Returns undefined when the prompts share too little. */
+/** Diffs by word, or by line if that exceeds DIFF_LIMITS. Returns undefined when the prompts share too little. */
 export function promptDiff(before: string, after: string): Passage[] | undefined {
   const passages = passagesOf(wordEdits(before, after) ?? lineEdits(before, after) ?? []);
   const kept = sumBy(passages, (passage) => ("kept" in passage ? passage.kept.length : 0));

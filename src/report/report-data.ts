@@ -84,7 +84,7 @@ async function readPatterns(run: Run, train: readonly Row[], selected: string): 
       const rows = members.flatMap((index) =>
         train[index] ? [{ row: train[index], before: before[index], after: after[index] }] : [],
       );
-      // List the rows that the winner still fails first, because they need the user's attention.
+      // Rows that the winner still fails come first, because they need the user's attention.
       const ordered = sortBy(rows, [(scoredRow) => (scoredRow.after ? Number(passes(run, scoredRow.after)) : 2)]);
       return {
         name,

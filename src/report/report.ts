@@ -73,7 +73,8 @@ export interface Report {
   /** The flags that a CLI command needs to find this run, each with a leading space (such as " --cloud"). */
   cliFlags: string;
   /**
-   * The id of the candidate that the search chose. In `result`, its id is "current" if it equals the current version.
+   * The id of the candidate that the search chose. If its prompt equals the current version, `result.winner.id` can be
+   * "current" instead.
    */
   selected: string;
   mustPassFailed: LimitedList<ShownRow>;

@@ -6,7 +6,10 @@ import { goldPartsOf } from "../metrics/gold.ts";
 import type { Gold, Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 
-/** Returns the accepted answers in `gold`. As in scoring, a list counts as one answer if the student gave a list. */
+/**
+ * Returns the accepted answers in `gold`. A list normally means "any one of these". As in scoring, it is a single
+ * answer if one of the student's `answers` is a list too.
+ */
 export function acceptedIn(gold: string, metric: MetricSpec, answers: readonly string[] = []): string[] {
   const [part = { name: "exact" } as const] = goldPartsOf(metric);
   return answers.some(parseList) ? [gold] : acceptedAnswers(part, gold);

@@ -11,7 +11,10 @@ import { lineEdits } from "./prompt-diff.ts";
 import { excerpt, type Report } from "./report.ts";
 import { lookSentence, promotionParts, verdictSentence } from "./verdict-sentence.ts";
 
-/** Keeps the diff within GitHub's limit of 65,536 characters per comment, even if a fence is as long as a line. */
+/**
+ * Keeps summary.md within GitHub's limit of 65,536 characters per comment. There is room for long code fences, which a
+ * line full of backticks would need.
+ */
 const DIFF_LIMITS = { lines: 80, lineCharacters: 1500, characters: 12_000 };
 const CONTEXT_LINES = 2;
 
@@ -62,7 +65,7 @@ function diffBlock(before: string, after: string, share = 1): string[] {
 }
 
 function diffBlocks({ result }: Report): string[] {
-  // Check the baseline too, because a winner derived from it may keep the demos' text without their tags.
+  // Demos are training rows. Check the baseline too, because a winner may copy its demos without their tags.
   if ([result.baseline, result.winner].some(({ prompt }) => hasDemos(prompt)))
     return ["The diff is left out, because the prompts may hold training rows. The winner is in `winner.md`."];
   const steps = stepChanges(result);

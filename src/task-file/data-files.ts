@@ -14,7 +14,7 @@ import type { TaskFolder } from "./task-folder.ts";
 import type { SourceFile } from "./text.ts";
 
 export interface DataFile {
-  /** `train` also for data that will be split by hash later. */
+  /** Data that will be split by hash later is marked `train` for now. */
   split: RowSet;
   path: string;
   table: Table;

@@ -17,7 +17,10 @@ interface Input {
 /** For each split, one list of entries per file. Data that will be split by hash is under `train`. */
 export type EntriesBySplit = Partial<Record<Split, RowEntry[][]>>;
 
-/** Keeps one entry per input, in the earliest split that has it. Drops inputs whose labels conflict. */
+/**
+ * Keeps one entry per input, in the earliest split that has it. Drops an input whose labels conflict within a file or
+ * across splits. Between files of one split, the later file's label wins.
+ */
 export function withoutDuplicates(
   files: EntriesBySplit,
   metric: MetricSpec,
@@ -40,7 +43,7 @@ export function withoutDuplicates(
   const acrossFiles = (first: Input, later: Input) => {
     if (!first.conflicts && !later.conflicts && agree(first, later)) return withinFile(first, later);
     if (!later.conflicts) notes.add("relabelled", `${later.entry.row.source} (over ${first.entry.row.source})`);
-    // Keep the first row's group, so that adding a file never moves a row to another split.
+    // Keep the first row's `split.by` group, so that adding a file never moves a row to another split.
     return { ...later, entry: { ...later.entry, group: first.entry.group } };
   };
   const acrossSplits = (first: Input, later: Input) => {

@@ -18,7 +18,7 @@ export interface ColumnLayout {
   /** The columns that the metric asks for by name. */
   metricColumns: string[];
   answer: string | Record<string, string>;
-  /** False when the metric uses only judges or custom metrics, which allow a row to have no answer. */
+  /** False when the metric is invalid, or uses only judges or custom metrics. A row may then have no answer. */
   needsAnswer: boolean;
   answerSeparator?: string;
   history?: string;

@@ -85,7 +85,8 @@ function gradedStep({ step }: Written<"judge">, { settings, locationOf }: Contex
 }
 
 async function readRubric(written: string, { folder, loaded, locationOf }: Context): Promise<string> {
-  // Treat a single word as a path, so that a mistyped path is reported and not used as the rubric.
+  // A path ends in .md, .markdown or .txt, or is one ASCII word with no final full stop. The second rule lets a
+  // mistyped path be reported, and not used as the rubric.
   const isPath = /^(?:.*\.(?:md|markdown|txt)|[!-~]*[!--/-~])$/i.test(written);
   if (!isPath) return written;
   const source = await folder.findFile(written, locationOf("rubric"));
@@ -96,7 +97,10 @@ async function readRubric(written: string, { folder, loaded, locationOf }: Conte
   );
 }
 
-/** A judge uses the student's defaults, because its replies are short and its grades should be repeatable. */
+/**
+ * Returns the judge's own model, or else the reflection model. Either gets a student's default settings, such as
+ * temperature 0, because a judge's replies are short and its grades should be repeatable.
+ */
 function judgeModel({ model }: Written<"judge">, { settings, locationOf }: Context): ModelSpec | undefined {
   const { reflection } = settings.values;
   const setting = model ?? (typeof reflection === "object" ? omit(reflection, ["temperature"]) : reflection);

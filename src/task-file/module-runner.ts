@@ -59,7 +59,7 @@ async function callThread(thread: Worker, input: MetricInput | undefined, timeou
   }
 }
 
-/** The laptop's implementation of `CustomMetrics`. The caller must close it when the run ends. */
+/** The laptop's implementation of `CustomMetricRunner`. The caller must close it when the run ends. */
 export function openModuleRunner({ task, modules = {} }: LoadedTask): CustomMetricRunner & { close(): void } {
   if (customMetricsOf(task.metric).some(({ name }) => name === "function")) {
     const cause = '"metric.function" names a Lambda function, which only the cloud can call.';

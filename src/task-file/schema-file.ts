@@ -48,7 +48,7 @@ function parseSchema(file: string, content: string): JsonSchema {
       'Write an object such as {"type": "object", "required": ["team"]}.',
     );
   }
-  // Run the validator once, because that also detects a schema that only refers to itself.
+  // Compile the schema and validate `{}` with it. Compiling alone would miss a schema that only refers to itself.
   const [schemaError] = attempt<unknown, Error>(() => validatorOf(schema)({}));
   if (!schemaError) return schema;
 

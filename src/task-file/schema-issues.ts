@@ -34,7 +34,10 @@ export function parseTaskKey(schema: z.ZodType, key: string, value: unknown): { 
   return isEqual(repaired, value) ? problems : parseTaskKey(schema, key, repaired);
 }
 
-/** Replaces the string at the path. A string found earlier on the path is replaced too: it is short for `{ name }`. */
+/**
+ * Returns a copy with the string at the path replaced by `correction`. The string may come before the path's end,
+ * because `metric: Choice` is short for `metric: { name: Choice }`.
+ */
 function replaceText(value: unknown, [key, ...rest]: Path, correction: unknown): unknown {
   if (typeof value === "string") return correction;
   if (typeof value !== "object" || value === null || key === undefined) return value;

@@ -19,7 +19,7 @@ export interface TaskSettings {
   values: Partial<TaskFile>;
   /** The keys before validation, as the user wrote them. */
   written: Record<string, unknown>;
-  /** False if any key is invalid or misspelt. Callers then skip checks that would report the same mistake again. */
+  /** False if one of `keys` is invalid or misspelt. Callers then skip checks that would report the mistake again. */
   isValid(...keys: TaskKey[]): boolean;
   /** The file and line of the key at `path`, or the command-line flag that overrode the key. */
   locationOf(...path: PropertyKey[]): SourceLocation;

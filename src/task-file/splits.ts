@@ -8,7 +8,10 @@ import { DEFAULT_SHARES } from "./task-file.ts";
 /** Relative weights, which do not have to add up to 1 or 100. */
 export type SplitShares = Record<Split, number>;
 
-/** Fills in the missing shares. They divide the remainder of 100 (or of 1) in their default proportions. */
+/**
+ * Fills in the missing shares. They divide what is left of 100 in their default proportions. If the given shares are
+ * fractions, they divide what is left of 1.
+ */
 export function completeShares(explicit: Partial<SplitShares>): SplitShares {
   const used = sumBy(SPLITS, (split) => explicit[split] ?? 0);
   const total = used > 0 && used <= 1 && SPLITS.every((split) => (explicit[split] ?? 0) < 1) ? 1 : 100;

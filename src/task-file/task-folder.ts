@@ -101,7 +101,7 @@ function isInside(folder: string, path: string): boolean {
   return relativePath.split(sep)[0] !== ".." && !isAbsolute(relativePath);
 }
 
-/** Ends the cause of every problem with a path outside the folder, so that a caller can recognize those problems. */
+/** The last words of a problem's `cause` when a path leaves the folder. Callers recognize such problems by them. */
 export const LEADS_OUTSIDE = "leads outside the task's folder.";
 
 function throwOutsideFolder(written: string, location: SourceLocation): never {

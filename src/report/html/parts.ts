@@ -20,7 +20,7 @@ export const textBlock = ({ text, leftOut }: Excerpt): Markup =>
 export const promptBlock = (content: Content, kind: "" | "whole" = ""): Markup =>
   html`<div class="prompt text ${kind}" dir="auto">${content}</div>`;
 
-/** With `prints`, the body is printed even when the element is collapsed. */
+/** With `prints`, the body appears on a printed page even when the element is collapsed. */
 export const collapsible = (summary: Content, body: Content, { open = false, prints = false } = {}): Markup =>
   html`<details class="${prints && "prints"}"${open && html` open`}><summary>${summary}</summary>${body}</details>`;
 

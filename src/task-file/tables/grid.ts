@@ -44,8 +44,8 @@ function followsBlankLine(topRows: readonly TableRow[], index: number): boolean 
 }
 
 /**
- * Returns a test for rows that are wider than the header. Extra empty cells are allowed, unless the last column is
- * sometimes empty: then an unquoted separator may have shifted the row's cells to the right.
+ * Returns a test for rows that are wider than the header. Extra empty cells are allowed, with one exception: this row
+ * fills the last column, and some other row leaves it empty. An unquoted separator may then have shifted the cells.
  */
 function tooWideTest(width: number, body: readonly TableRow[]): (cells: readonly string[]) => boolean {
   const lastMayBeEmpty = body.some(({ cells }) => cells.length === width && cells[width - 1] === "");

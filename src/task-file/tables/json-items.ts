@@ -49,8 +49,8 @@ function* linesOf(content: string): Generator<Span> {
 }
 
 /**
- * True for two or more lines when the first is a complete object, or when the first is invalid (and has no array) and
- * the second starts another object.
+ * JSON Lines has at least two lines, and the first is a complete object. A broken first line still counts if it starts
+ * with "{", has no "[", and the second line starts with "{" too.
  */
 function isJsonLines(content: string): boolean {
   const [first, second] = linesOf(content);
@@ -59,7 +59,10 @@ function isJsonLines(content: string): boolean {
   return typeof parse(line) !== "string" || (content[second.start] === "{" && !line.includes("["));
 }
 
-/** Returns the elements of the root array, or of the root object's only list of objects, or else the root itself. */
+/**
+ * Finds the rows: the elements of the root array, or of the root object's only list of objects. A root object is itself
+ * the one row if it has no such list, or if one of its keys is an expected column.
+ */
 function elementsOf(file: string, content: string, expected: readonly string[]): Span[] {
   const { lists, keys } = outline(file, content);
   const root = lists.get(undefined);

@@ -12,7 +12,7 @@ export function readJson(file: string, text: string, expected: readonly string[]
   return { ...table, problems: [...summarizeProblems(invalid), ...table.problems] };
 }
 
-/** Python writes a missing value as NaN, and an infinite one as Infinity. JSON has neither. */
+/** Turns NaN into null, and Infinity into a string. Python writes both, but JSON has neither. */
 function withoutPythonNumbers(text: string): string {
   if (!/NaN|Infinity/.test(text)) return text;
   return text.replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"|\bNaN\b|-?\bInfinity\b/g, (token) => {
@@ -54,7 +54,10 @@ function tableOfItems(file: string, items: Iterable<JsonItem>): Table {
   return { file, columns, headerLine: rows[0]?.line ?? 1, rows, problems: summarizeProblems(problems), notes: [] };
 }
 
-/** Returns a function from a key to its column index, which adds new keys to `columns`. Spellings may vary by row. */
+/**
+ * Returns a function from a key to its column index. It adds new keys to `columns`. Spellings of one name, such as
+ * `created_at` and `createdAt`, share a column.
+ */
 function columnIndexer(columns: string[]): (key: string) => number {
   const known = new Map<string, number>();
   return (key) => {

@@ -59,7 +59,7 @@ function cellText(cell: unknown): string {
 
 function dateText(date: Date): string {
   const [day = "", time = ""] = new Date(Math.round(date.getTime() / 1000) * 1000).toISOString().split(/[T.]/);
-  // Excel's calendar starts in 1900, and a time with no date is read as a day before that.
+  // A cell with only a time is read as a date in 1899, just before Excel's calendar starts.
   if (day < "1900") return time;
   return time === "00:00:00" ? day : `${day} ${time}`;
 }
