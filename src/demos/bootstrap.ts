@@ -4,7 +4,7 @@ import type { Row } from "../metrics/row.ts";
 import { type DemoPool, fillWithLabelled } from "./pool.ts";
 import type { DemoSet } from "./text.ts";
 
-/** Without this limit, a prompt that rarely passes could spend the whole cap on collecting demos. */
+/** The most rows to try for one demo set. Otherwise a prompt that rarely passes could spend the whole cap on them. */
 export const MAX_TRIED_ROWS = 100;
 
 export interface DemoSetPlan {

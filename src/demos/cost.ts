@@ -9,7 +9,10 @@ import { type DemoSettings, demoPoolsOf, MAX_POOL_ROWS } from "./pool.ts";
 import { splitOptimizedSteps } from "./program.ts";
 import { type Demo, type DemoSet, showDemos } from "./text.ts";
 
-/** The tokens that the student writes besides the answer, or in total if no expected answer suggests a length. */
+/**
+ * The assumed length of the student's reply. `beyondAnswer` is added to the length of the expected answer. `openEnded`
+ * is the whole reply, where there is no expected answer to go by.
+ */
 const REPLY_TOKENS = { typical: { beyondAnswer: 40, openEnded: 300 }, high: { beyondAnswer: 300, openEnded: 600 } };
 const HIGH_TOKEN_SCALE = 1.25;
 const OVERHEAD_TOKENS = estimateTokens(showDemos([{ place: 0, bootstrapped: false, text: "" }]));
@@ -47,7 +50,7 @@ export function expectedCostOfDemos(
       Math.max(settings.bootstrapped, labelled.length > 0 ? settings.labelled : 0),
     );
     if (demoCount === 0) return 0;
-    // In a multi-step program the estimate is doubled, because a demo's input may hold earlier steps' replies.
+    // In a multi-step program `openEnded` is doubled, because a demo's input may hold earlier steps' replies.
     const replyTokens = labelled.length > 0 ? beyondAnswer : openEnded * (task.steps ? 2 : 1);
     const shownTokens =
       demoCount * mean(scenario === "high" ? sizes.slice(0, demoCount) : sizes) + settings.bootstrapped * replyTokens;
@@ -57,7 +60,8 @@ export function expectedCostOfDemos(
 }
 
 /**
- * Estimates the rows tried for one demo set. Low: no row fits. Typical: half pass. High: every allowed row is tried.
+ * Estimates how many rows are tried to get `wanted` bootstrapped demos. In the low scenario no row is short enough to
+ * try, in the typical one half of the rows pass, and in the high one every allowed row is tried.
  */
 export const triedRows = (wanted: number, trainRows: number, scenario: Scenario): number =>
   wanted === 0 ? 0 : Math.min(trainRows, MAX_TRIED_ROWS, { low: 0, typical: 2 * wanted, high: trainRows }[scenario]);

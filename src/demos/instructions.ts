@@ -53,7 +53,8 @@ export async function proposeInstructions(run: Run, rows: readonly Row[], input:
   if (errors.length > 0) throw errors[0];
 
   for (const [index, firstDraft] of drafts.entries()) {
-    // A second draft replays the stored reply. Screening then rejects it as a duplicate, and the model is asked again.
+    // If the draft repeats an earlier job's instruction, draft it again. That replays the stored reply, which screening
+    // now rejects as a duplicate, and so the model is asked for another.
     const draft =
       firstDraft?.prompt && isDuplicatePrompt(firstDraft.prompt, instructions)
         ? await jobs[index]?.(instructions)

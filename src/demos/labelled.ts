@@ -25,8 +25,8 @@ function replyForms(answer: string, extract: Extraction | undefined): string[] {
 }
 
 /**
- * Returns undefined unless the task's own metric passes the reply. With a judge or a custom metric it always returns
- * undefined, because their answer column may be missing, or may hold notes or test cases.
+ * The row's answer as a reply that the task's metric passes, or undefined if no form of it does. It is always undefined
+ * with a judge or a custom metric, because their answer column may be missing, or may hold notes or test cases.
  */
 export function labelledReply(task: ScoringSettings, row: Row): string | undefined {
   const parts = goldPartsOf(task.metric);

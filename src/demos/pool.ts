@@ -33,7 +33,8 @@ export interface DemoPool {
   step: SplitStep;
   roomTokens: number;
   /**
-   * Returns undefined if the demo cannot be shown unaltered, or needs over half of `roomTokens`. Rows are never cut.
+   * Makes a demo of a row and a reply. Returns undefined if the input or reply is empty, the reply would need escaping,
+   * or the demo needs over half of `roomTokens`. A row is never cut to fit.
    */
   demoOf(rowIndex: number, row: Row, reply: string): Demo | undefined;
   labelled(rowIndex: number): Demo | undefined;

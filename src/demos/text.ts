@@ -41,7 +41,10 @@ function inputOf(task: Task, { name, role, input = "", model }: ProgramStep, { v
   ].join("\n");
 }
 
-/** Returns undefined if the input or reply is empty, or the reply needs escaping, which the student would imitate. */
+/**
+ * Formats one demo. Returns undefined if the input or reply is empty, or if the reply would need escaping, because the
+ * student would imitate the escapes.
+ */
 export function demoText(task: Task, step: ProgramStep, row: Row, reply: string): string | undefined {
   const [input, replyText] = [normalize(inputOf(task, step, row)), normalize(reply)];
   if (input === "" || replyText === "" || escapeMarkup(replyText) !== replyText) return undefined;
@@ -57,7 +60,8 @@ export const STARTING_PROMPT_HOLDS_ROWS_NOTE =
 export const hasDemos = (prompt: string): boolean => prompt.search(BLOCK) >= 0;
 
 /**
- * Demos follow a system prompt. They precede a user-message prompt, because it holds the new input, which goes last.
+ * Adds the demos' text to an instruction: after a system prompt, but before a user-message prompt, because that holds
+ * the new input, which must come last.
  */
 export function joinDemos({ role }: Pick<ProgramStep, "role">, instruction: string, shown: string): string {
   if (shown === "") return instruction;

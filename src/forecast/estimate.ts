@@ -86,7 +86,7 @@ export function estimateCallCosts(
   const answerTokens =
     meanBy(rows, (row) => (row.answer === "" ? OPEN_REPLY_TOKENS : estimateTokens(JSON.stringify(row.answer)))) +
     assumptions.extraReplyTokens;
-  // An earlier step's reply length is unknown. It may be one word, so an estimate with no extra words counts it as 0.
+  // The assumed length of an earlier step's reply. It may be one word, so it counts as 0 when we assume bare answers.
   const earlierTokens = assumptions.extraReplyTokens === 0 ? 0 : OPEN_REPLY_TOKENS + assumptions.extraReplyTokens;
   const steps = requestsOf(task, rows, earlierTokens).map(({ spec, requests, cacheable }, index, all) => ({
     spec,

@@ -23,7 +23,7 @@ export interface ForecastRange {
 type Totals = Record<"studentCalls" | "reflectionCalls" | "judgeCalls" | "costUsd" | "seconds", number>;
 export type Forecast = Record<keyof Totals, ForecastRange>;
 
-/** Our token estimates are high, so the low scenario halves them. It also assumes bare answers and no thinking. */
+/** `estimateTokens` overestimates, so the low scenario halves its counts, and assumes bare answers and no thinking. */
 const ASSUMPTIONS: Record<Scenario, TokenAssumptions> = {
   low: {
     tokenScale: 0.5,
@@ -56,8 +56,8 @@ const LATENCY_SECONDS = {
 const BATCH_SECONDS = { low: 120, typical: 1800, high: 86_400 };
 
 /**
- * Each step of each evaluation, the test included, takes one batch. More are needed if the worst-case cost of the
- * batches exceeds the cap.
+ * Estimates how many batches a run waits for: one for each program step in each evaluation, the test included. It takes
+ * more if the calls' worst-case cost exceeds the cap, because they cannot then be sent all at once.
  */
 function batchCount({ task, rows, costs }: Snapshot, sequentialEvaluations: number, scores: number): number {
   const evaluations = sequentialEvaluations + Math.sign(rows.mustPass) + Math.sign(rows.test);

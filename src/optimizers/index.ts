@@ -12,7 +12,7 @@ import { gepa, gepaConstrained } from "./gepa/index.ts";
 import { mipro } from "./mipro/index.ts";
 import type { Optimizer } from "./optimizer.ts";
 
-/** Every optimizer. This is the only file outside an optimizer's own folder that names it. */
+/** Every optimizer. Within src/, only this file imports from an optimizer's folder. */
 export const OPTIMIZERS: readonly Optimizer[] = [espo, gepa, gepaConstrained, copro, mipro, fewShot];
 
 export const OPTIMIZER_NAMES = OPTIMIZERS.flatMap((optimizer) => optimizer.names);

@@ -38,13 +38,16 @@ export interface Optimizer<Settings extends OptimizerSettings = OptimizerSetting
   settings: z.ZodType<Settings> & z.core.$ZodTypeDiscriminable;
   /** Estimates the search's work in the low, typical or high scenario, for the forecast of `espo check`. */
   calls(settings: Settings, size: SearchSize, scenario: Scenario): SearchCalls;
-  /** Determines the smallest allowed cap. Default: the starting prompt's validation scores, and one proposal. */
+  /**
+   * The least work that is worth a run, which sets the smallest allowed cap. Default: the starting prompt's validation
+   * scores, and one proposal.
+   */
   minimumWork?(settings: Settings, size: SearchSize): MinimumWork;
   /** False if the optimizer never calls the reflection model, so that a task need not name one. */
   usesReflection?: false;
   /**
-   * Estimates the extra dollars per row for candidates that are far longer than the starting prompt. Once the run
-   * records the fact `addedCost`, that value replaces this estimate.
+   * Estimates the dollars that demos add to the student's calls on one row. Once the run has collected its demos and
+   * recorded the fact `addedCost`, that value replaces this estimate.
    */
   demoCost?(settings: Settings, task: Task, rows: readonly Row[], scenario: Scenario): number;
   /** How many validation rows every candidate is scored on. Default: all of them. */

@@ -44,8 +44,8 @@ const FINDERS: [CopiedKind, (text: string) => string[]][] = [
 ];
 
 /**
- * Whether the proposal copies a passage's worth of new bytes from a row. Bytes that the user's own prompt already
- * shares with the row do not count. Otherwise, one extra letter beside a shared passage would look like a new copy.
+ * Whether the proposal copies at least `PASSAGE_BYTES` from a row, not counting passages that the user's own prompt has
+ * too. If those counted, adding one letter beside such a passage would look like a new copy.
  */
 function addsPassage(proposed: readonly string[], inRow: ReadonlySet<string>, known: ReadonlySet<string>): boolean {
   const bytesCovered = (matches: (window: string) => boolean) =>

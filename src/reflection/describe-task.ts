@@ -13,7 +13,8 @@ const MAX_LABELS = 100;
 const MAX_LABEL_LENGTH = 80;
 
 /**
- * Answers count as labels if they are short and repeat. Other answers are not listed, or prompts would memorize them.
+ * The distinct answers, if they are short and repeat often enough to be labels. Otherwise it is empty, because new
+ * prompts would memorize any answers that the reflection model is shown as a list.
  */
 function labelsOf(rows: readonly Row[]): string[] {
   const answers = uniq(rows.map((row) => row.answer));

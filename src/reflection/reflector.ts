@@ -3,7 +3,7 @@ import { ContextOverflow, type ModelSpec, type Reply } from "../models/model.ts"
 import type { UnusableReplyKind } from "../run/candidate.ts";
 
 export interface Question {
-  /** Identifies the question within its run. The sample number is derived from it, the seed and `tryNumber`. */
+  /** Identifies the question within its run. The request's `sample` is derived from it, the seed and `tryNumber`. */
   id: string;
   tryNumber: number;
   system: string;

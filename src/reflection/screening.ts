@@ -10,9 +10,9 @@ import { variablesOf } from "../task/template.ts";
 import { findCopy } from "./copied-text.ts";
 
 export interface ScreeningRules {
-  /** The user's own prompt. A proposal must use exactly the same template variables. */
+  /** The step's starting prompt. A proposal must use exactly the same template variables. */
   original: string;
-  /** Every prompt that the run already has. */
+  /** The prompts that a proposal may not repeat. */
   known: readonly string[];
   keep: readonly string[];
   /** The training rows, which are the only rows that the reflection model has seen. */
@@ -35,8 +35,8 @@ function mentionsStudent(prompt: string, { original, rows }: ScreeningRules): bo
 }
 
 /**
- * Finds labels that the original prompt names and the proposal's list omits. The student would not know those labels,
- * and a small validation set might not reveal that.
+ * Finds labels that the original prompt names and the proposal omits, if the proposal names at least two. The student
+ * would not know the omitted labels, and a small validation set might not reveal that.
  */
 function lostLabels(prompt: string, { original, labels, feedsLaterStep }: ScreeningRules): string[] {
   if (feedsLaterStep) return [];

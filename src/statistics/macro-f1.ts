@@ -8,7 +8,10 @@ import { type PValues, ROUNDING_ERROR } from "./permutation.ts";
 const MAX_ROWS_FOR_EXACT_TEST = 15;
 const MAX_GROUPS = 512;
 
-/** Each label has five adjacent counts: gold rows, the baseline's hits and picks, and the winner's hits and picks. */
+/**
+ * Offsets into a label's five adjacent counts: its gold rows, the baseline's hits and picks, and the winner's hits and
+ * picks. A pick is a row answered with the label, and a hit is a correct pick.
+ */
 const [GOLD, BASELINE, WINNER, COUNTS_PER_LABEL] = [0, 1, 3, 5];
 
 /** Amounts to add to the counts, such as those of one row. */
@@ -100,9 +103,9 @@ export function macroF1Test(
 }
 
 /**
- * A 95% jackknife interval: the gain is recomputed with each row left out. As in `gainInterval`, imaginary fixed and
- * broken rows represent the changes that a small test misses. Every label gets some, because a row of a rare label
- * affects the score most.
+ * A 95% jackknife interval: the gain is recomputed with each row left out. As in `gainInterval`, imaginary rows are
+ * added, to represent the changes that a small test misses. Every label gets some that the winner fixes and some that
+ * it breaks, because a row of a rare label affects the score most.
  */
 export function macroF1Interval(baseline: readonly RowLabels[], winner: readonly RowLabels[]): [number, number] {
   const { pairs, labels, changeOf, counts } = tableOf(baseline, winner);

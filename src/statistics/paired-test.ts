@@ -34,9 +34,14 @@ export type Verdict = TestVerdict | "unchanged" | "untested";
 
 export const DEFAULT_ALPHA = 0.025;
 const POWER = 0.8;
-/** For `shorter`, the winner has at most this share of the baseline's length, and its interval is above this gain. */
+/**
+ * For `shorter`, the winner may have at most 80% of the baseline's length, and the interval of its gain must lie wholly
+ * above -2 points.
+ */
 const SHORTER = { length: 0.8, gain: -0.02 };
-/** For estimates before a run: the share of rows that a winner breaks. It fixes the same share, plus its gain. */
+/**
+ * The share of rows that estimates before a run assume a winner breaks. It is assumed to fix this share plus its gain.
+ */
 const ASSUMED_BROKEN_SHARE = 0.05;
 const MAX_ROWS = 1_000_000;
 
@@ -124,7 +129,8 @@ function signTest(fixed: number, broken: number) {
 }
 
 function directionOf({ method, pBetter, pWorse, alpha, interval }: PairedComparison): "better" | "worse" | undefined {
-  // Many tiny gains pass a permutation test even when a rare large loss cancels them, so the interval must agree.
+  // After a permutation test, the interval must agree too. Many tiny gains can pass that test even when a rare large
+  // loss cancels them.
   const isBinary = method === "sign-test";
   if (pBetter <= alpha && (isBinary || interval[0] > 0)) return "better";
   if (pWorse <= alpha && (isBinary || interval[1] < 0)) return "worse";

@@ -34,7 +34,10 @@ function subsetSums(values: readonly number[]): Float64Array {
   return sums;
 }
 
-/** Counts exactly, by pairing the subsets of one half with those of the other. 2^30 sets then take 2^16 steps. */
+/**
+ * Counts the sets exactly, by pairing the subsets of one half of the rows with those of the other. 2^30 sets then take
+ * about 2^16 steps.
+ */
 function countAllSets(changes: readonly number[]): PValues {
   const half = Math.floor(changes.length / 2);
   const [left, right] = [subsetSums(changes.slice(0, half)).sort(), subsetSums(changes.slice(half)).sort()];

@@ -11,10 +11,12 @@ export const copro: Optimizer<CoproSettings> = {
   calls({ breadth, depth }, { rows, steps }, scenario) {
     const proposals = steps * (breadth * depth - 1);
     const rounds = steps * depth;
-    // The low count is halved: a request shows no rows, so it may be half the size that the forecast assumes.
+    // The low scenario counts half the reflection calls. COPRO's requests show no rows, so each may cost half of what
+    // the forecast assumes.
     if (scenario === "low")
       return { pairs: rows.validation, reflectionCalls: Math.floor(proposals / 2), sequentialCalls: rounds };
-    // With several steps, each depth scores the earlier instructions again, except in the current best program.
+    // With several steps, each depth also scores a step's earlier instructions again, because the other steps may have
+    // changed. The exception is the best one: that program already has its scores.
     const programs = 1 + (steps === 1 ? proposals : steps * ((breadth * depth * (depth + 1)) / 2 - depth));
     const pairs = programs * rows.validation;
     if (scenario === "typical")

@@ -5,7 +5,10 @@ import { showPrompt, type TaskDescription } from "../../reflection/prompts/evide
 import { proposalRequest } from "../../reflection/prompts/propose.ts";
 import type { TriedInstruction } from "./tried-instructions.ts";
 
-/** DSPy varies proposals with a high temperature. Current Claude models have none, so each request gets an angle. */
+/**
+ * Each request gets one of these angles, to vary the proposals. DSPy uses a high temperature for that, but current
+ * Claude models have no temperature setting.
+ */
 export const ANGLES = [
   "Say it in as few words as will do.",
   "Be thorough, and leave nothing to be guessed.",

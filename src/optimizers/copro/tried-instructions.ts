@@ -25,6 +25,9 @@ export function bestFirst(tried: readonly TriedInstruction[]): TriedInstruction[
 export const instructionsToShow = (tried: readonly TriedInstruction[], breadth: number): TriedInstruction[] =>
   bestFirst(tried).slice(0, breadth).reverse();
 
-/** Includes older instructions, because the other steps may have changed. An unchanged program is not scored again. */
+/**
+ * The instructions to score in a round. Older ones are included, because the other steps may have changed since. A
+ * program that has not changed keeps its scores.
+ */
 export const instructionsToTry = (starting: string, tried: readonly TriedInstruction[], proposed: readonly string[]) =>
   uniq([starting, ...tried.map(({ instruction }) => instruction), ...proposed]);

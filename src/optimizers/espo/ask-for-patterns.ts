@@ -1,4 +1,6 @@
-/** Sends one diagnosis request. The reflection model sorts numbered items into patterns, and code checks the counts. */
+/**
+ * Asks the reflection model to sort numbered items (errors, or patterns to merge) into patterns, and checks its answer.
+ */
 import { range, sortBy, sumBy } from "es-toolkit";
 import { z } from "zod";
 import { joinSections } from "../../reflection/prompts/evidence.ts";
@@ -26,7 +28,9 @@ function answerSchema(steps: string[] | undefined) {
   });
 }
 
-/** How many patterns to ask for. One or two errors may share a cause, so a single pattern is allowed for them. */
+/**
+ * How many patterns to ask for: three to seven, but no more than there are items. One or two items may form just one.
+ */
 const rangeFor = (itemCount: number): PatternRange => ({
   min: itemCount < MIN_PATTERNS ? 1 : MIN_PATTERNS,
   max: Math.min(itemCount, MAX_PATTERNS),
@@ -53,8 +57,8 @@ function repair(answer: z.infer<ReturnType<typeof answerSchema>>, itemCount: num
 }
 
 /**
- * The model is not asked again if it omits only this share of the items. A second answer takes time, and tends to cover
- * more items only by being vaguer.
+ * An answer may leave this share of the items out of its patterns before the model is asked again. A second answer
+ * takes time, and tends to cover more items only by being vaguer.
  */
 const MAX_UNPLACED_SHARE = 0.1;
 
@@ -65,7 +69,9 @@ function faultOf({ patterns, unplaced }: Grouping, itemCount: number, { min, max
   return patterns.length === 1 && min > 1 ? "Only one of its patterns had members of its own." : undefined;
 }
 
-/** How many items an answer groups. A single pattern separates nothing, so it counts as 1, just above no pattern. */
+/**
+ * How many items an answer groups. An answer with one pattern separates nothing, so it counts as 1 whatever its size.
+ */
 const groupedCount = ({ patterns }: Grouping): number =>
   patterns.length > 1 ? sumBy(patterns, ({ members }) => members.length) : patterns.length;
 

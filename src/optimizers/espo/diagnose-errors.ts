@@ -17,7 +17,7 @@ export interface DiagnosisInput {
   taskDescription: TaskDescription;
   prompt: string;
   errors: Example[];
-  /** How many training errors there are, where `errors` is a sample. */
+  /** The number of all training errors. `errors` may hold only a sample of them. */
   totalErrors: number;
 }
 
@@ -49,7 +49,10 @@ const tokensPerItem = (roomTokens: number, itemCount: number) =>
 const itemsAt = <T>(items: readonly T[], indexes: readonly number[]): T[] =>
   indexes.flatMap((index) => items[index] ?? []);
 
-/** Has the model merge patterns until at most seven are left, or no more merge. A pattern that it omits is kept. */
+/**
+ * Has the model merge patterns once, and then again until at most seven are left or their number stops falling. A
+ * pattern that the model omits is kept as it is.
+ */
 async function mergePatterns(
   reflector: Reflector,
   input: DiagnosisInput,

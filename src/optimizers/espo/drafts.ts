@@ -18,7 +18,9 @@ import { draftProposal } from "./proposal.ts";
 import { espoSettingsOf } from "./settings.ts";
 import { assignSteps, crossPrograms, stepsAtFault } from "./step-choice.ts";
 
-/** This many errors fit in one request, and are enough to show which step fails most. */
+/**
+ * The most errors that `stepToRefine` diagnoses. They fit in one request, and are enough to show which step fails most.
+ */
 const MAX_ERRORS_FOR_STEP_CHOICE = 20;
 
 export async function jobsOf(run: Run, round: number): Promise<ProposalJob[]> {
@@ -47,7 +49,11 @@ async function stepToRefine(reflector: Reflector, task: Task, rows: Row[], promp
   return stepsAtFault(task, patterns)[0];
 }
 
-/** `siblings` are the other new prompts of this round. A job inside the parallel Map does not know them yet. */
+/**
+ * Returns the job's draft, or undefined if the cap is reached, the parent's training scores are incomplete, or a
+ * refinement has no errors to fix. `siblings` are this round's other new prompts, which the draft may not repeat. They
+ * are unknown while the jobs run in parallel, so only `admitProposals` passes them.
+ */
 export async function draftFor(
   run: Run,
   job: ProposalJob | undefined,

@@ -14,7 +14,7 @@ export const espo: Optimizer<EspoSettings> = {
   searchRows: espoSearchRows,
   handlers: async () => (await import("./states/index.ts")).HANDLERS,
   evaluations: async () => (await import("./evaluations.ts")).EVALUATIONS,
-  // The two requests are a diagnosis and one proposal.
+  // The two reflection requests are a diagnosis and one proposal.
   minimumWork: (_, { rows }) => ({ pairs: rows.train, requests: 2 }),
 
   // In the low scenario no proposal is scored. In the high scenario each passes screening on its second try.

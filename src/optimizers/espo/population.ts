@@ -53,8 +53,8 @@ export function prune(pool: readonly ScoredCandidate[], size: number): ScoredCan
 }
 
 /**
- * Plans a round: cross the leader with the runner-up, cross it with the remaining candidate that gains most on the rows
- * where the leader does worse, and refine the leader.
+ * Plans a round's jobs, from candidates ranked best first. One crosses the leader with the runner-up. One crosses it
+ * with the remaining candidate that gains most on the rows where the leader does worse. One refines the leader.
  */
 export function childJobs(round: number, [leader, runnerUp, ...rest]: readonly ScoredCandidate[]): ProposalJob[] {
   if (!leader) return [];

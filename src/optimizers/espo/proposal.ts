@@ -39,7 +39,10 @@ export interface ProposalInput {
   screen: ScreeningRules;
 }
 
-/** The diagnosis already sums up the errors, so a proposal needs only some example rows. Every call pays for them. */
+/**
+ * The most tokens of example rows in a request. Every proposal pays for them, and the diagnosis already sums up the
+ * errors.
+ */
 const MAX_EVIDENCE_TOKENS = 16_000;
 const MAX_TOKENS_PER_EXAMPLE = 1000;
 const MIN_TOKENS_PER_EXAMPLE = 80;

@@ -20,7 +20,10 @@ export function espoSearchRows({ name, racing = true }: EspoSettings, validation
   return name === "espo" && racing && validationRows >= MIN_ROWS_TO_RACE ? FIRST_RUNG_ROWS : validationRows;
 }
 
-/** `ranked` is the latest rung, best first. Returns undefined when all rows are used, or one candidate is left. */
+/**
+ * The next rung: the better half of `ranked` (the latest rung, best first) on more rows. Returns undefined when all
+ * rows are used, or one candidate is left.
+ */
 export function nextRung(ranked: Rung, validationRows: number): Rung | undefined {
   if (ranked.rows >= validationRows || ranked.candidates.length < MIN_FINALISTS) return undefined;
   return {

@@ -8,7 +8,7 @@ import { espoFacts } from "./facts.ts";
 const MIN_RESAMPLES_PER_BATCH = 5;
 const MAX_BATCHES = 20;
 
-/** Splits the resample numbers into batches. Each batch is one item of the Map. */
+/** Splits the resample numbers into batches. Each batch is one item of the workflow's Distributed Map. */
 export function resampleBatches(resamples: number): number[][] {
   return chunk(range(resamples), Math.max(MIN_RESAMPLES_PER_BATCH, Math.ceil(resamples / MAX_BATCHES)));
 }

@@ -11,11 +11,14 @@ import { firstRoundJobs } from "./population.ts";
 import { espoSettingsOf } from "./settings.ts";
 
 const MAX_CALLS_PER_WORKER = 32;
-/** Limits the scoring so that it ends before the diagnosis does. */
+/** The most student calls to make one after another, so that the scoring ends before the diagnosis does. */
 const MAX_SEQUENTIAL_CALLS = 4;
 const ERRORS_PER_CALL = 20;
 
-/** Under a tight cap, scoring early could spend the money that the first proposals need. */
+/**
+ * Whether the cap covers, twice over, these rows, the diagnosis and the first proposals. Under a tight cap, scoring
+ * early could spend the money that the proposals need.
+ */
 async function canAfford(run: Run, rows: number, errorCount: number): Promise<boolean> {
   const { task, costs } = await budgetInputsOf(run);
   const { cap } = await run.allowance("reflection");

@@ -18,9 +18,10 @@ export const assignSteps = (jobs: readonly ProposalJob[], steps: readonly string
   jobs.map((job, index) => ({ ...job, step: steps[index % steps.length] }));
 
 /**
- * Crosses two programs. Steps that only the partner has changed are copied into the leader. The returned `step` is one
- * on which the parents differ, for the reflection model to combine. It is undefined if copying alone gave a new
- * program, and no step was changed by both parents.
+ * Crosses two programs. `text` is the leader, with the steps that only the partner changed copied in. `step` is a step
+ * whose two prompts the reflection model should combine: the first that both parents changed differently or, if `text`
+ * is already `known`, the first on which they differ. If neither applies, `step` is undefined and `text` is the
+ * finished child.
  */
 export function crossPrograms(
   task: Task,

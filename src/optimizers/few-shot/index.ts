@@ -3,8 +3,8 @@ import type { Optimizer } from "../optimizer.ts";
 import { type FewShotSettings, fewShotSettings } from "./settings.ts";
 
 /**
- * Validation scores do not choose the winner here. A few rows are scored to measure the cost of a call with demos, and
- * to give the report a score.
+ * How many validation rows are scored. A few are enough, because they do not choose the winner. They only measure the
+ * cost of a call with demos, and give the report a score.
  */
 const searchRows = (_: FewShotSettings, validationRows: number) => Math.min(validationRows, 30);
 

@@ -11,8 +11,8 @@ const PRESET_CANDIDATES = { light: 6, medium: 12, heavy: 18 };
 const TYPICAL_ACCEPTANCE_RATE = 0.4;
 
 /**
- * As in DSPy, a preset is what MIPROv2 would spend: 5 rows per candidate, 35 per trial, and all validation rows after
- * every fifth trial.
+ * The budget in metric calls (rows scored). As in DSPy, a preset is what MIPROv2 would spend: 5 rows per candidate, 35
+ * per trial, and all validation rows once for every five trials and twice more.
  */
 export function metricCallsOf({ metricCalls }: GepaSettings, { rows, steps }: SearchSize): number {
   if (typeof metricCalls === "number") return metricCalls;

@@ -6,8 +6,8 @@ import { type Child, memberAt, type Pool, sumScores } from "./pool.ts";
 import type { Rng } from "./rng.ts";
 
 /**
- * The search stops after this many reflections in a row give no usable proposal. Each can cost two reflection calls but
- * few metric calls, so the budget alone would allow hundreds of them.
+ * The search stops after this many reflections in a row give no usable proposal. The budget alone would allow hundreds,
+ * because it counts only rows scored, and not the two reflection calls that each can cost.
  */
 export const MAX_UNUSABLE_IN_A_ROW = 10;
 

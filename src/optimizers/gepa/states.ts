@@ -1,7 +1,7 @@
 /**
- * GEPA's handlers. An execution's history holds only 25,000 events, too few for one state per iteration. So `evolve`
- * runs many iterations in one invocation. Until the search ends, it returns to the workflow only to have a child scored
- * or because time is short, and both happen a bounded number of times.
+ * GEPA's handlers. `evolve` runs many iterations in one invocation, because a Step Functions execution may have only
+ * 25,000 history events, too few for one state per iteration. Until the search ends, it returns to the workflow only to
+ * have a child scored or because time is short. The two constants below limit how often each happens.
  */
 import pLimit from "p-limit";
 import { BudgetExhausted, OutOfTime } from "../../base/errors.ts";
@@ -27,11 +27,11 @@ import {
   withNewestMember,
 } from "./stored.ts";
 
-/** A Distributed Map scores this many accepted children. The `evolve` handler scores any later ones itself. */
+/** The workflow's Distributed Map scores accepted children up to this number. `evolve` scores any later ones itself. */
 export const MAX_CHILDREN_IN_MAPS = 100;
 /**
  * With less time left than this, `evolve` returns to the workflow. A Lambda has 15 minutes, so that happens at most
- * once every five minutes, and an execution lasts at most a week.
+ * once every five minutes, or about 2,000 times in the week that an execution may last.
  */
 const MIN_TIME_PER_ITERATION_MS = 600_000;
 
@@ -83,7 +83,7 @@ async function evolve(run: Run, { round }: StateInput): Promise<StateOutput & { 
       }
       pool = updatedPool;
       if (isSearchOver(progress, rules)) return goTo("select");
-      // Check the deadline here, because an iteration that only replays stored replies makes no call that would.
+      // Model calls check the deadline, but an iteration that only replays stored replies makes none. So check here.
       if (progress.iterations > iterationsAtStart && ports.deadline - ports.now() < MIN_TIME_PER_ITERATION_MS)
         return goTo("evolve");
       const adapter = gepaAdapter(run, train, pool, progress.iterations + 1);
@@ -92,8 +92,8 @@ async function evolve(run: Run, { round }: StateInput): Promise<StateOutput & { 
     }
   } catch (error) {
     if (error instanceof BudgetExhausted) return goTo("select");
-    // If no iteration finished, rethrow. The workflow limits its retries, so a provider that never answers ends the
-    // run.
+    // When time runs out, continue in a new invocation only if an iteration finished. Otherwise throw: the workflow
+    // limits its retries, so a provider that never answers ends the run.
     if (error instanceof OutOfTime && progress.iterations > iterationsAtStart) return goTo("evolve");
     throw error;
   }

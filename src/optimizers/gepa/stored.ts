@@ -19,7 +19,10 @@ export const candidateIdOf = (index: number): string => `c${index}`;
 /** The pool index of the most recently accepted child, or 0 (the starting prompt) if there is none. */
 export const newestMemberIndex = ({ nextSteps }: GepaProgress): number => nextSteps.length - 1;
 
-/** Records an iteration's child and rejected proposals for the rest of the run, before the next iteration starts. */
+/**
+ * Records an iteration's child and rejected proposals as a generation, which is what code outside GEPA reads. This
+ * happens before the next iteration starts.
+ */
 async function publish(run: Run, progress: StoredProgress): Promise<GepaProgress> {
   const { refused = [], ...withoutRejections } = progress;
   const { child, iterations: round } = progress;
@@ -34,7 +37,7 @@ async function publish(run: Run, progress: StoredProgress): Promise<GepaProgress
   return withoutRejections;
 }
 
-/** Returns the progress that is stored. If this handler ran twice at once, that may be the other invocation's. */
+/** Stores the progress and returns what is stored. If the handler ran twice at once, the first to write wins. */
 export async function saveProgress(run: Run, progress: StoredProgress): Promise<GepaProgress> {
   return publish(run, await run.withFacts<GepaFacts>().record(`gepa#${progress.iterations}`, progress));
 }

@@ -5,8 +5,8 @@ import type { Demo, DemoSet } from "../../demos/text.ts";
 import { DEMOS_SHOWN, type MiproSettings } from "./settings.ts";
 
 /**
- * Plans a demo set. Set 0 is empty, set 1 has only labelled rows, and set 2 tries the rows in order. The others use a
- * random order and a random number of bootstrapped demos.
+ * Plans a demo set. Set 0 is empty, set 1 has only labelled demos (if any are allowed), and set 2 bootstraps from the
+ * rows in order. The others use a random order and a random number of bootstrapped demos.
  */
 export function demoSetPlan(settings: MiproSettings, setIndex: number, rowCount: number, seed: number): DemoSetPlan {
   const { labelled } = settings;
@@ -20,7 +20,7 @@ export function demoSetPlan(settings: MiproSettings, setIndex: number, rowCount:
   return { rowIndexes: shuffled(rowIndexes, random), bootstrapped, labelled };
 }
 
-/** The bootstrapped demos shown in the request for a proposal: first from the set with its number, then later sets. */
+/** The bootstrapped demos to show in the request for proposal N. They come from set N, and then from the next sets. */
 export const demosShown = (sets: readonly DemoSet[], proposal: number, step: number): Demo[] =>
   [...sets.slice(proposal), ...sets.slice(0, proposal)]
     .flatMap((set) => set[step] ?? [])

@@ -66,7 +66,7 @@ async function proposeFor(run: Run, stepIndex: number): Promise<Proposals> {
       describeStep(reflector, task, step.name, demosShown(sets, 0, stepIndex)),
     )) ?? "";
 
-  // Tips vary the proposals, as the model may have no temperature. Every tip is used once before any is repeated.
+  // Tips vary the proposals, because the model may have no temperature setting. All are used before any is repeated.
   const tips = shuffled(TIPS, seededRandom(task.seed, "tips", step.name));
   return proposeInstructions(run, rows, {
     step: step.name,

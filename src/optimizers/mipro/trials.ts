@@ -67,7 +67,8 @@ async function canAfford(run: Run, rows: number): Promise<boolean> {
 }
 
 function planFullPass({ candidate, choices }: Trial, rows: number): Plan {
-  // Setting `only` packs the rows that the minibatches did not score into full shards.
+  // `only` lists every row, so that the unscored rows are packed into full shards. Without it, each gap between the
+  // rows that minibatches scored would get a shard of its own.
   const evaluation = {
     label: `Scoring ${candidate} on all ${rows} rows`,
     candidates: [candidate],

@@ -21,7 +21,9 @@ function showOtherSteps(steps: readonly StepPrompt[]): string {
   return `These are the prompts of the other steps. They stay as they are, and yours must work with them.\n${shown.join("\n")}`;
 }
 
-/** These rules open the request. If they are near the current prompt, a small model copies them into the new one. */
+/**
+ * These rules open the request, far from the current prompt. Near it, a small model copies them into the new prompt.
+ */
 const WRITING_RULES = `You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field. As you write:
 - Use the language of the current prompt.
 - Keep every requirement of the current prompt that the rows do not contradict, such as policy, tone and reply format. The rows do not test all that its owner needs.

@@ -38,7 +38,10 @@ export interface ShownError {
   label?: string;
 }
 
-/** Lists the errors by expected label. Without it, a small model puts every error in every pattern and stays vague. */
+/**
+ * Lists the errors' numbers by expected label. Without this list, a small model puts every error in every pattern and
+ * stays vague.
+ */
 export function showErrorsByLabel(errors: ShownError[]): string | false {
   const lines = uniq(errors.flatMap(({ label }) => label ?? [])).map((label) => {
     const numbers = errors.flatMap((error, index) => (error.label === label ? [index + 1] : []));
@@ -89,8 +92,8 @@ export const diagnosisRetryNote = (fault: string): string =>
   `An earlier answer to this request could not be used: ${fault} Give the whole diagnosis again, without that fault.`;
 
 /**
- * The size limits stop a small model from writing endlessly. Not every provider enforces them, so grouping.ts checks
- * the item numbers too.
+ * The JSON schema of a diagnosis. Its size limits stop a small model from writing endlessly. Not every provider
+ * enforces them, so ask-for-patterns.ts checks the item numbers too.
  */
 export function diagnosisSchema(itemCount: number, range: PatternRange, steps?: string[]): Record<string, unknown> {
   const text = (maxLength: number) => ({ type: "string", maxLength });

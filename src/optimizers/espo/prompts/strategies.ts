@@ -5,7 +5,8 @@ export type Operator = StrategyName | "cross-pollination" | "refinement";
 
 export interface Strategy {
   /**
-   * Each instruction gives one proposal. Their aims differ, as current Claude models have no temperature for variety.
+   * Each instruction gives one proposal. They ask for different things, because current Claude models have no
+   * temperature setting that could vary the proposals.
    */
   instructions: [string, ...string[]];
   /** The strategy is skipped when the student makes no errors. */

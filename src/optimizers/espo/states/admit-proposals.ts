@@ -15,8 +15,8 @@ export const admitProposals: StateHandler = async (run, { round }) => {
     for (const job of await jobsOf(run, round)) {
       const siblings = generation.candidates.map((candidate) => candidate.prompt);
       let draft = await espoFacts(run).find(`draft#${round}#${job.slot}`);
-      // A second draft replays the stored reply. Screening then rejects it as a duplicate, and the model is asked
-      // again.
+      // The draft repeats an earlier job's prompt, so draft it again. That replays the stored reply, which screening
+      // now rejects as a duplicate, and so the model is asked for another.
       if (draft?.prompt !== undefined && isDuplicatePrompt(draft.prompt, siblings))
         draft = await draftFor(run, job, siblings);
       generation.refused.push(...(draft?.refused ?? []));

@@ -4,7 +4,10 @@ import type { StateHandler } from "../../../run/state-handler.ts";
 import { draftFor, jobsOf } from "../drafts.ts";
 import { espoFacts } from "../facts.ts";
 
-/** A failure is recorded instead of thrown, because throwing would stop the Map while other paid calls are running. */
+/**
+ * Drafts one proposal, as one item of the workflow's Map. `asWorker` records a failure instead of throwing it, because
+ * throwing would stop the Map while other paid calls are running.
+ */
 export const propose: StateHandler = async (run, { round, item }) => {
   const jobIndex = z.int().min(0).parse(item);
   await asWorker(run, async () => {

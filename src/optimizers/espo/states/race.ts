@@ -15,7 +15,7 @@ export const race: StateHandler = async (run, { round }) => {
   const scored = await readScoredCandidates(run, last.candidates, last.rows);
   if (scored.length < last.candidates.length) {
     if (!(await run.exhausted("search"))) return { more: true };
-    // The cap stopped this rung early, so its candidates are compared on the previous rung's rows, which all have.
+    // The cap stopped this rung early, so compare its candidates on the previous rung's rows, which are all scored.
     await espoFacts(run).record("finalists", { candidates: last.candidates, rows: previous?.rows ?? last.rows });
     return { more: false };
   }
