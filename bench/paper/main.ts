@@ -1,5 +1,6 @@
 /** Reruns the ESPO paper's tables with real models. See docs/paper.md. */
-import { espoHome, interruptSignal } from "../../cli/environment.ts";
+import { espoHome } from "../../cli/environment.ts";
+import { interruptSignal } from "../../cli/interrupt.ts";
 import { showProgress } from "../../cli/progress.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";

@@ -1,5 +1,5 @@
 /** Compares espo with the gepa package on real models. See docs/benchmarks.md. */
-import { interruptSignal } from "../../cli/environment.ts";
+import { interruptSignal } from "../../cli/interrupt.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { exitCodeFor } from "../exit-code.ts";
 import { runBenchmark } from "./benchmark.ts";

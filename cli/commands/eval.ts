@@ -1,8 +1,9 @@
 import { count, percent, points } from "../../src/base/format.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { preciseDollars } from "../../src/report/measures.ts";
-import { EXIT, espoHome, interruptSignal } from "../environment.ts";
+import { EXIT, espoHome } from "../environment.ts";
 import { type EvaluatedPrompt, type Evaluation, type EvaluationOptions, evaluateTask } from "../eval/evaluation.ts";
+import { interruptSignal } from "../interrupt.ts";
 import { showProgress } from "../progress.ts";
 import { describeUnanswered, describeUsage } from "../summary.ts";
 import { indented, oneLine, printJson, type Style, styleFor, terminalTable } from "../terminal.ts";

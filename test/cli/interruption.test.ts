@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { startCli } from "../support/cli-process.ts";
 import { laptopHarness, withoutUsage } from "../support/laptop-run.ts";
@@ -29,6 +30,27 @@ test("Ctrl-C and kill -9 lose only the calls in flight, and the same command the
   const repeated =
     harness.server.requests.length - uninterrupted.usage.studentCalls - uninterrupted.usage.reflectionCalls;
   expect(repeated).toBeLessThanOrEqual(Math.min(2 * settings.concurrency, result.usage.unconfirmedCalls));
+});
+
+test.each([
+  ["as npx repeats it, lets the command clean up", 0, { status: 0, stdout: "Cleaned up.\n" }],
+  ["pressed again later, ends the command at once", 5000, { status: 130, stdout: "" }],
+])("a second Ctrl-C, %s", (_, laterMs, ending) => {
+  const script = `
+    import { interruptSignal } from "./cli/interrupt.ts";
+    let now = 1e12;
+    Date.now = () => now;
+    const alive = setInterval(() => {}, 1000);
+    interruptSignal().onabort = () => {
+      now += ${laterMs};
+      process.once("SIGINT", () => { console.log("Cleaned up."); clearInterval(alive); });
+      // With no listener of espo's left, the repeated signal would kill a real command.
+      if (process.listenerCount("SIGINT") === 1) process.exit(1);
+      process.kill(process.pid, "SIGINT");
+    };
+    process.kill(process.pid, "SIGINT");`;
+  const args = ["--import", "tsx", "--input-type=module", "--eval", script];
+  expect(spawnSync(process.execPath, args, { encoding: "utf8" })).toMatchObject(ending);
 });
 
 test("a second process on the same task waits, and prints the first one's result without a call", async () => {
