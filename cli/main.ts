@@ -188,12 +188,15 @@ const importManualCommands = () => import("./commands/manual.ts");
 const manualCommand = (name: string, description: string) =>
   manual.command(name).description(description).option("--json", "print one JSON document");
 
-manualCommand("list", "List the requests that wait for a reply.").action((options) =>
-  withBackend(options, async (backend) => (await importManualCommands()).listCommand(backend, options)),
-);
+manualCommand("list", "List the requests that wait for a reply.")
+  .option("--task <name>", "only this task's requests")
+  .action((options) =>
+    withBackend(options, async (backend) => (await importManualCommands()).listCommand(backend, options)),
+  );
 
 manualCommand("next", "Print the oldest waiting request. Exits with 3 if there is none.")
-  .option("--wait", "wait for a request for as long as a run may still send one")
+  .option("--task <name>", "only this task's requests")
+  .option("--wait", "wait for a request of a run in progress, until the run ends")
   .action(async (options) => {
     process.exitCode = await (await importManualCommands()).nextCommand(options);
   });

@@ -1,16 +1,18 @@
 /** `espo manual`: shows the requests of a `manual/` reflection model, and takes their replies. */
 import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { partition } from "es-toolkit";
 import { count, duration } from "../../src/base/format.ts";
 import type { Stores } from "../../src/store/ports.ts";
 import { LIMITS, MB } from "../../src/task/limits.ts";
+import { safeName } from "../../src/task/name.ts";
 import { maskControlCharacters, quoteInput, throwInputError } from "../../src/task/problems.ts";
 import { decodeText, readText } from "../../src/task-file/text.ts";
 import type { Backend } from "../backend.ts";
 import { EXIT, espoHome } from "../environment.ts";
 import { checkReply } from "../manual/check-reply.ts";
 import { activeTasks, POLL_MS } from "../manual/provider.ts";
-import { listRequests, type ManualRequest, requestPath, storeReply } from "../manual/requests.ts";
+import { type ManualRequest, requestPath, storeReply, waitingRequests } from "../manual/requests.ts";
 import { withBackend } from "../open-backend.ts";
 import { oneLine, printJson, terminalSafe, terminalTable } from "../terminal.ts";
 
@@ -21,12 +23,11 @@ const NONE_WAITING = "No request is waiting.";
 interface ManualOptions {
   json?: boolean;
   wait?: boolean;
+  /** Only the requests of the task with this name. */
+  task?: string;
   /** Not a flag. Default: ESPO_HOME. */
   home?: string;
 }
-
-const waitingRequests = async (stores: Stores) =>
-  (await listRequests(stores)).filter(({ reply }) => reply === undefined);
 
 const summaryOf = ({ files }: Stores, request: ManualRequest) => ({
   id: request.id,
@@ -35,8 +36,8 @@ const summaryOf = ({ files }: Stores, request: ManualRequest) => ({
   file: files.locate(requestPath(request)),
 });
 
-export async function listCommand({ stores }: Backend, { json }: ManualOptions): Promise<void> {
-  const waiting = await waitingRequests(stores);
+export async function listCommand({ stores }: Backend, { json, task: name }: ManualOptions): Promise<void> {
+  const waiting = await waitingRequests(stores, name && safeName(name));
   if (json) return printJson({ requests: waiting.map((request) => summaryOf(stores, request)) });
   const rows = waiting.map((request) => {
     const { id, task, file } = summaryOf(stores, request);
@@ -46,24 +47,29 @@ export async function listCommand({ stores }: Backend, { json }: ManualOptions):
   process.stdout.write(`${lines.join("\n")}\n`);
 }
 
-async function oldestRequest({ stores }: Backend) {
-  for (const request of await waitingRequests(stores)) {
+/**
+ * Prefers the requests of runs in progress, because a stopped run's may be out of date. With `wait` it takes no others,
+ * so that a script never sends an abandoned task's rows to a model.
+ */
+async function pollOnce({ stores }: Backend, { wait, task, home = espoHome() }: ManualOptions) {
+  const name = task && safeName(task);
+  const active = (await activeTasks(home, stores.records)).filter((other) => other === (name ?? other));
+  const [live, stopped] = partition(await waitingRequests(stores, name), (request) => active.includes(request.task));
+  const isActive = active.length > 0;
+  for (const request of wait ? live : [...live, ...stopped]) {
     const text = await stores.files.read(requestPath(request));
-    if (text !== undefined) return { ...summaryOf(stores, request), text };
+    if (text !== undefined) return { isActive, request: { ...summaryOf(stores, request), text } };
   }
-  return undefined;
+  return { isActive };
 }
 
 /** With `wait`, it waits for a request for as long as a run may still send one. */
-async function findNext({ wait, home = espoHome() }: ManualOptions) {
+async function findNext(options: ManualOptions) {
   let giveUpAt = Date.now() + START_GRACE_MS;
   for (;;) {
     // Open the store each time, because a task's first run may not have created it yet.
-    const { isActive, request } = await withBackend({ home }, async (backend) => ({
-      isActive: (await activeTasks(home, backend.stores.records)).length > 0,
-      request: await oldestRequest(backend),
-    }));
-    if (request || !wait) return request;
+    const { isActive, request } = await withBackend({ home: options.home }, (backend) => pollOnce(backend, options));
+    if (request || !options.wait) return request;
     if (isActive) giveUpAt = 0;
     else if (Date.now() >= giveUpAt) return undefined;
     await delay(POLL_MS);
@@ -104,7 +110,7 @@ async function readReplyText(file: string | undefined): Promise<{ source: string
 }
 
 function throwNotWaiting(id: string): never {
-  const cause = `No waiting request has the id ${quoteInput(id)}. It may have a reply already.`;
+  const cause = `No waiting request has the id ${quoteInput(id)}. It has a reply already, or its task was edited and run again.`;
   return throwInputError({ file: "espo manual reply" }, cause, '"espo manual list" lists the waiting ones.');
 }
 

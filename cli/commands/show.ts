@@ -1,5 +1,5 @@
 import { type Progress, readProgress } from "../../src/aws/progress.ts";
-import { dollars } from "../../src/base/format.ts";
+import { count, dollars } from "../../src/base/format.ts";
 import type { DriftCheckResult } from "../../src/drift/result.ts";
 import type { Result } from "../../src/results/result.ts";
 import { readResult } from "../../src/results/result-file.ts";
@@ -9,6 +9,7 @@ import { resultsPath } from "../../src/store/keys.ts";
 import type { Backend, BackendOptions } from "../backend.ts";
 import { driftCheckFacts } from "../drift-summary.ts";
 import { espoHome } from "../environment.ts";
+import { waitingRequests } from "../manual/requests.ts";
 import { openInBrowser } from "../open-file.ts";
 import { findRunByPrefix, type ListedRun, toListedRun } from "../run-list.ts";
 import { describeUsage, runSummaryOf } from "../summary.ts";
@@ -21,9 +22,10 @@ function resumeHint({ kind, status }: ListedRun): string[] {
 
 const formatFacts = (rows: string[][]) => `${indented(terminalTable(rows).map(terminalSafe)).join("\n")}\n`;
 
-function describeProgress(backend: Backend, run: ListedRun, { phase, total, done }: Progress): string {
+function describeProgress(backend: Backend, run: ListedRun, { phase, total, done }: Progress, waiting: number): string {
   return formatFacts([
     ["Phase", oneLine(total ? `${phase}, ${done}/${total} rows` : phase)],
+    ...(waiting > 0 ? [["Waiting", `for your reply to ${count(waiting, "request")}: espo manual next`]] : []),
     ["Cost", `${dollars(run.costUsd)} so far`],
     run.status === "running" ? ["Stop", `espo stop ${run.runId}${backend.flags}`] : resumeHint(run),
   ]);
@@ -76,7 +78,8 @@ export async function showCommand(backend: Backend, id: string, options: ShowOpt
   // Show progress instead of result.json, which a resumed run keeps from its previous attempt until it ends.
   if (run.status === "running" || run.status === "interrupted") {
     const progress = await readProgress(backend.stores.records, run.runId);
-    return print({ ...run, progress }, describeProgress(backend, run, progress));
+    const waiting = options.cloud ? [] : await waitingRequests(backend.stores, run.name);
+    return print({ ...run, progress }, describeProgress(backend, run, progress, waiting.length));
   }
   const result = await readResult(backend.stores.files, run);
   if (result) {

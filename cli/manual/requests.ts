@@ -45,6 +45,13 @@ export async function listRequests({ records }: Stores): Promise<ManualRequest[]
   );
 }
 
+/** The requests that have no reply yet: those of one task, or of all tasks. */
+export async function waitingRequests(stores: Stores, task?: string): Promise<ManualRequest[]> {
+  return (await listRequests(stores)).filter(
+    (request) => request.reply === undefined && request.task === (task ?? request.task),
+  );
+}
+
 export async function findRequest({ records }: Stores, request: Named): Promise<ManualRequest | undefined> {
   return (await records.get<ManualRequest>(keyOf(request)))?.value;
 }

@@ -12,6 +12,7 @@ test.each([
   ["in a code fence", `\`\`\`json\n${JSON_REPLY}\n\`\`\``],
   ["between sentences", `Here it is {as asked}:\n\n${JSON_REPLY}\n\nShall I explain?`],
   ["after a copy of the schema", `${JSON.stringify(PROPOSAL_SCHEMA)}\n${JSON_REPLY}`],
+  ["indented with non-breaking spaces", JSON.stringify({ prompt: PROMPT }, null, "\u00A0\u00A0")],
   ["pasted twice", JSON_REPLY + JSON_REPLY],
 ])("a reply is read %s", (_, text) => {
   expect(checkReply(text, PROPOSAL_SCHEMA)).toEqual({ reply: JSON_REPLY });
@@ -20,8 +21,12 @@ test.each([
 test.each([
   [" \n", "is empty"],
   ["Route the ticket.", "no JSON object"],
-  [JSON_REPLY.slice(0, -5), "broken or incomplete"],
-  ['{"prompt": "One line\nand another"}', "broken or incomplete"],
+  [JSON_REPLY.slice(0, -5), "cut off"],
+  ['{"prompt": "One line\nand another"}', "real line break"],
+  ['In the form {"prompt": "..."}:\n{"prompt": "One line\nand another"}', "real line break"],
+  ['{"prompt": "A draft."} Better: {"prompt": "The final one, but', "cut off"],
+  ["{“prompt”: “Route it.”}", "curly quotes"],
+  ['I kept {{text}}. {"text": "Route it."}', 'lacks the field "prompt"'],
   ['{"text": "Route it."}', 'lacks the field "prompt"'],
   ['{"prompt": ["Route it."]}', 'field "prompt" must be string'],
   ['{"prompt": "One."} or {"prompt": "Two."}', "2 different replies"],
@@ -42,5 +47,5 @@ test("a diagnosis may pass the schema's limits, but must be whole and blame a re
   const diagnosis = (change) => JSON.stringify({ patterns: [{ ...pattern, ...change }], suspectLabels: [] });
   expect(checkReply(diagnosis({}), schema)).toEqual({ reply: diagnosis({}) });
   expect(checkReply(diagnosis({ step: "other" }), schema).cause).toContain('must be one of "route"');
-  expect(checkReply(diagnosis({}).slice(0, -20), schema).cause).toContain("broken or incomplete");
+  expect(checkReply(diagnosis({}).slice(0, -20), schema).cause).toContain("cut off");
 });

@@ -106,6 +106,8 @@ describe("a run with a manual/ reflection model", () => {
     const espo = (...args) => startCli(harness, ...args);
     const killed = espo("run", harness.folder);
     await killed.says("espo manual reply");
+    const [{ runId }] = JSON.parse((await espo("runs", "--json").ended).stdout).runs;
+    expect((await espo("show", runId).ended).stdout).toContain("your reply to 1 request");
     killed.child.kill("SIGKILL");
     await killed.ended;
 
@@ -133,6 +135,16 @@ test("next prints only the request to stdout", async () => {
     stdout: readFileSync(file, "utf8"),
     stderr: expect.stringContaining(`espo manual reply ${id}`),
   });
+});
+
+test("a stopped task's request is shown by name, but never to a script that waits", async () => {
+  const harness = await manualHarness();
+  const [{ id }] = (await harness.interruptAt(1)).requests;
+  const next = async (options) =>
+    (await captured(() => nextCommand({ home: harness.home, json: true, ...options }))).json();
+  expect(await next({ task: "routing" })).toMatchObject({ request: { id } });
+  expect(await next({ task: "other" })).toEqual({ request: null });
+  expect(await next({ wait: true })).toEqual({ request: null });
 });
 
 test("a comparison takes manual replies too", async () => {
