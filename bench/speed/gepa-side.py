@@ -52,9 +52,21 @@ def exact_match(row, reply):
     return EvaluationResult(float(correct), "Correct." if correct else f"Expected {row['answer']}, but got {reply}.")
 
 
-def read_rows(split):
-    lines = (folder / f"{split}.jsonl").read_text().splitlines()
-    return [{"input": row["text"], "answer": row["answer"]} for row in map(json.loads, lines)]
+class SplitLoader:
+    """Gives each split its own ids. With plain lists, gepa's cache takes a training score for a validation row's."""
+
+    def __init__(self, split):
+        rows = map(json.loads, (folder / f"{split}.jsonl").read_text().splitlines())
+        self.rows = {(split, index): {"input": row["text"], "answer": row["answer"]} for index, row in enumerate(rows)}
+
+    def all_ids(self):
+        return list(self.rows)
+
+    def fetch(self, ids):
+        return [self.rows[row_id] for row_id in ids]
+
+    def __len__(self):
+        return len(self.rows)
 
 
 # DefaultAdapter calls a plain function one row at a time. It batches only through its LiteLLM client, so replace that.
@@ -72,8 +84,8 @@ def note_leader(event):
 began = time.time()
 result = gepa.optimize(
     seed_candidate={"prompt": (folder / "prompt.md").read_text()},
-    trainset=read_rows("train"),
-    valset=read_rows("validation"),
+    trainset=SplitLoader("train"),
+    valset=SplitLoader("validation"),
     adapter=adapter,
     reflection_lm=ReflectionModel(),
     sampling_strategy=PxNSampling(parents, mutations) if parents * mutations > 1 else None,

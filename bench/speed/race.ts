@@ -17,13 +17,16 @@ const SEEDS = 20;
 /** gepa's runs mostly wait for the server, so several can share the machine. espo's run alone. */
 const GEPA_RUNS_AT_ONCE = 8;
 
+/** espo's search makes at most 600 student calls on these rows. One setting gets three times that. */
 const GEPA_SETTINGS: Record<string, GepaSetting> = {
-  "gepa, default": { parents: 1, mutations: 1, cache: false },
-  "gepa, cache": { parents: 1, mutations: 1, cache: true },
-  "gepa, 2 × 2": { parents: 2, mutations: 2, cache: true },
-  "gepa, 2 × 4": { parents: 2, mutations: 4, cache: true },
-  "gepa, 2 × 8": { parents: 2, mutations: 8, cache: true },
+  "gepa, default": { parents: 1, mutations: 1, cache: false, maxCalls: 600 },
+  "gepa, 2 × 2": { parents: 2, mutations: 2, cache: true, maxCalls: 600 },
+  "gepa, 2 × 4": { parents: 2, mutations: 4, cache: true, maxCalls: 600 },
+  "gepa, 2 × 8": { parents: 2, mutations: 8, cache: true, maxCalls: 600 },
+  "gepa, 2 × 8, long": { parents: 2, mutations: 8, cache: true, maxCalls: 1800 },
 };
+
+const TARGET_SCORES = [0.55, 0.6];
 
 interface Entry {
   name: string;
@@ -31,7 +34,7 @@ interface Entry {
   runs: MeasuredRun[];
 }
 
-async function runAll(latency: Latency): Promise<[Entry, ...Entry[]]> {
+async function runAll(latency: Latency): Promise<Entry[]> {
   type Start = (server: Server, folder: string, seed: number) => Promise<MeasuredRun>;
   const runSeeds = (limit: ReturnType<typeof pLimit>, start: Start) =>
     limit.map(range(SEEDS), async (seed) =>
@@ -56,16 +59,16 @@ function standardError(values: number[]): number {
   return Math.sqrt(sumBy(values, (value) => (value - center) ** 2) / (values.length - 1) / values.length);
 }
 
-function rowOf(entry: Entry, espo: Entry): string[] {
+function rowOf(entry: Entry): string[] {
   const scores = scoresOf(entry);
   const meanCalls = (isStudent: boolean) =>
     wholeNumber(
       meanBy(entry.runs, ({ calls }) => calls.filter(({ kind }) => (kind === "student") === isStudent).length),
     );
-  const shares = (["seconds", "usd"] as const).flatMap((axis) => {
-    const spent = spentToReach(meanCurveOf(espo, axis), mean(scores));
-    return spent === undefined ? [] : [`${(spent / meanSpent(entry, axis)).toFixed(2)}`];
-  });
+  const toReach = (score: number) => {
+    const [seconds, usd] = (["seconds", "usd"] as const).map((axis) => spentToReach(meanCurveOf(entry, axis), score));
+    return seconds === undefined || usd === undefined ? "never" : `${seconds.toFixed(1)} s, $${usd.toFixed(3)}`;
+  };
   return [
     entry.name,
     `${percent(mean(scores))} ± ${(100 * standardError(scores)).toFixed(1)}`,
@@ -73,7 +76,7 @@ function rowOf(entry: Entry, espo: Entry): string[] {
     `$${meanSpent(entry, "usd").toFixed(3)}`,
     `${meanCalls(true)} / ${meanCalls(false)}`,
     wholeNumber(meanBy(entry.runs, (run) => promptLength(winnerOf(run)))),
-    entry === espo ? "" : shares.join(" / ") || "not reached",
+    ...TARGET_SCORES.map(toReach),
   ];
 }
 
@@ -92,14 +95,9 @@ export async function race(): Promise<string> {
       "Cost",
       "Student / reflection calls",
       "Characters",
-      "espo's time / cost to match",
+      ...TARGET_SCORES.map((score) => `To reach ${Math.round(100 * score)}%`),
     ];
-    tables.push(
-      markdownTable(
-        header,
-        entries.map((entry) => rowOf(entry, entries[0])),
-      ),
-    );
+    tables.push(markdownTable(header, entries.map(rowOf)));
     addPanel(`Seconds (latency: ${name})`, entries, "seconds");
     // Latency does not change what the calls cost, so one panel of costs is enough.
     if (index === Object.keys(LATENCIES).length - 1) addPanel("US dollars", entries, "usd");

@@ -12,8 +12,6 @@ import { STARTING_PROMPT, tickets } from "./simulated-task.ts";
 
 export const MODELS = { student: "anthropic/claude-haiku-5-5", reflection: "anthropic/claude-sonnet-5-6" };
 export const MAX_CALLS_IN_FLIGHT = 32;
-/** The most student calls that espo's search makes on 70 training and 30 validation rows. */
-const GEPA_MAX_CALLS = 600;
 export const SCRATCH_FOLDER = join(".cache", "speed", String(process.pid));
 
 /** What a child process prints as JSON. `began`, `chosen` and `ended` are times in epoch milliseconds. */
@@ -78,6 +76,8 @@ export interface GepaSetting {
   mutations: number;
   /** gepa's `cache_evaluation`. */
   cache: boolean;
+  /** gepa's `max_metric_calls`. */
+  maxCalls: number;
 }
 
 export async function runGepa(
@@ -90,7 +90,7 @@ export async function runGepa(
     "bench/speed/gepa-side.py",
     folder,
     server.url,
-    ...[GEPA_MAX_CALLS, MAX_CALLS_IN_FLIGHT, seed, setting.parents, setting.mutations, Number(setting.cache)].map(
+    ...[setting.maxCalls, MAX_CALLS_IN_FLIGHT, seed, setting.parents, setting.mutations, Number(setting.cache)].map(
       String,
     ),
   ]);

@@ -2,6 +2,7 @@
 import { meanBy, range, uniq } from "es-toolkit";
 import { hashOf } from "../../src/base/hash.ts";
 import { seededRandom, shuffled } from "../../src/base/random.ts";
+import { STRATEGIES } from "../../src/optimizers/espo/prompts/strategies.ts";
 
 const QUEUES = ["billing", "delivery", "repairs", "accounts"];
 const TOPICS = ["lamp", "desk", "sofa", "oven", "bike", "tent", "drum", "boat"].flatMap((thing) =>
@@ -65,10 +66,12 @@ export function trueScore(prompt: string): number {
 /** Keeps the request's rules, and guesses new rules for the request's rows. So a proposal may be better or worse. */
 export function proposal(request: string, sample: number): string {
   const draft = `(Draft ${hashOf([request, sample]).slice(0, 6)})`;
-  if (request.includes("Make the current prompt shorter")) return `${TASK}\n${draft}`;
+  if (request.includes(STRATEGIES.consolidation.instructions[0])) return `${TASK}\n${draft}`;
   const random = seededRandom(request, sample);
-  const rules = rulesIn(request);
-  const unsolved = topicsIn(request).filter((topic) => rules.get(topic) !== queueOf(topic));
+  // Where two parents disagree, the current prompt's rule stays.
+  const rules = new Map([...rulesIn(request), ...rulesIn(request.replace(/<other_prompt>.*<\/other_prompt>/s, ""))]);
+  const addsRules = !request.includes(STRATEGIES.ablation.instructions[0]);
+  const unsolved = addsRules ? topicsIn(request).filter((topic) => rules.get(topic) !== queueOf(topic)) : [];
   for (const topic of shuffled(unsolved, random).slice(0, MAX_NEW_RULES)) {
     rules.set(topic, queueOf(topic, random() < CORRECT_RULE_PROBABILITY ? 0 : 1));
   }
