@@ -54,7 +54,8 @@ export async function toListedRun(backend: Backend, record: RunRecord): Promise<
   const isLive = !isFinished(record.status) && (await backend.isLive(record));
   const isOpen = ({ status }: RunRecord) => status === "created" || status === "running";
   // Read the record again, because the run may have ended since the first read.
-  const run = (!isLive && isOpen(record) && (await findRun(records, record.runId))) || record;
+  const looksInterrupted = !isLive && isOpen(record);
+  const run = (looksInterrupted ? await findRun(records, record.runId) : undefined) ?? record;
   const recordedStatus = run.status === "created" || run.status === "running" ? "interrupted" : run.status;
   const endedRun = isLive || isOpen(run) ? undefined : run;
   return {

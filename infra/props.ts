@@ -99,7 +99,7 @@ export interface EspoProps {
    */
   readonly nightlyConcurrency?: number;
   /**
-   * An address to subscribe to the notices of finished and failed runs.
+   * An e-mail address that gets every notice: ended runs, rejected tasks and the findings of drift checks.
    * @default - no subscription
    */
   readonly noticeEmail?: string;

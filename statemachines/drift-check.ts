@@ -8,7 +8,7 @@ import { releaseHostThen } from "./gpu.ts";
  */
 export function unlessDriftCheck(flow: Flow): sfn.Chain {
   const finish = flow.state("FinishCheck").next(new sfn.Succeed(flow.scope, "Checked"));
-  const check = flow.score("Reference", "reference").next(releaseHostThen(flow, "ReleaseHostAfterCheck", finish));
+  const check = flow.score("Drift", "driftCheck").next(releaseHostThen(flow, "ReleaseHostAfterCheck", finish));
   return new sfn.Choice(flow.scope, "DriftCheck")
     .when(sfn.Condition.booleanEquals("$.check", true), check)
     .afterwards({ includeOtherwise: true });

@@ -1,4 +1,4 @@
-/** Handles the open batch of a run that was stopped or has failed. */
+/** Cancels a stopped run's batch. A failed run's batch keeps running for a resume, unless the user asks to stop it. */
 
 import type { Run } from "../run/run.ts";
 import { findRun } from "../run/status.ts";

@@ -5,7 +5,7 @@ import { costOfOneScore, spareJudgeCalls, worstScoringCallUsd } from "./judging.
 import { type Amount, type CallCosts, maxAmount, minAmount, minus, plus, times } from "./usage.ts";
 
 /**
- * What a call is for, which decides its share of the cap. `reflection` pays for making new prompts, including the
+ * What a call is for, which decides how much of the cap the run may spend. `reflection` pays for making new prompts, including the
  * student's calls that collect demos. `search` pays for scoring candidates. `report` calls come after the test, and can
  * spend only what the test left.
  */

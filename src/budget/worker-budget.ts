@@ -153,7 +153,9 @@ export class WorkerBudget {
     const ledger = await this.#changeLedger((current) => {
       if (current.attempt !== this.#ref.attempt) throw new RunError("The run was stopped.");
       const reserved = plus(...this.#reservations.values());
+      // What this worker has spent, plus the worst case of its calls in flight.
       const committed = plus(totalAmount(this.#usage), reserved);
+      // The cap, less what is already spent and what the other workers have leased.
       const available = remainingBudget(cap, current, Object.values(omit(current.leases, [this.#leaseId])));
       const parallelCalls = {
         usd: worstCase.usd * callsPerWorker * COST_MARGIN,
@@ -163,7 +165,9 @@ export class WorkerBudget {
       const previousLease = current.leases[this.#leaseId];
       const wantedLimit = maxAmount(previousLease?.limit ?? ZERO_AMOUNT, plus(committed, nextBlock));
       const lease: Lease = {
+        // If even one more call does not fit, keep only what is committed, so that other workers can have the rest.
         limit: fitsWithin(plus(committed, worstCase), available) ? minAmount(wantedLimit, available) : committed,
+        // The most that the worker can have in flight. The run is charged this much if the worker dies.
         exposure: maxAmount(
           previousLease?.exposure ?? ZERO_AMOUNT,
           maxAmount(parallelCalls, plus(reserved, worstCase)),

@@ -19,7 +19,7 @@ import { useStoredReplies } from "./stored-replies.ts";
 export type CallModel = (request: ModelRequest, role: Role) => Promise<Reply>;
 
 export interface CallerOptions {
-  /** Decides which share of the cap pays for the calls. */
+  /** Decides how much of the cap the run may have spent before these calls stop. */
   purpose: Purpose;
   /** How many calls `work` makes at once. Default: 1. */
   concurrency?: number;

@@ -34,8 +34,8 @@ function callDeadline(
   if (purpose === "test" || purpose === "report" || rows.test === 0) return end;
 
   const usableMs = Math.max(0, end - rental.ready.at);
-  // The average time per student call includes the time to judge its reply.
   const calls = studentCalls - rental.ready.studentCalls;
+  // This average includes the time spent on judging and on reflection.
   const callMs = calls > 0 ? (now - rental.ready.at) / calls : NO_DEADLINE;
   const testMs = 2 * rows.test * task.optimizer.samples * models.length * callMs;
   return end - clamp(2 * testMs, usableMs / 5, usableMs / 2);

@@ -26,7 +26,7 @@ export interface Metric<Spec extends { name: string }> {
    * scores those. The exception is `json` when there is no `field`, which gets every answer.
    */
   score(spec: Spec, answer: string, gold: string, field?: string): MetricResult;
-  /** Returns a key that is equal for two gold answers that mean the same. */
+  /** Returns a key that is equal for two gold answers that mean the same. Duplicate rows then do not conflict. */
   goldKey(gold: string): string;
   checkGold?(spec: Spec, gold: string, field?: string): GoldProblem | undefined;
   /** Fills in the options that come from the data. */

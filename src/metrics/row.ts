@@ -3,7 +3,7 @@ import type { Message } from "../models/model.ts";
 /** One gold answer, or one for each field of a JSON reply. */
 export type Gold = string | Record<string, string>;
 
-/** An id for gold answers with identical text. A big file has few distinct answers, so slow checks run once per id. */
+/** A gold answer as a string, for caching and removing duplicates. Unlike `Metric.goldKey`, it normalizes nothing. */
 export const goldId = (gold: Gold): string => (typeof gold === "string" ? gold : JSON.stringify(gold));
 
 export interface Row {

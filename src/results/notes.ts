@@ -51,7 +51,7 @@ export function runNotes(facts: Facts, context: RunNoteContext): string[] {
     ...(context.hasNoDiagnosis ? [] : diagnosisNotes(facts, context)),
     rejectionNote(facts, context),
     context.searchCapped &&
-      `The search stopped early, to stay within the cap${unscored > 0 ? `, and dropped ${count(unscored, "prompt")} that it had not fully scored` : ""}.`,
+      `The search stopped early, to stay within the cap${unscored > 0 ? `, with ${count(unscored, "prompt")} not fully scored` : ""}.`,
     facts.rows.test < context.testRowsAvailable &&
       `The cap paid for ${facts.rows.test} of the ${context.testRowsAvailable} test rows, chosen by the seed.`,
   ].filter((note) => note !== false);

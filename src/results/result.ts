@@ -48,7 +48,7 @@ export interface TestedPrompt extends WithSteps {
 
 export interface CandidateResult extends Candidate, WithSteps {
   length: number;
-  /** Null when the run reached its cap before this candidate was fully scored. */
+  /** Null if the candidate was only partly scored, because of the cap or because it got only a minibatch. */
   validationScore: number | null;
   /** The number of rows behind `validationScore`. Racing scores the best candidates on more rows. */
   validationRows: number;

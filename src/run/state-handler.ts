@@ -25,8 +25,9 @@ export interface StateOutput {
   /** The name of the workflow that the task's optimizer uses. */
   optimizer?: string;
   waitSeconds?: number;
-  /** A caught error, passed on to the state that records it. */
+  /** The raw error from a Catch, which ReleaseHost passes on to RecordFailure. */
   item?: unknown;
+  /** The parsed error, which RecordFailure returns for the Fail state. */
   error?: { name: string; message: string };
 }
 

@@ -36,7 +36,7 @@ async function affordableRows(run: Run, candidates: string[]): Promise<number> {
 export type PlanEvaluation = (run: Run, round: number) => Promise<EvaluationPlan>;
 
 export const SHARED_EVALUATIONS = {
-  async reference({ snapshot }) {
+  async driftCheck({ snapshot }) {
     return {
       label: "Checking for drift",
       split: "test",

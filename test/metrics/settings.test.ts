@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { extractionSettings, metricSettings } from "../../src/metrics/settings.ts";
+import { extractionSettings, GOLD_METRIC_NAMES, metricSettings } from "../../src/metrics/settings.ts";
 
 const problem = (schema, value) => z.prettifyError(schema.safeParse(value).error);
 
@@ -18,7 +18,7 @@ test.each([
 });
 
 test.each([
-  ["accuracy", "The metrics are exact, number, choice, f1, contains, json, macro-f1, judge"],
+  ["accuracy", `The metrics are ${GOLD_METRIC_NAMES.join(", ")}, judge`],
   [7, "The metrics are"],
   [{ name: "exact", tolerance: 1 }, 'Unrecognized key: "tolerance"'],
   [{ name: "number", tolerance: -1 }, "at tolerance"],
