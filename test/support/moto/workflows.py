@@ -65,6 +65,8 @@ WaitFunction._wait_interval = lambda _self, env, wait_seconds: short_sleep(wait_
 retrier_decl.time = SimpleNamespace(sleep=short_sleep)
 
 start, stop, terminated = Execution.start, Execution.stop, BaseExecutionWorkerCommunication.terminated
+# A short execution can end before its start is printed, and would then seem to run forever.
+start_before_end = Lock()
 
 
 def print_status(execution, status):
@@ -74,8 +76,9 @@ def print_status(execution, status):
 
 
 def start_and_print_status(execution):
-    start(execution)
-    print_status(execution, "RUNNING")
+    with start_before_end:
+        start(execution)
+        print_status(execution, "RUNNING")
 
 
 def stop_at_once(execution, stop_date, error, cause):
@@ -90,7 +93,8 @@ def stop_at_once(execution, stop_date, error, cause):
 def end_and_print_status(communication):
     if communication.execution.exec_status != ExecutionStatus.ABORTED:
         terminated(communication)
-        print_status(communication.execution, communication.execution.status)
+        with start_before_end:
+            print_status(communication.execution, communication.execution.status)
 
 
 Execution.start, Execution.stop = start_and_print_status, stop_at_once
