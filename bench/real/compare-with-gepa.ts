@@ -1,13 +1,14 @@
 /** Compares espo and gepa on one task. For each seed, gepa gets as many student calls as espo's search made. */
 import { pick, range } from "es-toolkit";
-import type { CallModel } from "../../src/calls/caller.ts";
 import type { ModelSpec } from "../../src/models/model.ts";
-import type { Models } from "../../src/models/port.ts";
 import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
+import type { SearchEnvironment } from "./environment.ts";
 import { espoSearch } from "./espo-side.ts";
 import { gepaSearch } from "./gepa-side.ts";
 import { gradePromptOnRows } from "./grade-rows.ts";
+import { withManualReflection } from "./manual-reflection.ts";
+import { retryingCaller } from "./retrying-caller.ts";
 import type { MeasuredSearch } from "./search.ts";
 
 export interface PromptTestScores {
@@ -30,20 +31,14 @@ export interface BenchmarkResult {
   seeds: { seed: number; ours: MeasuredSearch & PromptTestScores; gepa: MeasuredSearch & PromptTestScores }[];
 }
 
-export interface BenchmarkEnvironment {
-  models: Models;
-  signal: AbortSignal;
-  say(text: string): void;
-}
-
-/** `callModel` makes the calls outside espo's run: gepa's search, and the test of each prompt. */
 export async function compareWithGepa(
   loaded: LoadedTask,
   seeds: number,
-  { models, signal, say }: BenchmarkEnvironment,
-  callModel: CallModel,
+  environment: SearchEnvironment,
 ): Promise<BenchmarkResult> {
   const { task, rows } = loaded;
+  const { records, signal, say } = environment;
+  const callModel = retryingCaller(environment.models, records, signal);
 
   async function test(prompt: string): Promise<PromptTestScores> {
     const graded = await gradePromptOnRows(task, prompt, rows.test, callModel);
@@ -53,9 +48,17 @@ export async function compareWithGepa(
 
   async function runSeed(seed: number) {
     const seeded = { ...loaded, task: { ...task, seed } };
-    const ours = await espoSearch(seeded, models, signal);
+    const ours = await withManualReflection(seeded, task.optimizer.name, environment, (models) =>
+      espoSearch(seeded, models, signal),
+    );
     say(`${task.name}, seed ${seed}: ${task.optimizer.name} finished in ${ours.student.calls} student calls.`);
-    const gepa = await gepaSearch(seeded, ours.student.calls, callModel);
+    const gepa = await withManualReflection(seeded, "gepa", environment, (models) => {
+      // Student calls keep the one shared caller, so that all seeds wait in the same Ollama queue.
+      const callManual = retryingCaller(models, records, signal);
+      return gepaSearch(seeded, ours.student.calls, (request, role) =>
+        (request.spec.provider === "manual" ? callManual : callModel)(request, role),
+      );
+    });
     say(`${task.name}, seed ${seed}: gepa finished in ${gepa.student.calls} student calls.`);
     return { seed, ours: { ...ours, ...(await test(ours.prompt)) }, gepa: { ...gepa, ...(await test(gepa.prompt)) } };
   }

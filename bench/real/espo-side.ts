@@ -4,13 +4,19 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pick } from "es-toolkit";
 import { runOnLaptop } from "../../cli/laptop.ts";
+import { withOllamaQueue } from "../../cli/ollama-queue.ts";
 import { RunError } from "../../src/base/errors.ts";
 import type { Models } from "../../src/models/port.ts";
+import type { FinishedResult } from "../../src/results/result.ts";
 import { runState } from "../../src/states/index.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { emptyTally, type MeasuredSearch, tallyReply } from "./search.ts";
 
-export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<MeasuredSearch> {
+export interface EspoRun extends Pick<MeasuredSearch, "student" | "reflection"> {
+  result: FinishedResult;
+}
+
+export async function runEspo(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<EspoRun> {
   const [student, reflection] = [emptyTally(), emptyTally()];
   const countingModels: Models = {
     preflight: models.preflight,
@@ -18,6 +24,7 @@ export async function espoSearch(loaded: LoadedTask, models: Models, signal: Abo
     send: async (request, options) =>
       tallyReply(request.schema ? reflection : student, await models.send(request, options)),
   };
+  const queuedModels = withOllamaQueue(countingModels);
   // Start with an empty store, so that every reply that the run needs is requested and counted.
   const home = await mkdtemp(join(tmpdir(), "espo-bench-"));
   const withoutTestRows = { ...loaded, rows: { ...loaded.rows, test: [] }, mustPass: [] };
@@ -25,13 +32,19 @@ export async function espoSearch(loaded: LoadedTask, models: Models, signal: Abo
   const invokeState: typeof runState = (event, ports) => {
     // Stop counting here. Later student calls only serve the report, which shows the errors that the winner fixed.
     if (event.handler === "TallyWins") studentInSearch = { ...student };
-    return runState(event, ports);
+    // The laptop's own models would keep `manual/` requests in the temporary home, where nobody answers or counts them.
+    return runState(event, { ...ports, models: queuedModels });
   };
-  const result = await runOnLaptop(withoutTestRows, { home, models: countingModels, signal, invokeState }).finally(() =>
+  const result = await runOnLaptop(withoutTestRows, { home, models, signal, invokeState }).finally(() =>
     rm(home, { recursive: true, force: true }),
   );
   signal.throwIfAborted();
   if (result.verdict === null) throw new RunError(result.error.message);
+  return { result, student: studentInSearch, reflection };
+}
+
+export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<MeasuredSearch> {
+  const { result, student, reflection } = await runEspo(loaded, models, signal);
   const candidates = result.candidates.map((candidate) => pick(candidate, ["prompt", "origin", "validationScore"]));
-  return { prompt: result.winner.prompt, student: studentInSearch, reflection, candidates };
+  return { prompt: result.winner.prompt, student, reflection, candidates };
 }

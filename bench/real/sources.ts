@@ -5,7 +5,7 @@ import { parseCsvRecords, type ReadDataFile, readTweets } from "../paper/sets.ts
 
 const BANKING = "PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b/banking_data";
 
-const readIntents = (read: ReadDataFile, part: string): Promise<DataSetItem[]> =>
+export const readIntents = (read: ReadDataFile, part: string): Promise<DataSetItem[]> =>
   read(`${BANKING}/${part}.csv`, (file) =>
     z
       .array(z.object({ text: z.string(), category: z.string() }))

@@ -11,6 +11,7 @@ test.each([
     "no cap applies to gepa's calls",
   ],
   ["an optimizer that is not ESPO", ["--optimizer", "copro"], "Expected espo or espo-paper"],
+  ["settings for espo-paper", ["--optimizer", "{ name: espo-paper, resamples: 5 }"], "takes no settings"],
   ["several samples, which gepa would not get", ["--optimizer", "{ name: espo, samples: 2 }"], "with one sample"],
 ])("the real-model benchmark rejects %s", (_, flags, message) => {
   const printed = vi.spyOn(process.stderr, "write").mockReturnValue(true);

@@ -8,6 +8,7 @@ import { parseRealOptions } from "../../bench/real/options.ts";
 import { points } from "../../src/base/format.ts";
 import { ContextOverflow, TransientModelError } from "../../src/models/model.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
+import { answerManually } from "../bench/answer-manually.ts";
 import { startUpstream } from "../bench/upstream.ts";
 import { isDiagnosis, isProposal, scratchFolder, scriptedDiagnosis, textOf } from "../support/scripted-task.ts";
 
@@ -26,12 +27,12 @@ function respond(request) {
   return request.system === THEIRS ? { text: "early" } : { text: "Well now,", stop: "cut-off" };
 }
 
-async function setUp() {
+async function setUp(reflection = "ollama/large") {
   const upstream = await startUpstream();
   upstream.files = { "train.csv": bankingFile("train"), "test.csv": bankingFile("test") };
   const out = scratchFolder();
   const options = parseRealOptions([
-    ...["--student", "ollama/small", "--reflection", "ollama/large", "--tasks", "banking", "--seeds", "2"],
+    ...["--student", "ollama/small", "--reflection", reflection, "--tasks", "banking", "--seeds", "2"],
     ...["--rows", "12,8,20", "--optimizer", "{ name: espo, rounds: 0 }", "--mirror", upstream.url, "--out", out],
   ]);
   const requests = [];
@@ -45,7 +46,7 @@ async function setUp() {
   };
   const run = (environment = {}) =>
     runBenchmark(options, { models, signal: new AbortController().signal, say() {}, ...environment });
-  return { run, models, requests, read: (file) => readFileSync(join(out, file), "utf8") };
+  return { run, out, models, requests, read: (file) => readFileSync(join(out, file), "utf8") };
 }
 
 test("both optimizers get equal student calls, and their winners are scored on the same test rows", async () => {
@@ -121,4 +122,20 @@ test("replies from one server are not reused for another", async () => {
   const first = requests.length;
   await run({ models: { ...models, serverOf: () => "two" } });
   expect(requests).toHaveLength(2 * first);
+});
+
+test("with manual reflection, each search asks in its own home, and its replies are counted", async () => {
+  const { run, read, out } = await setUp("manual/chat");
+  function reply(text, schema) {
+    if (!schema) return `\`\`\`\n${THEIRS}\n\`\`\``;
+    return schema.properties.patterns
+      ? scriptedDiagnosis({ messages: [{ content: text }] })
+      : JSON.stringify({ prompt: OURS });
+  }
+  const homes = ["espo-0", "gepa-0", "espo-1", "gepa-1"].map((name) => join(out, "manual", `banking-${name}`));
+  const [, ...answered] = await Promise.all([run(), ...homes.map((home) => answerManually(home, reply))]);
+
+  const searches = JSON.parse(read(`${RESULT}.json`)).seeds.flatMap(({ ours, gepa }) => [ours, gepa]);
+  expect(searches.map(({ prompt }) => prompt)).toEqual([OURS, THEIRS, OURS, THEIRS]);
+  expect(searches.map(({ reflection }) => reflection.calls)).toEqual(answered);
 });

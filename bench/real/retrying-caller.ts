@@ -1,0 +1,14 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { withOllamaQueue } from "../../cli/ollama-queue.ts";
+import type { CallModel } from "../../src/calls/caller.ts";
+import { callOptions, withRetries } from "../../src/calls/retry.ts";
+import type { Models } from "../../src/models/port.ts";
+import type { Records } from "../../src/store/ports.ts";
+
+/** Returns a `CallModel` that retries and waits for a busy server as an espo run does. */
+export function retryingCaller(models: Models, records: Records, signal: AbortSignal): CallModel {
+  const sleep = (ms: number) => delay(ms, undefined, { signal });
+  const ports = { records, signal, sleep, now: Date.now, deadline: Number.POSITIVE_INFINITY, report() {} };
+  const queued = withOllamaQueue(models);
+  return (request) => withRetries(ports, request.spec, () => queued.send(request, callOptions(ports, request.spec)));
+}
