@@ -1,6 +1,6 @@
 /** What each of the paper's tables compares. */
 import type { ComparisonEntry } from "../../cli/compare/entries.ts";
-import { STRATEGY_NAMES } from "../../src/optimizers/espo/settings.ts";
+import { ESPO_NAMES, STRATEGY_NAMES } from "../../src/optimizers/espo/settings.ts";
 import { OPTIMIZER_NAMES, optimizerSettings } from "../../src/optimizers/index.ts";
 import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import { DATA_SET_NAMES, type DataSetName } from "./sets.ts";
@@ -19,16 +19,17 @@ export interface Experiment {
   describe(outcomes: DataSetOutcome[]): string[];
 }
 
-const espo = (settings: object) => optimizerSettings.parse({ name: "espo", ...settings });
+/** A task file cannot vary the settings of `espo-paper`, but the paper's own tables do. */
+const espo = (settings: object) => optimizerSettings.parse({ name: "espo-paper", ...settings });
 
 function everyOptimizer({ optimizers, rounds }: ExperimentOptions): ComparisonEntry[] {
-  // espo-paper is left out, because it behaves the same as espo on 30 validation rows.
-  const defaults = OPTIMIZER_NAMES.filter((name) => name !== "espo-paper").map((name) =>
-    optimizerSettings.parse({ name }),
-  );
+  const defaults = OPTIMIZER_NAMES.map((name) => optimizerSettings.parse({ name }));
   return (optimizers ?? defaults).map((optimizer) => ({
     label: optimizer.name,
-    optimizer: optimizer.name === "espo" && rounds !== undefined ? espo({ ...optimizer, rounds }) : optimizer,
+    optimizer:
+      ESPO_NAMES.some((name) => name === optimizer.name) && rounds !== undefined
+        ? espo({ ...optimizer, rounds })
+        : optimizer,
   }));
 }
 

@@ -86,6 +86,7 @@ export async function createRun({ records, files }: Stores, loaded: LoadedTask, 
 function runIdOf(task: Task, rows: Record<RowSet, Row[]>): string {
   return hashOf({
     ...omit(task, ["concurrency", "promote", "schedule"]),
+    optimizer: optimizerOf(task.optimizer).identity?.(task.optimizer) ?? task.optimizer,
     metric: withoutTimeouts(task.metric),
     student: omit(task.student, ["timeoutSeconds"]),
     ...(task.steps && {

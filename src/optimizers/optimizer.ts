@@ -36,6 +36,8 @@ export interface Optimizer<Settings extends OptimizerSettings = OptimizerSetting
   names: readonly [string, ...string[]];
   /** The schema of the settings: a strict object whose `name` is one of `names`. */
   settings: z.ZodType<Settings> & z.core.$ZodTypeDiscriminable;
+  /** What stands for the settings in a run's id. Default: the settings themselves. */
+  identity?(settings: Settings): object;
   /** Estimates the search's work in the low, typical or high scenario, for the forecast of `espo check`. */
   calls(settings: Settings, size: SearchSize, scenario: Scenario): SearchCalls;
   /**

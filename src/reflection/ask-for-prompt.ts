@@ -1,28 +1,27 @@
 /** Asks the reflection model for a prompt, and asks once more if the reply is unusable or screening rejects it. */
-import { z } from "zod";
 import type { Draft, RejectedProposal } from "../run/candidate.ts";
 import { joinSections } from "./prompts/evidence.ts";
-import { PROPOSAL_SCHEMA, proposalRetryNote } from "./prompts/propose.ts";
+import { proposalRetryNote } from "./prompts/propose.ts";
 import { type Reflector, readReply, UNUSABLE_REASONS, withinContext } from "./reflector.ts";
+import { objectSchema, type ReplyForm, WHOLE_PROMPT } from "./reply-forms.ts";
 import { findCopiedText, type ScreeningRules, screenProposal } from "./screening.ts";
 
 export interface PromptQuestion {
   /** The question's id, unique within the run. */
   id: string;
   system: string;
-  /** Builds the request's text, which must ask for JSON with a `prompt` field. */
+  /** Builds the request's text, which must ask for a reply in `form`. */
   request(roomTokens: number): string;
+  form?: ReplyForm;
   screen: ScreeningRules;
   /** `round` and `operator` only label the records of rejected proposals. */
   round: number;
   operator: string;
 }
 
-const answerSchema = z.object({ prompt: z.string() });
-
 export function askForPrompt(reflector: Reflector, input: PromptQuestion): Promise<Draft> {
-  const { id, system, screen, round, operator } = input;
-  const question = { id, system, schema: PROPOSAL_SCHEMA };
+  const { id, system, screen, round, operator, form = WHOLE_PROMPT } = input;
+  const question = { id, system, schema: objectSchema(form.fields) };
 
   return withinContext(reflector, async (roomTokens) => {
     const request = input.request(roomTokens);
@@ -36,18 +35,13 @@ export function askForPrompt(reflector: Reflector, input: PromptQuestion): Promi
         text,
         needsLongerReply: lastRejection?.kind === "cut-off",
       });
-      const answer = readReply(reply, answerSchema);
-      if ("fault" in answer) {
-        refused.push({
-          round,
-          operator,
-          attempt: tryNumber,
-          kind: answer.fault,
-          reason: UNUSABLE_REASONS[answer.fault],
-        });
+      const read = readReply(reply, form.answer);
+      const answer = "fault" in read ? { kind: read.fault, reason: UNUSABLE_REASONS[read.fault] } : read.value;
+      if ("kind" in answer) {
+        refused.push({ round, operator, attempt: tryNumber, ...answer });
         continue;
       }
-      const prompt = answer.value.prompt.replaceAll("\r\n", "\n").trim();
+      const prompt = answer.prompt.replaceAll("\r\n", "\n").trim();
       const rejection = screenProposal(prompt, screen);
       if (!rejection) return { prompt, refused };
       // A prompt that copies from a row is not stored, because rejected proposals appear in reports that people share.

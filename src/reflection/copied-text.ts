@@ -1,15 +1,17 @@
 /** Finds text that a proposal copied from a row. Copies would leak users' data into production, and overfit. */
-import { range } from "es-toolkit";
+import { countBy, range } from "es-toolkit";
 import type { Row } from "../metrics/row.ts";
 
 /** The shortest passage that counts as a copy, in UTF-8 bytes: about 11 English words, or 20 Chinese characters. */
 const PASSAGE_BYTES = 60;
 const MIN_DIGITS = 7;
+/** A shorter input, such as "cancel my order", is too ordinary a phrase to count as a copy. */
+const MIN_INPUT_BYTES = 24;
 
 const EMAIL = /[\p{L}\p{N}._%+-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63})+/gu;
 const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
 
-export type CopiedKind = "e-mail address" | "long number" | "long passage";
+export type CopiedKind = "e-mail address" | "long number" | "long passage" | "whole input";
 
 const normalize = (text: string): string => text.normalize("NFKC").toLowerCase();
 const emailsIn = (text: string): string[] => (text.includes("@") ? (normalize(text).match(EMAIL) ?? []) : []);
@@ -64,6 +66,19 @@ function textsOf({ values, history = [], columns, answer }: Row): string[] {
   ];
 }
 
+/** Finds a row whose input the proposal quotes whole. A value that several rows have is a category, not an input. */
+function findQuotedRow(proposal: string, rows: readonly Row[], allowed: readonly string[]): Row | undefined {
+  const inputsOf = ({ values }: Row) => Object.values(values).map(wordsOf);
+  const counts = countBy(rows.flatMap(inputsOf), (input) => input);
+  const [proposed, known] = [wordsOf(proposal), allowed.map(wordsOf)];
+  const isQuoted = (input: string) =>
+    input.length >= MIN_INPUT_BYTES &&
+    counts[input] === 1 &&
+    proposed.includes(input) &&
+    !known.some((text) => text.includes(input));
+  return rows.find((row) => inputsOf(row).some(isQuoted));
+}
+
 /** Text that is also in `allowed` (the user's own prompt and the labels) does not count as a copy. */
 export function findCopy(
   proposal: string,
@@ -86,5 +101,6 @@ export function findCopy(
     const row = rows.find((row) => protectedTexts(row).some((text) => isCopied(find(text))));
     if (row) return { kind, row };
   }
-  return undefined;
+  const row = findQuotedRow(proposal, rows, allowed);
+  return row && { kind: "whole input", row };
 }

@@ -38,7 +38,7 @@ export async function examplesOf({ ports, ref, task }: Run, scored: readonly Sco
     index,
     row,
     reply: replies.get(score.requestKey)?.text ?? "",
-    feedback: score.feedback,
+    ...pick(score, ["outcome", "answer", "feedback"]),
     ...(task.steps && { trace: traceOf(row, score) }),
   }));
 }

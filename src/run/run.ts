@@ -17,6 +17,7 @@ import { readRows, type Snapshot } from "./snapshot.ts";
 export interface Selection {
   winner: string;
   wins: Record<string, number>;
+  challengers?: string[];
   /** The optimizer's notes to the user. */
   notes?: string[];
 }

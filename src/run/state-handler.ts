@@ -1,7 +1,7 @@
 import type { Run } from "./run.ts";
 
 export interface StateInput {
-  /** The round of the search, from 0. An optimizer's handler advances it by returning a new `round`. */
+  /** The round of the search, which starts at 0. An optimizer's handler changes it by returning a new `round`. */
   round: number;
   /** The name of the evaluation, for a state that is part of one. */
   evaluation?: string;

@@ -49,7 +49,7 @@ export const stateEvent = z.object({
   state: z.object({
     runId: safeId,
     attempt: safeId,
-    round: z.int().min(0).default(0),
+    round: z.int().default(0),
     item: z.unknown().optional(),
     work: z.custom<MapWork>().optional(),
   }),

@@ -6,23 +6,17 @@ type EspoHandler = keyof typeof HANDLERS;
 
 /** Algorithm 1 of the ESPO paper: diagnose, propose, select. */
 export function workflow(flow: Flow): Chain {
-  const reflect = (handler: EspoHandler, name: string = handler) => flow.optimizerState(handler, { name });
+  const reflect = (handler: EspoHandler) => flow.optimizerState(handler);
   const decide = (handler: EspoHandler, name: string = handler) =>
     flow.optimizerState(handler, { name, callsModels: false });
 
-  const propose = (name: string) =>
-    flow.map(
-      `Propose${name}`,
-      decide("PlanProposals", `Plan${name}`),
-      reflect("Propose", `ProposeOneOf${name}`),
-      reflect("AdmitProposals", `Admit${name}`),
-    );
+  const propose = flow.map("ProposeAll", decide("PlanProposals"), reflect("Propose"), reflect("AdmitProposals"));
 
   const round = flow
     .score("Leader", "leader")
-    .next(propose("Children"))
+    .next(propose)
     // The paper prunes at this point. espo scores the new candidates first, because pruning needs their scores.
-    .next(flow.score("Children", "candidates"))
+    .next(flow.repeat("MoreRows", flow.score("Candidates", "candidates").next(decide("DropWeak"))))
     .next(decide("Prune"));
 
   const rung = flow.score("Rung", "rung").next(decide("Race"));
@@ -37,9 +31,6 @@ export function workflow(flow: Flow): Chain {
   return flow
     .score("TrainErrors", "trainErrors")
     .next(reflect("Diagnose"))
-    .next(propose("Seeds"))
-    .next(flow.score("Seeds", "candidates"))
-    .next(decide("Prune", "PruneSeeds"))
     .next(flow.repeat("AnotherRound", round))
     .next(decide("Race", "StartRace"))
     .next(flow.repeat("AnotherRung", rung))

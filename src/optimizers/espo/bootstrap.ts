@@ -1,13 +1,21 @@
 /** Bootstrap selection (ESPO §3.4): the winner is the finalist that scores best on the most resamples. */
 import { seededRandom } from "../../base/random.ts";
 import { numericScoreOf, type ScoreValue, scoreOfRows } from "../../metrics/set-score.ts";
+import type { ScoredCandidate } from "../../run/candidate.ts";
+import { promptLength } from "../../task/prompt-text.ts";
 
 export interface Contender {
   id: string;
   length: number;
-  /** One score for each validation row, in the same order for every contender. */
+  /** One score for each row, in the same order for every contender. */
   scores: ScoreValue[];
 }
+
+export const contenderOf = ({ id, prompt, scores }: Pick<ScoredCandidate, "id" | "prompt" | "scores">): Contender => ({
+  id,
+  length: promptLength(prompt),
+  scores,
+});
 
 /** Scores this close differ only by floating-point error, as 0.1 + 0.2 does from 0.3. */
 const TIE_TOLERANCE = 1e-10;

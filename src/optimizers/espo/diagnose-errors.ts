@@ -19,6 +19,8 @@ export interface DiagnosisInput {
   errors: Example[];
   /** The number of all training errors. `errors` may hold only a sample of them. */
   totalErrors: number;
+  /** More about the student and the training rows, to show before the errors. */
+  background?: string;
 }
 
 /** The model needs several errors in one chunk to see a pattern. */
@@ -94,14 +96,14 @@ function withOtherErrors(found: ErrorPattern[], unplaced: number[]): { patterns:
 }
 
 export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput): Promise<Diagnosis> {
-  const { taskDescription, prompt, errors } = input;
+  const { taskDescription, prompt, errors, background } = input;
   if (errors.length === 0) return noDiagnosis(input.totalErrors);
   const groups = taskDescription.labels.map((label) => ({ label, text: "" }));
   // Measure a request with no errors in it, to know how much room is left for them.
   const overheadTokens = estimateTokens(
     joinSections(
       DIAGNOSIS_SYSTEM,
-      diagnosisRequest(taskDescription, prompt, [], { min: MIN_PATTERNS, max: MAX_PATTERNS }),
+      diagnosisRequest(taskDescription, prompt, [], { min: MIN_PATTERNS, max: MAX_PATTERNS }, background),
       showErrorsByLabel(groups),
     ),
   );
@@ -132,7 +134,7 @@ export async function diagnoseErrors(reflector: Reflector, input: DiagnosisInput
         steps: blamableSteps(taskDescription.program),
       };
       const grouping = await askForPatterns(reflector, question, (range) =>
-        diagnosisRequest(taskDescription, prompt, chunk, range),
+        diagnosisRequest(taskDescription, prompt, chunk, range, background),
       );
       const rowIndexesOf = (indexes: number[]) => itemsAt(chunk, indexes).map((item) => item.index);
       found.push(...grouping.patterns.map((pattern) => ({ ...pattern, members: rowIndexesOf(pattern.members) })));

@@ -1,5 +1,4 @@
 /** Gathers what a proposal job needs from the run, and asks the reflection model for the draft. */
-import { RunError } from "../../base/errors.ts";
 import type { Row } from "../../metrics/row.ts";
 import { describeTask, screeningRulesFor } from "../../reflection/describe-task.ts";
 import { readExamples } from "../../reflection/examples.ts";
@@ -13,22 +12,15 @@ import { ONLY_STEP, optimizedSteps, promptOfStep, stepPrompts, withStepPrompt } 
 import type { Task } from "../../task/task.ts";
 import { diagnoseErrors } from "./diagnose-errors.ts";
 import { espoFacts } from "./facts.ts";
-import { firstRoundJobs, type ProposalJob } from "./population.ts";
-import { draftProposal } from "./proposal.ts";
+import type { ProposalJob } from "./jobs.ts";
+import { searchOf } from "./search-of.ts";
 import { espoSettingsOf } from "./settings.ts";
-import { assignSteps, crossPrograms, stepsAtFault } from "./step-choice.ts";
+import { crossPrograms, stepsAtFault } from "./step-choice.ts";
 
 /**
  * The most errors that `stepToRefine` diagnoses. They fit in one request, and are enough to show which step fails most.
  */
 const MAX_ERRORS_FOR_STEP_CHOICE = 20;
-
-export async function jobsOf(run: Run, round: number): Promise<ProposalJob[]> {
-  if (round > 0) return (await espoFacts(run).need(`population#${round - 1}`)).next;
-  const { patterns } = await run.need("diagnosis");
-  const jobs = firstRoundJobs(espoSettingsOf(run.task), patterns.length > 0);
-  return run.task.steps ? assignSteps(jobs, stepsAtFault(run.task, patterns)) : jobs;
-}
 
 /**
  * Diagnoses the errors again to choose a step. The run's first diagnosis is out of date, because one step's faults hide
@@ -56,15 +48,14 @@ async function stepToRefine(reflector: Reflector, task: Task, rows: Row[], promp
  */
 export async function draftFor(
   run: Run,
-  job: ProposalJob | undefined,
+  job: ProposalJob,
   siblings: readonly string[] = [],
 ): Promise<Draft | undefined> {
-  if (!job) throw new RunError("The workflow asked for a proposal that was never planned.");
   const { task } = run;
-  const [rows, candidates, diagnosis] = await Promise.all([
+  const [rows, candidates, search] = await Promise.all([
     run.rows("train"),
     readCandidates(run, job.round),
-    run.need("diagnosis"),
+    searchOf(run),
   ]);
   const parent = candidateById(candidates, job.parents[0]);
   const otherParent = job.parents.length > 1 ? candidateById(candidates, job.parents[1]) : undefined;
@@ -80,13 +71,12 @@ export async function draftFor(
 
   return withReflector(run, async (reflector) => {
     const step = plannedStep ?? (await stepToRefine(reflector, task, rows, text, examples.errors)) ?? ONLY_STEP;
-    const { prompt, refused } = await draftProposal(reflector, {
+    const { prompt, refused } = await search.propose(run, reflector, {
       job,
       taskDescription: describeTask(task, rows, step),
       prompt: promptOfStep(task, text, step),
       otherPrompt: otherParent && promptOfStep(task, otherParent.prompt, step),
       otherSteps: stepPrompts(task, text).filter(({ name }) => name !== step),
-      diagnosis,
       screen: screeningRulesFor(task, rows, { parent: text, step, known }),
       ...examples,
     });
@@ -95,4 +85,11 @@ export async function draftFor(
       refused: task.steps ? refused.map((rejection) => ({ ...rejection, step })) : refused,
     };
   });
+}
+
+export async function recordDraft(run: Run, job: ProposalJob): Promise<void> {
+  await espoFacts(run).once(
+    `draft#${job.round}#${job.slot}`,
+    async () => (await draftFor(run, job)) ?? { refused: [] },
+  );
 }

@@ -4,7 +4,9 @@ import { count } from "../../base/format.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import type { PlanEvaluation } from "../../scoring/evaluations.ts";
 import { espoFacts } from "./facts.ts";
-import { readRungs } from "./rungs.ts";
+import { inRound } from "./jobs.ts";
+import { readValidationRungs } from "./rungs.ts";
+import { searchOf } from "./search-of.ts";
 
 export const EVALUATIONS = {
   async trainErrors({ snapshot }) {
@@ -16,23 +18,19 @@ export const EVALUATIONS = {
     };
   },
 
-  async candidates(run, round) {
-    const admitted = (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
-    const candidates = round === 0 ? [STARTING_CANDIDATE_ID, ...admitted] : admitted;
-    const label = `${round === 0 ? "Scoring" : `Round ${round}: scoring`} ${count(candidates.length, "prompt")}`;
-    return { label, split: "validation", candidates, rows: run.search.rows };
-  },
-
+  // Only the paper's search has work to do here. The default search's leader has been scored on every training row.
   async leader(run, round) {
-    const candidates = (await espoFacts(run).need(`population#${round - 1}`)).ranked.slice(0, 1);
-    const label = `Round ${round}: collecting the leader's errors`;
+    const candidates = (await espoFacts(run).find(`population#${round - 1}`))?.ranked.slice(0, 1) ?? [];
+    const label = inRound(round, "collecting the leader's errors");
     return { label, split: "train", candidates, rows: run.snapshot.rows.train };
   },
 
+  candidates: async (run, round) => (await searchOf(run)).scoringPlan(run, round),
+
   async rung(run, round) {
-    const { candidates = [], rows = 0 } = (await readRungs(run, round)).at(-1) ?? {};
+    const { candidates = [], rows = 0 } = (await readValidationRungs(run, round)).at(-1) ?? {};
     return {
-      label: `Racing ${count(candidates.length, "prompt")} on ${rows} rows`,
+      label: `Comparing ${count(candidates.length, "prompt")} on ${count(rows, "validation row")}`,
       split: "validation",
       candidates,
       rows,

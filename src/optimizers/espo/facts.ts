@@ -2,18 +2,22 @@
 
 import type { Draft } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
-import type { Population } from "./population.ts";
+import type { Population, ProposalJob } from "./jobs.ts";
 import type { Rung } from "./racing.ts";
 
 type EspoFacts = {
-  /** The candidates that enter bootstrap selection, and the number of rows that they are compared on. */
+  /** The jobs of the default search's opening round. */
+  opening: ProposalJob[];
+  /** The candidates that enter bootstrap selection, and the number of validation rows that they are compared on. */
   finalists: Rung;
   /** The result of one proposal job, keyed by round and job index. */
   [draft: `draft#${number}#${number}`]: Draft;
   /** The population after pruning, keyed by round. */
   [population: `population#${number}`]: Population;
-  /** Each rung of the race after the first. "heat" is the stored name for a rung. */
+  /** Each rung after the first of the race on validation rows. "heat" is the stored name for a rung. */
   [rung: `heat#${number}`]: Rung;
+  /** Each rung after the first of a round's race on training rows, keyed by round and rung. */
+  [rung: `training-heat#${number}#${number}`]: Rung;
   /** The winner of each resample, keyed by batch of resamples. */
   [resamples: `resamples#${number}`]: string[];
 };

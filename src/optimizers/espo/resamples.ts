@@ -1,9 +1,8 @@
 import { chunk, range } from "es-toolkit";
 import type { Run } from "../../run/run.ts";
-import { readScoredCandidates } from "../../scoring/candidates.ts";
-import { promptLength } from "../../task/prompt-text.ts";
 import type { Contender } from "./bootstrap.ts";
 import { espoFacts } from "./facts.ts";
+import { searchOf } from "./search-of.ts";
 
 const MIN_RESAMPLES_PER_BATCH = 5;
 const MAX_BATCHES = 20;
@@ -17,9 +16,5 @@ export function resampleBatches(resamples: number): number[][] {
 export async function readContenders(run: Run): Promise<Contender[]> {
   const { candidates, rows } = await espoFacts(run).need("finalists");
   const ids = candidates.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  return (await readScoredCandidates(run, ids, rows)).map(({ id, prompt, scores }) => ({
-    id,
-    length: promptLength(prompt),
-    scores,
-  }));
+  return (await searchOf(run)).contenders(run, { candidates: ids, rows });
 }

@@ -6,7 +6,10 @@ export type StrategyName = (typeof STRATEGY_NAMES)[number];
 
 export const ESPO_NAMES = ["espo", "espo-paper"] as const;
 
-/** The defaults come from Table 7 of the ESPO paper. */
+export const PAPER_ROUNDS = 2;
+export const MAX_ROUNDS_BY_DEFAULT = 6;
+
+/** The defaults come from Table 7 of the ESPO paper, except for `rounds`. */
 export const espoSettings = z.strictObject({
   name: z
     .enum(ESPO_NAMES)
@@ -27,14 +30,18 @@ export const espoSettings = z.strictObject({
     .union([z.literal("all"), intBetween(1, 100_000)])
     .default("all")
     .describe("m: how many training errors are diagnosed."),
-  rounds: intBetween(0, 10).default(2).describe("Rounds of refinement after the first proposals."),
-  racing: z
-    .boolean()
+  rounds: intBetween(0, 10)
     .optional()
-    .describe("With more than 60 validation rows, drop the weaker candidates early. Default: true."),
+    .describe(`The most rounds of refinement. They end with one that gains little. Default: ${MAX_ROUNDS_BY_DEFAULT}.`),
+  racing: z.boolean().optional().describe("Drop the weaker candidates after a few rows. Default: true."),
   samples,
 });
 
 export type EspoSettings = z.infer<typeof espoSettings>;
 
 export const espoSettingsOf = ({ optimizer }: { optimizer: unknown }): EspoSettings => espoSettings.parse(optimizer);
+
+export const chosenStrategies = ({ strategies }: EspoSettings): StrategyName[] =>
+  STRATEGY_NAMES.filter((name, index) =>
+    typeof strategies === "number" ? index < strategies : strategies.includes(name),
+  );

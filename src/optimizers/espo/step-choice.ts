@@ -4,7 +4,7 @@ import type { ErrorPattern } from "../../run/diagnosis.ts";
 import { optimizedSteps, promptOfStep, withStepPrompt } from "../../task/program.ts";
 import { isDuplicatePrompt } from "../../task/prompt-text.ts";
 import type { Task } from "../../task/task.ts";
-import type { ProposalJob } from "./population.ts";
+import type { UnnumberedJob } from "./jobs.ts";
 
 /** The steps that the patterns blame, most errors first. If none is blamed, returns every optimized step. */
 export function stepsAtFault(task: Task, patterns: readonly ErrorPattern[]): string[] {
@@ -14,7 +14,7 @@ export function stepsAtFault(task: Task, patterns: readonly ErrorPattern[]): str
 }
 
 /** Assigns steps to the jobs round-robin, so that a strategy's two instructions go to different steps. */
-export const assignSteps = (jobs: readonly ProposalJob[], steps: readonly string[]): ProposalJob[] =>
+export const assignSteps = <Job extends UnnumberedJob>(jobs: readonly Job[], steps: readonly string[]): Job[] =>
   jobs.map((job, index) => ({ ...job, step: steps[index % steps.length] }));
 
 /**

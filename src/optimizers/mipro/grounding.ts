@@ -47,7 +47,7 @@ export const showNotes = (tag: string, notes: string, roomTokens: number): strin
   notes !== "" && showPrompt(tag, clipToTokens(notes, Math.min(MAX_NOTE_TOKENS, roomTokens)));
 
 function showRow(row: Row, maxTokens: number): string {
-  const { text } = showExample({ index: 0, row, reply: "", feedback: "" }, maxTokens);
+  const { text } = showExample({ row, reply: "", feedback: "" }, maxTokens);
   return showPrompt("example", text.replace("\n<reply></reply>", ""));
 }
 

@@ -1,5 +1,6 @@
 /** How the task and its rows are shown to the reflection model. */
 
+import type { Grade } from "../../metrics/grade.ts";
 import { withoutMismatchSentence } from "../../metrics/mismatch.ts";
 import type { Row } from "../../metrics/row.ts";
 import { clipToTokens } from "../../models/clip.ts";
@@ -28,12 +29,11 @@ export interface StepTrace {
 }
 
 /** A training row, with the student's reply and the metric's feedback. */
-export interface Example {
+export interface Example extends Pick<Grade, "outcome" | "answer" | "feedback"> {
   /** The row's index in the training split. */
   index: number;
   row: Row;
   reply: string;
-  feedback: string;
   /** One entry for each step that ran. Set only for a multi-step program. */
   trace?: StepTrace[];
 }
@@ -62,10 +62,14 @@ function inputOf({ values, history = [] }: Row): string {
   ].join("\n");
 }
 
+type ShownExample = Pick<Example, "row" | "reply" | "feedback" | "trace">;
+
 type Part = [tag: string, text: string, attribute?: string];
 
-function partsOf({ row, reply, feedback, trace }: Example): Part[] {
-  const expected = typeof row.answer === "string" ? row.answer : JSON.stringify(row.answer);
+export const expectedOf = ({ answer }: Row): string => (typeof answer === "string" ? answer : JSON.stringify(answer));
+
+function partsOf({ row, reply, feedback, trace }: ShownExample): Part[] {
+  const expected = expectedOf(row);
   const replies = trace?.map((entry): Part => ["reply", entry.reply.trim(), ` step="${entry.step}"`]);
   const parts: Part[] = [
     ["input", inputOf(row)],
@@ -77,9 +81,24 @@ function partsOf({ row, reply, feedback, trace }: Example): Part[] {
   return parts.filter(([tag, text]) => text !== "" || tag === "reply");
 }
 
-/** Formats an example in about `maxTokens`. Short parts stay whole, and the long parts share the remaining tokens. */
-export function showExample(example: Example, maxTokens: number): { text: string; clipped: boolean } {
-  const parts = partsOf(example);
+/** Formats an example in about `maxTokens`. */
+export const showExample = (example: ShownExample, maxTokens: number) => showParts(partsOf(example), maxTokens);
+
+/** Formats a row with no reply in about `maxTokens`. Leave out the expected answer if a heading already gives it. */
+export function showRow(row: Row, maxTokens: number, { withExpected }: { withExpected: boolean }): string {
+  const parts: Part[] = [
+    ["input", inputOf(row)],
+    ["expected", withExpected ? expectedOf(row) : ""],
+    ["note", row.feedback ?? ""],
+  ];
+  return showParts(
+    parts.filter(([, text]) => text !== ""),
+    maxTokens,
+  ).text;
+}
+
+/** Short parts stay whole, and the long parts share the remaining tokens. */
+function showParts(parts: Part[], maxTokens: number): { text: string; clipped: boolean } {
   const sizes = parts.map(([, text]) => estimateTokens(text)).sort((a, b) => a - b);
   let tokensLeft = maxTokens;
   let maxPartTokens = maxTokens;

@@ -1,14 +1,8 @@
 /** The parts of a request for a new prompt that all optimizers share. */
 import { clipToTokens } from "../../models/clip.ts";
 import type { StepPrompt } from "../../task/program.ts";
+import { type ReplyForm, WHOLE_PROMPT } from "../reply-forms.ts";
 import { joinSections, showPrompt, showTask, type TaskDescription } from "./evidence.ts";
-
-export const PROPOSAL_SCHEMA = {
-  type: "object",
-  properties: { prompt: { type: "string" } },
-  required: ["prompt"],
-  additionalProperties: false,
-};
 
 /** The other steps' prompts share this many tokens, which is enough to show their inputs and outputs. */
 const MAX_TOKENS_OF_OTHER_STEPS = 1500;
@@ -24,7 +18,7 @@ function showOtherSteps(steps: readonly StepPrompt[]): string {
 /**
  * These rules open the request, far from the current prompt. Near it, a small model copies them into the new prompt.
  */
-const WRITING_RULES = `You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field. As you write:
+const WRITING_RULES = `As you write:
 - Use the language of the current prompt.
 - Keep every requirement of the current prompt that the rows do not contradict, such as policy, tone and reply format. The rows do not test all that its owner needs.
 - Describe kinds of input in your own words. Copy no sentence, name, address or number from a row.
@@ -46,20 +40,21 @@ export interface ProposalParts {
   otherSteps?: StepPrompt[];
   evidence: (string | undefined)[];
   instruction: string;
+  form?: ReplyForm;
 }
 
 export function proposalRequest(parts: ProposalParts): string {
-  const { taskDescription, prompt, otherPrompt, otherSteps = [], evidence, instruction } = parts;
+  const { taskDescription, prompt, otherPrompt, otherSteps = [], evidence, instruction, form = WHOLE_PROMPT } = parts;
   return joinSections(
-    WRITING_RULES,
+    `${form.opening} ${WRITING_RULES}`,
     showTask(taskDescription),
     otherSteps.length > 0 && showOtherSteps(otherSteps),
     ...evidence,
-    showPrompt("current_prompt", prompt),
+    showPrompt("current_prompt", form.show(prompt)),
     otherPrompt && showPrompt("other_prompt", otherPrompt),
     showRequiredText(taskDescription),
     instruction,
-    "Give the complete new prompt, written as direct instructions.",
+    form.closing,
   );
 }
 

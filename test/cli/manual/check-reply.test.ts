@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { checkReply } from "../../../cli/manual/check-reply.ts";
 import { diagnosisSchema } from "../../../src/optimizers/espo/prompts/diagnose.ts";
-import { PROPOSAL_SCHEMA } from "../../../src/reflection/prompts/propose.ts";
+import { objectSchema, WHOLE_PROMPT } from "../../../src/reflection/reply-forms.ts";
+
+const PROPOSAL_SCHEMA = objectSchema(WHOLE_PROMPT.fields);
 
 const PROMPT = 'Reply with {"queue": "red"} for {{text}}.\nNothing else, café.';
 const JSON_REPLY = JSON.stringify({ prompt: PROMPT });

@@ -1,8 +1,8 @@
 import { range } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { estimateTokens } from "../../../src/models/cost.ts";
+import { draftProposal } from "../../../src/optimizers/espo/paper/proposal.ts";
 import { STRATEGIES } from "../../../src/optimizers/espo/prompts/strategies.ts";
-import { draftProposal } from "../../../src/optimizers/espo/proposal.ts";
 import { findCopy } from "../../../src/reflection/copied-text.ts";
 import { screenProposal } from "../../../src/reflection/screening.ts";
 import { noDiagnosis } from "../../../src/run/diagnosis.ts";

@@ -8,6 +8,7 @@ import {
   type TaskDescription,
 } from "../../../reflection/prompts/evidence.ts";
 import { blamableSteps } from "../../../reflection/prompts/program.ts";
+import { objectSchema } from "../../../reflection/reply-forms.ts";
 
 export const DIAGNOSIS_SYSTEM = `You find out why a prompt fails. A language model, the student, followed the prompt and got some labelled rows wrong. An editor will rewrite the prompt from your diagnosis, and the new prompt will be judged on rows that neither of you has seen. So look for causes that will come up again, not for details of single rows.
 
@@ -58,9 +59,11 @@ export function diagnosisRequest(
   prompt: string,
   errors: ShownError[],
   range: PatternRange,
+  background?: string,
 ): string {
   return joinSections(
     showTask(taskDescription),
+    background,
     showPrompt("current_prompt", prompt),
     `<errors>\n${errors.map(({ text }, i) => `<error number="${i + 1}">\n${text}\n</error>`).join("\n")}\n</errors>`,
     showErrorsByLabel(errors),
@@ -98,25 +101,19 @@ export const diagnosisRetryNote = (fault: string): string =>
 export function diagnosisSchema(itemCount: number, range: PatternRange, steps?: string[]): Record<string, unknown> {
   const text = (maxLength: number) => ({ type: "string", maxLength });
   const number = { type: "integer", minimum: 1, maximum: itemCount };
-  const object = (properties: Record<string, unknown>) => ({
-    type: "object",
-    properties,
-    required: Object.keys(properties),
-    additionalProperties: false,
-  });
   const members = { type: "array", items: number, minItems: 1, maxItems: itemCount };
   const step = steps && { step: { type: "string", enum: steps } };
-  return object({
+  return objectSchema({
     patterns: {
       type: "array",
       // `members` comes first, so that the model picks the errors before it describes them.
-      items: object({ members, name: text(80), rootCause: text(320), fix: text(320), ...step }),
+      items: objectSchema({ members, name: text(80), rootCause: text(320), fix: text(320), ...step }),
       minItems: range.min,
       maxItems: range.max,
     },
     suspectLabels: {
       type: "array",
-      items: object({ error: number, why: text(160) }),
+      items: objectSchema({ error: number, why: text(160) }),
       maxItems: Math.ceil(itemCount / 4),
     },
   });

@@ -3,8 +3,10 @@ import { throwWorkerFailure } from "../../../run/fan-out.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { readCandidates } from "../../../scoring/candidates.ts";
 import { isDuplicatePrompt } from "../../../task/prompt-text.ts";
-import { draftFor, jobsOf } from "../drafts.ts";
+import { draftFor } from "../drafts.ts";
 import { espoFacts } from "../facts.ts";
+import { shownRound } from "../jobs.ts";
+import { jobsOf } from "../search-of.ts";
 
 /** Turns the round's drafts into candidates. Ids follow job order, so they do not depend on which job ended first. */
 export const admitProposals: StateHandler = async (run, { round }) => {
@@ -22,9 +24,15 @@ export const admitProposals: StateHandler = async (run, { round }) => {
       generation.refused.push(...(draft?.refused ?? []));
       if (draft?.prompt === undefined) continue;
       const id = `c${earlierCount + siblings.length}`;
-      generation.candidates.push({ id, prompt: draft.prompt, origin: job.operator, parents: job.parents, round });
+      generation.candidates.push({
+        id,
+        prompt: draft.prompt,
+        origin: job.operator,
+        parents: job.parents,
+        round: shownRound(round),
+      });
     }
     return generation;
   });
-  return {};
+  return { more: true };
 };

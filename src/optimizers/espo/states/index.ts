@@ -1,6 +1,7 @@
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { admitProposals } from "./admit-proposals.ts";
 import { diagnose } from "./diagnose.ts";
+import { dropWeak } from "./drop-weak.ts";
 import { pickResampleWinners } from "./pick-resample-winners.ts";
 import { planProposals } from "./plan-proposals.ts";
 import { planResamples } from "./plan-resamples.ts";
@@ -15,6 +16,7 @@ export const HANDLERS = {
   PlanProposals: planProposals,
   Propose: propose,
   AdmitProposals: admitProposals,
+  DropWeak: dropWeak,
   Prune: prunePopulation,
   Race: race,
   PlanResamples: planResamples,

@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { RunError } from "../../../base/errors.ts";
 import { asWorker } from "../../../run/fan-out.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
-import { draftFor, jobsOf } from "../drafts.ts";
-import { espoFacts } from "../facts.ts";
+import { recordDraft } from "../drafts.ts";
+import { jobsOf } from "../search-of.ts";
 
 /**
  * Drafts one proposal, as one item of the workflow's Map. `asWorker` records a failure instead of throwing it, because
@@ -11,11 +12,9 @@ import { espoFacts } from "../facts.ts";
 export const propose: StateHandler = async (run, { round, item }) => {
   const jobIndex = z.int().min(0).parse(item);
   await asWorker(run, async () => {
-    const jobs = await jobsOf(run, round);
-    await espoFacts(run).once(
-      `draft#${round}#${jobIndex}`,
-      async () => (await draftFor(run, jobs[jobIndex])) ?? { refused: [] },
-    );
+    const job = (await jobsOf(run, round))[jobIndex];
+    if (!job) throw new RunError("The workflow asked for a proposal that was never planned.");
+    await recordDraft(run, job);
   });
   return {};
 };

@@ -2,13 +2,13 @@ import { rankCandidates } from "../../../run/candidate.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
 import { readScoredCandidates } from "../../../scoring/candidates.ts";
 import { espoFacts } from "../facts.ts";
-import { nextRung } from "../racing.ts";
-import { readRungs } from "../rungs.ts";
+import { readValidationRungs } from "../rungs.ts";
+import { searchOf } from "../search-of.ts";
 
-/** Once the latest rung is scored, records the next rung, or the finalists if the race is over. */
+/** Once the latest rung on the validation rows is scored, records the next rung, or the finalists if the race is over. */
 export const race: StateHandler = async (run, { round }) => {
   if (await espoFacts(run).find("finalists")) return { more: false };
-  const rungs = await readRungs(run, round);
+  const rungs = await readValidationRungs(run, round);
   const [last, previous] = rungs.toReversed();
   if (!last) return { more: false };
 
@@ -21,7 +21,7 @@ export const race: StateHandler = async (run, { round }) => {
   }
 
   const ranked = { candidates: rankCandidates(scored).map((candidate) => candidate.id), rows: last.rows };
-  const next = nextRung(ranked, run.snapshot.rows.validation);
+  const next = (await searchOf(run)).nextRung(ranked, run.snapshot.rows.validation);
   if (next) await espoFacts(run).record(`heat#${rungs.length}`, next);
   else await espoFacts(run).record("finalists", ranked);
   return { more: next !== undefined };

@@ -4,16 +4,20 @@ import type { StateHandler } from "../../../run/state-handler.ts";
 import { tallyWins } from "../bootstrap.ts";
 import { espoFacts } from "../facts.ts";
 import { readContenders, resampleBatches } from "../resamples.ts";
+import { searchOf } from "../search-of.ts";
 import { espoSettingsOf } from "../settings.ts";
 
-export const tallyResamples: StateHandler = async (run) => {
+export const tallyResamples: StateHandler = async (run, { round }) => {
   await throwWorkerFailure(run);
   await run.once("selection", async () => {
     const contenders = await readContenders(run);
     if (contenders.length === 0) return { winner: STARTING_CANDIDATE_ID, wins: {} };
     const batches = resampleBatches(espoSettingsOf(run.task).resamples);
     const winners = await Promise.all(batches.map((_, batch) => espoFacts(run).need(`resamples#${batch}`)));
-    return tallyWins(contenders, winners.flat());
+    const tally = tallyWins(contenders, winners.flat());
+    if (!(await searchOf(run)).keepsValidationUnseen) return tally;
+    const { ranked } = await espoFacts(run).need(`population#${round}`);
+    return { ...tally, challengers: ranked.filter((id) => id !== STARTING_CANDIDATE_ID) };
   });
   return {};
 };

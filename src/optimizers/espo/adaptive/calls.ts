@@ -1,0 +1,45 @@
+import { sumBy } from "es-toolkit";
+import type { Scenario } from "../../../budget/usage.ts";
+import type { SearchCalls, SearchSize } from "../../optimizer.ts";
+import { espoSearchRows, racingPairs } from "../racing.ts";
+import { type EspoSettings, MAX_ROUNDS_BY_DEFAULT } from "../settings.ts";
+import { challengerCount, firstRungRows, fullRace } from "./standings.ts";
+
+/** The proposals in the opening, in round 0 and in each later round. */
+const PROPOSALS = { typical: [2, 5, 3], high: [4, 5, 3] } as const;
+const TYPICAL_ROUNDS = 1;
+
+/**
+ * In the low scenario no proposal is scored. In the high scenario every round is run, no candidate is hopeless, and each
+ * proposal passes screening on its second try.
+ */
+export function adaptiveCalls(settings: EspoSettings, { rows, steps }: SearchSize, scenario: Scenario): SearchCalls {
+  const searchRows = espoSearchRows(settings, rows.validation);
+  if (scenario === "low") return { pairs: rows.train + searchRows, reflectionCalls: 1, sequentialCalls: 1 };
+
+  const { rounds: maxRounds = MAX_ROUNDS_BY_DEFAULT, racing = true, population, errors } = settings;
+  const rounds = scenario === "high" ? maxRounds : Math.min(maxRounds, TYPICAL_ROUNDS);
+  const [opening, first, later] = PROPOSALS[scenario];
+  const proposals = [opening, first, ...new Array<number>(rounds).fill(later)];
+  const races = proposals.map((candidates) => fullRace(candidates, firstRungRows(rows.train, racing), rows.train));
+  const racePairs = sumBy(races, (race) =>
+    sumBy(race, ({ candidates, rows }, rung) => candidates * (rows - (race[rung - 1]?.rows ?? 0))),
+  );
+  const finalists = 1 + challengerCount(rows.validation, population);
+  // The starting prompt stays in the race on validation rows, even when it is not in the better half.
+  const finalRace = racingPairs(finalists, searchRows, rows.validation) + rows.validation - searchRows;
+  const diagnosed = errors === "all" ? rows.train : Math.min(errors, rows.train);
+  const pairs = rows.train + racePairs + finalists * searchRows + finalRace + (scenario === "high" ? diagnosed : 0);
+  const sequentialEvaluations = 2 + races.flat().length + (finalRace > 0 ? 2 : 0);
+
+  // With several steps, each refinement first asks the reflection model which step is at fault.
+  const stepChoices = steps > 1 ? 1 + rounds : 0;
+  const diagnoses = 1 + stepChoices + (scenario === "high" ? Math.ceil(diagnosed / 20) : 0);
+  const tries = scenario === "high" ? 2 : 1;
+  return {
+    pairs,
+    sequentialEvaluations,
+    reflectionCalls: tries * (diagnoses + sumBy(proposals, (count) => count)),
+    sequentialCalls: tries * (proposals.length - 1 + diagnoses),
+  };
+}

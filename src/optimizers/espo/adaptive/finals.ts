@@ -1,0 +1,29 @@
+/** Who meets on the validation rows in the default search, and on what scores the bootstrap chooses among them. */
+import { union } from "es-toolkit";
+import { STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
+import { type Contender, contenderOf } from "../bootstrap.ts";
+import { nextRung, type Rung } from "../racing.ts";
+import type { Runner } from "./standings.ts";
+
+/** The starting prompt is never dropped, because the verdict compares the winner with it on every validation row. */
+export function nextValidationRung(ranked: Rung, validationRows: number): Rung | undefined {
+  const next = nextRung(ranked, validationRows);
+  return next && { ...next, candidates: union(next.candidates, [STARTING_CANDIDATE_ID]) };
+}
+
+/**
+ * Gives each finalist its validation scores, and its scores on the training rows that all finalists share. If the cap
+ * left too few of them with validation scores to compare, the training rows decide alone.
+ */
+export function contendersOf(finalists: readonly Runner[], validated: readonly Runner[]): Contender[] {
+  const validationScores = new Map(validated.map(({ id, scores }) => [id, scores]));
+  const usesValidation = validationScores.has(STARTING_CANDIDATE_ID) && validated.length > 1;
+  const compared = finalists.filter(({ id }) => !usesValidation || validationScores.has(id));
+  const trainRows = Math.min(...compared.map(({ scores }) => scores.length));
+  return compared.map((runner) =>
+    contenderOf({
+      ...runner,
+      scores: [...((usesValidation && validationScores.get(runner.id)) || []), ...runner.scores.slice(0, trainRows)],
+    }),
+  );
+}

@@ -1,0 +1,33 @@
+/** Divides a prompt into passages, so that a model can name a part of it by number. */
+
+export interface Passage {
+  text: string;
+  /** Where the passage starts and ends in the prompt. Only white space lies between two passages. */
+  start: number;
+  end: number;
+}
+
+/** A shorter line, such as a list item or a heading, is one passage. A longer one is divided into sentences. */
+const MAX_WHOLE_LINE_LENGTH = 240;
+
+const sentences = new Intl.Segmenter("en", { granularity: "sentence" });
+const words = new Intl.Segmenter("en", { granularity: "word" });
+
+export function passagesOf(prompt: string): Passage[] {
+  return [...prompt.matchAll(/[^\n]+/g)].flatMap(({ 0: line, index: lineStart }) => {
+    const parts = line.length > MAX_WHOLE_LINE_LENGTH ? [...sentences.segment(line)] : [{ segment: line, index: 0 }];
+    return parts.flatMap(({ segment, index }) => {
+      const text = segment.trim();
+      const start = lineStart + index + segment.indexOf(text);
+      return text === "" ? [] : [{ text, start, end: start + text.length }];
+    });
+  });
+}
+
+/** The passages of `prompt` that `other` does not hold word for word. */
+export const passagesNotIn = (other: string, prompt: string): string[] =>
+  passagesOf(prompt).flatMap(({ text }) => (other.includes(text) ? [] : [text]));
+
+/** Counts words in any script, including those that put no spaces between words. */
+export const wordCount = (text: string): number =>
+  Array.from(words.segment(text), ({ isWordLike }) => isWordLike).filter(Boolean).length;
