@@ -46,6 +46,19 @@ export function showFormatFaults(labels: readonly string[], errors: readonly Exa
   return `Of the ${count(errors.length, "error")}, these have a reply in the wrong form, whatever else is wrong with them: ${listed}.`;
 }
 
+const MAX_CONFUSIONS = 8;
+const TOKENS_PER_CONFUSED_REPLY = 30;
+
+/** Sums up the errors for a request that shows none of them. */
+export function showConfusions(labels: readonly string[], errors: readonly Example[]): string | undefined {
+  const lineOf = ({ row, answer, reply }: Example) =>
+    escapeInline(`${clipToTokens(answer || reply.trim(), TOKENS_PER_CONFUSED_REPLY)} in place of ${expectedOf(row)}`);
+  const lines = sortBy(Object.entries(countBy(errors, lineOf)), [([, times]) => -times])
+    .slice(0, MAX_CONFUSIONS)
+    .map(([line, times]) => `- ${count(times, "time")}: ${line}`);
+  return labels.length > 0 ? `The student's commonest wrong replies:\n${lines.join("\n")}` : undefined;
+}
+
 /** Orders the items so that each group has one before any has two. */
 export function inTurns<T>(items: readonly T[], groupOf: (item: T) => string): T[] {
   const groups = Object.values(groupBy(items, (item) => `=${groupOf(item)}`));

@@ -21,6 +21,7 @@ import { ADAPTIVE_STRATEGIES } from "../prompts/strategies.ts";
 import type { ProposalInput } from "../search.ts";
 import {
   errorsThatFit,
+  showConfusions,
   showCorrectRows,
   showDifferences,
   showFormatFaults,
@@ -76,8 +77,13 @@ function evidenceFor(sources: Sources, freeTokens: number): (string | undefined)
   if (reads === "rows") {
     const rows = all.toSorted((a, b) => a.index - b.index).map(({ row }) => row);
     const shown = showRows(rows, labels.length > 0, Math.min(freeTokens, MAX_EVIDENCE_TOKENS.rows));
-    const counts = showLabelCounts(labels, errors, all);
-    return [student, counts, showFormatFaults(labels, errors), `These are labelled training rows.\n${shown}`];
+    return [
+      student,
+      showLabelCounts(labels, errors, all),
+      showFormatFaults(labels, errors),
+      showConfusions(labels, errors),
+      `These are labelled training rows.\n${shown}`,
+    ];
   }
 
   const room = Math.min(freeTokens, MAX_EVIDENCE_TOKENS.other);
