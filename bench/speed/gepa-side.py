@@ -14,7 +14,7 @@ from gepa.adapters.default_adapter.default_adapter import DefaultAdapter, Evalua
 from gepa.strategies.proposal_sampling import PxNSampling
 
 folder, url = Path(sys.argv[1]), sys.argv[2]
-max_calls, max_in_flight, seed, parents, mutations, cache = map(int, sys.argv[3:])
+max_calls, max_in_flight, seed, parents, mutations, minibatch, cache = map(int, sys.argv[3:])
 opener = build_opener(ProxyHandler({}))
 pool = ThreadPoolExecutor(max_in_flight)
 
@@ -89,6 +89,7 @@ result = gepa.optimize(
     adapter=adapter,
     reflection_lm=ReflectionModel(),
     sampling_strategy=PxNSampling(parents, mutations) if parents * mutations > 1 else None,
+    reflection_minibatch_size=minibatch,
     cache_evaluation=bool(cache),
     callbacks=[SimpleNamespace(on_valset_evaluated=note_leader)],
     max_metric_calls=max_calls,

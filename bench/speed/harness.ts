@@ -1,7 +1,7 @@
 /** Helpers that the speed benchmarks share. */
 import { wholeNumber } from "../../src/base/format.ts";
 import { MAX_CALLS_IN_FLIGHT, type MeasuredRun } from "./run-optimizer.ts";
-import { type Latency, type Server, startServer } from "./server.ts";
+import { type Latency, type Server, type ServerOptions, startServer } from "./server.ts";
 
 export const INSTANT: Latency = () => 0;
 
@@ -23,9 +23,9 @@ export function searchPhaseOf(run: MeasuredRun): MeasuredRun {
 export async function withServer<T>(
   latency: Latency,
   work: (server: Server) => Promise<T>,
-  callsPerSecond?: number,
+  options?: ServerOptions,
 ): Promise<T> {
-  const server = await startServer(latency, callsPerSecond);
+  const server = await startServer(latency, options);
   return work(server).finally(server.close);
 }
 

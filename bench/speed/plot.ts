@@ -2,16 +2,20 @@
 import { range } from "es-toolkit";
 import type { Curve } from "./curves.ts";
 
-const [PANEL_WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [300, 320, 46, 18, 62, 48];
+const [PANEL_WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [300, 360, 46, 18, 100, 48];
+const LEGEND_COLUMNS = 4;
 
 /** Each series has its own dashes as well as its own colour, for colour-blind readers. */
 const STROKES = [
   'stroke="#1f6feb" stroke-width="3"',
+  'stroke="#1f6feb" stroke-width="1.8" stroke-dasharray="4 3"',
   'stroke="#57606a" stroke-width="1.8"',
   'stroke="#57606a" stroke-width="1.8" stroke-dasharray="2 3"',
   'stroke="#bf8700" stroke-width="1.8"',
   'stroke="#cf222e" stroke-width="1.8" stroke-dasharray="7 3"',
   'stroke="#1a7f37" stroke-width="1.8" stroke-dasharray="7 3 2 3"',
+  'stroke="#8250df" stroke-width="1.8"',
+  'stroke="#8250df" stroke-width="1.8" stroke-dasharray="10 3"',
 ];
 
 interface Panel {
@@ -56,10 +60,10 @@ export function plotCurves(panels: Panel[]): string {
     "<title>The mean true score of each optimizer's choice, against time and against cost, on a simulated task</title>",
     `<rect width="${width}" height="${HEIGHT}" fill="#fff"/>`,
     text(LEFT, 20, "Mean true score of the chosen prompt (simulated)", "start"),
-    ...(panels[0]?.series ?? []).flatMap(({ name }, index) => [
-      `<path d="M${LEFT + 140 * index} 38h30" ${STROKES[index]}/>`,
-      text(LEFT + 140 * index + 36, 42, name, "start"),
-    ]),
+    ...(panels[0]?.series ?? []).flatMap(({ name }, index) => {
+      const [x, y] = [LEFT + 215 * (index % LEGEND_COLUMNS), 38 + 18 * Math.floor(index / LEGEND_COLUMNS)];
+      return [`<path d="M${x} ${y}h30" ${STROKES[index]}/>`, text(x + 36, y + 4, name, "start")];
+    }),
     ...panels.flatMap((panel, index) => drawPanel(panel, index * PANEL_WIDTH, scale)),
     "</svg>",
   ].join("\n")}\n`;

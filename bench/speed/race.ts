@@ -9,7 +9,7 @@ import { type Axis, curveOf, meanCurve, spentBy, spentToReach } from "./curves.t
 import { LATENCIES, SEARCH_ROWS, searchPhaseOf, withServer } from "./harness.ts";
 import { plotCurves } from "./plot.ts";
 import { type GepaSetting, type MeasuredRun, runEspo, runGepa, writeTask } from "./run-optimizer.ts";
-import type { Latency, Server } from "./server.ts";
+import type { Latency, Server, ServerOptions } from "./server.ts";
 import { trueScore } from "./simulated-task.ts";
 
 const PLOT_PATH = "docs/race.svg";
@@ -17,16 +17,19 @@ const SEEDS = 20;
 /** gepa's runs mostly wait for the server, so several can share the machine. espo's run alone. */
 const GEPA_RUNS_AT_ONCE = 8;
 
-/** espo's search makes at most 600 student calls on these rows. One setting gets three times that. */
+/** The paper's search makes 600 student calls on these rows. One setting gets three times that. */
 const GEPA_SETTINGS: Record<string, GepaSetting> = {
-  "gepa, default": { parents: 1, mutations: 1, cache: false, maxCalls: 600 },
-  "gepa, 2 × 2": { parents: 2, mutations: 2, cache: true, maxCalls: 600 },
-  "gepa, 2 × 4": { parents: 2, mutations: 4, cache: true, maxCalls: 600 },
-  "gepa, 2 × 8": { parents: 2, mutations: 8, cache: true, maxCalls: 600 },
-  "gepa, 2 × 8, long": { parents: 2, mutations: 8, cache: true, maxCalls: 1800 },
+  "gepa, default": { parents: 1, mutations: 1, minibatch: 3, cache: false, maxCalls: 600 },
+  "gepa, 2 × 2": { parents: 2, mutations: 2, minibatch: 3, cache: true, maxCalls: 600 },
+  "gepa, 2 × 4": { parents: 2, mutations: 4, minibatch: 3, cache: true, maxCalls: 600 },
+  "gepa, 2 × 8": { parents: 2, mutations: 8, minibatch: 3, cache: true, maxCalls: 600 },
+  "gepa, 2 × 8, long": { parents: 2, mutations: 8, minibatch: 3, cache: true, maxCalls: 1800 },
+  "gepa, 16 rows": { parents: 1, mutations: 1, minibatch: 16, cache: true, maxCalls: 600 },
+  "gepa, 2 × 2, 16 rows": { parents: 2, mutations: 2, minibatch: 16, cache: true, maxCalls: 600 },
 };
 
-const TARGET_SCORES = [0.55, 0.6];
+/** A weaker reflection model. It changes nothing for gepa when a proposal reads only three rows. */
+const WEAK_REFLECTION = { maxNewRules: 3 };
 
 interface Entry {
   name: string;
@@ -36,17 +39,20 @@ interface Entry {
 
 async function runAll(latency: Latency): Promise<Entry[]> {
   type Start = (server: Server, folder: string, seed: number) => Promise<MeasuredRun>;
-  const runSeeds = (limit: ReturnType<typeof pLimit>, start: Start) =>
+  const runSeeds = (limit: ReturnType<typeof pLimit>, start: Start, options?: ServerOptions) =>
     limit.map(range(SEEDS), async (seed) =>
-      searchPhaseOf(await withServer(latency, (server) => start(server, writeTask(SEARCH_ROWS, { seed }), seed))),
+      searchPhaseOf(
+        await withServer(latency, (server) => start(server, writeTask(SEARCH_ROWS, { seed }), seed), options),
+      ),
     );
   const espo = { name: "espo", runs: await runSeeds(pLimit(1), runEspo) };
+  const weak = { name: "espo, 3 rules a proposal", runs: await runSeeds(pLimit(1), runEspo, WEAK_REFLECTION) };
   const limit = pLimit(GEPA_RUNS_AT_ONCE);
   const gepa = Object.entries(GEPA_SETTINGS).map(async ([name, setting]) => ({
     name,
     runs: await runSeeds(limit, (server, folder, seed) => runGepa(server, folder, seed, setting)),
   }));
-  return [espo, ...(await Promise.all(gepa))];
+  return [espo, weak, ...(await Promise.all(gepa))];
 }
 
 const winnerOf = ({ leaders }: MeasuredRun) => leaders.at(-1)?.prompt ?? "";
@@ -59,14 +65,14 @@ function standardError(values: number[]): number {
   return Math.sqrt(sumBy(values, (value) => (value - center) ** 2) / (values.length - 1) / values.length);
 }
 
-function rowOf(entry: Entry): string[] {
+function rowOf(entry: Entry, espo: Entry): string[] {
   const scores = scoresOf(entry);
   const meanCalls = (isStudent: boolean) =>
     wholeNumber(
       meanBy(entry.runs, ({ calls }) => calls.filter(({ kind }) => (kind === "student") === isStudent).length),
     );
   const toReach = (score: number) => {
-    const [seconds, usd] = (["seconds", "usd"] as const).map((axis) => spentToReach(meanCurveOf(entry, axis), score));
+    const [seconds, usd] = (["seconds", "usd"] as const).map((axis) => spentToReach(meanCurveOf(espo, axis), score));
     return seconds === undefined || usd === undefined ? "never" : `${seconds.toFixed(1)} s, $${usd.toFixed(3)}`;
   };
   return [
@@ -76,7 +82,7 @@ function rowOf(entry: Entry): string[] {
     `$${meanSpent(entry, "usd").toFixed(3)}`,
     `${meanCalls(true)} / ${meanCalls(false)}`,
     wholeNumber(meanBy(entry.runs, (run) => promptLength(winnerOf(run)))),
-    ...TARGET_SCORES.map(toReach),
+    entry.name.startsWith("gepa") ? toReach(mean(scores)) : "",
   ];
 }
 
@@ -95,9 +101,14 @@ export async function race(): Promise<string> {
       "Cost",
       "Student / reflection calls",
       "Characters",
-      ...TARGET_SCORES.map((score) => `To reach ${Math.round(100 * score)}%`),
+      "espo reaches that score in",
     ];
-    tables.push(markdownTable(header, entries.map(rowOf)));
+    tables.push(
+      markdownTable(
+        header,
+        entries.map((entry) => rowOf(entry, entries[0] ?? entry)),
+      ),
+    );
     addPanel(`Seconds (latency: ${name})`, entries, "seconds");
     // Latency does not change what the calls cost, so one panel of costs is enough.
     if (index === Object.keys(LATENCIES).length - 1) addPanel("US dollars", entries, "usd");

@@ -74,6 +74,8 @@ export interface GepaSetting {
   /** Each iteration makes `parents` × `mutations` proposals in parallel. */
   parents: number;
   mutations: number;
+  /** gepa's `reflection_minibatch_size`: how many rows a proposal reads. */
+  minibatch: number;
   /** gepa's `cache_evaluation`. */
   cache: boolean;
   /** gepa's `max_metric_calls`. */
@@ -90,8 +92,14 @@ export async function runGepa(
     "bench/speed/gepa-side.py",
     folder,
     server.url,
-    ...[setting.maxCalls, MAX_CALLS_IN_FLIGHT, seed, setting.parents, setting.mutations, Number(setting.cache)].map(
-      String,
-    ),
+    ...[
+      setting.maxCalls,
+      MAX_CALLS_IN_FLIGHT,
+      seed,
+      setting.parents,
+      setting.mutations,
+      setting.minibatch,
+      Number(setting.cache),
+    ].map(String),
   ]);
 }

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { diagnosis, proposal, studentReply } from "./simulated-task.ts";
+import { BRIEF_DIAGNOSIS, diagnosis, proposal, studentReply } from "./simulated-task.ts";
 
 /** One call that the server answered. */
 export interface LoggedCall {
@@ -37,16 +37,29 @@ const tokensOf = (text: string) => Math.ceil(text.length / 4);
 
 type Answer = Pick<LoggedCall, "kind" | "prompt"> & { reply: string };
 
-function answer(earlier: LoggedCall[], system: string, text: string, schemaProperties?: object): Answer {
+export interface ServerOptions {
+  callsPerSecond?: number;
+  /** The most rules that one proposal adds. By default, it writes one for every topic that its request shows. */
+  maxNewRules?: number;
+}
+
+function answer(
+  earlier: LoggedCall[],
+  system: string,
+  text: string,
+  schemaProperties: object | undefined,
+  maxNewRules = Number.POSITIVE_INFINITY,
+): Answer {
   if (schemaProperties && "patterns" in schemaProperties)
     return { kind: "diagnosis", prompt: "", reply: JSON.stringify(diagnosis(text)) };
   if (!schemaProperties && system) return { kind: "student", prompt: system, reply: studentReply(system, text) };
   // A real model samples, so a repeated request gets a different reply.
-  const prompt = proposal(text, earlier.filter((call) => call.text === text).length);
+  const prompt = proposal(text, earlier.filter((call) => call.text === text).length, maxNewRules);
+  const opening = schemaProperties && "diagnosis" in schemaProperties && { diagnosis: BRIEF_DIAGNOSIS };
   return {
     kind: "proposal",
     prompt,
-    reply: schemaProperties ? JSON.stringify({ prompt }) : `\`\`\`\n${prompt}\n\`\`\``,
+    reply: schemaProperties ? JSON.stringify({ ...opening, prompt }) : `\`\`\`\n${prompt}\n\`\`\``,
   };
 }
 
@@ -64,7 +77,7 @@ function tokenBucket(perSecond: number): () => boolean {
   };
 }
 
-export async function startServer(latency: Latency, callsPerSecond?: number) {
+export async function startServer(latency: Latency, { callsPerSecond, maxNewRules }: ServerOptions = {}) {
   const admit = callsPerSecond ? tokenBucket(callsPerSecond) : () => true;
   const emptyLog = () => ({ calls: [] as LoggedCall[], throttled: 0, peakInFlight: 0 });
   let log = emptyLog();
@@ -82,7 +95,13 @@ export async function startServer(latency: Latency, callsPerSecond?: number) {
       return send(429, { type: "error", error }, { "retry-after": "1" });
     }
     const [system, text] = [textOf(body.system), textOf(body.messages.at(-1)?.content)];
-    const { reply, ...kindAndPrompt } = answer(log.calls, system, text, body.output_config?.format?.schema.properties);
+    const { reply, ...kindAndPrompt } = answer(
+      log.calls,
+      system,
+      text,
+      body.output_config?.format?.schema.properties,
+      maxNewRules,
+    );
     const call = { ...kindAndPrompt, text, inputTokens: tokensOf(system + text), outputTokens: tokensOf(reply) };
     const latencyMs = latency(call);
     log.calls.push({ ...call, arrivedAt: Date.now(), latencyMs });

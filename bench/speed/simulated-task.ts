@@ -14,8 +14,6 @@ const WORDS = "my order was has not never came today please help again still wai
 const ACCURACY_WITHOUT_RULE = 0.5;
 /** The probability that the student follows a rule in the prompt. */
 const FOLLOW_RULE_PROBABILITY = 0.9;
-/** The limit on the rules that one proposal adds. */
-const MAX_NEW_RULES = 3;
 /** The probability that a new rule is right. */
 const CORRECT_RULE_PROBABILITY = 0.6;
 
@@ -63,20 +61,31 @@ export function trueScore(prompt: string): number {
   });
 }
 
-/** Keeps the request's rules, and guesses new rules for the request's rows. So a proposal may be better or worse. */
-export function proposal(request: string, sample: number): string {
+/** Only espo's requests have these tags. gepa's hold no prompt but the parent. */
+const parentIn = (request: string, tag: string) => new RegExp(`<${tag}>(.*)</${tag}>`, "s").exec(request)?.[1];
+
+/** Keeps the parents' rules, and guesses new rules for the request's rows. So a proposal may be better or worse. */
+export function proposal(request: string, sample: number, maxNewRules: number): string {
   const draft = `(Draft ${hashOf([request, sample]).slice(0, 6)})`;
   if (request.includes(STRATEGIES.consolidation.instructions[0])) return `${TASK}\n${draft}`;
   const random = seededRandom(request, sample);
   // Where two parents disagree, the current prompt's rule stays.
-  const rules = new Map([...rulesIn(request), ...rulesIn(request.replace(/<other_prompt>.*<\/other_prompt>/s, ""))]);
+  const rules = new Map([
+    ...rulesIn(parentIn(request, "other_prompt") ?? ""),
+    ...rulesIn(parentIn(request, "current_prompt") ?? request),
+  ]);
   const addsRules = !request.includes(STRATEGIES.ablation.instructions[0]);
   const unsolved = addsRules ? topicsIn(request).filter((topic) => rules.get(topic) !== queueOf(topic)) : [];
-  for (const topic of shuffled(unsolved, random).slice(0, MAX_NEW_RULES)) {
+  for (const topic of shuffled(unsolved, random).slice(0, maxNewRules)) {
     rules.set(topic, queueOf(topic, random() < CORRECT_RULE_PROBABILITY ? 0 : 1));
   }
   return [STARTING_PROMPT, ...[...rules].map(ruleFor), draft].join("\n");
 }
+
+/** The diagnosis with which a refinement opens, at the length that its request allows. */
+export const BRIEF_DIAGNOSIS = range(80)
+  .map((word) => WORDS[word % WORDS.length])
+  .join(" ");
 
 /** Returns up to five error patterns, each about as long as a real model would write. */
 export function diagnosis(request: string): object {

@@ -36,7 +36,9 @@ export async function limited(): Promise<string> {
   const lines: string[][] = [];
   const latency = () => 200;
   for (const { limit, rows } of RATE_LIMIT_CASES) {
-    const { calls, throttled } = await withServer(latency, (server) => runEspo(server, writeTask(rows)), limit);
+    const { calls, throttled } = await withServer(latency, (server) => runEspo(server, writeTask(rows)), {
+      callsPerSecond: limit,
+    });
     const ms = (calls.at(-1)?.arrivedAt ?? 0) - (calls[0]?.arrivedAt ?? 0);
     // The server's token bucket starts full, which allows one extra second of calls.
     const share = calls.length / (limit * (ms / 1000 + 1));

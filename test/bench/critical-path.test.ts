@@ -2,29 +2,38 @@ import { range } from "es-toolkit";
 import { expect, test } from "vitest";
 import { criticalPath } from "../../bench/speed/critical-path.ts";
 
-const scores = (prompt, split, rows) =>
-  range(rows).map((row) => ({ kind: "student", prompt, text: `${split} ${row}`, latencyMs: 200 }));
+const scores = (prompt, split, from, to) =>
+  range(from, to).map((row) => ({ kind: "student", prompt, text: `${split} ${row}`, latencyMs: 200 }));
 const proposal = (prompt, text = prompt) => ({ kind: "proposal", prompt, text, latencyMs: 2000 });
 
-const firstCalls = [
-  ...scores("start", "train", 70),
-  { kind: "diagnosis", prompt: "", text: "errors", latencyMs: 2000 },
+const opening = [
+  ...scores("start", "train", 0, 70),
+  { kind: "diagnosis", prompt: "", text: "errors", latencyMs: 5000 },
   proposal("a"),
   proposal("b"),
 ];
-const firstValidation = ["start", "a", "b"].flatMap((prompt) => scores(prompt, "validation", 30));
+const race = [...scores("a", "train", 0, 12), ...scores("b", "train", 0, 12), ...scores("a", "train", 12, 70)];
 
-test("calls wait only for their dependencies and for the limit on calls in flight", () => {
-  expect(criticalPath([...firstCalls, ...firstValidation], 32)).toBe(600 + 2000 + 2000 + 400);
-  expect(criticalPath([...firstCalls, ...firstValidation], 100)).toBe(200 + 2000 + 2000 + 200);
+test("the opening does not wait for the diagnosis, and each rung waits for the one before", () => {
+  const withoutDiagnosis = opening.filter(({ kind }) => kind !== "diagnosis");
+  expect(criticalPath([...withoutDiagnosis, ...race], 32)).toBe(600 + 2000 + 200 + 200 + 400);
+  expect(criticalPath([...withoutDiagnosis, ...race], 100)).toBe(200 + 2000 + 200 + 200 + 200);
+  expect(criticalPath([...opening, ...race], 32)).toBe(600 + 5000);
+});
+
+test("a proposal waits for the diagnosis only if it reads it", () => {
+  expect(criticalPath([...opening, ...race, proposal("c", "<diagnosis>")], 32)).toBe(600 + 5000 + 2000);
+  expect(criticalPath([...opening, ...race, proposal("c")], 32)).toBe(600 + 5000);
 });
 
 test("a second try follows the first", () => {
-  expect(criticalPath([...firstCalls, proposal("c", "b\n\nRefused.")], 32)).toBe(600 + 3 * 2000);
+  expect(criticalPath([...scores("start", "train", 0, 70), proposal("b"), proposal("c", "b\n\nRefused.")], 32)).toBe(
+    4600,
+  );
 });
 
-test("a refinement waits for the best candidate's errors, and a cross-pollination does not", () => {
-  const round = [...scores("a", "train", 70), proposal("c", "<other_prompt>"), proposal("d")];
-  const children = ["c", "d"].flatMap((prompt) => scores(prompt, "validation", 30));
-  expect(criticalPath([...firstCalls, ...firstValidation, ...round, ...children], 32)).toBe(5000 + 600 + 2000 + 200);
+test("a finalist's validation rows wait for the whole race, and the starting prompt's do not", () => {
+  const calls = [...opening.filter(({ kind }) => kind !== "diagnosis"), ...race];
+  expect(criticalPath([...calls, ...scores("a", "validation", 0, 30)], 32)).toBe(3400 + 200);
+  expect(criticalPath([...calls, ...scores("start", "validation", 0, 20)], 32)).toBe(3400);
 });
