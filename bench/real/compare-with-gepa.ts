@@ -1,35 +1,20 @@
 /** Compares espo and gepa on one task. For each seed, gepa gets as many student calls as espo's search made. */
-import { pick, range } from "es-toolkit";
-import type { ModelSpec } from "../../src/models/model.ts";
-import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
+import { mean, range } from "es-toolkit";
+import { percent } from "../../src/base/format.ts";
+import type { CallModel } from "../../src/calls/caller.ts";
+import { modelName } from "../../src/models/model.ts";
+import { acquireLaptopLock } from "../../src/store/lock.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
+import { openModuleRunner } from "../../src/task-file/module-runner.ts";
 import type { SearchEnvironment } from "./environment.ts";
 import { espoSearch } from "./espo-side.ts";
+import { finishAll } from "./finish-all.ts";
 import { gepaSearch } from "./gepa-side.ts";
 import { gradePromptOnRows } from "./grade-rows.ts";
 import { withManualReflection } from "./manual-reflection.ts";
-import { retryingCaller } from "./retrying-caller.ts";
+import type { BenchmarkResult, PromptTestScores } from "./result.ts";
+import { retryingCaller, retryPorts } from "./retrying-caller.ts";
 import type { MeasuredSearch } from "./search.ts";
-
-export interface PromptTestScores {
-  prompt: string;
-  /** One score for each test row. */
-  scores: number[];
-  /** The number of replies that were cut off at the token limit. */
-  cutOff: number;
-}
-
-export interface BenchmarkResult {
-  task: string;
-  optimizer: OptimizerSettings;
-  student: ModelSpec;
-  reflection?: ModelSpec;
-  rows: { train: number; validation: number; test: number };
-  /** The starting prompt. */
-  start: PromptTestScores;
-  /** Each seed's two winners. `ours` is espo's. */
-  seeds: { seed: number; ours: MeasuredSearch & PromptTestScores; gepa: MeasuredSearch & PromptTestScores }[];
-}
 
 export async function compareWithGepa(
   loaded: LoadedTask,
@@ -37,41 +22,58 @@ export async function compareWithGepa(
   environment: SearchEnvironment,
 ): Promise<BenchmarkResult> {
   const { task, rows } = loaded;
-  const { records, signal, say } = environment;
+  const { out, records, signal, say } = environment;
   const callModel = retryingCaller(environment.models, records, signal);
+  const customMetrics = openModuleRunner(loaded);
+  const scoring = { ref: { runId: task.name }, ports: { ...retryPorts(records, signal), customMetrics } };
 
-  async function test(prompt: string): Promise<PromptTestScores> {
-    const graded = await gradePromptOnRows(task, prompt, rows.test, callModel);
-    const cutOff = graded.filter(({ outcome }) => outcome === "cut-off").length;
-    return { prompt, scores: graded.map(({ score }) => score), cutOff };
+  async function test(label: string, prompt: string): Promise<PromptTestScores> {
+    // One prompt at a time, among all tasks and commands that share `out`, so that it stays in the server's prefix cache.
+    const unlock = await acquireLaptopLock(out, "test-rows", { signal });
+    const graded = await gradePromptOnRows(task, prompt, rows.test, callModel, scoring).finally(unlock);
+    const scores = graded.map(({ score }) => score);
+    say(`${label} scores ${percent(mean(scores))} on the test rows.`);
+    return { prompt, scores, cutOff: graded.filter(({ outcome }) => outcome === "cut-off").length };
+  }
+
+  async function testWinner(seed: number, name: string, search: MeasuredSearch) {
+    const label = `${task.name}, seed ${seed}: ${name}`;
+    say(`${label} finished in ${search.student.calls} student calls.`);
+    return { ...search, ...(await test(label, search.prompt)) };
   }
 
   async function runSeed(seed: number) {
     const seeded = { ...loaded, task: { ...task, seed } };
-    const ours = await withManualReflection(seeded, task.optimizer.name, environment, (models) =>
+    const ourSearch = await withManualReflection(seeded, task.optimizer.name, environment, (models) =>
       espoSearch(seeded, models, signal),
     );
-    say(`${task.name}, seed ${seed}: ${task.optimizer.name} finished in ${ours.student.calls} student calls.`);
-    const gepa = await withManualReflection(seeded, "gepa", environment, (models) => {
+    const runningGepa = withManualReflection(seeded, "gepa", environment, (models) => {
       // Student calls keep the one shared caller, so that all seeds wait in the same Ollama queue.
       const callManual = retryingCaller(models, records, signal);
-      return gepaSearch(seeded, ours.student.calls, (request, role) =>
-        (request.spec.provider === "manual" ? callManual : callModel)(request, role),
-      );
+      const call: CallModel = (request, role) =>
+        (request.spec.provider === "manual" ? callManual : callModel)(request, role);
+      return gepaSearch(seeded, ourSearch.student.calls, call, scoring);
     });
-    say(`${task.name}, seed ${seed}: gepa finished in ${gepa.student.calls} student calls.`);
-    return { seed, ours: { ...ours, ...(await test(ours.prompt)) }, gepa: { ...gepa, ...(await test(gepa.prompt)) } };
+    // Testing our winner keeps the server busy while gepa waits for its reflections.
+    const [ours, gepa] = await finishAll([
+      testWinner(seed, task.optimizer.name, ourSearch),
+      runningGepa.then((search) => testWinner(seed, "gepa", search)),
+    ]);
+    return { seed, ours, gepa };
   }
 
-  const running = range(seeds).map(runSeed);
-  // If one seed fails, let the others finish before throwing, so that their replies are stored.
-  await Promise.allSettled(running);
-  const results = await Promise.all(running);
+  const [start, results] = await finishAll([
+    test(`${task.name}: the starting prompt`, task.prompt),
+    finishAll(range(seeds).map(runSeed)),
+  ]).finally(customMetrics.close);
   return {
     task: task.name,
-    ...pick(task, ["optimizer", "student", "reflection"]),
+    optimizer: { ...task.optimizer },
+    student: modelName(task.student),
+    maxTokens: task.student.maxTokens,
+    reflection: task.reflection ? modelName(task.reflection) : null,
     rows: { train: rows.train.length, validation: rows.validation.length, test: rows.test.length },
-    start: await test(task.prompt),
+    start,
     seeds: results,
   };
 }

@@ -10,7 +10,7 @@ import type { Models } from "../../src/models/port.ts";
 import type { FinishedResult } from "../../src/results/result.ts";
 import { runState } from "../../src/states/index.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
-import { emptyTally, type MeasuredSearch, tallyReply } from "./search.ts";
+import { emptyTally, type MeasuredSearch, tallyReflection, tallyStudent } from "./search.ts";
 
 export interface EspoRun extends Pick<MeasuredSearch, "student" | "reflection"> {
   result: FinishedResult;
@@ -21,8 +21,10 @@ export async function runEspo(loaded: LoadedTask, models: Models, signal: AbortS
   const countingModels: Models = {
     preflight: models.preflight,
     // In these tasks, only reflection requests have a schema.
-    send: async (request, options) =>
-      tallyReply(request.schema ? reflection : student, await models.send(request, options)),
+    async send(request, options) {
+      const reply = await models.send(request, options);
+      return request.schema ? tallyReflection(reflection, request, reply) : tallyStudent(student, reply);
+    },
   };
   const queuedModels = withOllamaQueue(countingModels);
   // Start with an empty store, so that every reply that the run needs is requested and counted.

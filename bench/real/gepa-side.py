@@ -1,4 +1,4 @@
-"""Runs gepa with its default settings. The parent process supplies scores and reflections, as JSON lines."""
+"""Runs gepa with its defaults and its cache. The parent process supplies scores and reflections, as JSON lines."""
 
 import json
 import signal
@@ -36,11 +36,38 @@ def reflect(text):
     return reply
 
 
+class RowNumbers(list):
+    """Uses row numbers as ids. With plain lists, gepa's cache takes a training score for a validation row's."""
+
+    def all_ids(self):
+        return list(self)
+
+    def fetch(self, ids):
+        return list(ids)
+
+
+# gepa's cache serves only validation rows: it scores a training row again each time, and counts that as a call.
+# espo never repeats a call, so this keeps every grade, and the budget counts each prompt and row once.
+grades = {}
+
+
+def grade(prompt, rows):
+    new_rows = [row for row in dict.fromkeys(rows) if (prompt, row) not in grades]
+    for row, graded in zip(new_rows, request(score={"prompt": prompt, "rows": new_rows})):
+        grades[prompt, row] = graded
+    return [grades[prompt, row] for row in rows]
+
+
+def is_budget_spent(state):
+    # An iteration that only repeats calls is free, so limit the iterations too, or the search might never end.
+    return max(len(grades), state.i) >= settings["calls"]
+
+
 class ParentScoringAdapter(DefaultAdapter):
     """Gets scores from the parent process. gepa's default adapter still decides what the reflection model sees."""
 
     def evaluate(self, batch, candidate, capture_traces=False):
-        graded_rows = request(score={"prompt": candidate["prompt"], "rows": batch})
+        graded_rows = grade(candidate["prompt"], batch)
         outputs = [{"full_assistant_response": graded["reply"]} for graded in graded_rows]
         traces = [
             {**output, "data": {"input": graded["input"]}, "feedback": graded["feedback"]}
@@ -52,11 +79,12 @@ class ParentScoringAdapter(DefaultAdapter):
 settings = receive()
 result = gepa.optimize(
     seed_candidate={"prompt": settings["prompt"]},
-    trainset=settings["train"],
-    valset=settings["validation"],
+    trainset=RowNumbers(settings["train"]),
+    valset=RowNumbers(settings["validation"]),
     adapter=ParentScoringAdapter(request),
     reflection_lm=reflect,
-    max_metric_calls=settings["calls"],
+    cache_evaluation=True,
+    stop_callbacks=is_budget_spent,
     seed=settings["seed"],
     logger=SimpleNamespace(log=lambda message: None),
 )

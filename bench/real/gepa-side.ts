@@ -9,11 +9,12 @@ import { sampleNumber } from "../../src/base/random.ts";
 import type { CallModel } from "../../src/calls/caller.ts";
 import { withoutThinking } from "../../src/metrics/extract.ts";
 import { goldId } from "../../src/metrics/row.ts";
-import { ContextOverflow } from "../../src/models/model.ts";
+import { ContextOverflow, type ModelRequest } from "../../src/models/model.ts";
+import type { ScoringContext } from "../../src/scoring/external-graders.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
 import { gepaPython } from "../gepa-python.ts";
 import { type GradedRow, gradePromptOnRows } from "./grade-rows.ts";
-import { emptyTally, type MeasuredSearch, tallyReply } from "./search.ts";
+import { emptyTally, type MeasuredSearch, tallyReflection, tallyStudent } from "./search.ts";
 
 const SCRIPT = fileURLToPath(new URL("gepa-side.py", import.meta.url));
 
@@ -29,21 +30,27 @@ const feedbackOf = ({ feedback, score, row }: GradedRow): string =>
     .filter(Boolean)
     .join(" ");
 
-/** gepa finishes the iteration in which it reaches `calls` student calls, so it may make a few more. */
-export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: CallModel): Promise<MeasuredSearch> {
+/** gepa finishes the iteration in which it reaches `calls` distinct student calls, so it may make a few more. */
+export async function gepaSearch(
+  loaded: LoadedTask,
+  calls: number,
+  callModel: CallModel,
+  context: ScoringContext,
+): Promise<MeasuredSearch> {
   const { task, rows } = loaded;
   const [student, reflection] = [emptyTally(), emptyTally()];
   const searchRows = [...rows.train, ...rows.validation];
 
-  const callStudent: CallModel = async (request, role) => tallyReply(student, await callModel(request, role));
+  const callStudent: CallModel = async (request, role) => tallyStudent(student, await callModel(request, role));
   /** Returns null if the request does not fit the context. gepa then skips it, as with its own model client. */
   async function reflect(content: string): Promise<string | null> {
     const spec = task.reflection;
     if (!spec) throw new RunError("gepa needs a reflection model.");
     const sample = sampleNumber(task.seed, "gepa", reflection.calls);
+    const request: ModelRequest = { spec, messages: [{ role: "user", content }], sample };
     try {
-      const reply = await callModel({ spec, messages: [{ role: "user", content }], sample }, "reflection");
-      return withoutThinking(tallyReply(reflection, reply).text) ?? "";
+      const reply = await callModel(request, "reflection");
+      return withoutThinking(tallyReflection(reflection, request, reply).text) ?? "";
     } catch (error) {
       if (error instanceof ContextOverflow) return null;
       throw error;
@@ -61,7 +68,7 @@ export async function gepaSearch(loaded: LoadedTask, calls: number, callModel: C
       const message = pythonMessage.parse(JSON.parse(line));
       if ("score" in message) {
         const batch = message.score.rows.flatMap((index) => searchRows[index] ?? []);
-        const gradedRows = await gradePromptOnRows(task, message.score.prompt, batch, callStudent);
+        const gradedRows = await gradePromptOnRows(task, message.score.prompt, batch, callStudent, context);
         sendToPython(
           gradedRows.map((graded) => ({ ...pick(graded, ["input", "reply", "score"]), feedback: feedbackOf(graded) })),
         );

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { fileURLToPath } from "node:url";
+import { Command, InvalidArgumentError } from "commander";
 import { isEqual, uniq } from "es-toolkit";
 import { z } from "zod";
 import { espoHome } from "../../cli/environment.ts";
@@ -10,7 +11,9 @@ import type { OptimizerSettings } from "../../src/task/optimizer-settings.ts";
 import { listParser, modelParser, namedOptimizer, parseSplitSizes, valueParser } from "../flags.ts";
 import { GITHUB_RAW_URL } from "../paper/download.ts";
 import type { RowsPerSplit } from "../paper/sample.ts";
-import { TASK_NAMES, type TaskName } from "./sources.ts";
+import { TASK_NAMES, type TaskName } from "./task-list.ts";
+
+const PUBLISHED_RESULTS = fileURLToPath(new URL("results", import.meta.url));
 
 /** The options of every command that runs a search on real models. */
 export interface SearchOptions {
@@ -25,7 +28,9 @@ export interface SearchOptions {
 export interface RealOptions extends SearchOptions {
   tasks: TaskName[];
   seeds: number;
-  rows: RowsPerSplit;
+  /** Absent to use each task's own sizes. */
+  rows?: RowsPerSplit;
+  results?: string;
 }
 
 const freeModel = (role: ModelRole, uncappedCalls: string) => (text: string) => {
@@ -77,11 +82,22 @@ export function parseRealOptions(args: string[]): RealOptions {
   return searchCommand("bench/real/main.ts", TASK_NAMES, "gepa's calls")
     .description("Compares espo with gepa on real models, at equal student calls. See docs/benchmarks.md.")
     .option("--seeds <n>", "runs of each optimizer, all in parallel", valueParser(z.int().min(1).max(10)), 3)
-    .addOption(
-      new Option("--rows <a,b,c>", "training, validation and test rows, up to 70,150,200")
-        .argParser(parseSplitSizes)
-        .default(parseSplitSizes("70,30,200"), "70,30,200"),
+    .option(
+      "--rows <a,b,c>",
+      "training, validation and test rows (default: 70,30,200, and 70,30,100 for facility)",
+      parseSplitSizes,
     )
+    .option("--results <dir>", "where each task's result and the summary go (default: results, in --out)")
+    .addHelpText("after", "\nTo rebuild the table and the plot with no model: bench/real/main.ts summary [dir]")
     .parse(args, { from: "user" })
     .opts<RealOptions>();
+}
+
+/** Returns the folder that the `summary` command was given. Throws like `parseRealOptions`. */
+export function parseSummaryFolder(args: string[]): string {
+  return new Command("bench/real/main.ts summary")
+    .exitOverride()
+    .description("Rebuilds the table and the plot from the results in a folder. Calls no model.")
+    .argument("[dir]", "the folder of results", PUBLISHED_RESULTS)
+    .parse(args, { from: "user" }).processedArgs[0];
 }

@@ -1,11 +1,13 @@
-/** Draws an SVG scatter plot of each winner's test score against its length. */
+/** Draws an SVG with one scatter plot for each task: each winner's test score against its length. */
 import { mean, range } from "es-toolkit";
 import { wholeNumber } from "../../src/base/format.ts";
 import { promptLength } from "../../src/task/prompt-text.ts";
-import type { BenchmarkResult, PromptTestScores } from "./compare-with-gepa.ts";
-import { runsByOptimizer } from "./tables.ts";
+import type { BenchmarkResult, PromptTestScores, Results } from "./result.ts";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [520, 320, 50, 30, 64, 48];
+/** The size and the margins of one task's plot. */
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [400, 250, 50, 30, 36, 48];
+const LEGEND_HEIGHT = 32;
+const MAX_COLUMNS = 2;
 const TICKS = 4;
 
 const text = (x: number, y: number, content: string, anchor = "middle") =>
@@ -20,9 +22,9 @@ const MARKERS = [
 const marker = (x: number, y: number, series: number) =>
   `<g transform="translate(${x.toFixed(1)} ${y.toFixed(1)})">${MARKERS[series]}</g>`;
 
-function shapesOf(result: BenchmarkResult): string[] {
-  const series: [string, PromptTestScores[]][] = [["starting prompt", [result.start]], ...runsByOptimizer(result)];
-  const dots = series.flatMap(([, runs], seriesIndex) =>
+function shapesOf({ task, start, seeds }: BenchmarkResult): string[] {
+  const series: PromptTestScores[][] = [[start], seeds.map(({ ours }) => ours), seeds.map(({ gepa }) => gepa)];
+  const dots = series.flatMap((runs, seriesIndex) =>
     runs.map(({ prompt, scores }) => ({ seriesIndex, length: promptLength(prompt), score: 100 * mean(scores) })),
   );
   const scores = dots.map(({ score }) => score);
@@ -32,11 +34,7 @@ function shapesOf(result: BenchmarkResult): string[] {
   const y = (score: number) => TOP + ((HEIGHT - TOP - BOTTOM) * (high - score)) / (high - low);
   const gridScores = range(Math.max(0, low), Math.min(100, high) + 1, high - low > 40 ? 10 : 5);
   return [
-    text(LEFT, 22, `Test score on ${result.task}`, "start"),
-    ...series.flatMap(([name], seriesIndex) => {
-      const left = LEFT + 6 + 125 * seriesIndex;
-      return [marker(left, 40, seriesIndex), text(left + 12, 44, name, "start")];
-    }),
+    text(LEFT, 22, `Test score on ${task}`, "start"),
     ...gridScores.flatMap((score) => [
       `<path d="M${LEFT} ${y(score).toFixed(1)}H${WIDTH - RIGHT}" stroke="#d0d7de"/>`,
       text(LEFT - 8, y(score) + 4, `${score}%`, "end"),
@@ -49,12 +47,22 @@ function shapesOf(result: BenchmarkResult): string[] {
   ];
 }
 
-export function plotWinners(result: BenchmarkResult): string {
+export function plotWinners(results: Results): string {
+  const columns = Math.min(MAX_COLUMNS, results.length);
+  const [width, height] = [WIDTH * columns, LEGEND_HEIGHT + HEIGHT * Math.ceil(results.length / columns)];
   return `${[
-    `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" viewBox="0 0 ${WIDTH} ${HEIGHT}" font-family="sans-serif" font-size="13">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" viewBox="0 0 ${width} ${height}" font-family="sans-serif" font-size="13">`,
     "<title>Each search's winner: its test score against its length</title>",
-    `<rect width="${WIDTH}" height="${HEIGHT}" fill="#fff"/>`,
-    ...shapesOf(result),
+    `<rect width="${width}" height="${height}" fill="#fff"/>`,
+    ...["starting prompt", results[0].optimizer.name, "gepa"].flatMap((name, series) => {
+      const left = LEFT + 6 + 125 * series;
+      return [marker(left, 18, series), text(left + 12, 22, name, "start")];
+    }),
+    ...results.flatMap((result, index) => [
+      `<g transform="translate(${WIDTH * (index % columns)} ${LEGEND_HEIGHT + HEIGHT * Math.floor(index / columns)})">`,
+      ...shapesOf(result),
+      "</g>",
+    ]),
     "</svg>",
   ].join("\n")}\n`;
 }

@@ -1,6 +1,7 @@
 /** Builds a task's folder. Downloads the data set's files, and takes the rows that the task's rows.json lists. */
 import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { compact } from "es-toolkit";
 import { stringify } from "yaml";
 import { z } from "zod";
 import { InputError } from "../../src/base/errors.ts";
@@ -11,7 +12,6 @@ import { createDataFileReader } from "../paper/download.ts";
 import type { DataSetItem, RowsPerSplit } from "../paper/sample.ts";
 import type { ReadDataFile } from "../paper/sets.ts";
 import type { SearchOptions } from "./options.ts";
-import { SOURCES, type TaskName } from "./sources.ts";
 
 /** The format of rows.json: for each split and each downloaded file, the indexes of the rows to take. */
 const rowLists = z.record(z.enum(SPLITS), z.record(z.string(), z.array(z.int())));
@@ -22,17 +22,21 @@ export interface TaskDefinition {
   template: URL;
   /** The template of the user message. A task with one input column needs none. */
   input?: string;
+  /** A module in `template` that scores each reply. Default: the metric `choice`. */
+  metricModule?: string;
+  /** The student's `maxTokens`, unless `--student` gives one. */
+  maxTokens?: number;
   source(read: ReadDataFile, part: string): Promise<DataSetItem[]>;
 }
 
 type TaskOptions = SearchOptions & { rows: RowsPerSplit };
 
 async function buildTask(
-  { name, template, input, source }: TaskDefinition,
+  { name, template, input, metricModule, maxTokens, source }: TaskDefinition,
   options: TaskOptions,
   signal: AbortSignal,
 ): Promise<LoadedTask> {
-  const { student, reflection, concurrency, rows, mirror, out } = options;
+  const { reflection, concurrency, rows, mirror, out } = options;
   const templateFile = (file: string) => new URL(file, template);
   const lists = rowLists.parse(JSON.parse(await readFile(templateFile("rows.json"), "utf8")));
   const read = createDataFileReader(mirror, join(out, "downloads", name), signal);
@@ -58,8 +62,13 @@ async function buildTask(
   const data = Object.fromEntries(SPLITS.map((split) => [split, `${split}.jsonl`]));
   // A task file gives espo-paper by name alone, because its settings are fixed.
   const optimizer = options.optimizer?.name === "espo-paper" ? "espo-paper" : options.optimizer;
-  const task = { prompt: "prompt.md", input, data, metric: "choice", student, reflection, optimizer, concurrency };
-  await copyFile(templateFile("prompt.md"), join(folder, "prompt.md"));
+  const metric = metricModule ? { module: metricModule } : "choice";
+  const student = {
+    maxTokens,
+    ...(typeof options.student === "string" ? { model: options.student } : options.student),
+  };
+  const task = { prompt: "prompt.md", input, data, metric, student, reflection, optimizer, concurrency };
+  for (const file of compact([task.prompt, metricModule])) await copyFile(templateFile(file), join(folder, file));
   await writeFile(join(folder, "espo.yaml"), stringify(task));
   return loadTask(folder);
 }
@@ -73,6 +82,3 @@ export async function prepareTask(
   const unlock = await acquireLaptopLock(options.out, `tasks/${definition.name}`, { signal });
   return buildTask(definition, options, signal).finally(unlock);
 }
-
-export const prepareRealTask = (name: TaskName, options: TaskOptions, signal: AbortSignal): Promise<LoadedTask> =>
-  prepareTask({ name, template: new URL(`tasks/${name}/`, import.meta.url), source: SOURCES[name] }, options, signal);

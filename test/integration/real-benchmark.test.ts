@@ -1,10 +1,11 @@
 /** Runs the real-model benchmark with the Python package gepa and scripted models. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { range, sumBy } from "es-toolkit";
+import { chunk, range, sumBy } from "es-toolkit";
 import { expect, test } from "vitest";
 import { runBenchmark } from "../../bench/real/benchmark.ts";
 import { parseRealOptions } from "../../bench/real/options.ts";
+import { readResult } from "../../bench/real/result.ts";
 import { points } from "../../src/base/format.ts";
 import { ContextOverflow, TransientModelError } from "../../src/models/model.ts";
 import { gainInterval } from "../../src/statistics/interval.ts";
@@ -12,27 +13,40 @@ import { answerManually } from "../bench/answer-manually.ts";
 import { startUpstream } from "../bench/upstream.ts";
 import { isDiagnosis, isProposal, scratchFolder, scriptedDiagnosis, textOf } from "../support/scripted-task.ts";
 
-const RESULT = "results/banking-espo-12-8-20";
+const RESULT = "results/banking";
 const INTENTS = ["early", "late"];
 const bankingFile = (part) =>
   ["text,category", ...range(10_010).map((n) => `Message ${n} of ${part},${INTENTS[n % 2]}`), ""].join("\n");
+const facilityFile = JSON.stringify(
+  range(200).map((n) => ({
+    fields: { input: `Letter ${n}` },
+    answer: JSON.stringify({ categories: { general_inquiries: true }, sentiment: "neutral", urgency: "high" }),
+  })),
+);
 const [OURS, THEIRS] = ["Use the number.", "Look at whether the message's number is even."];
 
 /** Our prompt gets every row right, and gepa's gets the even ones. The starting prompt's replies are cut off. */
 function respond(request) {
   if (isDiagnosis(request)) return { text: scriptedDiagnosis(request) };
   if (isProposal(request)) return { text: JSON.stringify({ prompt: OURS }) };
+  // gepa's later proposals are worse, and all different, so that scoring them spends its budget.
+  if (!request.system && textOf(request).includes(THEIRS)) return { text: `Guess ${request.sample}.` };
   if (!request.system) return { text: `Here it is:\n\`\`\`\n${THEIRS}\n\`\`\`` };
+  if (textOf(request).includes("Letter")) {
+    const urgency = request.system === OURS ? "high" : "low";
+    const categories = [OURS, THEIRS].includes(request.system) ? ["general_inquiries"] : [];
+    return { text: JSON.stringify({ urgency, sentiment: "neutral", categories }) };
+  }
   if (request.system === OURS) return { text: INTENTS[Number(/\d+/.exec(textOf(request))[0]) % 2] };
   return request.system === THEIRS ? { text: "early" } : { text: "Well now,", stop: "cut-off" };
 }
 
-async function setUp(reflection = "ollama/large") {
+async function setUp(reflection = "ollama/large", tasks = "banking") {
   const upstream = await startUpstream();
-  upstream.files = { "train.csv": bankingFile("train"), "test.csv": bankingFile("test") };
+  upstream.files = { "train.csv": bankingFile("train"), "test.csv": bankingFile("test"), "dataset.json": facilityFile };
   const out = scratchFolder();
   const options = parseRealOptions([
-    ...["--student", "ollama/small", "--reflection", reflection, "--tasks", "banking", "--seeds", "2"],
+    ...["--student", "ollama/small", "--reflection", reflection, "--tasks", tasks, "--seeds", "2"],
     ...["--rows", "12,8,20", "--optimizer", "{ name: espo, rounds: 0 }", "--mirror", upstream.url, "--out", out],
   ]);
   const requests = [];
@@ -50,26 +64,26 @@ async function setUp(reflection = "ollama/large") {
 }
 
 test("both optimizers get equal student calls, and their winners are scored on the same test rows", async () => {
-  const { run, read, requests } = await setUp();
+  const { run, read, out, requests } = await setUp();
   const tables = await run();
-  const { start, seeds } = JSON.parse(read(`${RESULT}.json`));
+  const { start, seeds } = await readResult(join(out, "results"), "banking");
   const evenRows = read("tasks/banking/test.jsonl").match(/"early"/g).length;
 
   expect(start).toMatchObject({ scores: Array(20).fill(0), cutOff: 20 });
   for (const { ours, gepa } of seeds) {
-    // Twelve training rows, and two prompts on eight validation rows.
-    expect(ours).toMatchObject({ prompt: OURS, student: { calls: 28, inputTokens: 280, outputTokens: 56 } });
+    // Two prompts, each on twelve training rows and eight validation rows.
+    expect(ours).toMatchObject({ prompt: OURS, student: { calls: 40, inputTokens: 400, outputTokens: 80 } });
     expect(gepa.prompt).toBe(THEIRS);
-    expect(gepa.student.calls).toBeGreaterThanOrEqual(28);
-    expect(gepa.student.calls).toBeLessThan(28 + 3 + 3 + 8);
+    expect(gepa.student.calls).toBeGreaterThanOrEqual(40);
+    expect(gepa.student.calls).toBeLessThan(40 + 3 + 3 + 8);
   }
-  expect(tables).toContain("| espo | 100.0% (100.0% / 100.0%) | 15 (15 / 15) |");
+  expect(tables).toContain("| espo | 100.0% (100.0% / 100.0%) | 15 | 40 |");
   expect(tables).toContain(`| gepa | ${5 * evenRows}.0% (`);
   const interval = gainInterval(range(20).map((row) => (row < evenRows ? 0 : 1)));
   const lead = `+${100 - 5 * evenRows}.0`;
-  expect(tables).toContain(`${lead} (${interval.map(points).join(" to ")}); by seed, ${lead} / ${lead}.`);
-  expect(tables).toContain("Its prompt is 33% as long.");
-  expect(read(`${RESULT}.svg`).match(/<circle/g)).toHaveLength(1 + seeds.length);
+  expect(tables).toContain(`| ${lead} (${interval.map(points).join(" to ")}) |`);
+  expect(tables).toContain("espo's prompt is 0.33 times as long");
+  expect(read("results/summary.svg").match(/<circle/g)).toHaveLength(1 + seeds.length);
 
   const reflections = requests.filter(({ spec }) => spec.model === "large");
   expect(reflections.filter((request) => textOf(request).includes("of test"))).toEqual([]);
@@ -78,6 +92,42 @@ test("both optimizers get equal student calls, and their winners are scored on t
   expect(reflections.filter(isDiagnosis)).toHaveLength(2);
   expect(gepaRequests).toHaveLength(sumBy(seeds, ({ gepa }) => gepa.reflection.calls));
   expect(textOf(gepaRequests[0])).toMatch(/cut off at the token limit\. Expected: (early|late)/);
+});
+
+test("a task's own metric scores both searches, and test rows are scored one prompt at a time", async () => {
+  const { run, out, requests } = await setUp("ollama/large", "banking,facility");
+  expect(await run()).toContain("| **Mean** | Starting | 31.7% |");
+
+  const { start, seeds, maxTokens } = await readResult(join(out, "results"), "facility");
+  expect(maxTokens).toBe(100);
+  expect(start.scores).toEqual(Array(20).fill(0.6333));
+  for (const { ours, gepa } of seeds) {
+    expect(ours.scores).toEqual(Array(20).fill(1));
+    expect(gepa.scores).toEqual(Array(20).fill(0.6667));
+  }
+  const reflections = requests.filter((request) => !request.spec.model.includes("small"));
+  const withFeedback = reflections.filter((request) => textOf(request).includes("Missing categories: general_inq"));
+  expect(withFeedback.some(isDiagnosis)).toBe(true);
+  expect(withFeedback.some(({ schema }) => !schema)).toBe(true);
+
+  const testLetters = JSON.parse(readFileSync("bench/real/tasks/facility/rows.json", "utf8")).test.dataset;
+  const isTestRow = (text) => text.endsWith("of test") || testLetters.some((n) => text === `Letter ${n}`);
+  const tested = requests.filter(({ messages }) => isTestRow(messages[0].content));
+  const promptsInEachTwenty = chunk(tested, 20).map((calls) => new Set(calls.map(({ system }) => system)).size);
+  expect(promptsInEachTwenty).toEqual([1, 1, 1, 1, 1, 1]);
+});
+
+test("a repeated call does not count against gepa's budget, and a search of only repeated calls ends", async () => {
+  const { run, out, models } = await setUp();
+  const start = readFileSync("bench/real/tasks/banking/prompt.md", "utf8").trim();
+  async function send(request) {
+    const reply = await models.send(request);
+    return request.system || request.schema ? reply : { ...reply, text: `\`\`\`\n${start}\n\`\`\`` };
+  }
+  await run({ models: { ...models, send } });
+  const { seeds } = await readResult(join(out, "results"), "banking");
+  // gepa only ever proposes the starting prompt, so it scores each training and validation row once.
+  expect(seeds.map(({ gepa }) => gepa.student.calls)).toEqual([12 + 8, 12 + 8]);
 });
 
 test("a failed benchmark resumes, sends no request twice, and gives the same result as an uninterrupted one", async () => {
