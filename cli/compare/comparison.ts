@@ -47,7 +47,8 @@ async function openComparison(ports: Ports, plan: ComparisonPlan): Promise<Run> 
  * Returns a note that tells the user so.
  */
 async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
-  for (const winner of winners) await claimLook(run, [run.task.prompt, winner], run.snapshot.rows.test);
+  for (const winner of winners)
+    await claimLook(run, { prompts: [run.task.prompt, winner], testRows: run.snapshot.rows.test });
   if (winners.length === 0) return [];
   return [
     `Testing ${count(winners.length, "new prompt")} counts as ${count(winners.length, "look")} at the task's test rows, so later verdicts need stronger evidence.`,
@@ -69,7 +70,7 @@ async function runAndTest(run: Run, context: ComparisonContext, { entries }: Com
     throw new RunError("The cap left too little for the test. Raise it: the comparison runs' replies are stored.");
   for (const winner of prompts.slice(1)) {
     const pairs = zip(scores.get(run.task.prompt) ?? [], scores.get(winner) ?? []);
-    await confirmLook(run, [run.task.prompt, winner], run.snapshot.rows.test, pairs);
+    await confirmLook(run, { prompts: [run.task.prompt, winner], testRows: run.snapshot.rows.test }, pairs);
   }
   return { table, scores, notes };
 }

@@ -1,6 +1,8 @@
 import { count, percent, points } from "../base/format.ts";
 import type { FinishedResult } from "../results/result.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import type { WinnerComparison } from "../statistics/judge-winner.ts";
+import { isAhead } from "../statistics/paired-test.ts";
 
 /** The verdict and its evidence, in words. */
 export function verdictSentence({ verdict, comparison, baseline, winner, rows }: FinishedResult): string {
@@ -24,17 +26,44 @@ export function verdictSentence({ verdict, comparison, baseline, winner, rows }:
     ? `About ${count(rowsToSettle, "more test row")} would settle it.`
     : "The difference is too small for more rows to settle.";
   const shorterBy = `${Math.round(100 * (1 - winner.length / baseline.length))}%`;
+  const alsoOnValidation = comparison.validation
+    ? ` Its gain on ${count(comparison.validation.rows, "validation row")} is ${points(comparison.validation.gain)} points.`
+    : "";
   return {
-    better: `The new prompt is better: it scores ${evidence}.`,
+    better: `The new prompt is better: it scores ${evidence}.${alsoOnValidation}`,
     shorter: `The new prompt is ${shorterBy} shorter and about as good or better: it scores ${evidence}.`,
     worse: `The winner on the validation rows is worse on the test rows: it scores ${evidence}. Keep ${baselineName}.`,
-    inconclusive: `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${baselineName}. ${moreRowsAdvice}`,
+    inconclusive: isAhead(comparison)
+      ? `The winner is ahead, but unproven: it scores ${evidence}.${alsoOnValidation} The lead could be chance. ${moreRowsAdvice}`
+      : `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${baselineName}. ${moreRowsAdvice}`,
   }[verdict];
+}
+
+/** Explains a verdict that counts the validation rows, which can disagree with the test rows' interval either way. */
+function combinedSentence(isBetter: boolean, comparison: WinnerComparison): string | undefined {
+  const { validation, pCombined, alpha, look, interval } = comparison;
+  if (!validation || pCombined === null || !isAhead(comparison)) return undefined;
+  const allowances = [
+    validation.challengers > 1 && `the choice among ${validation.challengers} challengers`,
+    validation.runsWithoutLook > 0 && `${count(validation.runsWithoutLook, "earlier run")} that tested no winner`,
+  ].filter((allowance) => allowance !== false);
+  const allowing = allowances.length > 0 ? `, allowing for ${allowances.join(" and ")}` : "";
+  return [
+    isBetter && interval[0] <= 0 && "The interval includes zero because it is for the test rows alone.",
+    !isBetter && interval[0] > 0 && "The interval leaves out zero, but it is for the test rows alone.",
+    `The verdict counts the validation and test rows together${allowing}: p is ${pCombined.toPrecision(2)},`,
+    `and "better" needs at most ${alpha.toPrecision(2)}${look > 1 ? ` at look ${look}` : ""}.`,
+    !isBetter && pCombined <= alpha && "But with this metric, so few rows could hide a rare large loss.",
+  ]
+    .filter((part) => part !== false)
+    .join(" ");
 }
 
 /** Explains the p-value threshold, which can prevent a "better" verdict even when the interval is above zero. */
 export function lookSentence({ verdict, comparison }: FinishedResult): string | undefined {
   if (!comparison) return undefined;
+  const combined = combinedSentence(verdict === "better", comparison);
+  if (combined) return combined;
   const alpha = comparison.alpha.toPrecision(2);
   if (comparison.look === 1) {
     const [low, high] = comparison.interval;

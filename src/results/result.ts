@@ -5,7 +5,8 @@ import type { Usage } from "../budget/usage.ts";
 import type { Candidate, RejectedProposal } from "../run/candidate.ts";
 import type { Diagnosis } from "../run/diagnosis.ts";
 import type { FinishedStatus } from "../run/status.ts";
-import type { PairedComparison, Verdict } from "../statistics/paired-test.ts";
+import type { WinnerComparison } from "../statistics/judge-winner.ts";
+import type { Verdict } from "../statistics/paired-test.ts";
 import type { OptimizerSettings } from "../task/optimizer-settings.ts";
 import { type Program, type StepPrompt, stepPrompts } from "../task/program.ts";
 import type { Split } from "../task/task.ts";
@@ -81,8 +82,8 @@ export interface FinishedResult extends ResultBase {
   /** The prompt that the winner is tested against: the starting prompt or, after an edit, the current version. */
   baseline: TestedPrompt;
   winner: TestedPrompt;
-  /** Null when the baseline won, or nothing was tested. `look` counts the verdicts that have used these test rows. */
-  comparison: (PairedComparison & { look: number; rowsToSettle: number | null }) | null;
+  /** Null when the baseline won, or nothing was tested. */
+  comparison: WinnerComparison | null;
   /** `failed` has the location (file:line) of each row that the winner did not pass. */
   mustPass: { rows: number; failed: string[] };
   promotion: Promotion;

@@ -1,4 +1,4 @@
-/** Computes a run's verdict from its stored test scores. */
+/** Computes a run's verdict from its stored scores. */
 
 import { countBy, range } from "es-toolkit";
 import { isErrorScore } from "../metrics/grade.ts";
@@ -6,11 +6,11 @@ import { scoreOfRows } from "../metrics/set-score.ts";
 import type { Candidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
-import { confirmLook } from "../scoring/test-uses.ts";
+import { confirmLook, countRunsWithoutLook, recordRunWithoutLook } from "../scoring/test-uses.ts";
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
 import { readValidation } from "../scoring/validation.ts";
-import { alphaForLook } from "../statistics/alpha-spending.ts";
-import { pairedTest, rowsToSettle, verdictOf } from "../statistics/paired-test.ts";
+import { readChallengers, readValidationEvidence } from "../scoring/validation-evidence.ts";
+import { type Evidence, judgeWinner } from "../statistics/judge-winner.ts";
 import { promptLength } from "../task/prompt-text.ts";
 import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
 
@@ -58,6 +58,28 @@ async function mustPassOf(run: Run, winner: Candidate): Promise<FinishedResult["
   return { rows: rows.length, failed: failed.map((row) => row.source) };
 }
 
+async function readEvidence(
+  run: Run,
+  baseline: TestedPrompt,
+  winner: TestedPrompt,
+  pairs: TestRowScores[],
+): Promise<Evidence> {
+  const validation = await readValidationEvidence(run);
+  const subject = { prompts: [baseline.prompt, winner.prompt], testRows: await run.need("testRows"), validation };
+  const rowScores = pairs.map((pair) => [pair.baseline, pair.winner]);
+  return {
+    test: { baseline: pairs.map((pair) => pair.baseline), winner: pairs.map((pair) => pair.winner) },
+    validation: validation && {
+      ...validation,
+      challengers: validation.challengers.length,
+      runsWithoutLook: await run.once("runsWithoutLook", () => countRunsWithoutLook(run)),
+    },
+    look: await run.once("confirmedLook", () => confirmLook(run, subject, rowScores)),
+    lengths: { baseline: baseline.length, winner: winner.length },
+    seed: run.task.seed,
+  };
+}
+
 export type VerdictResult = Pick<FinishedResult, "verdict" | "baseline" | "winner" | "comparison" | "mustPass"> & {
   testRows: number;
 };
@@ -73,20 +95,14 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
   const winner = await testedPrompt(run, prompts.winner, scoresOf("winner"));
   const facts = { baseline, winner, mustPass: await mustPassOf(run, prompts.winner), testRows: pairs.length };
 
+  if (claimedLook === undefined && run.snapshot.rows.test > 0 && (await readChallengers(run)).length > 0)
+    await recordRunWithoutLook(run);
   if (winner.id === baseline.id) return { verdict: "unchanged", ...facts, comparison: null };
   if (claimedLook === undefined || pairs.length === 0) {
     // If the task has test rows but the cap paid for none, say "inconclusive", which keeps the baseline. "untested"
     // would recommend the winner without the evidence that the user asked for.
     return { verdict: run.snapshot.rows.test > 0 ? "inconclusive" : "untested", ...facts, comparison: null };
   }
-  const rowScores = pairs.map((pair) => [pair.baseline, pair.winner]);
-  const look = await run.once("confirmedLook", async () =>
-    confirmLook(run, [baseline.prompt, winner.prompt], await run.need("testRows"), rowScores),
-  );
-  const comparison = pairedTest(scoresOf("baseline"), scoresOf("winner"), {
-    seed: run.task.seed,
-    alpha: alphaForLook(look),
-  });
-  const verdict = verdictOf(comparison, { baseline: baseline.length, winner: winner.length });
-  return { verdict, ...facts, comparison: { ...comparison, look, rowsToSettle: rowsToSettle(comparison) ?? null } };
+  const { verdict, comparison } = judgeWinner(await readEvidence(run, baseline, winner, pairs));
+  return { verdict, ...facts, comparison };
 }

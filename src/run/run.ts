@@ -17,6 +17,10 @@ import { readRows, type Snapshot } from "./snapshot.ts";
 export interface Selection {
   winner: string;
   wins: Record<string, number>;
+  /**
+   * The ids of the candidates that entered the comparison on the validation rows, including any that were dropped
+   * part-way. Set it only if no validation score shaped them or their number: the verdict then counts those rows too.
+   */
   challengers?: string[];
   /** The optimizer's notes to the user. */
   notes?: string[];
@@ -39,6 +43,8 @@ type SharedFacts = {
   look: number;
   /** The look that the verdict uses. Equals `look`, unless the run repeated a comparison and got different scores. */
   confirmedLook: number;
+  /** How many earlier runs had scored challengers but used no look, when this run reached its verdict. */
+  runsWithoutLook: number;
   promotion: Promotion;
   /** How many test rows the budget pays for. */
   testRows: number;

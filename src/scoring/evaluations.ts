@@ -11,6 +11,7 @@ import { budgetInputsOf, diagnosisOf, type Run } from "../run/run.ts";
 import { readCompleteScores } from "./scores.ts";
 import { claimLook } from "./test-uses.ts";
 import { readTestedPrompts } from "./tested-prompts.ts";
+import { readValidationEvidence } from "./validation-evidence.ts";
 
 /** How many test rows the rest of the cap can pay for, if every one of `candidates` is scored on each row. */
 async function affordableRows(run: Run, candidates: string[]): Promise<number> {
@@ -66,8 +67,12 @@ export const SHARED_EVALUATIONS = {
     const { baseline, winner } = await readTestedPrompts(run);
     const candidates = uniq([baseline.id, winner.id]);
     const rows = await run.once("testRows", () => affordableRows(run, candidates));
-    if (winner !== baseline && rows > 0)
-      await run.once("look", () => claimLook(run, [baseline.prompt, winner.prompt], rows));
+    if (winner !== baseline && rows > 0) {
+      const prompts = [baseline.prompt, winner.prompt];
+      await run.once("look", async () =>
+        claimLook(run, { prompts, testRows: rows, validation: await readValidationEvidence(run) }),
+      );
+    }
     return { label: "Testing", split: "test", candidates, rows };
   },
 

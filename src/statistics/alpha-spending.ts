@@ -3,6 +3,7 @@
  * prompt will seem better by chance. So all of a task's looks share a total significance level (alpha) of 0.05. The
  * count restarts when the number of test rows has doubled, because at least half of them are then new.
  */
+import { union } from "es-toolkit";
 
 const ALPHA_TO_SPEND = 0.05;
 
@@ -13,6 +14,8 @@ export interface Looks {
   comparisons: string[];
   /** For each comparison that has been scored, a hash of its first scores. */
   outcomes?: Record<string, string>;
+  /** The ids of the runs that scored challengers on the validation rows, but used no look. */
+  runsWithoutLook?: string[];
 }
 
 /** The one-sided alpha of a look, numbered from 1. The alphas of all looks sum to 0.05. */
@@ -25,6 +28,11 @@ const currentLooks = (looks: Looks | undefined, testRows: number): Looks =>
 /** Returns the look number that a new comparison would get. */
 export const nextLook = (looks: Looks | undefined, testRows: number): number =>
   currentLooks(looks, testRows).comparisons.length + 1;
+
+export function addRunWithoutLook(looks: Looks | undefined, runId: string, testRows: number): Looks {
+  const before = currentLooks(looks, testRows);
+  return { ...before, runsWithoutLook: union(before.runsWithoutLook ?? [], [runId]) };
+}
 
 /** Adds a comparison and returns its look number. A repeated comparison keeps its number. */
 export function takeLook(

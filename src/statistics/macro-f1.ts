@@ -63,13 +63,13 @@ function gainOf(counts: Float64Array): number {
   return total / (counts.length / COUNTS_PER_LABEL);
 }
 
-/** A permutation test. If the prompts were equally good, swapping their answers on any row would be just as likely. */
-export function macroF1Test(
+/** The gain after each way to swap the two prompts' answers, or after `draws` random ways if many rows differ. */
+export function swappedGains(
   baseline: readonly RowLabels[],
   winner: readonly RowLabels[],
-  seed: number,
-  alpha: number,
-): PValues {
+  random: () => number,
+  draws: number,
+): { observed: number; gains: Float64Array } {
   const { pairs, changeOf, counts } = tableOf(baseline, winner);
   const observed = gainOf(counts);
   const changed = pairs.filter((pair) => `${pair.baseline.toSorted()}` !== `${pair.winner.toSorted()}`);
@@ -84,22 +84,33 @@ export function macroF1Test(
   });
 
   const exact = swaps.length <= MAX_ROWS_FOR_EXACT_TEST;
-  const draws = exact ? 2 ** swaps.length : clamp(Math.ceil(20 / alpha), 20_000, 200_000);
-  const random = seededRandom("permutation", seed);
   const swapped = new Float64Array(counts.length);
-  let [atLeastAsGood, atLeastAsBad] = [0, 0];
-  for (let draw = 0; draw < draws; draw++) {
+  const gains = new Float64Array(exact ? 2 ** swaps.length : draws + 1).map((_, draw) => {
+    // The observed answers count as one more draw.
+    if (draw === 0) return observed;
     swapped.set(counts);
     swaps.forEach((swap, bit) => {
       if (exact ? (draw >> bit) & 1 : random() < 0.5) apply(swapped, swap, 1);
     });
-    const gain = gainOf(swapped);
-    if (gain >= observed - ROUNDING_ERROR) atLeastAsGood++;
-    if (gain <= observed + ROUNDING_ERROR) atLeastAsBad++;
-  }
-  // With random draws, the observed answers count as one more draw.
-  const pValue = (hits: number) => (exact ? hits / draws : (hits + 1) / (draws + 1));
-  return { pBetter: pValue(atLeastAsGood), pWorse: pValue(atLeastAsBad) };
+    return gainOf(swapped);
+  });
+  return { observed, gains };
+}
+
+/** A permutation test. If the prompts were equally good, swapping their answers on any row would be just as likely. */
+export function macroF1Test(
+  baseline: readonly RowLabels[],
+  winner: readonly RowLabels[],
+  seed: number,
+  alpha: number,
+): PValues {
+  const draws = clamp(Math.ceil(20 / alpha), 20_000, 200_000);
+  const { observed, gains } = swappedGains(baseline, winner, seededRandom("permutation", seed), draws);
+  const shareOf = (counts: (gain: number) => boolean) => gains.filter(counts).length / gains.length;
+  return {
+    pBetter: shareOf((gain) => gain >= observed - ROUNDING_ERROR),
+    pWorse: shareOf((gain) => gain <= observed + ROUNDING_ERROR),
+  };
 }
 
 /**

@@ -72,28 +72,54 @@ export function pairedTest(
   const broken = changes.length - fixed;
   const [baselineScore, winnerScore] = [scoreOfRows(baselineRows), scoreOfRows(winnerRows)];
   const facts = { rows: baseline.length, baselineScore, winnerScore, alpha, fixed, broken };
+  const gain = gainOf(baselineRows, winnerRows);
 
   const [baselineLabels, winnerLabels] = [labelsIn(baselineRows), labelsIn(winnerRows)];
   if (baselineLabels && winnerLabels) {
-    const gain = { gain: winnerScore - baselineScore, interval: macroF1Interval(baselineLabels, winnerLabels) };
     return { ...facts, ...gain, method: "permutation-test", ...macroF1Test(baselineLabels, winnerLabels, seed, alpha) };
   }
   const test = scores.every(Number.isInteger)
     ? { method: "sign-test" as const, ...signTest(fixed, broken) }
     : { method: "permutation-test" as const, ...permutationTest(changes, seed, alpha) };
-  return { ...facts, gain: mean(differences), interval: gainInterval(differences), ...test };
+  return { ...facts, ...gain, ...test };
 }
 
-export function verdictOf(comparison: PairedComparison, lengths: { baseline: number; winner: number }): TestVerdict {
+export function gainOf(
+  baseline: readonly ScoreValue[],
+  winner: readonly ScoreValue[],
+): Pick<PairedComparison, "gain" | "interval"> {
+  const [baselineLabels, winnerLabels] = [labelsIn(baseline), labelsIn(winner)];
+  if (baselineLabels && winnerLabels)
+    return {
+      gain: scoreOfRows(winner) - scoreOfRows(baseline),
+      interval: macroF1Interval(baselineLabels, winnerLabels),
+    };
+  const differences = winner.map((score, row) => numericScoreOf(score) - numericScoreOf(baseline[row] ?? 0));
+  return { gain: mean(differences), interval: gainInterval(differences) };
+}
+
+export const isAhead = ({ gain }: Pick<PairedComparison, "gain">): boolean => gain > ROUNDING_ERROR;
+
+export const isBetterOnTestRows = (comparison: PairedComparison): boolean => directionOf(comparison) === "better";
+
+/** Pass `isBetter` when another test decides it. `worse` and `shorter` always come from `comparison`. */
+export function verdictOf(
+  comparison: PairedComparison,
+  lengths: { baseline: number; winner: number },
+  isBetter = isBetterOnTestRows(comparison),
+): TestVerdict {
+  if (isBetter) return "better";
+  if (directionOf(comparison) === "worse") return "worse";
   const isShorter = lengths.winner < lengths.baseline && lengths.winner / lengths.baseline <= SHORTER.length;
   // Require a score above 0. Otherwise any short text would match a baseline that gets nothing right.
   const isNoWorse = comparison.winnerScore > 0 && comparison.interval[0] > SHORTER.gain;
-  return directionOf(comparison) ?? (isShorter && isNoWorse ? "shorter" : "inconclusive");
+  return isShorter && isNoWorse ? "shorter" : "inconclusive";
 }
 
 /**
  * The smallest true gain that 80% of runs would call `better`, to a tenth of a point. Assumes scores of 0 or 1, and a
- * winner that also breaks 5% of the rows. Returns undefined when there are too few rows to detect any gain.
+ * winner that also breaks 5% of the rows. Counts the test rows alone. Returns undefined when there are too few rows to
+ * detect any gain.
  */
 export function smallestDetectableGain(rows: number, alpha = DEFAULT_ALPHA): number | undefined {
   checkAlpha(alpha);

@@ -60,15 +60,35 @@ function grouped(changes: readonly number[]): number[] {
   return groups;
 }
 
-function sampleSets(changes: readonly number[], seed: number, alpha: number): PValues {
-  const draws = clamp(Math.ceil(20 / alpha), 20_000, 2_000_000);
-  const random = seededRandom("permutation", seed);
+/** Returns a function that draws the sum of a random subset. */
+function subsetSampler(changes: readonly number[], random: () => number): () => number {
   // Precompute the subset sums of every eight rows, so that one random number picks a subset of all eight.
   const tables = chunk(changes, 8).map(subsetSums);
-  let [atMostZero, atLeastZero] = [0, 0];
-  for (let draw = 0; draw < draws; draw++) {
+  return () => {
     let total = 0;
     for (const table of tables) total += table[Math.floor(random() * table.length)] ?? 0;
+    return total;
+  };
+}
+
+/**
+ * The total of the changes under every choice of signs. If there are more than `draws` choices, returns that many
+ * random ones and the observed one, which keeps a test on them exact.
+ */
+export function flippedTotals(changes: readonly number[], random: () => number, draws: number): Float64Array {
+  const draw = subsetSampler(grouped(changes), random);
+  const flipped =
+    2 ** changes.length <= draws ? subsetSums(changes) : new Float64Array(draws + 1).map((_, i) => (i ? draw() : 0));
+  const total = sum(changes);
+  return flipped.map((subset) => total - 2 * subset);
+}
+
+function sampleSets(changes: readonly number[], seed: number, alpha: number): PValues {
+  const draws = clamp(Math.ceil(20 / alpha), 20_000, 2_000_000);
+  const drawSubset = subsetSampler(changes, seededRandom("permutation", seed));
+  let [atMostZero, atLeastZero] = [0, 0];
+  for (let draw = 0; draw < draws; draw++) {
+    const total = drawSubset();
     if (total <= ROUNDING_ERROR) atMostZero++;
     if (total >= -ROUNDING_ERROR) atLeastZero++;
   }

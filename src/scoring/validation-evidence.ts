@@ -1,0 +1,53 @@
+/** Decides whether a run's validation scores may count in its verdict, and reads them. */
+import { uniq, zip } from "es-toolkit";
+import { DAY_MS } from "../base/time.ts";
+import { runReplyKey, type StoredReply } from "../budget/replies.ts";
+import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import type { Run } from "../run/run.ts";
+import { candidateById, readCandidates } from "./candidates.ts";
+import { type RowScore, readCompleteScores } from "./scores.ts";
+import { readTestedPrompts } from "./tested-prompts.ts";
+
+export interface ValidationEvidence {
+  baseline: RowScore[];
+  winner: RowScore[];
+  /** The prompts that the winner was chosen from, its own included. */
+  challengers: string[];
+}
+
+/** The ids of the challengers. There are none after an edit, as the baseline then has no validation scores. */
+export async function readChallengers(run: Run): Promise<string[]> {
+  if (run.snapshot.standing.currentPrompt !== undefined) return [];
+  const { challengers = [] } = await run.need("selection");
+  return uniq(challengers).filter((id) => id !== STARTING_CANDIDATE_ID);
+}
+
+/**
+ * Whether each row's replies were made within a day of each other. The search may reuse an earlier run's replies, and a
+ * model that has changed since then would look like a better prompt.
+ */
+async function areSameAge({ ports, ref }: Run, pairs: RowScore[][]): Promise<boolean> {
+  const keysByRow = pairs.map((pair) =>
+    pair.flatMap(({ earlierKeys = [], requestKey }) => [...earlierKeys, requestKey]),
+  );
+  const keys = uniq(keysByRow.flat());
+  const replies = await ports.records.getMany<StoredReply>(keys.map((key) => runReplyKey(ref.runId, key)));
+  const timeOf = new Map(keys.map((key, index) => [key, replies[index]?.at]));
+  return keysByRow.every((rowKeys) => {
+    const times = rowKeys.flatMap((key) => timeOf.get(key) ?? []);
+    return Math.max(...times) - Math.min(...times) < DAY_MS;
+  });
+}
+
+/** Returns undefined if the verdict must use the test rows alone. No score's value affects that decision. */
+export async function readValidationEvidence(run: Run): Promise<ValidationEvidence | undefined> {
+  const [ids, prompts] = await Promise.all([readChallengers(run), readTestedPrompts(run)]);
+  if (!ids.includes(prompts.winner.id)) return undefined;
+  const [baseline, winner, candidates] = await Promise.all([
+    readCompleteScores(run, "validation", prompts.baseline.id),
+    readCompleteScores(run, "validation", prompts.winner.id),
+    readCandidates(run),
+  ]);
+  if (!baseline?.length || !winner || !(await areSameAge(run, zip(baseline, winner)))) return undefined;
+  return { baseline, winner, challengers: ids.map((id) => candidateById(candidates, id).prompt) };
+}
