@@ -62,11 +62,17 @@ function promotionText({ outcome, version, current, held, command }: NonNullable
   return [proposal, held, `Version ${current} stays current.`].filter(Boolean).join(" ");
 }
 
+/** An inconclusive winner is proposed only if it is ahead on the test rows. */
+const verdictText = ({ verdict, promotion }: Notice): string | null =>
+  verdict === "inconclusive" && promotion?.outcome === "proposed"
+    ? `${verdict}. The winner is ahead, but unproven.`
+    : verdict;
+
 export function noticeText(notice: Notice): string {
-  const { runId, verdict, promotion, drift, error, costUsd, unconfirmedUsd, location } = notice;
+  const { runId, promotion, drift, error, costUsd, unconfirmedUsd, location } = notice;
   const facts = {
     Run: runId,
-    Verdict: verdict,
+    Verdict: verdictText(notice),
     Drift: drift && driftSentence(drift),
     Promotion: promotion && promotionText(promotion),
     "To promote it": promotion?.command,

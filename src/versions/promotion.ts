@@ -1,7 +1,7 @@
 /** Records a run's winner as a version, and decides whether it becomes the current version. */
 
 import { count } from "../base/format.ts";
-import type { Verdict } from "../statistics/paired-test.ts";
+import { isAhead, type Verdict } from "../statistics/paired-test.ts";
 import type { Stores } from "../store/ports.ts";
 import { isDuplicatePrompt } from "../task/prompt-text.ts";
 import type { Task } from "../task/task.ts";
@@ -10,7 +10,7 @@ import type { VersionState } from "./starting-point.ts";
 import { addEvidence, addVersion, definitionOf, listVersions, sameDefinition, versionPrompt } from "./versions.ts";
 
 export interface Promotion {
-  /** `proposed`: the winner is a version that a user may promote. `none`: the winner is not worth using. */
+  /** `proposed`: the winner is a version that a user may promote. It need not be proven: the verdict says that. */
   outcome: "promoted" | "proposed" | "none";
   /** The winner's version number, or null if the winner is not a version. */
   version: number | null;
@@ -26,6 +26,7 @@ export interface PromotionInput {
   task: Task;
   versionState: VersionState;
   verdict: Verdict;
+  comparison: { gain: number } | null;
   baseline: { prompt: string; testScore: number | null };
   winner: { prompt: string; testScore: number | null };
   testRows: number;
@@ -33,6 +34,10 @@ export interface PromotionInput {
 }
 
 export const isWorthUsing = (verdict: Verdict): boolean => ["better", "shorter", "untested"].includes(verdict);
+
+/** A winner that is ahead but unproven is offered too, because a person may accept the risk. */
+const isOffered = ({ verdict, comparison }: PromotionInput): boolean =>
+  isWorthUsing(verdict) || (verdict === "inconclusive" && comparison !== null && isAhead(comparison));
 
 const changedSince = (versionState: VersionState, versionRecord: CurrentVersion): string | undefined =>
   versionRecord.changes.length === versionState.changes
@@ -64,10 +69,10 @@ async function reasonNotToPromote(
   return undefined;
 }
 
-/** Adds the winner as a version if it is worth using, and records the test scores. Returns the winner's version. */
+/** Adds the winner as a version if it is offered, and records the test scores. Returns the winner's version. */
 async function recordVersions({ records }: Stores, input: PromotionInput): Promise<number | undefined> {
   const { task, runId, at, verdict, baseline, winner, testRows, mustPassFailed } = input;
-  if (isWorthUsing(verdict)) {
+  if (isOffered(input)) {
     await addVersion(records, task.name, { ...definitionOf(task, winner.prompt), origin: "run", runId, createdAt: at });
   }
   const versions = await listVersions(records, task.name);
@@ -97,13 +102,13 @@ async function recordVersions({ records }: Stores, input: PromotionInput): Promi
 }
 
 /**
- * Records the winner as a version if it is worth using, and promotes it if `promote: auto` allows. Safe to call twice,
+ * Records the winner as a version if it is offered, and promotes it if `promote: auto` allows. Safe to call twice,
  * because the list of changes shows whether this run has already promoted its winner.
  */
 export async function decidePromotion(stores: Stores, input: PromotionInput): Promise<Promotion> {
-  const { task, runId, at, verdict } = input;
+  const { task, runId, at } = input;
   const version = await recordVersions(stores, input);
-  const offeredVersion = isWorthUsing(verdict) ? version : undefined;
+  const offeredVersion = isOffered(input) ? version : undefined;
   const promotedByThisRun = (versionRecord: CurrentVersion) =>
     versionRecord.changes.some((change) => change.action === "auto-promote" && change.runId === runId);
 

@@ -33,7 +33,7 @@ export function promptSection({ result }: Report): Section {
   const beforeName = baselineName(result);
   const advice =
     result.prompt !== winner.prompt &&
-    `The evidence does not support this change, so prompt.md still holds the ${beforeName.toLowerCase()}.`;
+    `The evidence does not ${result.promotion.outcome === "proposed" ? "prove" : "support"} this change, so prompt.md still holds the ${beforeName.toLowerCase()}.`;
   const title = "What changed in the prompt";
   const steps = stepChanges(result);
   if (steps) {
