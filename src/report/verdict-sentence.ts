@@ -41,7 +41,7 @@ export function verdictSentence({ verdict, comparison, baseline, winner, rows }:
 
 /** Explains a verdict that counts the validation rows, which can disagree with the test rows' interval either way. */
 function combinedSentence(isBetter: boolean, comparison: WinnerComparison): string | undefined {
-  const { validation, pCombined, alpha, look, interval } = comparison;
+  const { validation, pCombined, pBetter, alpha, look, interval } = comparison;
   if (!validation || pCombined === null || !isAhead(comparison)) return undefined;
   const allowances = [
     validation.challengers > 1 && `the choice among ${validation.challengers} challengers`,
@@ -53,7 +53,13 @@ function combinedSentence(isBetter: boolean, comparison: WinnerComparison): stri
     !isBetter && interval[0] > 0 && "The interval leaves out zero, but it is for the test rows alone.",
     `The verdict counts the validation and test rows together${allowing}: p is ${pCombined.toPrecision(2)},`,
     `and "better" needs at most ${alpha.toPrecision(2)}${look > 1 ? ` at look ${look}` : ""}.`,
-    !isBetter && pCombined <= alpha && "But with this metric, so few rows could hide a rare large loss.",
+    !isBetter &&
+      pCombined <= alpha &&
+      "This metric also needs a clear interval, because a rare large loss could cancel the gain.",
+    !isBetter &&
+      pCombined > alpha &&
+      pBetter <= alpha &&
+      `The test rows alone give ${pBetter.toPrecision(2)}, but picking the easier of two tests would let luck pass too often.`,
   ]
     .filter((part) => part !== false)
     .join(" ");

@@ -10,7 +10,7 @@ import { confirmLook, countRunsWithoutLook, recordRunWithoutLook } from "../scor
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
 import { readValidation } from "../scoring/validation.ts";
 import { readChallengers, readValidationEvidence } from "../scoring/validation-evidence.ts";
-import { type Evidence, judgeWinner } from "../statistics/judge-winner.ts";
+import { type Evidence, judgeWinner, rowsToSettleWinner } from "../statistics/judge-winner.ts";
 import { promptLength } from "../task/prompt-text.ts";
 import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
 
@@ -103,6 +103,7 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
     // would recommend the winner without the evidence that the user asked for.
     return { verdict: run.snapshot.rows.test > 0 ? "inconclusive" : "untested", ...facts, comparison: null };
   }
-  const { verdict, comparison } = judgeWinner(await readEvidence(run, baseline, winner, pairs));
-  return { verdict, ...facts, comparison };
+  const judged = judgeWinner(await readEvidence(run, baseline, winner, pairs));
+  const comparison = { ...judged.comparison, rowsToSettle: rowsToSettleWinner(judged) ?? null };
+  return { verdict: judged.verdict, ...facts, comparison };
 }

@@ -2,6 +2,7 @@
  * Tests a winner on the validation rows that chose it and on the test rows together. It is valid only if no validation
  * score shaped the challengers. docs/verdict.md gives the method and its proof.
  */
+import { sumBy } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
 import { labelsIn, numericScoreOf, type ScoreValue } from "../metrics/set-score.ts";
 import { type ChanceLead, leadsOf, normalLeads } from "./chance-leads.ts";
@@ -65,17 +66,22 @@ function permutationP({ validation, test, chances, seed }: Inputs): number {
   return correctedP(weighted, onTest.byChance, VALIDATION_WEIGHT * onValidation.observed + onTest.observed, chances);
 }
 
+const isBinary = ({ baseline, winner }: PairedScores) =>
+  !labelsIn(baseline) && [...baseline, ...winner].map(numericScoreOf).every(Number.isInteger);
+
 /**
- * As on the test rows alone, a permutation test needs the interval to agree. Here that is the interval of both splits'
- * rows, which must clear zero by enough to allow for the choice.
+ * As on the test rows alone, a permutation test needs the intervals to agree. Each split keeps its own imaginary rows,
+ * because the choice favours a challenger whose rare large loss missed the validation rows.
  */
-function intervalAgrees({ validation, test, chances }: Inputs): boolean {
-  const baseline = [...validation.baseline, ...test.baseline];
-  const winner = [...validation.winner, ...test.winner];
-  if (!labelsIn(baseline) && [...baseline, ...winner].map(numericScoreOf).every(Number.isInteger)) return true;
-  const { gain, interval } = gainOf(baseline, winner);
-  if (interval[0] <= 0) return false;
-  const total = ((Z_95 * gain) / (gain - interval[0])) * Math.sqrt(winner.length);
+function intervalsAgree({ validation, test, chances }: Inputs): boolean {
+  if (isBinary(validation) && isBinary(test)) return true;
+  const splits = [validation, test].map(({ baseline, winner }) => {
+    const { gain, interval } = gainOf(baseline, winner);
+    const deviation = Math.max(gain - interval[0], interval[1] - gain) / Z_95;
+    return { lead: winner.length * gain, variance: (winner.length * deviation) ** 2 };
+  });
+  const z = sumBy(splits, ({ lead }) => lead) / Math.sqrt(sumBy(splits, ({ variance }) => variance));
+  const total = z * Math.sqrt(validation.winner.length + test.winner.length);
   const p = correctedP(normalLeads(validation.winner.length), normalLeads(test.winner.length), total, chances);
   return p <= DEFAULT_ALPHA;
 }
@@ -93,6 +99,6 @@ export function combinedTest(comparison: PairedComparison, inputs: Inputs): Comb
   const testRowsSuffice = isBetterOnTestRows({ ...comparison, alpha: TEST_ROWS_SHARE * alpha });
   return {
     pCombined: Math.min(1, p, pBetter / TEST_ROWS_SHARE),
-    isBetter: testRowsSuffice || (isAhead(comparison) && p <= alpha && intervalAgrees(inputs)),
+    isBetter: testRowsSuffice || (isAhead(comparison) && p <= alpha && intervalsAgree(inputs)),
   };
 }

@@ -28,39 +28,38 @@ export interface Evidence {
 export interface WinnerComparison extends PairedComparison {
   /** Counts the verdicts that have used these test rows. */
   look: number;
-  rowsToSettle: number | null;
   /** Null if the verdict used the test rows alone. The gain tends to overrate the winner, as these rows chose it. */
   validation: { rows: number; gain: number; challengers: number; runsWithoutLook: number } | null;
   /** The p-value of both splits together. Unless it is null, "better" depends on it and not on `pBetter`. */
   pCombined: number | null;
 }
 
-export function judgeWinner(evidence: Evidence): { verdict: TestVerdict; comparison: WinnerComparison } {
+export interface JudgedWinner {
+  verdict: TestVerdict;
+  comparison: WinnerComparison;
+}
+
+export function judgeWinner(evidence: Evidence): JudgedWinner {
   const { test, validation, look, lengths, seed } = evidence;
   const alpha = alphaForLook(look);
   const paired = pairedTest(test.baseline, test.winner, { seed, alpha });
-  if (!validation) {
-    return {
-      verdict: verdictOf(paired, lengths),
-      comparison: { ...paired, look, rowsToSettle: rowsToSettle(paired) ?? null, validation: null, pCombined: null },
-    };
-  }
+  if (!validation)
+    return { verdict: verdictOf(paired, lengths), comparison: { ...paired, look, validation: null, pCombined: null } };
 
   const { baseline, winner, challengers, runsWithoutLook } = validation;
   // A run with no look was still a chance to be lucky on validation. So that part of alpha shrinks as if it had one.
   const chances = (challengers * alpha) / alphaForLook(look + runsWithoutLook);
   const { pCombined, isBetter } = combinedTest(paired, { validation, test, chances, seed });
-  // Estimate for the threshold at which the test rows suffice, which holds whatever the next validation lead is.
-  const toSettle = isAhead(paired) ? { ...paired, alpha: TEST_ROWS_SHARE * alpha } : paired;
   const gain = scoreOfRows(winner) - scoreOfRows(baseline);
   return {
     verdict: verdictOf(paired, lengths, isBetter),
-    comparison: {
-      ...paired,
-      look,
-      rowsToSettle: isBetter ? null : (rowsToSettle(toSettle) ?? null),
-      validation: { rows: winner.length, gain, challengers, runsWithoutLook },
-      pCombined,
-    },
+    comparison: { ...paired, look, validation: { rows: winner.length, gain, challengers, runsWithoutLook }, pCombined },
   };
+}
+
+/** If the validation rows count, estimates the test rows that would be enough whatever the next validation lead is. */
+export function rowsToSettleWinner({ verdict, comparison }: JudgedWinner): number | undefined {
+  if (verdict === "better") return undefined;
+  const share = comparison.validation && isAhead(comparison) ? TEST_ROWS_SHARE : 1;
+  return rowsToSettle({ ...comparison, alpha: share * comparison.alpha });
 }
