@@ -4,7 +4,13 @@ import { truncate } from "es-toolkit/compat";
 import { count, dollars, percent } from "../src/base/format.ts";
 import { baselineName } from "../src/report/measures.ts";
 import { lookSentence, mustPassSentence, promotionSentence, verdictSentence } from "../src/report/verdict-sentence.ts";
-import { type FinishedResult, type ResultUsage, resamplesIn, type TestedPrompt } from "../src/results/result.ts";
+import {
+  endedOnTraining,
+  type FinishedResult,
+  type ResultUsage,
+  resamplesIn,
+  type TestedPrompt,
+} from "../src/results/result.ts";
 import type { Verdict } from "../src/statistics/paired-test.ts";
 import { indented, oneLine, type Style, terminalTable } from "./terminal.ts";
 
@@ -22,16 +28,22 @@ function patternLines({ diagnosis }: FinishedResult): string[] {
 function candidateLines({ candidates, winner }: FinishedResult): string[] {
   const resamples = resamplesIn(candidates);
   const ifResampled = (cell: string) => (resamples > 0 ? [cell] : []);
-  const rows = candidates.map(({ id, origin, parents, validationScore, validationRows, length, wins }) => [
+  const ifRaced = (cells: string[]) => (candidates.some(endedOnTraining) ? cells : []);
+  const scoreCells = (score: number | null, rows: number) => [
+    score === null ? "-" : percent(score),
+    String(rows || "-"),
+  ];
+  const rows = candidates.map(({ id, origin, parents, length, wins, ...scores }) => [
     id === winner.id ? "*" : "",
     id,
     parents.length > 0 ? `${origin} of ${parents.join(" and ")}` : "the starting prompt",
-    validationScore === null ? "-" : percent(validationScore),
-    String(validationRows),
+    ...ifRaced(scoreCells(scores.trainingScore, scores.trainingRows)),
+    ...scoreCells(scores.validationScore, scores.validationRows),
     length.toLocaleString("en-US"),
     ...ifResampled(wins === null ? "-" : `${wins}/${resamples}`),
   ]);
-  return terminalTable([["", "", "", "validation", "rows", "characters", ...ifResampled("wins")], ...rows], 3);
+  const headings = [...ifRaced(["training", "rows"]), "validation", "rows", "characters", ...ifResampled("wins")];
+  return terminalTable([["", "", "", ...headings], ...rows], 3);
 }
 
 export function describeUnanswered({

@@ -4,11 +4,13 @@ import { pick } from "es-toolkit";
 import { batchNotes } from "../batch/notes.ts";
 import type { SearchProfile } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
+import { scoreOfRows } from "../metrics/set-score.ts";
 import { modelName } from "../models/model.ts";
 import { reflectionOf } from "../run/models.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import type { Snapshot } from "../run/snapshot.ts";
 import { readCandidates, readGenerations } from "../scoring/candidates.ts";
+import { readLeadingScores } from "../scoring/scores.ts";
 import { readValidation } from "../scoring/validation.ts";
 import { FORMAT_VERSION } from "../store/format.ts";
 import type { Records } from "../store/ports.ts";
@@ -39,6 +41,11 @@ export async function resultBase(records: Records, runId: string, snapshot: Snap
   };
 }
 
+async function trainingResult(run: Run, id: string): Promise<Pick<CandidateResult, "trainingScore" | "trainingRows">> {
+  const scores = await readLeadingScores(run, "train", id);
+  return { trainingScore: scores.length > 0 ? scoreOfRows(scores) : null, trainingRows: scores.length };
+}
+
 async function candidateResults(run: Run): Promise<CandidateResult[]> {
   const { wins } = await run.need("selection");
   return Promise.all(
@@ -46,6 +53,7 @@ async function candidateResults(run: Run): Promise<CandidateResult[]> {
       ...candidate,
       ...stepsIn(run.task, candidate.prompt),
       length: promptLength(candidate.prompt),
+      ...(await trainingResult(run, candidate.id)),
       ...(await readValidation(run, candidate.id)),
       wins: wins[candidate.id] ?? null,
     })),

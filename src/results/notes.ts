@@ -1,7 +1,7 @@
 /** Notes that explain why a run had little to do or did less than asked, so "no improvement" comes with a reason. */
 import { countBy } from "es-toolkit";
 import { count } from "../base/format.ts";
-import type { FinishedResult } from "./result.ts";
+import { endedOnTraining, type FinishedResult } from "./result.ts";
 
 export interface RunNoteContext {
   searchCapped: boolean;
@@ -46,7 +46,9 @@ function rejectionNote({ candidates, refused }: Facts, { hasNoDiagnosis }: RunNo
 }
 
 export function runNotes(facts: Facts, context: RunNoteContext): string[] {
-  const unscored = facts.candidates.filter((candidate) => candidate.validationScore === null).length;
+  const unscored = facts.candidates.filter(
+    (candidate) => candidate.validationScore === null && !endedOnTraining(candidate),
+  ).length;
   return [
     ...(context.hasNoDiagnosis ? [] : diagnosisNotes(facts, context)),
     rejectionNote(facts, context),

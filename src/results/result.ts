@@ -2,7 +2,7 @@
 
 import { sumBy } from "es-toolkit";
 import type { Usage } from "../budget/usage.ts";
-import type { Candidate, RejectedProposal } from "../run/candidate.ts";
+import { type Candidate, type RejectedProposal, STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { Diagnosis } from "../run/diagnosis.ts";
 import type { FinishedStatus } from "../run/status.ts";
 import type { WinnerComparison } from "../statistics/judge-winner.ts";
@@ -49,13 +49,20 @@ export interface TestedPrompt extends WithSteps {
 
 export interface CandidateResult extends Candidate, WithSteps {
   length: number;
-  /** Null if the candidate was only partly scored, because of the cap or because it got only a minibatch. */
+  /** The score on the first `trainingRows` training rows. Null if there are none. Older results lack both. */
+  trainingScore: number | null;
+  trainingRows: number;
+  /** Null if the candidate was dropped on the training rows, got only a minibatch, or was stopped by the cap. */
   validationScore: number | null;
   /** The number of rows behind `validationScore`. Racing scores the best candidates on more rows. */
   validationRows: number;
   /** The number of bootstrap resamples that this candidate won. Null when it was not in the bootstrap. */
   wins: number | null;
 }
+
+/** Whether the candidate competed on the training rows, and went no further. */
+export const endedOnTraining = ({ id, trainingRows, validationScore }: CandidateResult): boolean =>
+  id !== STARTING_CANDIDATE_ID && trainingRows > 0 && validationScore === null;
 
 /** Returns the number of bootstrap resamples, or 0 when the optimizer has no bootstrap. */
 export const resamplesIn = (candidates: readonly CandidateResult[]): number =>
@@ -83,7 +90,7 @@ export interface FinishedResult extends ResultBase {
   baseline: TestedPrompt;
   winner: TestedPrompt;
   /** Null when the baseline won, or nothing was tested. */
-  comparison: WinnerComparison | null;
+  comparison: (WinnerComparison & { rowsToSettle: number | null }) | null;
   /** `failed` has the location (file:line) of each row that the winner did not pass. */
   mustPass: { rows: number; failed: string[] };
   promotion: Promotion;

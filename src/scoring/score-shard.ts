@@ -14,7 +14,11 @@ import { readScorableCandidates } from "./tested-prompts.ts";
 async function storeScores(run: Run, shard: Shard, id: string, scores: (RowScore | undefined)[]): Promise<void> {
   const { split, from, only } = shard;
   const leadingScores = takeWhile(scores, (score) => score !== undefined) as RowScore[];
-  const blocks = only?.map((index, offset) => ({ from: index, scores: leadingScores.slice(offset, offset + 1) }));
+  const blocks = only?.map((index, offset) => ({
+    from: index,
+    scores: leadingScores.slice(offset, offset + 1),
+    picked: true,
+  }));
   for (const block of blocks ?? [{ from, scores: leadingScores }]) await writeScores(run, split, id, block);
 }
 

@@ -1,5 +1,6 @@
 /** Scores are stored in blocks of consecutive rows, and addressed by the row's index in its split. */
 
+import { takeWhile } from "es-toolkit";
 import type { Grade } from "../metrics/grade.ts";
 import type { RowLabels } from "../metrics/set-score.ts";
 import type { Run } from "../run/run.ts";
@@ -23,12 +24,29 @@ export interface RowScore extends Grade {
 interface ScoreBlock {
   from: number;
   scores: RowScore[];
+  /** Set if the rows were picked, such as diagnosed errors, and so are no fair sample of the split. */
+  picked?: boolean;
 }
 
 export async function writeScores(run: Run, split: RowSet, candidate: string, block: ScoreBlock): Promise<void> {
   if (block.scores.length === 0) return;
   const key = runKey(run.ref.runId, "scores", split, candidate, block.from, block.scores.length);
   await run.ports.records.put(key, block, { ifRevision: null });
+}
+
+async function readBlocks(run: Run, split: RowSet, candidate: string): Promise<ScoreBlock[]> {
+  const prefix = `scores#${split}#${candidate}#`;
+  return (await run.ports.records.query<ScoreBlock>(runPartition(run.ref.runId), prefix)).map(({ value }) => value);
+}
+
+function byRow(blocks: ScoreBlock[], rows: number): (RowScore | undefined)[] {
+  const scores = new Array<RowScore | undefined>(rows).fill(undefined);
+  for (const block of blocks) {
+    for (const [offset, score] of block.scores.entries()) {
+      if (block.from + offset < rows) scores[block.from + offset] ??= score;
+    }
+  }
+  return scores;
 }
 
 /** One entry for each of the split's first `rows` rows: undefined where there is no score yet. */
@@ -38,17 +56,13 @@ export async function readScores(
   candidate: string,
   rows = run.snapshot.rows[split],
 ): Promise<(RowScore | undefined)[]> {
-  const blocks = await run.ports.records.query<ScoreBlock>(
-    runPartition(run.ref.runId),
-    `scores#${split}#${candidate}#`,
-  );
-  const scores = new Array<RowScore | undefined>(rows).fill(undefined);
-  for (const { value } of blocks) {
-    for (const [offset, score] of value.scores.entries()) {
-      if (value.from + offset < rows) scores[value.from + offset] ??= score;
-    }
-  }
-  return scores;
+  return byRow(await readBlocks(run, split, candidate), rows);
+}
+
+/** The scores before the split's first row that is unscored or was picked. Rows are shuffled, so this is a fair sample. */
+export async function readLeadingScores(run: Run, split: RowSet, candidate: string): Promise<RowScore[]> {
+  const blocks = (await readBlocks(run, split, candidate)).filter(({ picked }) => !picked);
+  return takeWhile(byRow(blocks, run.snapshot.rows[split]), (score) => score !== undefined) as RowScore[];
 }
 
 /** Like `readScores`, but returns undefined if any row has no score, because a partial mean would mislead. */

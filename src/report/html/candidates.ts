@@ -1,7 +1,7 @@
 /** The report's sections on the search: the candidates, and the proposals that screening rejected. */
 import { upperFirst } from "es-toolkit";
 import { count, percent, wholeNumber } from "../../base/format.ts";
-import { type CandidateResult, resamplesIn } from "../../results/result.ts";
+import { type CandidateResult, endedOnTraining, resamplesIn } from "../../results/result.ts";
 import type { RejectedProposal } from "../../run/candidate.ts";
 import { excerpt, limitList, type Report } from "../report.ts";
 import { html, type Markup } from "./markup.ts";
@@ -27,10 +27,13 @@ function ancestorsOf(candidate: CandidateResult, all: readonly CandidateResult[]
 const describeOrigin = ({ origin, parents }: CandidateResult) =>
   `${originName(origin)}${parents.length > 0 ? ` of ${parents.join(" and ")}` : ""}`;
 
+const scoreOn = (score: number, rows: number, split: string) => `${percent(score)} on ${count(rows, `${split} row`)}`;
+
 function candidateItem(candidate: CandidateResult, { result, selected }: Report): Markup {
-  const { id, prompt, round, length, validationScore, validationRows, wins } = candidate;
-  const score =
-    validationScore === null ? "not fully scored" : `${percent(validationScore)} on ${count(validationRows, "row")}`;
+  const { id, prompt, round, length, trainingScore, trainingRows, validationScore, validationRows, wins } = candidate;
+  const training = trainingScore !== null && scoreOn(trainingScore, trainingRows, "training");
+  const validation = validationScore !== null && scoreOn(validationScore, validationRows, "validation");
+  const score = validation || (endedOnTraining(candidate) ? training : "not fully scored");
   const summary = html`<span class="candidate"><span class="who"><code>${id}</code> ${describeOrigin(candidate)}
     ${id === selected && html`<span class="badge">winner</span>`}</span> <span>${score}</span> <span>${count(length, "character")}</span>
     <span>${resamplesIn(result.candidates) > 0 && (wins === null ? "dropped" : count(wins, "win"))}</span></span>`;
@@ -41,17 +44,24 @@ function candidateItem(candidate: CandidateResult, { result, selected }: Report)
   const lineage =
     ancestors.length > 1 &&
     html`<p class="small">${round === 0 ? "A first proposal" : `From round ${round}`}. Lineage: ${ancestry}.</p>`;
-  return html`<li>${collapsible(summary, [lineage, promptBox(prompt, MAX_CHARACTERS.candidate)])}</li>`;
+  const alsoTraining = validation && training && html`<p class="small">It scores ${training}.</p>`;
+  return html`<li>${collapsible(summary, [lineage, alsoTraining, promptBox(prompt, MAX_CHARACTERS.candidate)])}</li>`;
+}
+
+function introOf(candidates: readonly CandidateResult[]): string {
+  if (candidates.length === 1) return "No proposal reached scoring, so the starting prompt was the only candidate.";
+  const upTo = (rows: "trainingRows" | "validationRows") => Math.max(...candidates.map((candidate) => candidate[rows]));
+  const validationRows = `up to ${count(upTo("validationRows"), "validation row")}`;
+  const validated = candidates.filter(({ validationScore }) => validationScore !== null).length;
+  const where = candidates.some(endedOnTraining)
+    ? `up to ${count(upTo("trainingRows"), "training row")}, where the weaker were dropped early${validated > 0 ? `. Of these, ${validated} competed on ${validationRows}` : ""}`
+    : validationRows;
+  return `${count(candidates.length, "prompt")} competed on ${where}. These scores were used to choose the winner, so they tend to overrate it.`;
 }
 
 export function candidatesSection(report: Report): Section {
   const { candidates } = report.result;
-  const rows = Math.max(...candidates.map((candidate) => candidate.validationRows));
-  const intro =
-    candidates.length === 1
-      ? "No proposal reached scoring, so the starting prompt was the only candidate."
-      : `${count(candidates.length, "prompt")} competed on up to ${count(rows, "validation row")}. These scores were used to choose the winner, so they tend to overrate it.`;
-  const body = html`<p class="intro">${intro}</p>${plot(report)}
+  const body = html`<p class="intro">${introOf(candidates)}</p>${plot(report)}
     <ol class="list">${candidates.map((candidate) => candidateItem(candidate, report))}</ol>`;
   return { id: "candidates", title: "Candidates", short: "Candidates", body };
 }

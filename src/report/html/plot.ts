@@ -2,7 +2,7 @@
 
 import { clamp, sortBy } from "es-toolkit";
 import { count, wholeNumber } from "../../base/format.ts";
-import { resamplesIn } from "../../results/result.ts";
+import { type CandidateResult, endedOnTraining, resamplesIn } from "../../results/result.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import type { Report } from "../report.ts";
 import { type Content, html, type Markup } from "./markup.ts";
@@ -73,16 +73,34 @@ export function drawPlot(points: readonly PlotPoint[], size: keyof typeof SIZES,
     ${unnamed > 0 && html`<p class="small">No room for the names of ${count(unnamed, "dot")}.</p>`}</div>`;
 }
 
-export function plot({ result: { candidates }, selected }: Report): Content {
-  const resamples = resamplesIn(candidates);
-  const points = candidates.flatMap(({ id, length, validationScore, wins }): PlotPoint[] => {
-    if (validationScore === null) return [];
-    const kind = id === selected ? "winner" : id === STARTING_CANDIDATE_ID ? "start" : "other";
-    const label = `${id}${kind === "other" ? "" : ` ${kind}`}${wins ? ` (${wins})` : ""}`;
-    return [{ label, kind, length, score: 100 * validationScore, wins: wins ? wins / resamples : 0 }];
-  });
+function figure(points: PlotPoint[], measure: string, caption: string | false): Content {
   if (points.length < 2) return undefined;
   const ordered = sortBy(points, [({ kind }) => ["winner", "start", "other"].indexOf(kind), ({ wins }) => -wins]);
-  return html`<figure>${drawPlot(ordered, "wide")}${drawPlot(ordered, "narrow")}
-    <figcaption class="small">Higher and further left is better. ${resamples > 0 && `A dot's size, and the number in brackets, show how many of the ${count(resamples, "bootstrap resample")} it won.`}</figcaption></figure>`;
+  return html`<figure>${drawPlot(ordered, "wide", measure)}${drawPlot(ordered, "narrow", measure)}
+    <figcaption class="small">Higher and further left is better. ${caption}</figcaption></figure>`;
+}
+
+/** Scores on different splits cannot be compared, so a search that raced on the training rows gets two plots. */
+export function plot({ result: { candidates }, selected }: Report): Content {
+  const resamples = resamplesIn(candidates);
+  const pointOf = ({ id, length }: CandidateResult, score: number | null, wins?: number | null): PlotPoint[] => {
+    if (score === null) return [];
+    const kind = id === selected ? "winner" : id === STARTING_CANDIDATE_ID ? "start" : "other";
+    const label = `${id}${kind === "other" ? "" : ` ${kind}`}${wins ? ` (${wins})` : ""}`;
+    return [{ label, kind, length, score: 100 * score, wins: wins ? wins / resamples : 0 }];
+  };
+  return [
+    candidates.some(endedOnTraining) &&
+      figure(
+        candidates.flatMap((candidate) => pointOf(candidate, candidate.trainingScore)),
+        "Training score",
+        "A prompt that was dropped early was scored on fewer rows, so its score is rougher.",
+      ),
+    figure(
+      candidates.flatMap((candidate) => pointOf(candidate, candidate.validationScore, candidate.wins)),
+      "Validation score",
+      resamples > 0 &&
+        `A dot's size, and the number in brackets, show how many of the ${count(resamples, "bootstrap resample")} it won.`,
+    ),
+  ];
 }

@@ -110,7 +110,7 @@ td .bar { width: 100%; min-width: 0; contain: inline-size; }
 .list summary { color: inherit; } .list bdi { margin-inline-end: .5em; }
  .list .prompt { margin: .5rem 0 1rem; background: var(--page); }
 .candidate {
-  display: inline-grid; grid-template-columns: minmax(0, 1fr) 9.5rem 8.5rem 5rem; gap: 0 .75rem; width: calc(100% - 1.5rem);
+  display: inline-grid; grid-template-columns: minmax(0, 1fr) 14.5rem 8.5rem 5rem; gap: 0 .75rem; width: calc(100% - 1.5rem);
   font-variant-numeric: tabular-nums;
 }
 .who code { display: inline-block; min-width: 2.8em; margin-inline-end: .3em; text-align: center; }
