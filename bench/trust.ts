@@ -1,7 +1,8 @@
 /** Measures selection and the verdict on a simulated student. Fixed seeds give the same figures on any machine. */
 import { meanBy } from "es-toolkit";
-import { percent } from "../src/base/format.ts";
+import { percent, points } from "../src/base/format.ts";
 import { regretOf } from "./trust/selection.ts";
+import { firstRuns, months, type Search, type Shares, TEST_ROWS, VALIDATION_ROWS } from "./trust/small-task.ts";
 import { coverage, falsePromotions, power } from "./trust/verdicts.ts";
 
 const inPoints = (share: number, digits = 1) => `${(100 * share).toFixed(digits)} points`;
@@ -28,6 +29,25 @@ for (const [scenario, label] of [
   }
 }
 console.log(`\nFirst runs that call a gain from 72% to 82% on 200 rows better: ${percent(power(0.72, 0.82))}`);
+
+const nameOf = (search: Search) =>
+  search === "bred" ? "Bred on the validation rows, no better" : `Challengers at ${search.map(points).join(", ")}`;
+const byRule = ({ testRowsAlone, espo, uncorrected }: Shares) =>
+  `test rows alone ${percent(testRowsAlone)}, espo ${percent(espo)}, uncorrected ${percent(uncorrected)}`;
+
+console.log(`\nA task of 200 rows (${VALIDATION_ROWS} validation, ${TEST_ROWS} test)`);
+console.log("  First runs that choose a winner with a true gain of 10 points, and call it better");
+for (const search of [[0.1, 0.1, 0.1], [0.1, 0.05, 0], [0.1, 0, 0], [0.1]]) {
+  const { testRowsAlone, espo } = firstRuns(search, (gain) => gain === 0.1);
+  const ratio = `${(espo / testRowsAlone).toFixed(2)} times as often`;
+  console.log(`    ${nameOf(search)}: test rows alone ${percent(testRowsAlone)}, espo ${percent(espo)}, ${ratio}`);
+}
+const noBetter: Search[] = [[0], [0, 0, 0], new Array(9).fill(0), [0, -0.05, -0.1], "bred"];
+console.log("  First runs that call a winner better when it is not");
+for (const search of [...noBetter, [0.1, 0, 0], [0.03, 0, 0]])
+  console.log(`    ${nameOf(search)}: ${byRule(firstRuns(search, (gain) => gain <= 0))}`);
+console.log("  Months (30 nightly runs) in which any run does so");
+for (const search of noBetter) console.log(`    ${nameOf(search)}: ${byRule(months(search))}`);
 
 console.log("\nThe 95% interval, over baseline scores from 30% to 95% and gains from 0 to 20 points");
 const cases = [0.3, 0.5, 0.7, 0.85, 0.95].flatMap((baseline) =>
