@@ -52,7 +52,11 @@ export async function submitNextBatch(run: Run, plan: EvaluationPlan, evaluation
   if (leases.some((lease) => lease.batch)) return true;
   const reuseMs = reuseMsFor(task, purpose);
   const room = remainingBudget(cap, ledger, leases);
-  const pending = await pendingRequests(run, plan, { room, reuseMs, givenUp: keysToGiveUp(earlierBatches) });
+  const pending = await pendingRequests(run, plan, {
+    room,
+    reuseMs: Math.min(reuseMs, plan.maxReplyAgeMs ?? reuseMs),
+    givenUp: keysToGiveUp(earlierBatches),
+  });
   if (pending.length === 0) return false;
 
   const batches = await batchesOf(run);

@@ -25,6 +25,8 @@ export interface CallerOptions {
   concurrency?: number;
   /** How many calls `work` expects to make in total. Default: 1. */
   expectedCalls?: number;
+  /** A stricter limit than the task's on the age of a reused reply. */
+  maxReplyAgeMs?: number;
 }
 
 /** Identical requests in flight share one call. They occur when an earlier step gives two rows the same reply. */
@@ -49,7 +51,7 @@ const stopAt =
 /** Runs `work` with a function that calls models within the run's cap. Then records the spending in the ledger. */
 export async function withCaller<T>(
   run: Run,
-  { purpose, concurrency = 1, expectedCalls = 1 }: CallerOptions,
+  { purpose, concurrency = 1, expectedCalls = 1, maxReplyAgeMs }: CallerOptions,
   work: (callModel: CallModel) => Promise<T>,
 ): Promise<T> {
   const { cap, until } = await run.allowance(purpose);
@@ -58,7 +60,7 @@ export async function withCaller<T>(
   // A call passes through these from first to last, and then reaches payAndSend.
   const wrappers: Wrapper[] = [
     shareCallsInFlight,
-    useStoredReplies(run, purpose),
+    useStoredReplies(run, purpose, maxReplyAgeMs),
     warmPromptCache(run, expectedCalls / stepsOf(run.task).length),
     retryWithinRateLimit(run),
     stopAt(run, until),

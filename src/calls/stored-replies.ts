@@ -45,12 +45,12 @@ export async function findReply(
   return putOnce(ports.records, runKey, sharedReply);
 }
 
-export function useStoredReplies(run: Run, purpose: Purpose): Wrapper {
+export function useStoredReplies(run: Run, purpose: Purpose, maxAgeMs = Number.POSITIVE_INFINITY): Wrapper {
   const { models, records } = run.ports;
   const reuseMs = reuseMsFor(run.task, purpose);
   return (next) => async (call) => {
     const server = models.serverOf?.(call.request.spec);
-    const storedReply = await findReply(run, call.key, reuseMs, server);
+    const storedReply = await findReply(run, call.key, Math.min(reuseMs, maxAgeMs), server);
     if (storedReply) return storedReply;
 
     const newReply = await next(call);

@@ -9,6 +9,8 @@ export interface EvaluationPlan {
   rows: number;
   /** If set, only the rows with these indexes are scored. In ascending order. */
   only?: number[];
+  /** If set, another run's reply is reused only if it is younger than this. */
+  maxReplyAgeMs?: number;
   /** The scores are only for the report, so the run can complete without them. */
   forReport?: boolean;
 }

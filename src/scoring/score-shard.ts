@@ -24,7 +24,7 @@ async function storeScores(run: Run, shard: Shard, id: string, scores: (RowScore
 
 /** Scores one shard and stores the scores. If the cap is reached, records that fact and returns normally. */
 export function scoreShard(run: Run, shard: Shard): Promise<void> {
-  const { split, candidates: ids, from, to, only, callsPerWorker: concurrency } = shard;
+  const { split, candidates: ids, from, to, only, maxReplyAgeMs, callsPerWorker: concurrency } = shard;
   const purpose = purposeOf(shard);
   return asWorker(run, async () => {
     if (await run.exhausted(purpose)) return;
@@ -36,14 +36,18 @@ export function scoreShard(run: Run, shard: Shard): Promise<void> {
     });
 
     const expectedCalls = studentCallsFor(run.task, pairs.length);
-    const capReached = await withCaller(run, { purpose, concurrency, expectedCalls }, async (callModel) => {
-      const { scores, fault, capReached } = await scoreRows(run, pairs, { callModel, concurrency });
-      const { errors } = await mapUntilError(ids, ids.length, (id, index) =>
-        storeScores(run, shard, id, scores.slice(index * rows.length, (index + 1) * rows.length)),
-      );
-      if (fault || errors.length > 0) throw fault ?? errors[0];
-      return capReached;
-    });
+    const capReached = await withCaller(
+      run,
+      { purpose, concurrency, expectedCalls, maxReplyAgeMs },
+      async (callModel) => {
+        const { scores, fault, capReached } = await scoreRows(run, pairs, { callModel, concurrency });
+        const { errors } = await mapUntilError(ids, ids.length, (id, index) =>
+          storeScores(run, shard, id, scores.slice(index * rows.length, (index + 1) * rows.length)),
+        );
+        if (fault || errors.length > 0) throw fault ?? errors[0];
+        return capReached;
+      },
+    );
     if (capReached) await run.record(`exhausted#${purpose}`, true);
   });
 }

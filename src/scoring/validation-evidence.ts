@@ -8,6 +8,11 @@ import { candidateById, readCandidates } from "./candidates.ts";
 import { type RowScore, readCompleteScores } from "./scores.ts";
 import { readTestedPrompts } from "./tested-prompts.ts";
 
+/** The verdict ignores the validation rows if the two prompts' replies to a row were made this far apart. */
+const MAX_AGE_GAP_MS = DAY_MS;
+/** Scoring for the verdict reuses no older reply. That leaves the other half of the gap for the scoring itself. */
+export const MAX_EVIDENCE_AGE_MS = MAX_AGE_GAP_MS / 2;
+
 export interface ValidationEvidence {
   baseline: RowScore[];
   winner: RowScore[];
@@ -35,7 +40,7 @@ async function areSameAge({ ports, ref }: Run, pairs: RowScore[][]): Promise<boo
   const timeOf = new Map(keys.map((key, index) => [key, replies[index]?.at]));
   return keysByRow.every((rowKeys) => {
     const times = rowKeys.flatMap((key) => timeOf.get(key) ?? []);
-    return Math.max(...times) - Math.min(...times) < DAY_MS;
+    return Math.max(...times) - Math.min(...times) < MAX_AGE_GAP_MS;
   });
 }
 

@@ -3,6 +3,7 @@
 import { count } from "../../base/format.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import type { PlanEvaluation } from "../../scoring/evaluations.ts";
+import { MAX_EVIDENCE_AGE_MS } from "../../scoring/validation-evidence.ts";
 import { espoFacts } from "./facts.ts";
 import { inRound } from "./jobs.ts";
 import { readValidationRungs } from "./rungs.ts";
@@ -34,6 +35,7 @@ export const EVALUATIONS = {
       split: "validation",
       candidates,
       rows,
+      ...((await searchOf(run)).keepsValidationUnseen && { maxReplyAgeMs: MAX_EVIDENCE_AGE_MS }),
     };
   },
 } satisfies Record<string, PlanEvaluation>;
