@@ -5,15 +5,36 @@
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { hashOf } from "../../src/base/hash.ts";
 import { requestKey } from "../../src/models/request-key.ts";
 import { oneStepModels } from "../demos/harness.ts";
 import { memoryHarness } from "../support/memory-run.ts";
-import { scriptedModels } from "../support/scripted-task.ts";
+import {
+  asksFor,
+  currentPromptIn,
+  isProposal,
+  ruleFor,
+  scriptedModels,
+  TOPICS,
+  textOf,
+} from "../support/scripted-task.ts";
 
 const FIXTURE = JSON.parse(gunzipSync(readFileSync("test/fixtures/interrupted-runs-format-1.json.gz")).toString());
 
+/** The models that made ESPO's fixture. A proposal depends on its whole request, so a changed request fails the test. */
+function recordedEspoModels(request) {
+  if (!isProposal(request)) return scriptedModels(request);
+  const [text, current] = [textOf(request), currentPromptIn(request)];
+  if (asksFor("consolidation", request)) return JSON.stringify({ prompt: current.replace(" with great care", "") });
+  const tag = hashOf(text);
+  const unknown = TOPICS.slice(2).filter((topic) => !text.includes(ruleFor(topic)));
+  const learned = [0, 1].map((digit) => unknown[Number.parseInt(tag[digit], 16) % unknown.length]);
+  const rules = TOPICS.filter((topic) => learned.includes(topic) || text.includes(ruleFor(topic))).map(ruleFor);
+  return JSON.stringify({ prompt: [current.split("\n")[0], ...rules, `Edition ${tag.slice(0, 4)}.`].join("\n") });
+}
+
 test.each([
-  ["espo", { validation: 70, optimizer: { rounds: 1 } }, scriptedModels],
+  ["espo", { validation: 70, optimizer: { rounds: 1 } }, recordedEspoModels],
   ["gepa", { optimizer: { name: "gepa", metricCalls: 70 } }, oneStepModels],
   ["copro", { optimizer: { name: "copro", breadth: 3, depth: 2 } }, oneStepModels],
   ["mipro", { optimizer: "mipro" }, oneStepModels],

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { hashOf } from "../../src/base/hash.ts";
-import { STRATEGIES } from "../../src/optimizers/espo/prompts/strategies.ts";
+import { ADAPTIVE_STRATEGIES, STRATEGIES } from "../../src/optimizers/espo/prompts/strategies.ts";
 import type { ServerRequest } from "./model-server.ts";
 
 export const TOPICS = ["apples", "boats", "coats", "drums", "eggs", "flags", "gates", "hats"];
@@ -63,8 +63,9 @@ export const textOf = (request: Request) => request.messages.at(-1).content;
 export const isReflection = (request: Request) => request.schema !== undefined;
 export const isDiagnosis = (request: Request) => isReflection(request) && "patterns" in request.schema.properties;
 export const isProposal = (request: Request) => isReflection(request) && !isDiagnosis(request);
-export const isConsolidation = (request: Request) =>
-  STRATEGIES.consolidation.instructions.some((instruction) => textOf(request).includes(instruction));
+export const asksFor = (operator: keyof typeof ADAPTIVE_STRATEGIES, request: Request) =>
+  ADAPTIVE_STRATEGIES[operator].instructions.some((instruction) => textOf(request).includes(instruction));
+export const isShortening = (request: Request) => asksFor("consolidation", request) || asksFor("rewording", request);
 export const currentPromptIn = (request: Request) =>
   /<current_prompt>\n(.*?)\n<\/current_prompt>/s.exec(textOf(request))[1];
 
@@ -88,16 +89,43 @@ export function scriptedDiagnosis(request: Request) {
   return JSON.stringify({ patterns, suspectLabels: [] });
 }
 
-/** Keeps its parents' rules and adds two, chosen by the request's content. A consolidation only shortens the prompt. */
+const INSTRUCTIONS = [STRATEGIES, ADAPTIVE_STRATEGIES].flatMap((strategies) =>
+  Object.values(strategies).flatMap(({ instructions }) => instructions),
+);
+
+/** Two topics that the request shows rows about and that no parent knows. The instruction decides which two. */
+function topicsToLearn(text: string, known: string[]) {
+  const unknown = TOPICS.slice(2).filter((topic) => !known.includes(topic) && text.includes(` about ${topic}`));
+  const first = 1 + INSTRUCTIONS.findIndex((instruction) => text.includes(instruction));
+  return unknown.length > 0 ? [first, first + 1].map((index) => unknown[index % unknown.length]) : [];
+}
+
+/**
+ * Keeps its parents' rules and adds two. A consolidation or a rewording only shortens the prompt. The edition makes each
+ * proposal a new prompt. Nothing else depends on the request's wording, so a change of wording changes no score.
+ */
 export function scriptedProposal(request: Request) {
   const text = textOf(request);
   const current = currentPromptIn(request);
-  if (isConsolidation(request)) return JSON.stringify({ prompt: current.replace(" with great care", "") });
-  const tag = hashOf(text);
-  const unknown = TOPICS.slice(2).filter((topic) => !text.includes(ruleFor(topic)));
-  const learned = [0, 1].map((digit) => unknown[Number.parseInt(tag[digit], 16) % unknown.length]);
-  const rules = TOPICS.filter((topic) => learned.includes(topic) || text.includes(ruleFor(topic))).map(ruleFor);
-  return JSON.stringify({ prompt: [current.split("\n")[0], ...rules, `Edition ${tag.slice(0, 4)}.`].join("\n") });
+  const edition = `Edition ${hashOf(text).slice(0, 4)}.`;
+  const parents = `${current}\n${/<other_prompt>\n(.*?)\n<\/other_prompt>/s.exec(text)?.[1] ?? ""}`;
+  const known = TOPICS.filter((topic) => parents.includes(ruleFor(topic)));
+  const learned = topicsToLearn(text, known);
+  const rules = TOPICS.filter((topic) => known.includes(topic) || learned.includes(topic)).map(ruleFor);
+
+  if ("edits" in request.schema.properties) {
+    const added = [...rules.filter((rule) => !current.includes(rule)), edition].join("\n");
+    const edit = isShortening(request) ? { action: "delete", text: "" } : { action: "insert", text: added };
+    return proposalReply(request, { edits: [{ ...edit, first: 2, last: 2 }] });
+  }
+  const shortened = current.replace(" with great care", "").replace(/Edition \w{4}\./, edition);
+  const prompt = isShortening(request) ? shortened : [current.split("\n")[0], ...rules, edition].join("\n");
+  return proposalReply(request, { prompt });
+}
+
+/** Opens the reply with a diagnosis, if the request asks for one. */
+function proposalReply({ schema }: Request, fields: object) {
+  return JSON.stringify({ ...("diagnosis" in schema.properties && { diagnosis: "A rule is missing." }), ...fields });
 }
 
 export function scriptedModels(request: Request) {

@@ -5,9 +5,9 @@
  */
 import {
   currentPromptIn,
-  isConsolidation,
   isDiagnosis,
   isReflection,
+  isShortening,
   queueOf,
   ruleFor,
   TOPICS,
@@ -61,7 +61,7 @@ export function twoStepDiagnosis(request) {
 /** Answers ESPO's requests. A test of another optimizer can build its proposals with `taught`. */
 export function twoStepProposal(request) {
   const current = currentPromptIn(request);
-  const shorter = isConsolidation(request);
+  const shorter = isShortening(request);
   return JSON.stringify({ prompt: shorter ? current.replace(" with great care", "") : taught(current) });
 }
 
