@@ -11,7 +11,7 @@ import { hashOf } from "../../src/base/hash.ts";
 import { changeLedger } from "../../src/budget/ledger.ts";
 import { readRunReplies } from "../../src/budget/replies.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../src/budget/usage.ts";
-import { type CallModel, withCaller } from "../../src/calls/caller.ts";
+import { type Caller, type CallModel, openCaller } from "../../src/calls/caller.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
 import { runOf } from "../../src/lifecycle/open-run.ts";
 import { ModelError, UnusableModel } from "../../src/models/model.ts";
@@ -63,8 +63,9 @@ function forwardingModels(callModel: CallModel): Models {
 }
 
 /**
- * Wraps `invokeState` so that the comparison pays for every model call. Each handler call takes a new lease, so a
- * killed process is charged only for the calls that its handlers had in flight.
+ * Wraps `invokeState` so that the comparison pays for every model call. Handlers that run at once share one lease.
+ * With a lease each, two could wait forever near the cap: one for the run's money, and one for the comparison's. The
+ * lease ends with the last of them, so a killed process is charged only for the calls that they had in flight.
  */
 function chargeToComparison(
   comparison: Run,
@@ -77,10 +78,20 @@ function chargeToComparison(
   // The "report" purpose is chosen because it can reuse earlier runs' replies and spend the whole cap. That cap is
   // `shares.all`, which already leaves out the money for the test.
   const options = { purpose: "report", expectedCalls: task.concurrency } as const;
-  return (event, runPorts) =>
-    withCaller(payingRun, options, (callModel) =>
-      invokeState(event, { ...runPorts, models: forwardingModels(callModel) }),
-    );
+  let shared: { caller: Promise<Caller>; handlers: number } | undefined;
+  return async (event, runPorts) => {
+    shared ??= { caller: openCaller(payingRun, options), handlers: 0 };
+    const own = shared;
+    own.handlers++;
+    try {
+      return await invokeState(event, { ...runPorts, models: forwardingModels((await own.caller).callModel) });
+    } finally {
+      if (--own.handlers === 0) {
+        shared = undefined;
+        await (await own.caller).settle();
+      }
+    }
+  };
 }
 
 /** What the run would have used if it had shared no replies with other runs. */
@@ -117,7 +128,7 @@ export async function executeComparisonRun(
   const { ports } = comparison;
   const report: Ports["report"] = (event) => {
     if (event.type === "phase") ports.report({ ...event, phase: `${label}: ${event.phase}` });
-    // Drop "spent" events, because the comparison's own `withCaller` reports what is really spent.
+    // Drop "spent" events, because the comparison's own caller reports what is really spent.
     else if (event.type !== "spent") ports.report(event);
   };
 

@@ -48,12 +48,17 @@ const stopAt =
     return next(call);
   };
 
-/** Runs `work` with a function that calls models within the run's cap. Then records the spending in the ledger. */
-export async function withCaller<T>(
+export interface Caller {
+  callModel: CallModel;
+  /** Records the spending in the ledger. Call it after the last call has started. */
+  settle(): Promise<unknown>;
+}
+
+/** Opens a caller that keeps within the run's cap. Prefer `withCaller`, which also settles it. */
+export async function openCaller(
   run: Run,
   { purpose, concurrency = 1, expectedCalls = 1, maxReplyAgeMs }: CallerOptions,
-  work: (callModel: CallModel) => Promise<T>,
-): Promise<T> {
+): Promise<Caller> {
   const { cap, until } = await run.allowance(purpose);
   const budget = new WorkerBudget(run.ports, run.ref, { cap, callsPerWorker: concurrency, expectedCalls });
 
@@ -66,10 +71,22 @@ export async function withCaller<T>(
     stopAt(run, until),
   ];
   const send = wrappers.reduceRight((next, wrap) => wrap(next), payAndSend(run, budget));
+  return {
+    callModel: async (request, role) => (await send({ request, key: requestKey(request), role })).reply,
+    settle: () => budget.settle(),
+  };
+}
 
+/** Runs `work` with a function that calls models within the run's cap. Then records the spending in the ledger. */
+export async function withCaller<T>(
+  run: Run,
+  options: CallerOptions,
+  work: (callModel: CallModel) => Promise<T>,
+): Promise<T> {
+  const { callModel, settle } = await openCaller(run, options);
   try {
-    return await work(async (request, role) => (await send({ request, key: requestKey(request), role })).reply);
+    return await work(callModel);
   } finally {
-    await budget.settle();
+    await settle();
   }
 }

@@ -143,7 +143,8 @@ describe("a comparison", () => {
     [{ status: 401 }, /key/i],
     [{ status: 429, headers: { "retry-after": "86400" } }, /is not answering/],
   ])("fails on %j, and resumes without cutting a run short", async (failure, message) => {
-    const task = await harness({ maxCalls: 80 }, () => failure);
+    const { spent } = await (await harness()).compare({ seeds: 1 });
+    const task = await harness({ maxCalls: spent.calls }, () => failure);
     await expect(task.compare({ seeds: 1 })).rejects.toThrow(message);
     task.script.respond = scriptedModels;
     expect((await task.compare({ seeds: 1 })).status).toBe("completed");
@@ -157,6 +158,12 @@ describe("a comparison", () => {
     expect(conclusionOf(compared)).toMatch(/ The cap cut espo short\.$/);
     // 48 calls are set aside for the test. Each run gets half of the rest (61), and also counts the tests of two prompts.
     expect(compared.optimizers[0].runs.map((run) => run.alone.calls)).toEqual([61 + 32, 61 + 32]);
+  });
+
+  test("ends when several workers reach the cap at once", async () => {
+    const task = await harness({ maxCalls: 80, optimizer: { rounds: 1 } });
+    expect(await task.compare({ seeds: 1 })).toMatchObject({ status: "budget_exhausted", rows: { test: 16 } });
+    expect(task.server.requests.length).toBeLessThanOrEqual(80);
   });
 
   test("tests every prompt on fewer rows to stay under the cap, when the test costs far more than expected", async () => {
