@@ -13,6 +13,11 @@ const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
 
 export type CopiedKind = "e-mail address" | "long number" | "long passage" | "whole input";
 
+interface Copy {
+  kind: CopiedKind;
+  row: Row;
+}
+
 const normalize = (text: string): string => text.normalize("NFKC").toLowerCase();
 const emailsIn = (text: string): string[] => (text.includes("@") ? (normalize(text).match(EMAIL) ?? []) : []);
 
@@ -67,7 +72,7 @@ function textsOf({ values, history = [], columns, answer }: Row): string[] {
 }
 
 /** Finds a row whose input the proposal quotes whole. A value that several rows have is a category, not an input. */
-function findQuotedRow(proposal: string, rows: readonly Row[], allowed: readonly string[]): Row | undefined {
+export function findQuotedInput(proposal: string, rows: readonly Row[], allowed: readonly string[]): Copy | undefined {
   const inputsOf = ({ values }: Row) => Object.values(values).map(wordsOf);
   const counts = countBy(rows.flatMap(inputsOf), (input) => input);
   const [proposed, known] = [wordsOf(proposal), allowed.map(wordsOf)];
@@ -76,15 +81,12 @@ function findQuotedRow(proposal: string, rows: readonly Row[], allowed: readonly
     counts[input] === 1 &&
     proposed.includes(input) &&
     !known.some((text) => text.includes(input));
-  return rows.find((row) => inputsOf(row).some(isQuoted));
+  const row = rows.find((row) => inputsOf(row).some(isQuoted));
+  return row && { kind: "whole input", row };
 }
 
 /** Text that is also in `allowed` (the user's own prompt and the labels) does not count as a copy. */
-export function findCopy(
-  proposal: string,
-  rows: readonly Row[],
-  allowed: readonly string[],
-): { kind: CopiedKind; row: Row } | undefined {
+export function findCopy(proposal: string, rows: readonly Row[], allowed: readonly string[]): Copy | undefined {
   for (const [kind, find] of FINDERS) {
     const known = new Set(allowed.flatMap(find));
     const proposed = find(proposal);
@@ -101,6 +103,5 @@ export function findCopy(
     const row = rows.find((row) => protectedTexts(row).some((text) => isCopied(find(text))));
     if (row) return { kind, row };
   }
-  const row = findQuotedRow(proposal, rows, allowed);
-  return row && { kind: "whole input", row };
+  return undefined;
 }

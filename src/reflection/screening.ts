@@ -7,7 +7,7 @@ import type { Rejection } from "../run/candidate.ts";
 import { hasStepHeading } from "../task/program.ts";
 import { isDuplicatePrompt, promptLength } from "../task/prompt-text.ts";
 import { variablesOf } from "../task/template.ts";
-import { findCopy } from "./copied-text.ts";
+import { findCopy, findQuotedInput } from "./copied-text.ts";
 
 export interface ScreeningRules {
   /** The step's starting prompt. A proposal must use exactly the same template variables. */
@@ -21,6 +21,8 @@ export interface ScreeningRules {
   /** True if the step's reply is input to a later step, and not the final answer. */
   feedsLaterStep?: boolean;
   maxLength?: number;
+  /** If true, a short input that is quoted whole also counts as a copy. Default: false. */
+  rejectsWholeInputs?: boolean;
 }
 
 const braced = (names: string[]): string => names.map((name) => `{{${name}}}`).join(", ");
@@ -50,8 +52,9 @@ function lostLabels(prompt: string, { original, labels, feedsLaterStep }: Screen
   return named.length > 1 ? difference(namedIn(original), named) : [];
 }
 
-export const findCopiedText = (prompt: string, { rows, original, labels }: ScreeningRules) =>
-  findCopy(prompt, rows, [original, ...labels]);
+export const findCopiedText = (prompt: string, { rows, original, labels, rejectsWholeInputs }: ScreeningRules) =>
+  findCopy(prompt, rows, [original, ...labels]) ??
+  (rejectsWholeInputs ? findQuotedInput(prompt, rows, [original, ...labels]) : undefined);
 
 export function screenProposal(prompt: string, screen: ScreeningRules): Rejection | undefined {
   if (prompt.trim() === "") return { kind: "empty", reason: "The prompt was empty." };

@@ -194,6 +194,14 @@ describe("what follows the current prompt in a request", () => {
   });
 });
 
+test("a short input that is quoted whole is a copy only if the rules say so, which the paper's do not", () => {
+  const quoted = { values: { ticket: "Where is my blue umbrella now" }, answer: "sales" };
+  const prompt = `${GOOD} For example: where is my blue umbrella now?`;
+  const screen = { original: PROMPT, known: [], keep: [], rows: [quoted], labels: [] };
+  expect(screenProposal(prompt, screen)).toBeUndefined();
+  expect(screenProposal(prompt, { ...screen, rejectsWholeInputs: true })).toMatchObject({ kind: "copied" });
+});
+
 describe("a prompt that already quotes a row", () => {
   const prompt = `${GOOD} For example: ${STORY.slice(0, STORY.indexOf(" everything"))}`;
 

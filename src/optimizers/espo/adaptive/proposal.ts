@@ -168,7 +168,7 @@ export async function draftProposal(run: Run, reflector: Reflector, input: Propo
     request: (roomTokens) =>
       proposalRequest({ ...parts, evidence: evidenceFor(sources, Math.max(0, 0.7 * (roomTokens - bareTokens))) }),
     form,
-    screen: { ...input.screen, maxLength: mayNotGrow && promptLength(prompt) },
+    screen: { ...input.screen, maxLength: mayNotGrow && promptLength(prompt), rejectsWholeInputs: true },
     round: shownRound(job.round),
     operator: job.operator,
   });
