@@ -68,9 +68,25 @@ describe("a run at its cap", () => {
       expect(harness.requests.length).toBeLessThanOrEqual(maxCalls);
       expect(result).toMatchObject({ status: "budget_exhausted", baseline: { testScore: expect.any(Number) } });
       expect(result.rows.test).toBeGreaterThanOrEqual(30);
-      expect(comparedCandidates(result).map((candidate) => candidate.validationScore)).not.toContain(null);
+
+      // The validation rows decide, unless the cap came before they could. Then the training rows do.
+      const compared = comparedCandidates(result);
+      const trainRowsOf = ({ prompt }) =>
+        harness.requests.filter((request) => request.system === prompt && textOf(request).startsWith("train")).length;
+      const challengerRows = compared.slice(1).map(trainRowsOf);
+      if (compared.some(({ validationScore }) => validationScore === null))
+        expect(challengerRows).toEqual(
+          challengerRows.map(() => Math.max(...result.candidates.slice(1).map(trainRowsOf))),
+        );
+      expect(result.winner.id).not.toBe(compared[0].id);
     },
   );
+
+  test.each([125, 180, 260])("of %i calls drops partly scored prompts under espo-paper too", async (maxCalls) => {
+    const result = await memoryHarness({ settings: { maxCalls, optimizer: "espo-paper" } }).run();
+    expect(result).toMatchObject({ status: "budget_exhausted", baseline: { testScore: expect.any(Number) } });
+    expect(comparedCandidates(result).map((candidate) => candidate.validationScore)).not.toContain(null);
+  });
 
   test("tests both prompts on one seeded subset of a large test split", async () => {
     const testedRows = async (seed) => {

@@ -13,12 +13,16 @@ export function nextValidationRung(ranked: Rung, validationRows: number): Rung |
 
 /**
  * Gives each finalist its validation scores, and its scores on the training rows that all finalists share. If the cap
- * left too few of them with validation scores to compare, the training rows decide alone.
+ * left too few of them with validation scores to compare, the training rows decide alone. Then only the challengers with the
+ * most training scores compete, because one that the cap interrupted would leave them all a row or two in common.
  */
 export function contendersOf(finalists: readonly Runner[], validated: readonly Runner[]): Contender[] {
   const validationScores = new Map(validated.map(({ id, scores }) => [id, scores]));
   const usesValidation = validationScores.has(STARTING_CANDIDATE_ID) && validated.length > 1;
-  const compared = finalists.filter(({ id }) => !usesValidation || validationScores.has(id));
+  const mostRows = Math.max(...finalists.map(({ id, scores }) => (id === STARTING_CANDIDATE_ID ? 0 : scores.length)));
+  const compared = finalists.filter(({ id, scores }) =>
+    usesValidation ? validationScores.has(id) : scores.length >= mostRows,
+  );
   const trainRows = Math.min(...compared.map(({ scores }) => scores.length));
   return compared.map((runner) =>
     contenderOf({
