@@ -27,7 +27,9 @@ export const batch: StateHandler = async (run, input) => {
   try {
     if (!openBatch || (await pollBatch(run, openBatch))) {
       sentAt = now();
-      if (!(await submitNextBatch(run, await evaluationPlanOf(run, input), `${input.evaluation}#${input.round}`)))
+      const plan = await evaluationPlanOf(run, input);
+      // The rungs of a race share an evaluation and a round. `rows` gives each rung its own limit on batches.
+      if (!(await submitNextBatch(run, plan, `${input.evaluation}#${input.round}#${plan.rows}`)))
         return { work: input.work };
     }
   } catch (error) {

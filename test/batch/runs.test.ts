@@ -3,10 +3,11 @@ import { describe, expect, test } from "vitest";
 import { readLedger, usageOf } from "../../src/budget/ledger.ts";
 import { totalAmount } from "../../src/budget/usage.ts";
 import { secondsToWait } from "../../src/states/batch.ts";
+import { runPartition } from "../../src/store/keys.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { claudeProtocol } from "../support/model-server/claude.ts";
-import { queueOf, scriptedModels, textOf } from "../support/scripted-task.ts";
+import { queueOf, STARTING_PROMPT, scriptedModels, textOf } from "../support/scripted-task.ts";
 import { twoStepHarness } from "../support/two-step-task.ts";
 import { batchHarness, HOUR_MS, SMALL } from "./harness.ts";
 
@@ -28,6 +29,13 @@ async function servingTable({ ports }, { runId }) {
 }
 
 const plainResult = once(unbatched);
+
+/** The sizes of the batches that an uninterrupted run sends. */
+const plainSizes = once(async () => {
+  const harness = await batchHarness();
+  await harness.run();
+  return sizes(harness);
+});
 
 async function expectSameAsUnbatched(harness, result) {
   const plain = await plainResult();
@@ -80,6 +88,15 @@ test("a program sends a batch for each step", async () => {
   expect(harness.directCalls()).toBe(0);
 });
 
+test("each rung of a race has its own limit on batches", async () => {
+  const harness = await batchHarness({ settings: { train: 80, optimizer: { rounds: 0, strategies: 1 } } });
+  const { runId } = await harness.run();
+  const batches = await harness.ports.records.query(runPartition(runId), "batch#");
+  const rungs = batches.map(({ value }) => value.wave).filter((evaluation) => evaluation.includes("#candidates#"));
+  expect(rungs.length).toBeGreaterThan(1);
+  expect(rungs).toEqual([...new Set(rungs)]);
+});
+
 test("a judge is called directly at the normal price, and the result is the same", async () => {
   const isJudge = (request) => request.schema?.properties.grade !== undefined;
   function respond(request) {
@@ -103,8 +120,8 @@ test("a judge is called directly at the normal price, and the result is the same
 
 test("failed items are sent again, and those that no batch answers are called directly", async () => {
   const harness = await batchHarness();
-  harness.api.script.resultOf = ({ messages: [{ content }] }, { id }) => {
-    const row = Number(/^train ticket (\d)/.exec(content)?.[1]);
+  harness.api.script.resultOf = ({ system, messages: [{ content }] }, { id }) => {
+    const row = system === STARTING_PROMPT ? Number(/^train ticket (\d)/.exec(content)?.[1]) : -1;
     return (id === "msgbatch_0" ? [errored(529), errored(400), { type: "expired" }, errored(500)] : [errored(529)])[
       row
     ];
@@ -147,12 +164,7 @@ describe("a resumed run", () => {
     expect(failed).toMatchObject({ status: "failed", usage: { unconfirmedCalls: 8 } });
     harness.clock.now += 30 * HOUR_MS;
     await expectSameAsUnbatched(harness, await harness.run());
-    expect(harness.api.batches.map(({ requests }) => requests[0].params.messages[0].content.split(" ")[0])).toEqual([
-      "train",
-      "validation",
-      "test",
-      "train",
-    ]);
+    expect(sizes(harness)).toEqual(await plainSizes());
   });
 
   test("finds a batch whose id was lost, and ignores someone else's batch of the same size", async () => {
@@ -177,7 +189,7 @@ describe("a resumed run", () => {
     });
     await expectSameAsUnbatched(harness, await harness.run());
     expect(api.batches.filter(({ cancelled }) => cancelled)).toEqual([]);
-    expect(api.batches).toHaveLength(5);
+    expect(api.batches).toHaveLength((await plainSizes()).length + 1);
   });
 
   test("sends only the requests that its cancelled batch had not answered", async () => {
