@@ -156,7 +156,9 @@ describe("an outage", () => {
 test("a reflection model that rejects every request fails the run once the starting prompt is scored", async () => {
   const harness = memoryHarness({ respond: failing(isReflection, new ModelError("The key may not use this model.")) });
   expect((await harness.run()).error).toEqual({ name: "ModelError", message: "The key may not use this model." });
-  expect(harness.requests).toHaveLength(24 + 1 + 16);
+  expect(harness.studentRequests()).toHaveLength(24);
+  const asked = harness.reflectionRequests().map(textOf);
+  expect(asked).toEqual([...new Set(asked)]);
 });
 
 describe("a worker", () => {

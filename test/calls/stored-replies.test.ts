@@ -4,6 +4,7 @@ import { isSecondTry } from "../reflection/second-try.ts";
 import { withoutUsage } from "../support/laptop-run.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import {
+  asksFor,
   isDiagnosis,
   isProposal,
   isReflection,
@@ -118,7 +119,7 @@ test("identical proposals are scored once, and the others are asked for again", 
 
 test.each([
   ["diagnosis", isDiagnosis],
-  ["proposal", isProposal],
+  ["proposal", (request) => asksFor("ablation", request)],
 ])("a %s that is cut off is asked for again with twice the maxTokens", async (_name, isKind) => {
   const harness = memoryHarness({
     settings: { optimizer: { strategies: ["ablation"], rounds: 0 } },
@@ -129,5 +130,6 @@ test.each([
   });
   const { candidates, diagnosis } = await harness.run();
   expect(harness.requests.filter(isKind).map((request) => request.spec.maxTokens)).toEqual([16_000, 32_000]);
-  expect([candidates.length, diagnosis.patterns.length]).toEqual([2, 3]);
+  expect(candidates.filter(({ origin }) => origin === "ablation")).toHaveLength(1);
+  expect(diagnosis.patterns).toHaveLength(3);
 });

@@ -13,11 +13,12 @@ const thinking = (student, reflection) => (request) => ({
 test.each([
   ["bare answers", {}, scriptedModels],
   ["models that think", {}, thinking(300, 2500)],
-  ["models that think hard", { student: "anthropic/claude-sonnet-5-6", maxCostUsd: 50 }, thinking(900, 5000)],
+  ["models that think hard", { student: "anthropic/claude-sonnet-5-6" }, thinking(900, 5000)],
   ["racing", { validation: 160, optimizer: { rounds: 1 } }, thinking(50, 800)],
   ["every proposal rejected", {}, (request) => (isProposal(request) ? '{"prompt":""}' : scriptedModels(request))],
 ])("with %s, the run's calls and cost are within the forecast", async (_name, settings, respond) => {
-  const harness = memoryHarness({ settings, respond });
+  // The forecast stops at the cap, so the cap must lie above it.
+  const harness = memoryHarness({ settings: { maxCostUsd: 50, ...settings }, respond });
   const { snapshot, rows } = await planRun(undefined, await loadTask(harness.folder));
   const ranges = forecast(snapshot, [...rows.train, ...rows.validation]);
   const { usage } = await harness.run();

@@ -1,3 +1,4 @@
+import { sumBy } from "es-toolkit";
 import { afterAll, expect, test } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { connectModels } from "../../src/models/connect.ts";
@@ -31,9 +32,10 @@ test("a real model completes a run as student and reflection model, and repeatin
   expect(result.usage.studentCalls + result.usage.reflectionCalls).toBe(replies.length);
   const { patterns, coverage } = result.diagnosis;
   expect(coverage.errors).toBeGreaterThan(0);
-  // A new winner is also scored on the test rows, and on the diagnosed ones.
-  const winnerCalls = result.winner.id === STARTING_CANDIDATE_ID ? 0 : 4 + coverage.errors;
-  expect(result.usage.studentCalls).toBe(3 + 3 * result.candidates.length + 4 + winnerCalls);
+  // Every candidate is scored on the training rows. A new winner is also scored on the test rows.
+  const searchCalls = sumBy(result.candidates, ({ validationRows }) => 3 + validationRows);
+  const winnerCalls = result.winner.id === STARTING_CANDIDATE_ID ? 0 : 4;
+  expect(result.usage.studentCalls).toBe(searchCalls + 4 + winnerCalls);
   expect(new Set(patterns.flatMap((pattern) => pattern.rows)).size).toBe(coverage.errors);
   const constrained = replies.filter((reply) => reply.schema && reply.stop === "complete");
   expect(constrained.length).toBeGreaterThan(0);

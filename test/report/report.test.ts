@@ -1,13 +1,17 @@
 import { sumBy } from "es-toolkit";
 import { describe, expect, test } from "vitest";
+import { hashOf } from "../../src/base/hash.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
 import {
+  currentPromptIn,
   isProposal,
   isReflection,
   queueOf,
+  ruleFor,
   STARTING_PROMPT,
   scriptedModels,
   scriptedStudent,
+  TOPICS,
   textOf,
   ticketsCsv,
   writeFiles,
@@ -28,14 +32,35 @@ const isRecheck = (request) =>
   !isReflection(request) && textOf(request).startsWith("train") && request.system !== STARTING_PROMPT;
 const topicIn = (request) => / about (\w+)/.exec(textOf(request))[1];
 
+/** Each round adds one rule, so the paper's search ends with a winner that it never scored on the training rows. */
+const LATE_WINNER = {
+  optimizer: "espo-paper",
+  respond(request) {
+    if (!isProposal(request)) return scriptedModels(request);
+    const [current, rules] = [currentPromptIn(request), TOPICS.slice(2).map(ruleFor)];
+    const prompt = [current, rules.find((rule) => !current.includes(rule)), hashOf(textOf(request)).slice(0, 4)];
+    return JSON.stringify({ prompt: prompt.join("\n") });
+  },
+};
+const afterTheTest = ({ server: { requests } }) =>
+  requests.slice(requests.findLastIndex((request) => textOf(request).startsWith("test")) + 1);
+
 describe("what the winner fixed", () => {
+  test("costs no call when the search has scored the winner on every training row", async () => {
+    const harness = await harnessWith({ optimizer: { ...optimizer, racing: false } });
+    const { report } = await reportOf(harness);
+    expect(afterTheTest(harness)).toEqual([]);
+    expect(sumBy(report.patterns, ({ measured }) => measured)).toBe(18);
+  });
+
   test("is measured on the diagnosed rows alone, once each, after the test", async () => {
-    const harness = await harnessWith();
+    const harness = await harnessWith(LATE_WINNER);
     const { result, report, words } = await reportOf(harness);
-    const rechecks = harness.server.requests.filter(isRecheck);
+    const rechecks = harness.server.requests.filter(
+      (request) => isRecheck(request) && request.system === result.winner.prompt,
+    );
     expect(rechecks).toHaveLength(18);
-    expect(harness.server.requests.slice(-18)).toEqual(rechecks);
-    expect(new Set(rechecks.map((request) => request.system))).toEqual(new Set([result.winner.prompt]));
+    expect(afterTheTest(harness)).toEqual(rechecks);
 
     const total = (field) => sumBy(report.patterns, (pattern) => pattern[field]);
     expect([total("fixed"), total("measured")]).toEqual([
@@ -46,9 +71,9 @@ describe("what the winner fixed", () => {
   });
 
   test("is not measured once the cap is reached, and the run is still complete", async () => {
-    const whole = await (await harnessWith()).run();
+    const whole = await (await harnessWith(LATE_WINNER)).run();
     const maxCalls = whole.usage.studentCalls + whole.usage.reflectionCalls - 17;
-    const harness = await harnessWith({ maxCalls });
+    const harness = await harnessWith({ ...LATE_WINNER, maxCalls });
     const { result, words } = await reportOf(harness);
     expect(result).toMatchObject({ status: "completed", verdict: whole.verdict, comparison: whole.comparison });
     expect(harness.server.requests).toHaveLength(maxCalls);
@@ -102,7 +127,7 @@ describe("the report", () => {
     const files = { "validation.csv": `${ticketsCsv("validation", 16)}an odd one about apples,blue\n` };
     const { words } = await reportOf(await harnessWith({ files }));
     expect(words).toMatch(
-      /validation\.csv:18 an odd one about apples Labelled blue In doubt because 4 of 4 prompts answered &quot;red&quot;/,
+      /validation\.csv:18 an odd one about apples Labelled blue In doubt because (\d+) of \1 prompts answered &quot;red&quot;/,
     );
     expect(words.match(/In doubt because/g)).toHaveLength(1);
   });

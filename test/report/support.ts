@@ -6,7 +6,7 @@ import { readReport } from "../../src/report/report-data.ts";
 import { readResult } from "../../src/results/result-file.ts";
 import { runState } from "../../src/states/index.ts";
 import { laptopHarness } from "../support/laptop-run.ts";
-import { isDiagnosis, isProposal, scriptedModels, taskFiles, textOf } from "../support/scripted-task.ts";
+import { isDiagnosis, isProposal, isShortening, scriptedModels, taskFiles } from "../support/scripted-task.ts";
 
 export const HOSTILE = "</script><img src=x onerror=alert(1)>";
 
@@ -36,7 +36,10 @@ export async function reportOf(harness) {
 /** A run with markup, a long word, Arabic and Japanese in its rows, prompts, replies and diagnosis. */
 export function hostileHarness() {
   const extra = `${HOSTILE} ${"w".repeat(300)} أين طلبي؟ 注文はどこですか \u202e`;
-  const settings = { optimizer: { strategies: 2, rounds: 0 }, mustPass: "must.csv" };
+  const settings = {
+    optimizer: { strategies: ["diagnostic-revision", "consolidation"], rounds: 0 },
+    mustPass: "must.csv",
+  };
   const plain = taskFiles(settings);
   const files = {
     "prompt.md": `${extra} ${plain["prompt.md"]}`,
@@ -49,8 +52,7 @@ export function hostileHarness() {
       const patterns = JSON.parse(reply).patterns.map((one) => ({ ...one, name: extra, rootCause: extra }));
       return JSON.stringify({ patterns, suspectLabels: [{ error: 1, why: extra }] });
     }
-    if (isProposal(request))
-      return textOf(request).includes("shorter.") ? JSON.stringify({ prompt: `{{x}} ${HOSTILE}` }) : reply;
+    if (isProposal(request)) return isShortening(request) ? JSON.stringify({ prompt: `{{x}} ${HOSTILE}` }) : reply;
     return reply === "unsure" ? extra : reply;
   };
   return laptopHarness({ settings, files, respond });

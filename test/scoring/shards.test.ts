@@ -2,8 +2,6 @@ import { range } from "es-toolkit";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { splitEvenly, workersFor } from "../../src/scoring/shards.ts";
-import { memoryHarness } from "../support/memory-run.ts";
-import { isDiagnosis, isProposal, STARTING_PROMPT, scriptedModels, textOf } from "../support/scripted-task.ts";
 
 const evaluation = (candidates, rows) =>
   range(candidates).map((id) => ({ candidateIds: [`c${id}`], rows: range(rows) }));
@@ -44,33 +42,4 @@ test("Ollama's calls come from one worker, and other providers' from several", (
     workersFor({ task: { concurrency: 32, student: { provider } }, ports: { maxWorkers: 10 } });
   expect(workers("ollama")).toEqual({ workers: 1, callsPerWorker: 32 });
   expect(workers("anthropic")).toEqual({ workers: 4, callsPerWorker: 8 });
-});
-
-/** Counts the starting prompt's validation calls before the first proposal, and the peak number of calls in flight. */
-async function scoredAhead(settings) {
-  const flight = { now: 0, peak: 0 };
-  const harness = memoryHarness({
-    settings: { test: 0, optimizer: { name: "espo", rounds: 0, strategies: 1 }, ...settings },
-    async respond(request) {
-      flight.peak = Math.max(flight.peak, ++flight.now);
-      for (const _ of range(isDiagnosis(request) ? 50 : 2)) await new Promise(setImmediate);
-      flight.now--;
-      return scriptedModels(request);
-    },
-  });
-  const result = await harness.run();
-  const isStart = (request) => request.system === STARTING_PROMPT && textOf(request).startsWith("validation");
-  expect(harness.requests.filter(isStart)).toHaveLength(16);
-  const early = harness.requests.slice(0, harness.requests.findIndex(isProposal)).filter(isStart).length;
-  return { early, inFlight: flight.peak, candidates: result.candidates };
-}
-
-test("the starting prompt is scored during the diagnosis, within the concurrency and to the same result", async () => {
-  const [wide, narrow] = [await scoredAhead({ concurrency: 8 }), await scoredAhead({ concurrency: 1 })];
-  expect(wide).toEqual({ early: 16, inFlight: 8, candidates: narrow.candidates });
-  expect(narrow).toMatchObject({ early: 0, inFlight: 1 });
-});
-
-test("under a tight cap, the first proposals come before the starting prompt is scored", async () => {
-  expect(await scoredAhead({ maxCalls: 75 })).toMatchObject({ early: 0 });
 });

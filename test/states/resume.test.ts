@@ -65,6 +65,21 @@ test("a run killed at any point and started again gives the result of an uninter
   }
 });
 
+test("so does a run killed at any decision of its opening round, or of a race of several rungs", async () => {
+  const racing = { ...settings, train: 32, optimizer: { rounds: 0 } };
+  const writes = [];
+  const clean = await runUntil(memoryHarness({ settings: racing }), (name) => void writes.push(name));
+  const decisions = writes.filter((name) => /^(opening|diagnosis|training-heat#.*|\w+#-1(#\d+)?)$/.test(name));
+  expect(decisions).toEqual(expect.arrayContaining(["opening", "draft#-1#0", "training-heat#0#1"]));
+
+  for (const decision of decisions) {
+    const harness = memoryHarness({ settings: racing });
+    expect(await runUntil(harness, (name) => name === decision)).toBeUndefined();
+    expect(withoutUsage(await harness.run()), decision).toEqual(withoutUsage(clean));
+    expect(repeats(harness), decision).toBeLessThanOrEqual(settings.concurrency);
+  }
+});
+
 test("a run killed again and again still finishes, and every lost call counts against the cap", async () => {
   const harness = memoryHarness({ settings });
   let kills = 0;

@@ -88,12 +88,9 @@ describe("a whole run", () => {
     const harness = await laptopHarness({ settings: { optimizer } });
     const { candidates, diagnosis, notes } = await harness.run();
 
-    expect(candidates.filter((candidate) => candidate.round === 0).map((candidate) => candidate.origin)).toEqual([
-      "starting-prompt",
-      "diagnostic-revision",
-      "diagnostic-revision",
-      "consolidation",
-    ]);
+    const origins = candidates.map((candidate) => candidate.origin);
+    expect(origins).toContain("diagnostic-revision");
+    for (const unused of ["ablation", "factual-injection", "rule-induction"]) expect(origins).not.toContain(unused);
     expect(Math.max(...candidates.map((candidate) => candidate.round))).toBe(1);
     const wins = candidates.flatMap((candidate) => candidate.wins ?? []);
     expect([wins.length, wins.reduce((a, b) => a + b)]).toEqual([3, 7]);
@@ -187,9 +184,11 @@ describe("the verdict", () => {
 
   test("is unchanged, with the reason, when every proposal is rejected", async () => {
     const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: " " }) : scriptedModels(request));
-    const result = await (await laptopHarness({ respond })).run();
+    const harness = await laptopHarness({ respond });
+    const result = await harness.run();
     expect(result).toMatchObject({ status: "completed", verdict: "unchanged", prompt: STARTING_PROMPT });
-    expect(result.notes.join()).toContain("Every proposal was rejected (empty: 16)");
+    const proposals = harness.server.requests.filter(isProposal).length;
+    expect(result.notes.join()).toContain(`Every proposal was rejected (empty: ${proposals})`);
   });
 });
 

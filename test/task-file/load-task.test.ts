@@ -187,8 +187,9 @@ describe("overrides", () => {
       student: { model: "other" },
       seed: 3,
       maxCostUsd: 1,
-      optimizer: { name: "espo-paper", rounds: 2 },
+      optimizer: { name: "espo-paper" },
     });
+    expect(task.optimizer).not.toHaveProperty("rounds");
     expect(task.student.maxTokens).not.toBe(7);
   });
 

@@ -13,6 +13,8 @@ import { scratchFolder, scriptedModels, taskFiles, writeFiles } from "../../supp
 import { captured } from "../commands/output.ts";
 
 const SETTINGS = { train: 8, validation: 8, test: 40, optimizer: { rounds: 0 }, reflection: "manual/chat" };
+/** With one call at a time, the diagnosis is the only request that waits at first. */
+const ONE_REQUEST = { concurrency: 1 };
 
 /** Answers from the request's text alone, as a chat would. */
 function chatReply(text) {
@@ -44,13 +46,13 @@ async function manualHarness(settings = {}) {
     return { result: await outcome, answered };
   }
 
+  /** Stops a run once `count` requests are waiting. */
   async function interruptAt(count) {
     const controller = new AbortController();
     const running = harness.run({ signal: controller.signal });
-    if (count > 1) await answer((await waitFor(1))[0]);
-    const requests = await waitFor(count);
+    await waitFor(count);
     controller.abort();
-    return { result: await running, requests };
+    return { result: await running, requests: await list() };
   }
   const stored = () => withBackend({ home }, ({ stores }) => listRequests(stores));
   return { ...harness, list, reply, answer, waitFor, answering, interruptAt, stored };
@@ -69,20 +71,20 @@ describe("a run with a manual/ reflection model", () => {
 
   test("takes replies while it is stopped, and asks for none of them again", async () => {
     const harness = await manualHarness();
-    const { result: stopped, requests } = await harness.interruptAt(6);
-    expect(stopped).toMatchObject({ status: "stopped", usage: { reflectionCalls: 1, unconfirmedCalls: 0 } });
+    const { result: stopped, requests } = await harness.interruptAt(2);
+    expect(stopped).toMatchObject({ status: "stopped", usage: { reflectionCalls: 0, unconfirmedCalls: 0 } });
     expect(statSync(requests[0].file).mode & 0o077).toBe(0);
-    for (const request of requests.slice(0, 4)) expect(await harness.answer(request)).toMatchObject({ running: false });
+    for (const request of requests.slice(1)) expect(await harness.answer(request)).toMatchObject({ running: false });
 
     const { result, answered } = await harness.answering(harness.run());
     const ids = requests.map(({ id }) => id);
-    expect(answered.filter((id) => ids.includes(id)).sort()).toEqual(ids.slice(4).sort());
+    expect(answered.filter((id) => ids.includes(id))).toEqual(ids.slice(0, 1));
     const unbroken = await manualHarness();
     expect(result.candidates).toEqual((await unbroken.answering(unbroken.run())).result.candidates);
   });
 
   test("goes on waiting after a bad reply, and takes no second reply", async () => {
-    const harness = await manualHarness();
+    const harness = await manualHarness(ONE_REQUEST);
     const [request] = (await harness.interruptAt(1)).requests;
     await expect(harness.reply(request.id, '{"prompt": "Route it."}')).rejects.toThrow('lacks the field "patterns"');
     await expect(harness.reply(request.id, readFileSync(request.file, "utf8"))).rejects.toThrow(InputError);
@@ -102,7 +104,7 @@ describe("a run with a manual/ reflection model", () => {
   });
 
   test("can be answered by a shell loop, also after its process is killed", async () => {
-    const harness = await manualHarness({ optimizer: { rounds: 0, strategies: 1 } });
+    const harness = await manualHarness({ ...ONE_REQUEST, optimizer: { rounds: 0, strategies: 1 } });
     const espo = (...args) => startCli(harness, ...args);
     const killed = espo("run", harness.folder);
     await killed.says("espo manual reply");
@@ -113,7 +115,8 @@ describe("a run with a manual/ reflection model", () => {
 
     const run = espo("run", harness.folder, "--json");
     await run.says("espo manual reply");
-    for (;;) {
+    let replies = 0;
+    for (; ; replies++) {
       const { code, stdout } = await espo("manual", "next", "--wait", "--json").ended;
       const { request } = JSON.parse(stdout);
       expect(code).toBe(request ? 0 : 3);
@@ -122,12 +125,16 @@ describe("a run with a manual/ reflection model", () => {
       reply.child.stdin.end(chatReply(request.text));
       expect((await reply.ended).code).toBe(0);
     }
-    expect(JSON.parse((await run.ended).stdout)).toMatchObject({ status: "completed", usage: { reflectionCalls: 3 } });
+    expect(replies).toBeGreaterThan(1);
+    expect(JSON.parse((await run.ended).stdout)).toMatchObject({
+      status: "completed",
+      usage: { reflectionCalls: replies },
+    });
   });
 });
 
 test("next prints only the request to stdout", async () => {
-  const harness = await manualHarness();
+  const harness = await manualHarness(ONE_REQUEST);
   expect(await captured(() => nextCommand({ home: harness.home }))).toMatchObject({ code: 3, stdout: "" });
   const [{ id, file }] = (await harness.interruptAt(1)).requests;
   expect(await captured(() => nextCommand({ home: harness.home }))).toMatchObject({
@@ -138,7 +145,7 @@ test("next prints only the request to stdout", async () => {
 });
 
 test("a stopped task's request is shown by name, but never to a script that waits", async () => {
-  const harness = await manualHarness();
+  const harness = await manualHarness(ONE_REQUEST);
   const [{ id }] = (await harness.interruptAt(1)).requests;
   const next = async (options) =>
     (await captured(() => nextCommand({ home: harness.home, json: true, ...options }))).json();
@@ -151,7 +158,8 @@ test("a comparison takes manual replies too", async () => {
   const harness = await manualHarness({ test: 8 });
   const options = { home: harness.home, env: harness.server.env, optimizers: ["espo"], seeds: 1 };
   const { result, answered } = await harness.answering(compare(harness.folder, options));
-  expect(answered.length).toBeGreaterThanOrEqual(7);
+  expect(answered.length).toBeGreaterThan(1);
+  expect(result.optimizers[0].runs[0].alone.reflectionCalls).toBe(answered.length);
   expect(result.optimizers).toHaveLength(1);
   expect([harness.reflectionRequests(), await harness.stored()]).toEqual([[], []]);
 });

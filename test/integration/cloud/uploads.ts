@@ -20,7 +20,7 @@ export function uploads(deployed: () => Cloud) {
   test("runs once for duplicate events in any order, and gives the laptop's result and a notice", async () => {
     const cloud = deployed();
     const optimizer = { strategies: 2, rounds: 1 };
-    const files = tinyTask("routing", { train: 8, validation: 8, test: 16, optimizer, seed: 7 });
+    const files = tinyTask("routing", { train: 8, validation: 8, test: 32, optimizer, seed: 7 });
     const events = await cloud.put("tasks/café orders/", files);
     await Promise.all([...events.toReversed(), events[0], events[2]].map((event) => cloud.bus.send(event)));
     await cloud.bus.idle();
@@ -79,8 +79,8 @@ export function uploads(deployed: () => Cloud) {
     await cloud.bus.idle();
 
     const failed = await cloud.result("bad");
-    // The training rows, and the validation rows that were scored in parallel with the diagnosis.
-    expect(failed).toMatchObject({ status: "failed", usage: { studentCalls: 4 + 4, reflectionCalls: 1 } });
+    // The training rows, and the diagnosis.
+    expect(failed).toMatchObject({ status: "failed", usage: { studentCalls: 4, reflectionCalls: 1 } });
     expect(failed.error.message).toMatch(/key/);
     expect(await cloud.executions("bad")).toMatchObject([{ status: "FAILED", cause: failed.error.message }]);
     expect(await cloud.stores.files.read("results/bad/errors.txt")).toBeUndefined();
