@@ -96,7 +96,10 @@ describe("a comparison", () => {
   });
 
   test("makes no version, even with promote: auto, and uses one look at the test rows for each new prompt", async () => {
-    const task = await harness({ promote: "auto", test: 40 });
+    // Two seeds can make the same request, so number the proposals to give every run its own winner.
+    let edition = 1000;
+    const numbered = (request) => scriptedModels(request).replace(/Edition \w+/, () => `Edition ${edition++}`);
+    const task = await harness({ promote: "auto", test: 40 }, numbered);
     const { optimizers, differences } = await task.compare();
     expect(differences[0].gain).toBeGreaterThan(0.1);
     await expect(getPrompt("routing", { home: task.home })).rejects.toThrow(InputError);
