@@ -6,10 +6,11 @@ import { type Amount, type CallCosts, maxAmount, minAmount, minus, plus, times }
 
 /**
  * What a call is for, which decides how much of the cap the run may spend. `reflection` pays for making new prompts, including the
- * student's calls that collect demos. `search` pays for scoring candidates. `report` calls come after the test, and can
+ * student's calls that collect demos. `training` pays for races on the training rows, and has the same limit.
+ * `search` pays for all other scoring of candidates. `report` calls come after the test, and can
  * spend only what the test left.
  */
-export type Purpose = "reflection" | "search" | "test" | "report";
+export type Purpose = "reflection" | "training" | "search" | "test" | "report";
 
 /** The work that a search must do before it can score its first new prompt. */
 export interface MinimumWork {
@@ -91,7 +92,7 @@ export function capFor(purpose: Purpose, inputs: BudgetInputs): Amount {
   // test then uses fewer rows, but always keeps its own minimum.
   const minSearchCap = minAmount(maxAmount(times(cap, 0.5), minimumSearch(inputs)), minus(cap, minimumTest(inputs)));
   const searchCap = maxAmount(minus(cap, testReserve(inputs, inputs.rows.test)), minSearchCap);
-  // Reflection stops early enough to leave money for scoring, because an unscored proposal is useless.
+  // Making prompts stops early enough to leave money for the validation rows, which must choose among them.
   const reflectionCap = minus(searchCap, minimumComparison(inputs));
   return maxAmount({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);
 }

@@ -8,7 +8,7 @@ import { findRental } from "./rentals.ts";
 export async function gpuNotes(run: Run): Promise<string[]> {
   if (ollamaModelsOf(run).length === 0) return [];
   const { launch, endedAt = run.ports.now() } = (await findRental(run.ports.records, run.ref.attempt)) ?? {};
-  if (!launch || !(await run.exhausted("reflection", "search", "test"))) return [];
+  if (!launch || !(await run.exhausted("reflection", "training", "search", "test"))) return [];
   const minutes = (until: number) => Math.round((until - launch.at) / MINUTE_MS);
   return [
     `The GPU (a ${launch.type} at ${dollars(launch.usdPerHour)} an hour) ran for ` +

@@ -28,7 +28,7 @@ export function askForPrompt(reflector: Reflector, input: PromptQuestion): Promi
     const refused: RejectedProposal[] = [];
     for (const tryNumber of [1, 2]) {
       const [lastRejection] = refused;
-      const text = joinSections(request, lastRejection && proposalRetryNote(lastRejection.reason));
+      const text = joinSections(request, lastRejection && proposalRetryNote(lastRejection.reason, form));
       const reply = await reflector.ask({
         ...question,
         tryNumber,

@@ -1,12 +1,13 @@
 /** Finds text that a proposal copied from a row. Copies would leak users' data into production, and overfit. */
 import { countBy, range } from "es-toolkit";
 import type { Row } from "../metrics/row.ts";
+import { wordCount } from "./passages.ts";
 
 /** The shortest passage that counts as a copy, in UTF-8 bytes: about 11 English words, or 20 Chinese characters. */
 const PASSAGE_BYTES = 60;
 const MIN_DIGITS = 7;
 /** A shorter input, such as "cancel my order", is too ordinary a phrase to count as a copy. */
-const MIN_INPUT_BYTES = 24;
+const MIN_INPUT_WORDS = 5;
 
 const EMAIL = /[\p{L}\p{N}._%+-]{1,64}@[\p{L}\p{N}-]{1,63}(?:\.[\p{L}\p{N}-]{1,63})+/gu;
 const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
@@ -73,14 +74,14 @@ function textsOf({ values, history = [], columns, answer }: Row): string[] {
 
 /** Finds a row whose input the proposal quotes whole. A value that several rows have is a category, not an input. */
 export function findQuotedInput(proposal: string, rows: readonly Row[], allowed: readonly string[]): Copy | undefined {
-  const inputsOf = ({ values }: Row) => Object.values(values).map(wordsOf);
-  const counts = countBy(rows.flatMap(inputsOf), (input) => input);
+  const inputsOf = ({ values }: Row) => Object.values(values);
+  const counts = countBy(rows.flatMap(inputsOf), wordsOf);
   const [proposed, known] = [wordsOf(proposal), allowed.map(wordsOf)];
-  const isQuoted = (input: string) =>
-    input.length >= MIN_INPUT_BYTES &&
-    counts[input] === 1 &&
-    proposed.includes(input) &&
-    !known.some((text) => text.includes(input));
+  const isQuoted = (input: string) => {
+    const words = wordsOf(input);
+    const isNew = proposed.includes(words) && !known.some((text) => text.includes(words));
+    return isNew && counts[words] === 1 && wordCount(input) >= MIN_INPUT_WORDS;
+  };
   const row = rows.find((row) => inputsOf(row).some(isQuoted));
   return row && { kind: "whole input", row };
 }

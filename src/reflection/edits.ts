@@ -10,7 +10,7 @@ export const editsSchema = z.array(
   z.object({ action: z.enum(EDIT_ACTIONS), first: z.int(), last: z.int(), text: z.string() }),
 );
 
-/** `first` and `last` number passages from 1. An insertion goes after `last`. */
+/** `first` and `last` number passages from 1. An insertion goes after `last`, so 0 puts it at the top. */
 export type Edit = z.infer<typeof editsSchema>[number];
 
 export const MAX_EDITS = 12;
@@ -28,13 +28,23 @@ interface Splice {
   text: string;
 }
 
-function spliceFor(prompt: string, { action, text }: Edit, start: number, end: number): Splice {
-  const newText = text.replaceAll("\r\n", "\n").trim();
+/** Models sometimes repeat the passage numbers. They stay if the prompt's own lines start in the same way. */
+function withoutNumbers(text: string, prompt: string): string {
+  const number = /^([ \t]*)\[\d+\] /gm;
+  return prompt.search(number) >= 0 ? text : text.replace(number, "$1");
+}
+
+function spliceFor(prompt: string, { action, text: written }: Edit, start: number, end: number): Splice {
+  const text = withoutNumbers(written.replaceAll("\r\n", "\n"), prompt);
+  const newText = text.trim();
+  if (end === 0) return { start, end, text: newText && `${newText}\n` };
   const [before, after] = [prompt.slice(0, start), prompt.slice(end)];
   const indent = /(?:^|\n)([ \t]*)$/.exec(before)?.[1];
   const lineEnd = /^[ \t\r]*(?:\n|$)/.exec(after)?.[0];
   if (action === "insert") {
-    return { start: end, end, text: newText && (lineEnd === undefined ? " " : `\n${indent ?? ""}`) + newText };
+    const ownIndent = /^[ \t]+(?=\S)/m.exec(text.slice(0, text.search(/\S/) + 1))?.[0];
+    const separator = lineEnd === undefined ? " " : `\n${ownIndent ?? indent ?? ""}`;
+    return { start: end, end, text: newText && separator + newText };
   }
   if (action === "replace" && newText !== "") return { start, end, text: newText };
   const isWholeLines = indent !== undefined && lineEnd !== undefined;
@@ -50,7 +60,9 @@ export function applyEdits(prompt: string, edits: readonly Edit[]): { prompt: st
   const passages = passagesOf(prompt);
   const splices: Splice[] = [];
   for (const edit of edits) {
-    const [first, last] = [passages[edit.first - 1], passages[edit.last - 1]];
+    const passageAt = (number: number) =>
+      number === 0 && edit.action === "insert" ? { start: 0, end: 0 } : passages[number - 1];
+    const [first, last] = [passageAt(edit.first), passageAt(edit.last)];
     if (!first || !last || edit.last < edit.first) {
       return malformed(`It named passages ${edit.first} to ${edit.last}, but they run from 1 to ${passages.length}.`);
     }

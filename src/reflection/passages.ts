@@ -13,10 +13,19 @@ const MAX_WHOLE_LINE_LENGTH = 240;
 const sentences = new Intl.Segmenter("en", { granularity: "sentence" });
 const words = new Intl.Segmenter("en", { granularity: "word" });
 
+/** Some scripts, such as Thai, mark no end of a sentence. A longer sentence is divided at spaces. */
+const SENTENCE_PART = /.{1,600}(?:\s|$)|\S+/gsu;
+
+function partsOf(line: string): { segment: string; index: number }[] {
+  if (line.length <= MAX_WHOLE_LINE_LENGTH) return [{ segment: line, index: 0 }];
+  return [...sentences.segment(line)].flatMap(({ segment, index }) =>
+    [...segment.matchAll(SENTENCE_PART)].map((part) => ({ segment: part[0], index: index + part.index })),
+  );
+}
+
 export function passagesOf(prompt: string): Passage[] {
   return [...prompt.matchAll(/[^\n]+/g)].flatMap(({ 0: line, index: lineStart }) => {
-    const parts = line.length > MAX_WHOLE_LINE_LENGTH ? [...sentences.segment(line)] : [{ segment: line, index: 0 }];
-    return parts.flatMap(({ segment, index }) => {
+    return partsOf(line).flatMap(({ segment, index }) => {
       const text = segment.trim();
       const start = lineStart + index + segment.indexOf(text);
       return text === "" ? [] : [{ text, start, end: start + text.length }];

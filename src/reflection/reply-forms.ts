@@ -5,6 +5,8 @@ import { applyEdits, EDIT_ACTIONS, editLimitsFor, editsSchema, MAX_EDITS } from 
 import { passagesOf, wordCount } from "./passages.ts";
 
 export interface ReplyForm {
+  /** What the model writes. */
+  subject: "prompt" | "edits";
   /** Opens the request. */
   opening: string;
   /** Formats the current prompt for the request. */
@@ -25,6 +27,7 @@ export const objectSchema = (properties: Record<string, unknown>) => ({
 });
 
 export const WHOLE_PROMPT: ReplyForm = {
+  subject: "prompt",
   opening:
     'You will write a new version of a prompt, and reply with JSON only, with the whole new prompt in its "prompt" field.',
   show: (prompt) => prompt,
@@ -45,14 +48,15 @@ const withNumbers = (prompt: string): string =>
 
 export function editsTo(prompt: string): ReplyForm {
   const { written, removed } = editLimitsFor(prompt);
-  const passage = { type: "integer", minimum: 1 };
+  const passage = { type: "integer", minimum: 0 };
   const action = { type: "string", enum: EDIT_ACTIONS };
   const edit = objectSchema({ action, first: passage, last: passage, text: { type: "string" } });
   return {
+    subject: "edits",
     opening:
       'You will edit a long prompt, and reply with JSON only, with your edits in its "edits" field. The numbers in square brackets mark the passages, and are not part of the prompt. Passages that you do not name stay as they are.',
     show: withNumbers,
-    closing: `Give ${MAX_EDITS} edits at most. Each names the passages from "first" to "last", which are equal for one passage. "replace" puts your text in their place, "delete" removes them, and "insert" puts your text after them. Write the text as direct instructions, with no passage number. All edits together may write ${written} characters, and replace or delete ${removed}. Fewer is better.`,
+    closing: `Give ${MAX_EDITS} edits at most. Each names the passages from "first" to "last", which are equal for one passage. "replace" puts your text in their place, "delete" removes them, and "insert" puts your text after them, or at the very top if both numbers are 0. Write the text as direct instructions, with no passage number. All edits together may write ${written} characters, and replace or delete ${removed}. Fewer is better.`,
     fields: { edits: { type: "array", items: edit, minItems: 1, maxItems: MAX_EDITS } },
     answer: z.object({ edits: editsSchema }).transform(({ edits }) => applyEdits(prompt, edits)),
   };

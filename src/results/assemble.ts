@@ -80,7 +80,7 @@ export async function finishedResult(
 ): Promise<FinishedResult> {
   const { snapshot } = run;
   const base = await resultBase(run.ports.records, run.ref.runId, snapshot, run.search);
-  const searchCapped = await run.exhausted("reflection", "search");
+  const searchCapped = await run.searchCapped();
   const facts = {
     rows: { ...base.rows, test: testRows },
     diagnosis: await diagnosisResult(run),

@@ -13,9 +13,16 @@ export interface EvaluationPlan {
   maxReplyAgeMs?: number;
   /** The scores are only for the report, so the run can complete without them. */
   forReport?: boolean;
+  /** The scores only narrow the field, so they may not use the money for comparing the finalists. */
+  forTraining?: boolean;
 }
 
-export function purposeOf({ split, forReport }: Pick<EvaluationPlan, "split" | "forReport">): Purpose {
+export function purposeOf({
+  split,
+  forReport,
+  forTraining,
+}: Pick<EvaluationPlan, "split" | "forReport" | "forTraining">): Purpose {
+  if (forTraining) return "training";
   if (forReport) return "report";
   return split === "test" || split === "mustPass" ? "test" : "search";
 }

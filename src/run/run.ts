@@ -124,6 +124,11 @@ export class Run<Facts = SharedFacts> {
     return (await this.find(fact)) ?? this.record(fact, await compute());
   }
 
+  /** Whether any part of the search has reached its cap. */
+  searchCapped(): Promise<boolean> {
+    return this.exhausted("reflection", "training", "search");
+  }
+
   /** Whether the run has reached its cap for any of these purposes. */
   async exhausted(...purposes: Purpose[]): Promise<boolean> {
     const shared = this.withFacts<SharedFacts>();

@@ -14,6 +14,7 @@ export const shardSchema = z.object({
   /** If set, only the rows with these indexes are scored. */
   only: z.array(z.int().min(0)).optional(),
   forReport: z.boolean().optional(),
+  forTraining: z.boolean().optional(),
   maxReplyAgeMs: z.number().optional(),
   /** How many calls the shard's worker makes at once. */
   callsPerWorker: z.int().min(1),
@@ -80,7 +81,7 @@ function consecutiveGroups(rows: readonly number[]): number[][] {
 /** Returns shards for the scores that the evaluation still lacks, so that no work is repeated after a crash. */
 export async function missingShards(
   run: Run,
-  { split, candidates, rows, only, forReport, maxReplyAgeMs }: EvaluationPlan,
+  { split, candidates, rows, only, forReport, forTraining, maxReplyAgeMs }: EvaluationPlan,
 ): Promise<Shard[]> {
   const { workers, callsPerWorker } = workersFor(run);
   // A test shard holds both prompts, and any other shard holds one. If the cap stops the scoring, the test then has
@@ -99,6 +100,7 @@ export async function missingShards(
     from: Math.min(...indexes),
     to: Math.max(...indexes) + 1,
     ...(only && { only: indexes, forReport }),
+    ...(forTraining && { forTraining }),
     ...(maxReplyAgeMs && { maxReplyAgeMs }),
     callsPerWorker,
   }));

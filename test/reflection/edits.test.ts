@@ -25,6 +25,12 @@ describe("passages", () => {
     expect(textsOf(new Array(10).fill(sentence).join(space))).toEqual(new Array(10).fill(sentence));
   });
 
+  test("are parts of a long line that marks no sentence", () => {
+    const line = "กรุณาตอบด้วยชื่อทีมเท่านั้น ".repeat(60).trim();
+    expect(textsOf(line)).toHaveLength(3);
+    expect(textsOf(line).join(" ")).toBe(line);
+  });
+
   test("that another prompt lacks are found", () => {
     expect(passagesNotIn("One.\nTwo.", "Two.\nThree.")).toEqual(["Three."]);
   });
@@ -46,6 +52,9 @@ test.each([
   ["deletes a line with its indentation", [edit("delete", 3)], "# Queues\n  - red: apples\n  - blue: coats"],
   ["deletes a line that is replaced by nothing", [edit("replace", 1)], HEAD.slice("# Queues\n".length)],
   ["inserts a line at the same indentation", [edit("insert", 4, 4, "- pink: hats")], `${HEAD}\n  - pink: hats`],
+  ["inserts lines with their own indentation", [edit("insert", 4, 4, "    - a\n    - b")], `${HEAD}\n    - a\n    - b`],
+  ["inserts at the top", [edit("insert", 0, 0, "Hello.")], `Hello.\n${HEAD}`],
+  ["loses a repeated passage number", [edit("replace", 1, 1, "[1] # Teams")], HEAD.replace("Queues", "Teams")],
   ["keeps a dollar sign as text", [edit("replace", 1, 1, "$& $1")], HEAD.replace("# Queues", () => "$& $1")],
   [
     "numbers passages as they were before any edit",

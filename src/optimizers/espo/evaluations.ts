@@ -1,5 +1,6 @@
 /** The evaluations that ESPO's workflow runs, in order. */
 
+import { partition } from "es-toolkit";
 import { count } from "../../base/format.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import type { PlanEvaluation } from "../../scoring/evaluations.ts";
@@ -33,7 +34,8 @@ export const EVALUATIONS = {
     return {
       label: `Comparing ${count(candidates.length, "prompt")} on ${count(rows, "validation row")}`,
       split: "validation",
-      candidates,
+      // If the cap stops the scoring, the others' scores are of no use without the starting prompt's.
+      candidates: partition(candidates, (id) => id === STARTING_CANDIDATE_ID).flat(),
       rows,
       ...((await searchOf(run)).keepsValidationUnseen && { maxReplyAgeMs: MAX_EVIDENCE_AGE_MS }),
     };

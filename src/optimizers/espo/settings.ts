@@ -22,7 +22,7 @@ export const espoSettings = z.strictObject({
     .describe("K: how many of the proposal strategies, in the paper's order, or their names."),
   resamples: intBetween(1, 1000)
     .default(20)
-    .describe("B: bootstrap resamples of the validation rows. They cost no call."),
+    .describe("B: bootstrap resamples of the finalists' scores. They cost no call."),
   population: intBetween(2, 50)
     .default(10)
     .describe("N: candidates kept after each round, the starting prompt included."),

@@ -58,5 +58,5 @@ export function proposalRequest(parts: ProposalParts): string {
   );
 }
 
-export const proposalRetryNote = (reason: string): string =>
-  `An earlier answer to this request was refused. ${reason} Write the prompt again, without that fault.`;
+export const proposalRetryNote = (reason: string, form = WHOLE_PROMPT): string =>
+  `An earlier answer to this request was refused. ${reason} Write the ${form.subject} again, without that fault.`;

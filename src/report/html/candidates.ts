@@ -31,7 +31,7 @@ const scoreOn = (score: number, rows: number, split: string) => `${percent(score
 
 function candidateItem(candidate: CandidateResult, { result, selected }: Report): Markup {
   const { id, prompt, round, length, trainingScore, trainingRows, validationScore, validationRows, wins } = candidate;
-  const training = trainingScore !== null && scoreOn(trainingScore, trainingRows, "training");
+  const training = trainingScore !== null && trainingRows > 0 && scoreOn(trainingScore, trainingRows, "training");
   const validation = validationScore !== null && scoreOn(validationScore, validationRows, "validation");
   const score = validation || (endedOnTraining(candidate) ? training : "not fully scored");
   const summary = html`<span class="candidate"><span class="who"><code>${id}</code> ${describeOrigin(candidate)}

@@ -7,14 +7,7 @@ import { contendersOf } from "../../../src/optimizers/espo/adaptive/finals.ts";
 import { minimumCapOf } from "../../../src/optimizers/index.ts";
 import { loadTask } from "../../../src/task-file/load-task.ts";
 import { memoryHarness } from "../../support/memory-run.ts";
-import {
-  isProposal,
-  isReflection,
-  STARTING_PROMPT,
-  scriptedModels,
-  textOf,
-  ticketsCsv,
-} from "../../support/scripted-task.ts";
+import { STARTING_PROMPT, ticketsCsv } from "../../support/scripted-task.ts";
 import { twoStepHarness } from "../../support/two-step-task.ts";
 
 const POLICY = range(60).map((rule) => `Policy ${rule}: be kind and brief with every customer.`);
@@ -52,18 +45,9 @@ test.each(TASKS)("with %s, the smallest cap pays for comparing a new prompt, and
   expect(rows.test).toBeGreaterThanOrEqual(30);
 });
 
-test("no validation row is scored before the last proposal", async () => {
-  const harness = memoryHarness();
-  await harness.run();
-  const firstValidation = harness.requests.findIndex((request) => textOf(request).startsWith("validation"));
-  expect(firstValidation).toBeGreaterThan(harness.requests.findLastIndex(isReflection));
-});
-
-test("a proposal that quotes a short input whole is rejected", async () => {
-  const quoting = JSON.stringify({ prompt: `${STARTING_PROMPT} Send "train ticket 2 about coats" to blue.` });
-  const respond = (request) => (isProposal(request) ? quoting : scriptedModels(request));
-  const { candidates, refused } = await memoryHarness({ respond }).run();
-  expect([candidates.length, refused[0].kind]).toEqual([1, "copied"]);
+test.each([200, 260, 320, 400])("a cap of %i calls still pays for the validation rows", async (maxCalls) => {
+  const { comparison } = await memoryHarness({ settings: { train: 64, validation: 32, test: 16, maxCalls } }).run();
+  expect(comparison.validation).toMatchObject({ rows: 32 });
 });
 
 test("a challenger that the cap interrupted does not shrink the others' comparison to its few rows", () => {

@@ -1,10 +1,9 @@
 /** What the default search shows the reflection model, beyond the task and the current prompt. */
-import { countBy, groupBy, sortBy } from "es-toolkit";
+import { countBy, groupBy, sortBy, uniqBy } from "es-toolkit";
 import { count } from "../../../base/format.ts";
 import type { Row } from "../../../metrics/row.ts";
-import { normalizeText } from "../../../metrics/text.ts";
+import { normalizeText, wholeWordIndexes } from "../../../metrics/text.ts";
 import { clipToTokens } from "../../../models/clip.ts";
-import { estimateTokens } from "../../../models/cost.ts";
 import type { ModelSpec } from "../../../models/model.ts";
 import { passagesNotIn } from "../../../reflection/passages.ts";
 import {
@@ -15,6 +14,7 @@ import {
   showExample,
   showRow,
 } from "../../../reflection/prompts/evidence.ts";
+import type { Task } from "../../../task/task.ts";
 import { showSuccesses } from "../prompts/propose.ts";
 import { itemsThatFit, tokensPerExample } from "../prompts/room.ts";
 import { compareRunners, type Runner } from "./standings.ts";
@@ -32,13 +32,20 @@ export function showLabelCounts(labels: readonly string[], errors: readonly Exam
 }
 
 /** Counted in code, because a diagnosis puts each error in one pattern, and so hides a fault that many errors share. */
-export function showFormatFaults(labels: readonly string[], errors: readonly Example[]): string | undefined {
-  const known = new Set(labels.map(normalizeText));
+export function showFormatFaults(
+  { metric, prompt }: Pick<Task, "metric" | "prompt">,
+  labels: readonly string[],
+  errors: readonly Example[],
+): string | undefined {
+  // Only `exact` needs a bare label. A label that no training row has may still be one that the prompt names.
+  const needsLabel = metric.name === "exact" && labels.length > 0;
+  const names = normalizeText([...labels, prompt].join("\n"));
+  const isLabel = (answer: string) => wholeWordIndexes(normalizeText(answer), names).length > 0;
   const faultOf = ({ outcome, answer }: Example) => {
     if (outcome === "cut-off") return "cut off at the token limit";
     if (outcome === "refused") return "refused";
     if (outcome === "no-answer") return "with no answer that could be read";
-    return known.size > 0 && !known.has(normalizeText(answer)) ? "with something other than one expected answer" : "";
+    return needsLabel && !isLabel(answer) ? "with something other than one expected answer" : "";
   };
   const faults = Object.entries(countBy(errors.map(faultOf).filter(Boolean), (fault) => fault));
   if (faults.length === 0) return undefined;
@@ -59,24 +66,28 @@ export function showConfusions(labels: readonly string[], errors: readonly Examp
   return labels.length > 0 ? `The student's commonest wrong replies:\n${lines.join("\n")}` : undefined;
 }
 
+/** The prefix keeps keys such as "2" or "__proto__" as plain keys, in their first order. */
+const groupsOf = <T>(items: readonly T[], keyOf: (item: T) => string): T[][] =>
+  Object.values(groupBy(items, (item) => `=${keyOf(item)}`));
+
 /** Orders the items so that each group has one before any has two. */
-export function inTurns<T>(items: readonly T[], groupOf: (item: T) => string): T[] {
-  const groups = Object.values(groupBy(items, (item) => `=${groupOf(item)}`));
-  const turns = groups.flatMap((group) => group.map((item, turn) => ({ item, turn })));
+function inTurns<T>(items: readonly T[], groupOf: (item: T) => string): T[] {
+  const turns = groupsOf(items, groupOf).flatMap((group) => group.map((item, turn) => ({ item, turn })));
   return sortBy(turns, ["turn"]).map(({ item }) => item);
 }
 
 /** Shows as many rows as fit, under their expected answers if those are labels. */
 export function showRows(rows: readonly Row[], hasLabels: boolean, roomTokens: number): string {
-  const show = (row: Row) => showRow(row, tokensPerExample(roomTokens), { withExpected: !hasLabels });
-  const shown = [...itemsThatFit(inTurns(rows, expectedOf), show, roomTokens)];
-  if (!hasLabels) return shown.map(([, text]) => `<example>\n${text}\n</example>`).join("\n");
-  return Object.values(groupBy(shown, ([row]) => `=${expectedOf(row)}`))
-    .map((group) => {
-      const label = escapeInline(group[0] ? expectedOf(group[0][0]) : "");
-      return `<example>\n<expected>${label}</expected>\n${group.map(([, text]) => text).join("\n")}\n</example>`;
-    })
-    .join("\n");
+  const textOf = (row: Row) => showRow(row, tokensPerExample(roomTokens), { withExpected: !hasLabels });
+  const showGroup = (group: readonly Row[]) => {
+    const heading = hasLabels && group[0] ? [`<expected>${escapeInline(expectedOf(group[0]))}</expected>`] : [];
+    return ["<example>", ...heading, ...group.map(textOf), "</example>"].join("\n");
+  };
+  // The row that opens a group also pays for the group's tags.
+  const openers = new Set(hasLabels ? uniqBy(rows, expectedOf) : rows);
+  const cost = (row: Row) => (openers.has(row) ? showGroup([row]) : textOf(row));
+  const shown = [...itemsThatFit(inTurns(rows, expectedOf), cost, roomTokens).keys()];
+  return (hasLabels ? groupsOf(shown, expectedOf) : shown.map((row) => [row])).map(showGroup).join("\n");
 }
 
 const MAX_CORRECT_PER_LABEL = 3;
@@ -138,13 +149,17 @@ const TOKENS_PER_TRIED = 120;
 
 /** Lists the latest candidates, with what each said that the current prompt does not, and how it did. */
 export function showTried(current: Runner, others: readonly Runner[], roomTokens: number): string | undefined {
-  const lines = others.slice(-MAX_TRIED).map((other) => {
-    const { differences } = compareRunners(other, current);
-    const [fixed, broken] = [1, -1].map((sign) => differences.filter((change) => sign * change > 0).length);
-    const added = passagesNotIn(current.prompt, other.prompt).join(" ");
-    const change = added ? `it said: ${escapeInline(clipToTokens(added, TOKENS_PER_TRIED))}` : "it only cut text.";
-    return `- Better on ${fixed} and worse on ${broken} of ${count(differences.length, "row")}, and ${change}`;
-  });
-  const text = `These other versions were tried, and none replaced the current prompt. Do not repeat one.\n${lines.join("\n")}`;
-  return lines.length > 0 && estimateTokens(text) <= roomTokens ? text : undefined;
+  const lines = others
+    .slice(-MAX_TRIED)
+    .toReversed()
+    .map((other) => {
+      const { differences } = compareRunners(other, current);
+      const [fixed, broken] = [1, -1].map((sign) => differences.filter((change) => sign * change > 0).length);
+      const added = passagesNotIn(current.prompt, other.prompt).join(" ");
+      const change = added ? `it said: ${escapeInline(clipToTokens(added, TOKENS_PER_TRIED))}` : "it only cut text.";
+      return `- Better on ${fixed} and worse on ${broken} of ${count(differences.length, "row")}, and ${change}`;
+    });
+  const shown = [...itemsThatFit(lines, (line) => line, roomTokens).keys()];
+  if (shown.length === 0) return undefined;
+  return `These other versions were tried, and none replaced the current prompt. Do not repeat one.\n${shown.join("\n")}`;
 }

@@ -19,7 +19,10 @@ export function nextValidationRung(ranked: Rung, validationRows: number): Rung |
 export function contendersOf(finalists: readonly Runner[], validated: readonly Runner[]): Contender[] {
   const validationScores = new Map(validated.map(({ id, scores }) => [id, scores]));
   const usesValidation = validationScores.has(STARTING_CANDIDATE_ID) && validated.length > 1;
-  const mostRows = Math.max(...finalists.map(({ id, scores }) => (id === STARTING_CANDIDATE_ID ? 0 : scores.length)));
+  const mostRows = Math.max(
+    1,
+    ...finalists.map(({ id, scores }) => (id === STARTING_CANDIDATE_ID ? 0 : scores.length)),
+  );
   const compared = finalists.filter(({ id, scores }) =>
     usesValidation ? validationScores.has(id) : scores.length >= mostRows,
   );

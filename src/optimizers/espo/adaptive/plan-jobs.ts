@@ -22,7 +22,7 @@ const job = (operator: Operator, parent: string, variant = 0): UnnumberedJob => 
   parents: [parent],
 });
 
-const only = <T>(condition: unknown, ...items: T[]): T[] => (condition ? items : []);
+const jobsIf = <T>(condition: unknown, ...items: T[]): T[] => (condition ? items : []);
 
 const uses = (task: Task, strategy: StrategyName) => chosenStrategies(espoSettingsOf(task)).includes(strategy);
 
@@ -43,7 +43,7 @@ export function openingJobs(task: Task, rows: readonly Row[], hasErrors: boolean
   const isWorthCutting = wordCount(prompt) >= MIN_WORDS_TO_CUT || !hasErrors || isAskedFor;
   const cuts = (["consolidation", "ablation"] as const).filter((strategy) => isWorthCutting && uses(task, strategy));
   return numberJobs(OPENING_ROUND, [
-    ...only(
+    ...jobsIf(
       hasErrors && learnsFromAnswers(task, rows, prompt),
       job("rule-induction", STARTING_CANDIDATE_ID, 0),
       job("rule-induction", STARTING_CANDIDATE_ID, 1),
@@ -61,7 +61,7 @@ export interface Standing {
 function rewordingJobs(task: Task, leader: Runner): UnnumberedJob[] {
   const { prompt, at } = longestStep(task, leader.prompt);
   const isWorthRewording = leader.id !== STARTING_CANDIDATE_ID && !isLongPrompt(prompt);
-  return only(isWorthRewording && uses(task, "consolidation"), { ...job("rewording", leader.id), ...at });
+  return jobsIf(isWorthRewording && uses(task, "consolidation"), { ...job("rewording", leader.id), ...at });
 }
 
 /** The jobs of round 0. One always starts again from the user's prompt, in case the opening led somewhere poor. */
@@ -75,17 +75,17 @@ export function diagnosedJobs(
   const isStartLeading = leader.id === STARTING_CANDIDATE_ID;
   const isLong = isLongPrompt(longestStep(task, task.prompt).prompt);
   const revisions = [
-    ...only(!isLong, job("diagnostic-revision", STARTING_CANDIDATE_ID, 1)),
-    ...only(isLong || isStartLeading, job("diagnostic-revision", STARTING_CANDIDATE_ID, 0)),
+    ...jobsIf(!isLong, job("diagnostic-revision", STARTING_CANDIDATE_ID, 1)),
+    ...jobsIf(isLong || isStartLeading, job("diagnostic-revision", STARTING_CANDIDATE_ID, 0)),
   ];
   const jobs = [
-    ...only(uses(task, "diagnostic-revision"), ...revisions),
-    ...only(leaderHasErrors && uses(task, "factual-injection"), job("factual-injection", leader.id)),
-    ...only(leaderHasErrors && learnsFromAnswers(task, rows, leader.prompt), job("illustration", leader.id)),
+    ...jobsIf(uses(task, "diagnostic-revision"), ...revisions),
+    ...jobsIf(leaderHasErrors && uses(task, "factual-injection"), job("factual-injection", leader.id)),
+    ...jobsIf(leaderHasErrors && learnsFromAnswers(task, rows, leader.prompt), job("illustration", leader.id)),
   ];
   return numberJobs(0, [
     ...(task.steps ? assignSteps(jobs, stepsAtFault(task, patterns)) : jobs),
-    ...only(leaderHasErrors && !isStartLeading, job("refinement", leader.id)),
+    ...jobsIf(leaderHasErrors && !isStartLeading, job("refinement", leader.id)),
     ...rewordingJobs(task, leader),
   ]);
 }

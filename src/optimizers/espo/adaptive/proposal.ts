@@ -13,6 +13,7 @@ import { type Diagnosis, noDiagnosis } from "../../../run/diagnosis.ts";
 import type { Run } from "../../../run/run.ts";
 import { candidateById } from "../../../scoring/candidates.ts";
 import { promptLength } from "../../../task/prompt-text.ts";
+import type { Task } from "../../../task/task.ts";
 import { OPENING_ROUND, shownRound } from "../jobs.ts";
 import { patternsFor, showDiagnosedErrors, withoutSuspects } from "../prompts/diagnosed-errors.ts";
 import { NO_ERRORS, PROPOSAL_SYSTEM, showRemainingErrors } from "../prompts/propose.ts";
@@ -34,9 +35,9 @@ import { readRunners, type StoredRunner } from "./runners.ts";
 import { compareRunners, type Runner } from "./standings.ts";
 
 /** Reading is most of a search's cost. Rule induction gets more tokens, because the rows are all that it has. */
-const MAX_EVIDENCE_TOKENS = { rows: 10_000, other: 5000 };
-const ERRORS_SHARE = 0.6;
-const CORRECT_ROWS_SHARE = 0.25;
+const MAX_EVIDENCE_TOKENS = { rows: 10_000, other: 7000 };
+const ERRORS_SHARE = 0.65;
+const CORRECT_ROWS_SHARE = 0.2;
 const TRIED_SHARE = 0.15;
 
 /** How far a prompt may grow. Without a number to aim at, a model writes a rule for every row. */
@@ -44,6 +45,7 @@ const EXTRA_WORDS = 120;
 const WORDS_PER_LABEL = 22;
 
 interface Sources extends ProposalInput {
+  task: Task;
   student: ModelSpec;
   diagnosis: Diagnosis;
   parent: Runner;
@@ -54,15 +56,15 @@ interface Sources extends ProposalInput {
 
 /** What the diagnosis is told besides the errors. */
 export function diagnosisBackground(
-  student: ModelSpec,
+  task: Task,
   labels: readonly string[],
   examples: Record<"errors" | "successes", readonly Example[]>,
   roomTokens: number,
 ): string {
   return joinSections(
-    showStudent(student),
+    showStudent(task.student),
     showLabelCounts(labels, examples.errors, [...examples.errors, ...examples.successes]),
-    showFormatFaults(labels, examples.errors),
+    showFormatFaults(task, labels, examples.errors),
     showCorrectRows(labels, examples, CORRECT_ROWS_SHARE * Math.min(roomTokens / 2, MAX_EVIDENCE_TOKENS.other)),
   );
 }
@@ -80,7 +82,7 @@ function evidenceFor(sources: Sources, freeTokens: number): (string | undefined)
     return [
       student,
       showLabelCounts(labels, errors, all),
-      showFormatFaults(labels, errors),
+      showFormatFaults(sources.task, labels, errors),
       showConfusions(labels, errors),
       `These are labelled training rows.\n${shown}`,
     ];
@@ -99,7 +101,7 @@ function evidenceFor(sources: Sources, freeTokens: number): (string | undefined)
   return [
     student,
     showLabelCounts(labels, errors, all),
-    showFormatFaults(labels, errors),
+    showFormatFaults(sources.task, labels, errors),
     errors.length > 0 ? shownErrors : NO_ERRORS,
     showCorrectRows(labels, sources, CORRECT_ROWS_SHARE * room),
     tried,
@@ -109,6 +111,16 @@ function evidenceFor(sources: Sources, freeTokens: number): (string | undefined)
 function lengthAim({ screen, prompt }: ProposalInput): string {
   const words = Math.max(wordCount(screen.original) + EXTRA_WORDS, WORDS_PER_LABEL * (screen.labels.length + 2));
   return `Keep the new prompt under ${Math.max(words, wordCount(prompt))} words.`;
+}
+
+/** A long prompt's partner shares nearly all of its text, so only the rest is shown. */
+function showChanges(prompt: string, other: string): string {
+  const list = (heading: string, passages: string[]) => passages.length > 0 && [heading, ...passages].join("\n");
+  return joinSections(
+    "(The other prompt is the current prompt, with these changes.)",
+    list("It adds:", passagesNotIn(prompt, other)),
+    list("It lacks:", passagesNotIn(other, prompt)),
+  );
 }
 
 /** The rows on which one parent scores below the other, with that parent's replies. */
@@ -134,6 +146,7 @@ async function readSources(run: Run, input: ProposalInput): Promise<Sources> {
   const { program } = input.taskDescription;
   return {
     ...input,
+    task: run.task,
     student: program?.steps.find(({ name }) => name === program.editing)?.model ?? run.task.student,
     // The opening is drafted before the diagnosis exists. A second try must not see it either, or its request changes.
     diagnosis: round === OPENING_ROUND ? noDiagnosis(0) : await run.need("diagnosis"),
@@ -156,8 +169,7 @@ export async function draftProposal(run: Run, reflector: Reflector, input: Propo
   const parts = {
     ...input,
     form,
-    // A long prompt's partner shares nearly all of its text.
-    ...(isLong && input.otherPrompt && { otherPrompt: passagesNotIn(prompt, input.otherPrompt).join("\n") }),
+    ...(isLong && input.otherPrompt && { otherPrompt: showChanges(prompt, input.otherPrompt) }),
     instruction: joinSections(instructions[job.variant] ?? instructions[0], !isLong && !mayNotGrow && lengthAim(input)),
   };
   const bareTokens = estimateTokens(PROPOSAL_SYSTEM + proposalRequest({ ...parts, evidence: evidenceFor(sources, 0) }));

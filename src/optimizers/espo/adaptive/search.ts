@@ -45,7 +45,7 @@ async function nextJobs(
   previousLeader: Runner,
   runners: StoredRunner[],
 ): Promise<ProposalJob[]> {
-  if (await run.exhausted("reflection", "search")) return [];
+  if (await run.searchCapped()) return [];
   const { task } = run;
   const leader = candidateById(runners, ranked[0].id);
   const leaderHasErrors = leader.scores.some(({ score }) => isErrorScore(task.metric, score));
@@ -67,11 +67,11 @@ export const adaptiveSearch: Search = {
   async scoringPlan(run, round) {
     const { candidates, rows } = (await readTrainingRungs(run, round)).latest;
     const label = inRound(round, `racing ${count(candidates.length, "prompt")} on ${count(rows, "training row")}`);
-    return { label, split: "train", candidates, rows };
+    return { label, split: "train", candidates, rows, forTraining: true };
   },
 
   async dropWeak(run, round) {
-    if ((await espoFacts(run).find(`population#${round}`)) || (await run.exhausted("search"))) return false;
+    if ((await espoFacts(run).find(`population#${round}`)) || (await run.exhausted("training"))) return false;
     const [{ latest, rungCount }, all, [leaderId]] = await Promise.all([
       readTrainingRungs(run, round),
       readRunners(run, round + 1),

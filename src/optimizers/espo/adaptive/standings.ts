@@ -73,8 +73,11 @@ export function nextTrainingRung(runners: readonly Runner[], leader: Runner): Ru
 export function rankRunners(start: Runner, runners: readonly Runner[]): [leader: Runner, ...others: Runner[]] {
   const complete = runners.filter(({ scores }) => scores.length === start.scores.length);
   const [leader = start] = sortBy(complete, [(runner) => -meritOf(runner, start)]);
-  const others = runners.filter((runner) => runner !== leader && runner.scores.length > 0);
-  const cautious = (runner: Runner) => meritOf(runner, leader) - ROW_DEVIATION / Math.sqrt(runner.scores.length);
+  const others = runners.filter((runner) => runner !== leader);
+  const cautious = (runner: Runner) =>
+    runner.scores.length === 0
+      ? Number.NEGATIVE_INFINITY
+      : meritOf(runner, leader) - ROW_DEVIATION / Math.sqrt(runner.scores.length);
   return [leader, ...sortBy(others, [(runner) => -cautious(runner)])];
 }
 

@@ -49,7 +49,7 @@ export const paperSearch: Search = {
       : [];
 
     const hasErrors = (await run.need("diagnosis")).patterns.length > 0;
-    const shouldContinue = round < rounds && hasErrors && !(await run.exhausted("reflection", "search"));
+    const shouldContinue = round < rounds && hasErrors && !(await run.searchCapped());
     return {
       ranked: ranked.map((candidate) => candidate.id),
       next: shouldContinue ? childJobs(round + 1, ranked) : [],

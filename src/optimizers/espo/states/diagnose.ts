@@ -38,8 +38,7 @@ async function diagnoseAndOpen(run: Run): Promise<void> {
         prompt: task.prompt,
         errors: sample,
         totalErrors: errors.length,
-        background:
-          opening && diagnosisBackground(task.student, taskDescription.labels, examples, reflector.roomTokens),
+        background: opening && diagnosisBackground(task, taskDescription.labels, examples, reflector.roomTokens),
       }),
     );
     await run.record("diagnosis", diagnosis ?? noDiagnosis(errors.length));

@@ -5,7 +5,7 @@ import { inRound } from "../jobs.ts";
 import { jobsOf } from "../search-of.ts";
 
 export const planProposals: StateHandler = async (run, { round }) => {
-  const isDone = (await run.find(`generation#${round}`)) || (await run.exhausted("reflection", "search"));
+  const isDone = (await run.find(`generation#${round}`)) || (await run.searchCapped());
   const jobs = isDone ? [] : await jobsOf(run, round);
   const drafts = await Promise.all(jobs.map(({ slot }) => espoFacts(run).find(`draft#${round}#${slot}`)));
   const items = jobs.flatMap(({ slot }, index) => (drafts[index] ? [] : [slot]));

@@ -1,6 +1,7 @@
 import { STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
 import { throwWorkerFailure } from "../../../run/fan-out.ts";
 import type { StateHandler } from "../../../run/state-handler.ts";
+import { readValidation } from "../../../scoring/validation.ts";
 import { tallyWins } from "../bootstrap.ts";
 import { espoFacts } from "../facts.ts";
 import { readContenders, resampleBatches } from "../resamples.ts";
@@ -17,7 +18,10 @@ export const tallyResamples: StateHandler = async (run, { round }) => {
     const tally = tallyWins(contenders, winners.flat());
     if (!(await searchOf(run)).keepsValidationUnseen) return tally;
     const { ranked } = await espoFacts(run).need(`population#${round}`);
-    return { ...tally, challengers: ranked.filter((id) => id !== STARTING_CANDIDATE_ID) };
+    const challengers = ranked.filter((id) => id !== STARTING_CANDIDATE_ID);
+    const isValidated = (await readValidation(run, tally.winner)).validationScore !== null;
+    const note = "The cap left no room for the validation rows, so the training rows alone chose the winner.";
+    return { ...tally, challengers, ...(!isValidated && { notes: [note] }) };
   });
   return {};
 };
