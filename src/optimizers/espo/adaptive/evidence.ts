@@ -161,5 +161,5 @@ export function showTried(current: Runner, others: readonly Runner[], roomTokens
     });
   const shown = [...itemsThatFit(lines, (line) => line, roomTokens).keys()];
   if (shown.length === 0) return undefined;
-  return `These other versions were tried, and none replaced the current prompt. Do not repeat one.\n${shown.join("\n")}`;
+  return `These other versions were tried, and none beat the current prompt. Try something else.\n${shown.join("\n")}`;
 }
