@@ -24,15 +24,17 @@ async function runAgain(harness, overrides) {
 }
 
 describe("a later run", () => {
-  test("reuses every reply but those of the test, for seven days from the call", async () => {
+  test("reuses every reply for seven days from the call, except those that the verdict counts", async () => {
     const harness = memoryHarness();
     const first = await harness.run();
     const calls = harness.requests.length;
+    const isCounted = (request) => isTest(request) || textOf(request).startsWith("validation");
+    const counted = harness.requests.filter(isCounted).length;
 
     harness.clock.now += 6 * DAY_MS;
     const second = await runAgain(harness, { maxCostUsd: 6 });
-    expect([harness.requests.length, harness.requests.every(isTest)]).toEqual([80, true]);
-    expect(second.usage).toMatchObject({ studentCalls: 80, reflectionCalls: 0 });
+    expect([harness.requests.length, harness.requests.every(isCounted)]).toEqual([counted, true]);
+    expect(second.usage).toMatchObject({ studentCalls: counted, reflectionCalls: 0 });
     expect(withoutUsage(second)).toEqual({ ...withoutUsage(first), runId: second.runId });
 
     harness.clock.now += 2 * DAY_MS;

@@ -166,8 +166,8 @@ describe("the verdict", () => {
     });
   });
 
-  test("keeps the starting prompt when the test is too small to tell", async () => {
-    const result = await (await laptopHarness({ settings: { test: 4 } })).run();
+  test("keeps the starting prompt when there are too few rows to tell", async () => {
+    const result = await (await laptopHarness({ settings: { validation: 2, test: 4 } })).run();
     expect(result).toMatchObject({ verdict: "inconclusive", prompt: STARTING_PROMPT });
   });
 

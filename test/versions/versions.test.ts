@@ -23,6 +23,9 @@ const promptKnowing = (topics) => [STARTING_PROMPT, ...TOPICS.slice(2, topics).m
 const proposing = (prompt) => (request) => (isProposal(request) ? JSON.stringify({ prompt }) : scriptedModels(request));
 const SMALL = { train: 8, validation: 8, optimizer: { strategies: ["ablation"], rounds: 0 } };
 
+/** Every prompt gets the first two topics right, so these validation rows add nothing to a verdict. */
+const TEST_ROWS_DECIDE = { validation: 2 };
+
 async function harness(settings = {}, files = {}) {
   const made = await laptopHarness({
     settings: { ...SMALL, ...settings },
@@ -232,7 +235,7 @@ test("each new comparison is a stricter look, until the test rows have doubled",
 });
 
 test("a repeated comparison is a new look when the student answers it differently, so luck gets no second chance", async () => {
-  const task = await harness({ promote: "auto" });
+  const task = await harness({ ...TEST_ROWS_DECIDE, promote: "auto" });
   const winner = promptKnowing(5);
   // Rows 2, 3, 4, 10, 11 and 12 are the first six that the winner can fix: p is 1/32 with five, and 1/64 with six.
   const fixingUpTo = async (lastRow, seed) => {
@@ -250,7 +253,7 @@ test("a repeated comparison is a new look when the student answers it differentl
 });
 
 test("an inconclusive verdict says how many more rows would settle it", async () => {
-  const result = await (await harness({ test: 8 })).run();
+  const result = await (await harness({ ...TEST_ROWS_DECIDE, test: 8 })).run();
   expect(result.verdict).toBe("inconclusive");
   expect(verdictSentence(result)).toMatch(/About \d+ more test rows would settle it/);
 });
