@@ -14,7 +14,7 @@ const NUMBER = /\d(?:[ .()/-]{0,2}\d)+/g;
 
 export type CopiedKind = "e-mail address" | "long number" | "long passage" | "whole input";
 
-interface Copy {
+export interface Copy {
   kind: CopiedKind;
   row: Row;
 }
