@@ -1,4 +1,4 @@
-/** Runs or resumes the example on a real Ollama server, and saves the run's replies as the recording. */
+/** Runs or resumes the example on real models, and saves the run's replies as the recording. */
 import { runCommand } from "../cli/commands/run.ts";
 import { espoHome } from "../cli/environment.ts";
 import type { StoredReply } from "../src/budget/replies.ts";

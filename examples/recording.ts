@@ -1,10 +1,12 @@
 /** The recording holds one real run's replies, by request key, so that the example can run without a model. */
 import { readFile, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
+import type { LaptopOptions } from "../cli/laptop.ts";
 import { RunError } from "../src/base/errors.ts";
 import type { Reply } from "../src/models/model.ts";
 import type { Models } from "../src/models/port.ts";
 import { requestKey } from "../src/models/request-key.ts";
+import { runState } from "../src/states/index.ts";
 
 export const EXAMPLE = fileURLToPath(new URL("support-routing", import.meta.url));
 const RECORDING = new URL("support-routing.replies.jsonl", import.meta.url);
@@ -13,11 +15,11 @@ export async function writeRecording(replies: Iterable<[key: string, reply: Repl
   await writeFile(RECORDING, [...replies].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }
 
-/** Returns models that answer from the recording, and throw on any request that was not recorded. */
-export async function recordedModels(): Promise<Models> {
+/** Returns the options that make a run answer from the recording, and fail on any request that was not recorded. */
+export async function replayOptions(): Promise<Pick<LaptopOptions, "models" | "invokeState">> {
   const lines = (await readFile(RECORDING, "utf8")).trim().split("\n");
   const replies = new Map<string, Reply>(lines.map((line) => JSON.parse(line)));
-  return {
+  const models: Models = {
     preflight: async () => [],
     async send(request) {
       const reply = replies.get(requestKey(request));
@@ -28,4 +30,6 @@ export async function recordedModels(): Promise<Models> {
       );
     },
   };
+  // The laptop's own models would wait for someone to answer each `manual/` request.
+  return { models, invokeState: (event, ports) => runState(event, { ...ports, models }) };
 }

@@ -15,7 +15,7 @@ const byDefault: Replay = (candidates, _, trial) => replayDefault(candidates, tr
 
 /** Each row names the search that wrote the candidates, and the rules that choose among them. */
 const ROWS: [label: string, candidatesOf: string, replay: Replay][] = [
-  ["The starting prompt", "espo-paper", keepStart],
+  ["The starting prompt", "espo", keepStart],
   ["`espo-paper`", "espo-paper", byPaper],
   ["`espo`'s rules, on `espo-paper`'s candidates", "espo-paper", byDefault],
   ["`espo`", "espo", byDefault],
@@ -23,7 +23,8 @@ const ROWS: [label: string, candidatesOf: string, replay: Replay][] = [
 
 export function winnersTable(recordings: Recording[]): string {
   const tasks = uniq(recordings.map(({ task }) => task));
-  const rows = ROWS.map(([label, name, replay]) => {
+  const recorded = ROWS.filter(([, name]) => recordings.some(({ optimizer }) => optimizer.name === name));
+  const rows = recorded.map(([label, name, replay]) => {
     const byTask = tasks.map((task) => {
       const recording = recordings.find((found) => found.task === task && found.optimizer.name === name);
       if (!recording) throw new Error(`There is no recording of ${name} on ${task}.`);

@@ -1,7 +1,8 @@
 /** Measures regret: the true accuracy of the best candidate minus that of the chosen candidate. */
 import { mean, range } from "es-toolkit";
+import { nextValidationRung } from "../../src/optimizers/espo/adaptive/finals.ts";
 import { resampleWinner, tallyWins } from "../../src/optimizers/espo/bootstrap.ts";
-import { espoSearchRows, nextRung, type Rung } from "../../src/optimizers/espo/racing.ts";
+import { espoSearchRows, type Rung } from "../../src/optimizers/espo/racing.ts";
 import { type EspoSettings, espoSettings } from "../../src/optimizers/espo/settings.ts";
 import { rankCandidates, startingCandidate } from "../../src/run/candidate.ts";
 import { accuracyOf, drawDifficulties, drawScores, seededNormal } from "./student.ts";
@@ -20,7 +21,7 @@ function select(settings: EspoSettings, scores: number[][], rows: number, seed: 
   let rung: Rung = { candidates: scores.map((_, index) => `c${index}`), rows: espoSearchRows(settings, rows) };
   let calls = rung.candidates.length * rung.rows;
   for (;;) {
-    const next = nextRung({ ...rung, candidates: rankCandidates(scored(rung)).map(({ id }) => id) }, rows);
+    const next = nextValidationRung({ ...rung, candidates: rankCandidates(scored(rung)).map(({ id }) => id) }, rows);
     if (!next) break;
     calls += next.candidates.length * (next.rows - rung.rows);
     rung = next;

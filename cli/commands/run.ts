@@ -1,28 +1,25 @@
 import { isAbsolute, relative } from "node:path";
 import { connectModels } from "../../src/models/connect.ts";
-import type { Models } from "../../src/models/port.ts";
 import type { Result } from "../../src/results/result.ts";
 import { folderFiles } from "../../src/store/folder-files.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { EXIT, espoHome } from "../environment.ts";
 import { interruptSignal } from "../interrupt.ts";
-import { runOnLaptop } from "../laptop.ts";
+import { type LaptopOptions, runOnLaptop } from "../laptop.ts";
 import { copyResults, prepareOutputFolder } from "../output-folder.ts";
 import { showProgress } from "../progress.ts";
 import { describeUsage, runSummaryOf } from "../summary.ts";
 import { printJson, styleFor, terminalSafe } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 
-export interface RunOptions extends TaskOptions {
+/** The laptop's options are for the example's replay, and have no CLI flags. */
+export interface RunOptions extends TaskOptions, Partial<Pick<LaptopOptions, "home" | "models" | "invokeState">> {
   out?: string;
-  /** `home` and `models` are for the example's replay, and have no CLI flags. */
-  home?: string;
-  models?: Models;
 }
 
 export async function runCommand(path: string, options: RunOptions): Promise<number> {
-  const { home = espoHome(), models = connectModels({ env: process.env }), out } = options;
+  const { home = espoHome(), models = connectModels({ env: process.env }), invokeState, out } = options;
   const loaded = await loadTask(path, { overrides: overridesOf(options) });
   if (out !== undefined) await prepareOutputFolder(out, loaded.files);
 
@@ -30,6 +27,7 @@ export async function runCommand(path: string, options: RunOptions): Promise<num
   const result = await runOnLaptop(loaded, {
     home,
     models,
+    invokeState,
     signal: interruptSignal(),
     onProgress: progress.report,
   }).finally(progress.close);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { EXAMPLE, recordedModels } from "../../examples/recording.ts";
+import { EXAMPLE, replayOptions } from "../../examples/recording.ts";
 import { forecast } from "../../src/forecast/forecast.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { costOf } from "../../src/models/cost.ts";
@@ -16,7 +16,7 @@ test("the recording answers every request of the example (npm run record rewrite
   const { snapshot, rows } = await planRun(undefined, loaded);
   const ranges = forecast(snapshot, [...rows.train, ...rows.validation]);
 
-  const result = await runOnLaptop(loaded, { home: scratchFolder(), models: await recordedModels() });
+  const result = await runOnLaptop(loaded, { home: scratchFolder(), ...(await replayOptions()) });
   expect(result).toMatchObject({ status: "completed", rows: { train: 64, validation: 30, test: 83 } });
   const { usage } = result;
   const tokens = { input: usage.inputTokens, output: usage.outputTokens, cacheRead: 0, cacheWrite: 0 };
@@ -33,7 +33,7 @@ test("the recording answers every request of the example (npm run record rewrite
 test("a request that was not recorded fails the run", async () => {
   const loaded = await loadTask(EXAMPLE);
   loaded.task.prompt += " Be brief.";
-  const result = await runOnLaptop(loaded, { home: scratchFolder(), models: await recordedModels() });
+  const result = await runOnLaptop(loaded, { home: scratchFolder(), ...(await replayOptions()) });
   expect(result).toMatchObject({
     status: "failed",
     error: { message: expect.stringContaining("The recording has no reply") },

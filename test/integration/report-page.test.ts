@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { runOnLaptop } from "../../cli/laptop.ts";
-import { EXAMPLE, recordedModels } from "../../examples/recording.ts";
+import { EXAMPLE, replayOptions } from "../../examples/recording.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { HOSTILE, hostileHarness, outputPath } from "../report/support.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
@@ -13,7 +13,7 @@ import { scratchFolder } from "../support/scripted-task.ts";
 const RUNS = {
   async "the recorded run of a real model"() {
     const home = scratchFolder();
-    const { name, runId } = await runOnLaptop(await loadTask(EXAMPLE), { home, models: await recordedModels() });
+    const { name, runId } = await runOnLaptop(await loadTask(EXAMPLE), { home, ...(await replayOptions()) });
     return join(home, "results", name, runId, "report.html");
   },
   async "a scripted run with hostile text"() {
