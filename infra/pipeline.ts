@@ -32,7 +32,7 @@ export class Pipeline extends Construct {
     const recordsFunction = core.handler(this, "Records", {
       file: "records",
       memorySize: 1024,
-      storeAccess: { read: ["runs/"], write: ["runs/"], records: ["query"] },
+      storeAccess: { read: ["runs/"], write: ["runs/"], records: ["getMany", "query"] },
     });
     const functions = { ...otherFunctions, ModelsFunction: this.modelsFunction, RecordsFunction: recordsFunction };
     this.runMachine = this.#stateMachine("Run", "espo", espoDefinition, functions);
