@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { startModelServer } from "../support/model-server.ts";
-import { scriptedModels, ticketsCsv, writeFiles } from "../support/scripted-task.ts";
+import { STARTING_PROMPT, scriptedModels, ticketsCsv, writeFiles } from "../support/scripted-task.ts";
 
 const root = mkdtempSync(join(tmpdir(), "espo-package-"));
 const source = join(root, "source");
@@ -75,6 +75,7 @@ test.each(Object.keys(SOURCES))("installed from %s, the command, the library and
   writeFiles(project, {
     "package.json": '{ "type": "module" }',
     "tickets.csv": ticketsCsv("help", 80),
+    "prompt.md": STARTING_PROMPT,
     "library.ts": LIBRARY,
     "app.ts": APP,
   });
@@ -82,7 +83,7 @@ test.each(Object.keys(SOURCES))("installed from %s, the command, the library and
   onTestFinished(() => server.close());
 
   const espo = (...args) => run(project, ["npx", "--no-install", "espo", ...args], server.env);
-  await espo("init", "tickets.csv");
+  await espo("init", "tickets.csv", "--prompt", "prompt.md");
   const result = JSON.parse(await espo("run", "tickets", "--json"));
   expect(result).toMatchObject({ status: "completed", verdict: "better" });
 

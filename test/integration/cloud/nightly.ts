@@ -53,8 +53,9 @@ export function nightly(deployed: () => Cloud) {
     // With fewer rows and resamples, the bootstrap can tie and keep the shorter prompt.
     const optimizer = { strategies: 1, rounds: 0, resamples: 5 };
     const task = tinyTask(NAME, { schedule: "nightly", promote: "auto", data, validation: 8, optimizer });
-    await upload({ ...task, "days/0.csv": ticketsCsv("test", 4) });
-    await upload({ "days/1.csv": ticketsCsv("test", 12, 4) });
+    // The starting prompt gets the first day's rows right, so they can show no gain.
+    await upload({ ...task, "days/0.csv": ticketsCsv("test", 2) });
+    await upload({ "days/1.csv": ticketsCsv("test", 14, 2) });
     expect([await cloud.statuses(NAME), (await current()).version]).toEqual([["SUCCEEDED"], 1]);
 
     const { notices } = await runNightly(cloud, 1);
