@@ -17,7 +17,11 @@ test("the recording answers every request of the example (npm run record rewrite
   const ranges = forecast(snapshot, [...rows.train, ...rows.validation]);
 
   const result = await runOnLaptop(loaded, { home: scratchFolder(), ...(await replayOptions()) });
-  expect(result).toMatchObject({ status: "completed", rows: { train: 64, validation: 30, test: 83 } });
+  expect(result).toMatchObject({
+    status: "completed",
+    rows: { train: 64, validation: 53, test: 83 },
+    verdict: "better",
+  });
   const { usage } = result;
   const tokens = { input: usage.inputTokens, output: usage.outputTokens, cacheRead: 0, cacheWrite: 0 };
   expect(usage.costUsd).toBeCloseTo(
