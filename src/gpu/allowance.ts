@@ -17,11 +17,12 @@ const NO_DEADLINE = Number.POSITIVE_INFINITY;
 
 /**
  * The time after which no call for `purpose` may start. The search stops early, to leave time for the test: twice the
- * test's expected duration, but from a fifth to a half of the GPU's usable time.
+ * test's expected duration, but from a fifth to a half of the GPU's usable time. Making prompts stops earlier still, to
+ * leave time for comparing two of them on the validation rows.
  */
 function callDeadline(
   purpose: Purpose,
-  { task, rows }: BudgetInputs,
+  { task, rows, search }: BudgetInputs,
   rental: Rental,
   studentCalls: number,
   now: number,
@@ -31,14 +32,15 @@ function callDeadline(
   const models = stepModelsOf(task);
   const scorers = [...models, ...judgesOf(task.metric).map((judge) => judge.model)];
   if (!scorers.some(isOllamaModel)) return purpose === "reflection" ? end : NO_DEADLINE;
-  if (purpose === "test" || purpose === "report" || rows.test === 0) return end;
+  if (purpose === "test" || purpose === "report") return end;
 
   const usableMs = Math.max(0, end - rental.ready.at);
   const calls = studentCalls - rental.ready.studentCalls;
   // This average includes the time spent on judging and on reflection.
   const callMs = calls > 0 ? (now - rental.ready.at) / calls : NO_DEADLINE;
-  const testMs = 2 * rows.test * task.optimizer.samples * models.length * callMs;
-  return end - clamp(2 * testMs, usableMs / 5, usableMs / 2);
+  const comparisonMs = (rowCount: number) => 2 * rowCount * task.optimizer.samples * models.length * callMs;
+  const searchEnd = rows.test === 0 ? end : end - clamp(2 * comparisonMs(rows.test), usableMs / 5, usableMs / 2);
+  return purpose === "search" ? searchEnd : searchEnd - Math.min(2 * comparisonMs(search.rows), usableMs / 5);
 }
 
 export async function allowanceFor(run: Run, purpose: Purpose): Promise<Allowance> {

@@ -117,6 +117,12 @@ describe("the GPU's time", () => {
     expect((G6_USD_PER_HOUR * (deadline - at)) / (60 * MINUTE) + harness.billedUsd()).toBeLessThan(maxUsd);
   });
 
+  test("is kept for the validation rows when the race on training rows would use it all", async () => {
+    const harness = gpuHarness({ host: { maxGpuHours: 0.5 }, callMs: 6000 });
+    const { result } = await harness.run();
+    expect(result).toMatchObject({ status: "budget_exhausted", comparison: { validation: { rows: 16 } } });
+  });
+
   test("is kept for the test when only the judge is on the GPU", async () => {
     const metric = { name: "judge", rubric: "Names the right queue.", model: GEMMA };
     const settings = { student: HAIKU, reflection: SONNET, metric };
