@@ -6,10 +6,11 @@ import { count, dollars } from "../../src/base/format.ts";
 import { changeLedger, reclaimLeases } from "../../src/budget/ledger.ts";
 import { checkModels } from "../../src/calls/check-models.ts";
 import { runOf } from "../../src/lifecycle/open-run.ts";
+import { STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
 import type { Ports } from "../../src/run/ports.ts";
 import type { Run } from "../../src/run/run.ts";
 import { preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
-import { claimLook, confirmLook } from "../../src/scoring/test-uses.ts";
+import { claimLook, confirmLook, recordRunWithoutLook } from "../../src/scoring/test-uses.ts";
 import { rejectNewerFormat } from "../../src/store/format.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
@@ -55,6 +56,16 @@ async function claimLooks(run: Run, winners: string[]): Promise<string[]> {
   ];
 }
 
+/** A run that kept the starting prompt uses no look, but its challengers had their chance on the validation rows. */
+async function recordRunsWithoutLook(run: Run, finishedRuns: FinishedComparisonRun[]): Promise<void> {
+  for (const { optimizer, seed, winner, candidates } of finishedRuns) {
+    const hadChallengers =
+      optimizer.name === "espo" &&
+      candidates.some(({ id, validationScore }) => id !== winner && validationScore !== null);
+    if (winner === STARTING_CANDIDATE_ID && hadChallengers) await recordRunWithoutLook(run, `${run.ref.runId}/${seed}`);
+  }
+}
+
 type ComparisonContext = Parameters<typeof executeComparisonRun>[1];
 
 async function runAndTest(run: Run, context: ComparisonContext, { entries }: ComparisonSpec): Promise<ComparisonData> {
@@ -65,6 +76,7 @@ async function runAndTest(run: Run, context: ComparisonContext, { entries }: Com
   const winningPrompts = table.flatMap(({ winners }) => winners.map(({ candidate }) => candidate.prompt));
   const prompts = uniq([run.task.prompt, ...winningPrompts]);
   const notes = await claimLooks(run, prompts.slice(1));
+  await recordRunsWithoutLook(run, finishedRuns);
   const scores = await testPrompts(run, prompts);
   if (scores.get(run.task.prompt)?.length === 0)
     throw new RunError("The cap left too little for the test. Raise it: the comparison runs' replies are stored.");

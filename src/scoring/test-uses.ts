@@ -64,9 +64,9 @@ export async function confirmLook(run: Run, subject: LookSubject, pairs: RowScor
   return changeLooks(run, (looks) => recordLookOutcome(looks, comparison, outcome, run.snapshot.rows.test));
 }
 
-export async function recordRunWithoutLook({ ports, task, ref, snapshot }: Run): Promise<void> {
+export async function recordRunWithoutLook({ ports, task, ref, snapshot }: Run, runId = ref.runId): Promise<void> {
   await updateRecord<Looks>(ports.records, looksKey(task.name), (looks) =>
-    addRunWithoutLook(looks, ref.runId, snapshot.rows.test),
+    addRunWithoutLook(looks, runId, snapshot.rows.test),
   );
 }
 

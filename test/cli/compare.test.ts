@@ -11,6 +11,7 @@ import { laptopHarness } from "../support/laptop-run.ts";
 import { minimalValueFor } from "../support/schema-reply.ts";
 import {
   isDiagnosis,
+  isProposal,
   isReflection,
   ruleFor,
   STARTING_PROMPT,
@@ -110,6 +111,17 @@ describe("a comparison", () => {
     const later = await task.optimize({ seed: 7 });
     expect(found).not.toContain(later.winner.prompt);
     expect(later).toMatchObject({ comparison: { look: 3 }, promotion: { version: 2 } });
+  });
+
+  test("makes a later verdict allow for each run whose challengers all lost", async () => {
+    let isLearning = false;
+    const useless = (request) => JSON.stringify({ prompt: `${STARTING_PROMPT} Draft ${hashOf(textOf(request))}.` });
+    const respond = (request) => (isProposal(request) && !isLearning ? useless(request) : scriptedModels(request));
+    const task = await harness({ test: 40, reuseRepliesDays: 0 }, respond);
+    await task.compare();
+    isLearning = true;
+    const later = await task.optimize({ seed: 7 });
+    expect(later.comparison).toMatchObject({ look: 1, validation: { runsWithoutLook: 2 } });
   });
 
   test("resumes on its own starting prompt after a promotion, and a new one starts from the current version", async () => {
