@@ -26,7 +26,7 @@ export async function replayOptions(): Promise<Pick<LaptopOptions, "models" | "i
       if (reply) return reply;
       throw new RunError(
         "The recording has no reply to this request, so the example or espo's prompts have changed since it was made. " +
-          "To optimize your version, use a real model: npx espo run examples/support-routing",
+          "To optimize your version, use real models, as in docs/tutorial.md.",
       );
     },
   };

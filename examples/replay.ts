@@ -11,7 +11,8 @@ The student was Granite 3.3 2B. For reflection, a large hosted model answered th
 const home = await mkdtemp(join(tmpdir(), "espo-replay-"));
 try {
   process.exitCode = await runCommand(EXAMPLE, { home, ...(await replayOptions()), out: ".espo/replay" });
-  console.log("\nA replay keeps its report, but no version to promote. For a run of your own, see docs/tutorial.md.");
+  if (process.exitCode === 0)
+    console.log("\nA replay keeps its report, but no version to promote. For a run of your own, see docs/tutorial.md.");
 } finally {
   await rm(home, { recursive: true, force: true });
 }
