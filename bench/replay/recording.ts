@@ -1,8 +1,10 @@
 /** The file that holds one search's candidates, with each candidate's score on every row. */
+import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
+import { InputError } from "../../src/base/errors.ts";
 
 export const RECORDED_FOLDER = fileURLToPath(new URL("recorded", import.meta.url));
 
@@ -46,7 +48,9 @@ export const readRecording = async (path: string): Promise<Recording> =>
 
 /** Reads every recording in the folder, in the order of the file names. */
 export async function readRecordings(folder = RECORDED_FOLDER): Promise<Recording[]> {
-  const names = (await readdir(folder)).filter((name) => name.endsWith(".json")).sort();
+  const names = (existsSync(folder) ? await readdir(folder) : []).filter((name) => name.endsWith(".json")).sort();
+  if (names.length === 0)
+    throw new InputError([{ file: folder, cause: "There is no recording here.", fix: "Run npm run bench:record." }]);
   return Promise.all(names.map((name) => readRecording(join(folder, name))));
 }
 

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { readRecordings } from "../../bench/replay/recording.ts";
 import { deal, replayDefault, replayPaper } from "../../bench/replay/replay.ts";
 import { originTable, winnersTable } from "../../bench/replay/tables.ts";
+import { scratchFolder } from "../support/scripted-task.ts";
 
 /** A candidate that is right on every row, or on none. */
 const candidate = (id, origin, round, score) => ({
@@ -44,6 +46,10 @@ test("the paper's search chooses on the validation rows alone", () => {
   const overfitted = { ...candidate("c1", "refinement", 0, "0"), train: "1".repeat(70) };
   const unlucky = { ...candidate("c2", "refinement", 0, "1"), train: "0".repeat(70) };
   expect(replayPaper(deal(recordingOf(overfitted, unlucky), 0), 160, 0).winner.id).toBe("c2");
+});
+
+test.each(["", "/missing"])("a folder with no recording is an error: %j", async (suffix) => {
+  await expect(readRecordings(scratchFolder() + suffix)).rejects.toThrow("There is no recording here.");
 });
 
 test("the tables show the searches that were recorded", () => {
