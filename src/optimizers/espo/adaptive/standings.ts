@@ -1,6 +1,6 @@
 /**
- * The default search's rules for dropping, ranking and stopping. They read training scores only, and
- * `npm run bench:replay` measures them on recorded real scores.
+ * The default search's rules for dropping, ranking and stopping. They read training scores only, so
+ * `npm run bench:replay` can measure them on recorded scores.
  */
 import { clamp, sortBy, sum, sumBy } from "es-toolkit";
 import { numericScoreOf, scoreOfRows } from "../../../metrics/set-score.ts";
