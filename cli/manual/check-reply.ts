@@ -15,22 +15,24 @@ function openingOf(schema: JsonSchema): RegExp {
   return new RegExp(String.raw`\{\s*"(?:${keys.join("|")})"\s*:`, "g");
 }
 
+const ONE_LINE_STRING = /"(?:[^"\\\n]|\\.)*"/g;
+
 const countIn = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
 function whyBroken(text: string): string {
   // Once the strings that close on their own line are gone, a quote that remains opens one that does not.
-  const withoutStrings = text.slice(text.search(/\{\s*"/)).replace(/"(?:[^"\\\n]|\\.)*"/g, "");
+  const withoutStrings = text.slice(text.search(/\{\s*"/)).replace(ONE_LINE_STRING, "");
   return /"[^\n]*\n[^"]*"/.test(withoutStrings)
     ? String.raw`The reply's JSON has a real line break inside a string, where it needs \n.`
-    : "The reply's JSON is cut off, or has a mistake such as a quote that is not escaped.";
+    : "The reply's JSON is cut off, or has a mistake such as a stray comma, or a quote that is not escaped.";
 }
 
 /** Returns the reply's JSON, without any sentences or code fence around it. */
 export function checkReply(pasted: string, schema: JsonSchema | undefined): { reply: string } | { cause: string } {
   if (pasted.trim() === "") return { cause: "The reply is empty." };
   if (!schema) return { reply: pasted.trim() };
-  // Web pages indent with non-breaking spaces, which JSON does not allow.
-  const text = pasted.replace(/^[ \u00A0]+/gm, " ");
+  // Web pages lay out JSON with non-breaking spaces, which JSON allows only inside a string.
+  const text = pasted.replace(new RegExp(`(${ONE_LINE_STRING.source})|\u00A0`, "g"), (_, string = " ") => string);
   const objects = jsonObjectsIn(text).map((object) => JSON.stringify(object));
   // If one object is broken, another that parses may be only a draft or an example.
   const opening = openingOf(schema);

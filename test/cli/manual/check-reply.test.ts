@@ -8,6 +8,11 @@ const PROPOSAL_SCHEMA = objectSchema(WHOLE_PROMPT.fields);
 const PROMPT = 'Reply with {"queue": "red"} for {{text}}.\nNothing else, café.';
 const JSON_REPLY = JSON.stringify({ prompt: PROMPT });
 
+test("a non-breaking space inside a string stays", () => {
+  const reply = JSON.stringify({ prompt: "Prix\u00A0: 5\u00A0€" });
+  expect(checkReply(reply, PROPOSAL_SCHEMA)).toEqual({ reply });
+});
+
 test.each([
   ["alone", JSON_REPLY],
   ["indented", JSON.stringify({ prompt: PROMPT }, null, 2)],
@@ -15,6 +20,7 @@ test.each([
   ["between sentences", `Here it is {as asked}:\n\n${JSON_REPLY}\n\nShall I explain?`],
   ["after a copy of the schema", `${JSON.stringify(PROPOSAL_SCHEMA)}\n${JSON_REPLY}`],
   ["indented with non-breaking spaces", JSON.stringify({ prompt: PROMPT }, null, "\u00A0\u00A0")],
+  ["with a non-breaking space after a colon", JSON_REPLY.replace(":", ":\u00A0")],
   ["pasted twice", JSON_REPLY + JSON_REPLY],
 ])("a reply is read %s", (_, text) => {
   expect(checkReply(text, PROPOSAL_SCHEMA)).toEqual({ reply: JSON_REPLY });
