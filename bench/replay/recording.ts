@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { InputError } from "../../src/base/errors.ts";
+import { measuredSearch } from "../real/search.ts";
 
 export const RECORDED_FOLDER = fileURLToPath(new URL("recorded", import.meta.url));
 
 /** One character for each row, in the order of the task's rows.json. */
 const scoreString = z.string().regex(/^[01]+$/);
-const tally = z.object({ calls: z.int(), inputTokens: z.int(), outputTokens: z.int(), cutOff: z.int() });
 
 const recordedCandidate = z.object({
   id: z.string(),
@@ -31,7 +31,7 @@ const recording = z.object({
   /** This many held-out rows, from the first, were the search's validation rows. */
   validationRows: z.int(),
   /** The calls until the winner was chosen. The token counts of `manual/` are estimates. */
-  search: z.object({ student: tally, reflection: tally }),
+  search: measuredSearch.pick({ student: true, reflection: true }),
   winner: z.string(),
   /** The starting prompt comes first. */
   candidates: z.array(recordedCandidate),
