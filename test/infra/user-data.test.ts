@@ -13,7 +13,8 @@ const STUBS = `
 PATH=$WORK
 exec 3>&1 >/dev/null
 ${PROGRAMS.map((name) => `${name}() { echo "${name} $*" >&3; [[ $BROKEN != ${name} ]]; }`).join("\n")}
-install() { read -r; }
+# Reads to the end, or the writer could die of SIGPIPE.
+install() { mapfile; }
 date() { echo 1000; }
 mktemp() { echo "$WORK"; }
 curl() {
