@@ -11,7 +11,7 @@ import {
   rankRunners,
 } from "../../src/optimizers/espo/adaptive/standings.ts";
 import { type Contender, contenderOf, resampleWinner, tallyWins } from "../../src/optimizers/espo/bootstrap.ts";
-import { OPENING_ROUND, prune } from "../../src/optimizers/espo/jobs.ts";
+import { prune } from "../../src/optimizers/espo/jobs.ts";
 import type { Rung } from "../../src/optimizers/espo/racing.ts";
 import { espoSettings } from "../../src/optimizers/espo/settings.ts";
 import { rankCandidates, STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
@@ -60,10 +60,6 @@ export function replayPaper(candidates: Dealt[], studentCalls: number, seed: num
   return { winner: bootstrap(candidates, prune(ranked, population).map(contenderOf), seed), studentCalls };
 }
 
-/** A result shows the opening as part of round 0. Its candidates are those that need no diagnosis. */
-const roundOf = ({ origin, round }: Dealt) =>
-  ["rule-induction", "consolidation", "ablation"].includes(origin) ? OPENING_ROUND : round;
-
 /** Races each recorded round in turn. It can stop before the recording does, but cannot go on after it. */
 export function replayDefault(candidates: Dealt[], seed: number): Choice {
   const runnerOf = (id: string, rows?: number): Runner => {
@@ -72,10 +68,10 @@ export function replayDefault(candidates: Dealt[], seed: number): Choice {
   };
   const start = runnerOf(STARTING_CANDIDATE_ID);
   const runners = new Map([[start.id, start]]);
-  const rounds = Object.values(groupBy(candidates.slice(1), (candidate) => `round ${roundOf(candidate)}`));
+  const rounds = Object.values(groupBy(candidates.slice(1), ({ round }) => round));
   let ranked = rankRunners(start, [start]);
 
-  for (const entrants of sortBy(rounds, [(members) => meanBy(members, roundOf)])) {
+  for (const entrants of rounds) {
     const [leader] = ranked;
     let rung: Rung | undefined = {
       candidates: entrants.map(({ id }) => id),
@@ -88,7 +84,7 @@ export function replayDefault(candidates: Dealt[], seed: number): Choice {
       rung = nextTrainingRung(scored, leader);
     }
     ranked = rankRunners(start, [...runners.values()]);
-    if (meanBy(entrants, roundOf) !== OPENING_ROUND && !isPromising(ranked[0], leader)) break;
+    if (!isPromising(ranked[0], leader)) break;
   }
 
   const validationRows = candidateById(candidates, start.id).validation.length;

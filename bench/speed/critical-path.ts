@@ -22,7 +22,7 @@ function dependenciesOf(call: TimedCall, earlier: TimedCall[], rungs: Map<TimedC
   const training = earlier.filter(isTraining);
   if (call.kind !== "student") {
     const earlierTries = earlier.filter(({ kind, text }) => kind === call.kind && call.text.startsWith(`${text}\n`));
-    const diagnoses = call.text.includes("<diagnosis>") ? earlier.filter(({ kind }) => kind === "diagnosis") : [];
+    const diagnoses = call.kind === "proposal" ? earlier.filter(({ kind }) => kind === "diagnosis") : [];
     return [...training, ...diagnoses, ...earlierTries];
   }
   const proposals = earlier.filter(({ kind, prompt }) => kind === "proposal" && prompt === call.prompt);

@@ -6,7 +6,7 @@ const scores = (prompt, split, from, to) =>
   range(from, to).map((row) => ({ kind: "student", prompt, text: `${split} ${row}`, latencyMs: 200 }));
 const proposal = (prompt, text = prompt) => ({ kind: "proposal", prompt, text, latencyMs: 2000 });
 
-const opening = [
+const proposing = [
   ...scores("start", "train", 0, 70),
   { kind: "diagnosis", prompt: "", text: "errors", latencyMs: 5000 },
   proposal("a"),
@@ -14,16 +14,9 @@ const opening = [
 ];
 const race = [...scores("a", "train", 0, 12), ...scores("b", "train", 0, 12), ...scores("a", "train", 12, 70)];
 
-test("the opening does not wait for the diagnosis, and each rung waits for the one before", () => {
-  const withoutDiagnosis = opening.filter(({ kind }) => kind !== "diagnosis");
-  expect(criticalPath([...withoutDiagnosis, ...race], 32)).toBe(600 + 2000 + 200 + 200 + 400);
-  expect(criticalPath([...withoutDiagnosis, ...race], 100)).toBe(200 + 2000 + 200 + 200 + 200);
-  expect(criticalPath([...opening, ...race], 32)).toBe(600 + 5000);
-});
-
-test("a proposal waits for the diagnosis only if it reads it", () => {
-  expect(criticalPath([...opening, ...race, proposal("c", "<diagnosis>")], 32)).toBe(600 + 5000 + 2000);
-  expect(criticalPath([...opening, ...race, proposal("c")], 32)).toBe(600 + 5000);
+test("proposals wait for the diagnosis, and each rung waits for the one before", () => {
+  expect(criticalPath([...proposing, ...race], 32)).toBe(600 + 5000 + 2000 + 200 + 200 + 400);
+  expect(criticalPath([...proposing, ...race], 100)).toBe(200 + 5000 + 2000 + 200 + 200 + 200);
 });
 
 test("a second try follows the first", () => {
@@ -33,7 +26,7 @@ test("a second try follows the first", () => {
 });
 
 test("a finalist's validation rows wait for the whole race, and the starting prompt's do not", () => {
-  const calls = [...opening.filter(({ kind }) => kind !== "diagnosis"), ...race];
+  const calls = [...proposing.filter(({ kind }) => kind !== "diagnosis"), ...race];
   expect(criticalPath([...calls, ...scores("a", "validation", 0, 30)], 32)).toBe(3400 + 200);
   expect(criticalPath([...calls, ...scores("start", "validation", 0, 20)], 32)).toBe(3400);
 });

@@ -33,9 +33,9 @@ test("a trial gives all candidates the same rows, and tests on none of its valid
 
 test("the default search pays for the rows that it races, and for no round after one that gained nothing", () => {
   const recording = recordingOf(
-    candidate("c1", "rule-induction", 0, "1"),
-    candidate("c2", "refinement", 0, "0"),
-    candidate("c3", "refinement", 1, "1"),
+    candidate("c1", "factual-injection", 0, "1"),
+    candidate("c2", "refinement", 1, "0"),
+    candidate("c3", "refinement", 2, "1"),
   );
   const { winner, studentCalls } = replayDefault(deal(recording, 0), 0);
   expect(winner.id).toBe("c1");
@@ -53,10 +53,10 @@ test.each(["", "/missing"])("a folder with no recording is an error: %j", async 
 });
 
 test("the tables show the searches that were recorded", () => {
-  const recordings = [recordingOf(candidate("c1", "rule-induction", 0, "1"))];
+  const recordings = [recordingOf(candidate("c1", "factual-injection", 0, "1"))];
   expect(winnersTable(recordings).split("\n").slice(2)).toEqual([
     "| The starting prompt | 0.0% | 0.0% | 0 | 9 |",
     "| `espo` | 100.0% | 100.0% | 200 | 9 |",
   ]);
-  expect(originTable(recordings)).toContain("| `espo`: rule-induction | 1 | +100.0 | +100.0 | 9 |");
+  expect(originTable(recordings)).toContain("| `espo`: factual-injection | 1 | +100.0 | +100.0 | 9 |");
 });

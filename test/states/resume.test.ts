@@ -65,12 +65,12 @@ test("a run killed at any point and started again gives the result of an uninter
   }
 });
 
-test("so does a run killed at any decision of its opening round, or of a race of several rungs", async () => {
+test("so does a run killed at any decision up to the end of a race of several rungs", async () => {
   const racing = { ...settings, train: 32, optimizer: { rounds: 0 } };
   const writes = [];
   const clean = await runUntil(memoryHarness({ settings: racing }), (name) => void writes.push(name));
-  const decisions = writes.filter((name) => /^(opening|diagnosis|training-heat#.*|\w+#-1(#\d+)?)$/.test(name));
-  expect(decisions).toEqual(expect.arrayContaining(["opening", "draft#-1#0", "training-heat#0#1"]));
+  const decisions = writes.filter((name) => /^(adaptive|diagnosis|training-heat#.*)$/.test(name));
+  expect(decisions).toEqual(expect.arrayContaining(["adaptive", "training-heat#0#1"]));
 
   for (const decision of decisions) {
     const harness = memoryHarness({ settings: racing });

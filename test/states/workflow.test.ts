@@ -90,7 +90,7 @@ describe("a whole run", () => {
 
     const origins = candidates.map((candidate) => candidate.origin);
     expect(origins).toContain("diagnostic-revision");
-    for (const unused of ["ablation", "factual-injection", "rule-induction"]) expect(origins).not.toContain(unused);
+    for (const unused of ["ablation", "factual-injection"]) expect(origins).not.toContain(unused);
     expect(Math.max(...candidates.map((candidate) => candidate.round))).toBe(1);
     const wins = candidates.flatMap((candidate) => candidate.wins ?? []);
     expect([wins.length, wins.reduce((a, b) => a + b)]).toEqual([3, 7]);

@@ -2,12 +2,12 @@
 
 import type { Draft } from "../../run/candidate.ts";
 import type { Run } from "../../run/run.ts";
-import type { Population, ProposalJob } from "./jobs.ts";
+import type { Population } from "./jobs.ts";
 import type { Rung } from "./racing.ts";
 
 type EspoFacts = {
-  /** The jobs of the default search's opening round. */
-  opening: ProposalJob[];
+  /** Recorded if the run uses the default search, and not the paper's. */
+  adaptive: true;
   /** The candidates that enter bootstrap selection, and the number of validation rows that they are compared on. */
   finalists: Rung;
   /** The result of one proposal job, keyed by round and job index. */

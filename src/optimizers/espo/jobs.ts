@@ -22,12 +22,6 @@ export type UnnumberedJob = Omit<ProposalJob, "round" | "slot">;
 export const numberJobs = (round: number, jobs: readonly UnnumberedJob[]): ProposalJob[] =>
   jobs.map((job, index) => ({ ...job, round, slot: index }));
 
-/** The default search opens with proposals that need no diagnosis, so they are written while the diagnosis is. */
-export const OPENING_ROUND = -1;
-
-/** Users see the opening proposals as part of round 0, the first proposals. */
-export const shownRound = (round: number): number => Math.max(0, round);
-
 /** Starts a progress message with the round, as in "Round 2: scoring". */
 export const inRound = (round: number, activity: string): string =>
   round > 0 ? `Round ${round}: ${activity}` : activity.charAt(0).toUpperCase() + activity.slice(1);

@@ -5,16 +5,11 @@ import type { ProposalJob } from "./jobs.ts";
 import { paperSearch } from "./paper/search.ts";
 import type { Search } from "./search.ts";
 
-/**
- * The Diagnose state records the opening for the default search only. So a run that version 0.1.0 diagnosed has none,
- * and resumes with the paper's search, which is the one that it began.
- */
+/** A run that version 0.1.0 diagnosed lacks the fact, and so resumes with the paper's search, which it began. */
 export const searchOf = async (run: Run): Promise<Search> =>
-  (await espoFacts(run).find("opening")) ? adaptiveSearch : paperSearch;
+  (await espoFacts(run).find("adaptive")) ? adaptiveSearch : paperSearch;
 
 export async function jobsOf(run: Run, round: number): Promise<ProposalJob[]> {
-  const search = await searchOf(run);
-  return round === search.firstRound
-    ? search.firstJobs(run)
-    : (await espoFacts(run).need(`population#${round - 1}`)).next;
+  if (round === 0) return (await searchOf(run)).firstJobs(run);
+  return (await espoFacts(run).need(`population#${round - 1}`)).next;
 }

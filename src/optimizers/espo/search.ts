@@ -24,7 +24,6 @@ export interface ProposalInput {
 
 /** The decisions in which the paper's search and the default one differ. Both run on the same workflow. */
 export interface Search {
-  firstRound: number;
   firstJobs(run: Run): Promise<ProposalJob[]>;
   propose(run: Run, reflector: Reflector, input: ProposalInput): Promise<Draft>;
   /** What to score next in this round. */

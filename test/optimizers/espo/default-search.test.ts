@@ -45,23 +45,23 @@ function search(writers, { student = scriptedStudent, files = {}, ...settings } 
 }
 
 const byVariant = (first, second) => (_, text) =>
-  text.includes(ADAPTIVE_STRATEGIES["rule-induction"].instructions[0]) ? first : second;
+  text.includes(ADAPTIVE_STRATEGIES["factual-injection"].instructions[0]) ? first : second;
 
 describe("the rounds", () => {
   const growing = {
     refinement: (parent) => `${parent}\n${nextRule(parent)}`,
-    "rule-induction": () => withRules("coats"),
+    "factual-injection": () => withRules("coats"),
   };
 
   test("go on while each gains, and stop when no error is left", async () => {
     const result = await search(growing).run();
     expect(result.winner).toMatchObject({ prompt: withRules(...TOPICS.slice(2)), testScore: 1 });
-    expect(result.candidates.map(({ round }) => round)).toEqual([0, 0, 0, 1, 2, 3, 4]);
+    expect(result.candidates.map(({ round }) => round)).toEqual([0, 0, 1, 2, 3, 4, 5]);
   });
 
   test("stop at `rounds`", async () => {
     const result = await search(growing, { optimizer: { rounds: 1 } }).run();
-    expect(result.winner.prompt).toBe(withRules(...TOPICS.slice(2, 5)));
+    expect(result.winner.prompt).toBe(withRules(...TOPICS.slice(2, 4)));
   });
 
   test("stop after one that gains nothing", async () => {
@@ -73,7 +73,7 @@ describe("the rounds", () => {
 
 test("a hopeless candidate is dropped after its first rows, and the leader is scored on them all", async () => {
   const task = search(
-    { "rule-induction": byVariant(withRules("coats", "drums"), `${STARTING_PROMPT} Say nothing.`) },
+    { "factual-injection": byVariant(withRules("coats", "drums"), `${STARTING_PROMPT} Say nothing.`) },
     { student: (request) => (request.system.includes("Say nothing.") ? "..." : scriptedStudent(request)) },
   );
   const { candidates, winner } = await task.run();
@@ -82,7 +82,7 @@ test("a hopeless candidate is dropped after its first rows, and the leader is sc
 });
 
 test("no validation row is scored until the last proposal is written, so the verdict counts them", async () => {
-  const task = search({ "rule-induction": byVariant(withRules("coats"), withRules("drums", "eggs", "flags")) });
+  const task = search({ "factual-injection": byVariant(withRules("coats"), withRules("drums", "eggs", "flags")) });
   const { verdict, comparison } = await task.run();
   const firstValidation = task.requests.findIndex((request) => textOf(request).startsWith("validation"));
   expect(firstValidation).toBeGreaterThan(task.requests.findLastIndex(isReflection));
@@ -91,7 +91,7 @@ test("no validation row is scored until the last proposal is written, so the ver
 });
 
 test("a run on a later day scores the starting prompt afresh on the validation rows alone", async () => {
-  const task = search({ "rule-induction": () => withRules("coats") }, { promote: "manual" });
+  const task = search({ "factual-injection": () => withRules("coats") }, { promote: "manual" });
   await task.run();
   task.clock.now += DAY_MS;
   const earlier = task.requests.length;
@@ -103,13 +103,13 @@ test("a run on a later day scores the starting prompt afresh on the validation r
 
 test("the starting prompt stays in a long race on the validation rows", async () => {
   const writers = {
-    "rule-induction": byVariant(withRules("coats"), withRules("drums")),
+    "factual-injection": byVariant(withRules("coats"), withRules("drums")),
     refinement: (parent) => `${parent}\n${nextRule(parent)}`,
   };
   const { candidates, comparison } = await search(writers, { validation: 160, optimizer: { rounds: 1 } }).run();
   expect(candidates[0].validationRows).toBe(160);
   expect(candidates.some(({ validationRows }) => validationRows === 50)).toBe(true);
-  expect(comparison.validation).toMatchObject({ rows: 160, challengers: 4 });
+  expect(comparison.validation).toMatchObject({ rows: 160, challengers: 3 });
 });
 
 describe("cuts are proposed", () => {
@@ -135,19 +135,17 @@ describe("the evidence", () => {
   test("names the student, and counts labels and format faults", async () => {
     const task = search({}, { student, metric: "exact" });
     await task.run();
-    for (const text of [textOf(task.requests.find(isDiagnosis)), task.textsOf("rule-induction")[0]]) {
+    for (const text of [textOf(task.requests.find(isDiagnosis)), task.textsOf("factual-injection")[0]]) {
       expect(text).toContain("The student is the model claude-haiku-5-5. Its reply is cut off after 4,096 tokens");
       expect(text).toContain("blue 16/16, green 16/24, red 16/24");
       expect(text).toContain("8 cut off at the token limit");
       expect(text).toContain("32 with something other than one expected answer");
     }
-    expect(task.textsOf("rule-induction")[0]).toContain("- 8 times: blue in place of red");
   });
 
-  test("shows every labelled row to rule induction, and three correct rows of each label to the diagnosis", async () => {
+  test("shows three correct rows of each label to the diagnosis", async () => {
     const task = search({});
     await task.run();
-    expect(task.textsOf("rule-induction")[0].match(/<input>train ticket/g)).toHaveLength(64);
     const diagnosis = textOf(task.requests.find(isDiagnosis));
     for (const topic of ["apples", "boats"]) {
       const rows = `(<input>train ticket \\d+ about ${topic}</input>\n){3}`;
@@ -158,11 +156,11 @@ describe("the evidence", () => {
   test("shows a merge the rows where its parents differ, and a refinement what was tried", async () => {
     const task = search(
       {
-        "rule-induction": () => withRules("coats"),
+        "factual-injection": () => withRules("coats"),
         refinement: () => withRules("coats", "drums", "eggs"),
         "diagnostic-revision": () => withRules("flags"),
       },
-      { optimizer: { racing: false, rounds: 1 } },
+      { optimizer: { racing: false, rounds: 2 } },
     );
     await task.run();
     const [, otherWins, currentWins] = task.textsOf("cross-pollination")[0].split(/The \w+ prompt does better on /);
@@ -190,8 +188,8 @@ test("a long prompt is edited, and a whole rewrite of it is rejected", async () 
 });
 
 test("a proposal that quotes a short row whole is rejected", async () => {
-  const task = search({ "rule-induction": () => `${STARTING_PROMPT}\n"Train ticket 10 about coats": blue` });
+  const task = search({ "factual-injection": () => `${STARTING_PROMPT}\n"Train ticket 10 about coats": blue` });
   const { candidates, refused } = await task.run();
   expect(candidates).toHaveLength(1);
-  expect(refused[0]).toMatchObject({ operator: "rule-induction", kind: "copied" });
+  expect(refused[0]).toMatchObject({ operator: "factual-injection", kind: "copied" });
 });

@@ -5,8 +5,8 @@ import { espoSearchRows, racingPairs } from "../racing.ts";
 import { type EspoSettings, MAX_ROUNDS_BY_DEFAULT } from "../settings.ts";
 import { challengerCount, firstRungRows, fullRace } from "./standings.ts";
 
-/** The proposals in the opening, in round 0 and in each later round. */
-const PROPOSALS = { typical: [2, 5, 3], high: [4, 5, 3] } as const;
+/** The proposals in round 0 and in each later round. */
+const PROPOSALS = { typical: [4, 3], high: [6, 3] } as const;
 const TYPICAL_ROUNDS = 1;
 
 /**
@@ -19,8 +19,8 @@ export function adaptiveCalls(settings: EspoSettings, { rows, steps }: SearchSiz
 
   const { rounds: maxRounds = MAX_ROUNDS_BY_DEFAULT, racing = true, population, errors } = settings;
   const rounds = scenario === "high" ? maxRounds : Math.min(maxRounds, TYPICAL_ROUNDS);
-  const [opening, first, later] = PROPOSALS[scenario];
-  const proposals = [opening, first, ...new Array<number>(rounds).fill(later)];
+  const [first, later] = PROPOSALS[scenario];
+  const proposals = [first, ...new Array<number>(rounds).fill(later)];
   const races = proposals.map((candidates) => fullRace(candidates, firstRungRows(rows.train, racing), rows.train));
   const racePairs = sumBy(races, (race) =>
     sumBy(race, ({ candidates, rows }, rung) => candidates * (rows - (race[rung - 1]?.rows ?? 0))),
@@ -33,13 +33,13 @@ export function adaptiveCalls(settings: EspoSettings, { rows, steps }: SearchSiz
   const sequentialEvaluations = 2 + races.flat().length + (finalRace > 0 ? 2 : 0);
 
   // With several steps, each refinement first asks the reflection model which step is at fault.
-  const stepChoices = steps > 1 ? 1 + rounds : 0;
+  const stepChoices = steps > 1 ? rounds : 0;
   const diagnoses = 1 + stepChoices + (scenario === "high" ? Math.ceil(diagnosed / 20) : 0);
   const tries = scenario === "high" ? 2 : 1;
   return {
     pairs,
     sequentialEvaluations,
     reflectionCalls: tries * (diagnoses + sumBy(proposals, (count) => count)),
-    sequentialCalls: tries * (proposals.length - 1 + diagnoses),
+    sequentialCalls: tries * (proposals.length + diagnoses),
   };
 }

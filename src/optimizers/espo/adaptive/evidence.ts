@@ -53,19 +53,6 @@ export function showFormatFaults(
   return `Of the ${count(errors.length, "error")}, these have a reply in the wrong form, whatever else is wrong with them: ${listed}.`;
 }
 
-const MAX_CONFUSIONS = 8;
-const TOKENS_PER_CONFUSED_REPLY = 30;
-
-/** Sums up the errors for a request that shows none of them. */
-export function showConfusions(labels: readonly string[], errors: readonly Example[]): string | undefined {
-  const lineOf = ({ row, answer, reply }: Example) =>
-    escapeInline(`${clipToTokens(answer || reply.trim(), TOKENS_PER_CONFUSED_REPLY)} in place of ${expectedOf(row)}`);
-  const lines = sortBy(Object.entries(countBy(errors, lineOf)), [([, times]) => -times])
-    .slice(0, MAX_CONFUSIONS)
-    .map(([line, times]) => `- ${count(times, "time")}: ${line}`);
-  return labels.length > 0 ? `The student's commonest wrong replies:\n${lines.join("\n")}` : undefined;
-}
-
 /** The prefix keeps keys such as "2" or "__proto__" as plain keys, in their first order. */
 const groupsOf = <T>(items: readonly T[], keyOf: (item: T) => string): T[][] =>
   Object.values(groupBy(items, (item) => `=${keyOf(item)}`));
@@ -76,18 +63,18 @@ function inTurns<T>(items: readonly T[], groupOf: (item: T) => string): T[] {
   return sortBy(turns, ["turn"]).map(({ item }) => item);
 }
 
-/** Shows as many rows as fit, under their expected answers if those are labels. */
-export function showRows(rows: readonly Row[], hasLabels: boolean, roomTokens: number): string {
-  const textOf = (row: Row) => showRow(row, tokensPerExample(roomTokens), { withExpected: !hasLabels });
+/** Shows as many rows as fit, each under its label. */
+function showRowsByLabel(rows: readonly Row[], roomTokens: number): string {
+  const textOf = (row: Row) => showRow(row, tokensPerExample(roomTokens), { withExpected: false });
   const showGroup = (group: readonly Row[]) => {
-    const heading = hasLabels && group[0] ? [`<expected>${escapeInline(expectedOf(group[0]))}</expected>`] : [];
+    const heading = group.slice(0, 1).map((row) => `<expected>${escapeInline(expectedOf(row))}</expected>`);
     return ["<example>", ...heading, ...group.map(textOf), "</example>"].join("\n");
   };
   // The row that opens a group also pays for the group's tags.
-  const openers = new Set(hasLabels ? uniqBy(rows, expectedOf) : rows);
+  const openers = new Set(uniqBy(rows, expectedOf));
   const cost = (row: Row) => (openers.has(row) ? showGroup([row]) : textOf(row));
   const shown = [...itemsThatFit(inTurns(rows, expectedOf), cost, roomTokens).keys()];
-  return (hasLabels ? groupsOf(shown, expectedOf) : shown.map((row) => [row])).map(showGroup).join("\n");
+  return groupsOf(shown, expectedOf).map(showGroup).join("\n");
 }
 
 const MAX_CORRECT_PER_LABEL = 3;
@@ -111,7 +98,7 @@ export function showCorrectRows(
     rows: successes.flatMap(({ row }) => (row.answer === label ? [row] : [])).slice(0, MAX_CORRECT_PER_LABEL),
   }));
   const rows = sortBy(byLabel, [({ confusions }) => -confusions]).flatMap((label) => label.rows);
-  const shown = showRows(rows, true, roomTokens);
+  const shown = showRowsByLabel(rows, roomTokens);
   return shown === "" ? undefined : `The student gets these rows right, and must go on doing so.\n${shown}`;
 }
 

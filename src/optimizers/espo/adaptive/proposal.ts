@@ -9,12 +9,11 @@ import { proposalRequest } from "../../../reflection/prompts/propose.ts";
 import type { Reflector } from "../../../reflection/reflector.ts";
 import { editsTo, isLongPrompt, type ReplyForm, WHOLE_PROMPT } from "../../../reflection/reply-forms.ts";
 import { type Draft, STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
-import { type Diagnosis, noDiagnosis } from "../../../run/diagnosis.ts";
+import type { Diagnosis } from "../../../run/diagnosis.ts";
 import type { Run } from "../../../run/run.ts";
 import { candidateById } from "../../../scoring/candidates.ts";
 import { promptLength } from "../../../task/prompt-text.ts";
 import type { Task } from "../../../task/task.ts";
-import { OPENING_ROUND, shownRound } from "../jobs.ts";
 import { patternsFor, showDiagnosedErrors, withoutSuspects } from "../prompts/diagnosed-errors.ts";
 import { NO_ERRORS, PROPOSAL_SYSTEM, showRemainingErrors } from "../prompts/propose.ts";
 import { tokensPerExample } from "../prompts/room.ts";
@@ -22,20 +21,18 @@ import { ADAPTIVE_STRATEGIES } from "../prompts/strategies.ts";
 import type { ProposalInput } from "../search.ts";
 import {
   errorsThatFit,
-  showConfusions,
   showCorrectRows,
   showDifferences,
   showFormatFaults,
   showLabelCounts,
-  showRows,
   showStudent,
   showTried,
 } from "./evidence.ts";
 import { readRunners, type StoredRunner } from "./runners.ts";
 import { compareRunners, type Runner } from "./standings.ts";
 
-/** Reading is most of a search's cost. Rule induction gets more tokens, because the rows are all that it has. */
-const MAX_EVIDENCE_TOKENS = { rows: 10_000, other: 7000 };
+/** Reading is most of a search's cost. */
+const MAX_EVIDENCE_TOKENS = 7000;
 const ERRORS_SHARE = 0.65;
 const CORRECT_ROWS_SHARE = 0.2;
 const TRIED_SHARE = 0.15;
@@ -65,7 +62,7 @@ export function diagnosisBackground(
     showStudent(task.student),
     showLabelCounts(labels, examples.errors, [...examples.errors, ...examples.successes]),
     showFormatFaults(task, labels, examples.errors),
-    showCorrectRows(labels, examples, CORRECT_ROWS_SHARE * Math.min(roomTokens / 2, MAX_EVIDENCE_TOKENS.other)),
+    showCorrectRows(labels, examples, CORRECT_ROWS_SHARE * Math.min(roomTokens / 2, MAX_EVIDENCE_TOKENS)),
   );
 }
 
@@ -74,26 +71,14 @@ function evidenceFor(sources: Sources, freeTokens: number): (string | undefined)
   const { labels } = sources.taskDescription;
   const all = [...errors, ...successes];
   const student = showStudent(sources.student);
-  const { reads } = ADAPTIVE_STRATEGIES[job.operator];
-  if (reads === "nothing") return [student];
-  if (reads === "rows") {
-    const rows = all.toSorted((a, b) => a.index - b.index).map(({ row }) => row);
-    const shown = showRows(rows, labels.length > 0, Math.min(freeTokens, MAX_EVIDENCE_TOKENS.rows));
-    return [
-      student,
-      showLabelCounts(labels, errors, all),
-      showFormatFaults(sources.task, labels, errors),
-      showConfusions(labels, errors),
-      `These are labelled training rows.\n${shown}`,
-    ];
-  }
+  if (ADAPTIVE_STRATEGIES[job.operator].readsNoRows) return [student];
 
-  const room = Math.min(freeTokens, MAX_EVIDENCE_TOKENS.other);
+  const room = Math.min(freeTokens, MAX_EVIDENCE_TOKENS);
   const tried = showTried(sources.parent, sources.tried, TRIED_SHARE * room);
   if (differences) return [student, showDifferences(differences, (1 - TRIED_SHARE) * room), tried];
 
   const trusted = withoutSuspects(errors, diagnosis);
-  const patterns = job.parents[0] === STARTING_CANDIDATE_ID && job.round === 0 ? patternsFor(diagnosis, job.step) : [];
+  const patterns = job.round === 0 ? patternsFor(diagnosis, job.step) : [];
   const shownErrors =
     patterns.length > 0
       ? showDiagnosedErrors(patterns, trusted, ERRORS_SHARE * room, tokensPerExample(room))
@@ -148,11 +133,9 @@ async function readSources(run: Run, input: ProposalInput): Promise<Sources> {
     ...input,
     task: run.task,
     student: program?.steps.find(({ name }) => name === program.editing)?.model ?? run.task.student,
-    // The opening is drafted before the diagnosis exists. A second try must not see it either, or its request changes.
-    diagnosis: round === OPENING_ROUND ? noDiagnosis(0) : await run.need("diagnosis"),
+    diagnosis: await run.need("diagnosis"),
     parent,
-    // Only candidates that lost to the parent are worth a warning. A job that starts afresh should not be steered.
-    tried: runners.filter((runner) => isTried(runner) && parent.id !== STARTING_CANDIDATE_ID),
+    tried: runners.filter(isTried),
     ...(parents.length > 1 && { differences: await readDifferences(run, parent, candidateById(runners, parents[1])) }),
   };
 }
@@ -181,7 +164,7 @@ export async function draftProposal(run: Run, reflector: Reflector, input: Propo
       proposalRequest({ ...parts, evidence: evidenceFor(sources, Math.max(0, 0.7 * (roomTokens - bareTokens))) }),
     form,
     screen: { ...input.screen, maxLength: mayNotGrow && promptLength(prompt), rejectsWholeInputs: true },
-    round: shownRound(job.round),
+    round: job.round,
     operator: job.operator,
   });
 }

@@ -8,13 +8,13 @@ import { STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
 import type { Run } from "../../../run/run.ts";
 import { candidateById, readScoredCandidates } from "../../../scoring/candidates.ts";
 import { espoFacts } from "../facts.ts";
-import { inRound, OPENING_ROUND, type ProposalJob, prune } from "../jobs.ts";
+import { inRound, type ProposalJob, prune } from "../jobs.ts";
 import type { Rung } from "../racing.ts";
 import { readRungs } from "../rungs.ts";
 import type { Search } from "../search.ts";
 import { espoSettingsOf, MAX_ROUNDS_BY_DEFAULT } from "../settings.ts";
 import { contendersOf, nextValidationRung } from "./finals.ts";
-import { diagnosedJobs, refiningJobs } from "./plan-jobs.ts";
+import { firstJobs, refiningJobs } from "./plan-jobs.ts";
 import { draftProposal } from "./proposal.ts";
 import { readRunners, type StoredRunner } from "./runners.ts";
 import {
@@ -36,7 +36,7 @@ async function readTrainingRungs(run: Run, round: number): Promise<{ latest: Run
 
 /** The ids in the population as the round starts, best first. */
 const survivorsAt = async (run: Run, round: number): Promise<string[]> =>
-  round === OPENING_ROUND ? [STARTING_CANDIDATE_ID] : (await espoFacts(run).need(`population#${round - 1}`)).ranked;
+  round === 0 ? [STARTING_CANDIDATE_ID] : (await espoFacts(run).need(`population#${round - 1}`)).ranked;
 
 async function nextJobs(
   run: Run,
@@ -50,17 +50,13 @@ async function nextJobs(
   const leader = candidateById(runners, ranked[0].id);
   const leaderHasErrors = leader.scores.some(({ score }) => isErrorScore(task.metric, score));
   const standing = { leader, leaderHasErrors, partner: partnerFor(ranked) };
-  if (round === OPENING_ROUND) {
-    return diagnosedJobs(task, await run.rows("train"), (await run.need("diagnosis")).patterns, standing);
-  }
   const { rounds = MAX_ROUNDS_BY_DEFAULT } = espoSettingsOf(task);
   return round < rounds && isPromising(leader, previousLeader) ? refiningJobs(task, round + 1, standing) : [];
 }
 
 export const adaptiveSearch: Search = {
-  firstRound: OPENING_ROUND,
   keepsValidationUnseen: true,
-  firstJobs: (run) => espoFacts(run).need("opening"),
+  firstJobs: async (run) => firstJobs(run.task, await run.need("diagnosis")),
   propose: draftProposal,
   nextRung: nextValidationRung,
 

@@ -17,7 +17,6 @@ const admittedIn = async (run: Run, round: number) =>
   (await run.need(`generation#${round}`)).candidates.map((candidate) => candidate.id);
 
 export const paperSearch: Search = {
-  firstRound: 0,
   keepsValidationUnseen: false,
   nextRung,
 

@@ -2,7 +2,7 @@
 import type { StrategyName } from "../settings.ts";
 
 type PaperOperator = StrategyName | "cross-pollination" | "refinement";
-export type Operator = PaperOperator | "rule-induction" | "illustration" | "rewording";
+export type Operator = PaperOperator | "rewording";
 
 export interface Strategy {
   /**
@@ -60,31 +60,19 @@ export const STRATEGIES: Record<PaperOperator, Strategy> = {
 };
 
 export interface AdaptiveStrategy extends Strategy {
-  /** What the request shows: the labelled rows, or no rows at all. By default, it shows the parent's errors. */
-  reads?: "rows" | "nothing";
+  /** The request shows no rows. By default, it shows the parent's errors. */
+  readsNoRows?: true;
   /** The reply opens with a diagnosis of the parent's errors. That saves the wait for a separate request. */
   diagnosesFirst?: true;
 }
 
-/** The default search's strategies: the paper's four, two more ways to inject facts, and one more to consolidate. */
+/** The default search's strategies: the paper's four, and one more way to consolidate. */
 export const ADAPTIVE_STRATEGIES: Record<Operator, AdaptiveStrategy> = {
   ...STRATEGIES,
-  consolidation: { ...STRATEGIES.consolidation, reads: "nothing" },
-  "rule-induction": {
-    reads: "rows",
-    instructions: [
-      "Write the prompt as the person who labelled these rows would brief a new colleague. Work out what each answer means to them, above all where that differs from what its name suggests. If the answers come from a fixed set, give one line for each, spelled exactly as expected, with the everyday words and phrases that signal it. Close with the exact form of the reply.",
-      "Find the few conventions in these rows that a careful reader of the current prompt would not guess, and the pairs of answers that are easiest to confuse. Write a brief prompt that settles each in one sentence, the most specific first, and that says what to answer when none applies. Close with the exact form of the reply.",
-    ],
-  },
-  illustration: {
-    instructions: [
-      "Add up to six short examples to the current prompt, each an input and its exact reply on one line. Aim them at the mistakes that recur, and balance them so that they favour no one answer. Invent each input, in a dozen words at most, and take none from the rows. Cut any wording that the examples make needless, and keep the form of the reply as the last thing said.",
-    ],
-  },
+  consolidation: { ...STRATEGIES.consolidation, readsNoRows: true },
   rewording: {
     mayNotGrow: true,
-    reads: "nothing",
+    readsNoRows: true,
     instructions: [
       "The current prompt is the best so far, but a student often follows the same rules better in another wording. Say all that it says in a different layout and order, in plainer words, and at about two thirds of the length. Drop no rule and no possible answer.",
     ],

@@ -5,7 +5,6 @@ import { readCandidates } from "../../../scoring/candidates.ts";
 import { isDuplicatePrompt } from "../../../task/prompt-text.ts";
 import { draftFor } from "../drafts.ts";
 import { espoFacts } from "../facts.ts";
-import { shownRound } from "../jobs.ts";
 import { jobsOf } from "../search-of.ts";
 
 /** Turns the round's drafts into candidates. Ids follow job order, so they do not depend on which job ended first. */
@@ -29,7 +28,7 @@ export const admitProposals: StateHandler = async (run, { round }) => {
         prompt: draft.prompt,
         origin: job.operator,
         parents: job.parents,
-        round: shownRound(round),
+        round,
       });
     }
     return generation;
