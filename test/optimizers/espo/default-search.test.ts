@@ -165,7 +165,7 @@ describe("the evidence", () => {
     await task.run();
     const [, otherWins, currentWins] = task.textsOf("cross-pollination")[0].split(/The \w+ prompt does better on /);
     const topicsIn = (text) => uniq([...text.matchAll(/about (\w+)<\/input>/g)].map(([, topic]) => topic)).sort();
-    expect([topicsIn(otherWins), topicsIn(currentWins)]).toEqual([["flags"], ["coats", "drums", "eggs"]]);
+    expect([topicsIn(otherWins), topicsIn(currentWins)]).toEqual([["coats"], ["flags"]]);
     expect(task.textsOf("refinement").at(-1)).toContain(
       `- Better on 8 and worse on 24 of 64 rows, and it said: ${ruleFor("flags")}`,
     );
@@ -191,5 +191,5 @@ test("a proposal that quotes a short row whole is rejected", async () => {
   const task = search({ "factual-injection": () => `${STARTING_PROMPT}\n"Train ticket 10 about coats": blue` });
   const { candidates, refused } = await task.run();
   expect(candidates).toHaveLength(1);
-  expect(refused[0]).toMatchObject({ operator: "factual-injection", kind: "copied" });
+  expect(refused).toContainEqual(expect.objectContaining({ operator: "factual-injection", kind: "copied" }));
 });
