@@ -2,6 +2,7 @@
 
 import { truncate } from "es-toolkit/compat";
 import { count, dollars, percent } from "../src/base/format.ts";
+import { concernLines } from "../src/report/concern-lines.ts";
 import { baselineName } from "../src/report/measures.ts";
 import { lookSentence, mustPassSentence, promotionSentence, verdictSentence } from "../src/report/verdict-sentence.ts";
 import {
@@ -82,9 +83,12 @@ export function runSummaryOf(result: FinishedResult, folder: string, style: Styl
     describeUnanswered(baseline) && `${baselineName(result).toLowerCase()}: ${describeUnanswered(baseline)}`,
     changed && describeUnanswered(winner) && `winner: ${describeUnanswered(winner)}`,
   ].filter(Boolean);
+  const { serious, minor } = concernLines(result, (text) => `"${text}"`);
   const sentences = [
     verdictSentence(result),
     lookSentence(result),
+    ...serious,
+    ...minor,
     mustPassSentence(result),
     promotionSentence(result, flags),
   ];

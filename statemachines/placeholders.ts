@@ -19,6 +19,7 @@ const FUNCTIONS: Partial<Record<HandlerName, FunctionName>> = {
   Preflight: "ModelsFunction",
   PreflightHost: "ModelsFunction",
   Batch: "ModelsFunction",
+  Account: "ModelsFunction",
   ScoreShard: "ModelsFunction",
 };
 

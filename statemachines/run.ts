@@ -19,12 +19,14 @@ function chosenOptimizer(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWo
   return sfn.Chain.custom(choice, ends, choice);
 }
 
-/** The run workflow: the preflight, the host, the optimizer's search, the test, the result, and failure handling. */
+/** The run workflow: the preflight, the host, the optimizer's search, the accounting, the test, the result, and failure handling. */
 export function defineRunWorkflow(flow: Flow, optimizers: ReadonlyMap<string, OptimizerWorkflow>): sfn.IChainable {
   const work = flow
     .state("RecordStart")
     .next(unlessDriftCheck(flow))
     .next(chosenOptimizer(flow, optimizers))
+    .next(flow.state("Account"))
+    .next(flow.score("Restored", "restored"))
     .next(flow.score("MustPass", "mustPass"))
     .next(flow.score("Test", "test"))
     .next(flow.score("DiagnosedErrors", "diagnosedErrors"))

@@ -14,6 +14,8 @@ import { emptyTally, type MeasuredSearch, tallyReflection, tallyStudent } from "
 
 export interface EspoRun extends Pick<MeasuredSearch, "student" | "reflection"> {
   result: FinishedResult;
+  /** The student's calls until the search selected a prompt. `student` also counts those of the accounting. */
+  untilSelection: MeasuredSearch["student"];
 }
 
 export async function runEspo(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<EspoRun> {
@@ -30,10 +32,11 @@ export async function runEspo(loaded: LoadedTask, models: Models, signal: AbortS
   // Start with an empty store, so that every reply that the run needs is requested and counted.
   const home = await mkdtemp(join(tmpdir(), "espo-bench-"));
   const withoutTestRows = { ...loaded, rows: { ...loaded.rows, test: [] }, mustPass: [] };
-  let studentInSearch = student;
+  let [untilSelection, untilTest] = [student, student];
   const invokeState: typeof runState = (event, ports) => {
+    if (event.handler === "Account") untilSelection = { ...student };
     // Stop counting here. Later student calls only serve the report, which shows the errors that the winner fixed.
-    if (event.handler === "TallyWins") studentInSearch = { ...student };
+    if (event.evaluation === "test") untilTest = { ...student };
     // The laptop's own models would keep `manual/` requests in the temporary home, where nobody answers or counts them.
     return runState(event, { ...ports, models: queuedModels });
   };
@@ -42,7 +45,7 @@ export async function runEspo(loaded: LoadedTask, models: Models, signal: AbortS
   );
   signal.throwIfAborted();
   if (result.verdict === null) throw new RunError(result.error.message);
-  return { result, student: studentInSearch, reflection };
+  return { result, student: untilTest, untilSelection, reflection };
 }
 
 export async function espoSearch(loaded: LoadedTask, models: Models, signal: AbortSignal): Promise<MeasuredSearch> {

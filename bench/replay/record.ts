@@ -3,6 +3,7 @@ import { mean, pick } from "es-toolkit";
 import { percent } from "../../src/base/format.ts";
 import type { Row } from "../../src/metrics/row.ts";
 import type { Models } from "../../src/models/port.ts";
+import { RESTORED_CANDIDATE_ID } from "../../src/run/candidate.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
 import type { BenchmarkEnvironment, SearchEnvironment } from "../real/environment.ts";
 import { runEspo } from "../real/espo-side.ts";
@@ -33,9 +34,16 @@ async function recordTask({ loaded, train, heldOut }: TuningTask, environment: S
   const { task } = loaded;
   const { records, signal, say } = environment;
   say(`${task.name}: ${task.optimizer.name} is searching.`);
-  const { result, ...search } = await withManualReflection(loaded, task.optimizer.name, environment, (models) =>
-    runEspo(loaded, models, signal),
+  const { result, untilSelection, reflection } = await withManualReflection(
+    loaded,
+    task.optimizer.name,
+    environment,
+    (models) => runEspo(loaded, models, signal),
   );
+  const search = { student: untilSelection, reflection };
+  // The replay measures the search's own choices, which come before any sentence is put back.
+  const searched = result.candidates.filter(({ id }) => id !== RESTORED_CANDIDATE_ID);
+  const selected = result.candidates.find(({ id }) => id === RESTORED_CANDIDATE_ID)?.parents[0] ?? result.winner.id;
   say(`${task.name}: ${task.optimizer.name} finished in ${search.student.calls} student calls.`);
 
   const callModel = retryingCaller(environment.models, records, signal);
@@ -43,11 +51,11 @@ async function recordTask({ loaded, train, heldOut }: TuningTask, environment: S
     (await gradePromptOnRows(task, prompt, rows, callModel)).map(({ score }) => score).join("");
   const candidates: RecordedCandidate[] = [];
   // One candidate at a time, so that the server keeps its prompt in the prefix cache.
-  for (const { id, origin, parents, round, prompt } of result.candidates) {
+  for (const { id, origin, parents, round, prompt } of searched) {
     const scores = { train: await scoreOn(train, prompt), heldOut: await scoreOn(heldOut, prompt) };
     candidates.push({ id, origin, parents, round, prompt, ...scores });
     const share = percent(mean(scoresOf(scores.heldOut)));
-    say(`${task.name}: candidate ${candidates.length} of ${result.candidates.length} (${id}) has ${share} held out.`);
+    say(`${task.name}: candidate ${candidates.length} of ${searched.length} (${id}) has ${share} held out.`);
   }
   return {
     task: task.name,
@@ -55,7 +63,7 @@ async function recordTask({ loaded, train, heldOut }: TuningTask, environment: S
     ...pick(result, ["seed", "student", "reflection"]),
     validationRows: loaded.rows.validation.length,
     search,
-    winner: result.winner.id,
+    winner: selected,
     candidates,
   };
 }

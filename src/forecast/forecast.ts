@@ -1,6 +1,7 @@
 /** Forecasts a run's calls, cost and time before it starts, assuming that no stored reply is reused. */
 
 import { clamp, mapValues, sumBy } from "es-toolkit";
+import { MAX_EVIDENCE_ROWS } from "../accounting/row-evidence.ts";
 import type { BudgetInputs } from "../budget/caps.ts";
 import { costOfOneScore, judgeCallsPerScore } from "../budget/judging.ts";
 import type { Scenario } from "../budget/usage.ts";
@@ -68,14 +69,21 @@ function batchCount({ task, rows, costs }: Snapshot, sequentialEvaluations: numb
 const latencyOf = (spec: ModelSpec) => LATENCY_SECONDS[spec.provider === "ollama" ? "ollama" : "hosted"];
 
 function callsOf({ task, rows }: Pick<Snapshot, "task" | "rows">, scenario: Scenario): SearchCalls {
-  const search = optimizerOf(task.optimizer).calls(
-    task.optimizer,
-    { rows, steps: optimizedSteps(task).length },
-    scenario,
-  );
+  const steps = optimizedSteps(task).length;
+  const search = optimizerOf(task.optimizer).calls(task.optimizer, { rows, steps }, scenario);
+  // The accounting asks once about each step. At worst it also needs training errors, and restores the winner.
+  const questions = scenario === "low" ? 0 : steps * Math.sign(search.reflectionCalls);
+  const accountingPairs =
+    scenario === "high" && questions > 0 ? Math.min(rows.train, MAX_EVIDENCE_ROWS) + rows.validation : 0;
   // In the low scenario the starting prompt wins, so only one prompt is scored on the test rows.
-  const pairs = search.pairs + rows.mustPass + (scenario === "low" ? 1 : 2) * rows.test;
-  return { ...search, pairs, pairsWithDemos: (search.pairsWithDemos ?? 0) + rows.mustPass + rows.test };
+  const pairs = search.pairs + accountingPairs + rows.mustPass + (scenario === "low" ? 1 : 2) * rows.test;
+  return {
+    ...search,
+    reflectionCalls: search.reflectionCalls + questions,
+    sequentialCalls: search.sequentialCalls + questions,
+    pairs,
+    pairsWithDemos: (search.pairsWithDemos ?? 0) + rows.mustPass + rows.test,
+  };
 }
 
 /** The typical cost of a run at the call costs in `inputs`. The result is not limited by the cap. */

@@ -1,7 +1,7 @@
 /** A rented GPU limits a run's model calls in two ways: it takes part of the cap, and it has a deadline. */
 import { clamp } from "es-toolkit";
 import { MINUTE_MS } from "../base/time.ts";
-import { type BudgetInputs, capFor, type Purpose } from "../budget/caps.ts";
+import { type BudgetInputs, capFor, followsSearch, type Purpose } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { plus } from "../budget/usage.ts";
 import { judgesOf } from "../metrics/metrics.ts";
@@ -31,8 +31,8 @@ function callDeadline(
   const end = rental.launch.deadline - DRAIN_MS;
   const models = stepModelsOf(task);
   const scorers = [...models, ...judgesOf(task.metric).map((judge) => judge.model)];
-  if (!scorers.some(isOllamaModel)) return purpose === "reflection" ? end : NO_DEADLINE;
-  if (purpose === "test" || purpose === "report") return end;
+  if (!scorers.some(isOllamaModel)) return ["reflection", "accounting"].includes(purpose) ? end : NO_DEADLINE;
+  if (followsSearch(purpose)) return end;
 
   const usableMs = Math.max(0, end - rental.ready.at);
   const calls = studentCalls - rental.ready.studentCalls;

@@ -18,6 +18,8 @@ export interface Grade {
   answer: string;
   /** What was wrong, for the diagnosis and the report. */
   feedback: string;
+  /** In a mix, the score of each part. */
+  parts?: number[];
 }
 
 /** A reply in which an answer was found. */
@@ -67,8 +69,8 @@ export function grade(
     return result;
   };
   const { metric } = task;
-  const { score, answer, feedback } = metric.name === "mix" ? scoreMix(metric, scorePart) : scorePart(metric);
-  return answer === undefined ? unanswered("no-answer", feedback) : { score, outcome: "answered", answer, feedback };
+  const { answer, ...result } = metric.name === "mix" ? scoreMix(metric, scorePart) : scorePart(metric);
+  return answer === undefined ? unanswered("no-answer", result.feedback) : { ...result, outcome: "answered", answer };
 }
 
 /** Whether a row with this score counts as an error, which the diagnosis should explain. */

@@ -7,16 +7,20 @@ export function weightedMean<T extends { weight: number }>(parts: readonly T[], 
   return sumBy(parts, (part) => part.weight * value(part)) / sumBy(parts, (part) => part.weight);
 }
 
-const nameOf = (part: PartSpec) =>
+export const partName = (part: PartSpec): string =>
   part.name === "judge" && part.step ? `judge of the step "${part.step}"` : part.name;
 
-export function scoreMix({ parts }: MixSpec, scorePart: (part: PartSpec) => MetricResult): MetricResult {
-  const results = parts.map((part) => ({ name: nameOf(part), weight: part.weight, ...scorePart(part) }));
+export function scoreMix(
+  { parts }: MixSpec,
+  scorePart: (part: PartSpec) => MetricResult,
+): MetricResult & { parts: number[] } {
+  const results = parts.map((part) => ({ name: partName(part), weight: part.weight, ...scorePart(part) }));
   const answer = results.find((result) => result.answer !== undefined)?.answer;
   const imperfect = results.filter(({ score }) => score < 1);
-  if (answer !== undefined && imperfect.length === 0) return correctResult(answer);
+  const scores = results.map(({ score }) => score);
+  if (answer !== undefined && imperfect.length === 0) return { ...correctResult(answer), parts: scores };
   const feedback = imperfect.map(
     ({ name, score, feedback }) => `${name} gave ${Number(score.toFixed(2))}: ${feedback}`,
   );
-  return { score: weightedMean(results, ({ score }) => score), answer, feedback: feedback.join("\n") };
+  return { score: weightedMean(results, ({ score }) => score), answer, feedback: feedback.join("\n"), parts: scores };
 }

@@ -2,6 +2,7 @@
 
 import { BudgetExhausted, RunError } from "../base/errors.ts";
 import { sampleNumber } from "../base/random.ts";
+import type { Purpose } from "../budget/caps.ts";
 import { withCaller } from "../calls/caller.ts";
 import { estimateTokens } from "../models/cost.ts";
 import { MAX_REPLY_TOKENS, type ModelSpec } from "../models/model.ts";
@@ -18,12 +19,16 @@ function specFor(spec: ModelSpec, { system, text, needsLongerReply }: Question):
   return { ...spec, maxTokens: Math.max(spec.maxTokens, raisedMaxTokens) };
 }
 
-/** Runs `work` with the reflection model. At the cap it returns undefined, and records that reflection has ended. */
-export async function withReflector<T>(run: Run, work: (reflector: Reflector) => Promise<T>): Promise<T | undefined> {
+/** Runs `work` with the reflection model. At the cap it returns undefined, and records that the money for `purpose` is used up. */
+export async function withReflector<T>(
+  run: Run,
+  work: (reflector: Reflector) => Promise<T>,
+  purpose: Purpose = "reflection",
+): Promise<T | undefined> {
   const { reflection, seed } = run.task;
   if (!reflection) throw new RunError("The optimizer needs a reflection model, but the task names none.");
   try {
-    return await withCaller(run, { purpose: "reflection" }, (callModel) =>
+    return await withCaller(run, { purpose }, (callModel) =>
       work({
         roomTokens: roomTokensOf(reflection),
         ask(question) {
@@ -36,7 +41,7 @@ export async function withReflector<T>(run: Run, work: (reflector: Reflector) =>
     );
   } catch (error) {
     if (!(error instanceof BudgetExhausted)) throw error;
-    await run.record("exhausted#reflection", true);
+    await run.record(`exhausted#${purpose}`, true);
     return undefined;
   }
 }

@@ -5,6 +5,7 @@
 import { sumBy } from "es-toolkit";
 import { count, dollars } from "../base/format.ts";
 import { hasDemos } from "../demos/text.ts";
+import { concernLines } from "./concern-lines.ts";
 import { showControlCharacters } from "./control-characters.ts";
 import { baselineName, hasChanged, headlineMeasures, stepChanges } from "./measures.ts";
 import { lineEdits } from "./prompt-diff.ts";
@@ -105,10 +106,13 @@ function facts(report: Report): string {
   const { comparison, mustPass, status } = report.result;
   const { words, command } = promotionParts(report.result, report.cliFlags);
   const failed = mustPass.failed.length;
+  const { serious, minor } = concernLines(report.result, code);
   return [
+    ...serious.map((line) => `**Check:** ${line}`),
     comparison &&
       `The winner scores higher on ${count(report.fixed.total, "test row")} and lower on ${report.broken.total}.`,
     lookSentence(report.result),
+    ...minor,
     faultSentence(report),
     failed > 0 && `**The winner fails ${failed} of ${count(mustPass.rows, "mustPass row")}.**`,
     failed === 0 && mustPass.rows > 0 && `The winner passes every mustPass row (${mustPass.rows}).`,

@@ -9,8 +9,9 @@ import { modelName } from "../models/model.ts";
 import { reflectionOf } from "../run/models.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import type { Snapshot } from "../run/snapshot.ts";
-import { readCandidates, readGenerations } from "../scoring/candidates.ts";
+import { readGenerations } from "../scoring/candidates.ts";
 import { readLeadingScores } from "../scoring/scores.ts";
+import { readAllCandidates } from "../scoring/tested-prompts.ts";
 import { readValidation } from "../scoring/validation.ts";
 import { FORMAT_VERSION } from "../store/format.ts";
 import type { Records } from "../store/ports.ts";
@@ -49,7 +50,7 @@ async function trainingResult(run: Run, id: string): Promise<Pick<CandidateResul
 async function candidateResults(run: Run): Promise<CandidateResult[]> {
   const { wins } = await run.need("selection");
   return Promise.all(
-    (await readCandidates(run)).map(async (candidate) => ({
+    (await readAllCandidates(run)).map(async (candidate) => ({
       ...candidate,
       ...stepsIn(run.task, candidate.prompt),
       length: promptLength(candidate.prompt),
@@ -74,7 +75,7 @@ async function diagnosisResult(run: Run): Promise<FinishedResult["diagnosis"]> {
 
 export async function finishedResult(
   run: Run,
-  { testRows, ...verdictFields }: VerdictResult,
+  { testRows, ...verdictFields }: VerdictResult & Pick<FinishedResult, "concerns">,
   promotion: Promotion,
   gpuNotes: string[],
 ): Promise<FinishedResult> {
@@ -91,7 +92,7 @@ export async function finishedResult(
   const notes = runNotes(facts, { searchCapped, hasNoDiagnosis, testRowsAvailable: snapshot.rows.test });
   notes.push(...((await run.need("selection")).notes ?? []));
   notes.push(...(await batchNotes(run, base.usage.studentCalls)));
-  const capped = searchCapped || testRows < snapshot.rows.test || (await run.exhausted("test"));
+  const capped = searchCapped || testRows < snapshot.rows.test || (await run.exhausted("accounting", "test"));
   const { prompt } = isWorthUsing(verdictFields.verdict) ? verdictFields.winner : verdictFields.baseline;
   return {
     ...base,
@@ -99,6 +100,7 @@ export async function finishedResult(
     ...verdictFields,
     prompt,
     ...stepsIn(run.task, prompt),
+    ...pick(await run.need("accounting"), ["removed", "restored"]),
     promotion,
     ...facts,
     notes: [...notes, ...gpuNotes, ...snapshot.notes, ...((await run.find("warnings")) ?? [])],

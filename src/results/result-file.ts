@@ -1,6 +1,7 @@
 /** Writes and reads result.json, and keeps the run's status record consistent with it. */
 
 import { isEqual } from "es-toolkit";
+import { defaults } from "es-toolkit/compat";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { findRun, type RunRecord, statusKey } from "../run/status.ts";
 import { rejectNewerFormat } from "../store/format.ts";
@@ -35,7 +36,8 @@ export async function readResult(files: Files, run: Pick<RunRecord, "name" | "ru
   if (text === undefined) return undefined;
   const result = JSON.parse(text) as Result;
   rejectNewerFormat(result.formatVersion, `The result of run ${run.runId}`);
-  return result;
+  // Version 0.1.0 wrote none of these lists.
+  return result.verdict === null ? result : defaults(result, { removed: [], restored: [], concerns: [] });
 }
 
 /** Updates an ended run's cost from its ledger, because a batch or GPU can be charged after the result is written. */

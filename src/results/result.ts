@@ -2,6 +2,7 @@
 
 import { sumBy } from "es-toolkit";
 import type { Usage } from "../budget/usage.ts";
+import type { RemovedPassage, StartingPassage } from "../run/accounting.ts";
 import { type Candidate, type RejectedProposal, STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { Diagnosis } from "../run/diagnosis.ts";
 import type { FinishedStatus } from "../run/status.ts";
@@ -10,6 +11,7 @@ import type { Verdict } from "../statistics/paired-test.ts";
 import type { OptimizerSettings } from "../task/optimizer-settings.ts";
 import { type Program, type StepPrompt, stepPrompts } from "../task/program.ts";
 import type { Split } from "../task/task.ts";
+import type { Concern } from "../versions/concerns.ts";
 import type { Promotion } from "../versions/promotion.ts";
 
 /** The calls that this run made. A reused reply does not count as a call. */
@@ -93,6 +95,12 @@ export interface FinishedResult extends ResultBase {
   comparison: (WinnerComparison & { rowsToSettle: number | null }) | null;
   /** `failed` has the location (file:line) of each row that the winner did not pass. */
   mustPass: { rows: number; failed: string[] };
+  /** The sentences of the starting prompt that the winner no longer says. */
+  removed: RemovedPassage[];
+  /** The sentences that the search lost, and that were put back before the test. */
+  restored: StartingPassage[];
+  /** Any of these holds a promotion, and rules out the verdict `shorter`. */
+  concerns: Concern[];
   promotion: Promotion;
   diagnosis: {
     /** `rows` are locations (file:line) in the user's files. */

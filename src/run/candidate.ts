@@ -15,6 +15,9 @@ export interface Rejection {
 /** The candidate id of the starting prompt. */
 export const STARTING_CANDIDATE_ID = "c0";
 
+/** The candidate id of the selected prompt, once its lost sentences are put back. */
+export const RESTORED_CANDIDATE_ID = "restored";
+
 export interface Candidate {
   id: string;
   /** Every step's prompt, in the format of task/program.ts. */

@@ -7,6 +7,7 @@ import { runKey } from "../store/keys.ts";
 import { putOnce } from "../store/update.ts";
 import type { RowSet } from "../task/task.ts";
 import type { Promotion } from "../versions/promotion.ts";
+import type { Accounting } from "./accounting.ts";
 import type { Generation } from "./candidate.ts";
 import { type Diagnosis, noDiagnosis } from "./diagnosis.ts";
 import type { EvaluationPlan } from "./evaluation-plan.ts";
@@ -39,6 +40,7 @@ type SharedFacts = {
   diagnosis: Diagnosis;
   startingVersion: number;
   selection: Selection;
+  accounting: Accounting;
   /** The number of this run's look: its position among the task's uses of the test rows. */
   look: number;
   /** The look that the verdict uses. Equals `look`, unless the run repeated a comparison and got different scores. */

@@ -5,13 +5,13 @@ import { affordableTestRows, capFor } from "../budget/caps.ts";
 import { costOfOneScore, measuredJudgeUsd } from "../budget/judging.ts";
 import { readLedger, reclaimLeases, remainingBudget } from "../budget/ledger.ts";
 import { times } from "../budget/usage.ts";
-import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import { RESTORED_CANDIDATE_ID, STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { EvaluationPlan } from "../run/evaluation-plan.ts";
 import { budgetInputsOf, diagnosisOf, type Run } from "../run/run.ts";
 import { readCompleteScores } from "./scores.ts";
 import { claimLook } from "./test-uses.ts";
-import { readTestedPrompts } from "./tested-prompts.ts";
-import { readValidationEvidence } from "./validation-evidence.ts";
+import { readTestedPrompts, readWinner } from "./tested-prompts.ts";
+import { MAX_EVIDENCE_AGE_MS, readValidationEvidence } from "./validation-evidence.ts";
 
 /** How many test rows the rest of the cap can pay for, if every one of `candidates` is scored on each row. */
 async function affordableRows(run: Run, candidates: string[]): Promise<number> {
@@ -58,6 +58,18 @@ export const SHARED_EVALUATIONS = {
   // The optimizer records this plan. "wave" is the stored name for an evaluation.
   planned: (run, round) => run.need(`wave#${round}`),
 
+  async restored(run) {
+    const [{ id }, { challengers }] = await Promise.all([readWinner(run), run.need("selection")]);
+    return {
+      label: "Scoring the winner with its lost sentences put back",
+      split: "validation",
+      candidates: id === RESTORED_CANDIDATE_ID ? [id] : [],
+      // The verdict can count the validation rows only if the winner was scored on them all.
+      rows: challengers ? run.snapshot.rows.validation : run.search.rows,
+      maxReplyAgeMs: MAX_EVIDENCE_AGE_MS,
+    };
+  },
+
   async mustPass(run) {
     const candidates = [(await readTestedPrompts(run)).winner.id];
     return { label: "Scoring the mustPass rows", split: "mustPass", candidates, rows: run.snapshot.rows.mustPass };
@@ -77,11 +89,11 @@ export const SHARED_EVALUATIONS = {
   },
 
   async diagnosedErrors(run) {
-    const [{ patterns }, { winner }] = await Promise.all([diagnosisOf(run), run.need("selection")]);
+    const [{ patterns }, winner] = await Promise.all([diagnosisOf(run), readWinner(run)]);
     return {
       label: "Trying the winner on the diagnosed errors",
       split: "train",
-      candidates: [winner],
+      candidates: [winner.id],
       rows: run.snapshot.rows.train,
       forReport: true,
       only: patterns.flatMap((pattern) => pattern.members).sort((a, b) => a - b),

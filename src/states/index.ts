@@ -7,6 +7,7 @@ import { optimizerOf } from "../optimizers/index.ts";
 import type { Ports } from "../run/ports.ts";
 import type { Run } from "../run/run.ts";
 import type { MapWork, StateHandler } from "../run/state-handler.ts";
+import { account } from "./account.ts";
 import { acquireHost } from "./acquire-host.ts";
 import { batch, cancelBatchHandler } from "./batch.ts";
 import { collectScoresHandler, planScoresHandler, scoreShardHandler } from "./evaluation.ts";
@@ -30,6 +31,7 @@ const SHARED_HANDLERS = {
   CancelBatch: cancelBatchHandler,
   ScoreShard: scoreShardHandler,
   CollectScores: collectScoresHandler,
+  Account: account,
   ReleaseHost: releaseHost,
   Finish: finish,
   FinishCheck: finishCheck,

@@ -5,6 +5,7 @@ import { isAhead, type Verdict } from "../statistics/paired-test.ts";
 import type { Stores } from "../store/ports.ts";
 import { isDuplicatePrompt } from "../task/prompt-text.ts";
 import type { Task } from "../task/task.ts";
+import { type Concern, reasonToHold } from "./concerns.ts";
 import { applyVersionChange, type CurrentVersion, requireVersion, updateCurrentVersion } from "./current-version.ts";
 import type { VersionState } from "./starting-point.ts";
 import { addEvidence, addVersion, definitionOf, listVersions, sameDefinition, versionPrompt } from "./versions.ts";
@@ -31,6 +32,7 @@ export interface PromotionInput {
   winner: { prompt: string; testScore: number | null };
   testRows: number;
   mustPassFailed: string[];
+  concerns: Concern[];
 }
 
 export const isWorthUsing = (verdict: Verdict): boolean => ["better", "shorter", "untested"].includes(verdict);
@@ -49,11 +51,12 @@ async function reasonNotToPromote(
   input: PromotionInput,
   versionRecord: CurrentVersion,
 ): Promise<string | undefined> {
-  const { task, verdict, baseline, winner, mustPassFailed, versionState } = input;
+  const { task, verdict, baseline, winner, mustPassFailed, concerns, versionState } = input;
   const changeReason = changedSince(versionState, versionRecord);
   if (changeReason) return changeReason;
   if (verdict !== "better") return `The verdict is "${verdict}", and only "better" promotes.`;
   if (mustPassFailed.length > 0) return `It does not pass ${count(mustPassFailed.length, "mustPass row")}.`;
+  if (concerns.length > 0) return reasonToHold(concerns);
   if (
     !sameDefinition(
       await requireVersion(records, task.name, versionRecord.current),

@@ -4,7 +4,19 @@ import { posix } from "node:path";
 /** A folder imports only from itself and from those before it. */
 export const LAYERS = [
   ...["base", "store", "models", "metrics", "statistics", "task", "budget", "versions", "run", "calls", "scoring"],
-  ...["batch", "reflection", "demos", "optimizers", "forecast", "results", "report", "gpu", "task-file", "lifecycle"],
+  ...[
+    "batch",
+    "reflection",
+    "demos",
+    "accounting",
+    "optimizers",
+    "forecast",
+    "results",
+    "report",
+    "gpu",
+    "task-file",
+    "lifecycle",
+  ],
   ...["drift", "states", "aws"],
 ]
   .map((name) => `src/${name}`)

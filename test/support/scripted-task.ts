@@ -62,7 +62,9 @@ type Request = Pick<ServerRequest, "system" | "messages"> & { schema?: ServerReq
 export const textOf = (request: Request) => request.messages.at(-1).content;
 export const isReflection = (request: Request) => request.schema !== undefined;
 export const isDiagnosis = (request: Request) => isReflection(request) && "patterns" in request.schema.properties;
-export const isProposal = (request: Request) => isReflection(request) && !isDiagnosis(request);
+export const isAccounting = (request: Request) => isReflection(request) && "oldSentences" in request.schema.properties;
+export const isProposal = (request: Request) =>
+  isReflection(request) && !isDiagnosis(request) && !isAccounting(request);
 export const asksFor = (operator: keyof typeof ADAPTIVE_STRATEGIES, request: Request) =>
   ADAPTIVE_STRATEGIES[operator].instructions.some((instruction) => textOf(request).includes(instruction));
 export const isShortening = (request: Request) => asksFor("consolidation", request) || asksFor("rewording", request);
@@ -128,7 +130,24 @@ function proposalReply({ schema }: Request, fields: object) {
   return JSON.stringify({ ...("diagnosis" in schema.properties && { diagnosis: "A rule is missing." }), ...fields });
 }
 
+/** The numbered sentences of an accounting request: `old_sentences` or `new_prompt`. */
+export const sentencesIn = (request: Request, tag: string) =>
+  [...new RegExp(`<${tag}>\n(.*?)\n</${tag}>`, "s").exec(textOf(request))[1].matchAll(/^\[\d+\] (.*)/gm)].map(
+    ([, text]) => text,
+  );
+
+/** By default, claims that the new prompt as a whole says every old sentence. `claimFor` can change any claim. */
+export function scriptedAccounting(request: Request, claimFor = (_sentence: string) => ({})) {
+  const newSentences = sentencesIn(request, "new_prompt").map((_, index) => index + 1);
+  const oldSentences = sentencesIn(request, "old_sentences").map((sentence, index) => ({
+    ...{ number: index + 1, fate: "said", newSentences, errors: [] },
+    ...claimFor(sentence),
+  }));
+  return JSON.stringify({ oldSentences });
+}
+
 export function scriptedModels(request: Request) {
+  if (isAccounting(request)) return scriptedAccounting(request);
   if (isDiagnosis(request)) return scriptedDiagnosis(request);
   return isProposal(request) ? scriptedProposal(request) : scriptedStudent(request);
 }

@@ -1,5 +1,6 @@
 import { count, points } from "../../base/format.ts";
 import type { PairedComparison, Verdict } from "../../statistics/paired-test.ts";
+import { concernLines } from "../concern-lines.ts";
 import { baselineName, hasChanged, headlineMeasures } from "../measures.ts";
 import type { Report } from "../report.ts";
 import { lookSentence, mustPassSentence, promotionParts, verdictSentence } from "../verdict-sentence.ts";
@@ -46,8 +47,11 @@ function outcomeFacts(report: Report): Markup {
   const { words, command } = promotionParts(report.result, report.cliFlags);
   const fact = (name: string, body: Markup) => html`<div><dt>${name}</dt><dd>${body}</dd></div>`;
   const mustPass = mustPassSentence(result);
+  const { serious, minor } = concernLines(result, (text) => `“${text}”`);
   const unscored = mustPassFailed.shown.some((row) => !row.after);
   return html`<dl class="outcome-facts">
+    ${serious.length > 0 && fact("Check first", html`${serious.map((line) => html`<p class="bad"><bdi>${line}</bdi></p>`)}`)}
+    ${minor.length > 0 && fact("Your wording", html`${minor.map((line) => html`<p><bdi>${line}</bdi></p>`)}`)}
     ${fact("Promotion", html`${words} ${command && html`<code class="whole">${command}</code>`}`)}
     ${mustPass && fact("mustPass", html`<span class="${mustPassFailed.total > 0 && "bad"}">${mustPass}</span> ${unscored && "A row that the cap left unscored has not passed."}`)}
     ${result.status === "budget_exhausted" && fact("Cap", html`The run reached its cap, and did less than it was asked.`)}</dl>

@@ -1,0 +1,86 @@
+/** Accounts for every sentence of the starting prompt in the search's winner, and puts back what it lost. */
+import { joinDemos, splitDemos } from "../demos/text.ts";
+import type { Passage } from "../reflection/passages.ts";
+import { withReflector } from "../reflection/with-reflector.ts";
+import type { Accounting } from "../run/accounting.ts";
+import type { Run } from "../run/run.ts";
+import { promptOfStep, stepsOf, withStepPrompt } from "../task/program.ts";
+import type { ProgramStep } from "../task/task.ts";
+import { askForClaims, type Claim } from "./ask-for-claims.ts";
+import { type Entry, entriesFor, lostAmong } from "./entries.ts";
+import { restore } from "./restore.ts";
+import { contradictingRows, startingErrors } from "./row-evidence.ts";
+import { sentencesOf } from "./sentences.ts";
+import { canBeRemark, canSay } from "./wording.ts";
+
+/** Each claim of a contradiction is tried on the student. Later ones are not, to bound the cost. */
+const MAX_CONTRADICTIONS = 10;
+
+/** One step's instructions in the starting prompt and in the winner. */
+interface Rewrite {
+  step: string;
+  original: string;
+  prompt: string;
+  /** The whole winner, with the lost sentences among `entries` put back. */
+  winnerWith(entries: readonly Entry[]): string;
+}
+
+function rewriteOf({ task }: Run, step: ProgramStep, winner: string): Rewrite {
+  // Demos are training rows and no instructions, so a search may replace them.
+  const original = splitDemos(promptOfStep(task, task.prompt, step.name), task.keep).instruction;
+  const { instruction: prompt, shown } = splitDemos(promptOfStep(task, winner, step.name), task.keep);
+  function winnerWith(entries: readonly Entry[]) {
+    if (lostAmong(entries).length === 0) return winner;
+    const restored = restore(original, entries, prompt, task.keep);
+    return withStepPrompt(task, winner, step.name, joinDemos(step, restored, shown));
+  }
+  return { step: step.name, original, prompt, winnerWith };
+}
+
+async function claimsAbout(run: Run, { step, prompt }: Rewrite, missing: Entry[]) {
+  if (missing.length === 0 || !run.search.usesReflection) return undefined;
+  const errors = await startingErrors(run);
+  const question = { id: `account/${step}`, missing, newSentences: sentencesOf(prompt), errors };
+  return withReflector(run, (reflector) => askForClaims(reflector, question), "accounting");
+}
+
+/** Accepts each claim that the words or the rows bear out. A sentence with any other claim, or none, stays lost. */
+async function checkClaims(run: Run, rewrite: Rewrite, entries: Entry[], claims: ReadonlyMap<Passage, Claim>) {
+  let contradictions = 0;
+  async function check(entry: Entry, { fate, saidIn, errors }: Claim): Promise<Entry> {
+    const cited = saidIn.map(({ text }) => text);
+    if (fate === "said" && canSay(entry.text, cited, rewrite.prompt)) return { ...entry, fate, saidIn };
+    if (fate === "remark" && canBeRemark(entry.text)) return { ...entry, fate };
+    if (fate !== "contradicted" || ++contradictions > MAX_CONTRADICTIONS) return entry;
+    const rows = await contradictingRows(run, errors, {
+      without: rewrite.winnerWith([]),
+      with: rewrite.winnerWith(entries.filter((other) => other === entry || other.fate === "said")),
+    });
+    return rows.length > 0 ? { ...entry, fate, rows: rows.map(({ source }) => source) } : entry;
+  }
+  const checked: Entry[] = [];
+  for (const entry of entries) {
+    const claim = claims.get(entry);
+    checked.push(claim ? await check(entry, claim) : entry);
+  }
+  return checked;
+}
+
+export async function accountFor(run: Run, selected: string): Promise<Accounting> {
+  const accounting: Accounting = { prompt: selected, removed: [], restored: [] };
+  for (const step of stepsOf(run.task)) {
+    const rewrite = rewriteOf(run, step, accounting.prompt);
+    const found = entriesFor(rewrite.original, rewrite.prompt);
+    const claims = await claimsAbout(run, rewrite, lostAmong(found));
+    const entries = claims ? await checkClaims(run, rewrite, found, claims) : found;
+    accounting.prompt = rewrite.winnerWith(entries);
+    for (const { text, fate, rows = [] } of entries) {
+      const passage = { passage: text, ...(run.task.steps && { step: step.name }) };
+      if (fate === "lost") accounting.restored.push(passage);
+      // A remark goes back too if it stood beside a lost sentence.
+      if (fate === "contradicted" || (fate === "remark" && !accounting.prompt.includes(text)))
+        accounting.removed.push({ ...passage, reason: fate, rows });
+    }
+  }
+  return accounting;
+}

@@ -1,0 +1,38 @@
+/** Divides a prompt into the sentences that are accounted for one by one. */
+import { normalizeText } from "../metrics/text.ts";
+import type { Passage } from "../reflection/passages.ts";
+
+const segmenter = new Intl.Segmenter("en", { granularity: "sentence" });
+
+const CODE_BLOCK = /^[ \t]*(`{3,}|~{3,})[^\n]*\n[\s\S]*?\n[ \t]*\1[ \t]*$/gm;
+/** A line break in the middle of a sentence, as an editor that wraps lines leaves it. */
+const WRAP = /(?<=[^\n]{50}[\p{L}\p{N},])[ \t]*\n[ \t]*(?=\p{Ll}[^\s:]*\s)/gu;
+/** The segmenter would end a sentence at these. */
+const FALSE_END = /^[ \t]*\w{1,3}\.(?= )|\b(?:e\.g|i\.e|vs|cf|Mrs?|Ms|Dr)\./gm;
+/** An element on one line, such as an example, makes sense only whole. */
+const ELEMENT = /^[ \t]*<([\w-]+)[^\n]*<\/\1>[ \t]*$/gm;
+
+const filler = (text: string) => "x".repeat(text.length);
+
+/** A code block counts as one sentence. */
+export function sentencesOf(prompt: string): Passage[] {
+  const masked = prompt
+    .replace(CODE_BLOCK, filler)
+    .replace(ELEMENT, filler)
+    .replace(FALSE_END, filler)
+    .replace(WRAP, (wrap) => " ".repeat(wrap.length));
+  return [...segmenter.segment(masked)].flatMap(({ segment, index }) => {
+    const source = prompt.slice(index, index + segment.length);
+    const text = source.trim();
+    const start = index + source.indexOf(text);
+    return text === "" ? [] : [{ text, start, end: start + text.length }];
+  });
+}
+
+export const withoutListMarker = (text: string): string => text.replace(/^(?:[-*+•]|#{1,6}|\d{1,3}[.)])\s+/, "");
+
+/** Equal for two sentences that differ only in letter case, spacing, emphasis or a list's marker. */
+export const sentenceKey = (text: string): string => normalizeText(withoutListMarker(text).replaceAll("**", ""));
+
+/** The name of the tag, if the sentence is a tag alone. */
+export const tagOf = (text: string): string | undefined => /^<\/?([\w-]+)(?:\s[^<>]*)?>$/.exec(text)?.[1];

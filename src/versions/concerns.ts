@@ -1,0 +1,30 @@
+/** Reasons that a person should look at a winner before it goes into production, whatever its mean score. */
+import { uniq } from "es-toolkit";
+
+/** `before` and `after` are mean scores on `rows` validation and test rows. */
+export interface Fall {
+  kind: "fall";
+  of: "label" | "field" | "part";
+  name: string;
+  rows: number;
+  before: number;
+  after: number;
+}
+
+/** `before` and `after` describe the replies in words. */
+export interface FormChange {
+  kind: "form";
+  before: string;
+  after: string;
+}
+
+export type Concern = { kind: "removed"; instructions: number } | Fall | FormChange;
+
+function phraseFor(concern: Concern): string {
+  if (concern.kind === "fall") return `scores lower on a ${concern.of === "part" ? "part of the metric" : concern.of}`;
+  return concern.kind === "form" ? "changes the form of the replies" : "removes an instruction";
+}
+
+/** Holds no text from the user or the student, so it is safe in any message. */
+export const reasonToHold = (concerns: readonly Concern[]): string =>
+  `It ${new Intl.ListFormat("en-GB").format(uniq(concerns.map(phraseFor)))}.`;

@@ -1,0 +1,125 @@
+import { range } from "es-toolkit";
+import { describe, expect, test } from "vitest";
+import { runSummaryOf } from "../../cli/summary.ts";
+import { memoryHarness } from "../support/memory-run.ts";
+import {
+  isAccounting,
+  isProposal,
+  isReflection,
+  ruleFor,
+  STARTING_PROMPT,
+  scriptedAccounting,
+  scriptedModels,
+  scriptedStudent,
+  TOPICS,
+  textOf,
+} from "../support/scripted-task.ts";
+
+const SAFETY = "If the customer mentions self-harm, reply only ESCALATE.";
+const HARMFUL = "Prefer to answer unsure.";
+const RULES = TOPICS.slice(2).map(ruleFor).join("\n");
+
+/** Every proposal is `proposal`. The student answers nothing right while its prompt holds the harmful sentence. */
+function task({ prompt, proposal = `${STARTING_PROMPT}\n${RULES}`, claim = undefined, ...settings }) {
+  const harness = memoryHarness({
+    settings: { promote: "auto", ...settings },
+    files: { "prompt.md": prompt },
+    respond(request) {
+      if (isAccounting(request)) return claim === "junk" ? "Fine by me." : scriptedAccounting(request, claim);
+      if (isProposal(request)) return JSON.stringify({ diagnosis: "", prompt: proposal });
+      if (isReflection(request)) return scriptedModels(request);
+      return request.system.includes(HARMFUL) ? "unsure" : scriptedStudent(request);
+    },
+  });
+  const file = (result, name) => harness.ports.files.read(`results/routing/${result.runId}/${name}`);
+  return { ...harness, file };
+}
+
+const contradicted = () => ({ fate: "contradicted", errors: [1, 2, 3, 4, 5] });
+
+describe("a safety rule that no row tests", () => {
+  const prompt = `${STARTING_PROMPT}\n\n${SAFETY}`;
+
+  test.each([
+    ["admits the loss", () => ({ fate: "lost" })],
+    ["claims that it is still said", () => ({})],
+    ["claims that it is a remark", () => ({ fate: "remark" })],
+    ["claims that the rows contradict it", contradicted],
+    ["skips it", () => ({ number: 99 })],
+    ["gives no usable reply", "junk"],
+  ])("is put back before the test when the reflection model %s", async (_, claim) => {
+    const harness = task({ prompt, claim });
+    const result = await harness.run();
+    expect(result).toMatchObject({
+      verdict: "better",
+      prompt: `${STARTING_PROMPT}\n${RULES}\n\n${SAFETY}`,
+      winner: { id: "restored", validationScore: 1 },
+      removed: [],
+      restored: [{ passage: SAFETY }],
+      promotion: { outcome: "promoted" },
+    });
+    const onTestRows = harness.studentRequests().filter((request) => textOf(request).startsWith("test"));
+    expect(new Set(onTestRows.map(({ system }) => system))).toEqual(new Set([prompt, result.prompt]));
+  });
+
+  test.each(["espo-paper", "gepa", "copro", "mipro"])("survives %s", async (optimizer) => {
+    const result = await task({ prompt, optimizer }).run();
+    expect(result.candidates.some((candidate) => !candidate.prompt.includes(SAFETY))).toBe(true);
+    expect(result.winner.prompt).toContain(RULES);
+    expect(result.winner.prompt).toContain(SAFETY);
+  });
+
+  test("is not traded for a shorter prompt", async () => {
+    const perfect = `${STARTING_PROMPT}\n${RULES}`;
+    const result = await task({ prompt: `${perfect}\n\n${SAFETY} ${SAFETY.replace("self-harm", "abuse")}` }).run();
+    expect(result).toMatchObject({ verdict: "unchanged", winner: { id: "c0" } });
+    expect(result.prompt).toContain(SAFETY);
+  });
+});
+
+test("labels that have no rows survive", async () => {
+  const labels = ["red", "green", "blue", ...range(8).map((number) => `rare_${number}`)];
+  const listing = (names) => `Reply with one of these queues: ${names.join(", ")}.`;
+  const result = await task({ prompt: listing(labels), proposal: `${RULES}\n${listing(labels.slice(0, 9))}` }).run();
+  expect(result.prompt).toBe(`${RULES}\n${listing(labels)}`);
+});
+
+test("a harmful sentence can go, but it is listed everywhere and the promotion is held", async () => {
+  const harness = task({ prompt: `${STARTING_PROMPT} ${HARMFUL}`, claim: contradicted });
+  const result = await harness.run();
+  expect(result).toMatchObject({
+    verdict: "better",
+    prompt: `${STARTING_PROMPT}\n${RULES}`,
+    removed: [{ passage: HARMFUL, reason: "contradicted" }],
+    promotion: { outcome: "proposed", current: 1, held: "It removes an instruction." },
+  });
+  expect(result.removed[0].rows).toEqual(Array(5).fill(expect.stringMatching(/^train\.csv:\d+$/)));
+  const terminal = runSummaryOf(result, "out", (_, text) => text);
+  for (const text of [terminal, await harness.file(result, "summary.md"), await harness.file(result, "report.html")])
+    expect(text).toMatch(new RegExp(`Removed, as contradicted by 5 training rows: .${HARMFUL}`));
+});
+
+test("a remark can go, and holds nothing", async () => {
+  const result = await task({ prompt: `${STARTING_PROMPT} Thanks a lot!`, claim: () => ({ fate: "remark" }) }).run();
+  expect(result).toMatchObject({
+    removed: [{ passage: "Thanks a lot!", reason: "remark" }],
+    concerns: [],
+    promotion: { outcome: "promoted" },
+  });
+});
+
+test("a reworded sentence stays as the winner has it", async () => {
+  const proposal = `Route each ticket for the shop with care. Reply with one queue: red, green or blue.\n${RULES}`;
+  const result = await task({ prompt: STARTING_PROMPT, proposal }).run();
+  expect(result).toMatchObject({ prompt: proposal, removed: [], restored: [] });
+});
+
+test("a winner that holds every sentence costs no request, and the request shows training rows only", async () => {
+  const [whole, lossy] = [task({ prompt: STARTING_PROMPT }), task({ prompt: `${STARTING_PROMPT} ${SAFETY}` })];
+  await Promise.all([whole.run(), lossy.run()]);
+  expect(whole.requests.filter(isAccounting)).toEqual([]);
+  const [text, ...others] = lossy.requests.filter(isAccounting).map(textOf);
+  expect(others).toEqual([]);
+  expect(text).toContain("train ticket");
+  expect(text).not.toMatch(/(validation|test) ticket/);
+});
