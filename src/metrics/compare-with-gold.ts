@@ -37,7 +37,8 @@ function scoreFields(metric: GoldSpec, text: string, gold: Record<string, string
   const results = Object.entries(gold).map(([field, expected]) => {
     const value = valueAt(object, field);
     const { score, feedback } = scoreText(metric, jsonValueAsText(value, expected), expected, field);
-    return { score, feedback: `Field ${quoteShort(field)}${value === undefined ? " is missing." : `: ${feedback}`}` };
+    const explained = `Field ${quoteShort(field)}${value === undefined ? " is missing." : `: ${feedback}`}`;
+    return { path: [field], expected, actual: value, score, feedback: explained };
   });
   return meanOfFields(results, JSON.stringify(object));
 }

@@ -14,6 +14,17 @@ export interface MetricResult {
   /** What the metric took as the answer. Absent when it found none. */
   answer?: string;
   feedback: string;
+  /** Set when the score is the mean of the fields of a JSON object. */
+  fields?: FieldResult[];
+}
+
+export interface FieldResult {
+  path: string[];
+  expected: unknown;
+  /** Undefined when the reply lacks the field. */
+  actual: unknown;
+  score: number;
+  feedback: string;
 }
 
 /** One kind of metric. It handles one text at a time. When a row's gold has several fields, `field` names the field. */
@@ -52,10 +63,10 @@ export const errorBelowSetting = (defaultValue: number) =>
 
 const MAX_FIELDS_EXPLAINED = 5;
 
-export function meanOfFields(results: readonly MetricResult[], answer: string): MetricResult {
-  const wrong = results.filter(({ score }) => score < 1).map(({ feedback }) => feedback);
-  if (wrong.length === 0) return correctResult(answer);
+export function meanOfFields(fields: FieldResult[], answer: string): MetricResult {
+  const wrong = fields.filter(({ score }) => score < 1).map(({ feedback }) => feedback);
+  if (wrong.length === 0) return { ...correctResult(answer), fields };
   const more = wrong.length > MAX_FIELDS_EXPLAINED ? ` In all, ${wrong.length} fields are wrong.` : "";
   const feedback = wrong.slice(0, MAX_FIELDS_EXPLAINED).join(" ") + more;
-  return { score: meanBy(results, ({ score }) => score), answer, feedback };
+  return { score: meanBy(fields, ({ score }) => score), answer, feedback, fields };
 }

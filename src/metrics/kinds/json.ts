@@ -45,7 +45,7 @@ function jsonOrText(text: string): unknown {
 }
 
 /** Returns equal text for values that mean the same: 3 and "3"; "Bug" and "bug"; null, "" and an absent field. */
-function canonical(value: unknown, ignoreOrder: boolean, depth = 0): string {
+export function canonical(value: unknown, ignoreOrder: boolean, depth = 0): string {
   if (typeof value !== "object" || value === null) {
     const text = normalizeText(String(value ?? ""));
     return JSON.stringify(/^-?(?:0|[1-9]\d{0,14})\.\d+$/.test(text) ? String(Number(text)) : text);
@@ -85,8 +85,9 @@ function scoreObject(spec: Spec, text: string, gold: Record<string, unknown>): M
     return { score: 0, feedback: `The reply has no valid JSON object with the fields ${quoteList(keys)}.` };
   }
   const results = leavesOf(gold).map(({ path, value }) => {
-    const { score, feedback } = scoreValue(spec, path.reduce(valueAt, object), value);
-    return { score, feedback: `Field ${quoteShort(path.join("."))}: ${feedback}` };
+    const actual = path.reduce(valueAt, object);
+    const { score, feedback } = scoreValue(spec, actual, value);
+    return { path, expected: value, actual, score, feedback: `Field ${quoteShort(path.join("."))}: ${feedback}` };
   });
   return meanOfFields(results, JSON.stringify(object));
 }
