@@ -1,9 +1,9 @@
 /** Reads the data that the report needs in addition to the result. Fetches only the replies that are shown. */
-import { meanBy, median, sortBy } from "es-toolkit";
+import { compact, meanBy, median, sortBy } from "es-toolkit";
 import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import { compareWithGold } from "../metrics/compare-with-gold.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
-import { isErrorScore } from "../metrics/grade.ts";
+import { findAnswer, isErrorScore } from "../metrics/grade.ts";
 import { usesGold } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
 import { normalizeText, quoteShort } from "../metrics/text.ts";
@@ -15,6 +15,7 @@ import { type RowScore, readScores } from "../scoring/scores.ts";
 import { ROUNDING_ERROR } from "../statistics/permutation.ts";
 import { type Agreement, agreementOn, fallbackAnswersAmong } from "./agreement.ts";
 import { breakdownOf, labelsAmong } from "./breakdown.ts";
+import { fieldTable } from "./field-table.ts";
 import {
   excerpt,
   type LimitedList,
@@ -34,6 +35,8 @@ interface ScoredRow {
   before?: RowScore;
   after?: RowScore;
   doubts?: string[];
+  /** The answer that nearly all prompts gave in place of the label. */
+  agreed?: string;
 }
 
 const passes = (run: Run, score: RowScore | undefined) =>
@@ -44,8 +47,8 @@ async function toShownRows(run: Run, all: readonly ScoredRow[], maxRows: number)
   const keysOf = (score?: RowScore) => (score ? [...(score.earlierKeys ?? []), score.requestKey] : []);
   const keys = [...new Set(rows.flatMap(({ before, after }) => [...keysOf(before), ...keysOf(after)]))];
   const stored = await run.ports.records.getMany<StoredReply>(keys.map((key) => runReplyKey(run.ref.runId, key)));
-  const replyTo = (key: string, fallback = "") =>
-    excerpt(stored[keys.indexOf(key)]?.reply.text ?? fallback, MAX_CHARACTERS.reply);
+  const storedReply = (key: string) => stored[keys.indexOf(key)]?.reply;
+  const replyTo = (key: string, fallback = "") => excerpt(storedReply(key)?.text ?? fallback, MAX_CHARACTERS.reply);
   const reply = (score: RowScore | undefined): ShownReply | undefined =>
     score && {
       reply: replyTo(score.requestKey, score.answer),
@@ -62,12 +65,24 @@ async function toShownRows(run: Run, all: readonly ScoredRow[], maxRows: number)
     const text = goldText(row.answer, run.task.metric, answers);
     return text === "" ? null : excerpt(text, MAX_CHARACTERS.reply);
   };
-  const shown = rows.map(({ row, before, after, doubts }) => ({
+  // A score's own `answer` is what one part of a mix read, which may be less than the text that every part was given.
+  const scoredText = (row: Row, { outcome, requestKey, answer, score }: RowScore) => {
+    const whole = outcome === "answered" && storedReply(requestKey);
+    return { answer: whole ? findAnswer(run.task, row, whole).answer : answer, score };
+  };
+  const differences = ({ row, before, after, agreed }: ScoredRow) =>
+    fieldTable(
+      run.task.metric,
+      row.answer,
+      agreed ? [{ answer: agreed, score: 0 }] : compact([before, after]).map((score) => scoredText(row, score)),
+    );
+  const shown = rows.map(({ row, before, after, doubts, agreed }) => ({
     source: row.source,
     input: excerpt(inputText(row), MAX_CHARACTERS.input),
     expected: expected(row, before, after),
     before: reply(before),
     after: reply(after),
+    differences: differences({ row, before, after, agreed }),
     doubts: doubts?.map((doubt) => excerpt(doubt, MAX_CHARACTERS.remark)),
   }));
   return { shown, total: all.length };
@@ -135,13 +150,12 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
     (answer) => labels.size > 0 || voted.some(({ row }) => matchesGold(run, row, answer)),
   );
   const doubted = voted.flatMap(({ row, agreed }) => {
+    const telling = agreed && !fallbackAnswers.has(agreed.answer) ? agreed : undefined;
     const doubts = [
       suspects.has(row) && `The diagnosis doubts it. ${suspects.get(row)}`,
-      agreed &&
-        !fallbackAnswers.has(agreed.answer) &&
-        `${agreed.agreeing} of ${agreed.voters} prompts answered ${quoteShort(agreed.answer)}.`,
+      telling && `${telling.agreeing} of ${telling.voters} prompts answered ${quoteShort(telling.answer)}.`,
     ].filter((doubt) => typeof doubt === "string");
-    return doubts.length > 0 ? [{ row, doubts }] : [];
+    return doubts.length > 0 ? [{ row, doubts, agreed: telling?.answer }] : [];
   });
   return sortBy(doubted, [({ doubts = [] }) => -doubts.length]);
 }

@@ -22,6 +22,31 @@ export interface ShownReply {
   feedback: Excerpt;
 }
 
+export interface ShownValue {
+  /** Null when the field is absent. */
+  text: string | null;
+  /** "Differs" is for partial credit, and for a metric that scores no field. Under that, other values have no mark. */
+  mark?: "right" | "wrong" | "differs";
+  /** Set when the field earned partial credit. */
+  score?: number;
+  /** The index of a list's item that is out of order. */
+  movedTo?: number;
+}
+
+export interface ShownField {
+  name: string;
+  expected: string | null;
+  /** One for each reply, in the order of `before` and `after`. Null where a reply has nothing to compare. */
+  values: (ShownValue | null)[];
+}
+
+/** The fields in which a row's JSON replies differ from its expected answer. */
+export interface FieldTable {
+  fields: LimitedList<ShownField>;
+  /** For each reply, whether the table explains its score. It cannot explain a judge's, or an unreadable reply's. */
+  explains: boolean[];
+}
+
 export interface ShownRow {
   source: string;
   input: Excerpt;
@@ -29,6 +54,8 @@ export interface ShownRow {
   expected: Excerpt | null;
   before?: ShownReply;
   after?: ShownReply;
+  /** In a row with `doubts`, the one reply is the answer that the prompts agree on. */
+  differences?: FieldTable;
   /** The reasons why the row's label may be wrong. */
   doubts?: Excerpt[];
 }

@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { runOnLaptop } from "../../cli/laptop.ts";
 import { EXAMPLE, replayOptions } from "../../examples/recording.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
+import { ordersHarness } from "../report/orders-task.ts";
 import { HOSTILE, hostileHarness, outputPath } from "../report/support.ts";
 import { scratchFolder } from "../support/scripted-task.ts";
 
@@ -18,6 +19,10 @@ const RUNS = {
   },
   async "a scripted run with hostile text"() {
     const harness = await hostileHarness();
+    return outputPath(harness, await harness.run(), "report.html");
+  },
+  async "a scripted run with a long prompt and JSON answers"() {
+    const harness = await ordersHarness();
     return outputPath(harness, await harness.run(), "report.html");
   },
 };
@@ -102,5 +107,29 @@ describe("report.html in Chromium", () => {
     expect(incidents).toEqual([]);
 
     await expect(page.addScriptTag({ content: "document.title = 'ran'" })).rejects.toThrow(/Content Security Policy/);
+  });
+
+  test("folds a long prompt to one phone screen, opens a fold, and selects and prints the whole winner", async () => {
+    const harness = await ordersHarness();
+    const result = await harness.run();
+    const { page } = await open(outputPath(harness, result, "report.html"));
+    await page.reload();
+    await page.setViewportSize({ width: 375, height: 700 });
+    const [diff, winner] = [page.locator("#prompt .diff"), page.locator("#prompt .whole")];
+
+    expect((await diff.boundingBox()).height).toBeLessThan(700);
+    expect(await diff.innerText()).not.toContain("You read orders.");
+    await diff.locator("summary").first().click();
+    expect(await diff.innerText()).toContain("You read orders.");
+
+    await page.getByText("The whole winner, to copy").click();
+    await winner.click();
+    expect(await page.evaluate(() => String(getSelection()))).toBe(result.winner.prompt);
+
+    const isCut = () => winner.evaluate((box) => box.scrollHeight > box.clientHeight);
+    expect(await isCut()).toBe(true);
+    await page.emulateMedia({ media: "print" });
+    expect(await isCut()).toBe(false);
+    expect((await winner.boundingBox()).y).toBeGreaterThan((await diff.boundingBox()).y);
   });
 });

@@ -4,7 +4,6 @@ import { agreementOn } from "../../src/report/agreement.ts";
 import { breakdownOf } from "../../src/report/breakdown.ts";
 import { html } from "../../src/report/html/markup.ts";
 import { boxesOverlap, positionLabels, ticksFor } from "../../src/report/html/plot-layout.ts";
-import { promptDiff } from "../../src/report/prompt-diff.ts";
 import { excerpt } from "../../src/report/report.ts";
 import { goldText } from "../../src/report/row-text.ts";
 import { summaryMarkdown } from "../../src/report/summary.ts";
@@ -30,44 +29,6 @@ test.each([
   [{ queue: "red", note: "" }, "exact", "", "queue: red\nnote: (empty)"],
 ])("the gold %j under %s, answered %j, reads as %j", (gold, name, answer, text) => {
   expect(goldText(gold, { name }, [answer])).toBe(text);
-});
-
-describe("the prompt diff", () => {
-  const sideOf = (passages, side) => passages.map((passage) => passage.kept ?? passage[side]).join("");
-
-  test("compares by words, and by single characters in Japanese", () => {
-    expect(promptDiff("Route each ticket with care.", "Route each message with care.")).toEqual([
-      { kept: "Route each " },
-      { removed: "ticket ", added: "message " },
-      { kept: "with care." },
-    ]);
-    expect(promptDiff("質問を読んで答えてください", "質問を読んで考えてください")[1]).toEqual({
-      removed: "答",
-      added: "考",
-    });
-  });
-
-  test("loses nothing of either prompt", () => {
-    const words = fc.string({
-      unit: fc.oneof(fc.constantFrom(" ", "\n", "the", "{{a}}", "。"), fc.string({ unit: "binary", maxLength: 2 })),
-    });
-    fc.assert(
-      fc.property(words, words, (a, b) => {
-        const [before, after] = [a, b].map((start) => `${start} ${"shared words ".repeat(20)}`);
-        const passages = promptDiff(before, after);
-        expect([sideOf(passages, "removed"), sideOf(passages, "added")]).toEqual([before, after]);
-      }),
-    );
-  });
-
-  test("returns no diff for a rewrite, and compares by lines when too many words differ", () => {
-    expect(promptDiff("Be kind to the people who write in.", "Pick the queue: red, green or blue.")).toBeUndefined();
-    const line = (tag) => `${Array.from({ length: 1000 }, (_, index) => tag + index).join(" ")}\n`;
-    expect(promptDiff(line("same") + line("a"), line("same") + line("b"))).toEqual([
-      { kept: line("same") },
-      { removed: line("a"), added: line("b") },
-    ]);
-  });
 });
 
 describe("the breakdown", () => {

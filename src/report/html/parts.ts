@@ -1,8 +1,10 @@
 /** Pieces that several sections use. */
 
+import { compact } from "es-toolkit";
 import { count, wholeNumber } from "../../base/format.ts";
 import { withoutMismatchSentence } from "../../metrics/mismatch.ts";
 import type { Excerpt, LimitedList, ShownReply, ShownRow } from "../report.ts";
+import { fieldsTable } from "./fields.ts";
 import { type Content, html, type Markup } from "./markup.ts";
 
 export interface Section {
@@ -17,7 +19,7 @@ export interface Section {
 export const textBlock = ({ text, leftOut }: Excerpt): Markup =>
   html`<div class="text" dir="auto">${text}</div>${leftOut > 0 && html`<p class="small">${count(leftOut, "character")} left out.</p>`}`;
 
-export const promptBlock = (content: Content, kind: "" | "whole" = ""): Markup =>
+export const promptBlock = (content: Content, kind: "" | "whole" | "diff" = ""): Markup =>
   html`<div class="prompt text ${kind}" dir="auto">${content}</div>`;
 
 /** With `prints`, the body appears on a printed page even when the element is collapsed. */
@@ -43,8 +45,13 @@ export function htmlTable(caption: string, headings: Content[], rows: Content[][
     <tbody>${rows.map(tableRow)}</tbody></table>`;
 }
 
+function replyHeading(name: string, { score, passed }: ShownReply): Markup {
+  const outcome = Number.isInteger(score) ? (passed ? "right" : "wrong") : `scores ${score.toFixed(2)}`;
+  return html`${name} <span class="outcome ${passed ? "good" : "bad"}">${outcome}</span>`;
+}
+
 function replyCell(name: string, shown: ShownReply, expected: Excerpt | null): Markup {
-  const { reply, earlier = [], score, passed, feedback } = shown;
+  const { reply, earlier = [], score, feedback } = shown;
   const steps = earlier.map(
     (earlierReply) =>
       html`<div class="small">Step <code>${earlierReply.step}</code>${textBlock(earlierReply.reply)}</div>`,
@@ -52,17 +59,34 @@ function replyCell(name: string, shown: ShownReply, expected: Excerpt | null): M
   // Hide feedback that only quotes the gold answer and the reply, because both are already shown.
   const isRedundant =
     feedback.text !== "" && withoutMismatchSentence(feedback.text, expected?.text ?? "", reply.text) === "";
-  const outcome = Number.isInteger(score) ? (passed ? "right" : "wrong") : `scores ${score.toFixed(2)}`;
-  return html`<div><dt>${name} <span class="${passed ? "good" : "bad"}">${outcome}</span></dt>
+  return html`<div><dt>${replyHeading(name, shown)}</dt>
     <dd>${reply.text.trim() === "" ? html`<p class="small">Empty reply</p>` : textBlock(reply)}
     ${score < 1 && !isRedundant && html`<div class="small">${textBlock(feedback)}</div>`}${steps.length > 0 && collapsible("Earlier steps", steps)}</dd></div>`;
 }
 
-function rowItem({ source, input, expected, before, after, doubts }: ShownRow, beforeName: string): Markup {
-  return html`<li><p class="source"><bdi>${source}</bdi></p>${textBlock(input)}<dl>
-    ${expected && html`<div><dt>${doubts ? "Labelled" : "Expected"}</dt><dd>${textBlock(expected)}</dd></div>`}
-    ${before && replyCell(beforeName, before, expected)}${after && replyCell("Winner", after, expected)}
-    ${doubts && html`<div class="double"><dt>In doubt because</dt><dd>${doubts.map(textBlock)}</dd></div>`}</dl></li>`;
+/** The feedback that a table of fields does not already give, such as a judge's reason. */
+function remarkOn(name: string, { score, reply, feedback }: ShownReply, expected: Excerpt | null): Content {
+  const text = withoutMismatchSentence(feedback.text, expected?.text ?? "", reply.text);
+  return score < 1 && text !== "" && html`<p class="small remark">${name}: <bdi>${text}</bdi></p>`;
+}
+
+function rowItem(row: ShownRow, beforeName: string): Markup {
+  const { source, input, expected, before, after, differences, doubts } = row;
+  const expectedName = doubts ? "Labelled" : "Expected";
+  const replies = compact([before && { name: beforeName, reply: before }, after && { name: "Winner", reply: after }]);
+  const head = html`<p class="source"><bdi>${source}</bdi></p>${textBlock(input)}`;
+  const answers = [
+    expected && html`<div><dt>${expectedName}</dt><dd>${textBlock(expected)}</dd></div>`,
+    replies.map(({ name, reply }) => replyCell(name, reply, expected)),
+  ];
+  const reasons = doubts && html`<div class="double"><dt>In doubt because</dt><dd>${doubts.map(textBlock)}</dd></div>`;
+  if (!differences) return html`<li>${head}<dl>${answers}${reasons}</dl></li>`;
+
+  const { fields, explains } = differences;
+  const headings = doubts ? ["The prompts' answer"] : replies.map(({ name, reply }) => replyHeading(name, reply));
+  return html`<li>${head}${fieldsTable([expectedName, ...headings], fields.shown)}${leftOutNote(fields, "differing field")}
+    ${replies.map(({ name, reply }, side) => !explains[side] && remarkOn(name, reply, expected))}${reasons && html`<dl>${reasons}</dl>`}
+    ${collapsible(doubts ? "The label as text" : "The answers as text", html`<dl>${answers}</dl>`)}</li>`;
 }
 
 const rowItems = (rows: readonly ShownRow[], beforeName: string) =>

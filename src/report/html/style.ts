@@ -5,6 +5,7 @@ export const STYLE = html`
   --page: #f7f7f5; --card: #fff; --ink: #1d2125; --soft: #59616a; --line: #dfe1e2; --wash: #eeefee; --faint: #8b939b;
   --accent: #2b59ad; --good: #17693f; --good-wash: #dff3e6; --bad: #a92d26; --bad-wash: #fce7e4; --unsure: #835500;
   --unsure-wash: #fbf0d5; --mono: ui-monospace, "SF Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace;
+  --sans: Inter, system-ui, -apple-system, "Segoe UI", sans-serif;
 }
 @media screen and (prefers-color-scheme: dark) {
   :root {
@@ -18,7 +19,7 @@ export const STYLE = html`
 html { background: var(--page); color: var(--ink); -webkit-text-size-adjust: 100%; }
 body {
   max-width: 56rem; margin: auto; padding: 3rem 1.5rem; overflow-wrap: anywhere;
-  font: 1rem/1.55 Inter, system-ui, -apple-system, "Segoe UI", sans-serif;
+  font: 1rem/1.55 var(--sans);
 }
 h1 { font-size: 2rem; line-height: 1.25; letter-spacing: -.02em; font-weight: 650; }
 h2 { font-size: 1.3rem; letter-spacing: -.01em; font-weight: 650; margin-bottom: .4rem; }
@@ -74,6 +75,13 @@ svg { display: block; width: 100%; fill: var(--ink); }
 del, ins { border-radius: 3px; padding: .1em 0; }
 del { color: var(--bad); background: var(--bad-wash); text-decoration-thickness: 1px; }
 ins { color: var(--good); background: var(--good-wash); text-decoration: underline 1px; text-underline-offset: .25em; }
+.diff del + ins { margin-inline-start: .4em; } .break::before { content: "↵"; }
+.fold > summary {
+  margin: .4rem 0; padding: .25rem .75rem; border-radius: 6px; background: var(--wash); white-space: normal;
+  font: .82rem/1.7 var(--sans); direction: ltr;
+}
+.fold[open] { color: var(--soft); }
+.tally-of-changes { margin-bottom: .4rem; }
 .pair { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 1rem; }
 .pair h3 { margin-bottom: .4rem; }
 summary { cursor: pointer; color: var(--accent); font-size: .9rem; padding: .5rem 0; }
@@ -90,7 +98,7 @@ summary::marker { color: var(--faint); }
 :is(.card, .verdict) .rows > li { padding-inline: 0; }
 .source { font: .78rem/1.8 var(--mono); color: var(--soft); }
 .rows dl { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); gap: .5rem 1.25rem; margin-top: .6rem; font-size: .92rem; }
-.rows dt span { font-weight: 600; margin-inline-start: .2rem; }
+.outcome { white-space: nowrap; font-weight: 600; margin-inline-start: .2rem; }
 .rows .double { grid-column: span 2; }
 
 table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
@@ -100,6 +108,17 @@ th:first-child { text-align: start; padding-inline-start: 0; }
 thead th { color: var(--soft); font-size: .85rem; overflow-wrap: normal; vertical-align: bottom; }
 td { white-space: nowrap; } td:has(.bar) { width: 21%; }
 td .bar { width: 100%; min-width: 0; contain: inline-size; }
+.fields { table-layout: fixed; margin-top: .6rem; font-size: .88rem; }
+.fields :is(th, td) { padding: .35rem .5rem; text-align: start; white-space: normal; }
+.fields th:first-child { padding-inline-start: 0; }
+.fields thead th { vertical-align: top; } .fields .outcome { display: block; margin: 0; }
+.fields tbody th { font: .8rem/1.5 var(--mono); }
+.fields i { color: var(--soft); } .fields .text { unicode-bidi: isolate; } .sign { margin-inline-end: .35em; }
+.fields .right .sign { color: var(--good); }
+.fields .wrong { background: var(--bad-wash); } .wrong .sign { color: var(--bad); }
+.fields .differs { background: var(--unsure-wash); } .differs .sign { color: var(--unsure); }
+.remark { margin-top: .4rem; white-space: pre-line; }
+.fields ~ details > summary { padding-bottom: 0; font-size: .82rem; }
 
 .plot .name { font: 12px var(--mono); stroke: var(--page); stroke-width: 3; paint-order: stroke; }
 .plot circle { fill: var(--faint); fill-opacity: .75; stroke: var(--page); }
@@ -117,6 +136,9 @@ td .bar { width: 100%; min-width: 0; contain: inline-size; }
 .candidate > :not(.who) { text-align: end; color: var(--soft); }
 .notes { padding-inline-start: 1.25rem; } .notes li + li { margin-top: .35rem; }
 
+@media screen {
+  .prompt:not(.diff) { max-height: 70vh; overflow: hidden auto; }
+}
 @media screen and (max-width: 44rem) {
   body { padding: 1.5rem 1rem; }
   h1 { font-size: 1.6rem; } .lead { font-size: 1.15rem; } section { margin-top: 2.5rem; }
@@ -125,6 +147,10 @@ td .bar { width: 100%; min-width: 0; contain: inline-size; }
   .rows .double { grid-column: auto; } :is(.outcome-facts, .terms) > div + div, .terms { margin-top: .6rem; }
   .card > header { flex-direction: column; } .tally { flex: none; text-align: start; }
   table, thead th { font-size: .82rem; } th, td { padding-inline-start: .6rem; } td:has(.bar) { width: 20%; }
+  .prompt { font-size: .8rem; }
+  .fields tr { display: flex; flex-wrap: wrap; } .fields tr > * { flex: 1 1 0; min-width: 0; padding-inline: .3rem; }
+  .fields tr > th:first-child { flex-basis: 100%; border: 0; padding-bottom: .1rem; }
+  .fields tr > :nth-child(2) { padding-inline-start: 0; }
   .wide { display: none; } .narrow { display: block; }
   .candidate { display: inline-flex; flex-wrap: wrap; } .who { width: 100%; } .candidate > :not(.who) { font-size: .78rem; }
 }
@@ -134,6 +160,9 @@ td .bar { width: 100%; min-width: 0; contain: inline-size; }
   nav, .on-screen { display: none; }
   h2, h3, .intro, summary { break-after: avoid; }
   figure, tr, .card, .rows > li, .figures { break-inside: avoid; }
+  #prompt { display: flex; flex-direction: column; } .whole-winner { order: 1; }
+  .fold > summary { list-style: none; break-after: auto; }
+  .fields ~ details:not([open]) { display: none; }
   .prints::details-content { content-visibility: visible; }
 }
 `;
