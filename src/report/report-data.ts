@@ -121,6 +121,10 @@ function matchesGold({ task: { metric } }: Run, row: Row, answer: string): boole
   );
 }
 
+/** A short quote of JSON may end before the difference, and the row's table of fields shows that. */
+const agreedText = ({ task }: Run, row: Row, { answer }: Agreement) =>
+  fieldTable(task.metric, row.answer, [{ answer, score: 0 }]) ? "as the table shows" : quoteShort(answer);
+
 /** Finds rows whose label may be wrong. Skips test rows, because only two prompts were scored on them. */
 async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResult): Promise<ScoredRow[]> {
   const splits = { train, validation: await run.rows("validation") };
@@ -153,7 +157,7 @@ async function readDoubted(run: Run, train: Row[], { candidates }: FinishedResul
     const telling = agreed && !fallbackAnswers.has(agreed.answer) ? agreed : undefined;
     const doubts = [
       suspects.has(row) && `The diagnosis doubts it. ${suspects.get(row)}`,
-      telling && `${telling.agreeing} of ${telling.voters} prompts answered ${quoteShort(telling.answer)}.`,
+      telling && `${telling.agreeing} of ${telling.voters} prompts answered ${agreedText(run, row, telling)}.`,
     ].filter((doubt) => typeof doubt === "string");
     return doubts.length > 0 ? [{ row, doubts, agreed: telling?.answer }] : [];
   });

@@ -215,5 +215,5 @@ test("a doubted JSON label is shown beside the field that the prompts agree on",
   expect(report.doubted.shown.map(({ differences }) => linesIn(differences))).toContainEqual([
     "buyer.address.city | Leeds | York wrong",
   ]);
-  expect(words).toContain("Labelled The prompts' answer".replace("'", "&#39;"));
+  expect(words).toMatch(/Leeds ✗ York In doubt because (\d+) of \1 prompts answered as the table shows/);
 });
