@@ -47,7 +47,9 @@ export function holdsTable(): string {
     ROWS.map((size) => [
       heldCase[0],
       String(size),
-      ...LABELS.map((labels) => percent(meanBy(range(TRIALS), (trial) => Number(isHeld(heldCase, labels, size, trial))))),
+      ...LABELS.map((labels) =>
+        percent(meanBy(range(TRIALS), (trial) => Number(isHeld(heldCase, labels, size, trial)))),
+      ),
     ]),
   );
   return markdownTable(["Held", "Rows", ...LABELS.map((labels) => `${labels} labels`)], rows);

@@ -26,6 +26,8 @@ export interface ClaimsQuestion {
 
 /** Keeps a reply well within the reflection model's token limit. */
 const SENTENCES_PER_REQUEST = 40;
+/** Bounds the cost. Sentences beyond these requests go back unasked. */
+const MAX_REQUESTS = 5;
 const MAX_ERROR_TOKENS = 3000;
 
 const SYSTEM =
@@ -103,7 +105,7 @@ async function askOnce(reflector: Reflector, question: ClaimsQuestion): Promise<
 /** A sentence has no claim if the reply is unusable or skips it, or if the request is too long for the model. */
 export async function askForClaims(reflector: Reflector, question: ClaimsQuestion): Promise<Map<Passage, Claim>> {
   const claims: [Passage, Claim][] = [];
-  for (const [index, missing] of chunk(question.missing, SENTENCES_PER_REQUEST).entries()) {
+  for (const [index, missing] of chunk(question.missing, SENTENCES_PER_REQUEST).slice(0, MAX_REQUESTS).entries()) {
     try {
       claims.push(...(await askOnce(reflector, { ...question, id: `${question.id}/${index}`, missing })));
     } catch (error) {

@@ -1,10 +1,10 @@
 /** Puts lost sentences of the starting prompt back into a new prompt, near the text that stood beside them. */
-import { difference, sortBy } from "es-toolkit";
+import { difference, intersection, memoize, sortBy } from "es-toolkit";
 import type { Passage } from "../reflection/passages.ts";
 import { variablesOf } from "../task/template.ts";
 import { type Entry, lostAmong } from "./entries.ts";
 import { sentencesOf, tagOf } from "./sentences.ts";
-import { similarity } from "./wording.ts";
+import { stemsOf } from "./wording.ts";
 
 /** `text` takes the place of the new prompt's characters from `start` up to `end`. */
 type Splice = Passage;
@@ -16,6 +16,10 @@ const MIN_SIMILARITY = 0.6;
 function alteredCopies(entries: readonly Entry[], prompt: string): Map<Entry, Passage> {
   const taken = new Set(entries.flatMap(({ saidIn }) => saidIn.map(({ start }) => start)));
   const free = sentencesOf(prompt).filter(({ start }) => !taken.has(start));
+  const stems = memoize(stemsOf);
+  // The Dice coefficient of two sentences' words, from 0 to 1.
+  const similarity = (a: string, b: string) =>
+    (2 * intersection(stems(a), stems(b)).length) / (stems(a).length + stems(b).length || 1);
   const pairs = lostAmong(entries)
     .flatMap((entry) => free.map((copy) => ({ entry, copy, alike: similarity(entry.text, copy.text) })))
     .filter(({ alike }) => alike >= MIN_SIMILARITY);
@@ -60,7 +64,7 @@ function withoutStrayLayout(stretch: readonly Entry[], prompt: string): Entry[] 
   });
 }
 
-const spaceBefore = (text: string, position: number) => /\s*$/.exec(text.slice(0, position))?.[0] ?? "";
+const spaceBefore = (text: string, position: number) => text.slice(text.slice(0, position).trimEnd().length, position);
 
 function insertion({ entries, after }: Stretch, original: string, prompt: string): Splice {
   const kept = withoutStrayLayout(entries, prompt);

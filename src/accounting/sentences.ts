@@ -21,7 +21,11 @@ export function sentencesOf(prompt: string): Passage[] {
     .replace(ELEMENT, filler)
     .replace(FALSE_END, filler)
     .replace(WRAP, (wrap) => " ".repeat(wrap.length));
-  return [...segmenter.segment(masked)].flatMap(({ segment, index }) => {
+  // Line by line, because segmenting one long text takes quadratic time in Node 20.
+  const segments = [...masked.matchAll(/[^\n]+/g)].flatMap((line) =>
+    [...segmenter.segment(line[0])].map(({ segment, index }) => ({ segment, index: line.index + index })),
+  );
+  return segments.flatMap(({ segment, index }) => {
     const source = prompt.slice(index, index + segment.length);
     const text = source.trim();
     const start = index + source.indexOf(text);

@@ -2,28 +2,27 @@
  * Tests a model's claims about a sentence against its words. Each test errs toward "no", because that only puts a
  * sentence back, while a wrong "yes" loses an instruction.
  */
-import { intersection, uniq } from "es-toolkit";
+import { difference, intersection, uniq } from "es-toolkit";
 import { normalizeText, wholeWordIndexes } from "../metrics/text.ts";
 import { tagOf, withoutListMarker } from "./sentences.ts";
 
 const segmenter = new Intl.Segmenter("en", { granularity: "word" });
 
+/** Splits at spaces first, because segmenting one long text takes quadratic time in Node 20. */
 const wordsOf = (text: string): string[] =>
-  [...segmenter.segment(normalizeText(text))].flatMap(({ segment, isWordLike }) => (isWordLike ? [segment] : []));
+  normalizeText(text)
+    .split(/[ 。]/)
+    .flatMap((piece) =>
+      [...segmenter.segment(piece)].flatMap(({ segment, isWordLike }) => (isWordLike ? [segment] : [])),
+    );
 
 const STEM_LENGTH = 5;
 const COMMON_WORD =
   /^(?:a|an|the|of|to|in|on|at|by|as|for|with|from|and|or|is|are|be|it|its|that|this|these|you|your|we|our|please)$/;
 
 /** The words that carry meaning, cut short so that "escalate" matches "escalation". */
-const stemsOf = (text: string): string[] =>
+export const stemsOf = (text: string): string[] =>
   uniq(wordsOf(text).flatMap((word) => (COMMON_WORD.test(word) ? [] : [word.replace(/s$/, "").slice(0, STEM_LENGTH)])));
-
-/** How alike two sentences' words are, from 0 to 1 (the Dice coefficient). */
-export function similarity(a: string, b: string): number {
-  const [ours, theirs] = [stemsOf(a), stemsOf(b)];
-  return (2 * intersection(ours, theirs).length) / (ours.length + theirs.length || 1);
-}
 
 const NUMBER = /\p{Nd}+(?:[.,:]\p{Nd}+)*/gu;
 const numbersIn = (text: string): string[] => withoutListMarker(text).match(NUMBER) ?? [];
@@ -60,15 +59,13 @@ const MIN_SHARED_STEMS = 1 / 3;
 /** Whether `cited`, some sentences of `prompt`, can say what `sentence` says. */
 export function canSay(sentence: string, cited: readonly string[], prompt: string): boolean {
   const citedText = cited.join("\n");
-  const [stems, promptStems, promptText] = [stemsOf(sentence), stemsOf(prompt), normalizeText(prompt)];
+  const [stems, promptText] = [stemsOf(sentence), normalizeText(prompt)];
   return (
     intersection(stems, stemsOf(citedText)).length >= MIN_SHARED_STEMS * Math.max(1, stems.length) &&
     (!forbids(sentence) || restricts(citedText)) &&
     numbersIn(sentence).every((number) => cited.flatMap(numbersIn).includes(number)) &&
     (sentence.match(LITERAL) ?? []).every((text) => wholeWordIndexes(normalizeText(text), promptText).length > 0) &&
-    itemsIn(sentence)
-      .flatMap(stemsOf)
-      .every((stem) => promptStems.includes(stem))
+    difference(itemsIn(sentence).flatMap(stemsOf), stemsOf(prompt)).length === 0
   );
 }
 

@@ -1,11 +1,11 @@
 /** The test scores, label by label or field by field. */
 import { meanBy, sortBy, uniq } from "es-toolkit";
+import { goldText } from "../metrics/gold-text.ts";
 import type { GoldSpec } from "../metrics/metrics.ts";
 import { f1ByLabel } from "../metrics/set-score.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 import { byField, byLabel, labelOf, type Slice, type TestedRow } from "../results/slices.ts";
 import { type Breakdown, type GroupScore, limitList } from "./report.ts";
-import { goldText } from "./row-text.ts";
 
 type Side = "before" | "after";
 

@@ -10,6 +10,7 @@ import { weightedMean } from "../metrics/mix.ts";
 import type { Gold } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
 import { normalizeText } from "../metrics/text.ts";
+import { type Part, partsByField } from "../results/slices.ts";
 import { contrasted } from "./contrast.ts";
 import {
   type Difference,
@@ -30,14 +31,6 @@ interface ScoredAnswer {
   answer: string;
   score: number;
 }
-
-type Part = GoldSpec & { weight: number };
-
-/** The parts of the metric that read the reply as JSON. The others score it as one text. */
-const partsByField = (metric: MetricSpec, gold: Gold): Part[] =>
-  goldPartsOf(metric)
-    .filter((part) => typeof gold !== "string" || part.name === "json")
-    .map((part) => ({ weight: 1, ...part }));
 
 /** Values are equal if they are equal to every part. Without a part, only the same JSON text is. */
 function keyUnder(parts: readonly GoldSpec[]): KeyOf {

@@ -3,6 +3,7 @@ import { compact, meanBy, median, sortBy } from "es-toolkit";
 import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import { compareWithGold } from "../metrics/compare-with-gold.ts";
 import { goldPartsOf } from "../metrics/gold.ts";
+import { acceptedIn, goldText } from "../metrics/gold-text.ts";
 import { findAnswer, isErrorScore } from "../metrics/grade.ts";
 import { usesGold } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
@@ -12,6 +13,7 @@ import { readTestRowScores } from "../results/verdict.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
+import { readWinner } from "../scoring/tested-prompts.ts";
 import { ROUNDING_ERROR } from "../statistics/permutation.ts";
 import { type Agreement, agreementOn, fallbackAnswersAmong } from "./agreement.ts";
 import { breakdownOf, labelsAmong } from "./breakdown.ts";
@@ -25,7 +27,7 @@ import {
   type ShownReply,
   type ShownRow,
 } from "./report.ts";
-import { acceptedIn, goldText, inputText } from "./row-text.ts";
+import { inputText } from "./row-text.ts";
 
 const MAX_ROWS = { pattern: 10, fixed: 25, broken: 50, doubted: 25, mustPass: 25 };
 const MAX_CHARACTERS = { input: 900, reply: 600, remark: 400 };
@@ -181,11 +183,11 @@ function servingOf({ task }: Run, scores: readonly RowScore[]): ServingStats {
 }
 
 export async function readReport(run: Run, result: FinishedResult): Promise<Report> {
-  const [train, test, pairs, { winner: selected }] = await Promise.all([
+  const [train, test, pairs, { id: selected }] = await Promise.all([
     run.rows("train"),
     run.rows("test"),
     readTestRowScores(run),
-    run.need("selection"),
+    readWinner(run),
   ]);
   const tested = pairs.flatMap(({ index, baseline, winner }) =>
     test[index] ? [{ row: test[index], before: baseline, after: winner, gain: winner.score - baseline.score }] : [],

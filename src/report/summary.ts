@@ -5,6 +5,7 @@
 import { sumBy } from "es-toolkit";
 import { count, dollars } from "../base/format.ts";
 import { hasDemos } from "../demos/text.ts";
+import { passagesOf } from "../reflection/passages.ts";
 import { concernLines } from "./concern-lines.ts";
 import { showControlCharacters } from "./control-characters.ts";
 import { baselineName, hasChanged, headlineMeasures, stepChanges } from "./measures.ts";
@@ -31,11 +32,18 @@ function code(text: string): string {
   return [fenceFor(line, 1), line, fenceFor(line, 1)].join(pad);
 }
 
+/** A line too long to show is divided into passages. Clipped, its old and new text could look equal. */
+const asLines = (prompt: string): string =>
+  `${showControlCharacters(prompt).trimEnd()}\n`.replace(/^.+$/gm, (line) =>
+    line.length > DIFF_LIMITS.lineCharacters
+      ? passagesOf(line)
+          .map(({ text }) => text)
+          .join("\n")
+      : line,
+  );
+
 function diffLinesOf(before: string, after: string): string[] {
-  const [oldText, newText] = [
-    `${showControlCharacters(before).trimEnd()}\n`,
-    `${showControlCharacters(after).trimEnd()}\n`,
-  ];
+  const [oldText, newText] = [asLines(before), asLines(after)];
   const edits = lineEdits(oldText, newText) ?? [
     { value: oldText, added: false, removed: true },
     { value: newText, added: true, removed: false },

@@ -1,14 +1,15 @@
 /** Divides two prompts' scores by label, by field and by part of the metric. */
 import { groupBy, isPlainObject, mapValues } from "es-toolkit";
 import { compareWithGold } from "../metrics/compare-with-gold.ts";
+import { goldPartsOf } from "../metrics/gold.ts";
+import { goldText } from "../metrics/gold-text.ts";
 import type { Grade } from "../metrics/grade.ts";
 import { jsonObjectsIn, jsonValueAsText, parseJson, valueAt } from "../metrics/json.ts";
-import { type GoldSpec, usesGold } from "../metrics/metrics.ts";
+import type { GoldSpec } from "../metrics/metrics.ts";
 import { partName, weightedMean } from "../metrics/mix.ts";
 import type { Gold, Row } from "../metrics/row.ts";
 import type { RowLabels } from "../metrics/set-score.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
-import { goldText } from "../report/row-text.ts";
 
 type GradedAnswer = Pick<Grade, "score" | "answer" | "parts"> & { labels?: RowLabels };
 
@@ -43,13 +44,13 @@ export const labelOf = ({ row, before, after }: TestedRow, metric: MetricSpec): 
 export const byLabel = (tested: readonly TestedRow[], metric: MetricSpec): Slice[] =>
   slicesOf(tested.map((row) => [labelOf(row, metric), row])).filter(({ name }) => name !== "");
 
-type Part = GoldSpec & { weight: number };
+export type Part = GoldSpec & { weight: number };
 
-/** Returns the metric's parts that can score a single field. Judges and custom metrics only score whole replies. */
-function partsByField(metric: MetricSpec, gold: Gold): Part[] {
-  const parts = metric.name === "mix" ? metric.parts : [{ ...metric, weight: 1 }];
-  return parts.filter((part): part is Part => usesGold(part) && (typeof gold !== "string" || part.name === "json"));
-}
+/** The metric's parts that can score a single field. Judges and custom metrics only score whole replies. */
+export const partsByField = (metric: MetricSpec, gold: Gold): Part[] =>
+  goldPartsOf(metric)
+    .filter((part) => typeof gold !== "string" || part.name === "json")
+    .map((part) => ({ weight: 1, ...part }));
 
 /** Splits a gold answer into one gold answer per field. */
 function goldsByField(gold: Gold): Record<string, Gold> {

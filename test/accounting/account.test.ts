@@ -99,6 +99,14 @@ test("a harmful sentence can go, but it is listed everywhere and the promotion i
     expect(text).toMatch(new RegExp(`Removed, as contradicted by 5 training rows: .${HARMFUL}`));
 });
 
+test("summary.md shows a change in the middle of one long line", async () => {
+  const line = (middle) =>
+    [...range(40), middle, ...range(40, 80)].map((rule) => `Mind rule ${rule} at all times.`).join(" ");
+  const harness = task({ prompt: line("A"), proposal: `${line("B")}\n${RULES}`, optimizer: "espo-paper" });
+  const summary = await harness.file(await harness.run(), "summary.md");
+  expect(summary).toContain("\n-Mind rule A at all times.\n+Mind rule B at all times.\n");
+});
+
 test("a remark can go, and holds nothing", async () => {
   const result = await task({ prompt: `${STARTING_PROMPT} Thanks a lot!`, claim: () => ({ fate: "remark" }) }).run();
   expect(result).toMatchObject({

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { goldText } from "../../src/metrics/gold-text.ts";
 import { agreementOn } from "../../src/report/agreement.ts";
 import { breakdownOf } from "../../src/report/breakdown.ts";
 import { html } from "../../src/report/html/markup.ts";
 import { boxesOverlap, positionLabels, ticksFor } from "../../src/report/html/plot-layout.ts";
 import { excerpt } from "../../src/report/report.ts";
-import { goldText } from "../../src/report/row-text.ts";
 import { summaryMarkdown } from "../../src/report/summary.ts";
 import { lookSentence } from "../../src/report/verdict-sentence.ts";
 

@@ -1,0 +1,22 @@
+/** A gold answer as a person reads it. */
+import { acceptedAnswers, parseList } from "./accepted-answers.ts";
+import { goldPartsOf } from "./gold.ts";
+import type { Gold } from "./row.ts";
+import type { MetricSpec } from "./settings.ts";
+
+/**
+ * Returns the accepted answers in `gold`. A list normally means "any one of these". As in scoring, it is a single
+ * answer if one of the student's `answers` is a list too.
+ */
+export function acceptedIn(gold: string, metric: MetricSpec, answers: readonly string[] = []): string[] {
+  const [part = { name: "exact" } as const] = goldPartsOf(metric);
+  return answers.some(parseList) ? [gold] : acceptedAnswers(part, gold);
+}
+
+/** Returns an empty string when the row has no gold answer. */
+export function goldText(gold: Gold, metric: MetricSpec, answers: readonly string[] = []): string {
+  if (typeof gold === "string") return acceptedIn(gold, metric, answers).sort().join(" or ");
+  return Object.entries(gold)
+    .map(([field, text]) => `${field}: ${text || "(empty)"}`)
+    .join("\n");
+}
