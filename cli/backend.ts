@@ -13,6 +13,8 @@ export interface BackendOptions {
 
 export interface Backend {
   stores: Stores;
+  /** The laptop's home folder. Absent in the cloud. */
+  home?: string;
   /** The backend's name in messages, such as "the stack Espo (us-east-1)". */
   label: string;
   /** The flags that select this backend, for suggested commands. Each flag starts with a space. */

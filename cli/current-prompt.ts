@@ -11,14 +11,14 @@ import { renderConversation } from "../src/task/render.ts";
 import { variablesOf } from "../src/task/template.ts";
 import { type CurrentPrompt, currentPath } from "../src/versions/current-version.ts";
 import { noSuchPrompt } from "../src/versions/user-actions.ts";
-import { espoHome } from "./environment.ts";
+import { homeOfName } from "./find-home.ts";
 
 export interface GetPromptOptions {
   /** The stack's bucket. The caller needs only `s3:GetObject` on `prompts/*`. Default: read from `home`. */
   bucket?: string;
   /** The bucket's region. Default: the usual AWS settings. */
   region?: string;
-  /** Default: ESPO_HOME, or `.espo`. */
+  /** Default: ESPO_HOME, or the `.espo` folder that has the task's history. */
   home?: string;
 }
 
@@ -41,13 +41,10 @@ async function readFromBucket(path: string, bucket: string, region?: string): Pr
 }
 
 /** Reads `prompts/<name>/current.json` on every call. The caller may cache the result. */
-export async function getPrompt(
-  name: string,
-  { bucket, region, home = espoHome() }: GetPromptOptions = {},
-): Promise<CurrentPrompt> {
+export async function getPrompt(name: string, { bucket, region, home }: GetPromptOptions = {}): Promise<CurrentPrompt> {
   const path = currentPath(safeName(name));
   const text = await (bucket === undefined
-    ? folderFiles(resolve(home)).read(path)
+    ? folderFiles(resolve(home ?? homeOfName(name))).read(path)
     : readFromBucket(path, bucket, region));
   if (text === undefined) throw noSuchPrompt(name);
   const current = JSON.parse(text) as CurrentPrompt;

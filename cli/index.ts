@@ -1,14 +1,13 @@
 /**
  * The library's entry point. Functions import their code lazily, so an application that only reads prompts loads fast.
  */
-import { resolve } from "node:path";
 import type { FinishedResult } from "../src/results/result.ts";
 import type { ProgressEvent } from "../src/run/ports.ts";
 import type { Overrides } from "../src/task-file/settings.ts";
 import type { CurrentPrompt } from "../src/versions/current-version.ts";
 import type { Compared } from "./compare/result.ts";
-import { espoHome } from "./environment.ts";
 import type { Evaluation, EvaluationOptions } from "./eval/evaluation.ts";
+import { homeForRun } from "./find-home.ts";
 import { RunFailed } from "./run-failed.ts";
 
 export { InputError, type Problem } from "../src/base/errors.ts";
@@ -21,7 +20,7 @@ export type { Compared, CurrentPrompt, Evaluation, FinishedResult, ProgressEvent
 export { RunFailed };
 
 export interface WorkOptions {
-  /** Where runs, replies and versions are kept. Default: ESPO_HOME, or `.espo`. */
+  /** Where runs, replies and versions are kept. Default: ESPO_HOME, or the task's `.espo` folder. */
   home?: string;
   /** The variables from which API keys and endpoints are read. Default: `process.env`. */
   env?: Record<string, string | undefined>;
@@ -40,7 +39,7 @@ export interface CompareOptions extends WorkOptions, Omit<Overrides, "optimizer"
   seeds?: number;
 }
 
-async function laptopOptionsOf({ home = espoHome(), env = process.env, signal, onProgress }: WorkOptions) {
+async function laptopOptionsOf({ env = process.env, signal, onProgress }: WorkOptions) {
   const { connectModels } = await import("../src/models/connect.ts");
   // An error in the caller's listener must not lose a reply that has been paid for.
   const safeOnProgress = (event: ProgressEvent) => {
@@ -50,7 +49,7 @@ async function laptopOptionsOf({ home = espoHome(), env = process.env, signal, o
       process.emitWarning(`espo: onProgress threw: ${error}`);
     }
   };
-  return { home: resolve(home), models: connectModels({ env }), signal, onProgress: safeOnProgress };
+  return { models: connectModels({ env }), signal, onProgress: safeOnProgress };
 }
 
 /** Optimizes like `espo run`. `task` is a folder with an espo.yaml. Rejects with `InputError` or `RunFailed`. */
@@ -61,7 +60,10 @@ export async function optimize(task: string, options: OptimizeOptions = {}): Pro
   ]);
   const { student, reflection, optimizer, seed, maxCostUsd } = options;
   const loaded = await loadTask(task, { overrides: { student, reflection, optimizer, seed, maxCostUsd } });
-  const result = await runOnLaptop(loaded, await laptopOptionsOf(options));
+  const result = await runOnLaptop(loaded, {
+    ...homeForRun(loaded, options.home),
+    ...(await laptopOptionsOf(options)),
+  });
   if (result.verdict !== null) return result;
   options.signal?.throwIfAborted();
   throw new RunFailed(result);
@@ -70,7 +72,7 @@ export async function optimize(task: string, options: OptimizeOptions = {}): Pro
 /** Scores prompts like `espo eval`. A failed gate, such as `failUnder`, does not throw: check `passed`. */
 export async function evaluate(task: string, options: EvaluateOptions = {}): Promise<Evaluation> {
   const { evaluateTask } = await import("./eval/evaluation.ts");
-  return evaluateTask(task, options, await laptopOptionsOf(options));
+  return evaluateTask(task, options, { home: options.home, ...(await laptopOptionsOf(options)) });
 }
 
 /** Compares optimizers like `espo compare`. `maxCostUsd` caps the whole comparison. */
@@ -85,6 +87,6 @@ export async function compare(task: string, options: CompareOptions): Promise<Co
   return compareOnLaptop(
     loaded,
     { entries: comparisonEntriesOf(loaded.task, optimizers), seeds },
-    await laptopOptionsOf(options),
+    { ...homeForRun(loaded, options.home), ...(await laptopOptionsOf(options)) },
   );
 }

@@ -42,6 +42,7 @@ export function laptopBackend(home: string, env: Env = process.env): Backend {
     stopBatch({ runId, attempt }, { ...stores, models: connectModels({ env }), now: Date.now, report });
   return {
     stores,
+    home,
     label: oneLine(home),
     flags: "",
     isLive: async ({ runId }) => isRunLive(home, runId),

@@ -7,6 +7,7 @@ import type { RunRef } from "../src/base/run-ref.ts";
 import { reclaimLeases } from "../src/budget/ledger.ts";
 import { createRun } from "../src/lifecycle/create-run.ts";
 import { endEarly } from "../src/lifecycle/ending.ts";
+import { claimOwnership } from "../src/lifecycle/ownership.ts";
 import type { Models } from "../src/models/port.ts";
 import type { Result } from "../src/results/result.ts";
 import { readResult } from "../src/results/result-file.ts";
@@ -19,13 +20,14 @@ import type { LoadedTask } from "../src/task/task.ts";
 import { openModuleRunner } from "../src/task-file/module-runner.ts";
 import definition from "../statemachines/espo.asl.json" with { type: "json" };
 import { runWorkflow } from "./engine/run-workflow.ts";
+import type { TaskHome } from "./find-home.ts";
 import { registerLiveRun } from "./live-run.ts";
 import { withManualProvider } from "./manual/provider.ts";
 import { withOllamaQueue } from "./ollama-queue.ts";
 import { stopBatch } from "./stop-batch.ts";
+import { claimantOf } from "./task-address.ts";
 
-export interface LaptopOptions {
-  home: string;
+export interface LaptopOptions extends TaskHome {
   models: Models;
   signal?: AbortSignal;
   onProgress?: (event: ProgressEvent) => void;
@@ -69,9 +71,22 @@ export async function withLaptop<T>(
   }
 }
 
+/** Like `withLaptop`, for work that adds to the task's history. Throws if its name belongs to another task. */
+export function withOwnHistory<T>(
+  loaded: LoadedTask,
+  options: LaptopOptions,
+  work: (ports: Ports) => Promise<T>,
+): Promise<T> {
+  return withLaptop(loaded, options, async (ports) => {
+    await claimOwnership(ports, loaded, await claimantOf(loaded));
+    for (const text of options.linkHome?.() ?? []) ports.report({ type: "notice", text });
+    return work(ports);
+  });
+}
+
 /** Starts the task's run, resumes it, or returns the result of one that has finished. */
 export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise<Result> {
-  return withLaptop(loaded, options, async (ports) => {
+  return withOwnHistory(loaded, options, async (ports) => {
     const run = await createRun(ports, loaded, ports.now());
     const notify = (text: string) => ports.report({ type: "notice", text });
     if (isFinished(run.status))

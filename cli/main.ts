@@ -3,8 +3,9 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { InputError } from "../src/base/errors.ts";
+import type { Backend, BackendOptions } from "./backend.ts";
 import { EXIT } from "./environment.ts";
-import { withBackend } from "./open-backend.ts";
+import { withBackend, withBackends } from "./open-backend.ts";
 import { printJson, terminalSafe } from "./terminal.ts";
 
 function parseNumber(text: string): number {
@@ -75,6 +76,16 @@ function backendCommand(name: string, description: string, parent = program): Co
   return withBackendFlags(parent.command(name).description(description).option("--json", "print one JSON document"));
 }
 
+type Work = (backend: Backend) => Promise<void>;
+
+const withBackendOfName = async (name: string, options: BackendOptions, work: Work) =>
+  withBackend({ ...options, home: (await import("./find-home.ts")).homeOfName(name) }, work);
+
+const withBackendOfRun = (run: string, options: BackendOptions, work: Work) =>
+  withBackends(options, async (backends) =>
+    work(await (await import("./commands/runs.ts")).backendOfRun(backends, run)),
+  );
+
 program
   .command("init")
   .description("Write a task folder for a data file. Calls no model.")
@@ -112,7 +123,8 @@ program
     new Option("--split <name>", "the rows to score").choices(["train", "validation", "test", "all"]).default("test"),
   )
   .option("--fail-under <score>", "exit with 3 below this score, such as 0.85", parseScore)
-  .option("--fail-if-worse", "exit with 3 if a prompt is significantly worse")
+  .option("--fail-if-worse", "exit with 3 if a prompt is significantly worse, or behind by more than the tolerance")
+  .option("--tolerance <points>", "the drop that --fail-if-worse allows (default: 5, or more on few rows)", parseNumber)
   .option("--max-cost <usd>", "a hard cap over all models", parseNumber)
   .option("--json", "print one JSON document")
   .action(async (task, options) => {
@@ -137,7 +149,7 @@ backendCommand("runs", "List runs, newest first.")
   .argument("[name]", "only this task's runs")
   .action(async (name, options) => {
     const { runsCommand } = await import("./commands/runs.ts");
-    await withBackend(options, (backend) => runsCommand(backend, name, options));
+    await withBackends(options, (backends) => runsCommand(backends, name, options));
   });
 
 backendCommand("show", "Show a run's progress, or its result and report.")
@@ -145,14 +157,14 @@ backendCommand("show", "Show a run's progress, or its result and report.")
   .argument("<run>", "a run's id, or the start of it")
   .action(async (run, options) => {
     const { showCommand } = await import("./commands/show.ts");
-    await withBackend(options, (backend) => showCommand(backend, run, options));
+    await withBackendOfRun(run, options, (backend) => showCommand(backend, run, options));
   });
 
 backendCommand("stop", "Stop a run. The command that started it resumes it.")
   .argument("<run>", "a run's id, or the start of it")
   .action(async (run, options) => {
     const { stopCommand } = await import("./commands/stop.ts");
-    await withBackend(options, (backend) => stopCommand(backend, run, options));
+    await withBackendOfRun(run, options, (backend) => stopCommand(backend, run, options));
   });
 
 const prompt = program.command("prompt").description("Read, promote and roll back the versions of a task's prompt.");
@@ -163,24 +175,36 @@ const promptCommand = (name: string, description: string) =>
 promptCommand("get", "Print the current prompt.")
   .argument("[version]", "another version", parseVersion)
   .action((name, version, options) =>
-    withBackend(options, async (backend) => (await importPromptCommands()).getCommand(backend, name, version, options)),
+    withBackendOfName(name, options, async (backend) =>
+      (await importPromptCommands()).getCommand(backend, name, version, options),
+    ),
   );
 
 promptCommand("history", "List the versions, with their runs and scores.").action((name, options) =>
-  withBackend(options, async (backend) => (await importPromptCommands()).historyCommand(backend, name, options)),
+  withBackendOfName(name, options, async (backend) =>
+    (await importPromptCommands()).historyCommand(backend, name, options),
+  ),
 );
 
 promptCommand("promote", "Make a version the one that applications read.")
   .argument("<version>", "its number", parseVersion)
   .option("--force", "even if it failed a mustPass row")
   .action((name, version, options) =>
-    withBackend(options, async (backend) =>
+    withBackendOfName(name, options, async (backend) =>
       (await importPromptCommands()).promoteCommand(backend, name, version, options),
     ),
   );
 
 promptCommand("rollback", "Return to the version that was current before.").action((name, options) =>
-  withBackend(options, async (backend) => (await importPromptCommands()).rollbackCommand(backend, name, options)),
+  withBackendOfName(name, options, async (backend) =>
+    (await importPromptCommands()).rollbackCommand(backend, name, options),
+  ),
+);
+
+promptCommand("disown", "Let the next task that runs under this name take over its versions.").action((name, options) =>
+  withBackendOfName(name, options, async (backend) =>
+    (await importPromptCommands()).disownCommand(backend, name, options),
+  ),
 );
 
 const manual = program.command("manual").description("Answer the requests of a manual/ reflection model yourself.");
@@ -191,7 +215,7 @@ const manualCommand = (name: string, description: string) =>
 manualCommand("list", "List the requests that wait for a reply.")
   .option("--task <name>", "only this task's requests")
   .action((options) =>
-    withBackend(options, async (backend) => (await importManualCommands()).listCommand(backend, options)),
+    withBackends(options, async (backends) => (await importManualCommands()).listCommand(backends, options)),
   );
 
 manualCommand("next", "Print the oldest waiting request. Exits with 3 if there is none.")
@@ -205,7 +229,10 @@ manualCommand("reply", "Check a reply, and hand it to the run.")
   .argument("<request>", "the request's id")
   .argument("[file]", "the reply (default: standard input)")
   .action((id, file, options) =>
-    withBackend(options, async (backend) => (await importManualCommands()).replyCommand(backend, id, file, options)),
+    withBackends(options, async (backends) => {
+      const { backendOfRequest, replyCommand } = await importManualCommands();
+      await replyCommand(await backendOfRequest(backends, id), id, file, options);
+    }),
   );
 
 function exitCodeFor(error: unknown): number {

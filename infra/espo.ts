@@ -71,6 +71,10 @@ export class Espo extends Construct {
     grantBedrock(pipeline.modelsFunction, props.bedrockModels);
     connectOpenAi(pipeline.modelsFunction, props);
     gpu.connect(pipeline.modelsFunction);
+    // A run belongs to its servers. Intake chooses the run and the models function checks it, so both get the addresses.
+    if (props.openAiBaseUrl) intake.intakeFunction.addEnvironment("OPENAI_BASE_URL", props.openAiBaseUrl);
+    for (const lambda of [intake.intakeFunction, pipeline.modelsFunction])
+      if (props.ollamaHost) lambda.addEnvironment("ESPO_OLLAMA_HOST", props.ollamaHost);
     allowMetricFunctions(pipeline.modelsFunction, props.metricFunctions);
     gpu.watch(pipeline.runMachine);
     intake.connect(pipeline);

@@ -22,5 +22,6 @@ export const handler = stateLambda(({ state }) => ({
     openAiKey: async () => (ESPO_OPENAI_KEY_PARAMETER ? readApiKey(ssm(), ESPO_OPENAI_KEY_PARAMETER, "OpenAI") : ""),
     whyUnusable: (spec) => stackModelProblem(stackModels, spec),
     ollamaFetch: gatewayFetch(state.runId),
+    ollamaHost: process.env.ESPO_OLLAMA_HOST,
   }),
 }));

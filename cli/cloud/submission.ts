@@ -17,7 +17,8 @@ export const submissionPrefix = (id: string, { folderName }: Upload): string => 
 
 /** Returns the ARN of intake's execution. */
 export async function submitTask({ sfn, intakeMachine }: Deployment, id: string, upload: Upload): Promise<string> {
-  const input = JSON.stringify({ submission: submissionPrefix(id, upload), overrides: upload.overrides });
+  const { overrides, address } = upload;
+  const input = JSON.stringify({ submission: submissionPrefix(id, upload), overrides, address });
   // A fixed `name` makes the request idempotent: if the SDK sends it twice, only one execution starts.
   const started = await sfn.send(new StartExecutionCommand({ stateMachineArn: intakeMachine, name: id, input }));
   return started.executionArn ?? "";

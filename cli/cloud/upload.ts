@@ -1,21 +1,27 @@
 /** Uploads a task. Only the files that the task reads leave the user's machine, not the rest of the folder. */
 import { readFile } from "node:fs/promises";
+import { hostname } from "node:os";
 import { basename, relative, sep } from "node:path";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
 import pLimit from "p-limit";
 import { rejectManualReflection } from "../../src/aws/laptop-only.ts";
 import { rejectLowPrices } from "../../src/aws/price-floor.ts";
 import { InputError } from "../../src/base/errors.ts";
+import { hashOf } from "../../src/base/hash.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import type { Overrides } from "../../src/task-file/settings.ts";
 import { LEADS_OUTSIDE, openTaskFolder } from "../../src/task-file/task-folder.ts";
+import type { TaskAddress } from "../../src/versions/owner.ts";
+import { addressOf } from "../task-address.ts";
 import type { Deployment } from "./connect.ts";
 
 const MAX_CONCURRENT_UPLOADS = 4;
 
 export interface Upload {
   overrides: Overrides;
+  /** Hashes that let the stack recognize the task after any edit. No path leaves the machine. */
+  address: TaskAddress;
   /** The stack uses this as the task's name if the task file has no `name`. */
   folderName: string;
   /** `key` is the path within the folder. */
@@ -44,7 +50,9 @@ export async function planUpload(path: string, overrides: Overrides): Promise<Up
   const keyOf = (file: string) =>
     file === folder.taskFile.path ? "espo.yaml" : relative(folder.path, file).replaceAll(sep, "/");
   const files = loaded.files.map((file) => ({ path: file, key: keyOf(file) }));
-  return { overrides, folderName: basename(folder.path) || "task", files };
+  const { file, repository } = await addressOf(loaded);
+  const address = { file: hashOf([hostname(), file]), repository };
+  return { overrides, address, folderName: basename(folder.path) || "task", files };
 }
 
 export async function uploadFiles(

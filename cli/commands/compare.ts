@@ -6,7 +6,7 @@ import { loadTask } from "../../src/task-file/load-task.ts";
 import { COMPARISON_FILES, compareOnLaptop } from "../compare/comparison.ts";
 import { comparisonEntriesOf } from "../compare/entries.ts";
 import { describeComparison } from "../compare/terminal.ts";
-import { espoHome } from "../environment.ts";
+import { homeForRun } from "../find-home.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { prepareOutputFolder } from "../output-folder.ts";
 import { showProgress } from "../progress.ts";
@@ -22,14 +22,15 @@ interface CompareFlags extends Omit<TaskOptions, "optimizer"> {
 
 export async function compareCommand(path: string, flags: CompareFlags): Promise<void> {
   const { optimizers, seeds, out, json } = flags;
-  const home = espoHome();
   const loaded = await loadTask(path, { overrides: overridesOf(flags) });
+  const { home, linkHome } = homeForRun(loaded);
   const spec = { entries: comparisonEntriesOf(loaded.task, optimizers), seeds };
   if (out !== undefined) await prepareOutputFolder(out, loaded.files, Object.keys(COMPARISON_FILES));
 
   const progress = showProgress(process.stderr);
   const compared = await compareOnLaptop(loaded, spec, {
     home,
+    linkHome,
     models: connectModels({ env: process.env }),
     signal: interruptSignal(),
     onProgress: progress.report,

@@ -1,14 +1,14 @@
 import { count, percent, points } from "../../src/base/format.ts";
 import { connectModels } from "../../src/models/connect.ts";
 import { preciseDollars } from "../../src/report/measures.ts";
-import { EXIT, espoHome } from "../environment.ts";
+import { EXIT } from "../environment.ts";
 import { type EvaluatedPrompt, type Evaluation, type EvaluationOptions, evaluateTask } from "../eval/evaluation.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { showProgress } from "../progress.ts";
 import { describeUnanswered, describeUsage } from "../summary.ts";
 import { indented, oneLine, printJson, type Style, styleFor, terminalTable } from "../terminal.ts";
 
-interface EvalFlags extends Pick<EvaluationOptions, "baseline" | "split" | "failUnder" | "failIfWorse"> {
+interface EvalFlags extends Pick<EvaluationOptions, "baseline" | "split" | "failUnder" | "failIfWorse" | "tolerance"> {
   prompt?: string[];
   student?: string[];
   maxCost?: number;
@@ -69,7 +69,6 @@ export async function evalCommand(
 ): Promise<number> {
   const progress = showProgress(process.stderr);
   const laptop = {
-    home: espoHome(),
     models: connectModels({ env: process.env }),
     signal: interruptSignal(),
     onProgress: progress.report,

@@ -13,7 +13,7 @@ import { EXIT, espoHome } from "../environment.ts";
 import { checkReply } from "../manual/check-reply.ts";
 import { activeTasks, POLL_MS } from "../manual/provider.ts";
 import { type ManualRequest, requestPath, storeReply, waitingRequests } from "../manual/requests.ts";
-import { withBackend } from "../open-backend.ts";
+import { withBackends } from "../open-backend.ts";
 import { oneLine, printJson, terminalSafe, terminalTable } from "../terminal.ts";
 
 /** A script may call `next --wait` right after it starts the run in the background. */
@@ -36,10 +36,23 @@ const summaryOf = ({ files }: Stores, request: ManualRequest) => ({
   file: files.locate(requestPath(request)),
 });
 
-export async function listCommand({ stores }: Backend, { json, task: name }: ManualOptions): Promise<void> {
-  const waiting = await waitingRequests(stores, name && safeName(name));
-  if (json) return printJson({ requests: waiting.map((request) => summaryOf(stores, request)) });
-  const rows = waiting.map((request) => {
+async function waitingIn(backends: Backend[], name?: string) {
+  const lists = backends.map(async (backend) =>
+    (await waitingRequests(backend.stores, name)).map((request) => ({ backend, stores: backend.stores, request })),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+/** Returns the backend in which this request waits. Without one, returns the first backend. */
+export async function backendOfRequest(backends: Backend[], id: string): Promise<Backend> {
+  const found = (await waitingIn(backends)).find(({ request }) => request.id === id.toLowerCase());
+  return found?.backend ?? (backends[0] as Backend);
+}
+
+export async function listCommand(backends: Backend | Backend[], { json, task: name }: ManualOptions): Promise<void> {
+  const waiting = await waitingIn([backends].flat(), name && safeName(name));
+  if (json) return printJson({ requests: waiting.map(({ stores, request }) => summaryOf(stores, request)) });
+  const rows = waiting.map(({ stores, request }) => {
     const { id, task, file } = summaryOf(stores, request);
     return [id, task, duration(Date.now() - request.askedAt), oneLine(file)];
   });
@@ -51,14 +64,15 @@ export async function listCommand({ stores }: Backend, { json, task: name }: Man
  * Prefers the requests of runs in progress, because a stopped run's may be out of date. With `wait` it takes no others,
  * so that a script never sends an abandoned task's rows to a model.
  */
-async function pollOnce({ stores }: Backend, { wait, task, home = espoHome() }: ManualOptions) {
+async function pollOnce({ stores, home = espoHome() }: Backend, { wait, task }: ManualOptions) {
   const name = task && safeName(task);
   const active = (await activeTasks(home, stores.records)).filter((other) => other === (name ?? other));
   const [live, stopped] = partition(await waitingRequests(stores, name), (request) => active.includes(request.task));
   const isActive = active.length > 0;
   for (const request of wait ? live : [...live, ...stopped]) {
     const text = await stores.files.read(requestPath(request));
-    if (text !== undefined) return { isActive, request: { ...summaryOf(stores, request), text } };
+    if (text !== undefined)
+      return { isActive, isLive: live.includes(request), request: { ...summaryOf(stores, request), text } };
   }
   return { isActive };
 }
@@ -68,9 +82,12 @@ async function findNext(options: ManualOptions) {
   let giveUpAt = Date.now() + START_GRACE_MS;
   for (;;) {
     // Open the store each time, because a task's first run may not have created it yet.
-    const { isActive, request } = await withBackend({ home: options.home }, (backend) => pollOnce(backend, options));
+    const polls = await withBackends({ home: options.home }, (backends) =>
+      Promise.all(backends.map((backend) => pollOnce(backend, options))),
+    );
+    const request = (polls.find(({ isLive }) => isLive) ?? polls.find(({ request }) => request))?.request;
     if (request || !options.wait) return request;
-    if (isActive) giveUpAt = 0;
+    if (polls.some(({ isActive }) => isActive)) giveUpAt = 0;
     else if (Date.now() >= giveUpAt) return undefined;
     await delay(POLL_MS);
   }
@@ -115,10 +132,10 @@ function throwNotWaiting(id: string): never {
 }
 
 export async function replyCommand(
-  { stores }: Backend,
+  { stores, home = espoHome() }: Backend,
   id: string,
   file: string | undefined,
-  { json, home = espoHome() }: ManualOptions,
+  { json }: ManualOptions,
 ): Promise<void> {
   // If two tasks sent the very same request, one reply serves both.
   const requests = (await waitingRequests(stores)).filter((request) => request.id === id.toLowerCase());

@@ -2,7 +2,9 @@ import { percent } from "../../src/base/format.ts";
 import { safeName } from "../../src/task/name.ts";
 import { promptLength } from "../../src/task/prompt-text.ts";
 import { currentPath, toCurrentPrompt } from "../../src/versions/current-version.ts";
+import { disown } from "../../src/versions/owner.ts";
 import {
+  noSuchPrompt,
   type PromptHistory,
   promoteVersion,
   readHistory,
@@ -91,6 +93,13 @@ export async function promoteCommand(
     await promoteVersion(backend.stores, name, versionNumber, { at: now(), force: options.force }),
     options,
   );
+}
+
+export async function disownCommand({ stores }: Backend, rawName: string, { json }: PromptOptions): Promise<void> {
+  const name = safeName(rawName);
+  if (!(await disown(stores.records, name))) throw noSuchPrompt(name);
+  if (json) printJson({ name });
+  else process.stdout.write(`The next task that runs as ${name} takes over its versions and its count of looks.\n`);
 }
 
 export async function rollbackCommand(backend: Backend, rawName: string, options: PromptOptions): Promise<void> {

@@ -4,7 +4,8 @@ import type { Result } from "../../src/results/result.ts";
 import { folderFiles } from "../../src/store/folder-files.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { EXIT, espoHome } from "../environment.ts";
+import { EXIT } from "../environment.ts";
+import { homeForRun } from "../find-home.ts";
 import { interruptSignal } from "../interrupt.ts";
 import { type LaptopOptions, runOnLaptop } from "../laptop.ts";
 import { copyResults, prepareOutputFolder } from "../output-folder.ts";
@@ -19,13 +20,15 @@ export interface RunOptions extends TaskOptions, Partial<Pick<LaptopOptions, "ho
 }
 
 export async function runCommand(path: string, options: RunOptions): Promise<number> {
-  const { home = espoHome(), models = connectModels({ env: process.env }), invokeState, out } = options;
+  const { models = connectModels({ env: process.env }), invokeState, out } = options;
   const loaded = await loadTask(path, { overrides: overridesOf(options) });
+  const { home, linkHome } = homeForRun(loaded, options.home);
   if (out !== undefined) await prepareOutputFolder(out, loaded.files);
 
   const progress = showProgress(process.stderr);
   const result = await runOnLaptop(loaded, {
     home,
+    linkHome,
     models,
     invokeState,
     signal: interruptSignal(),

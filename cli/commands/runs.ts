@@ -1,3 +1,4 @@
+import { sortBy } from "es-toolkit";
 import pLimit from "p-limit";
 import { dollars } from "../../src/base/format.ts";
 import { safeName } from "../../src/task/name.ts";
@@ -25,22 +26,35 @@ function tableOf(runs: ListedRun[]): string {
 }
 
 export async function runsCommand(
-  backend: Backend,
+  backends: Backend | Backend[],
   name: string | undefined,
   { json }: { json?: boolean },
 ): Promise<void> {
-  const allRuns = await readRuns(backend);
+  const places = [backends].flat();
+  const lists = await Promise.all(
+    places.map(async (backend) => (await readRuns(backend)).map((run) => ({ backend, run }))),
+  );
+  const allRuns = sortBy(lists.flat(), [({ run }) => -run.createdAt]);
   // Accept the task's name both as the user typed it and in the sanitized form that runs store.
   const spellings = name === undefined ? undefined : [name, safeName(name)].map((text) => text.toLowerCase());
-  const matching = allRuns.filter((run) => spellings?.includes(run.name.toLowerCase()) ?? true);
-  const runs = await pLimit(MAX_CONCURRENT_LOOKUPS).map(matching, (run) => toListedRun(backend, run));
+  const matching = allRuns.filter(({ run }) => spellings?.includes(run.name.toLowerCase()) ?? true);
+  const runs = await pLimit(MAX_CONCURRENT_LOOKUPS).map(matching, ({ backend, run }) => toListedRun(backend, run));
 
   if (json) printJson({ runs });
   else if (runs.length > 0) process.stdout.write(`${tableOf(runs)}\n`);
   else {
-    const tasks = [...new Set(allRuns.map((run) => run.name))];
+    const tasks = [...new Set(allRuns.map(({ run }) => run.name))];
     const tasksHint = tasks.length > 0 ? ` These tasks have runs: ${tasks.join(", ")}.` : "";
-    const text = `No runs${name === undefined ? "" : ` of "${name}"`} in ${backend.label}.${tasksHint}`;
+    const text = `No runs${name === undefined ? "" : ` of "${name}"`} in ${places[0]?.label}.${tasksHint}`;
     process.stdout.write(`${oneLine(text)}\n`);
   }
+}
+
+/** Returns the first backend that has a run with this id or prefix. Without one, returns the first backend. */
+export async function backendOfRun(backends: Backend[], input: string): Promise<Backend> {
+  const prefix = input.trim().toLowerCase();
+  for (const backend of backends.length > 1 ? backends : []) {
+    if ((await readRuns(backend)).some(({ runId }) => runId.startsWith(prefix))) return backend;
+  }
+  return backends[0] as Backend;
 }

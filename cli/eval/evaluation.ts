@@ -1,8 +1,8 @@
 /** Implements `espo eval`, which scores and compares prompts or students without optimizing. */
 
+import { resolve } from "node:path";
 import { meanBy, median } from "es-toolkit";
 import { InputError } from "../../src/base/errors.ts";
-import { count, percent } from "../../src/base/format.ts";
 import { BATCH_IGNORED } from "../../src/batch/notes.ts";
 import { isErrorScore } from "../../src/metrics/grade.ts";
 import type { Row } from "../../src/metrics/row.ts";
@@ -11,41 +11,41 @@ import { modelName } from "../../src/models/model.ts";
 import type { ResultUsage, TestedPrompt } from "../../src/results/result.ts";
 import { unansweredIn } from "../../src/results/verdict.ts";
 import type { Ports } from "../../src/run/ports.ts";
-import { type PairedComparison, pairedTest, type TestVerdict, verdictOf } from "../../src/statistics/paired-test.ts";
+import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { promptLength } from "../../src/task/prompt-text.ts";
 import { type LoadedTask, SPLITS, type Split, type Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { findCurrentVersion, requireVersion } from "../../src/versions/current-version.ts";
 import { versionPrompt } from "../../src/versions/versions.ts";
+import { homeOfTask } from "../find-home.ts";
 import { type LaptopOptions, withLaptop } from "../laptop.ts";
+import {
+  checkGateOptions,
+  defaultTolerance,
+  type GatedPrompt,
+  type GateOptions,
+  gateFailuresOf,
+  gateNotesOf,
+  missingPassages,
+} from "./gates.ts";
 import { scoreTargets } from "./scoring.ts";
 import { type EvalTarget, type EvalTargetOptions, evalTargetsOf } from "./targets.ts";
 
-export interface EvaluationOptions extends EvalTargetOptions {
+export interface EvaluationOptions extends EvalTargetOptions, GateOptions {
   /** Default: "test". */
   split?: Split | "all";
-  /** Fails the evaluation if a prompt scores less than this, from 0 to 1. The baseline is exempt. */
-  failUnder?: number;
-  /** Fails the evaluation if a prompt's verdict is `worse` against the reference, which is normally the baseline. */
-  failIfWorse?: boolean;
   maxCostUsd?: number;
 }
 
-export interface EvaluatedPrompt {
-  label: string;
+export interface EvaluatedPrompt extends GatedPrompt {
   prompt: string;
   student: string;
   isReference: boolean;
-  score: number;
   length: number;
   usdPerThousandCalls: number;
   medianLatencyMs: number;
   unanswered: TestedPrompt["unanswered"];
-  /** The paired test against the reference. Null for the reference itself, or if there is no reference. */
-  comparison: (PairedComparison & { verdict: TestVerdict }) | null;
-  /** The source locations of the `mustPass` rows that the prompt failed. */
-  mustPassFailed: string[];
 }
 
 export interface Evaluation {
@@ -55,8 +55,10 @@ export interface Evaluation {
   rows: number;
   mustPassRows: number;
   results: EvaluatedPrompt[];
+  /** The drop that `failIfWorse` allowed, in points. Null without that gate. */
+  tolerance: number | null;
   passed: boolean;
-  /** One sentence for each check that a prompt failed: `failUnder`, `failIfWorse` or the `mustPass` rows. */
+  /** A message for each gate that a prompt failed. */
   failures: string[];
   startedAt: string;
   usage: ResultUsage;
@@ -103,39 +105,28 @@ function rowsOf(loaded: LoadedTask, split: Split | "all"): Row[] {
   return rows;
 }
 
-function gateFailuresOf(
-  { label, score, comparison, mustPassFailed }: EvaluatedPrompt,
-  options: EvaluationOptions,
-): string[] {
-  const { failUnder = 0, failIfWorse } = options;
-  return [
-    // The tolerance keeps a rounding error from failing a score that equals the threshold.
-    score < failUnder - 1e-9 && `${label} scores ${percent(score)}, under ${percent(failUnder)}.`,
-    failIfWorse &&
-      comparison?.verdict === "worse" &&
-      `${label} is worse, by ${(-100 * comparison.gain).toFixed(1)} points.`,
-    mustPassFailed.length > 0 &&
-      `${label} fails ${count(mustPassFailed.length, "mustPass row")}: ${mustPassFailed.join(", ")}.`,
-  ].filter((failure) => typeof failure === "string");
-}
-
 export async function evaluateTask(
   path: string,
   options: EvaluationOptions,
-  laptop: LaptopOptions,
+  { home, ...laptop }: Omit<LaptopOptions, "home"> & { home?: string },
 ): Promise<Evaluation> {
   const { split = "test", failUnder = 0 } = options;
-  if (!(failUnder >= 0 && failUnder <= 1))
-    throw inputError("--fail-under", "Scores run from 0 to 1.", "Write it as 0.85, or as 85%.");
+  checkGateOptions(options);
   const { loaded, hasTaskStudent } = await loadForEvaluation(path, options);
   const { task, mustPass } = loaded;
   const rows = rowsOf(loaded, split);
   const targets = await evalTargetsOf(task, options, hasTaskStudent);
   const reference = targets.find((target) => target.isReference);
-  if (options.failIfWorse && !reference)
-    throw inputError("--fail-if-worse", "There is nothing to compare with.", "Add --baseline FILE.");
+  if (options.failIfWorse && !reference) {
+    const reason = hasTaskStudent ? "" : ", because the task's own student cannot be used";
+    const fix = hasTaskStudent
+      ? "Add --baseline FILE."
+      : "Use --fail-under, or add --baseline FILE to compare prompts.";
+    throw inputError("--fail-if-worse", `There is nothing to compare with${reason}.`, fix);
+  }
 
-  const { versionNotes, ...scoring } = await withLaptop(loaded, laptop, async (ports) => ({
+  const laptopOptions = { ...laptop, home: resolve(home ?? homeOfTask(loaded)) };
+  const { versionNotes, ...scoring } = await withLaptop(loaded, laptopOptions, async (ports) => ({
     versionNotes: await currentVersionNotes(ports, task, targets),
     ...(await scoreTargets(loaded, targets, [...rows, ...mustPass], ports)),
   }));
@@ -160,12 +151,13 @@ export async function evaluateTask(
       unanswered: unansweredIn(scores),
       comparison: comparison ? { ...comparison, verdict: verdictOf(comparison, lengths) } : null,
       mustPassFailed: failed.map((row) => row.source),
+      keepMissing: missingPassages(task.keep, prompt),
     };
   });
 
-  const failures = results
-    .filter((_, index) => targets[index]?.isGated)
-    .flatMap((result) => gateFailuresOf(result, options));
+  const tolerance = options.failIfWorse ? (options.tolerance ?? defaultTolerance(rows)) : null;
+  const gated = results.filter((_, index) => targets[index]?.isGated);
+  const failures = gated.flatMap((result) => gateFailuresOf(result, failUnder, tolerance));
   return {
     formatVersion: FORMAT_VERSION,
     name: task.name,
@@ -173,10 +165,17 @@ export async function evaluateTask(
     rows: rows.length,
     mustPassRows: mustPass.length,
     results,
+    tolerance,
     passed: failures.length === 0,
     failures,
     startedAt: new Date(scoring.startedAt).toISOString(),
     usage: scoring.usage,
-    notes: [...loaded.notes, ...(loaded.task.batch ? [BATCH_IGNORED] : []), ...versionNotes, ...scoring.warnings],
+    notes: [
+      ...loaded.notes,
+      ...(loaded.task.batch ? [BATCH_IGNORED] : []),
+      ...versionNotes,
+      ...scoring.warnings,
+      ...gated.flatMap((result) => gateNotesOf(result, tolerance)),
+    ],
   };
 }

@@ -27,7 +27,8 @@ export interface EvalTargetOptions {
 
 /**
  * Returns a target for each prompt on each student, after the baseline if there is one. `hasTaskStudent` is false if
- * the task's student is no longer usable, so other students cannot be compared with it.
+ * the task's student is no longer usable, and `task.student` is the first of `students`. Then only a baseline can be the
+ * reference: a gate that compared the candidates with each other would seem to compare them with production.
  */
 export async function evalTargetsOf(
   task: Task,
@@ -62,7 +63,7 @@ export async function evalTargetsOf(
     ...(baselinePrompt ? [{ ...targetOf(task.student, baselinePrompt), isReference: true, isGated: false }] : []),
     ...gatedTargets.map((target, index) => ({
       ...target,
-      isReference: !baselinePrompt && index === 0 && gatedTargets.length > 1,
+      isReference: hasTaskStudent && !baselinePrompt && index === 0 && gatedTargets.length > 1,
       isGated: true,
     })),
   ];

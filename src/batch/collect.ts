@@ -1,5 +1,6 @@
-import { runReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
+import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import { addUsage, NO_USAGE, type Usage } from "../budget/usage.ts";
+import { shareReply } from "../calls/stored-replies.ts";
 import { BATCH_PRICE_FACTOR } from "../models/batches.ts";
 import { costOf, promptTokens } from "../models/cost.ts";
 import { type ProviderReply, TransientModelError } from "../models/model.ts";
@@ -31,8 +32,7 @@ async function storeReply(run: Run, batch: BatchRecord, item: BatchItem, answer:
   const runReply: StoredReply = { ...sharedReply, paid: { lease: batch.name, usage: usageOf(run, item, answer) } };
   await putOnce(records, runReplyKey(run.ref.runId, item.key), runReply);
   // Count a reply's age from when the batch was sent, because it may be fetched long after it was answered.
-  const { sentAt: at, reuseMs } = batch;
-  if (reuseMs > 0) await records.put(sharedReplyKey(item.key), { ...sharedReply, at }, { expiresAt: at + reuseMs });
+  await shareReply(run, { key: item.key, spec: run.task.student }, { ...sharedReply, at: batch.sentAt }, batch.reuseMs);
 }
 
 /** Stores the replies of a batch that has ended, and records its cost. Safe to call twice. */

@@ -3,6 +3,8 @@
 import { DAY_MS } from "../base/time.ts";
 import type { Purpose } from "../budget/caps.ts";
 import { runReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
+import type { ModelRequest, ModelSpec } from "../models/model.ts";
+import { requestKey } from "../models/request-key.ts";
 import type { Run } from "../run/run.ts";
 import type { Key, Records } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
@@ -31,33 +33,41 @@ async function findPaidReply(records: Records, key: Key): Promise<StoredReply | 
  */
 export async function findReply(
   { ports, ref, snapshot }: Run,
-  key: string,
+  request: ModelRequest,
   reuseMs: number,
-  server?: string,
 ): Promise<StoredReply | undefined> {
+  const key = requestKey(request);
   const runKey = runReplyKey(ref.runId, key);
   if (reuseMs === 0) return findPaidReply(ports.records, runKey);
   const [runReply, sharedReply] = await ports.records.getMany<StoredReply>([runKey, sharedReplyKey(key)]);
   if (runReply) return runReply;
   if (!sharedReply || ports.now() - sharedReply.at >= reuseMs || sharedReply.at < (snapshot.repliesSince ?? 0))
     return undefined;
-  if (sharedReply.server !== undefined && sharedReply.server !== server) return undefined;
+  const mayBeOfAnyServer = sharedReply.server === undefined && !snapshot.knowsServers;
+  if (!mayBeOfAnyServer && sharedReply.server !== ports.models.serverOf?.(request.spec)) return undefined;
   return putOnce(ports.records, runKey, sharedReply);
 }
 
+/** Lets later runs reuse a reply for `reuseMs`, on the server that gave it. */
+export async function shareReply(
+  { ports }: Run,
+  { key, spec }: { key: string; spec: ModelSpec },
+  { reply, at }: StoredReply,
+  reuseMs: number,
+): Promise<void> {
+  if (reuseMs === 0) return;
+  const server = ports.models.serverOf?.(spec);
+  await ports.records.put(sharedReplyKey(key), { reply, at, ...(server && { server }) }, { expiresAt: at + reuseMs });
+}
+
 export function useStoredReplies(run: Run, purpose: Purpose, maxAgeMs = Number.POSITIVE_INFINITY): Wrapper {
-  const { models, records } = run.ports;
   const reuseMs = reuseMsFor(run.task, purpose);
   return (next) => async (call) => {
-    const server = models.serverOf?.(call.request.spec);
-    const storedReply = await findReply(run, call.key, Math.min(reuseMs, maxAgeMs), server);
+    const storedReply = await findReply(run, call.request, Math.min(reuseMs, maxAgeMs));
     if (storedReply) return storedReply;
 
     const newReply = await next(call);
-    if (reuseMs > 0) {
-      const sharedReply = { reply: newReply.reply, at: newReply.at, ...(server && { server }) };
-      await records.put(sharedReplyKey(call.key), sharedReply, { expiresAt: newReply.at + reuseMs });
-    }
+    await shareReply(run, { key: call.key, spec: call.request.spec }, newReply, reuseMs);
     return newReply;
   };
 }

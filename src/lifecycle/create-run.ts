@@ -7,30 +7,47 @@ import { hasDemos, STARTING_PROMPT_HOLDS_ROWS_NOTE } from "../demos/text.ts";
 import { estimateCallCosts } from "../forecast/estimate.ts";
 import { withoutTimeouts } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
-import { minimumCapOf, optimizerOf, usesReflection } from "../optimizers/index.ts";
+import type { ModelServers } from "../models/port.ts";
+import { minimumCapOf, optimizerOf, searchProfileOf, usesReflection } from "../optimizers/index.ts";
+import { modelsOfRun } from "../run/models.ts";
+import { idOnServers, serversOf, tieToServers } from "../run/servers.ts";
 import { findSnapshot, type Snapshot, writeRows, writeSnapshot } from "../run/snapshot.ts";
-import { type RunRecord, statusKey } from "../run/status.ts";
+import { isFinished, type RunRecord, statusKey } from "../run/status.ts";
+import { hasLooks } from "../scoring/test-uses.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
 import type { LoadedTask, RowSet, Task } from "../task/task.ts";
+import { findCurrentVersion } from "../versions/current-version.ts";
 import { findRegression } from "../versions/regression.ts";
 import { chooseStart } from "../versions/starting-point.ts";
 import { rememberSeenRows, unseenTestRows } from "./seen-rows.ts";
 
 export interface RunPlan {
   runId: string;
+  /** A hash of the servers that would answer the run. */
+  servers: string;
   snapshot: Snapshot;
   rows: Record<RowSet, Row[]>;
 }
 
-/** Builds a run's id, snapshot and rows without writing anything. Throws if the task cannot be optimized. */
-export async function planRun(records: Records | undefined, loaded: LoadedTask): Promise<RunPlan> {
+/** The stores, and where they are known, the servers that would answer a run. */
+export type RunSetting = Stores & { models?: ModelServers };
+
+/**
+ * Builds a run's id, snapshot and rows without writing anything. Throws if the task cannot be optimized. Without
+ * `models`, the id is that of the task's first run on any server.
+ */
+export async function planRun(
+  records: Records | undefined,
+  loaded: LoadedTask,
+  models?: ModelServers,
+): Promise<RunPlan> {
   const writtenTask = loaded.task;
   if (!writtenTask.reflection && usesReflection(writtenTask.optimizer)) {
     const fix = "Add one, such as: reflection: anthropic/claude-sonnet-5-6";
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
-  const { prompt, versionState, notes: startNotes } = await chooseStart(records, writtenTask);
+  const { prompt, versionState, notes: startNotes } = await chooseStart(records, writtenTask, loaded.trial);
   const task = { ...writtenTask, prompt };
 
   const unseen = await unseenTestRows(records, loaded);
@@ -48,7 +65,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     ...estimateCallCosts(task, task.reflection ?? task.student, [...rows.train, ...rows.validation]),
     added,
   };
-  const snapshot = {
+  const snapshot: Snapshot = {
     task,
     standing: versionState,
     places: loaded.locations,
@@ -56,14 +73,27 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     costs,
     notes,
     repliesSince: (await findRegression(records, task.name))?.at,
+    knowsServers: true,
+    ...(!(await hasLooks(records, task.name)) && { freshStore: true }),
   };
   rejectSmallCap(snapshot);
-  return { runId: runIdOf(writtenTask, { ...loaded.rows, mustPass: loaded.mustPass }), snapshot, rows };
+
+  const firstId = runIdOf(writtenTask, { ...loaded.rows, mustPass: loaded.mustPass });
+  const servers = serversOf(models, modelsOfRun({ task, search: searchProfileOf(snapshot) }));
+  const runId = models?.serverOf ? await idOnServers(records, firstId, servers) : firstId;
+  if (runId !== firstId) notes.push(`Another server answered run ${firstId} of the same task, so this is a new run.`);
+  return { runId, servers, snapshot, rows };
 }
 
 /** Stores a new run, or returns the existing one if the task is unchanged. The caller must hold the task's lock. */
-export async function createRun({ records, files }: Stores, loaded: LoadedTask, now: number): Promise<RunRecord> {
-  const { runId, snapshot, rows } = await planRun(records, loaded);
+export async function createRun(setting: RunSetting, loaded: LoadedTask, now: number): Promise<RunRecord> {
+  const { records, files, models } = setting;
+  const { runId, servers, snapshot, rows } = await planRun(records, loaded, models);
+  // Without a usable student, the task file describes no version 1, and a trial's student must not take its place.
+  if (loaded.trial && !loaded.trial.student && !(await findCurrentVersion(records, loaded.task.name))) {
+    const cause = "The task has no version yet, and the student in its task file cannot be used for version 1.";
+    throw new InputError([{ file: "--student", cause, fix: 'Correct "student" in espo.yaml.' }]);
+  }
   const { name } = snapshot.task;
   const savedSnapshot = await findSnapshot(files, runId);
   if (!savedSnapshot) {
@@ -75,8 +105,13 @@ export async function createRun({ records, files }: Stores, loaded: LoadedTask, 
     ...(savedSnapshot ?? snapshot),
     task: { ...snapshot.task, prompt: (savedSnapshot ?? snapshot).task.prompt },
     places: snapshot.places,
+    // A flag and an edit of the task file can give the same run, so the latest command decides if it is a trial.
+    standing: { ...(savedSnapshot ?? snapshot).standing, trial: loaded.trial },
   });
-  return putOnce<RunRecord>(records, statusKey(runId), { runId, name, status: "created", createdAt: now });
+  const run = await putOnce<RunRecord>(records, statusKey(runId), { runId, name, status: "created", createdAt: now });
+  // A run that release 0.1.0 finished names no servers, and no preflight will name them.
+  if (models?.serverOf && isFinished(run.status)) await tieToServers(records, runId, servers);
+  return run;
 }
 
 /**

@@ -1,8 +1,8 @@
 import { once } from "es-toolkit";
-import { hashOf } from "../base/hash.ts";
 import { withDeadline } from "./deadline.ts";
 import { type Env, type ModelSpec, type OllamaFetch, type Provider, UnusableModel } from "./model.ts";
 import type { Models, ProviderClient } from "./port.ts";
+import { serversIn } from "./servers.ts";
 
 export interface ConnectOptions {
   /** The source of endpoints and API keys. `process.env` itself is read only for an AWS profile or role. */
@@ -15,10 +15,13 @@ export interface ConnectOptions {
   whyUnusable?: (spec: ModelSpec) => string | undefined;
   /** Replaces the HTTP requests to OLLAMA_HOST. */
   ollamaFetch?: OllamaFetch;
+  /** The address that `ollamaFetch` reaches. Absent for a rented GPU. */
+  ollamaHost?: string;
 }
 
 /** Returns the `Models` port. A provider's client is loaded and configured only when it is first used. */
-export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, whyUnusable }: ConnectOptions): Models {
+export function connectModels(options: ConnectOptions): Models {
+  const { env, anthropicKey, openAiKey, ollamaFetch, ollamaHost, whyUnusable } = options;
   const clients: Record<Provider, () => Promise<ProviderClient>> = {
     anthropic: once(async () => (await import("./claude/client.ts")).claudeClient(env, anthropicKey)),
     ollama: once(async () => (await import("./ollama/client.ts")).ollamaClient(env, ollamaFetch)),
@@ -33,15 +36,8 @@ export function connectModels({ env, anthropicKey, openAiKey, ollamaFetch, whyUn
     if (reason) throw new UnusableModel(reason);
     return clients[spec.provider]();
   };
-  // A server's id is a hash of its address, which may contain a secret. A run's rented GPU (`ollamaFetch`) needs no id:
-  // it downloads its models by name, so a name always means the same model.
-  const serverIdOf = (address = "") => hashOf(address.trim().replace(/\/+$/, ""));
-  const serverIds: Partial<Record<Provider, string>> = {
-    openai: serverIdOf(env.OPENAI_BASE_URL),
-    ollama: ollamaFetch ? undefined : serverIdOf(env.OLLAMA_HOST),
-  };
   return {
-    serverOf: (spec) => serverIds[spec.provider],
+    serverOf: serversIn(env, ollamaFetch ? ollamaHost : (env.OLLAMA_HOST ?? "")),
     batches: async () => (await clients.anthropic()).batches,
     async send(request, options) {
       const client = await clientFor(request.spec);

@@ -7,14 +7,13 @@ export interface Models {
   send(request: ModelRequest, options: CallOptions): Promise<Reply>;
   /** Checks the API key and the model at no cost. Returns warnings, such as that the model will be retired. */
   preflight(spec: ModelSpec, options: CallOptions): Promise<string[]>;
-  /**
-   * Returns an id for the model's server, on `openai/` and `ollama/`. There, two servers can give one name to different
-   * models.
-   */
+  /** Returns an id for the model's server. Undefined if there is no address to tell servers apart by. */
   serverOf?(spec: ModelSpec): string | undefined;
   /** Returns Anthropic's batch API. espo uses no other provider's. */
   batches?(): Promise<Batches | undefined>;
 }
+
+export type ModelServers = Pick<Models, "serverOf">;
 
 /** One provider's client. `Models` wraps it to enforce the time limit and to measure the latency. */
 export interface ProviderClient {

@@ -25,6 +25,10 @@ export interface Snapshot {
   notes: string[];
   /** Replies from before this time are not reused, because a drift check found that the model changed. */
   repliesSince?: number;
+  /** Absent in a run of release 0.1.0, which may reuse replies that were stored without the id of their server. */
+  knowsServers?: true;
+  /** Set if the store held no look at the task's test rows when the run was created. */
+  freshStore?: true;
   /** Set only in a drift check, to the version that it checks. The test split then holds the rows that it scores. */
   check?: { version: number };
 }

@@ -6,7 +6,7 @@
 import { backoffMs } from "../base/backoff.ts";
 import { OutOfTime, RunError } from "../base/errors.ts";
 import type { RunRef } from "../base/run-ref.ts";
-import { runReplyKey, sharedReplyKey } from "../budget/replies.ts";
+import { runReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
 import type { CallModel } from "../calls/caller.ts";
 import { customMetricName, type MetricInput, MetricThrottled, readCustomResult } from "../metrics/custom.ts";
 import { type CustomSpec, columnsFor, type JudgeSpec } from "../metrics/external.ts";
@@ -101,8 +101,8 @@ async function callJudge(
     }
     request = nextRequest(request, judge, reply.stop === "cut-off");
     const key = requestKey(request);
-    const stored = await ports.records.getMany([runReplyKey(ref.runId, key), sharedReplyKey(key)]);
-    if (stored.every((reply) => reply === undefined)) tries++;
+    const [own, shared] = await ports.records.getMany<StoredReply>([runReplyKey(ref.runId, key), sharedReplyKey(key)]);
+    if (!own && (!shared || shared.server !== ports.models.serverOf?.(request.spec))) tries++;
   }
 }
 

@@ -20,6 +20,11 @@ export async function peekLook(records: Records | undefined, name: string, testR
   return nextLook((await records?.get<Looks>(looksKey(name)))?.value, testRows);
 }
 
+/** Whether the store holds any look at the task's test rows. */
+export async function hasLooks(records: Records | undefined, name: string): Promise<boolean> {
+  return ((await records?.get<Looks>(looksKey(name)))?.value.comparisons.length ?? 0) > 0;
+}
+
 /** What a look compares. */
 export interface LookSubject {
   prompts: string[];

@@ -1,8 +1,10 @@
+import { RunError } from "../base/errors.ts";
 import { checkModels } from "../calls/check-models.ts";
 import { isOllamaModel, ollamaModelsOf } from "../gpu/host.ts";
 import type { ModelSpec } from "../models/model.ts";
 import { modelsOfRun } from "../run/models.ts";
 import type { Run } from "../run/run.ts";
+import { serversOf, tieToServers } from "../run/servers.ts";
 import type { StateHandler } from "../run/state-handler.ts";
 import { preflightCustomMetrics } from "../scoring/external-graders.ts";
 import { locationOfModel } from "../task/models-of.ts";
@@ -13,8 +15,14 @@ function checkRunModels({ ports, task, snapshot }: Run, specs: ModelSpec[]): Pro
 
 /** Checks all of the run's models. It runs after the Ollama host is ready, if the run needs one. */
 export const preflightHost: StateHandler = async (run) => {
-  const warnings = await run.record("warnings", await checkRunModels(run, modelsOfRun(run)));
-  for (const text of warnings) run.ports.report({ type: "notice", text });
+  const { ports, ref } = run;
+  const specs = modelsOfRun(run);
+  const newWarnings = await checkRunModels(run, specs);
+  // Tie the run only to servers that work, so that correcting a mistyped address resumes it.
+  if (!(await tieToServers(ports.records, ref.runId, serversOf(ports.models, specs))))
+    throw new RunError("A model's server has changed since this run began. Start the task again, for a new run.");
+  const warnings = await run.record("warnings", newWarnings);
+  for (const text of warnings) ports.report({ type: "notice", text });
   return { more: false };
 };
 

@@ -19,13 +19,15 @@ export interface TaskSettings {
   values: Partial<TaskFile>;
   /** The keys before validation, as the user wrote them. */
   written: Record<string, unknown>;
+  /** Like `written`, but without the overrides. */
+  fromFile: Record<string, unknown>;
   /** False if one of `keys` is invalid or misspelt. Callers then skip checks that would report the mistake again. */
   isValid(...keys: TaskKey[]): boolean;
   /** The file and line of the key at `path`, or the command-line flag that overrode the key. */
   locationOf(...path: PropertyKey[]): SourceLocation;
 }
 
-const FLAGS: Record<keyof Overrides, string> = {
+export const FLAGS: Record<keyof Overrides, string> = {
   student: "--student",
   reflection: "--reflection",
   optimizer: "--optimizer",
@@ -78,7 +80,8 @@ export function readSettings(file: string, text: string, overrides: Overrides, p
       problems.push({ ...locationOf(...path), cause, fix });
     }
   }
-  return { values, written, locationOf, isValid: (...keys) => keys.every((key) => !invalidKeys.has(key)) };
+  const isValid = (...keys: TaskKey[]) => keys.every((key) => !invalidKeys.has(key));
+  return { values, written, fromFile: yaml.values, locationOf, isValid };
 }
 
 function applyOverrides(fromFile: Record<string, unknown>, overrides: Overrides) {

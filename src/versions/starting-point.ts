@@ -3,8 +3,16 @@ import { hashOf } from "../base/hash.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { promptOfStep, stepsOf, unfilledVariables, withStepPrompt } from "../task/program.ts";
 import type { ProgramStep, Task } from "../task/task.ts";
+import type { Trial } from "../task/trial.ts";
 import { findCurrentVersion, requireVersion, updateCurrentVersion } from "./current-version.ts";
-import { addVersion, definitionOf, type PromptDefinition, type StepDefinition, versionPrompt } from "./versions.ts";
+import {
+  addVersion,
+  definitionOf,
+  type PromptDefinition,
+  type PromptVersion,
+  type StepDefinition,
+  versionPrompt,
+} from "./versions.ts";
 
 /** The state of the task's versions when the run was created. */
 export interface VersionState {
@@ -14,6 +22,7 @@ export interface VersionState {
   changes: number;
   /** The baseline, if it is not the starting prompt: the current version's prompt, after the user edited the file. */
   currentPrompt?: string;
+  trial?: Trial;
 }
 
 export interface StartingPoint {
@@ -54,19 +63,19 @@ function newerSteps(task: Task, latest: PromptDefinition, seenHashes: string): S
 }
 
 /** Chooses the starting prompt, and writes nothing. `task.prompt` must be the content of the prompt file. */
-export async function chooseStart(records: Records | undefined, task: Task): Promise<StartingPoint> {
+export async function chooseStart(records: Records | undefined, task: Task, trial?: Trial): Promise<StartingPoint> {
   const promptFile = stepsOf(task)
     .map((step) => fileHash(task, step))
     .join(" ");
   const versionRecord = records && (await findCurrentVersion(records, task.name));
-  if (!versionRecord) return { prompt: task.prompt, versionState: { promptFile, changes: 1 }, notes: [] };
+  if (!versionRecord) return { prompt: task.prompt, versionState: { promptFile, changes: 1, trial }, notes: [] };
 
   const current = await requireVersion(records, task.name, versionRecord.current);
   const latest =
     versionRecord.edit === undefined ? current : await requireVersion(records, task.name, versionRecord.edit);
   const newer = newerSteps(task, latest, versionRecord.promptFile);
   const prompt = newer.reduce((text, step) => withStepPrompt(task, text, step.name, step.prompt), task.prompt);
-  const versionState: VersionState = { promptFile, changes: versionRecord.changes.length };
+  const versionState: VersionState = { promptFile, changes: versionRecord.changes.length, trial };
   const notes =
     newer.length > 0 && prompt === versionPrompt(latest)
       ? [`The run starts from version ${latest.version}, which is newer than the prompt file.`]
@@ -89,7 +98,10 @@ export async function chooseStart(records: Records | undefined, task: Task): Pro
   return { prompt, versionState: { ...versionState, currentPrompt: versionPrompt(current) }, notes };
 }
 
-/** Records the starting prompt (`task.prompt`) as a version. It becomes current only if it is the task's first. */
+/**
+ * Records the starting prompt (`task.prompt`) as a version, and returns its number. The task's first version becomes
+ * current. In a trial, the task file's own request is recorded first, and the trial's is only proposed.
+ */
 export async function recordStart(
   stores: Stores,
   task: Task,
@@ -97,14 +109,16 @@ export async function recordStart(
   runId: string,
   at: string,
 ): Promise<number> {
-  const origin = (await findCurrentVersion(stores.records, task.name)) ? "edit" : "first";
-  const version = await addVersion(stores.records, task.name, {
-    ...definitionOf(task, task.prompt),
-    origin,
-    runId,
-    createdAt: at,
-  });
-  const { promptFile } = versionState;
+  const { promptFile, trial } = versionState;
+  const addStart = (student: Task["student"], origin: PromptVersion["origin"]) =>
+    addVersion(stores.records, task.name, {
+      ...definitionOf({ ...task, student }, task.prompt),
+      origin,
+      runId,
+      createdAt: at,
+    });
+  const isFirst = !(await findCurrentVersion(stores.records, task.name));
+  const version = await addStart(trial?.student ?? task.student, isFirst ? "first" : "edit");
   await updateCurrentVersion(stores, task.name, (versionRecord) => {
     if (!versionRecord)
       return {
@@ -118,5 +132,5 @@ export async function recordStart(
     if (versionRecord.changes.length !== versionState.changes) return undefined;
     return { ...versionRecord, promptFile, edit: version === versionRecord.current ? undefined : version };
   });
-  return version;
+  return trial ? addStart(task.student, "edit") : version;
 }

@@ -104,6 +104,7 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
     limits: { ...LIMITS, ...limits },
     runs,
     intakes,
+    models: basePorts.models,
     quietSeconds,
     cliFlags: "--cloud",
     uploads: { ...bucket.port, remove: async (key) => void removed.add(key) },
@@ -149,10 +150,10 @@ export function intakeHarness({ limits = {}, quietSeconds = 10 } = {}) {
       await advanceSeconds();
       return events;
     },
-    async submit(files: Record<string, string> = taskFiles(), overrides = {}, folder = "routing") {
+    async submit(files: Record<string, string> = taskFiles(), overrides = {}, folder = "routing", address = undefined) {
       const submission = `submissions/id-${intakes.executions.length}/${folder}/`;
       put(submission, files);
-      const execution = send({ submission, overrides });
+      const execution = send({ submission, overrides, address });
       await settle();
       return execution;
     },

@@ -1,5 +1,4 @@
-import { createRun } from "../../lifecycle/create-run.ts";
-import type { Stores } from "../../store/ports.ts";
+import { createRun, type RunSetting } from "../../lifecycle/create-run.ts";
 import type { LoadedTask } from "../../task/task.ts";
 
 /** A valid task as the user wrote it, and the id that its run has with the task's own seed. */
@@ -17,9 +16,9 @@ export interface Admission {
   storeRun(now: number): Promise<unknown>;
 }
 
-export const runAdmission = (stores: Stores, { loaded, runId }: UploadedTask): Admission => ({
+export const runAdmission = (setting: RunSetting, { loaded, runId }: UploadedTask): Admission => ({
   name: loaded.task.name,
   runId,
   capUsd: loaded.task.maxCostUsd,
-  storeRun: (now) => createRun(stores, loaded, now),
+  storeRun: (now) => createRun(setting, loaded, now),
 });

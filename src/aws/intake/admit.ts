@@ -5,6 +5,7 @@ import { hashOf } from "../../base/hash.ts";
 import type { RunRef } from "../../base/run-ref.ts";
 import { leaseFromMonth } from "../../budget/month.ts";
 import { planRun } from "../../lifecycle/create-run.ts";
+import { claimOwnership } from "../../lifecycle/ownership.ts";
 import { findRun, isFinished, type RunRecord, statusKey } from "../../run/status.ts";
 import { updateRecord } from "../../store/update.ts";
 import { maskControlCharacters, throwInputError } from "../../task/problems.ts";
@@ -32,13 +33,15 @@ async function loadAndCheck(ports: IntakePorts, state: IntakeState): Promise<Upl
   if (owner) notes.push(`This run shares its name, and so its task's history, with ${maskControlCharacters(owner)}.`);
   const loaded = { ...requested, task: lowerToLimits(requested.task, exceeded), notes };
 
-  const { runId } = await planRun(ports.records, loaded).catch((error: unknown) => {
+  const { runId } = await planRun(ports.records, loaded, ports.models).catch((error: unknown) => {
     const loweredCap = exceeded.find(({ setting }) => setting === "maxCostUsd");
     if (!loweredCap || !(error instanceof InputError)) throw error;
     const fix = "Only a new deployment can raise that.";
     throw new InputError([...error.problems, { file: "espo.yaml", cause: loweredCap.note, fix }]);
   });
   if (!isSubmission(state.prefix)) await claimName(ports, state.prefix, loaded.task.name);
+  const address = isSubmission(state.prefix) ? (state.address ?? {}) : { upload: state.prefix };
+  await claimOwnership(ports, loaded, { address, flags: ` ${ports.cliFlags}` });
   return { loaded, runId };
 }
 

@@ -3,14 +3,14 @@
 import { isFinished } from "../../run/status.ts";
 import { findCurrentVersion } from "../../versions/current-version.ts";
 import { findScheduled, scheduleTask, unscheduleTask } from "../nightly/scheduled-tasks.ts";
-import type { CloudPorts } from "../ports.ts";
 import { type Admission, runAdmission, type UploadedTask } from "./admission.ts";
 import { dueDriftCheck } from "./due-drift-check.ts";
+import type { IntakePorts } from "./ports.ts";
 import { findExistingRun, reseededAdmission } from "./reseed.ts";
 import type { IntakeState } from "./state.ts";
 
 export async function chooseForUpload(
-  ports: CloudPorts,
+  ports: IntakePorts,
   { prefix, seen }: IntakeState,
   uploaded: UploadedTask,
 ): Promise<Admission | string> {
@@ -32,7 +32,7 @@ export async function chooseForUpload(
 }
 
 export async function chooseForNightly(
-  ports: CloudPorts,
+  ports: IntakePorts,
   { prefix, requestedAt }: IntakeState,
   uploaded: UploadedTask,
 ): Promise<Admission | string> {

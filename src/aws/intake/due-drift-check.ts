@@ -12,7 +12,7 @@ import { taskKey } from "../../store/keys.ts";
 import { putOnce } from "../../store/update.ts";
 import type { LoadedTask, Task } from "../../task/task.ts";
 import { findCurrentVersion, requireVersion } from "../../versions/current-version.ts";
-import { type PromptVersion, versionPrompt } from "../../versions/versions.ts";
+import { definitionOf, type PromptVersion, sameDefinition, versionPrompt } from "../../versions/versions.ts";
 import type { CloudPorts } from "../ports.ts";
 import { exceededLimits, lowerToLimits } from "../task-limits.ts";
 import type { Admission } from "./admission.ts";
@@ -36,7 +36,10 @@ function taskForCheck(
 ): Snapshot["task"] {
   const refreshed = (old: ModelSpec, latest?: ModelSpec): ModelSpec =>
     latest && modelName(latest) === modelName(old) ? { ...old, ...pick(latest, ["price", "timeoutSeconds"]) } : old;
-  const student = refreshed(source.task.student, currentTask.student);
+  // A trial that is a task's first run also makes version 1, which has the task file's student and not the trial's.
+  const ranVersion = sameDefinition(version, definitionOf(source.task, versionPrompt(version)));
+  const writtenStudent = ranVersion ? undefined : source.standing.trial?.student;
+  const student = refreshed(writtenStudent ?? source.task.student, currentTask.student);
   const steps = source.task.steps?.map(({ model, ...step }) =>
     model
       ? { ...step, model: refreshed(model, currentTask.steps?.find(({ name }) => name === step.name)?.model) }

@@ -1,3 +1,4 @@
+import type { ModelServers } from "../../models/port.ts";
 import type { CloudPorts, Executions } from "../ports.ts";
 
 export interface ObjectVersion {
@@ -20,6 +21,8 @@ export interface Uploads {
 export interface IntakePorts extends CloudPorts {
   uploads: Uploads;
   intakes: Executions;
+  /** Names the servers that the stack's runs call. Intake itself calls no model. */
+  models: ModelServers;
   /** How long a folder must stay unchanged before it is read. */
   quietSeconds: number;
   /** A folder for temporary files on the Lambda's disk. */

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { findScheduled } from "../nightly/scheduled-tasks.ts";
 import { listFolder } from "./listing.ts";
 import type { IntakePorts, Uploads } from "./ports.ts";
-import { type IntakeAction, intakeState, overrides, skipIntake } from "./state.ts";
+import { type IntakeAction, intakeState, overrides, senderAddress, skipIntake } from "./state.ts";
 import { takeWatch } from "./watch.ts";
 
 const TASK_FOLDER = /^tasks\/[^/]+\//;
@@ -12,7 +12,11 @@ const time = z.iso.datetime({ offset: true }).transform(Date.parse).optional();
 const uploadedObject = z.object({ key: z.string(), "version-id": z.string().optional() });
 
 const requestSchema = z.union([
-  z.object({ submission: z.string().regex(/^submissions\/[\w-]+\/([^/]+\/)?$/), overrides: overrides.optional() }),
+  z.object({
+    submission: z.string().regex(/^submissions\/[\w-]+\/([^/]+\/)?$/),
+    overrides: overrides.optional(),
+    address: senderAddress.optional(),
+  }),
   z.object({ detail: z.object({ object: uploadedObject }), time }),
   z.object({ folder: z.string().regex(/^tasks\/[^/]+\/$/), time, tick: time }),
 ]);
@@ -45,7 +49,8 @@ export async function register(ports: IntakePorts, input: unknown, execution: st
   const request = requestSchema.safeParse(input).data;
   if (!request) return { next: "refuse", error: "InputError", cause: INVALID_REQUEST_MESSAGE };
   if ("submission" in request) {
-    const state = { prefix: request.submission, overrides: request.overrides, requestedAt: ports.now() };
+    const { submission: prefix, ...details } = request;
+    const state = { ...details, prefix, requestedAt: ports.now() };
     return { ...intakeState.parse(state), next: "poll" };
   }
   if ("folder" in request && request.tick !== undefined) {

@@ -3,10 +3,10 @@
  * earlier run.
  */
 import { hashOf } from "../../base/hash.ts";
-import { planRun } from "../../lifecycle/create-run.ts";
+import { planRun, type RunSetting } from "../../lifecycle/create-run.ts";
 import { findRun, isFinished, type RunRecord } from "../../run/status.ts";
 import { taskKey } from "../../store/keys.ts";
-import type { Records, Stores } from "../../store/ports.ts";
+import type { Records } from "../../store/ports.ts";
 import { findRegression, type Regression } from "../../versions/regression.ts";
 import { type Admission, runAdmission, type UploadedTask } from "./admission.ts";
 
@@ -32,14 +32,14 @@ export async function findExistingRun(records: Records, uploaded: UploadedTask):
   return valid.find((run) => isFinished(run?.status)) ?? valid[0];
 }
 
-export async function reseededAdmission(stores: Stores, uploaded: UploadedTask): Promise<Admission> {
+export async function reseededAdmission(setting: RunSetting, uploaded: UploadedTask): Promise<Admission> {
   const { task, notes } = uploaded.loaded;
-  const regression = await findRegression(stores.records, task.name);
+  const regression = await findRegression(setting.records, task.name);
   const seed = seedFor(uploaded, regression);
   const loaded = { ...uploaded.loaded, task: { ...task, seed }, notes: [...notes, noteFor(seed, regression)] };
-  const { runId } = await planRun(stores.records, loaded);
-  await stores.records.put(reseededKey(uploaded, regression), runId);
-  return runAdmission(stores, { loaded, runId });
+  const { runId } = await planRun(setting.records, loaded, setting.models);
+  await setting.records.put(reseededKey(uploaded, regression), runId);
+  return runAdmission(setting, { loaded, runId });
 }
 
 function noteFor(seed: number, regression: Regression | undefined): string {

@@ -13,10 +13,16 @@ export const overrides = z
   })
   .partial();
 
+const hash = z.string().regex(/^\w{1,64}$/);
+
+/** Where the sender of a submission keeps the task. */
+export const senderAddress = z.object({ file: hash, repository: hash }).partial();
+
 export const intakeState = z.object({
   /** The task's folder in the bucket, with its final slash. */
   prefix: z.string(),
   overrides: overrides.default({}),
+  address: senderAddress.optional(),
   requestedAt: z.number(),
   /** True if the nightly execution sent the folder to intake. */
   nightly: z.boolean().default(false),

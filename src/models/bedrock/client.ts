@@ -5,13 +5,8 @@ import { checkKeyCharacters, parseBaseUrl } from "../network.ts";
 import type { ProviderClient } from "../port.ts";
 import { requestTexts } from "../quote.ts";
 import { promptForJson } from "../reply-schema.ts";
+import { BEDROCK_ADDRESS_VARIABLES, bedrockAddressVariable } from "../servers.ts";
 import { bedrockFailure, RejectedBody, SchemaNotSupported } from "./errors.ts";
-
-const ADDRESS_VARIABLES = [
-  "ANTHROPIC_BEDROCK_BASE_URL",
-  "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
-  "AWS_ENDPOINT_URL",
-] as const;
 
 export function bedrockClient(env: Env): ProviderClient {
   const sdk = connect(env);
@@ -31,7 +26,7 @@ export function bedrockClient(env: Env): ProviderClient {
     async send(request, options) {
       const { spec, schema } = request;
       const sendOnce = async (outgoing: ModelRequest) =>
-        readClaudeReply(await invoke(outgoing, options), spec, ADDRESS_VARIABLES[0]);
+        readClaudeReply(await invoke(outgoing, options), spec, BEDROCK_ADDRESS_VARIABLES[0]);
       if (!schema || !spec.mayDrop?.includes("schema")) return sendOnce(request);
       if (modelsWithoutSchemas.has(spec.model)) return promptForJson(request, sendOnce);
       // Send the schema first, and ask for JSON in the prompt if it is rejected. Bedrock supports schemas for only some
@@ -61,7 +56,7 @@ function connect(env: Env): AnthropicBedrock {
   if (!/^[a-z]+(-[a-z]+)+-\d+$/.test(awsRegion)) {
     throw new ModelError("Bedrock needs a region. Set AWS_REGION to one such as us-east-1.");
   }
-  const variable = ADDRESS_VARIABLES.find((name) => env[name]?.trim());
+  const variable = bedrockAddressVariable(env);
   const baseURL = variable
     ? parseBaseUrl(variable, env[variable]?.trim() ?? "", "https://host[:port]")
     : `https://bedrock-runtime.${awsRegion}.amazonaws.com`;

@@ -3,6 +3,7 @@ import { type Env, ModelError } from "../model.ts";
 import { checkKeyCharacters, memoizeSuccess, parseBaseUrl } from "../network.ts";
 import type { ProviderClient } from "../port.ts";
 import { requestTexts } from "../quote.ts";
+import { anthropicAddress } from "../servers.ts";
 import { claudeBatches } from "./batches.ts";
 import { ANTHROPIC_KEY_FIX, claudeFailure } from "./errors.ts";
 import { claudeRequestBody, readClaudeReply, SDK_OPTIONS } from "./messages.ts";
@@ -36,8 +37,6 @@ export function claudeClient(env: Env, readKey = async () => env.ANTHROPIC_API_K
 function sdkOptions(env: Env, apiKey: string): ClientOptions {
   if (apiKey === "") throw new ModelError(`There is no Anthropic API key. ${ANTHROPIC_KEY_FIX}`);
   checkKeyCharacters(apiKey, "The Anthropic API key", ANTHROPIC_KEY_FIX);
-  // Some other clients expect /v1 in this variable. Remove it, because the SDK adds /v1 itself.
-  const address = env.ANTHROPIC_BASE_URL?.trim().replace(/\/v1\/?$/, "") || "https://api.anthropic.com";
-  const baseURL = parseBaseUrl("ANTHROPIC_BASE_URL", address, "https://host[:port]");
+  const baseURL = parseBaseUrl("ANTHROPIC_BASE_URL", anthropicAddress(env), "https://host[:port]");
   return { ...SDK_OPTIONS, apiKey, baseURL, defaultHeaders: { Authorization: `Bearer ${apiKey}` } };
 }

@@ -1,0 +1,103 @@
+/** The gates of `espo eval`: the conditions on which a prompt fails. */
+import { InputError } from "../../src/base/errors.ts";
+import { count, percent } from "../../src/base/format.ts";
+import type { PairedComparison, TestVerdict } from "../../src/statistics/paired-test.ts";
+import { quoteInput } from "../../src/task/problems.ts";
+
+export interface GateOptions {
+  /** Fails the evaluation if a prompt scores less than this, from 0 to 1. The baseline is exempt. */
+  failUnder?: number;
+  /** Fails the evaluation if a prompt is `worse` than the reference, or is behind it by more than `tolerance`. */
+  failIfWorse?: boolean;
+  /** In points. Default: 5, or more on fewer than 144 rows. */
+  tolerance?: number;
+}
+
+export interface GatedPrompt {
+  label: string;
+  score: number;
+  /** The paired test against the reference. Null for the reference itself, or if there is no reference. */
+  comparison: (PairedComparison & { verdict: TestVerdict }) | null;
+  /** The source locations of the `mustPass` rows that the prompt failed. */
+  mustPassFailed: string[];
+  /** The task's `keep` passages that the prompt lacks. */
+  keepMissing: string[];
+}
+
+/** Keeps a rounding error from failing a value that equals its limit. */
+const ROUNDING = 1e-9;
+
+/**
+ * Five points, or more where chance alone moves a score that far. When a harmless edit changes a tenth of the answers,
+ * its gain has a standard error of 32/√n points, and this allows nearly twice that. A group of rows counts once.
+ */
+export function defaultTolerance(rows: readonly { key: string; group?: string }[]): number {
+  const independentRows = new Set(rows.map(({ key, group }) => group ?? key)).size;
+  return Math.max(5, Math.round(600 / Math.sqrt(independentRows)) / 10);
+}
+
+export function checkGateOptions({ failUnder = 0, failIfWorse, tolerance }: GateOptions): void {
+  const problems = [
+    !(failUnder >= 0 && failUnder <= 1) && {
+      file: "--fail-under",
+      cause: "Scores run from 0 to 1.",
+      fix: "Write it as 0.85, or as 85%.",
+    },
+    tolerance !== undefined &&
+      !(tolerance >= 0 && tolerance <= 100) && {
+        file: "--tolerance",
+        cause: "It is a number of points, from 0 to 100.",
+        fix: "For a drop from 80% to 77%, write 3.",
+      },
+    tolerance !== undefined &&
+      !failIfWorse && { file: "--tolerance", cause: "This is for --fail-if-worse.", fix: "Add that flag." },
+  ].filter((problem) => problem !== false);
+  if (problems.length > 0) throw new InputError(problems);
+}
+
+/** Line breaks and the form of accents may differ, as they may between the task file and the prompt. */
+export function missingPassages(keep: readonly string[], prompt: string): string[] {
+  const plain = (text: string) => text.normalize("NFC").replace(/\s+/g, " ");
+  const text = plain(prompt);
+  return keep.filter((passage) => !text.includes(plain(passage)));
+}
+
+const dropOf = (gain: number) => `${(-100 * gain).toFixed(1)} points`;
+
+const isPast = (gain: number, tolerance: number) => -100 * gain > tolerance + ROUNDING;
+
+const doubtOf = ({ rows, interval: [low] }: PairedComparison) =>
+  `${count(rows, "row")} cannot rule out a drop of up to ${dropOf(low)}`;
+
+function dropFailure({ label, comparison }: GatedPrompt, tolerance: number): string | false {
+  if (comparison?.verdict === "worse") return `${label} is worse, by ${dropOf(comparison.gain)}.`;
+  return (
+    comparison !== null &&
+    isPast(comparison.gain, tolerance) &&
+    `${label} is behind by ${dropOf(comparison.gain)}, past the tolerance of ${tolerance}. The ${doubtOf(comparison)}.`
+  );
+}
+
+/** `tolerance` is null without `failIfWorse`. */
+export function gateFailuresOf(prompt: GatedPrompt, failUnder: number, tolerance: number | null): string[] {
+  const { label, score, mustPassFailed, keepMissing } = prompt;
+  return [
+    score < failUnder - ROUNDING && `${label} scores ${percent(score)}, under ${percent(failUnder)}.`,
+    tolerance !== null && dropFailure(prompt, tolerance),
+    mustPassFailed.length > 0 &&
+      `${label} fails ${count(mustPassFailed.length, "mustPass row")}: ${mustPassFailed.join(", ")}.`,
+    keepMissing.length > 0 &&
+      `${label} lacks ${count(keepMissing.length, "keep passage")}: ${keepMissing.map((passage) => quoteInput(passage)).join(", ")}.`,
+  ].filter((failure) => failure !== false);
+}
+
+/** Passing `failIfWorse` does not prove that a prompt is as good, so say how large a drop the rows could hide. */
+export function gateNotesOf(prompt: GatedPrompt, tolerance: number | null): string[] {
+  const { label, comparison } = prompt;
+  if (tolerance === null || !comparison || dropFailure(prompt, tolerance)) return [];
+  return isPast(comparison.interval[0], tolerance)
+    ? [
+        `For ${label}, the score is within the tolerance of ${count(tolerance, "point")}, but the ${doubtOf(comparison)}.`,
+      ]
+    : [];
+}
