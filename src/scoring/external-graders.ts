@@ -17,6 +17,7 @@ import { customMetricsOf, judgesOf, type PartSpec } from "../metrics/metrics.ts"
 import type { Row } from "../metrics/row.ts";
 import { costOf, estimateTokens } from "../models/cost.ts";
 import { MAX_REPLY_TOKENS, type ModelRequest, modelName } from "../models/model.ts";
+import type { ModelServers } from "../models/port.ts";
 import { requestKey } from "../models/request-key.ts";
 import type { Ports } from "../run/ports.ts";
 import type { Task } from "../task/task.ts";
@@ -24,7 +25,7 @@ import type { Task } from "../task/task.ts";
 /** The parts of a `Run` that scoring needs. */
 export interface ScoringContext {
   ref: Pick<RunRef, "runId">;
-  ports: Pick<Ports, "records" | "customMetrics" | "now" | "sleep" | "signal" | "deadline">;
+  ports: Pick<Ports, "records" | "customMetrics" | "now" | "sleep" | "signal" | "deadline"> & { models?: ModelServers };
 }
 
 const MAX_TRIES = 3;
@@ -102,7 +103,7 @@ async function callJudge(
     request = nextRequest(request, judge, reply.stop === "cut-off");
     const key = requestKey(request);
     const [own, shared] = await ports.records.getMany<StoredReply>([runReplyKey(ref.runId, key), sharedReplyKey(key)]);
-    if (!own && (!shared || shared.server !== ports.models.serverOf?.(request.spec))) tries++;
+    if (!own && (!shared || shared.server !== ports.models?.serverOf?.(request.spec))) tries++;
   }
 }
 

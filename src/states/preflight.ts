@@ -18,8 +18,9 @@ export const preflightHost: StateHandler = async (run) => {
   const { ports, ref } = run;
   const specs = modelsOfRun(run);
   const newWarnings = await checkRunModels(run, specs);
-  // Tie the run only to servers that work, so that correcting a mistyped address resumes it.
-  if (!(await tieToServers(ports.records, ref.runId, serversOf(ports.models, specs))))
+  // Tie the run only to servers that work, so that correcting a mistyped address resumes it. The models of a
+  // comparison run name no server, because the comparison makes their calls.
+  if (ports.models.serverOf && !(await tieToServers(ports.records, ref.runId, serversOf(ports.models, specs))))
     throw new RunError("A model's server has changed since this run began. Start the task again, for a new run.");
   const warnings = await run.record("warnings", newWarnings);
   for (const text of warnings) ports.report({ type: "notice", text });
