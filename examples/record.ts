@@ -8,7 +8,7 @@ import { openLaptopStores } from "../src/store/laptop.ts";
 import { loadTask } from "../src/task-file/load-task.ts";
 import { EXAMPLE, writeRecording } from "./recording.ts";
 
-process.exitCode = await runCommand(EXAMPLE, {});
+process.exitCode = await runCommand(EXAMPLE, { home: espoHome() });
 if (process.exitCode === 0) {
   const { records, close } = openLaptopStores(espoHome());
   const { runId } = await planRun(records, await loadTask(EXAMPLE));

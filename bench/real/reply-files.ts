@@ -12,9 +12,12 @@ export function withReplyFiles(models: Models, files: Files): Models {
   return {
     preflight: models.preflight,
     send(request, options) {
-      const path = `replies/${models.serverOf?.(request.spec) ?? "any"}/${requestKey(request)}.json`;
+      const pathOn = (server = "any") => `replies/${server}/${requestKey(request)}.json`;
+      const path = pathOn(models.serverOf?.(request.spec));
+      // Claude's replies were once stored with no server.
+      const isClaude = ["anthropic", "bedrock"].includes(request.spec.provider);
       async function readOrSend(): Promise<Reply> {
-        const stored = await files.read(path);
+        const stored = (await files.read(path)) ?? (isClaude ? await files.read(pathOn()) : undefined);
         if (stored !== undefined) return JSON.parse(stored).reply;
         const reply = await models.send(request, options);
         await files.write(path, JSON.stringify({ system: request.system, messages: request.messages, reply }));

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dollars, duration } from "../../src/base/format.ts";
 import { type Forecast, type ForecastRange, forecast } from "../../src/forecast/forecast.ts";
 import { planRun, type RunPlan } from "../../src/lifecycle/create-run.ts";
+import { checkOwnership } from "../../src/lifecycle/ownership.ts";
 import type { Gold, Row } from "../../src/metrics/row.ts";
 import { type Conversation, modelName } from "../../src/models/model.ts";
 import { usesReflection } from "../../src/optimizers/index.ts";
@@ -12,7 +13,8 @@ import { openLaptopStores } from "../../src/store/laptop.ts";
 import { renderConversation, stepRequest } from "../../src/task/render.ts";
 import type { LoadedTask, Split, Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
-import { espoHome } from "../environment.ts";
+import { homeOfTask } from "../find-home.ts";
+import { claimantOf } from "../task-address.ts";
 import { indented, oneLine, printJson, styleFor, terminalSafe, terminalTable } from "../terminal.ts";
 import { overridesOf, type TaskOptions } from "./options.ts";
 
@@ -43,8 +45,10 @@ interface CheckReport {
 
 async function planOf(loaded: LoadedTask): Promise<(RunPlan & { look: number }) | undefined> {
   if (!loaded.task.reflection && usesReflection(loaded.task.optimizer)) return undefined;
-  const stores = existsSync(espoHome()) ? openLaptopStores(espoHome()) : undefined;
+  const home = homeOfTask(loaded);
+  const stores = existsSync(home) ? openLaptopStores(home) : undefined;
   try {
+    if (stores) await checkOwnership(stores, loaded, await claimantOf(loaded));
     const plan = await planRun(stores?.records, loaded);
     return { ...plan, look: await peekLook(stores?.records, loaded.task.name, plan.rows.test.length) };
   } finally {

@@ -9,13 +9,14 @@ import { runOf } from "../../src/lifecycle/open-run.ts";
 import { STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
 import type { Ports } from "../../src/run/ports.ts";
 import type { Run } from "../../src/run/run.ts";
+import { serversOf, tieToServers } from "../../src/run/servers.ts";
 import { preflightCustomMetrics } from "../../src/scoring/external-graders.ts";
 import { claimLook, confirmLook, recordRunWithoutLook } from "../../src/scoring/test-uses.ts";
 import { rejectNewerFormat } from "../../src/store/format.ts";
 import { resultsPath } from "../../src/store/keys.ts";
 import { locationOfModel, modelsOf } from "../../src/task/models-of.ts";
 import type { LoadedTask } from "../../src/task/task.ts";
-import { type LaptopOptions, withLaptop } from "../laptop.ts";
+import { type LaptopOptions, withOwnHistory } from "../laptop.ts";
 import { withManualProvider } from "../manual/provider.ts";
 import { assembleComparison, type ComparisonData, type EntryWinners, spentBy } from "./assemble.ts";
 import { executeComparisonRun, type FinishedComparisonRun } from "./comparison-run.ts";
@@ -37,6 +38,7 @@ export const COMPARISON_FILES = {
 /** Opens the comparison as a `Run`, with a ledger and stored replies but no workflow. Needs the task's lock. */
 async function openComparison(ports: Ports, plan: ComparisonPlan): Promise<Run> {
   await storePlan(ports, plan);
+  await tieToServers(ports.records, plan.id, serversOf(ports.models, modelsOf(plan.snapshot.task)));
   const ref = { runId: plan.id, attempt: randomUUID() };
   await reclaimLeases(ports.records, ref.runId, Number.POSITIVE_INFINITY);
   await changeLedger(ports.records, ref.runId, (ledger) => ({ ...ledger, attempt: ref.attempt }));
@@ -110,13 +112,16 @@ async function executeComparison(ports: Ports, context: ComparisonContext, spec:
 
 /** Starts the comparison, resumes it, or returns the result of one that has finished. */
 export function compareOnLaptop(loaded: LoadedTask, spec: ComparisonSpec, laptop: LaptopOptions): Promise<Compared> {
-  return withLaptop(loaded, laptop, async (ports) => {
+  return withOwnHistory(loaded, laptop, async (ports) => {
     const notify = (text: string) => ports.report({ type: "notice", text });
-    const plan = await planComparison(ports.records, loaded, spec);
+    const servers = serversOf(ports.models, modelsOf(loaded.task));
+    const plan = await planComparison(ports.records, loaded, spec, servers);
     const { task } = plan.snapshot;
     const folder = resultsPath(task.name, plan.id);
     const storedJson = await ports.files.read(`${folder}comparison.json`);
     if (storedJson !== undefined) {
+      // A comparison that release 0.1.0 finished names no servers yet.
+      await tieToServers(ports.records, plan.id, servers);
       notify(`${plan.id} has already finished. For a new comparison, change the task or the seed.`);
       const compared = JSON.parse(storedJson) as Compared;
       rejectNewerFormat(compared.formatVersion, plan.id);

@@ -7,6 +7,7 @@ import { hashOf } from "../../src/base/hash.ts";
 import { BATCH_IGNORED } from "../../src/batch/notes.ts";
 import { planRun } from "../../src/lifecycle/create-run.ts";
 import { rememberSeenRows } from "../../src/lifecycle/seen-rows.ts";
+import { idOnServers } from "../../src/run/servers.ts";
 import { type Snapshot, writeRows } from "../../src/run/snapshot.ts";
 import { runKey } from "../../src/store/keys.ts";
 import type { Records, Stores } from "../../src/store/ports.ts";
@@ -79,8 +80,10 @@ export async function planComparison(
   records: Records,
   loaded: LoadedTask,
   spec: ComparisonSpec,
+  servers: string,
 ): Promise<ComparisonPlan> {
-  const workload = await workloadOf(records, loaded, spec);
+  const anywhere = await workloadOf(records, loaded, spec);
+  const workload = { ...anywhere, id: await idOnServers(records, anywhere.id, servers) };
   const stored = (await records.get<StoredPlan>(planKey(workload.id)))?.value;
   if (stored) {
     const { prompt, shares, ...rowsAndNotes } = stored;

@@ -22,6 +22,7 @@ import { cleanCell } from "./tables/table.ts";
 import type { TaskFile } from "./task-file.ts";
 import { openTaskFolder } from "./task-folder.ts";
 import { readText } from "./text.ts";
+import { trialOf } from "./trial.ts";
 import { readSteps } from "./written-steps.ts";
 
 export interface LoadOptions {
@@ -110,6 +111,7 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
     notes: dataset.notes,
     files: [...files],
     modules,
+    trial: trialOf(settings, task),
   };
 }
 

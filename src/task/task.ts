@@ -3,6 +3,7 @@ import type { Row } from "../metrics/row.ts";
 import type { ScoringSettings } from "../metrics/scoring-settings.ts";
 import type { ModelSpec } from "../models/model.ts";
 import type { OptimizerSettings } from "./optimizer-settings.ts";
+import type { Trial } from "./trial.ts";
 
 export const SPLITS = ["train", "validation", "test"] as const;
 export type Split = (typeof SPLITS)[number];
@@ -71,8 +72,9 @@ export interface LoadedTask {
   mustPass: Row[];
   /** Notes to the user about the data, one sentence each: duplicates, conflicts, rows left out. */
   notes: string[];
-  /** The absolute path of every file that was read, so that espo never overwrites an input file. */
+  /** The absolute path of every file that was read, the task file first, so that espo never overwrites an input. */
   files: string[];
   /** The absolute path of each metric module. Kept out of `task`, so that moving the folder changes no task. */
   modules?: Record<string, string>;
+  trial?: Trial;
 }

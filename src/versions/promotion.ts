@@ -52,6 +52,7 @@ async function reasonNotToPromote(
   const { task, verdict, baseline, winner, mustPassFailed, versionState } = input;
   const changeReason = changedSince(versionState, versionRecord);
   if (changeReason) return changeReason;
+  if (versionState.trial) return `The run is a trial, because of ${versionState.trial.flags.join(" and ")}.`;
   if (verdict !== "better") return `The verdict is "${verdict}", and only "better" promotes.`;
   if (mustPassFailed.length > 0) return `It does not pass ${count(mustPassFailed.length, "mustPass row")}.`;
   if (
