@@ -3,6 +3,7 @@
 import { truncate } from "es-toolkit/compat";
 import { count, dollars, percent } from "../src/base/format.ts";
 import { concernLines } from "../src/report/concern-lines.ts";
+import { freshStoreSentence } from "../src/report/fresh-store.ts";
 import { baselineName } from "../src/report/measures.ts";
 import { lookSentence, mustPassSentence, promotionSentence, verdictSentence } from "../src/report/verdict-sentence.ts";
 import {
@@ -87,6 +88,7 @@ export function runSummaryOf(result: FinishedResult, folder: string, style: Styl
   const sentences = [
     verdictSentence(result),
     lookSentence(result),
+    freshStoreSentence(result),
     ...serious,
     ...minor,
     mustPassSentence(result),

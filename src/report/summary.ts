@@ -8,6 +8,7 @@ import { hasDemos } from "../demos/text.ts";
 import { passagesOf } from "../reflection/passages.ts";
 import { concernLines } from "./concern-lines.ts";
 import { showControlCharacters } from "./control-characters.ts";
+import { freshStoreSentence } from "./fresh-store.ts";
 import { baselineName, hasChanged, headlineMeasures, stepChanges } from "./measures.ts";
 import { lineEdits } from "./prompt-diff.ts";
 import { excerpt, type Report } from "./report.ts";
@@ -120,6 +121,7 @@ function facts(report: Report): string {
     comparison &&
       `The winner scores higher on ${count(report.fixed.total, "test row")} and lower on ${report.broken.total}.`,
     lookSentence(report.result),
+    freshStoreSentence(report.result),
     ...minor,
     faultSentence(report),
     failed > 0 && `**The winner fails ${failed} of ${count(mustPass.rows, "mustPass row")}.**`,

@@ -101,6 +101,7 @@ export async function finishedResult(
     prompt,
     ...stepsIn(run.task, prompt),
     ...pick(await run.need("accounting"), ["removed", "restored"]),
+    ...pick(snapshot, ["freshStore"]),
     promotion,
     ...facts,
     notes: [...notes, ...gpuNotes, ...snapshot.notes, ...((await run.find("warnings")) ?? [])],

@@ -93,6 +93,8 @@ export interface FinishedResult extends ResultBase {
   winner: TestedPrompt;
   /** Null when the baseline won, or nothing was tested. */
   comparison: (WinnerComparison & { rowsToSettle: number | null }) | null;
+  /** True if the store knew no earlier look at the task's test rows. */
+  freshStore?: boolean;
   /** `failed` has the location (file:line) of each row that the winner did not pass. */
   mustPass: { rows: number; failed: string[] };
   /** The sentences of the starting prompt that the winner no longer says. */

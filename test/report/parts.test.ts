@@ -141,6 +141,7 @@ describe("summary.md", () => {
         winner: { id: "c1", prompt, length: prompt.length, testScore: null },
         rows: { test: 0 },
         mustPass: { rows: 0, failed: [] },
+        ...{ removed: [], restored: [], concerns: [] },
         promotion: { outcome: "proposed", version: 2, current: 1, held: null },
         usage: { costUsd: 0 },
       },

@@ -1,6 +1,7 @@
 import { count, points } from "../../base/format.ts";
 import type { PairedComparison, Verdict } from "../../statistics/paired-test.ts";
 import { concernLines } from "../concern-lines.ts";
+import { freshStoreSentence } from "../fresh-store.ts";
 import { baselineName, hasChanged, headlineMeasures } from "../measures.ts";
 import type { Report } from "../report.ts";
 import { lookSentence, mustPassSentence, promotionParts, verdictSentence } from "../verdict-sentence.ts";
@@ -60,7 +61,7 @@ function outcomeFacts(report: Report): Markup {
 
 export function verdictPanel(report: Report): Markup {
   const { result } = report;
-  const look = lookSentence(result);
+  const look = [lookSentence(result), freshStoreSentence(result)].filter(Boolean).join(" ");
   return html`<section class="verdict is-${TONES[result.verdict]}" aria-labelledby="verdict">
     <h2 id="verdict"><span class="unseen">Verdict: </span><span class="badge">${result.verdict}</span></h2>
     <p class="lead">${verdictSentence(result)}</p>${look && html`<p>${look}</p>`}
