@@ -11,7 +11,7 @@ import type { Draft, RejectedProposal } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { workersFor } from "../scoring/shards.ts";
 import { isDuplicatePrompt } from "../task/prompt-text.ts";
-import { withDemos } from "./program.ts";
+import { maxInstructionLength, withDemos } from "./program.ts";
 
 /** Unlike ESPO's system prompt, this one does not say what makes a prompt good. */
 const SYSTEM_PROMPT = `You write instructions for a language model, the student. It will follow yours with no sight of this conversation. The aim is the highest score on the task.
@@ -32,6 +32,7 @@ export async function proposeInstructions(run: Run, rows: readonly Row[], input:
   const task = { ...run.task, prompt: withDemos(run.task, []) };
   const taskDescription = describeTask(task, rows, step);
   const screen = screeningRulesFor(task, rows, { parent: task.prompt, step, known: [] });
+  const lengthLimit = maxInstructionLength(run.task, step);
   const instructions: string[] = [];
   const refused: RejectedProposal[] = [];
 
@@ -42,7 +43,7 @@ export async function proposeInstructions(run: Run, rows: readonly Row[], input:
           id: `${operator}/${step}/${round}/${index}`,
           system: SYSTEM_PROMPT,
           request: (roomTokens) => request(taskDescription, roomTokens),
-          screen: { ...screen, known: [...known, ...siblings] },
+          screen: { ...screen, lengthLimit, known: [...known, ...siblings] },
           round,
           operator,
         }),

@@ -7,7 +7,7 @@ import { stepsOf } from "../task/program.ts";
 import type { Task } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
 import { labelledReply } from "./labelled.ts";
-import { type SplitStep, splitOptimizedSteps } from "./program.ts";
+import { demosFit, type SplitStep, splitOptimizedSteps } from "./program.ts";
 import { type Demo, demoText } from "./text.ts";
 
 /** Demos come from this many of the first training rows. The rows are stored in a seeded random order. */
@@ -34,7 +34,7 @@ export interface DemoPool {
   roomTokens: number;
   /**
    * Makes a demo of a row and a reply. Returns undefined if the input or reply is empty, the reply would need escaping,
-   * or the demo needs over half of `roomTokens`. A row is never cut to fit.
+   * or the demo needs over half of `roomTokens` or exceeds `maxLength`. A row is never cut to fit.
    */
   demoOf(rowIndex: number, row: Row, reply: string): Demo | undefined;
   labelled(rowIndex: number): Demo | undefined;
@@ -60,7 +60,9 @@ export function demoPoolsOf(task: Task, rows: readonly Row[], { demoTokens }: De
     const roomTokens = Math.max(0, Math.min(demoTokens, maxDemoTokens(task, rows, step)));
     const demoOf = (rowIndex: number, row: Row, reply: string) => {
       const text = demoText(task, step, row, reply);
-      return text && estimateTokens(text) <= roomTokens / 2 ? { place: rowIndex, bootstrapped: true, text } : undefined;
+      if (!text || estimateTokens(text) > roomTokens / 2) return undefined;
+      const demo = { place: rowIndex, bootstrapped: true, text };
+      return demosFit(task, step, step.instruction, [demo]) ? demo : undefined;
     };
     // A row's answer is the last step's reply, so only that step gets labelled demos, and only if it reads no earlier
     // reply.

@@ -52,4 +52,4 @@ export async function recordSelection(run: Run, winner: Candidate | undefined, n
 }
 
 export const NO_DEMOS_NOTE =
-  "No training row could be made an example: the student got no row right that fits within demoTokens, and no row's answer could be used as a reply.";
+  "No training row could be made an example: the student got no row right that fits within demoTokens and maxLength, and no row's answer could be used as a reply.";

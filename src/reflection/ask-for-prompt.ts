@@ -1,10 +1,11 @@
 /** Asks the reflection model for a prompt, and asks once more if the reply is unusable or screening rejects it. */
 import type { Draft, RejectedProposal } from "../run/candidate.ts";
+import { insideFence } from "../task/fences.ts";
 import { joinSections } from "./prompts/evidence.ts";
 import { proposalRetryNote } from "./prompts/propose.ts";
 import { type Reflector, readReply, UNUSABLE_REASONS, withinContext } from "./reflector.ts";
 import { objectSchema, type ReplyForm, WHOLE_PROMPT } from "./reply-forms.ts";
-import { findCopiedText, type ScreeningRules, screenProposal } from "./screening.ts";
+import { type ScreeningRules, screenProposal } from "./screening.ts";
 
 export interface PromptQuestion {
   /** The question's id, unique within the run. */
@@ -17,6 +18,12 @@ export interface PromptQuestion {
   /** `round` and `operator` only label the records of rejected proposals. */
   round: number;
   operator: string;
+}
+
+/** A fence around the whole proposal is the model's packaging, unless the user's own prompt has one. */
+function withoutFence(prompt: string, original: string): string {
+  const inside = insideFence(original) === undefined ? insideFence(prompt) : undefined;
+  return inside === undefined ? prompt : withoutFence(inside, original);
 }
 
 export function askForPrompt(reflector: Reflector, input: PromptQuestion): Promise<Draft> {
@@ -41,17 +48,10 @@ export function askForPrompt(reflector: Reflector, input: PromptQuestion): Promi
         refused.push({ round, operator, attempt: tryNumber, ...answer });
         continue;
       }
-      const prompt = answer.prompt.replaceAll("\r\n", "\n").trim();
-      const rejection = screenProposal(prompt, screen);
+      const prompt = withoutFence(answer.prompt.replaceAll("\r\n", "\n").trim(), screen.original);
+      const rejection = await screenProposal(prompt, screen);
       if (!rejection) return { prompt, refused };
-      // A prompt that copies from a row is not stored, because rejected proposals appear in reports that people share.
-      refused.push({
-        round,
-        operator,
-        attempt: tryNumber,
-        ...rejection,
-        ...(findCopiedText(prompt, screen) ? {} : { prompt }),
-      });
+      refused.push({ round, operator, attempt: tryNumber, ...rejection });
     }
     return { refused };
   });

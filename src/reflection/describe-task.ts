@@ -3,6 +3,7 @@
 import { uniq } from "es-toolkit";
 import { describeScoring } from "../metrics/describe.ts";
 import type { Row } from "../metrics/row.ts";
+import { maxStepLength } from "../task/max-length.ts";
 import { promptOfStep, stepsOf, withStepPrompt } from "../task/program.ts";
 import type { Task } from "../task/task.ts";
 import { variablesOf } from "../task/template.ts";
@@ -16,7 +17,7 @@ const MAX_LABEL_LENGTH = 80;
  * The distinct answers, if they are short and repeat often enough to be labels. Otherwise it is empty, because new
  * prompts would memorize any answers that the reflection model is shown as a list.
  */
-function labelsOf(rows: readonly Row[]): string[] {
+export function labelsOf(rows: readonly Row[]): string[] {
   const answers = uniq(rows.map((row) => row.answer));
   const areFew = answers.length <= Math.min(MAX_LABELS, rows.length / 2);
   const labels = answers.filter(
@@ -51,7 +52,7 @@ export function screeningRulesFor(
   rows: readonly Row[],
   { parent, step, known }: { parent: string; step: string; known: readonly string[] },
 ): ScreeningRules {
-  const { keep, labels } = describeTask(task, rows, step);
+  const { keep, labels, input = "", scoring } = describeTask(task, rows, step);
   const sameOtherSteps = known.filter(
     (text) => withStepPrompt(task, text, step, promptOfStep(task, parent, step)) === parent,
   );
@@ -64,5 +65,7 @@ export function screeningRulesFor(
     labels,
     rows,
     feedsLaterStep,
+    lengthLimit: maxStepLength(task, step),
+    context: `${input}\n${scoring}`,
   };
 }

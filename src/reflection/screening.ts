@@ -3,11 +3,13 @@
 import { difference } from "es-toolkit";
 import type { Row } from "../metrics/row.ts";
 import { normalizeText, quoteList, wholeWordIndexes } from "../metrics/text.ts";
-import type { Rejection } from "../run/candidate.ts";
+import type { RejectedProposal, Rejection } from "../run/candidate.ts";
 import { hasStepHeading } from "../task/program.ts";
 import { isDuplicatePrompt, promptLength } from "../task/prompt-text.ts";
 import { variablesOf } from "../task/template.ts";
 import { findCopy, findQuotedInput } from "./copied-text.ts";
+import { findPersonalText } from "./personal-text.ts";
+import { citedTag } from "./request-tags.ts";
 
 export interface ScreeningRules {
   /** The step's starting prompt. A proposal must use exactly the same template variables. */
@@ -20,15 +22,17 @@ export interface ScreeningRules {
   labels: readonly string[];
   /** True if the step's reply is input to a later step, and not the final answer. */
   feedsLaterStep?: boolean;
+  /** The task's limit on this prompt's characters. */
+  lengthLimit?: number;
+  /** A limit that the optimizer sets for this one proposal. */
   maxLength?: number;
+  /** The user's other text that a prompt may refer to: the user message's template, and the rules of scoring. */
+  context?: string;
   /** If true, a short input that is quoted whole also counts as a copy. Default: false. */
   rejectsWholeInputs?: boolean;
 }
 
 const braced = (names: string[]): string => names.map((name) => `{{${name}}}`).join(", ");
-
-/** Tags that belong only in reflection requests. Small models sometimes cite them instead of writing out the text. */
-const REQUEST_TAG = /<\/?(?:current_prompt|other_prompt|diagnosis|keep)>/g;
 
 /** "The student" is a term from our requests. It does not belong in a prompt, unless the task is about students. */
 function mentionsStudent(prompt: string, { original, rows }: ScreeningRules): boolean {
@@ -52,11 +56,20 @@ function lostLabels(prompt: string, { original, labels, feedsLaterStep }: Screen
   return named.length > 1 ? difference(namedIn(original), named) : [];
 }
 
-export const findCopiedText = (prompt: string, { rows, original, labels, rejectsWholeInputs }: ScreeningRules) =>
-  findCopy(prompt, rows, [original, ...labels]) ??
-  (rejectsWholeInputs ? findQuotedInput(prompt, rows, [original, ...labels]) : undefined);
+/** The reason names only the kind of text, because it is stored and shown. */
+async function copyFault(prompt: string, screen: ScreeningRules): Promise<Rejection | undefined> {
+  const { rows, original, labels, rejectsWholeInputs } = screen;
+  const allowed = [original, ...labels];
+  const copy =
+    (await findPersonalText(prompt, rows, allowed))[0] ??
+    findCopy(prompt, rows, allowed) ??
+    (rejectsWholeInputs ? findQuotedInput(prompt, rows, allowed) : undefined);
+  return (
+    copy && { kind: "copied", reason: `It copied ${copy.kind.startsWith("e") ? "an" : "a"} ${copy.kind} from a row.` }
+  );
+}
 
-export function screenProposal(prompt: string, screen: ScreeningRules): Rejection | undefined {
+function formFault(prompt: string, screen: ScreeningRules): Rejection | undefined {
   if (prompt.trim() === "") return { kind: "empty", reason: "The prompt was empty." };
   if (isDuplicatePrompt(prompt, screen.known)) {
     return { kind: "duplicate", reason: "It repeated a prompt that already exists, word for word." };
@@ -71,7 +84,7 @@ export function screenProposal(prompt: string, screen: ScreeningRules): Rejectio
   const invented = difference(variablesOf(prompt), variablesOf(screen.original));
   if (invented.length > 0) return { kind: "variables", reason: `It added ${braced(invented)}, which nothing fills.` };
 
-  const tag = prompt.match(REQUEST_TAG)?.find((tag) => !screen.original.includes(tag));
+  const tag = citedTag(prompt, screen);
   if (tag)
     return { kind: "malformed", reason: `It held the tag ${tag} from the request, which the student never sees.` };
 
@@ -88,15 +101,22 @@ export function screenProposal(prompt: string, screen: ScreeningRules): Rejectio
     return { kind: "labels", reason: `It named other answers, but left out ${quoteList(unlisted, 20)}.` };
   }
 
-  if (screen.maxLength !== undefined && promptLength(prompt) > screen.maxLength) {
-    return {
-      kind: "longer",
-      reason: `It had ${promptLength(prompt)} characters, and may have ${screen.maxLength} at most.`,
-    };
-  }
+  const maxLength = Math.min(screen.maxLength ?? Infinity, screen.lengthLimit ?? Infinity);
+  return promptLength(prompt) > maxLength
+    ? { kind: "longer", reason: `It had ${promptLength(prompt)} characters, and may have ${maxLength} at most.` }
+    : undefined;
+}
 
-  const copy = findCopiedText(prompt, screen);
-  return (
-    copy && { kind: "copied", reason: `It copied ${copy.kind.startsWith("e") ? "an" : "a"} ${copy.kind} from a row.` }
-  );
+/**
+ * Returns why the proposal is rejected, if it is. The result holds the prompt only if it copies nothing from a row,
+ * because rejected proposals appear in results that people share.
+ */
+export async function screenProposal(
+  prompt: string,
+  screen: ScreeningRules,
+): Promise<Pick<RejectedProposal, "kind" | "reason" | "prompt"> | undefined> {
+  const [fault, copy] = [formFault(prompt, screen), await copyFault(prompt, screen)];
+  if (!copy) return fault && { ...fault, prompt };
+  // The reason for a new variable quotes its name, which may be the copied text.
+  return fault && fault.kind !== "variables" ? fault : copy;
 }

@@ -5,6 +5,7 @@ import type { ModelSpec } from "../models/model.ts";
 import { type ModelRole, resolveModel } from "../models/settings.ts";
 import { optimizerSettings } from "../optimizers/index.ts";
 import { LIMITS } from "../task/limits.ts";
+import { rejectLongStart } from "../task/max-length.ts";
 import { safeName } from "../task/name.ts";
 import type { OptimizerSettings } from "../task/optimizer-settings.ts";
 import { collectProblems, quoteInput } from "../task/problems.ts";
@@ -13,9 +14,9 @@ import type { LoadedTask, Task } from "../task/task.ts";
 import { checkBatchSupport } from "./check-batch.ts";
 import { readDataFiles } from "./data-files.ts";
 import { buildDataset } from "./dataset.ts";
+import { keptPassages } from "./keep.ts";
 import { loadMetric } from "./metric-files.ts";
 import { planLayout } from "./plan-layout.ts";
-import { keptPassages } from "./prompt-file.ts";
 import { readSchemaFile } from "./schema-file.ts";
 import { type Overrides, readSettings, type TaskSettings } from "./settings.ts";
 import { cleanCell } from "./tables/table.ts";
@@ -61,7 +62,7 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
   if (problems.length > 0 || !student || !prompt || !dataset) throw new InputError(sortProblems(problems));
 
   // No problem was found, so every key of `values` is valid and the cast is safe.
-  const { name, extract, maxCostUsd, maxCalls, concurrency, seed, reuseRepliesDays, promote, schedule } =
+  const { name, extract, maxLength, maxCostUsd, maxCalls, concurrency, seed, reuseRepliesDays, promote, schedule } =
     settings.values as TaskFile;
   const task: Task = {
     name: safeName(name ?? basename(folder.path)),
@@ -78,6 +79,7 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
     ...(reflection && { reflection }),
     optimizer,
     keep,
+    ...(maxLength !== undefined && { maxLength }),
     maxCostUsd,
     ...(maxCalls !== undefined && { maxCalls }),
     concurrency,
@@ -94,6 +96,7 @@ export async function loadTask(path: string, options: LoadOptions = {}): Promise
   );
   const { locationOf } = settings;
   checkBatchSupport(task, locationOf("batch"));
+  rejectLongStart(task, locationOf("maxLength"), task.steps ? "the program" : "the prompt", "shorten the prompt");
   const locations = {
     student: locationOf("student"),
     reflection: locationOf("reflection"),

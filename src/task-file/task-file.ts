@@ -12,6 +12,12 @@ const share = (split: keyof typeof DEFAULT_SHARES) =>
 const rowLimit = (rows: number) =>
   z.int().min(1).default(rows).describe("The maximum number of rows that a run uses from this split.");
 
+const kept = [
+  text,
+  z.strictObject({ tag: text.describe("Keep each section between <tag> and </tag>.") }),
+  z.strictObject({ heading: text.describe("Keep each section that has this heading.") }),
+] as const;
+
 const MAX_STEPS = 10;
 
 const role = z
@@ -106,9 +112,16 @@ export const taskFile = z.strictObject({
     .default("espo")
     .describe("The optimizer's name, or { name, ...settings }."),
   keep: z
-    .union([text, z.array(text)])
+    .union([...kept, z.array(z.union(kept))])
     .default([])
-    .describe("Passages of the starting prompt that every candidate must contain word for word."),
+    .describe("Parts of the prompt that every candidate must contain word for word: text, { tag } or { heading }."),
+  maxLength: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      "The most characters that a candidate may have. Default: the prompt file's, plus half or at least 5,000.",
+    ),
   maxCostUsd: z.number().min(0).default(5).describe("A hard cap on a run's cost over all models, in US dollars."),
   maxCalls: z.int().min(1).optional().describe("A hard cap on a run's model calls. Default: none."),
   concurrency: z.int().min(1).max(1000).default(16).describe("How many model calls may be in flight at once."),

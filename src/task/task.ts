@@ -42,6 +42,10 @@ export interface Task extends ScoringSettings {
   optimizer: OptimizerSettings;
   /** Passages of the prompt that every proposal must keep. */
   keep: string[];
+  /** The user's limit on a candidate's characters. max-length.ts has the default. */
+  maxLength?: number;
+  /** The length of each step's prompt file. Set only when a run starts from a newer version. */
+  fileLengths?: Record<string, number>;
   maxCostUsd: number;
   maxCalls?: number;
   concurrency: number;

@@ -13,7 +13,6 @@ import {
   recordRound,
   recordSelection,
 } from "../../demos/rounds.ts";
-import { showDemos } from "../../demos/text.ts";
 import { scoreOfRows } from "../../metrics/set-score.ts";
 import { STARTING_CANDIDATE_ID } from "../../run/candidate.ts";
 import { budgetInputsOf, type Run } from "../../run/run.ts";
@@ -88,7 +87,7 @@ async function planTrial(run: Run, round: number, trialNumber: number, history: 
     const [instruction = 0, set = 0] = choices.slice(2 * stepIndex);
     return {
       instruction: proposals[stepIndex]?.instructions[instruction - 1],
-      shown: showDemos(sets[set]?.[stepIndex] ?? []),
+      demos: sets[set]?.[stepIndex] ?? [],
     };
   });
   const entry = { prompt, origin: "mipro", parents: [STARTING_CANDIDATE_ID], round: trialNumber };

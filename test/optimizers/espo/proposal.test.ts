@@ -123,11 +123,11 @@ test.each([
   ["Pick sales, damage or lost_parcel_abroad.", 'left out "lost_parcel".'],
   ["Pick **Sales**, 'damage' or `lost_parcel`.", undefined],
   ["Name the queue. When in doubt, pick sales.", undefined],
-])("a proposal that lists labels keeps those that the starting prompt names: %s", (prompt, reason) => {
+])("a proposal that lists labels keeps those that the starting prompt names: %s", async (prompt, reason) => {
   const original = "Pick sales, damage or lost_parcel.";
   const labels = ["damage", "lost_parcel", "never named", "sales"];
-  const rejection = screenProposal(prompt, { original, known: [], keep: [], rows: [], labels });
-  expect(rejection).toEqual(reason && { kind: "labels", reason: expect.stringContaining(reason) });
+  const rejection = await screenProposal(prompt, { original, known: [], keep: [], rows: [], labels });
+  expect(rejection).toEqual(reason && { kind: "labels", prompt, reason: expect.stringContaining(reason) });
 });
 
 test.each([
@@ -144,10 +144,12 @@ test.each([
     "the student, where the rows are",
     "Grade it.",
     "Grade the student.",
-    { rows: [{ values: { text: "I am a student." } }] },
+    { rows: [{ values: { text: "I am a student." }, answer: "A" }] },
   ],
-])("a proposal may name %s", (_name, original, prompt, more) => {
-  expect(screenProposal(prompt, { original, known: [], keep: [], rows: [], labels: [], ...more })).toBeUndefined();
+])("a proposal may name %s", async (_name, original, prompt, more) => {
+  expect(
+    await screenProposal(prompt, { original, known: [], keep: [], rows: [], labels: [], ...more }),
+  ).toBeUndefined();
 });
 
 test("a request that repeats the diagnosis's fixes stays within its token limit", async () => {
@@ -194,12 +196,12 @@ describe("what follows the current prompt in a request", () => {
   });
 });
 
-test("a short input that is quoted whole is a copy only if the rules say so, which the paper's do not", () => {
+test("a short input that is quoted whole is a copy only if the rules say so, which the paper's do not", async () => {
   const quoted = { values: { ticket: "Where is my blue umbrella now" }, answer: "sales" };
   const prompt = `${GOOD} For example: where is my blue umbrella now?`;
   const screen = { original: PROMPT, known: [], keep: [], rows: [quoted], labels: [] };
-  expect(screenProposal(prompt, screen)).toBeUndefined();
-  expect(screenProposal(prompt, { ...screen, rejectsWholeInputs: true })).toMatchObject({ kind: "copied" });
+  expect(await screenProposal(prompt, screen)).toBeUndefined();
+  expect(await screenProposal(prompt, { ...screen, rejectsWholeInputs: true })).toMatchObject({ kind: "copied" });
 });
 
 describe("a prompt that already quotes a row", () => {
