@@ -1,7 +1,7 @@
 /** Finds street addresses and postcodes. */
 import type { Detail } from "./detail.ts";
-import { fold } from "./folding.ts";
-import { isInDictionary, listed } from "./lexicon.ts";
+import { fold, listed } from "./folding.ts";
+import { isInDictionary } from "./lexicon.ts";
 
 /** Matches any of the words, in lower case, capitalized or in capitals. */
 const anyCase = (words: string): string =>
@@ -53,18 +53,29 @@ const HAS_STREET = new RegExp(
   "u",
 );
 
+/** Once an address is announced, a name and a number are enough, as in "Address: Am Anger 7". */
+const ANNOUNCED_ADDRESS = new RegExp(
+  `${anyCase("address adresse anschrift adres dirección endereço indirizzo адрес адресу διεύθυνση live living")}` +
+    `(?:"?:| is| ist| at)[ "]+${NUMBER_BEFORE}(?<street>(?<name>${CAPITALIZED}(?: ${LINK}${CAPITALIZED}){0,2}))${NUMBER_AFTER}`,
+  "gu",
+);
+
 function streetsIn(text: string): Detail[] {
-  if (!HAS_STREET.test(text)) return [];
-  return ADDRESSES.flatMap((pattern) => [...text.matchAll(pattern)]).flatMap(({ groups = {} }): Detail[] => {
-    const { street = "", name = "", before, after } = groups;
-    const kind = "street address";
-    // With no number, "Wall Street" is no one's address, and a street that many rows name is a branch or a topic.
-    if (!before && !after)
-      return fold(name).trim().split(" ").every(isInDictionary) ? [] : [{ kind, text: street, mustBeRare: true }];
-    const forms = before ? [`${before} ${street}`, `${before} ${name}`] : [`${street} ${after}`, `${name} ${after}`];
-    // Only its numbers make a Japanese district an address.
-    return [...forms, ...(street === name ? [] : [street])].map((form) => ({ kind, text: form }));
-  });
+  const patterns = [ANNOUNCED_ADDRESS, ...(HAS_STREET.test(text) ? ADDRESSES : [])];
+  return patterns
+    .flatMap((pattern) => [...text.matchAll(pattern)])
+    .flatMap(({ groups = {} }): Detail[] => {
+      const { street = "", name = "", before, after } = groups;
+      const kind = "street address";
+      // With no number, "Wall Street" is no one's address, and a street that many rows name is a branch or a topic.
+      if (!before && !after)
+        return street === name || fold(name).trim().split(" ").every(isInDictionary)
+          ? []
+          : [{ kind, text: street, mustBeRare: true }];
+      const forms = before ? [`${before} ${street}`, `${before} ${name}`] : [`${street} ${after}`, `${name} ${after}`];
+      // With no word for a street, only the number makes it an address.
+      return [...forms, ...(street === name ? [] : [street])].map((form) => ({ kind, text: form }));
+    });
 }
 
 /** British, Canadian, Dutch and Polish. Those of five digits or more are found as numbers. */

@@ -7,14 +7,20 @@ import { GIVEN_NAME_CHARACTERS, GIVEN_NAMES, JAPANESE_SURNAMES, PROPER_NOUNS, SU
 const name = (text: string, mustBeRare = false): Detail => ({ kind: "person's name", text, mustBeRare });
 const couldBeGiven = (text: string): boolean => [...text].every((character) => GIVEN_NAME_CHARACTERS.has(character));
 const around = (text: string, start: number, end: number) =>
-  [text.slice(Math.max(0, start - 12), start), text.slice(end, end + 24)] as const;
+  [text.slice(Math.max(0, start - 20), start), text.slice(end, end + 24)] as const;
+
+/** The end of a column's or field's name that announces a person. A bare "name" may be a product's. */
+const NAME_FIELD = '(?:customer|client|patient|first|last|full)[ _]?[Nn]ame"?:';
 
 const segmenter = new Intl.Segmenter("zh", { granularity: "word" });
 
 /** The commonest surnames, without those that are everyday words too, such as 于 (at) and 高 (high). */
 const CHINESE_SURNAMES =
   "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭林罗羅郑鄭梁谢謝宋唐韩韓冯馮邓鄧曹彭肖田董袁潘蒋蔣蔡杜叶葉苏蘇魏吕呂丁沈姚卢盧姜崔钟鍾谭譚陆陸汪范廖贾賈夏韦邹孟熊秦邱江尹薛雷侯陶贺顾郝龚邵";
-const CHINESE_INTRODUCTION = /(?:我叫|名叫|名字[是叫]|姓名[是为為]?|收[件货貨]人|联系人|聯絡人|持卡人|name)["\s:]*$/;
+const CHINESE_NAME = /(?:[欧歐][阳陽]|司[马馬徒]|上官|[诸諸]葛|皇甫|\p{sc=Han})(?=(\p{sc=Han}{1,2}))/gu;
+const CHINESE_INTRODUCTION = new RegExp(
+  `(?:我叫|名叫|名字[是叫]|姓名[是为為]?|收[件货貨]人|联系人|聯絡人|持卡人|${NAME_FIELD})[" :]*$`,
+);
 const CHINESE_TITLE = /^(?:先生|女士|小姐)/;
 
 /** Whether the dictionary leaves these characters to themselves. It joins 周 and 末 (weekend), but not 张 and 伟. */
@@ -24,10 +30,10 @@ function standsAlone(before: string, candidate: string, after: string): boolean 
 }
 
 function chineseNames(text: string): Detail[] {
-  return [...text.matchAll(/\p{sc=Han}(?=(\p{sc=Han}{1,2}))/gu)].flatMap(({ 0: surname, 1: rest = "", index }) => {
-    const isCommon = CHINESE_SURNAMES.includes(surname);
+  return [...text.matchAll(CHINESE_NAME)].flatMap(({ 0: surname, 1: rest = "", index }) => {
+    const isCommon = surname.length > 1 || CHINESE_SURNAMES.includes(surname);
     if (!isCommon && !SURNAMES.has(surname)) return [];
-    const [before, after] = around(text, index, index + 1);
+    const [before, after] = around(text, index, index + surname.length);
     if (CHINESE_TITLE.test(after)) return isCommon ? [name(surname + rest)] : [];
     const isIntroduced = CHINESE_INTRODUCTION.test(before);
     // Nothing shows whether the given name has one character or two, so each reading is tried.
@@ -46,7 +52,7 @@ function chineseNames(text: string): Detail[] {
 }
 
 const JAPANESE_TITLE = /^ ?(?:様|さま|さん|氏|殿|くん|ちゃん)/;
-const JAPANESE_INTRODUCTION = /(?:名前は、?|氏名[は:]|name"?:)[" ]*$/;
+const JAPANESE_INTRODUCTION = new RegExp(`(?:名前は、?|氏名[は:]|${NAME_FIELD})[" ]*$`);
 const INTRODUCES_SELF = /^と(?:申します|いいます|言います)/;
 
 function kanjiNames(text: string): Detail[] {
@@ -88,30 +94,31 @@ function otherJapaneseNames(text: string): Detail[] {
   });
 }
 
-const KOREAN_NAME = /(?<![가-힣])([가-힣]) ?([가-힣]{2})(?=$|[^가-힣]|[은는이가을를의과와도님씨입예에라께한]|고객)/g;
+const KOREAN_NAME =
+  /(?<![가-힣])(남궁|황보|제갈|선우|[가-힣]) ?([가-힣]{2})(?=$|[^가-힣]|[은는이가을를의과와도님씨입예에라께한]|고객)/g;
+const KOREAN_INTRODUCTION = new RegExp(`(?:이름[은:]|성함[은:]|성명:|${NAME_FIELD})[" ]*$`);
 const KOREAN_SURNAMES = "김이박최정강조윤장임한오서신권황안송류홍";
 
 function koreanNames(text: string): Detail[] {
   return [...text.matchAll(KOREAN_NAME)].flatMap(({ 0: written, 1: surname = "", 2: given = "", index }) => {
-    if (!SURNAMES.has(surname)) return [];
+    if (surname.length === 1 && !SURNAMES.has(surname)) return [];
     const [before, after] = around(text, index, index + written.length);
     const isMarked =
       /^ ?(?:님|씨|고객님)/.test(after) ||
-      (/(?:이름[은:]|성함[은:]|성명:|name"?:)[" ]*$/.test(before) &&
-        /^(?:입니다|이에요|예요|이고|$|[^가-힣 ])/.test(after));
+      (KOREAN_INTRODUCTION.test(before) && /^(?:입니다|이에요|예요|이고|$|[^가-힣 ])/.test(after));
     const isListed =
       KOREAN_SURNAMES.includes(surname) && GIVEN_NAMES.has(given) && (isMarked || !written.includes(" "));
-    // Hardly any ordinary word starts with these two surnames.
-    const isKimOrPark = "김박".includes(surname);
+    // Hardly any ordinary word starts with these surnames.
+    const isOnlySurname = surname.length > 1 || "김박".includes(surname);
     const isName =
-      isListed || (isMarked && (isKimOrPark || couldBeGiven(given))) || (isKimOrPark && couldBeGiven(given));
-    return isName ? [name(surname + given, !isMarked && !isKimOrPark && !after.startsWith("입니다"))] : [];
+      isListed || (isMarked && (isOnlySurname || couldBeGiven(given))) || (isOnlySurname && couldBeGiven(given));
+    return isName ? [name(surname + given, !isMarked && !isOnlySurname && !after.startsWith("입니다"))] : [];
   });
 }
 
 const THAI_WORD = String.raw`(?:(?!ครับ|ค่ะ|คะ|นะ)\p{sc=Thai}){1,40}`;
 const THAI_INTRODUCTION = new RegExp(
-  `(?:(?:ผม|ฉัน|หนู)ชื่อ|ชื่อ:|นางสาว|น\\.ส\\.|name"?:)[" ]*(${THAI_WORD})(?: (${THAI_WORD}))?`,
+  `(?:(?:ผม|ฉัน|หนู)ชื่อ|ชื่อ:|นางสาว|น\\.ส\\.|${NAME_FIELD})[" ]*(${THAI_WORD})(?: (${THAI_WORD}))?`,
   "gu",
 );
 const THAI_RUN = new RegExp(

@@ -2,7 +2,7 @@
 import { range, words } from "es-toolkit";
 import type { Detail } from "./detail.ts";
 import { keyOf } from "./folding.ts";
-import { GIVEN_NAMES, isInDictionary } from "./lexicon.ts";
+import { COMMON_WORDS, GIVEN_NAMES, isInDictionary } from "./lexicon.ts";
 
 /** Chinese or Thai text may touch an address, with no space between them. */
 const LETTER = String.raw`\w\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}`;
@@ -12,7 +12,8 @@ const HANDLE = new RegExp(
   String.raw`(?:@(?<![${LETTER}]@)|\bu/)([${LETTER}]{2,32}(?:\.[${LETTER}]+)?|[\p{L}\p{M}\d_]{2,32})`,
   "gu",
 );
-const USERNAME = /\b(?:user[ _]?(?:name|id)|handle|login|gamertag)(?:"?:| is)[ "']*([\w.-]{3,32})/gi;
+const USERNAME =
+  /\b(?:user[ _]?(?:name|id)|handle|login|gamertag|discord|instagram|skype|telegram)(?:"?:| is)[ "']*([\w.-]{3,32})/gi;
 const URL =
   /(?<![\w@.-])(?:(?:https?:\/\/|www\.)([\p{L}\d.-]{3,100})|((?:[a-z\d-]{1,63}\.){1,4}(?:com|org|net|io|dev|me|co|app|blog|site|page|uk|de|fr|ru))\b)(\/[^\s"'<>)?#]*)?/giu;
 /** The sites on which a short path is someone's profile. */
@@ -28,7 +29,10 @@ function startsWithName(text: string): boolean {
 
 /** Whether the text identifies someone even with no "@" or domain. "PayPal" and "no-reply" do not. */
 const isDistinctive = (text: string): boolean =>
-  text.length >= 5 && /\p{L}/u.test(text) && /[\d_.]/.test(text) && !words(text).map(keyOf).every(isInDictionary);
+  text.length >= 5 &&
+  /\p{L}/u.test(text) &&
+  /[\d_.]/.test(text) &&
+  !words(text).every((word) => COMMON_WORDS.has(keyOf(word)));
 
 function emailsIn(text: string): Detail[] {
   const kind = "e-mail address";
@@ -66,7 +70,7 @@ function webAddressesIn(text: string): Detail[] {
     const path = fullPath.replace(/[/.,;:!]+$/, "");
     const isOwnSite =
       startsWithName(host) ||
-      /\bmy (?:own |personal )?(?:web ?)?(?:site|blog|page|shop|store|portfolio|domain)\W+(?:is |at )*$/i.test(
+      /\b(?:my|our) (?:own |personal )?(?:web ?)?(?:site|blog|page|shop|store|portfolio|domain)\W+(?:is |at )*$/i.test(
         text.slice(Math.max(0, index - 40), index),
       );
     const site: Detail[] = isOwnSite ? [{ kind, text: host, mustBeRare: !startsWithName(host) }] : [];

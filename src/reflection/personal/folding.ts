@@ -2,6 +2,8 @@
 import { UNSPACED_CHARACTER, WORD_CHARACTER } from "../../metrics/text.ts";
 import { SEPARATORS } from "../row-texts.ts";
 
+export const listed = (words: string): string[] => words.trim().split(/\s+/);
+
 const isAscii = (text: string): boolean => !/[^\0-\x7f]/.test(text);
 
 /** Arabic, Persian, Devanagari and Thai digits. */

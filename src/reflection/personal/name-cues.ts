@@ -21,16 +21,19 @@ export const TITLES: ReadonlySet<string> = new Set(["Ms", "Miss", "Dr", "Sir", "
 export const GREETINGS = phrases(`
   from, dear, hi, hello, hey, thanks, thank you, regards, sincerely, cheers, best, signed, i am, i'm, this is, cc, attn,
   name, named, customer, client, patient, sender, author, agent, recipient, contact, cardholder, holder,
-  wife, husband, son, daughter, mother, father, brother, sister, friend, colleague, manager,
+  wife, husband, son, daughter, mother, father, brother, sister, friend, colleague, manager, mum, mom, dad, ex, partner,
   hallo, grüße, grüßen, gruß, ich bin, hier ist, hier spricht, kunde, kundin, bonjour, cordialement, merci, je suis, nom,
   hola, saludos, gracias, soy, nombre, olá, obrigado, obrigada, nome, ciao, saluti, sono, groeten,
-  от, уважением, здравствуйте, спасибо, клиент, имя, από, είμαι, πελάτης, ευχαριστώ, όνομα,
-  أنا, العميل, تحياتي, אני, הלקוח, בברכה, मैं, ग्राहक, नाम`);
+  от, это, уважением, здравствуйте, спасибо, клиент, имя, από, είμαι, πελάτης, ευχαριστώ, όνομα,
+  أنا, معكم, العميل, تحياتي, אני, מדבר, מדברת, הלקוח, בברכה, मैं, ग्राहक, नाम`);
 
 /** English and German put no article before a person's name, but do before a product or a noun. */
 export const ARTICLES = phrases(`
   the, a, an, my, your, our, their, its, der, die, das, den, dem, des, ein, eine, einen, einem, einer, kein, keine,
   mein, meine, meinen, meinem, meiner, ihre, unser, unsere, zum, zur, beim, vom`);
+
+export const PRODUCT_FIELDS = phrases(`
+  product name, plan name, item name, brand name, app name, company name, merchant name, bank name, file name`);
 
 /** German capitalizes every noun, so there a capital says little. */
 export const GERMAN_WORDS = phrases(`

@@ -1,6 +1,7 @@
 /** Finds order and account references, and dates of birth, and tells them from error codes, models and amounts. */
 import type { Detail } from "./detail.ts";
-import { isInDictionary, listed } from "./lexicon.ts";
+import { listed } from "./folding.ts";
+import { isInDictionary } from "./lexicon.ts";
 
 const FILLER = `(?:${listed(`
   no nr num number id code is was ist lautet numéro número n° nº номер αριθμός αριθμό رقم מספר नंबर संख्या
@@ -26,8 +27,9 @@ const CODE_CUE = announcing(String.raw`
   error err fault status http exception version build iso rfc cve model form port fehler\p{L}* erreur erro errore
   ошибк\p{L}* σφάλμα\p{L}* خطأ שגיאה त्रुटि [错錯][误誤]代?[码碼]? エラー(?:コード)? 오류(?:\s?코드)? 에러 ข้อผิดพลาด`);
 
+/** A British number plate, anything else with a digit, or a booking code of six capitals. */
 const TOKEN =
-  /(?<![A-Za-z\d])(?:(?:[A-Z]{1,5}[-/_]){0,3}[A-Za-z]*\d[A-Za-z\d]*(?:[-/_][A-Z\d]+(?![a-z])|-[a-f\d]{4,})*|[A-Z]{6}(?![A-Za-z\d]))/g;
+  /(?<![A-Za-z\d])(?:[A-Z]{2}\d\d [A-Z]{3}\b|(?:[A-Z]{1,5}[-/_]){0,3}[A-Za-z]*\d[A-Za-z\d]*(?:[-/_][A-Z\d]+(?![a-z])|-[a-f\d]{4,})*|[A-Z]{6}(?![A-Za-z\d]))/g;
 const CUE_LENGTH = 40;
 
 const isErrorCode = (token: string, before: string): boolean =>
@@ -65,7 +67,7 @@ export function referencesIn(text: string): Detail[] {
     if (length < 5 || /^\d+00$/.test(token))
       return isAnnounced && digits >= 3 ? [{ kind, text: token, needsMarker: true }] : [];
 
-    const isScrambled = (token.match(/\d+|[a-z]+/gi) ?? []).length >= 4;
+    const isScrambled = (token.match(/\d+|[a-z]+| /gi) ?? []).length >= 4;
     const looksLikeReference = isAnnounced
       ? digits >= 3 || isScrambled
       : !ORDINARY_FORM.test(token) && (digits >= 4 || isScrambled);

@@ -3,14 +3,15 @@ import { memoize } from "es-toolkit";
 import { WORD_CHARACTER } from "../../metrics/text.ts";
 import { JOINED_WORD, keyOf } from "./folding.ts";
 import { COMMON_WORDS, GIVEN_NAMES, isInDictionary, SURNAMES } from "./lexicon.ts";
-import { ARTICLES, GERMAN_WORDS, GREETINGS, INTRODUCTIONS, PARTICLES, TITLES } from "./name-cues.ts";
+import { ARTICLES, GERMAN_WORDS, GREETINGS, INTRODUCTIONS, PARTICLES, PRODUCT_FIELDS, TITLES } from "./name-cues.ts";
 
 const WORD = new RegExp(`${WORD_CHARACTER}{1,60}(?:['’]${WORD_CHARACTER}{3,60})?`, "gu");
 const MAX_NAME_WORDS = 4;
 const MAX_CUE_WORDS = 3;
 
-/** Endings that mark a surname, as `keyOf` leaves them: Russian and Ukrainian, Greek, and Arabic. */
-const SURNAME_FORM = /...(?:[ое]в|[ое]вич|[ое]вн|енк|[сц]к|πουλ|ακ|[ια]δ)$|^ال...+ي$/u;
+/** Endings that mark a surname, as `keyOf` leaves them: Slavic, Spanish, Nordic, Greek, Hebrew and Arabic. */
+const SURNAME_FORM =
+  /...(?:[ое]в|[ое]вич|[ое]вн|енк|[сц]к|sk[ia]|wicz|ovic|enko|escu|[dnr][ei]z|sson|πουλ|ακ|[ια]δ|וביץ|סקי|שטיין|ברג)$|^ال...+ي$/u;
 const STARTS_WITH_JOINED_WORD = new RegExp(`^${JOINED_WORD}...`, "u");
 
 function describeWord(written: string) {
@@ -53,7 +54,7 @@ function languageOf(words: readonly Word[]): Reading["language"] {
   return words.some(({ key }) => GERMAN_WORDS.has(key)) ? "german" : "other";
 }
 
-export type Cue = "introduction" | "greeting" | "article" | undefined;
+export type Cue = "introduction" | "greeting" | "product" | undefined;
 
 export function cueBefore({ words, gaps }: Reading, index: number): Cue {
   const [previous, gap = ""] = [words[index - 1], gaps[index]];
@@ -62,11 +63,12 @@ export function cueBefore({ words, gaps }: Reading, index: number): Cue {
   const endsSentence = gap.includes(".") && previous.key.length > 4;
   if (TITLES.has(previous.text) && !endsSentence) return "introduction";
   let phrase = "";
-  let cue: Cue = gap === " " && ARTICLES.has(previous.key) ? "article" : undefined;
+  let cue: Cue = gap === " " && ARTICLES.has(previous.key) ? "product" : undefined;
   for (let back = 1; back <= Math.min(MAX_CUE_WORDS, index); back++) {
     phrase = words[index - back]?.key + phrase;
     if (INTRODUCTIONS.has(phrase) && !endsSentence) return "introduction";
     if (GREETINGS.has(phrase)) cue = "greeting";
+    if (PRODUCT_FIELDS.has(phrase)) return "product";
   }
   return cue;
 }
