@@ -35,6 +35,7 @@ const ADDRESSES = [
   String.raw`${START}(?<before>${NUMBER}),? (?<street>(?<name>${CAPITALIZED}(?: ${CAPITALIZED}){0,2}) ${OTHER_STREET})(?!\p{L})`,
   String.raw`${START}${NUMBER_BEFORE}(?<street>${STREET_FIRST}(?:\. ?| )(?<name>${LINK}${CAPITALIZED}(?: ${LINK}${CAPITALIZED}){0,2}))${NUMBER_AFTER}`,
   String.raw`${START}(?<street>${STREET_FIRST}(?:\. ?| )(?<name>${LINK}\p{Ll}{4,30})),? (?:д\.? ?)?(?<after>${NUMBER})`,
+  String.raw`${START}(?<street>(?<name>[Pp]\.? ?[Oo]\.? ?[Bb][Oo][Xx]|Postfach)) (?<after>${NUMBER})`,
   String.raw`${START}(?<street>(?<name>\p{L}[\p{L}-]{2,30})${STREET_ENDING})\.? (?<after>${NUMBER})`,
   String.raw`${START}(?<street>(?<name>${CAPITALIZED}) ${STREET_LAST})\.?,? (?:No[.:]? ?|д\.? ?)?(?<after>${NUMBER})`,
   String.raw`${NUMBER_BEFORE}[بב]?(?<street>(?:(?<!ال)شارع|طريق(?= ال)|רחוב|שדרות|רח['׳]) (?<name>(?:(?:الملك|الأمير|الشيخ|בן) )?[\p{L}\p{M}]{3,20}))${NUMBER_AFTER}`,
@@ -49,7 +50,7 @@ const ADDRESSES = [
 
 /** Most texts have no word for a street, which is far quicker to see than that they have no address. */
 const HAS_STREET = new RegExp(
-  String.raw`${START}(?:${STREET}|${OTHER_STREET}|${STREET_FIRST}|${STREET_LAST})(?!\p{L})|${STREET_ENDING}\.? \d|[\u0590-\uffff](?<=\p{L})`,
+  String.raw`${START}(?:${STREET}|${OTHER_STREET}|${STREET_FIRST}|${STREET_LAST}|${anyCase("box postfach")})(?!\p{L})|${STREET_ENDING}\.? \d|[\u0590-\uffff](?<=\p{L})`,
   "u",
 );
 
@@ -59,6 +60,10 @@ const ANNOUNCED_ADDRESS = new RegExp(
     `(?:"?:| is| ist| at)[ "]+${NUMBER_BEFORE}(?<street>(?<name>${CAPITALIZED}(?: ${LINK}${CAPITALIZED}){0,2}))${NUMBER_AFTER}`,
   "gu",
 );
+
+/** German joins the word for a street to its name, and often shortens it. */
+const spellingsOf = (address: string): string[] =>
+  ["str", "strasse"].map((ending) => address.replace(/str(?:a(?:ß|ss)e)?(?= \d|$)/i, ending));
 
 function streetsIn(text: string): Detail[] {
   const patterns = [ANNOUNCED_ADDRESS, ...(HAS_STREET.test(text) ? ADDRESSES : [])];
@@ -74,7 +79,9 @@ function streetsIn(text: string): Detail[] {
           : [{ kind, text: street, mustBeRare: true }];
       const forms = before ? [`${before} ${street}`, `${before} ${name}`] : [`${street} ${after}`, `${name} ${after}`];
       // With no word for a street, only the number makes it an address.
-      return [...forms, ...(street === name ? [] : [street])].map((form) => ({ kind, text: form }));
+      return [...forms, ...(street === name ? [] : [street])]
+        .flatMap(spellingsOf)
+        .map((form) => ({ kind, text: form }));
     });
 }
 

@@ -4,7 +4,7 @@ import { listed } from "./folding.ts";
 import { isInDictionary } from "./lexicon.ts";
 
 const FILLER = `(?:${listed(`
-  no nr num number id code is was ist lautet numéro número n° nº номер αριθμός αριθμό رقم מספר नंबर संख्या
+  no nr num number id code is are was ist lautet numéro número n° nº номер αριθμός αριθμό رقم מספר नंबर संख्या
   号码? 號碼? 是 番号 は 번호[는가]? หมายเลข เลขที่`).join("|")})`;
 
 /** Matches the end of a text that announces a code with one of these words. */
@@ -17,7 +17,7 @@ const announcing = (words: string): RegExp =>
 const REFERENCE_CUE = announcing(
   String.raw`
   order account acct invoice ref reference ticket case booking reservation confirmation policy claim customer member
-  tracking transaction parcel serial passport licen[cs]e plate password pin ending(?:\s(?:in|with))? digits zip postcode
+  tracking transaction parcel serial passport licen[cs]e plate password pin ending(?:\s(?:in|with))? digits last\s(?:four|4) zip postcode
   bestell\p{L}* auftrag\p{L}* konto\p{L}* kunden\p{L}* rechnung\p{L}* commande compte facture pedido cuenta conta ordine
   заказ\p{L}* сч[её]т\p{L}* договор\p{L}* παραγγελία\p{L}* λογαριασμ\p{L}* طلبي? حسابي? הזמנה חשבון ऑर्डर खाता
   [订訂][单單] [账帳][号號户戶] 尾号 注文 口座 주문 계좌 คำสั่งซื้อ ออเดอร์ บัญชี #`.normalize("NFKC"),
