@@ -229,7 +229,9 @@ test("a proposal that is too long for the student loses, and the run goes on", a
   const wordy = `${STARTING_PROMPT} ${"Think it over. ".repeat(400)}`;
   const respond = (request) => (isProposal(request) ? JSON.stringify({ prompt: wordy }) : scriptedModels(request));
   const student = { model: OLLAMA, contextTokens: 1024, maxTokens: 16 };
-  const result = await (await laptopHarness({ settings: { student, optimizer: { rounds: 0 } }, respond })).run();
+  const result = await (
+    await laptopHarness({ settings: { student, maxLength: 9000, optimizer: { rounds: 0 } }, respond })
+  ).run();
   expect(result).toMatchObject({ status: "completed", verdict: "unchanged" });
   expect(result.candidates.map((candidate) => candidate.validationScore)).toEqual([0.25, 0]);
 });
