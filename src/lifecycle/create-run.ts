@@ -12,6 +12,7 @@ import { findSnapshot, type Snapshot, writeRows, writeSnapshot } from "../run/sn
 import { type RunRecord, statusKey } from "../run/status.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
+import { startingFrom } from "../task/max-length.ts";
 import type { LoadedTask, RowSet, Task } from "../task/task.ts";
 import { findRegression } from "../versions/regression.ts";
 import { chooseStart } from "../versions/starting-point.ts";
@@ -31,7 +32,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
   const { prompt, versionState, notes: startNotes } = await chooseStart(records, writtenTask);
-  const task = { ...writtenTask, prompt };
+  const task = startingFrom(writtenTask, prompt);
 
   const unseen = await unseenTestRows(records, loaded);
   const leftOutCount = loaded.rows.test.length - unseen.length;

@@ -6,6 +6,7 @@ import type { SearchProfile } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { scoreOfRows } from "../metrics/set-score.ts";
 import { modelName } from "../models/model.ts";
+import { maskedDiagnosis } from "../reflection/masked-diagnosis.ts";
 import { reflectionOf } from "../run/models.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
 import type { Snapshot } from "../run/snapshot.ts";
@@ -61,7 +62,8 @@ async function candidateResults(run: Run): Promise<CandidateResult[]> {
 }
 
 async function diagnosisResult(run: Run): Promise<FinishedResult["diagnosis"]> {
-  const [{ patterns, suspects, coverage }, rows] = await Promise.all([diagnosisOf(run), run.rows("train")]);
+  const [diagnosis, rows] = await Promise.all([diagnosisOf(run), run.rows("train")]);
+  const { patterns, suspects, coverage } = await maskedDiagnosis(diagnosis, run.task, rows);
   const sourceOf = (index: number) => rows[index]?.source ?? "";
   return {
     patterns: patterns.map(({ members, ...pattern }) => ({ ...pattern, rows: members.map(sourceOf) })),
