@@ -16,6 +16,7 @@ import { isFinished, type RunRecord, statusKey } from "../run/status.ts";
 import { hasLooks } from "../scoring/test-uses.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
+import { startingFrom } from "../task/max-length.ts";
 import type { LoadedTask, RowSet, Task } from "../task/task.ts";
 import { findCurrentVersion } from "../versions/current-version.ts";
 import { findRegression } from "../versions/regression.ts";
@@ -48,7 +49,7 @@ export async function planRun(
     throw new InputError([{ file: "espo.yaml", cause: "Optimizing needs a reflection model.", fix }]);
   }
   const { prompt, versionState, notes: startNotes } = await chooseStart(records, writtenTask, loaded.trial);
-  const task = { ...writtenTask, prompt };
+  const task = startingFrom(writtenTask, prompt);
 
   const unseen = await unseenTestRows(records, loaded);
   const leftOutCount = loaded.rows.test.length - unseen.length;
