@@ -4,7 +4,9 @@ import type { Passage } from "../reflection/passages.ts";
 import { withReflector } from "../reflection/with-reflector.ts";
 import type { Accounting } from "../run/accounting.ts";
 import type { Run } from "../run/run.ts";
+import { maxLengthOf } from "../task/max-length.ts";
 import { promptOfStep, stepsOf, withStepPrompt } from "../task/program.ts";
+import { promptLength } from "../task/prompt-text.ts";
 import type { ProgramStep } from "../task/task.ts";
 import { askForClaims, type Claim } from "./ask-for-claims.ts";
 import { type Entry, entriesFor, lostAmong } from "./entries.ts";
@@ -82,5 +84,7 @@ export async function accountFor(run: Run, selected: string): Promise<Accounting
         accounting.removed.push({ ...passage, reason: fate, rows });
     }
   }
-  return accounting;
+  // No shorter prompt has all the instructions, so the starting prompt stays.
+  const isTooLong = promptLength(accounting.prompt) > maxLengthOf(run.task) && accounting.restored.length > 0;
+  return isTooLong ? { ...accounting, prompt: run.task.prompt, removed: [] } : accounting;
 }

@@ -69,6 +69,11 @@ describe("a safety rule that no row tests", () => {
     expect(result.winner.prompt).toContain(SAFETY);
   });
 
+  test("keeps the starting prompt if it does not fit within maxLength", async () => {
+    const result = await task({ prompt, maxLength: `${STARTING_PROMPT}\n${RULES}`.length }).run();
+    expect(result).toMatchObject({ verdict: "unchanged", prompt, restored: [{ passage: SAFETY }] });
+  });
+
   test("is not traded for a shorter prompt", async () => {
     const perfect = `${STARTING_PROMPT}\n${RULES}`;
     const result = await task({ prompt: `${perfect}\n\n${SAFETY} ${SAFETY.replace("self-harm", "abuse")}` }).run();
