@@ -62,3 +62,5 @@ for (const kind of ["binary", "graded"] as const) {
     );
   }
 }
+
+await import("./trust/groups-main.ts");

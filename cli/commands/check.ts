@@ -7,6 +7,7 @@ import { type Conversation, modelName } from "../../src/models/model.ts";
 import { usesReflection } from "../../src/optimizers/index.ts";
 import { peekLook } from "../../src/scoring/test-uses.ts";
 import { alphaForLook } from "../../src/statistics/alpha-spending.ts";
+import { effectiveGroups, groupCount, groupsOf, inGroups } from "../../src/statistics/groups.ts";
 import { smallestDetectableGain } from "../../src/statistics/paired-test.ts";
 import { openLaptopStores } from "../../src/store/laptop.ts";
 import { renderConversation, stepRequest } from "../../src/task/render.ts";
@@ -32,6 +33,8 @@ interface CheckReport {
   student: string;
   reflection: string | null;
   rows: Record<Split, number>;
+  /** How many groups the test rows form. Absent if every row stands alone. */
+  testGroups?: number;
   /** The first training row's request. A program has `steps` instead, with `{{name}}` for an earlier step's reply. */
   example: { source: string; request?: Conversation; steps?: StepExample[]; answer: Gold } | null;
   /** Null if the optimizer needs a reflection model and the task has none. */
@@ -66,15 +69,17 @@ async function checkTask(loaded: LoadedTask): Promise<CheckReport> {
   const { task } = plan?.snapshot ?? loaded;
   const { train, validation, test } = plan?.rows ?? loaded.rows;
   const [row] = loaded.rows.train;
+  const groups = groupsOf(test);
   return {
     name: task.name,
     student: modelName(task.student),
     reflection: task.reflection ? modelName(task.reflection) : null,
     rows: { train: train.length, validation: validation.length, test: test.length },
+    testGroups: groupCount(groups).groups,
     example: row ? { source: row.source, ...requestsFor(task, row), answer: row.answer } : null,
     estimate: plan ? forecast(plan.snapshot, [...train, ...validation]) : null,
     maxCostUsd: task.maxCostUsd,
-    smallestDetectableGain: smallestDetectableGain(test.length, alphaForLook(plan?.look ?? 1)) ?? null,
+    smallestDetectableGain: smallestDetectableGain(effectiveGroups(groups), alphaForLook(plan?.look ?? 1)) ?? null,
     notes: [
       ...(plan?.snapshot.notes ?? loaded.notes),
       ...(task.reflection?.provider === "manual" ? [MANUAL_NOTE] : []),
@@ -107,6 +112,7 @@ function factsOf({
   student,
   reflection,
   rows,
+  testGroups,
   estimate,
   maxCostUsd,
   smallestDetectableGain: gain,
@@ -114,11 +120,13 @@ function factsOf({
   return [
     ["Student", student],
     ["Reflection", reflection ?? (estimate ? "none needed" : "none: add one to optimize this task")],
-    ["Rows", `${rows.train} train, ${rows.validation} validation, ${rows.test} test`],
+    ["Rows", `${rows.train} train, ${rows.validation} validation, ${rows.test} test${inGroups(testGroups)}`],
     ...(estimate ? forecastFacts(estimate, maxCostUsd) : []),
     [
       "Test",
-      gain === null ? "too few rows to show any gain" : `can detect a gain of about ${Math.round(100 * gain)} points`,
+      gain === null
+        ? `too few ${testGroups ? "groups" : "rows"} to show any gain`
+        : `can detect a gain of about ${Math.round(100 * gain)} points${testGroups ? ", if a group's rows score alike" : ""}`,
     ],
   ];
 }

@@ -7,6 +7,7 @@ import { modelName } from "../../src/models/model.ts";
 import { resultUsage, stepsIn } from "../../src/results/result.ts";
 import { startingCandidate } from "../../src/run/candidate.ts";
 import type { Run } from "../../src/run/run.ts";
+import { groupCount, groupsOf } from "../../src/statistics/groups.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
 import { differencesOf } from "./differences.ts";
 import type { ComparisonEntry } from "./entries.ts";
@@ -69,6 +70,7 @@ export async function assembleComparison(
     metric: task.metric.name,
     seeds: plan.seeds,
     rows: { train: rows.train, validation: rows.validation, test: startScores.length },
+    testGroups: groupCount(groupsOf(startScores)).groups,
     start: promptTestResultOf({ ...startingCandidate(task.prompt), ...stepsIn(task, task.prompt) }, startScores),
     optimizers,
     differences: differencesOf([{ label: STARTING_PROMPT_LABEL, seeds: [startScores] }, ...sides]),

@@ -2,17 +2,15 @@
  * Computes the score difference between every two optimizers, and between each optimizer and the starting prompt. With
  * 95% confidence, all the intervals contain their true values.
  */
-import { clamp, mean, meanBy, sum, sumBy, unzip } from "es-toolkit";
+import { mean, meanBy, sum, sumBy, unzip } from "es-toolkit";
 import { labelsIn, numericScoreOf, type ScoreValue, scoreOfRows } from "../../src/metrics/set-score.ts";
-import { gainInterval, Z_95 } from "../../src/statistics/interval.ts";
-import { macroF1Interval } from "../../src/statistics/macro-f1.ts";
+import { Z_95 } from "../../src/statistics/interval.ts";
+import { gainOf } from "../../src/statistics/paired-test.ts";
+import { tQuantile } from "../../src/statistics/student-t.ts";
 import type { Difference } from "./result.ts";
-import { tQuantile } from "./student-t.ts";
 
 /** The probability that at least one interval misses the true difference. */
 const ALPHA = 0.05;
-/** Above this many degrees of freedom, Student's t is practically a normal distribution. */
-const MAX_DEGREES_OF_FREEDOM = 1000;
 
 /** One side of a difference: an optimizer or the starting prompt. */
 export interface Side {
@@ -33,17 +31,14 @@ function averageOverSeeds({ seeds }: Side): ScoreValue[] {
   return unzip(seeds).map((scores) => {
     const labels = labelsIn(scores);
     const picks = labels?.flatMap((label) => label.picks) ?? [];
-    return { score: meanBy(scores, numericScoreOf), labels: labels?.[0] && { gold: labels[0].gold, picks } };
+    const group = typeof scores[0] === "object" ? scores[0].group : undefined;
+    return { score: meanBy(scores, numericScoreOf), labels: labels?.[0] && { gold: labels[0].gold, picks }, group };
   });
 }
 
 /** The gain's variance due to the choice of rows, worked back from the wider half of the gain's 95% interval. */
 function rowVariance(before: ScoreValue[], after: ScoreValue[], gain: number): number {
-  const [labelsBefore, labelsAfter] = [labelsIn(before), labelsIn(after)];
-  const [low, high] =
-    labelsBefore && labelsAfter
-      ? macroF1Interval(labelsBefore, labelsAfter)
-      : gainInterval(after.map((score, row) => numericScoreOf(score) - numericScoreOf(before[row] ?? 0)));
+  const [low, high] = gainOf(before, after).interval;
   return (Math.max(gain - low, high - gain) / Z_95) ** 2;
 }
 
@@ -61,7 +56,7 @@ function differenceOf(side: Side, against: Side, alpha: number): Difference {
   ]);
   // The Welch-Satterthwaite approximation of the degrees of freedom.
   const degrees = variance ** 2 / sumBy(bySeed, (part) => part.variance ** 2 / part.degrees);
-  const margin = tQuantile(alpha, clamp(Math.floor(degrees), 1, MAX_DEGREES_OF_FREEDOM)) * Math.sqrt(variance);
+  const margin = tQuantile(alpha, Math.max(1, Math.floor(degrees))) * Math.sqrt(variance);
   const interval: [number, number] = [Math.max(-1, gain - margin), Math.min(1, gain + margin)];
   const verdict = interval[0] > 0 ? "better" : interval[1] < 0 ? "worse" : "inconclusive";
   return { label: side.label, against: against.label, gain, interval, verdict };

@@ -67,6 +67,8 @@ export interface Compared {
   metric: string;
   seeds: number[];
   rows: Record<Split, number>;
+  /** How many groups the test rows form. Absent if every row stands alone. */
+  testGroups?: number;
   /** The starting prompt's results. */
   start: PromptTestResult;
   optimizers: OptimizerSummary[];

@@ -1,5 +1,6 @@
 /** The table cells and sentences that the terminal output and comparison.html share. */
 import { count, dollars, percent, points, wholeNumber } from "../../src/base/format.ts";
+import { inGroups } from "../../src/statistics/groups.ts";
 import { describeUnanswered } from "../summary.ts";
 import { type Compared, type Difference, type OptimizerSummary, STARTING_PROMPT_LABEL } from "./result.ts";
 
@@ -33,8 +34,8 @@ export function cellsOf(row: ComparisonRow): string[] {
   return [labelText(row), scoreText(row), wholeNumber(row.length), latencyText(row.medianLatencyMs), ...alone];
 }
 
-export const sizeText = ({ rows, seeds }: Compared): string =>
-  `${count(rows.test, "test row")} and ${count(seeds.length, "seed")}`;
+export const sizeText = ({ rows, testGroups, seeds }: Compared): string =>
+  `${count(rows.test, "test row")}${inGroups(testGroups)} and ${count(seeds.length, "seed")}`;
 
 export const meansSentence = ({ seeds }: Compared): string =>
   seeds.length > 1 ? "Means over the seeds, ± the standard deviation in points. " : "";

@@ -7,12 +7,13 @@ import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
+import { groupCount, groupsOf } from "../statistics/groups.ts";
 import { type PairedComparison, pairedTest } from "../statistics/paired-test.ts";
 import { runKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { putOnce, updateRecord } from "../store/update.ts";
 import { type Regression, regressionKey } from "../versions/regression.ts";
-import { type DriftReference, findReference, MIN_DRIFT_ROWS, referenceKey } from "./reference.ts";
+import { canShowRegression, type DriftReference, findReference, referenceKey } from "./reference.ts";
 import type { DriftFinding } from "./result.ts";
 
 const ALPHA = 0.001;
@@ -49,9 +50,8 @@ async function readVersionScores(check: Run, runId: string): Promise<Scores> {
 
 function compareScores(before: Scores, after: Scores, seed: number): PairedComparison | undefined {
   const pairs = zip(before, after).filter((pair): pair is [RowScore, RowScore] => !pair.includes(undefined));
-  if (pairs.length < MIN_DRIFT_ROWS) return undefined;
   const side = (index: 0 | 1) => pairs.map((pair) => pair[index]);
-  return pairedTest(side(0), side(1), { seed, alpha: ALPHA });
+  return canShowRegression(side(0)) ? pairedTest(side(0), side(1), { seed, alpha: ALPHA }) : undefined;
 }
 
 async function computeFinding(
@@ -64,8 +64,8 @@ async function computeFinding(
   const scores = await readVersionScores(check, runId);
   const scored = scores.filter((score) => score !== undefined);
   const defaults = { version, rows: scored.length, referenceRunId: scoredBy ?? null, referenceScore: null, p: null };
-  if (!scoredBy && scored.length >= MIN_DRIFT_ROWS) {
-    const drift = { ...defaults, referenceRunId: runId, score: scoreOfRows(scored) };
+  if (!scoredBy && canShowRegression(scored)) {
+    const drift = { ...defaults, ...groupCount(groupsOf(scored)), referenceRunId: runId, score: scoreOfRows(scored) };
     return { verdict: "reference-set", drift, reference: { ...reference, scoredBy: runId } };
   }
   const compareWith = async (otherRunId?: string) =>
@@ -73,8 +73,8 @@ async function computeFinding(
   const [sinceReference, sinceRegression] = await Promise.all([compareWith(scoredBy), compareWith(fallenAt)]);
   if (!sinceReference) return { verdict: "untested", drift: { ...defaults, score: null }, reference };
 
-  const { rows, baselineScore: referenceScore, winnerScore: score, pWorse: p } = sinceReference;
-  const drift = { ...defaults, rows, referenceScore, score, p };
+  const { rows, groups, baselineScore: referenceScore, winnerScore: score, pWorse: p } = sinceReference;
+  const drift = { ...defaults, rows, ...(groups && { groups }), referenceScore, score, p };
   if (p > ALPHA) {
     const recovered = sinceRegression && sinceRegression.pBetter <= RECOVERY_ALPHA;
     return { verdict: "steady", drift, reference: recovered ? { ...reference, fallenAt: undefined } : reference };

@@ -2,16 +2,17 @@
  * The rows and scores that a version's drift checks are compared with. They are chosen only once, so that a gradual
  * decline adds up and is detected.
  */
-import { maxBy } from "es-toolkit";
-import { findSnapshot } from "../run/snapshot.ts";
+import { sortBy } from "es-toolkit";
+import { findSnapshot, readRows } from "../run/snapshot.ts";
+import { groupsOf } from "../statistics/groups.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
 import type { Split } from "../task/task.ts";
 import { listEvidence, type PromptVersion } from "../versions/versions.ts";
 
-/** Fewer rows cannot show a regression: nine rows that all get worse give p = 1/512, above the 0.001 threshold. */
-export const MIN_DRIFT_ROWS = 10;
+/** Fewer cannot show a regression: nine groups that all get worse give p = 1/512, above the 0.001 threshold. */
+const MIN_GROUPS = 10;
 /** Limits the cost of the weekly check. A run's rows are in a seeded order, so the first rows are a fair sample. */
 const MAX_ROWS = 1000;
 
@@ -29,6 +30,8 @@ export interface DriftReference {
   fallenAt?: string;
 }
 
+export const canShowRegression = (rows: readonly { group?: string }[]): boolean => groupsOf(rows).length >= MIN_GROUPS;
+
 export const referenceKey = (name: string, version: number) => taskKey(name, "reference", version);
 
 export async function findReference(
@@ -44,25 +47,26 @@ async function chooseReference(
   name: string,
   version: PromptVersion,
 ): Promise<DriftReference | undefined> {
-  const tested = (await listEvidence(records, name)).findLast(
-    (evidence) => evidence.version === version.version && evidence.testRows >= MIN_DRIFT_ROWS,
-  );
-  if (tested) {
-    return {
-      sourceId: tested.runId,
-      split: "test",
-      rows: Math.min(MAX_ROWS, tested.testRows),
-      scoredBy: tested.runId,
-    };
-  }
+  const tested = (await listEvidence(records, name))
+    .filter((evidence) => evidence.version === version.version)
+    .map(
+      ({ runId, testRows }): DriftReference => ({ sourceId: runId, split: "test", rows: testRows, scoredBy: runId }),
+    );
   // Any split will do, because a drift check compares a prompt only with its own earlier scores.
   const counts = (await findSnapshot(files, version.runId))?.rows;
-  const split = counts && maxBy(["test", "validation", "train"] as const, (split) => counts[split]);
-  if (!split || counts[split] < MIN_DRIFT_ROWS) return undefined;
-  return { sourceId: version.runId, split, rows: Math.min(MAX_ROWS, counts[split]) };
+  const untested = (["test", "validation", "train"] as const).map((split) => ({
+    sourceId: version.runId,
+    split,
+    rows: counts?.[split] ?? 0,
+  }));
+  for (const choice of [...tested.toReversed(), ...sortBy(untested, [({ rows }) => -rows])]) {
+    const rows = Math.min(MAX_ROWS, choice.rows);
+    if (canShowRegression(await readRows(files, choice.sourceId, choice.split, 0, rows))) return { ...choice, rows };
+  }
+  return undefined;
 }
 
-/** Returns the version's reference, which is stored on first use. Undefined when the version has too few rows. */
+/** Returns the version's reference, which is stored on first use. Undefined when the version has too few groups. */
 export async function findOrCreateReference(
   stores: Stores,
   name: string,

@@ -2,6 +2,7 @@
 import { count, percent, points } from "../base/format.ts";
 import type { ResultUsage } from "../results/result.ts";
 import type { FinishedStatus } from "../run/status.ts";
+import { inGroups } from "../statistics/groups.ts";
 
 export const DRIFT_CHECK = "drift-check";
 
@@ -10,6 +11,8 @@ export interface Drift {
   version: number;
   /** The number of rows compared with the reference. With no comparison, the number that this check scored. */
   rows: number;
+  /** How many groups those rows form. Absent if every row stands alone. */
+  groups?: number;
   /** The run or first check that has the reference scores. */
   referenceRunId: string | null;
   referenceScore: number | null;
@@ -38,9 +41,9 @@ export interface DriftCheckResult extends DriftFinding {
   notes: string[];
 }
 
-export function driftSentence({ version, rows, referenceScore, score, p }: Drift): string {
+export function driftSentence({ version, rows, groups, referenceScore, score, p }: Drift): string {
   if (score === null) return `The cap paid for too few rows to check version ${version}. Raise maxCostUsd or maxCalls.`;
-  const scores = `Version ${version} scores ${percent(score)} on ${count(rows, "row")}`;
+  const scores = `Version ${version} scores ${percent(score)} on ${count(rows, "row")}${inGroups(groups)}`;
   if (referenceScore === null || p === null) return `${scores}. Later checks are compared with this one.`;
   return `${scores}, against a reference of ${percent(referenceScore)} (${points(score - referenceScore)} points, p = ${p.toPrecision(2)}).`;
 }

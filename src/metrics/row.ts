@@ -20,4 +20,6 @@ export interface Row {
   answer: Gold;
   /** The user's own remark on the row, shown to the diagnosis. */
   feedback?: string;
+  /** A hash that the rows of one `split.by` value, and near-duplicates, share. Absent if the row stands alone. */
+  group?: string;
 }

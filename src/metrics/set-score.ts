@@ -13,7 +13,7 @@ export interface RowLabels {
 }
 
 /** What one row contributes to its set's score. A stored row score fits this type, and a number means `{ score }`. */
-export type ScoreValue = number | { score: number; labels?: RowLabels };
+export type ScoreValue = number | { score: number; labels?: RowLabels; group?: string };
 
 export const numericScoreOf = (rowScore: ScoreValue): number =>
   typeof rowScore === "object" && rowScore !== null ? rowScore.score : rowScore;

@@ -1,12 +1,22 @@
 import { count, percent, points } from "../base/format.ts";
 import type { FinishedResult } from "../results/result.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import { inGroups } from "../statistics/groups.ts";
 import type { WinnerComparison } from "../statistics/judge-winner.ts";
 import { isAhead } from "../statistics/paired-test.ts";
+import { isChange } from "../statistics/permutation.ts";
+import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
+
+/** A winner that is behind gets no advice, because more rows would not make it worth promoting. */
+function moreRowsAdvice({ gain, groups, rowsToSettle }: NonNullable<FinishedResult["comparison"]>): string {
+  if (isChange(gain) && gain < 0) return "";
+  if (!rowsToSettle) return " The difference is too small for more rows to settle.";
+  return ` About ${count(rowsToSettle, "more test row")}${groups ? ", in new groups," : ""} would settle it.`;
+}
 
 /** The verdict and its evidence, in words. */
-export function verdictSentence({ verdict, comparison, baseline, winner, rows }: FinishedResult): string {
-  const testRows = count(rows.test, "test row");
+export function verdictSentence({ verdict, comparison, baseline, winner, rows, notes }: FinishedResult): string {
+  const testRows = count(rows.test, "test row") + inGroups(comparison?.groups);
   const baselineName = baseline.id === STARTING_CANDIDATE_ID ? "the starting prompt" : "the current version";
   if (verdict === "unchanged") {
     const score = baseline.testScore === null ? "" : ` It scores ${percent(baseline.testScore)} on ${testRows}.`;
@@ -14,28 +24,27 @@ export function verdictSentence({ verdict, comparison, baseline, winner, rows }:
   }
   if (verdict === "untested")
     return "The winner did best on the validation rows, but there are no test rows to confirm it.";
+  if (notes.includes(NO_TEST_ROWS_LEFT_NOTE))
+    return `Every test row is a copy of a training or validation row, or in a group with one, so keep ${baselineName}.`;
   if (!comparison) return `The cap paid for no test rows, so keep ${baselineName}.`;
 
-  const { baselineScore, winnerScore, gain, interval, rowsToSettle } = comparison;
+  const { baselineScore, winnerScore, gain, interval } = comparison;
   if (baselineScore === 0 && winnerScore === 0)
     return `Neither prompt gets any of the ${testRows} right, so keep ${baselineName}. Check that the metric and "extract" suit the replies, or try stronger models.`;
   const evidence =
     `${percent(winnerScore)} against ${percent(baselineScore)} on ${testRows} ` +
     `(${points(gain)} points, 95% interval ${points(interval[0])} to ${points(interval[1])})`;
-  const moreRowsAdvice = rowsToSettle
-    ? `About ${count(rowsToSettle, "more test row")} would settle it.`
-    : "The difference is too small for more rows to settle.";
   const shorterBy = `${Math.round(100 * (1 - winner.length / baseline.length))}%`;
   const alsoOnValidation = comparison.validation
-    ? ` Its gain on ${count(comparison.validation.rows, "validation row")} is ${points(comparison.validation.gain)} points.`
+    ? ` Its gain on ${count(comparison.validation.rows, "validation row")}${inGroups(comparison.validation.groups)} is ${points(comparison.validation.gain)} points.`
     : "";
   return {
     better: `The new prompt is better: it scores ${evidence}.${alsoOnValidation}`,
     shorter: `The new prompt is ${shorterBy} shorter and about as good or better: it scores ${evidence}.`,
     worse: `The winner on the validation rows is worse on the test rows: it scores ${evidence}. Keep ${baselineName}.`,
     inconclusive: isAhead(comparison)
-      ? `The winner is ahead, but unproven: it scores ${evidence}.${alsoOnValidation} The lead could be chance. ${moreRowsAdvice}`
-      : `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${baselineName}. ${moreRowsAdvice}`,
+      ? `The winner is ahead, but unproven: it scores ${evidence}.${alsoOnValidation} The lead could be chance.${moreRowsAdvice(comparison)}`
+      : `The test cannot tell the prompts apart: the winner scores ${evidence}. Keep ${baselineName}.${moreRowsAdvice(comparison)}`,
   }[verdict];
 }
 

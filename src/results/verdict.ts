@@ -11,6 +11,7 @@ import { readTestedPrompts } from "../scoring/tested-prompts.ts";
 import { readValidation } from "../scoring/validation.ts";
 import { readChallengers, readValidationEvidence } from "../scoring/validation-evidence.ts";
 import { type Evidence, judgeWinner, rowsToSettleWinner } from "../statistics/judge-winner.ts";
+import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
 import { promptLength } from "../task/prompt-text.ts";
 import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
 
@@ -99,9 +100,10 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
     await recordRunWithoutLook(run);
   if (winner.id === baseline.id) return { verdict: "unchanged", ...facts, comparison: null };
   if (claimedLook === undefined || pairs.length === 0) {
-    // If the task has test rows but the cap paid for none, say "inconclusive", which keeps the baseline. "untested"
+    // If the task has test rows but none was scored, say "inconclusive", which keeps the baseline. "untested"
     // would recommend the winner without the evidence that the user asked for.
-    return { verdict: run.snapshot.rows.test > 0 ? "inconclusive" : "untested", ...facts, comparison: null };
+    const wantsTest = run.snapshot.rows.test > 0 || run.snapshot.notes.includes(NO_TEST_ROWS_LEFT_NOTE);
+    return { verdict: wantsTest ? "inconclusive" : "untested", ...facts, comparison: null };
   }
   const judged = judgeWinner(await readEvidence(run, baseline, winner, pairs));
   const comparison = { ...judged.comparison, rowsToSettle: rowsToSettleWinner(judged) ?? null };

@@ -63,5 +63,6 @@ export async function scoreRow(
     latencyMs: meanBy(samples, (sample) => sample.latencyMs),
     ...labelsFor(task.metric, pair.row.answer, samples),
     ...(judgeUsd !== undefined && { judgeUsd }),
+    ...(pair.row.group !== undefined && { group: pair.row.group }),
   };
 }

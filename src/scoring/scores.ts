@@ -19,6 +19,8 @@ export interface RowScore extends Grade {
   judgeUsd?: number;
   /** The expected and predicted labels. Set only when the metric is macro-F1. */
   labels?: RowLabels;
+  /** The row's group, so that any test of these scores counts groups. */
+  group?: string;
 }
 
 interface ScoreBlock {

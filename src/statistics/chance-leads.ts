@@ -1,9 +1,11 @@
-/** The leads that a prompt could have over an equally good one, if chance alone decided which of them wins each row. */
+/** The leads that a prompt could have over an equally good one, if chance alone decided which of them wins each group. */
 import { range, sum } from "es-toolkit";
-import { labelsIn, numericScoreOf, type ScoreValue, scoreOfRows } from "../metrics/set-score.ts";
+import { labelsIn, type ScoreValue, scoreOfRows } from "../metrics/set-score.ts";
 import { binomialPmf } from "./binomial.ts";
+import { groupsOf, totalsOf } from "./groups.ts";
 import { swappedGains } from "./macro-f1.ts";
-import { flippedTotals, ROUNDING_ERROR } from "./permutation.ts";
+import { differencesOf } from "./paired-test.ts";
+import { flippedTotals, isChange } from "./permutation.ts";
 
 const DRAWS = 20_000;
 
@@ -23,18 +25,17 @@ const equallyLikely = (leads: Float64Array): ChanceLead[] =>
   Array.from(leads.sort(), (lead) => ({ lead, probability: 1 / leads.length }));
 
 export function leadsOf(baseline: readonly ScoreValue[], winner: readonly ScoreValue[], random: () => number): Leads {
+  const groups = groupsOf(baseline);
   const [baselineLabels, winnerLabels] = [labelsIn(baseline), labelsIn(winner)];
   if (baselineLabels && winnerLabels) {
-    const { gains } = swappedGains(baselineLabels, winnerLabels, random, DRAWS);
+    const { gains } = swappedGains(baselineLabels, winnerLabels, groups, random, DRAWS);
     return {
       observed: baseline.length * (scoreOfRows(winner) - scoreOfRows(baseline)),
       byChance: equallyLikely(gains.map((gain) => baseline.length * gain)),
     };
   }
-  const changes = winner
-    .map((score, row) => numericScoreOf(score) - numericScoreOf(baseline[row] ?? 0))
-    .filter((change) => Math.abs(change) > ROUNDING_ERROR);
-  const byChance = changes.every(Number.isInteger)
+  const changes = totalsOf(differencesOf(baseline, winner), groups).filter(isChange);
+  const byChance = changes.every((change) => Math.abs(change) === 1)
     ? range(changes.length + 1).map((fixed) => ({
         lead: 2 * fixed - changes.length,
         probability: binomialPmf(fixed, changes.length, 0.5),

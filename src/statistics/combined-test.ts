@@ -6,6 +6,7 @@ import { sumBy } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
 import { labelsIn, numericScoreOf, type ScoreValue } from "../metrics/set-score.ts";
 import { type ChanceLead, leadsOf, normalLeads } from "./chance-leads.ts";
+import { groupsOf, typicalSize } from "./groups.ts";
 import { Z_95 } from "./interval.ts";
 import { DEFAULT_ALPHA, gainOf, isAhead, isBetterOnTestRows, type PairedComparison } from "./paired-test.ts";
 import { ROUNDING_ERROR } from "./permutation.ts";
@@ -17,6 +18,9 @@ import { ROUNDING_ERROR } from "./permutation.ts";
 const VALIDATION_WEIGHT = 0.9;
 /** The share of alpha that needs no correction for the choice. The test rows alone prove a winner at this share. */
 export const TEST_ROWS_SHARE = 1 / 3;
+
+/** Up to this typical size, the groups are a few pairs among single rows, and hold no large loss. */
+const MAX_SIZE_OF_FEW_PAIRS = 1.2;
 
 /** Two prompts' scores on the same rows. */
 export interface PairedScores {
@@ -66,15 +70,17 @@ function permutationP({ validation, test, chances, seed }: Inputs): number {
   return correctedP(weighted, onTest.byChance, VALIDATION_WEIGHT * onValidation.observed + onTest.observed, chances);
 }
 
-const isBinary = ({ baseline, winner }: PairedScores) =>
-  !labelsIn(baseline) && [...baseline, ...winner].map(numericScoreOf).every(Number.isInteger);
+const changesInUnitSteps = ({ baseline, winner }: PairedScores) =>
+  !labelsIn(baseline) &&
+  typicalSize(groupsOf(baseline)) <= MAX_SIZE_OF_FEW_PAIRS &&
+  [...baseline, ...winner].map(numericScoreOf).every(Number.isInteger);
 
 /**
  * As on the test rows alone, a permutation test needs the intervals to agree. Each split keeps its own imaginary rows,
  * because the choice favours a challenger whose rare large loss missed the validation rows.
  */
 function intervalsAgree({ validation, test, chances }: Inputs): boolean {
-  if (isBinary(validation) && isBinary(test)) return true;
+  if (changesInUnitSteps(validation) && changesInUnitSteps(test)) return true;
   const splits = [validation, test].map(({ baseline, winner }) => {
     const { gain, interval } = gainOf(baseline, winner);
     const deviation = Math.max(gain - interval[0], interval[1] - gain) / Z_95;
@@ -86,7 +92,7 @@ function intervalsAgree({ validation, test, chances }: Inputs): boolean {
   return p <= DEFAULT_ALPHA;
 }
 
-/** `comparison` is the paired test of `inputs.test`, and gives the alpha. */
+/** `comparison` is the paired test of `inputs.test`, and gives the alpha. No group may have rows in both splits. */
 export function combinedTest(comparison: PairedComparison, inputs: Inputs): CombinedTest {
   const { validation, chances } = inputs;
   if (validation.baseline.length === 0 || validation.baseline.length !== validation.winner.length)

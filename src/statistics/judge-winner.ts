@@ -2,6 +2,7 @@
 import { scoreOfRows } from "../metrics/set-score.ts";
 import { alphaForLook } from "./alpha-spending.ts";
 import { combinedTest, type PairedScores, TEST_ROWS_SHARE } from "./combined-test.ts";
+import { groupCount, groupsOf } from "./groups.ts";
 import {
   isAhead,
   type PairedComparison,
@@ -29,7 +30,7 @@ export interface WinnerComparison extends PairedComparison {
   /** Counts the verdicts that have used these test rows. */
   look: number;
   /** Null if the verdict used the test rows alone. The gain tends to overrate the winner, as these rows chose it. */
-  validation: { rows: number; gain: number; challengers: number; runsWithoutLook: number } | null;
+  validation: { rows: number; groups?: number; gain: number; challengers: number; runsWithoutLook: number } | null;
   /** The p-value of both splits together. Unless it is null, "better" depends on it and not on `pBetter`. */
   pCombined: number | null;
 }
@@ -51,15 +52,19 @@ export function judgeWinner(evidence: Evidence): JudgedWinner {
   const chances = (challengers * alpha) / alphaForLook(look + runsWithoutLook);
   const { pCombined, isBetter } = combinedTest(paired, { validation, test, chances, seed });
   const gain = scoreOfRows(winner) - scoreOfRows(baseline);
+  const size = { rows: winner.length, ...groupCount(groupsOf(baseline)) };
   return {
     verdict: verdictOf(paired, lengths, isBetter),
-    comparison: { ...paired, look, validation: { rows: winner.length, gain, challengers, runsWithoutLook }, pCombined },
+    comparison: { ...paired, look, validation: { ...size, gain, challengers, runsWithoutLook }, pCombined },
   };
 }
 
-/** If the validation rows count, estimates the test rows that would be enough whatever the next validation lead is. */
+/**
+ * Gives no estimate for a winner that is behind, because more rows would only confirm that the baseline stays. If the
+ * validation rows count, estimates the test rows that would be enough whatever the next validation lead is.
+ */
 export function rowsToSettleWinner({ verdict, comparison }: JudgedWinner): number | undefined {
-  if (verdict === "better") return undefined;
-  const share = comparison.validation && isAhead(comparison) ? TEST_ROWS_SHARE : 1;
+  if (verdict === "better" || !isAhead(comparison)) return undefined;
+  const share = comparison.validation ? TEST_ROWS_SHARE : 1;
   return rowsToSettle({ ...comparison, alpha: share * comparison.alpha });
 }

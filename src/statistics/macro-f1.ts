@@ -1,12 +1,13 @@
 /** The paired test and interval for macro-F1. Both keep counts for each label, and recompute the scores from them. */
-import { clamp, groupBy, sumBy, uniq } from "es-toolkit";
+import { clamp, groupBy, meanBy, sumBy, uniq } from "es-toolkit";
 import { seededRandom } from "../base/random.ts";
 import type { RowLabels } from "../metrics/set-score.ts";
-import { Z_95 } from "./interval.ts";
+import { type Groups, groupsOf } from "./groups.ts";
+import { criticalValue, imaginarySize } from "./interval.ts";
 import { type PValues, ROUNDING_ERROR } from "./permutation.ts";
 
 const MAX_ROWS_FOR_EXACT_TEST = 15;
-const MAX_GROUPS = 512;
+const MAX_BUNDLES = 512;
 
 /**
  * Offsets into a label's five adjacent counts: its gold rows, the baseline's hits and picks, and the winner's hits and
@@ -23,7 +24,7 @@ interface RowPicks {
   winner: RowLabels["picks"];
 }
 
-function tableOf(baseline: readonly RowLabels[], winner: readonly RowLabels[]) {
+function tableOf(baseline: readonly RowLabels[], winner: readonly RowLabels[], groups: Groups) {
   const pairs: RowPicks[] = baseline.map(({ gold, picks }, row) => ({
     gold,
     baseline: picks,
@@ -46,7 +47,8 @@ function tableOf(baseline: readonly RowLabels[], winner: readonly RowLabels[]) {
   };
   const counts = new Float64Array(labels.length * COUNTS_PER_LABEL);
   for (const pair of pairs) apply(counts, changeOf(pair), 1);
-  return { pairs, labels, changeOf, counts };
+  const pairsByGroup = groups.map((rows) => rows.flatMap((row) => pairs[row] ?? []));
+  return { pairs, pairsByGroup, labels, changeOf, counts };
 }
 
 function apply(counts: Float64Array, change: Change, times: number): Float64Array {
@@ -63,20 +65,23 @@ function gainOf(counts: Float64Array): number {
   return total / (counts.length / COUNTS_PER_LABEL);
 }
 
-/** The gain after each way to swap the two prompts' answers, or after `draws` random ways if many rows differ. */
+/** The gain after each way to swap the two prompts' answers, or after `draws` random ways if many groups differ. */
 export function swappedGains(
   baseline: readonly RowLabels[],
   winner: readonly RowLabels[],
+  groups: Groups,
   random: () => number,
   draws: number,
 ): { observed: number; gains: Float64Array } {
-  const { pairs, changeOf, counts } = tableOf(baseline, winner);
+  const { pairsByGroup, changeOf, counts } = tableOf(baseline, winner, groups);
   const observed = gainOf(counts);
-  const changed = pairs.filter((pair) => `${pair.baseline.toSorted()}` !== `${pair.winner.toSorted()}`);
-  // Swapping rows in groups is as valid as swapping them one by one, and limits the work.
-  const swaps = Object.values(groupBy(changed, (_, row) => row % MAX_GROUPS)).map((group): Change => {
+  const changed = pairsByGroup
+    .map((pairs) => pairs.filter((pair) => `${pair.baseline.toSorted()}` !== `${pair.winner.toSorted()}`))
+    .filter((pairs) => pairs.length > 0);
+  // Swapping groups in bundles is as valid as swapping them one by one, and limits the work.
+  const swaps = Object.values(groupBy(changed, (_, group) => group % MAX_BUNDLES)).map((bundle): Change => {
     const netChange = new Float64Array(counts.length);
-    for (const pair of group) {
+    for (const pair of bundle.flat()) {
       apply(netChange, changeOf({ gold: pair.gold, baseline: pair.winner, winner: pair.baseline }), 1);
       apply(netChange, changeOf(pair), -1);
     }
@@ -97,15 +102,16 @@ export function swappedGains(
   return { observed, gains };
 }
 
-/** A permutation test. If the prompts were equally good, swapping their answers on any row would be just as likely. */
+/** A permutation test. If the prompts were equally good, swapping their answers on any group would be as likely. */
 export function macroF1Test(
   baseline: readonly RowLabels[],
   winner: readonly RowLabels[],
+  groups: Groups,
   seed: number,
   alpha: number,
 ): PValues {
   const draws = clamp(Math.ceil(20 / alpha), 20_000, 200_000);
-  const { observed, gains } = swappedGains(baseline, winner, seededRandom("permutation", seed), draws);
+  const { observed, gains } = swappedGains(baseline, winner, groups, seededRandom("permutation", seed), draws);
   const shareOf = (counts: (gain: number) => boolean) => gains.filter(counts).length / gains.length;
   return {
     pBetter: shareOf((gain) => gain >= observed - ROUNDING_ERROR),
@@ -114,30 +120,43 @@ export function macroF1Test(
 }
 
 /**
- * A 95% jackknife interval: the gain is recomputed with each row left out. As in `gainInterval`, imaginary rows are
+ * A 95% jackknife interval: the gain is recomputed with each group left out. As in `gainInterval`, imaginary rows are
  * added, to represent the changes that a small test misses. Every label gets some that the winner fixes and some that
  * it breaks, because a row of a rare label affects the score most.
  */
-export function macroF1Interval(baseline: readonly RowLabels[], winner: readonly RowLabels[]): [number, number] {
-  const { pairs, labels, changeOf, counts } = tableOf(baseline, winner);
+export function macroF1Interval(
+  baseline: readonly RowLabels[],
+  winner: readonly RowLabels[],
+  groups: Groups = groupsOf(baseline.map((_, row) => row)),
+): [number, number] {
+  const { pairs, pairsByGroup, labels, changeOf, counts } = tableOf(baseline, winner, groups);
+  const hitRate = (gold: string, picks: RowLabels["picks"]) => meanBy(picks, (pick) => Number(pick === gold)) || 0;
+  const size = imaginarySize(
+    pairs.map((pair) => hitRate(pair.gold, pair.winner) - hitRate(pair.gold, pair.baseline)),
+    groups,
+  );
   const observed = gainOf(counts);
   const imaginary = labels.flatMap((gold, index) => {
     const wrong = [labels.length > 1 ? (labels[(index + 1) % labels.length] ?? null) : null];
     return [
       { gold, baseline: wrong, winner: [gold] },
       { gold, baseline: [gold], winner: wrong },
-    ].map((pair) => ({ change: changeOf(pair), rows: 1 / Math.sqrt(labels.length) }));
+    ].map((pair) => ({
+      change: changeOf(pair).map(([index, amount]): Change[number] => [index, size * amount]),
+      copies: 1 / Math.sqrt(labels.length),
+    }));
   });
-  for (const { change, rows } of imaginary) apply(counts, change, rows);
-  const real = Object.values(groupBy(pairs, (pair) => JSON.stringify(pair))).flatMap(([pair, ...duplicates]) =>
-    pair ? [{ change: changeOf(pair), rows: 1 + duplicates.length }] : [],
-  );
+  for (const { change, copies } of imaginary) apply(counts, change, copies);
+  const real = Object.values(groupBy(pairsByGroup, (group) => JSON.stringify(group))).map((alike) => ({
+    change: alike[0]?.flatMap(changeOf) ?? [],
+    copies: alike.length,
+  }));
 
   const centre = gainOf(counts);
-  const variance = sumBy([...real, ...imaginary], ({ change, rows }) => {
-    const removed = Math.min(1, rows);
-    return rows * ((gainOf(apply(counts.slice(), change, -removed)) - centre) / removed) ** 2;
+  const variance = sumBy([...real, ...imaginary], ({ change, copies }) => {
+    const removed = Math.min(1, copies);
+    return copies * ((gainOf(apply(counts.slice(), change, -removed)) - centre) / removed) ** 2;
   });
-  const margin = Z_95 * Math.sqrt(variance);
+  const margin = criticalValue(groups) * Math.sqrt(variance);
   return [clamp(centre - margin, -1, observed), clamp(centre + margin, observed, 1)];
 }

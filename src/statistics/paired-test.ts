@@ -2,14 +2,17 @@
 import { mean } from "es-toolkit";
 import { labelsIn, numericScoreOf, type ScoreValue, scoreOfRows } from "../metrics/set-score.ts";
 import { binomialTail } from "./binomial.ts";
+import { groupCount, groupsOf, isGrouped, totalsOf } from "./groups.ts";
 import { gainInterval, Z_95 } from "./interval.ts";
 import { macroF1Interval, macroF1Test } from "./macro-f1.ts";
-import { permutationTest, ROUNDING_ERROR } from "./permutation.ts";
+import { isChange, permutationTest, ROUNDING_ERROR } from "./permutation.ts";
 import { normalQuantile, signTestPower, smallestSufficient } from "./power.ts";
 
 /** Two prompts compared on the same rows. Scores, the gain and its interval are fractions: 0.1 is ten points. */
 export interface PairedComparison {
   rows: number;
+  /** How many groups the rows form. The test and the interval count these. Absent if every row stands alone. */
+  groups?: number;
   baselineScore: number;
   winnerScore: number;
   gain: number;
@@ -47,7 +50,7 @@ const MAX_ROWS = 1_000_000;
 
 /**
  * A paired test of two prompts' scores, row by row. `alpha` is one-sided. Pass whole row scores and not only their
- * numbers, because macro-F1 needs their labels.
+ * numbers, because they name their groups, and macro-F1 needs their labels.
  */
 export function pairedTest(
   baselineRows: readonly ScoreValue[],
@@ -66,36 +69,45 @@ export function pairedTest(
   }
   checkAlpha(alpha);
 
-  const differences = winner.map((score, row) => score - (baseline[row] ?? 0));
-  const changes = differences.filter((difference) => Math.abs(difference) > ROUNDING_ERROR);
+  const groups = groupsOf(baselineRows);
+  const differences = differencesOf(baseline, winner);
+  const changes = differences.filter(isChange);
   const fixed = changes.filter((change) => change > 0).length;
   const broken = changes.length - fixed;
   const [baselineScore, winnerScore] = [scoreOfRows(baselineRows), scoreOfRows(winnerRows)];
-  const facts = { rows: baseline.length, baselineScore, winnerScore, alpha, fixed, broken };
+  const facts = { rows: baseline.length, ...groupCount(groups), baselineScore, winnerScore, alpha, fixed, broken };
   const gain = gainOf(baselineRows, winnerRows);
 
   const [baselineLabels, winnerLabels] = [labelsIn(baselineRows), labelsIn(winnerRows)];
   if (baselineLabels && winnerLabels) {
-    return { ...facts, ...gain, method: "permutation-test", ...macroF1Test(baselineLabels, winnerLabels, seed, alpha) };
+    const pValues = macroF1Test(baselineLabels, winnerLabels, groups, seed, alpha);
+    return { ...facts, ...gain, method: "permutation-test", ...pValues };
   }
-  const test = scores.every(Number.isInteger)
-    ? { method: "sign-test" as const, ...signTest(fixed, broken) }
-    : { method: "permutation-test" as const, ...permutationTest(changes, seed, alpha) };
+  const totals = totalsOf(differences, groups).filter(isChange);
+  const test =
+    scores.every(Number.isInteger) && !isGrouped(groups)
+      ? { method: "sign-test" as const, ...signTest(fixed, broken) }
+      : { method: "permutation-test" as const, ...permutationTest(totals, seed, alpha) };
   return { ...facts, ...gain, ...test };
 }
+
+/** The winner's score minus the baseline's, on each row. */
+export const differencesOf = (baseline: readonly ScoreValue[], winner: readonly ScoreValue[]): number[] =>
+  winner.map((score, row) => numericScoreOf(score) - numericScoreOf(baseline[row] ?? 0));
 
 export function gainOf(
   baseline: readonly ScoreValue[],
   winner: readonly ScoreValue[],
 ): Pick<PairedComparison, "gain" | "interval"> {
+  const groups = groupsOf(baseline);
   const [baselineLabels, winnerLabels] = [labelsIn(baseline), labelsIn(winner)];
   if (baselineLabels && winnerLabels)
     return {
       gain: scoreOfRows(winner) - scoreOfRows(baseline),
-      interval: macroF1Interval(baselineLabels, winnerLabels),
+      interval: macroF1Interval(baselineLabels, winnerLabels, groups),
     };
-  const differences = winner.map((score, row) => numericScoreOf(score) - numericScoreOf(baseline[row] ?? 0));
-  return { gain: mean(differences), interval: gainInterval(differences) };
+  const differences = differencesOf(baseline, winner);
+  return { gain: mean(differences), interval: gainInterval(differences, groups) };
 }
 
 export const isAhead = ({ gain }: Pick<PairedComparison, "gain">): boolean => gain > ROUNDING_ERROR;
@@ -119,7 +131,7 @@ export function verdictOf(
 /**
  * The smallest true gain that 80% of runs would call `better`, to a tenth of a point. Assumes scores of 0 or 1, and a
  * winner that also breaks 5% of the rows. Counts the test rows alone. Returns undefined when there are too few rows to
- * detect any gain.
+ * detect any gain. For rows in groups, pass their `effectiveGroups`.
  */
 export function smallestDetectableGain(rows: number, alpha = DEFAULT_ALPHA): number | undefined {
   checkAlpha(alpha);
@@ -132,12 +144,14 @@ export function smallestDetectableGain(rows: number, alpha = DEFAULT_ALPHA): num
 
 /**
  * Estimates how many more rows would give `better` or `worse` 80% of the time, if the measured gain is the true gain.
+ * If the rows are in groups, the new rows must form new groups of the same sizes.
  * Returns undefined when the result is already significant, or when a million rows would not be enough.
  */
 export function rowsToSettle(comparison: PairedComparison): number | undefined {
-  const { rows, gain, method } = comparison;
+  const { rows, groups, gain, method } = comparison;
   if (directionOf(comparison) || Math.abs(gain) <= ROUNDING_ERROR) return undefined;
-  const needed = method === "sign-test" ? rowsForSignTest(comparison) : rowsForGradedTest(comparison);
+  const rowsForUngrouped = method === "sign-test" ? rowsForSignTest : rowsForGradedTest;
+  const needed = groups === undefined ? rowsForUngrouped(comparison) : rowsForGroups(comparison, groups);
   if (needed === undefined || needed > MAX_ROWS) return undefined;
   const more = Math.max(1, Math.ceil(needed - rows));
   // Round up to two significant digits, because the estimate is no more precise than that.
@@ -156,7 +170,7 @@ function signTest(fixed: number, broken: number) {
 
 function directionOf({ method, pBetter, pWorse, alpha, interval }: PairedComparison): "better" | "worse" | undefined {
   // After a permutation test, the interval must agree too. Many tiny gains can pass that test even when a rare large
-  // loss cancels them.
+  // loss cancels them. So can gains in many small groups, when a rare large group loses.
   const isBinary = method === "sign-test";
   if (pBetter <= alpha && (isBinary || interval[0] > 0)) return "better";
   if (pWorse <= alpha && (isBinary || interval[1] < 0)) return "worse";
@@ -166,6 +180,15 @@ function directionOf({ method, pBetter, pWorse, alpha, interval }: PairedCompari
 function rowsForSignTest({ rows, fixed, broken, alpha }: PairedComparison): number | undefined {
   const shares = { fixed: Math.max(fixed, broken) / rows, broken: Math.min(fixed, broken) / rows };
   return smallestSufficient(MAX_ROWS, (total) => signTestPower(total, shares, alpha) >= POWER);
+}
+
+/** The interval narrows with the square root of the number of groups. */
+function rowsForGroups({ rows, gain, interval, alpha }: PairedComparison, groups: number): number {
+  const error = (interval[1] - interval[0]) / 2 / Z_95;
+  const z = Math.max(normalQuantile(alpha), Z_95) + normalQuantile(1 - POWER);
+  // Even if every group that changes is a gain, the test needs this many of them.
+  const fewestGroups = Math.ceil(-Math.log2(alpha)) / Math.abs(gain);
+  return rows * Math.max(((z * error) / gain) ** 2, fewestGroups / groups);
 }
 
 function rowsForGradedTest({ rows, gain, interval, alpha }: PairedComparison): number | undefined {

@@ -5,7 +5,9 @@ import { seededRandom } from "../base/random.ts";
 export const ROUNDING_ERROR = 1e-9;
 
 const MAX_ROWS_FOR_EXACT_TEST = 30;
-const MAX_GROUPS = 512;
+const MAX_BUNDLES = 512;
+
+export const isChange = (difference: number): boolean => Math.abs(difference) > ROUNDING_ERROR;
 
 export interface PValues {
   pBetter: number;
@@ -15,10 +17,11 @@ export interface PValues {
 /**
  * The paired permutation test. If the prompts were equally good, each row's change would be just as likely to have the
  * opposite sign. Flipping a set of rows lowers the total exactly when their changes sum to more than zero. So `pBetter`
- * is the share of all sets of rows whose changes sum to zero or less.
+ * is the share of all sets of rows whose changes sum to zero or less. Rows of a group flip together, so pass
+ * one change for each group: its total.
  */
 export function permutationTest(changes: readonly number[], seed: number, alpha: number): PValues {
-  return changes.length <= MAX_ROWS_FOR_EXACT_TEST ? countAllSets(changes) : sampleSets(grouped(changes), seed, alpha);
+  return changes.length <= MAX_ROWS_FOR_EXACT_TEST ? countAllSets(changes) : sampleSets(bundled(changes), seed, alpha);
 }
 
 /** The sum of each subset. */
@@ -53,11 +56,11 @@ function countAllSets(changes: readonly number[]): PValues {
   return { pBetter: shareUpTo(ROUNDING_ERROR), pWorse: 1 - shareUpTo(-ROUNDING_ERROR) };
 }
 
-/** Flipping rows in groups is as valid as flipping them one by one, and limits the work for any number of rows. */
-function grouped(changes: readonly number[]): number[] {
-  const groups = new Array<number>(Math.min(changes.length, MAX_GROUPS)).fill(0);
-  for (const [row, change] of changes.entries()) groups[row % MAX_GROUPS] = (groups[row % MAX_GROUPS] ?? 0) + change;
-  return groups;
+/** Flipping rows in bundles is as valid as flipping them one by one, and limits the work for any number of rows. */
+function bundled(changes: readonly number[]): number[] {
+  const sums = new Array<number>(Math.min(changes.length, MAX_BUNDLES)).fill(0);
+  for (const [row, change] of changes.entries()) sums[row % MAX_BUNDLES] = (sums[row % MAX_BUNDLES] ?? 0) + change;
+  return sums;
 }
 
 /** Returns a function that draws the sum of a random subset. */
@@ -76,7 +79,7 @@ function subsetSampler(changes: readonly number[], random: () => number): () => 
  * random ones and the observed one, which keeps a test on them exact.
  */
 export function flippedTotals(changes: readonly number[], random: () => number, draws: number): Float64Array {
-  const draw = subsetSampler(grouped(changes), random);
+  const draw = subsetSampler(bundled(changes), random);
   const flipped =
     2 ** changes.length <= draws ? subsetSums(changes) : new Float64Array(draws + 1).map((_, i) => (i ? draw() : 0));
   const total = sum(changes);

@@ -4,6 +4,7 @@ import { count, wholeNumber } from "../base/format.ts";
 import { prepareMetric } from "../metrics/gold.ts";
 import { goldId, type Row } from "../metrics/row.ts";
 import type { MetricSpec } from "../metrics/settings.ts";
+import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
 import { SPLITS, type Split } from "../task/task.ts";
 import { answerNotes } from "./answer-notes.ts";
 import { checkColumn } from "./columns.ts";
@@ -14,7 +15,7 @@ import { unifyLabels } from "./labels.ts";
 import type { ColumnLayout } from "./layout.ts";
 import { RowNotes } from "./row-notes.ts";
 import type { TaskSettings } from "./settings.ts";
-import { completeShares, rowsWithLowestKeys, type SplitShares, splitOf } from "./splits.ts";
+import { assignSplits, completeShares, rowsWithLowestKeys, type SplitShares } from "./splits.ts";
 
 export interface Dataset {
   rows: Record<Split, Row[]>;
@@ -45,7 +46,7 @@ export function buildDataset(
   }
   if (!allRead || problems.length > earlierProblemCount || !metric || !maxRows) return undefined;
 
-  const all = assignSplits(withoutDuplicates(files, metric, notes), shares);
+  const all = assignSplits(withoutDuplicates(files, metric, notes), shares, notes);
   unifyLabels([...all.train, ...all.validation, ...all.test], metric, notes);
   problems.push(...emptySplitProblems(all, settings, notes));
 
@@ -56,6 +57,8 @@ export function buildDataset(
   );
   const rows = mapValues(all, (split, name) => rowsWithLowestKeys(split, maxRows[name]));
   const fileNotes = dataFiles.flatMap(({ table }) => table.notes);
+  const testNotes =
+    files.test?.some((file) => file.length > 0) && all.test.length === 0 ? [NO_TEST_ROWS_LEFT_NOTE] : [];
   return {
     rows,
     mustPass: uniqBy(
@@ -63,7 +66,13 @@ export function buildDataset(
       (row) => `${row.key} ${goldId(row.answer)}`,
     ),
     metric: prepareMetric(metric, golds),
-    notes: [...new Set(fileNotes), ...notes.sentences(), ...maxRowsNotes(all, rows), ...answerNotes(rows, metric)],
+    notes: [
+      ...new Set(fileNotes),
+      ...notes.sentences(),
+      ...testNotes,
+      ...maxRowsNotes(all, rows),
+      ...answerNotes(rows, metric),
+    ],
   };
 }
 
@@ -73,8 +82,8 @@ function sharesOf(
   problems: Problem[],
 ): SplitShares | undefined {
   const explicit = explicitSplits(data);
-  const unused = explicit?.validation ? Object.keys(split) : explicit && split.test !== undefined ? ["test"] : [];
-  for (const key of unused.slice(0, 1)) {
+  const fixedByData: readonly Split[] = explicit?.validation ? SPLITS : explicit ? ["test"] : [];
+  for (const key of fixedByData.filter((key) => split[key] !== undefined).slice(0, 1)) {
     const cause = `"split.${key}" has no effect, because "data" gives the splits.`;
     problems.push({ ...locationOf("split", key), cause, fix: "Remove it." });
   }
@@ -86,15 +95,6 @@ function sharesOf(
     problems.push({ ...locationOf("split"), cause, fix: "Give train and validation a share above 0." });
   }
   return shares;
-}
-
-function assignSplits(entries: Record<Split, RowEntry[]>, shares: SplitShares | undefined): Record<Split, Row[]> {
-  const rows: Record<Split, Row[]> = { train: [], validation: [], test: [] };
-  for (const split of SPLITS) {
-    for (const entry of entries[split])
-      rows[shares && split === "train" ? splitOf(entry, shares) : split].push(entry.row);
-  }
-  return rows;
 }
 
 function emptySplitProblems(

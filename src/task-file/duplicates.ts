@@ -44,7 +44,7 @@ export function withoutDuplicates(
     if (!first.conflicts && !later.conflicts && agree(first, later)) return withinFile(first, later);
     if (!later.conflicts) notes.add("relabelled", `${later.entry.row.source} (over ${first.entry.row.source})`);
     // Keep the first row's `split.by` group, so that adding a file never moves a row to another split.
-    return { ...later, entry: { ...later.entry, group: first.entry.group } };
+    return { ...later, entry: { ...later.entry, by: first.entry.by } };
   };
   const acrossSplits = (first: Input, later: Input) => {
     if (first.conflicts || later.conflicts || !agree(first, later)) return recordConflict(first, later);

@@ -19,8 +19,8 @@ import { foldName, foldText } from "./text.ts";
 /** A row that has not been assigned to a split yet. */
 export interface RowEntry {
   row: Row;
-  /** The row's `split.by` value, normalized by `foldText`. Empty when the row is in no group. */
-  group: string;
+  /** The row's `split.by` value, normalized by `foldText`. Empty when it has none. */
+  by: string;
 }
 
 export interface EntryContext {
@@ -61,7 +61,7 @@ export function rowEntriesOf(table: Table, { layout, metric, notes, problems }: 
 
       const problem = problemWith(row.answer);
       if (problem) badAnswers.push({ file: table.file, line, ...problem });
-      else entries.push({ row, group: foldText(read.group(cells)) });
+      else entries.push({ row, by: foldText(read.group(cells)) });
     }
   }
   problems.push(...summarizeProblems(badHistories), ...summarizeProblems(badAnswers));

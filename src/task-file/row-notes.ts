@@ -12,6 +12,12 @@ const SENTENCES = {
   conflict: (rowCount) => `Left out ${inputs(rowCount)} with conflicting labels`,
   "also-in-train": (rowCount) => `Kept ${inputs(rowCount)} out of validation for being in train too`,
   "also-in-search": (rowCount) => `Kept ${inputs(rowCount)} out of test for being in train or validation too`,
+  "near-duplicate": (rowCount) =>
+    `Grouped ${count(rowCount, "near-duplicate")} with the row that came first, to count as one in the verdict`,
+  "chain-link": (rowCount) =>
+    `Left out ${count(rowCount, "near-duplicate")} that would chain many "split.by" groups into one`,
+  "group-in-search": (rowCount) =>
+    `Kept ${rows(rowCount)} out of test for having a near-duplicate, or another row of its group, in train or validation`,
   respelled: (rowCount) => `Gave the label of ${rows(rowCount)} its most common spelling`,
 } satisfies Record<string, (rowCount: number) => string>;
 

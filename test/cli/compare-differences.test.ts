@@ -1,9 +1,9 @@
 import { range } from "es-toolkit";
 import { expect, test } from "vitest";
 import { differencesOf } from "../../cli/compare/differences.ts";
-import { tQuantile } from "../../cli/compare/student-t.ts";
 import { conclusionOf } from "../../cli/compare/words.ts";
 import { seededRandom } from "../../src/base/random.ts";
+import { tQuantile } from "../../src/statistics/student-t.ts";
 
 const rightOn = (right, rows = 100) => range(rows).map((row) => Number(row < right));
 const side = (label, ...rights) => ({ label, seeds: rights.map((right) => rightOn(right)) });

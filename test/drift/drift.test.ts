@@ -184,3 +184,37 @@ describe("the drift check", () => {
     expect(runs.map(({ kind }) => kind)).toEqual(["drift-check", "run"]);
   });
 });
+
+describe("with groups, the drift check", () => {
+  async function grouped(size) {
+    const withChats = (split, rows, rowsInChat) =>
+      ticketsCsv(split, rows)
+        .trim()
+        .split("\n")
+        .map((line, n) => `${line},${n === 0 ? "chat" : `${split}-${Math.floor((n - 1) / rowsInChat)}`}`)
+        .join("\n");
+    const harness = nightlyHarness();
+    harness.script.respond = failingBelow(0);
+    await harness.upload({
+      ...scheduledTask({ split: { by: "chat" } }),
+      "train.csv": withChats("train", 12, 1),
+      "validation.csv": withChats("validation", 8, 1),
+      "test.csv": withChats("test", 48, size),
+    });
+    return async (broken) => {
+      harness.script.respond = failingBelow(broken);
+      return (await harness.runNightlyAfter(7)).results[0];
+    };
+  }
+
+  test("counts the groups that got worse, not their rows", async () => {
+    const week = await grouped(4);
+    expect(await week(12)).toMatchObject({ verdict: "steady", drift: { rows: 48, groups: 12, p: 1 / 8 } });
+    expect(await week(40)).toMatchObject({ verdict: "fallen", drift: { p: 1 / 1024 } });
+  });
+
+  test("uses another split if the test rows form too few groups to show a regression", async () => {
+    const week = await grouped(8);
+    expect(await week(0)).toMatchObject({ verdict: "reference-set", drift: { rows: 12 } });
+  });
+});

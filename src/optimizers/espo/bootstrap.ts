@@ -2,6 +2,7 @@
 import { seededRandom } from "../../base/random.ts";
 import { numericScoreOf, type ScoreValue, scoreOfRows } from "../../metrics/set-score.ts";
 import type { ScoredCandidate } from "../../run/candidate.ts";
+import { groupsOf } from "../../statistics/groups.ts";
 import { promptLength } from "../../task/prompt-text.ts";
 
 export interface Contender {
@@ -26,7 +27,10 @@ export function resampleRows(rowCount: number, seed: number, resample: number): 
   return Array.from({ length: rowCount }, () => Math.floor(random() * rowCount));
 }
 
-/** The id of the contender with the best score on one resample. All contenders are compared on the same rows. */
+/**
+ * The id of the contender with the best score on one resample. All contenders are compared on the same rows. A group is
+ * drawn whole, so that a lead which rests on one large group wins only the resamples that hold it.
+ */
 export function resampleWinner(contenders: readonly Contender[], seed: number, resample: number): string {
   const rowCount = contenders[0]?.scores.length ?? 0;
   for (const { id, scores } of contenders) {
@@ -34,7 +38,8 @@ export function resampleWinner(contenders: readonly Contender[], seed: number, r
       throw new RangeError(`Every contender needs a score on each of the same rows, but ${id} differs.`);
     }
   }
-  const drawn = resampleRows(rowCount, seed, resample);
+  const groups = groupsOf(contenders[0]?.scores ?? []);
+  const drawn = resampleRows(groups.length, seed, resample).flatMap((group) => groups[group] ?? []);
   return pickBest(contenders, ({ scores }) => (rowCount === 0 ? 0 : scoreOfRows(drawn.map((row) => scores[row] ?? 0))))
     .id;
 }

@@ -1,5 +1,8 @@
 /** Student's t distribution, for whole degrees of freedom. */
 
+/** Above this many degrees of freedom, Student's t is practically a normal distribution. */
+const MAX_DEGREES_OF_FREEDOM = 1000;
+
 /**
  * The probability of a value between -t and t, where t = √degrees · tan(angle). See Abramowitz and Stegun, 26.7.3 and
  * 26.7.4.
@@ -15,7 +18,8 @@ function probabilityWithin(angle: number, degrees: number): number {
 }
 
 /** The two-sided critical value: returns the t for which P(|T| > t) = `alpha`. */
-export function tQuantile(alpha: number, degrees: number): number {
+export function tQuantile(alpha: number, degreesOfFreedom: number): number {
+  const degrees = Math.min(degreesOfFreedom, MAX_DEGREES_OF_FREEDOM);
   let [low, high] = [0, Math.PI / 2];
   while (high - low > 1e-12) {
     const middle = (low + high) / 2;
