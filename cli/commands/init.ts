@@ -8,10 +8,11 @@ function shellPath(path: string): string {
   return /^[\p{L}\p{N}_./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-function factsOf({ answer, inputs, leftOut, metric, labels, student, reflection, rows }: NewTask): string[][] {
+function factsOf({ answer, inputs, splitBy, leftOut, metric, labels, student, reflection, rows }: NewTask): string[][] {
   return [
     ["Answer", `${quoteInput(answer.column)} (${answer.why})`],
     ["Input", inputs.map(quoteInput).join(", ")],
+    ...(splitBy === null ? [] : [["Groups", `${quoteInput(splitBy)} (an id that repeats, so its rows stay together)`]]),
     ...leftOut.map(({ column, why }, index) => [index === 0 ? "Left out" : "", `${quoteInput(column)} (${why})`]),
     ["Metric", `${metric.name} (${metric.why})`],
     ...(labels ? [["Labels", listOf(labels.map(quoteInput), 8)]] : []),

@@ -31,6 +31,8 @@ export interface NewTask {
   files: string[];
   answer: { column: string; why: string };
   inputs: string[];
+  /** The column that `split.by` names. */
+  splitBy: string | null;
   leftOut: LeftOut[];
   metric: { name: string; why: string };
   labels: string[] | null;
@@ -102,6 +104,7 @@ export async function initTask(dataPath: string, options: InitOptions = {}): Pro
     files: files.map(({ name }) => name).toReversed(),
     answer: { column: answer.column.name, why: answer.why },
     inputs: [...inPrompt, ...(history ? [history] : []), ...inputs].map(({ name }) => name),
+    splitBy: plan.splitBy?.name ?? null,
     leftOut,
     metric: { name: metric.name, why: metric.why },
     labels: metric.labels ?? null,

@@ -6,6 +6,7 @@ import { findColumn } from "../../src/task-file/columns.ts";
 import type { Table } from "../../src/task-file/tables/table.ts";
 import { guessAnswerColumn } from "./answer.ts";
 import { type Column, columnsOf, isProse } from "./column.ts";
+import { chooseGroupColumn } from "./group-column.ts";
 import { chooseInputs, isHistory, type LeftOut } from "./inputs.ts";
 import { leakByValues } from "./leaks.ts";
 import { chooseMetric, type MetricChoice } from "./metric.ts";
@@ -25,6 +26,8 @@ export interface InitPlan {
   /** The columns that the user's own prompt reads. */
   inPrompt: Column[];
   history?: Column;
+  /** The column for `split.by`. */
+  splitBy?: Column;
   leftOut: LeftOut[];
   metric: MetricChoice;
   warnings: string[];
@@ -61,7 +64,10 @@ export function planTask(table: Table, choices: UserChoices): InitPlan {
 
   const others = columns.filter((column) => column !== answer.column && !inPrompt.includes(column));
   const history = (requestedInputs ?? others).find(isHistory);
-  const rest = others.filter((column) => column !== history);
+  const splitBy = chooseGroupColumn(table, columns, answer.column);
+  const rest = others.filter(
+    (column) => column !== history && (column !== splitBy || requestedInputs?.includes(column)),
+  );
   const { inputs, leftOut } = requestedInputs
     ? keepOnly(
         requestedInputs.filter((column) => rest.includes(column)),
@@ -84,7 +90,7 @@ export function planTask(table: Table, choices: UserChoices): InitPlan {
     const leak = leakByValues(column, answer.column);
     return leak ? [`The student reads ${quoteInput(column.name)}, though ${leak}. Scores may flatter the prompt.`] : [];
   });
-  return { answer, inputs, inPrompt, history, leftOut, metric: chooseMetric(answers), warnings };
+  return { answer, inputs, inPrompt, history, splitBy, leftOut, metric: chooseMetric(answers), warnings };
 }
 
 function keepOnly(inputs: Column[], all: readonly Column[], why: string) {

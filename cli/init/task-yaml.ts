@@ -13,13 +13,17 @@ export interface TaskFileValues {
   reflection: string;
 }
 
+const KEEP_HINT = `# Parts of the prompt that every new prompt must keep word for word: a passage, a tag's content or a section.
+# keep: ["A passage.", { tag: compliance }, { heading: Escalation }]
+`;
+
 /** Each comment is forced onto one line, because it may quote a column header that contains a line break. */
 function section(comments: string[], entries: Record<string, unknown>): string {
   return comments.map((comment) => `# ${oneLine(comment)}\n`).join("") + stringify(entries, { lineWidth: 0 });
 }
 
 export function taskYaml(
-  { answer, history, inPrompt, leftOut, metric }: InitPlan,
+  { answer, history, inPrompt, splitBy, leftOut, metric }: InitPlan,
   { input, vars }: Templates,
   values: TaskFileValues,
 ): string {
@@ -34,6 +38,11 @@ export function taskYaml(
   return [
     `# yaml-language-server: $schema=./${SCHEMA_FILE}\n`,
     section(["The prompt to optimize, and the labelled rows."], { prompt, data }),
+    KEEP_HINT,
+    splitBy &&
+      section(["Rows with the same value in this column share a split, and count as one group in the verdict."], {
+        split: { by: splitBy.name },
+      }),
     message,
     history && section(["The column of earlier messages."], { history: history.name }),
     Object.keys(vars).length > 0 && section(["Names for what cannot be written between double braces."], { vars }),

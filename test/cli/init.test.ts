@@ -282,3 +282,31 @@ test("the prompt for JSON answers lists the labels of each field that has a fixe
     "- who",
   ]);
 });
+
+const initWith = async (header, rowOf) => {
+  const rows = range((n) => [...rowOf(n), `Please help with item ${n}`, team(n)].join(","), 180);
+  return (await harness({ "rows.csv": [`${header},text,label`, ...rows].join("\n") })).init();
+};
+
+test.each([
+  ["conversation_id", (n) => [Math.floor(n / 4)], "conversation_id"],
+  ["thread", (n) => [`t-${Math.floor(n / 4)}`], "thread"],
+  ["id,agent_id,sessionId", (n) => [n, n % 25, `s${Math.floor(n / 3)}`], "sessionId"],
+  ["chat_id,customer_id", (n) => [Math.floor(n / 2), Math.floor(n / 3)], "customer_id"],
+  ["conversation_id", (n) => [n], null],
+  ["tenant_id", (n) => [n % 4], null],
+  ["label_id", (n) => [n % 3], null],
+  ["intent_id", (n) => [n % 30], null],
+])("with the columns %s, only an id that repeats becomes split.by (%#)", async (header, rowOf, splitBy) => {
+  const task = await initWith(header, rowOf);
+  expect(task).toMatchObject({ splitBy, inputs: ["text"] });
+  expect(task.leftOut.map(({ column }) => column)).toEqual(header.split(",").filter((name) => name !== splitBy));
+  const { rows } = await loadTask(task.folder);
+  expect(rows.test.every(({ group }) => group !== undefined)).toBe(splitBy !== null);
+});
+
+test("the task file mentions keep, with its forms", async () => {
+  const { folder } = await initFor({ text, label: team });
+  const [, example] = /^# (keep: .*)$/m.exec(await readFile(join(folder, "espo.yaml"), "utf8"));
+  expect(parse(example)).toEqual({ keep: ["A passage.", { tag: "compliance" }, { heading: "Escalation" }] });
+});
