@@ -3,6 +3,8 @@ import { effectiveGroups, type Groups, groupsOf, isGrouped, totalsOf, typicalSiz
 import { tQuantile } from "./student-t.ts";
 
 export const Z_95 = 1.959963984540054;
+/** Without this floor, one large group that changes would hide any gain on all the other rows. */
+const MIN_DEGREES = 3;
 
 /**
  * The size of an interval's imaginary groups: how many rows tend to change together. That is about 1 if a group's rows
@@ -16,9 +18,18 @@ export function imaginarySize(differences: readonly number[], groups: Groups): n
   return clamp(together / apart, 1, size);
 }
 
-/** How many standard errors a 95% interval reaches to each side. Few groups give a poor estimate of that error. */
-export const criticalValue = (groups: Groups): number =>
-  isGrouped(groups) ? tQuantile(0.05, effectiveGroups(groups) + 1) : Z_95;
+/**
+ * How many standard errors a 95% interval reaches to each side, given the `imaginarySize`. The error is poorly known if
+ * a few groups hold most of the variance, so Student's t has Satterthwaite's degrees of freedom.
+ */
+export function criticalValue(groups: Groups, size: number): number {
+  if (!isGrouped(groups)) return Z_95;
+  const correlation = (size - 1) / (typicalSize(groups) - 1);
+  const variances = groups.map(({ length }) => length * (1 + (length - 1) * correlation));
+  const degrees = Math.round(sum(variances) ** 2 / sumBy(variances, (variance) => variance ** 2));
+  // The two imaginary groups add two degrees, and the centre takes one.
+  return tQuantile(0.05, Math.max(degrees, Math.min(MIN_DEGREES, effectiveGroups(groups))) + 1);
+}
 
 /**
  * A 95% interval for the mean of paired differences, after adding two imaginary rows with differences of 1 and -1. On
@@ -39,6 +50,6 @@ export function gainInterval(differences: readonly number[], groups: Groups = gr
     const hidden = (groupRows - 1) / rows;
     return (total - groupRows * centre) ** 2 / (1 - hidden);
   });
-  const margin = criticalValue(groups) * Math.sqrt(sum(squares) / rows / rows);
+  const margin = criticalValue(groups, size) * Math.sqrt(sum(squares) / rows / rows);
   return [Math.max(-1, centre - margin), Math.min(1, centre + margin)];
 }

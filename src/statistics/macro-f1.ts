@@ -157,6 +157,6 @@ export function macroF1Interval(
     const removed = Math.min(1, copies);
     return copies * ((gainOf(apply(counts.slice(), change, -removed)) - centre) / removed) ** 2;
   });
-  const margin = criticalValue(groups) * Math.sqrt(variance);
+  const margin = criticalValue(groups, size) * Math.sqrt(variance);
   return [clamp(centre - margin, -1, observed), clamp(centre + margin, observed, 1)];
 }

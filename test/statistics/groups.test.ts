@@ -57,6 +57,11 @@ describe("the paired test", () => {
     expect(verdictOf(uneven, { baseline: 2, winner: 1 })).toBe("inconclusive");
   });
 
+  test("finds a broad gain beside one large group that gains too", () => {
+    const scores = scoresOf([[100, 0, 1], ...Array(200).fill([1, 0, 1]), ...Array(800).fill([1, 1, 1])]);
+    expect(verdictOf(compare(scores), LENGTHS)).toBe("better");
+  });
+
   test("counts groups for graded scores and for macro-F1", () => {
     expect(compare(scoresOf(Array(3).fill([40, 0.2, 0.9]))).pBetter).toBe(1 / 8);
     const { baseline, winner } = changing(20, 3, 0, 9);
