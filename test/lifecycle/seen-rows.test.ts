@@ -1,6 +1,8 @@
 import { range } from "es-toolkit";
 import { expect, test } from "vitest";
 import { rememberSeenRows, unseenTestRows } from "../../src/lifecycle/seen-rows.ts";
+import { textFingerprints } from "../../src/task-file/near-duplicates/fingerprints.ts";
+import { tokensOf } from "../../src/task-file/near-duplicates/tokens.ts";
 import { memoryStores } from "../support/memory-stores.ts";
 import { quotedCsv, repeatedTickets, THINGS, thingIn } from "../support/repeated-tickets.ts";
 import { csv, LABELS, load } from "../task-file/folders.ts";
@@ -73,4 +75,16 @@ test("new rows of a template stay test rows", async () => {
   const parity = (from) => range(from, from + 90).map((n) => [`Tell me whether the number ${n} is even or odd`, n % 2]);
   const { test, unseen } = await unseenAfter(parity(1000), parity(2000));
   expect(unseen).toEqual(test);
+});
+
+test("a text's fingerprints are stored, so no release may change them", () => {
+  expect(textFingerprints(tokensOf("my 2 parcels of order 10423 have not come"))).toMatchInlineSnapshot(`
+    [
+      "references 1317021407",
+      "names -936332734",
+      "phrase -2131141274",
+      "phrase -294901912",
+      "phrase 1818538459",
+    ]
+  `);
 });

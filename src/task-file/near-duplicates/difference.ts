@@ -23,11 +23,10 @@ class Reader {
   namesAndNumbers = 0;
   words = 0;
   readonly tokens: Int32Array;
-  readonly #marksNames: boolean;
+  #marksNames: boolean | undefined;
 
   constructor(tokens: Int32Array) {
     this.tokens = tokens;
-    this.#marksNames = hasCapitals(tokens);
   }
 
   /** Undefined at the end of the text. */
@@ -41,7 +40,11 @@ class Reader {
     let [count, words] = [0, 0];
     for (; count < MAX_TOKENS_IN_PLACE; count++) {
       const token = this.tokens[this.at + count];
-      if (token === undefined || (this.#marksNames && kindOf(token) === KIND.word)) break;
+      if (token === undefined) break;
+      if (kindOf(token) === KIND.word) {
+        this.#marksNames ??= hasCapitals(this.tokens);
+        if (this.#marksNames) break;
+      }
       if (kindOf(token) < KIND.name) words += weightOf(token);
       if (words > MAX_WORDS_IN_PLACE) break;
     }

@@ -1,7 +1,10 @@
-/** Hashes that a row shares with its near-duplicates. They find a row's copies after the row has left the data. */
+/**
+ * Hashes that a row shares with its near-duplicates. They find a row's copies after the row has left the data.
+ * They are stored, so changing how they are computed makes every task forget those copies.
+ */
 import { sumBy } from "es-toolkit";
 import { MIN_SHARED_WORDS } from "./difference.ts";
-import { forEachPhrase } from "./similar-pairs.ts";
+import { phrasesOf } from "./similar-pairs.ts";
 import { hasCapitals, hashWithout, KIND, kindOf, weightOf } from "./tokens.ts";
 
 const PHRASES = 4;
@@ -10,9 +13,8 @@ const PHRASE_LENGTH = { spaced: 5, unspaced: 10 };
 
 /** The phrases with the lowest hashes. Two texts that have most phrases in common also share some of these. */
 function lowestPhrases(tokens: Int32Array): string[] {
-  const hashes = new Set<number>();
   const spacing = tokens.some((token) => weightOf(token) < 1) ? "unspaced" : "spaced";
-  forEachPhrase(tokens, PHRASE_LENGTH[spacing], (hash) => hashes.add(hash));
+  const hashes = new Set(phrasesOf(tokens, [PHRASE_LENGTH[spacing]]));
   return Array.from(Int32Array.from(hashes).sort().subarray(0, PHRASES), (hash) => `phrase ${hash}`);
 }
 

@@ -32,7 +32,7 @@ export const weightOf = (token: number): number =>
 
 export const hasCapitals = (tokens: Int32Array): boolean => tokens.some((token) => kindOf(token) === KIND.name);
 
-export const mix = (hash: number, value: number): number => Math.imul(hash ^ (hash >>> 15) ^ value, 0x9e3779b1) + 1;
+const mix = (hash: number, value: number): number => (Math.imul(hash ^ (hash >>> 15) ^ value, 0x9e3779b1) + 1) | 0;
 
 const [SPACE, JOINER, LOWER, UPPER, CASELESS, DIGIT, SYMBOL, SYLLABLE, LETTER] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 const CLASS_PATTERNS: [number, RegExp][] = [
@@ -120,5 +120,8 @@ export function inputTokensOf({ values, history = [] }: Row): Int32Array {
 }
 
 /** Hashes the tokens whose kind comes before `kind` in KIND. Texts that differ only in the others get the same hash. */
-export const hashWithout = (tokens: Int32Array, kind: number): number =>
-  tokens.reduce((hash, token) => (kindOf(token) < kind ? mix(hash, wordOf(token)) | 0 : hash), 0);
+export function hashWithout(tokens: Int32Array, kind: number): number {
+  let hash = 0;
+  for (const token of tokens) if (kindOf(token) < kind) hash = mix(hash, wordOf(token));
+  return hash;
+}
