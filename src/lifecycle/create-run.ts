@@ -12,6 +12,7 @@ import { findSnapshot, type Snapshot, writeRows, writeSnapshot } from "../run/sn
 import { type RunRecord, statusKey } from "../run/status.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
+import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
 import type { LoadedTask, RowSet, Task } from "../task/task.ts";
 import { findRegression } from "../versions/regression.ts";
 import { chooseStart } from "../versions/starting-point.ts";
@@ -39,6 +40,7 @@ export async function planRun(records: Records | undefined, loaded: LoadedTask):
   if (hasDemos(prompt)) notes.push(STARTING_PROMPT_HOLDS_ROWS_NOTE);
   if (leftOutCount > 0)
     notes.push(`Left out ${count(leftOutCount, "test row")} that an earlier run trained or validated on.`);
+  if (leftOutCount > 0 && unseen.length === 0) notes.push(NO_TEST_ROWS_LEFT_NOTE);
 
   const rows = mapValues({ ...loaded.rows, test: unseen, mustPass: loaded.mustPass }, (split, name) =>
     shuffled(split, seededRandom(task.seed, "rows", name)),

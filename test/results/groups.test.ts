@@ -1,8 +1,10 @@
 import { range } from "es-toolkit";
 import { expect, test, vi } from "vitest";
 import { checkCommand } from "../../cli/commands/check.ts";
+import { rememberSeenRows } from "../../src/lifecycle/seen-rows.ts";
 import { verdictSentence } from "../../src/report/verdict-sentence.ts";
 import { smallestDetectableGain } from "../../src/statistics/paired-test.ts";
+import { loadTask } from "../../src/task-file/load-task.ts";
 import { captured } from "../cli/commands/output.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import { QUEUE_OF, quotedCsv, repeatedTickets, THINGS, thingIn } from "../support/repeated-tickets.ts";
@@ -92,4 +94,11 @@ test("espo check estimates the power from the groups", async () => {
   vi.unstubAllEnvs();
   expect(report.testGroups).toBe(report.rows.test / 10);
   expect(report.smallestDetectableGain).toBe(smallestDetectableGain(report.testGroups));
+});
+
+test("if earlier runs have seen every test row, the starting prompt stays", async () => {
+  const task = harness({ data: "rows.csv" }, { "rows.csv": repeatedTickets([0]) });
+  const { rows } = await loadTask(task.folder);
+  await rememberSeenRows(task.ports.records, "routing", { train: rows.test, validation: [], test: [] });
+  expect(await task.run()).toMatchObject({ verdict: "inconclusive", rows: { test: 0 }, prompt: STARTING_PROMPT });
 });
