@@ -17,6 +17,7 @@ import { hasLooks } from "../scoring/test-uses.ts";
 import type { Records, Stores } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
 import { startingFrom } from "../task/max-length.ts";
+import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
 import type { LoadedTask, RowSet, Task } from "../task/task.ts";
 import { findCurrentVersion } from "../versions/current-version.ts";
 import { findRegression } from "../versions/regression.ts";
@@ -57,6 +58,7 @@ export async function planRun(
   if (hasDemos(prompt)) notes.push(STARTING_PROMPT_HOLDS_ROWS_NOTE);
   if (leftOutCount > 0)
     notes.push(`Left out ${count(leftOutCount, "test row")} that an earlier run trained or validated on.`);
+  if (leftOutCount > 0 && unseen.length === 0) notes.push(NO_TEST_ROWS_LEFT_NOTE);
 
   const rows = mapValues({ ...loaded.rows, test: unseen, mustPass: loaded.mustPass }, (split, name) =>
     shuffled(split, seededRandom(task.seed, "rows", name)),
