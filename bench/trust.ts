@@ -1,6 +1,7 @@
 /** Measures selection and the verdict on a simulated student. Fixed seeds give the same figures on any machine. */
 import { meanBy } from "es-toolkit";
 import { percent, points } from "../src/base/format.ts";
+import { holdsTable } from "./trust/holds.ts";
 import { regretOf } from "./trust/selection.ts";
 import { firstRuns, months, type Search, type Shares, TEST_ROWS, VALIDATION_ROWS } from "./trust/small-task.ts";
 import { coverage, falsePromotions, power } from "./trust/verdicts.ts";
@@ -62,5 +63,7 @@ for (const kind of ["binary", "graded"] as const) {
     );
   }
 }
+
+console.log(`\nPromotions that are held for a fall on some label\n${holdsTable()}`);
 
 await import("./trust/groups-main.ts");

@@ -9,9 +9,9 @@ import { usesGold } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
 import { normalizeText, quoteShort } from "../metrics/text.ts";
 import type { FinishedResult } from "../results/result.ts";
-import { readTestRowScores } from "../results/verdict.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { diagnosisOf, type Run } from "../run/run.ts";
+import { readScoredPairs } from "../scoring/scored-pairs.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
 import { readWinner } from "../scoring/tested-prompts.ts";
 import { ROUNDING_ERROR } from "../statistics/permutation.ts";
@@ -183,15 +183,12 @@ function servingOf({ task }: Run, scores: readonly RowScore[]): ServingStats {
 }
 
 export async function readReport(run: Run, result: FinishedResult): Promise<Report> {
-  const [train, test, pairs, { id: selected }] = await Promise.all([
+  const [train, pairs, { id: selected }] = await Promise.all([
     run.rows("train"),
-    run.rows("test"),
-    readTestRowScores(run),
+    readScoredPairs(run, "test"),
     readWinner(run),
   ]);
-  const tested = pairs.flatMap(({ index, baseline, winner }) =>
-    test[index] ? [{ row: test[index], before: baseline, after: winner, gain: winner.score - baseline.score }] : [],
-  );
+  const tested = pairs.map((pair) => ({ ...pair, gain: pair.after.score - pair.before.score }));
   const changedRows = (sign: 1 | -1) =>
     sortBy(
       tested.filter(({ gain }) => sign * gain > ROUNDING_ERROR),

@@ -1,5 +1,5 @@
 import { count, percent, points } from "../base/format.ts";
-import type { FinishedResult } from "../results/result.ts";
+import { type FinishedResult, lostItsLead } from "../results/result.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { inGroups } from "../statistics/groups.ts";
 import type { WinnerComparison } from "../statistics/judge-winner.ts";
@@ -15,17 +15,29 @@ function moreRowsAdvice({ gain, groups, rowsToSettle }: NonNullable<FinishedResu
 }
 
 /** The verdict and its evidence, in words. */
-export function verdictSentence({ verdict, comparison, baseline, winner, rows, notes }: FinishedResult): string {
+export function verdictSentence({
+  verdict,
+  comparison,
+  baseline,
+  winner,
+  rows,
+  notes,
+  restored,
+}: FinishedResult): string {
   const testRows = count(rows.test, "test row") + inGroups(comparison?.groups);
   const baselineName = baseline.id === STARTING_CANDIDATE_ID ? "the starting prompt" : "the current version";
   if (verdict === "unchanged") {
     const score = baseline.testScore === null ? "" : ` It scores ${percent(baseline.testScore)} on ${testRows}.`;
-    return `No proposal beat ${baselineName} on the validation rows, so keep it.${score}`;
+    return restored.length > 0
+      ? `The best proposal lost instructions. With them put back it is nothing new, or too long, so keep ${baselineName}.${score}`
+      : `No proposal beat ${baselineName} on the validation rows, so keep it.${score}`;
   }
   if (verdict === "untested")
     return "The winner did best on the validation rows, but there are no test rows to confirm it.";
   if (notes.includes(NO_TEST_ROWS_LEFT_NOTE))
     return `Every test row is a copy of a training or validation row, or in a group with one, so keep ${baselineName}.`;
+  if (!comparison && lostItsLead({ baseline, winner }))
+    return `With its lost instructions put back, the winner does not lead on the validation rows, so keep ${baselineName}.`;
   if (!comparison) return `The cap paid for no test rows, so keep ${baselineName}.`;
 
   const { baselineScore, winnerScore, gain, interval } = comparison;

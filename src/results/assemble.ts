@@ -77,7 +77,7 @@ async function diagnosisResult(run: Run): Promise<FinishedResult["diagnosis"]> {
 
 export async function finishedResult(
   run: Run,
-  { testRows, ...verdictFields }: VerdictResult & Pick<FinishedResult, "concerns">,
+  { testRows, ...verdictFields }: VerdictResult,
   promotion: Promotion,
   gpuNotes: string[],
 ): Promise<FinishedResult> {

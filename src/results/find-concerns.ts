@@ -3,35 +3,14 @@ import { runReplyKey, type StoredReply } from "../budget/replies.ts";
 import { withoutThinking } from "../metrics/extract.ts";
 import { goldId, type Row } from "../metrics/row.ts";
 import type { Run } from "../run/run.ts";
-import { type RowScore, readScores } from "../scoring/scores.ts";
+import { readScoredPairs, type ScoredPair } from "../scoring/scored-pairs.ts";
+import type { RowScore } from "../scoring/scores.ts";
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
-import type { Split } from "../task/task.ts";
 import type { Concern } from "../versions/concerns.ts";
 import { fallsIn } from "./falls.ts";
 import { formChangeIn, type ReplyPair } from "./reply-form.ts";
-import type { VerdictResult } from "./verdict.ts";
 
 const MAX_REPLY_PAIRS = 300;
-
-interface ScoredPair {
-  row: Row;
-  before: RowScore;
-  after: RowScore;
-}
-
-/** The rows of a split that both prompts were scored on. */
-async function readScoredPairs(run: Run, split: Split): Promise<ScoredPair[]> {
-  const { baseline, winner } = await readTestedPrompts(run);
-  const [rows, befores, afters] = await Promise.all([
-    run.rows(split),
-    readScores(run, split, baseline.id),
-    readScores(run, split, winner.id),
-  ]);
-  return rows.flatMap((row, index) => {
-    const [before, after] = [befores[index], afters[index]];
-    return before && after ? [{ row, before, after }] : [];
-  });
-}
 
 /** Takes rows on which both prompts score, because a reply that scores 0 already counts against its prompt. */
 async function readReplyPairs({ ports, ref }: Run, scored: readonly ScoredPair[]): Promise<ReplyPair[]> {
@@ -46,7 +25,7 @@ async function readReplyPairs({ ports, ref }: Run, scored: readonly ScoredPair[]
   return pairs.map(({ row, before, after }) => ({ before: replyOf(row, before), after: replyOf(row, after) }));
 }
 
-async function findConcerns(run: Run): Promise<Concern[]> {
+export async function findConcerns(run: Run): Promise<Concern[]> {
   const { baseline, winner } = await readTestedPrompts(run);
   if (winner === baseline) return [];
   const { metric, seed } = run.task;
@@ -59,11 +38,4 @@ async function findConcerns(run: Run): Promise<Concern[]> {
     ...fallsIn(scored, metric, seed),
     ...(formChange ? [formChange] : []),
   ];
-}
-
-/** `shorter` says that nothing is lost by switching, so any concern rules it out. */
-export async function withConcerns(run: Run, result: VerdictResult): Promise<VerdictResult & { concerns: Concern[] }> {
-  const concerns = await findConcerns(run);
-  const verdict = result.verdict === "shorter" && concerns.length > 0 ? "inconclusive" : result.verdict;
-  return { ...result, verdict, concerns };
 }

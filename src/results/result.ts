@@ -3,7 +3,12 @@
 import { sumBy } from "es-toolkit";
 import type { Usage } from "../budget/usage.ts";
 import type { RemovedPassage, StartingPassage } from "../run/accounting.ts";
-import { type Candidate, type RejectedProposal, STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import {
+  type Candidate,
+  RESTORED_CANDIDATE_ID,
+  type RejectedProposal,
+  STARTING_CANDIDATE_ID,
+} from "../run/candidate.ts";
 import type { Diagnosis } from "../run/diagnosis.ts";
 import type { FinishedStatus } from "../run/status.ts";
 import type { WinnerComparison } from "../statistics/judge-winner.ts";
@@ -48,6 +53,10 @@ export interface TestedPrompt extends WithSteps {
   /** Test replies that scored 0 for a reason other than a wrong answer. */
   unanswered: { cutOff: number; refused: number; noAnswer: number };
 }
+
+/** Whether the winner, with its lost sentences put back, is no longer known to match the baseline on validation rows. */
+export const lostItsLead = ({ baseline, winner }: Record<"baseline" | "winner", TestedPrompt>): boolean =>
+  winner.id === RESTORED_CANDIDATE_ID && (winner.validationScore ?? -1) < (baseline.validationScore ?? 0);
 
 export interface CandidateResult extends Candidate, WithSteps {
   length: number;

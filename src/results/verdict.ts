@@ -1,10 +1,11 @@
 /** Computes a run's verdict from its stored scores. */
 
-import { countBy, range } from "es-toolkit";
+import { countBy } from "es-toolkit";
 import { isErrorScore } from "../metrics/grade.ts";
 import { scoreOfRows } from "../metrics/set-score.ts";
 import type { Candidate } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
+import { readScoredPairs, type ScoredPair } from "../scoring/scored-pairs.ts";
 import { type RowScore, readScores } from "../scoring/scores.ts";
 import { confirmLook, countRunsWithoutLook, recordRunWithoutLook } from "../scoring/test-uses.ts";
 import { readTestedPrompts } from "../scoring/tested-prompts.ts";
@@ -13,27 +14,8 @@ import { readChallengers, readValidationEvidence } from "../scoring/validation-e
 import { type Evidence, judgeWinner, rowsToSettleWinner } from "../statistics/judge-winner.ts";
 import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
 import { promptLength } from "../task/prompt-text.ts";
-import { type FinishedResult, stepsIn, type TestedPrompt } from "./result.ts";
-
-export interface TestRowScores {
-  /** The row's index in the test split. */
-  index: number;
-  baseline: RowScore;
-  winner: RowScore;
-}
-
-/** Returns the test rows that both the baseline and the winner were scored on. */
-export async function readTestRowScores(run: Run): Promise<TestRowScores[]> {
-  const prompts = await readTestedPrompts(run);
-  const [baselines, winners] = await Promise.all([
-    readScores(run, "test", prompts.baseline.id),
-    readScores(run, "test", prompts.winner.id),
-  ]);
-  return range(baselines.length).flatMap((index) => {
-    const [baseline, winner] = [baselines[index], winners[index]];
-    return baseline && winner ? [{ index, baseline, winner }] : [];
-  });
-}
+import { findConcerns } from "./find-concerns.ts";
+import { type FinishedResult, lostItsLead, stepsIn, type TestedPrompt } from "./result.ts";
 
 export function unansweredIn(scores: RowScore[]): TestedPrompt["unanswered"] {
   const outcomes: Partial<Record<RowScore["outcome"], number>> = countBy(scores, (score) => score.outcome);
@@ -63,13 +45,13 @@ async function readEvidence(
   run: Run,
   baseline: TestedPrompt,
   winner: TestedPrompt,
-  pairs: TestRowScores[],
+  pairs: ScoredPair[],
 ): Promise<Evidence> {
   const validation = await readValidationEvidence(run);
   const subject = { prompts: [baseline.prompt, winner.prompt], testRows: await run.need("testRows"), validation };
-  const rowScores = pairs.map((pair) => [pair.baseline, pair.winner]);
+  const rowScores = pairs.map((pair) => [pair.before, pair.after]);
   return {
-    test: { baseline: pairs.map((pair) => pair.baseline), winner: pairs.map((pair) => pair.winner) },
+    test: { baseline: pairs.map((pair) => pair.before), winner: pairs.map((pair) => pair.after) },
     validation: validation && {
       ...validation,
       challengers: validation.challengers.length,
@@ -81,20 +63,29 @@ async function readEvidence(
   };
 }
 
-export type VerdictResult = Pick<FinishedResult, "verdict" | "baseline" | "winner" | "comparison" | "mustPass"> & {
+export type VerdictResult = Pick<
+  FinishedResult,
+  "verdict" | "baseline" | "winner" | "comparison" | "mustPass" | "concerns"
+> & {
   testRows: number;
 };
 
 export async function computeVerdict(run: Run): Promise<VerdictResult> {
   const [prompts, pairs, claimedLook] = await Promise.all([
     readTestedPrompts(run),
-    readTestRowScores(run),
+    readScoredPairs(run, "test"),
     run.find("look"),
   ]);
-  const scoresOf = (side: "baseline" | "winner") => pairs.map((pair) => pair[side]);
-  const baseline = await testedPrompt(run, prompts.baseline, scoresOf("baseline"));
-  const winner = await testedPrompt(run, prompts.winner, scoresOf("winner"));
-  const facts = { baseline, winner, mustPass: await mustPassOf(run, prompts.winner), testRows: pairs.length };
+  const scoresOf = (side: "before" | "after") => pairs.map((pair) => pair[side]);
+  const baseline = await testedPrompt(run, prompts.baseline, scoresOf("before"));
+  const winner = await testedPrompt(run, prompts.winner, scoresOf("after"));
+  const facts = {
+    baseline,
+    winner,
+    mustPass: await mustPassOf(run, prompts.winner),
+    concerns: await findConcerns(run),
+    testRows: pairs.length,
+  };
 
   if (claimedLook === undefined && run.snapshot.rows.test > 0 && (await readChallengers(run)).length > 0)
     await recordRunWithoutLook(run);
@@ -103,9 +94,11 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
     // If the task has test rows but none was scored, say "inconclusive", which keeps the baseline. "untested"
     // would recommend the winner without the evidence that the user asked for.
     const wantsTest = run.snapshot.rows.test > 0 || run.snapshot.notes.includes(NO_TEST_ROWS_LEFT_NOTE);
-    return { verdict: wantsTest ? "inconclusive" : "untested", ...facts, comparison: null };
+    return { verdict: wantsTest || lostItsLead(facts) ? "inconclusive" : "untested", ...facts, comparison: null };
   }
   const judged = judgeWinner(await readEvidence(run, baseline, winner, pairs));
   const comparison = { ...judged.comparison, rowsToSettle: rowsToSettleWinner(judged) ?? null };
-  return { verdict: judged.verdict, ...facts, comparison };
+  // "shorter" says that nothing is lost by switching, so any concern rules it out.
+  const verdict = judged.verdict === "shorter" && facts.concerns.length > 0 ? "inconclusive" : judged.verdict;
+  return { verdict, ...facts, comparison };
 }

@@ -2,11 +2,11 @@
 import { uniq, zip } from "es-toolkit";
 import { DAY_MS } from "../base/time.ts";
 import { runReplyKey, type StoredReply } from "../budget/replies.ts";
-import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
+import { RESTORED_CANDIDATE_ID, STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import type { Run } from "../run/run.ts";
-import { candidateById, readCandidates } from "./candidates.ts";
+import { candidateById } from "./candidates.ts";
 import { type RowScore, readCompleteScores } from "./scores.ts";
-import { readTestedPrompts } from "./tested-prompts.ts";
+import { readAllCandidates, readTestedPrompts, readWinner } from "./tested-prompts.ts";
 
 /** The verdict ignores the validation rows if the two prompts' replies to a row were made this far apart. */
 const MAX_AGE_GAP_MS = DAY_MS;
@@ -23,8 +23,10 @@ export interface ValidationEvidence {
 /** The ids of the challengers. There are none after an edit, as the baseline then has no validation scores. */
 export async function readChallengers(run: Run): Promise<string[]> {
   if (run.snapshot.standing.currentPrompt !== undefined) return [];
-  const { challengers = [] } = await run.need("selection");
-  return uniq(challengers).filter((id) => id !== STARTING_CANDIDATE_ID);
+  const [{ challengers = [], winner: selected }, winner] = await Promise.all([run.need("selection"), readWinner(run)]);
+  // Restoring reads no validation row, so the restored winner can stand in for the challenger that it came from.
+  const standIn = (id: string) => (id === selected && winner.id === RESTORED_CANDIDATE_ID ? winner.id : id);
+  return uniq(challengers.map(standIn)).filter((id) => id !== STARTING_CANDIDATE_ID);
 }
 
 /**
@@ -51,7 +53,7 @@ export async function readValidationEvidence(run: Run): Promise<ValidationEviden
   const [baseline, winner, candidates] = await Promise.all([
     readCompleteScores(run, "validation", prompts.baseline.id),
     readCompleteScores(run, "validation", prompts.winner.id),
-    readCandidates(run),
+    readAllCandidates(run),
   ]);
   if (!baseline?.length || !winner || !(await areSameAge(run, zip(baseline, winner)))) return undefined;
   // The user's own splits can put one group in both. The challengers were written from its training rows.

@@ -4,7 +4,6 @@ import { reportPage } from "../report/html/page.ts";
 import { readReport } from "../report/report-data.ts";
 import { summaryMarkdown } from "../report/summary.ts";
 import { finishedResult } from "../results/assemble.ts";
-import { withConcerns } from "../results/find-concerns.ts";
 import { publishResult } from "../results/result-file.ts";
 import { computeVerdict } from "../results/verdict.ts";
 import type { StateHandler } from "../run/state-handler.ts";
@@ -15,7 +14,7 @@ import { decidePromotion } from "../versions/promotion.ts";
 export const finish: StateHandler = async (run) => {
   const { ports, ref } = run;
   await closeLedger(ports, ref, ports.now());
-  const testOutcome = await withConcerns(run, await computeVerdict(run));
+  const testOutcome = await computeVerdict(run);
   const promotion = await run.once("promotion", () =>
     decidePromotion(ports, {
       ...testOutcome,

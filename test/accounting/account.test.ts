@@ -54,6 +54,7 @@ describe("a safety rule that no row tests", () => {
       verdict: "better",
       prompt: `${STARTING_PROMPT}\n${RULES}\n\n${SAFETY}`,
       winner: { id: "restored", validationScore: 1 },
+      comparison: { validation: { rows: 16, challengers: 1 } },
       removed: [],
       restored: [{ passage: SAFETY }],
       promotion: { outcome: "promoted" },
@@ -110,6 +111,16 @@ test("summary.md shows a change in the middle of one long line", async () => {
   const harness = task({ prompt: line("A"), proposal: `${line("B")}\n${RULES}`, optimizer: "espo-paper" });
   const summary = await harness.file(await harness.run(), "summary.md");
   expect(summary).toContain("\n-Mind rule A at all times.\n+Mind rule B at all times.\n");
+});
+
+test("with no test rows, a winner that falls behind once it is restored is not recommended", async () => {
+  const harness = task({ prompt: `${STARTING_PROMPT} ${SAFETY}`, test: 0 });
+  const { respond } = harness.script;
+  const isRestored = ({ system }) => system.includes(SAFETY) && system.includes(RULES);
+  harness.script.respond = (request) => (isRestored(request) ? "unsure" : respond(request));
+  const result = await harness.run();
+  expect(result).toMatchObject({ verdict: "inconclusive", prompt: result.baseline.prompt, winner: { id: "restored" } });
+  expect(await harness.file(result, "summary.md")).toContain("the winner does not lead on the validation rows");
 });
 
 test("a remark can go, and holds nothing", async () => {
