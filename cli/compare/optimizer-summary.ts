@@ -4,7 +4,7 @@ import { addUsage, totalAmount, type Usage } from "../../src/budget/usage.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
 import { type CandidateResult, resultUsage } from "../../src/results/result.ts";
 import { unansweredIn } from "../../src/results/verdict.ts";
-import { STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
+import { RESTORED_CANDIDATE_ID, STARTING_CANDIDATE_ID } from "../../src/run/candidate.ts";
 import { candidateById } from "../../src/scoring/candidates.ts";
 import { promptLength } from "../../src/task/prompt-text.ts";
 import type { FinishedComparisonRun } from "./comparison-run.ts";
@@ -32,7 +32,10 @@ export function runWinnersOf(
       const id = origin
         ? (maxBy(withOrigin, (candidate) => candidate.validationScore ?? 0)?.id ?? STARTING_CANDIDATE_ID)
         : comparisonRun.winner;
-      return { comparisonRun, candidate: candidateById(comparisonRun.candidates, id) };
+      const candidate = candidateById(comparisonRun.candidates, id);
+      // A comparison is about the ways of proposing, so a restored winner is credited to the proposal that it came from.
+      const source = candidateById(comparisonRun.candidates, id === RESTORED_CANDIDATE_ID ? candidate.parents[0] : id);
+      return { comparisonRun, candidate: { ...candidate, origin: source.origin } };
     });
 }
 

@@ -7,12 +7,10 @@ import { type Amount, type CallCosts, maxAmount, minAmount, minus, plus, times }
 /**
  * What a call is for, which decides how much of the cap the run may spend. `reflection` pays for making new prompts, including the
  * student's calls that collect demos. `training` pays for races on the training rows, and has the same limit.
- * `search` pays for all other scoring of candidates. `accounting` checks the winner just before the test, and shares its
- * reserve. `report` calls come after the test, and can spend only what the test left.
+ * `search` pays for all other scoring of candidates. `accounting` checks the winner just before the
+ * test. `report` calls come after the test, and can spend only what the test left.
  */
 export type Purpose = "reflection" | "training" | "search" | "accounting" | "test" | "report";
-
-export const followsSearch = (purpose: Purpose): boolean => ["accounting", "test", "report"].includes(purpose);
 
 /** The work that a search must do before it can score its first new prompt. */
 export interface MinimumWork {
@@ -51,14 +49,13 @@ function scoringCost({ task, costs }: BudgetInputs, pairs: number, pairsWithDemo
 
 /**
  * The budget to keep for the test. Dollars are doubled, because the winner or its replies may be longer than expected.
- * The count of calls is exact, plus some spare calls for a judge's retries. One request accounts for the winner.
+ * The count of calls is exact, plus some spare calls for a judge's retries.
  */
 function testReserve(inputs: BudgetInputs, rows: number): Amount {
   const pairs = 2 * rows + inputs.rows.mustPass;
   const expected = scoringCost(inputs, pairs, pairs - rows);
   const calls = expected.calls + spareJudgeCalls(inputs.task, pairs);
-  const usd = expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCallUsd(inputs.costs);
-  return plus({ usd, calls }, times({ usd: inputs.costs.reflection, calls: 1 }, Number(inputs.search.usesReflection)));
+  return { usd: expected.calls === 0 ? 0 : 2 * expected.usd + worstScoringCallUsd(inputs.costs), calls };
 }
 
 /** The cost of scoring the starting prompt and one proposal on the validation rows. */
@@ -89,12 +86,15 @@ export function minimumCap(inputs: BudgetInputs): Amount {
 /** The limit on the run's total spending while it makes calls for `purpose`. */
 export function capFor(purpose: Purpose, inputs: BudgetInputs): Amount {
   const cap = { usd: inputs.task.maxCostUsd, calls: inputs.task.maxCalls ?? Number.MAX_SAFE_INTEGER };
-  if (followsSearch(purpose)) return cap;
+  if (purpose === "test" || purpose === "report") return cap;
 
   // The search gets what the full test leaves, but at least half of the cap or its own minimum, whichever is more. The
   // test then uses fewer rows, but always keeps its own minimum.
   const minSearchCap = minAmount(maxAmount(times(cap, 0.5), minimumSearch(inputs)), minus(cap, minimumTest(inputs)));
   const searchCap = maxAmount(minus(cap, testReserve(inputs, inputs.rows.test)), minSearchCap);
+  // A search that reached its cap still needs its winner accounted for. The test's doubled reserve can spare one request.
+  if (purpose === "accounting")
+    return minAmount(plus(searchCap, { usd: inputs.costs.reflectionWorst, calls: 0 }), minus(cap, minimumTest(inputs)));
   // Making prompts stops early enough to leave money for the validation rows, which must choose among them.
   const reflectionCap = minus(searchCap, minimumComparison(inputs));
   return maxAmount({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);

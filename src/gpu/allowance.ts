@@ -1,7 +1,7 @@
 /** A rented GPU limits a run's model calls in two ways: it takes part of the cap, and it has a deadline. */
 import { clamp } from "es-toolkit";
 import { MINUTE_MS } from "../base/time.ts";
-import { type BudgetInputs, capFor, followsSearch, type Purpose } from "../budget/caps.ts";
+import { type BudgetInputs, capFor, type Purpose } from "../budget/caps.ts";
 import { readLedger, usageOf } from "../budget/ledger.ts";
 import { plus } from "../budget/usage.ts";
 import { judgesOf } from "../metrics/metrics.ts";
@@ -32,7 +32,7 @@ function callDeadline(
   const models = stepModelsOf(task);
   const scorers = [...models, ...judgesOf(task.metric).map((judge) => judge.model)];
   if (!scorers.some(isOllamaModel)) return ["reflection", "accounting"].includes(purpose) ? end : NO_DEADLINE;
-  if (followsSearch(purpose)) return end;
+  if (["accounting", "test", "report"].includes(purpose)) return end;
 
   const usableMs = Math.max(0, end - rental.ready.at);
   const calls = studentCalls - rental.ready.studentCalls;

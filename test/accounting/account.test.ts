@@ -1,6 +1,7 @@
 import { range } from "es-toolkit";
 import { describe, expect, test } from "vitest";
 import { runSummaryOf } from "../../cli/summary.ts";
+import { capFor } from "../../src/budget/caps.ts";
 import { memoryHarness } from "../support/memory-run.ts";
 import {
   isAccounting,
@@ -121,6 +122,23 @@ test("with no test rows, a winner that falls behind once it is restored is not r
   const result = await harness.run();
   expect(result).toMatchObject({ verdict: "inconclusive", prompt: result.baseline.prompt, winner: { id: "restored" } });
   expect(await harness.file(result, "summary.md")).toContain("the winner does not lead on the validation rows");
+});
+
+test("a search that reaches its cap leaves room for one request, but never the smallest useful test", () => {
+  const capsWith = (test) =>
+    ["search", "accounting"].map(
+      (purpose) =>
+        capFor(purpose, {
+          task: { maxCostUsd: 10, metric: { name: "exact" }, optimizer: { samples: 1 } },
+          search: { rows: 10, minimumWork: { pairs: 10, requests: 1 } },
+          rows: { test, mustPass: 0 },
+          costs: { student: 0.01, studentWorst: 0, reflection: 0.1, reflectionWorst: 0.5 },
+        }).usd,
+    );
+  expect([capsWith(100), capsWith(30)]).toEqual([
+    [6, 6.5],
+    [8.8, 8.8],
+  ]);
 });
 
 test("a remark can go, and holds nothing", async () => {

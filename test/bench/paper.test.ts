@@ -27,7 +27,7 @@ function respond(request) {
   if (isDiagnosis(request)) return scriptedDiagnosis(request);
   if (request.schema)
     return JSON.stringify(minimalValueFor(request.schema, `Be right, ${hashOf(textOf(request)).slice(0, 4)}.`));
-  if (!request.system?.startsWith("Be right")) return "I cannot say.";
+  if (!request.system?.includes("Be right")) return "I cannot say.";
   const text = textOf(request);
   const mood = /mood (\d)/.exec(text);
   if (mood) return ["negative", "neutral", "positive"][mood[1]];

@@ -11,7 +11,7 @@ import { answerManually } from "./answer-manually.ts";
 import { startUpstream } from "./upstream.ts";
 
 const INTENTS = ["early", "late"];
-const BETTER = "Use the number.";
+const BETTER = `${readFileSync("bench/replay/tasks/cards/prompt.md", "utf8").trim()} Use the number.`;
 const listed = JSON.parse(readFileSync("bench/replay/tasks/cards/rows.json", "utf8"));
 
 test("a recording has every candidate's scores in the order of rows.json, and resumes from manual replies", async () => {

@@ -35,7 +35,7 @@ describe("a later run", () => {
     const second = await runAgain(harness, { maxCostUsd: 6 });
     expect([harness.requests.length, harness.requests.every(isCounted)]).toEqual([counted, true]);
     expect(second.usage).toMatchObject({ studentCalls: counted, reflectionCalls: 0 });
-    expect(withoutUsage(second)).toEqual({ ...withoutUsage(first), runId: second.runId });
+    expect(withoutUsage(second)).toEqual({ ...withoutUsage(first), freshStore: undefined, runId: second.runId });
 
     harness.clock.now += 2 * DAY_MS;
     await runAgain(harness, { maxCostUsd: 7 });

@@ -72,7 +72,7 @@ describe("the validation rows", () => {
   test("do not count when the baseline is not the starting prompt", async () => {
     const task = harness();
     await task.run({ challengers: null });
-    writeFiles(task.folder, { "prompt.md": `${STARTING_PROMPT} Be quick.` });
+    writeFiles(task.folder, { "prompt.md": STARTING_PROMPT.replace(". ", ".\n") });
     expect(await task.run()).toMatchObject({ ...TEST_ROWS_ALONE, baseline: { id: "current" }, winner: { id: "c1" } });
   });
 

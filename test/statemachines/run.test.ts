@@ -10,5 +10,5 @@ test("a search that ends with a loop goes on to the test", () => {
     flow.optimizerState("First").next(flow.repeat("Again", Chain.start(flow.optimizerState("Next"))));
   const { startState } = defineRunWorkflow(new Flow(stack), new Map([["toy", search]]));
   const { States } = stack.resolve(new StateGraph(startState, "toy").toGraphJson());
-  expect(States.Run.Branches[0].States.Again.Default).toBe("PlanMustPassScores");
+  expect(States.Run.Branches[0].States.Again.Default).toBe("Account");
 });

@@ -41,6 +41,8 @@ const atWrite = (last) => {
 const repeats = (harness) => harness.requests.length - Object.keys(countBy(harness.requests, requestKey)).length;
 
 test("a run killed at any point and started again gives the result of an uninterrupted one", async () => {
+  // The first run loads screening's word lists. That staggers its workers, and so changes its number of writes.
+  await memoryHarness({ settings }).run();
   const writes = [];
   const clean = await runUntil(memoryHarness({ settings }), (name) => void writes.push(name));
   // The first write of each kind, the last few, and a seeded sample of the rest.

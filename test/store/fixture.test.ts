@@ -70,7 +70,8 @@ describe("a store of format 1", () => {
 
   test("prints its finished run again with no model call", async () => {
     const { run, requests } = copyOfFixture();
-    expect((await run()).json()).toEqual(JSON.parse(readFileSync(`${FIXTURE}/home/${RESULT}`, "utf8")));
+    const stored = JSON.parse(readFileSync(`${FIXTURE}/home/${RESULT}`, "utf8"));
+    expect((await run()).json()).toEqual({ ...stored, removed: [], restored: [], concerns: [] });
     expect(requests).toEqual([]);
   });
 

@@ -5,11 +5,13 @@
  */
 import {
   currentPromptIn,
+  isAccounting,
   isDiagnosis,
   isReflection,
   isShortening,
   queueOf,
   ruleFor,
+  scriptedAccounting,
   TOPICS,
   textOf,
 } from "./scripted-task.ts";
@@ -66,6 +68,7 @@ export function twoStepProposal(request) {
 }
 
 export function twoStepModels(request) {
+  if (isAccounting(request)) return scriptedAccounting(request);
   if (!isReflection(request)) return twoStepStudent(request);
   return isDiagnosis(request) ? twoStepDiagnosis(request) : twoStepProposal(request);
 }

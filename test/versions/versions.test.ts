@@ -171,7 +171,7 @@ describe("with automatic promotion", () => {
 
   test("a shorter prompt is only proposed", async () => {
     const task = await harness({ ...AUTO, test: 160 });
-    task.propose("Pick red, green or blue.");
+    task.propose("Route shop tickets. Reply red, green or blue.");
     expect(await task.run()).toMatchObject({ verdict: "shorter", promotion: { outcome: "proposed", current: 1 } });
   });
 

@@ -46,10 +46,12 @@ async function manualHarness(settings = {}) {
     return { result: await outcome, answered };
   }
 
-  /** Stops a run once `count` requests are waiting. */
+  /** Stops a run once `count` requests are waiting. The diagnosis comes alone, so it is answered if more are wanted. */
   async function interruptAt(count) {
     const controller = new AbortController();
     const running = harness.run({ signal: controller.signal });
+    await waitFor(1);
+    if (count > 1) await answer((await list())[0]);
     await waitFor(count);
     controller.abort();
     return { result: await running, requests: await list() };
@@ -72,7 +74,7 @@ describe("a run with a manual/ reflection model", () => {
   test("takes replies while it is stopped, and asks for none of them again", async () => {
     const harness = await manualHarness();
     const { result: stopped, requests } = await harness.interruptAt(2);
-    expect(stopped).toMatchObject({ status: "stopped", usage: { reflectionCalls: 0, unconfirmedCalls: 0 } });
+    expect(stopped).toMatchObject({ status: "stopped", usage: { reflectionCalls: 1, unconfirmedCalls: 0 } });
     expect(statSync(requests[0].file).mode & 0o077).toBe(0);
     for (const request of requests.slice(1)) expect(await harness.answer(request)).toMatchObject({ running: false });
 

@@ -53,7 +53,11 @@ test("a model that repeats itself is asked once more, and a rejected proposal is
     return JSON.stringify({ prompt: isSecondTry(request) ? "Route {{it}}." : "Route it." });
   };
   const { candidates, refused } = await harnessOf({ breadth: 3, depth: 1 }, respond).run();
-  expect(candidates.map(({ prompt }) => prompt)).toEqual([STARTING_PROMPT, "Route it."]);
+  expect(candidates.map(({ prompt }) => prompt)).toEqual([
+    STARTING_PROMPT,
+    "Route it.",
+    `${STARTING_PROMPT}\nRoute it.`,
+  ]);
   expect(refused.map(({ kind }) => kind)).toEqual(["duplicate", "variables"]);
 });
 

@@ -121,13 +121,13 @@ describe("gepa-constrained", () => {
     const result = await harness.run();
     expect(textOf(harness.reflectionRequests()[0])).toContain(`${maxLength} characters at most`);
     expect(result.refused).toMatchObject([{ kind: "longer", attempt: 1 }]);
-    expect(result.winner.prompt).toBe(padded(maxLength));
+    expect(result.candidates[1].prompt).toBe(padded(maxLength));
   });
 
   test("has a length limit that plain gepa lacks", async () => {
     const respond = reflecting(() => proposing(padded(5 * maxLength)));
     const result = await memoryHarness({ settings: small({ minibatch: 8, metricCalls: 9 }), respond }).run();
-    expect(result.winner.prompt).toBe(padded(5 * maxLength));
+    expect(result.candidates[1].prompt).toBe(padded(5 * maxLength));
     await expect(memoryHarness({ settings: small({ maxLengthRatio: 2 }) }).run()).rejects.toThrow(/maxLengthRatio/);
   });
 });

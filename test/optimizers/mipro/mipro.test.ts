@@ -43,7 +43,8 @@ test("with batch: true, the forecast waits for one batch for each sequential eva
   const [batchSeconds, reflectionSeconds] = [1800, 30];
   const batches = calls.sequentialEvaluations + 1; // The test takes one more.
   expect(forecast(snapshot, [...rows.train, ...rows.validation]).seconds.typical).toBe(
-    batches * batchSeconds + calls.sequentialCalls * reflectionSeconds,
+    // The accounting adds one reflection call.
+    batches * batchSeconds + (calls.sequentialCalls + 1) * reflectionSeconds,
   );
 });
 
