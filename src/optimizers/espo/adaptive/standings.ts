@@ -20,7 +20,7 @@ const GAIN_PER_DOUBLING = 0.02;
 const FREE_LENGTH = 1000;
 /** The usual standard deviation of the difference between two prompts' scores on one row. */
 const ROW_DEVIATION = 0.45;
-const MIN_CHALLENGERS = 3;
+const MIN_CHALLENGERS = 2;
 const VALIDATION_ROWS_PER_CHALLENGER = 20;
 
 /** A candidate with its scores on the first training rows. Candidates that were dropped early have fewer scores. */
