@@ -14,8 +14,10 @@ import { addUsage, NO_USAGE, type Usage } from "../../src/budget/usage.ts";
 import { type Caller, type CallModel, openCaller } from "../../src/calls/caller.ts";
 import { createRun } from "../../src/lifecycle/create-run.ts";
 import { runOf } from "../../src/lifecycle/open-run.ts";
+import { quoteShort } from "../../src/metrics/text.ts";
 import { ModelError, UnusableModel } from "../../src/models/model.ts";
 import type { Models } from "../../src/models/port.ts";
+import { concernLines } from "../../src/report/concern-lines.ts";
 import type { FinishedResult } from "../../src/results/result.ts";
 import { readResult } from "../../src/results/result-file.ts";
 import type { Ports } from "../../src/run/ports.ts";
@@ -113,7 +115,14 @@ async function runToCompletion(ports: Ports, loaded: LoadedTask, invokeState: ty
   if (result.verdict === null)
     throw new (result.error.name === "UnusableModel" ? UnusableModel : RunError)(result.error.message);
   const { status, candidates, notes, winner } = result;
-  return { status, candidates, notes, winner: winner.id, usage: await usageAlone(ports.records, run.runId) };
+  const { serious, minor } = concernLines(result, quoteShort);
+  return {
+    status,
+    candidates,
+    notes: [...serious, ...minor, ...notes],
+    winner: winner.id,
+    usage: await usageAlone(ports.records, run.runId),
+  };
 }
 
 /** Executes or resumes one comparison run, or returns its stored result. */

@@ -13,7 +13,7 @@ import { type Entry, entriesFor, lostAmong } from "./entries.ts";
 import { restore } from "./restore.ts";
 import { contradictingRows, startingErrors } from "./row-evidence.ts";
 import { sentencesOf } from "./sentences.ts";
-import { canBeRemark, canSay } from "./wording.ts";
+import { canBeRemark, canSay, mayConflict } from "./wording.ts";
 
 /** Each claim of a contradiction is tried on the student. Later ones are not, to bound the cost. */
 const MAX_CONTRADICTIONS = 10;
@@ -51,7 +51,10 @@ async function checkClaims(run: Run, rewrite: Rewrite, entries: Entry[], claims:
   let contradictions = 0;
   async function check(entry: Entry, { fate, saidIn, errors }: Claim): Promise<Entry> {
     const cited = saidIn.map(({ text }) => text);
-    if (fate === "said" && canSay(entry.text, cited, rewrite.prompt)) return { ...entry, fate, saidIn };
+    // A sentence that stood in two places may be cited in the other one, so its own heading must be said too.
+    const isRepeated = entries.some((other) => other.text === entry.text && other.under !== entry.under);
+    const hasScope = !isRepeated || canSay(entry.under ?? "", [rewrite.prompt], rewrite.prompt);
+    if (fate === "said" && hasScope && canSay(entry.text, cited, rewrite.prompt)) return { ...entry, fate, saidIn };
     if (fate === "remark" && canBeRemark(entry.text)) return { ...entry, fate };
     if (fate !== "contradicted" || ++contradictions > MAX_CONTRADICTIONS) return entry;
     const rows = await contradictingRows(run, errors, {
@@ -76,9 +79,16 @@ export async function accountFor(run: Run, selected: string): Promise<Accounting
     const claims = await claimsAbout(run, rewrite, lostAmong(found));
     const entries = claims ? await checkClaims(run, rewrite, found, claims) : found;
     accounting.prompt = rewrite.winnerWith(entries);
+    const added = sentencesOf(rewrite.prompt)
+      .map(({ text }) => text)
+      .filter((text) => !rewrite.original.includes(text) && accounting.prompt.includes(text));
     for (const { text, fate, rows = [] } of entries) {
       const passage = { passage: text, ...(run.task.steps && { step: step.name }) };
-      if (fate === "lost") accounting.restored.push(passage);
+      if (fate === "lost")
+        accounting.restored.push({
+          ...passage,
+          ...(added.some((other) => mayConflict(text, other)) && { mayConflict: true }),
+        });
       // A remark goes back too if it stood beside a lost sentence.
       if (fate === "contradicted" || (fate === "remark" && !accounting.prompt.includes(text)))
         accounting.removed.push({ ...passage, reason: fate, rows });

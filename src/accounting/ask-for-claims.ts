@@ -6,6 +6,7 @@ import type { Passage } from "../reflection/passages.ts";
 import { type Example, joinSections, showExample, showPrompt } from "../reflection/prompts/evidence.ts";
 import { type Reflector, readReply, withinContext } from "../reflection/reflector.ts";
 import { objectSchema } from "../reflection/reply-forms.ts";
+import type { Sentence } from "./sentences.ts";
 
 const FATES = ["said", "contradicted", "remark", "lost"] as const;
 
@@ -18,7 +19,7 @@ export interface Claim {
 
 export interface ClaimsQuestion {
   id: string;
-  missing: Passage[];
+  missing: Sentence[];
   newSentences: Passage[];
   /** The starting prompt's errors on training rows. */
   errors: Example[];
@@ -62,6 +63,9 @@ const answer = z.object({
 const numbered = (sentences: readonly Passage[]) =>
   sentences.map(({ text }, index) => `[${index + 1}] ${text}`).join("\n");
 
+const withScope = (sentence: Sentence): Passage =>
+  sentence.under ? { ...sentence, text: `(under ${sentence.under}) ${sentence.text}` } : sentence;
+
 function requestFor({ missing, newSentences, errors }: ClaimsQuestion, roomTokens: number): string {
   const tokensPerError = Math.min(MAX_ERROR_TOKENS, roomTokens / 4) / errors.length;
   const shown = errors.map(
@@ -69,7 +73,7 @@ function requestFor({ missing, newSentences, errors }: ClaimsQuestion, roomToken
   );
   return joinSections(
     "A prompt was rewritten. These sentences of the old prompt are not in the new one word for word.",
-    showPrompt("old_sentences", numbered(missing)),
+    showPrompt("old_sentences", numbered(missing.map(withScope))),
     showPrompt("new_prompt", numbered(newSentences)),
     shown.length > 0
       ? `With the old prompt, a model called the student made these errors on labelled rows.\n${shown.join("\n")}`

@@ -4,7 +4,7 @@ import type { Passage } from "../reflection/passages.ts";
 import { variablesOf } from "../task/template.ts";
 import { type Entry, lostAmong } from "./entries.ts";
 import { sentencesOf, tagOf } from "./sentences.ts";
-import { stemsOf } from "./wording.ts";
+import { addsNothing, stemsOf } from "./wording.ts";
 
 /** `text` takes the place of the new prompt's characters from `start` up to `end`. */
 type Splice = Passage;
@@ -22,7 +22,7 @@ function alteredCopies(entries: readonly Entry[], prompt: string): Map<Entry, Pa
     (2 * intersection(stems(a), stems(b)).length) / (stems(a).length + stems(b).length || 1);
   const pairs = lostAmong(entries)
     .flatMap((entry) => free.map((copy) => ({ entry, copy, alike: similarity(entry.text, copy.text) })))
-    .filter(({ alike }) => alike >= MIN_SIMILARITY);
+    .filter(({ entry, copy, alike }) => alike >= MIN_SIMILARITY && addsNothing(stems(entry.text), stems(copy.text)));
   const copies = new Map<Entry, Passage>();
   for (const { entry, copy } of sortBy(pairs, [({ alike }) => -alike])) {
     if (copies.has(entry) || taken.has(copy.start)) continue;
@@ -76,7 +76,10 @@ function insertion({ entries, after }: Stretch, original: string, prompt: string
   // What began a line or a paragraph must not split one of the new prompt's.
   const breaks = /^\s*/.exec(text)?.[0].match(/\n/g)?.length ?? 0;
   const boundary = [/^/, /\n|$/, /\n[ \t]*\n|$/][Math.min(breaks, 2)] ?? /$/;
-  const position = after.end + prompt.slice(after.end).search(boundary);
+  const end = after.end + prompt.slice(after.end).search(boundary);
+  // An instruction must not land inside a new tag or quotation, which may mark the input as mere data.
+  const closers = /^(?:\s*(?:<\/[\w-]+>|"""))*/.exec(prompt.slice(end))?.[0] ?? "";
+  const position = end + (original.includes(closers.trim()) ? 0 : closers.length);
   return { start: position, end: position, text };
 }
 

@@ -9,16 +9,19 @@ const CODE_BLOCK = /^[ \t]*(`{3,}|~{3,})[^\n]*\n[\s\S]*?\n[ \t]*\1[ \t]*$/gm;
 const WRAP = /(?<=[^\n]{50}[\p{L}\p{N},])[ \t]*\n[ \t]*(?=\p{Ll}[^\s:]*\s)/gu;
 /** The segmenter would end a sentence at these. */
 const FALSE_END = /^[ \t]*\w{1,3}\.(?= )|\b(?:e\.g|i\.e|vs|cf|Mrs?|Ms|Dr)\./gm;
-/** An element on one line, such as an example, makes sense only whole. */
-const ELEMENT = /^[ \t]*<([\w-]+)[^\n]*<\/\1>[ \t]*$/gm;
+/** These make sense only whole: an element on one line, an example of several lines, and a table's row. */
+const WHOLE = /^[ \t]*(?:<([\w-]+)[^\n]*<\/\1>|<example>[\s\S]*?<\/example>|\|[^\n]*\|)[ \t]*$/gm;
+/** A placeholder after a caption stands apart, so that putting the caption back does not send the input twice. */
+const BEFORE_PLACEHOLDER = /(?<=:) (?=\{\{[^{}]+\}\}[ \t]*$)/gm;
 
 const filler = (text: string) => "x".repeat(text.length);
 
 /** A code block counts as one sentence. */
-export function sentencesOf(prompt: string): Passage[] {
+function split(prompt: string): Passage[] {
   const masked = prompt
     .replace(CODE_BLOCK, filler)
-    .replace(ELEMENT, filler)
+    .replace(WHOLE, filler)
+    .replace(BEFORE_PLACEHOLDER, "\n")
     .replace(FALSE_END, filler)
     .replace(WRAP, (wrap) => " ".repeat(wrap.length));
   // Line by line, because segmenting one long text takes quadratic time in Node 20.
@@ -30,6 +33,31 @@ export function sentencesOf(prompt: string): Passage[] {
     const text = source.trim();
     const start = index + source.indexOf(text);
     return text === "" ? [] : [{ text, start, end: start + text.length }];
+  });
+}
+
+export const isHeading = (text: string): boolean => /^#{1,6}\s/.test(text);
+
+export interface Sentence extends Passage {
+  /** The heading, opening tag or line ending in a colon that the sentence comes under. It can decide its meaning. */
+  under?: string;
+}
+
+export function sentencesOf(prompt: string): Sentence[] {
+  let section: string | undefined;
+  let lead: Passage | undefined;
+  return split(prompt).map((sentence, index, all) => {
+    const { text, start } = sentence;
+    // What a colon leads up to ends with its paragraph.
+    if (lead !== all[index - 1] && /\n\s*\n/.test(prompt.slice(all[index - 1]?.end, start))) lead = undefined;
+    const under = lead?.text ?? section;
+    if (isHeading(text) || tagOf(text)) {
+      [section, lead] = [text.startsWith("</") ? undefined : text, undefined];
+      return sentence;
+    }
+    if (!/[:：]\**$/.test(text)) return { ...sentence, under };
+    lead = sentence;
+    return { ...sentence, under: section };
   });
 }
 

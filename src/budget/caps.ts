@@ -94,7 +94,7 @@ export function capFor(purpose: Purpose, inputs: BudgetInputs): Amount {
   const searchCap = maxAmount(minus(cap, testReserve(inputs, inputs.rows.test)), minSearchCap);
   // A search that reached its cap still needs its winner accounted for. The test's doubled reserve can spare one request.
   if (purpose === "accounting")
-    return minAmount(plus(searchCap, { usd: inputs.costs.reflectionWorst, calls: 0 }), minus(cap, minimumTest(inputs)));
+    return minAmount(plus(searchCap, { usd: inputs.costs.reflectionWorst, calls: 1 }), minus(cap, minimumTest(inputs)));
   // Making prompts stops early enough to leave money for the validation rows, which must choose among them.
   const reflectionCap = minus(searchCap, minimumComparison(inputs));
   return maxAmount({ usd: 0, calls: 0 }, purpose === "search" ? searchCap : reflectionCap);

@@ -1,5 +1,6 @@
 /** What stands beside the verdict: the concerns about the winner, and the sentences that it removed or got back. */
 import { count, percent } from "../base/format.ts";
+import { normalizeText, wholeWordIndexes } from "../metrics/text.ts";
 import type { FinishedResult } from "../results/result.ts";
 import type { RemovedPassage } from "../run/accounting.ts";
 import type { Concern } from "../versions/concerns.ts";
@@ -11,18 +12,21 @@ const MAX_PASSAGE_CHARACTERS = 300;
 /** Marks text from the user or the student, in the way that suits the terminal, Markdown or HTML. */
 type Quote = (text: string) => string;
 
-function concernLine(concern: Concern, quote: Quote): string[] {
-  if (concern.kind === "removed") return [];
+function concernLine(concern: Concern, quote: Quote, mayName: (label: string) => boolean): string[] {
   if (concern.kind === "form")
     return [`The form of the replies changes from ${quote(concern.before)} to ${quote(concern.after)}.`];
+  if (concern.kind !== "fall") return [];
   const { of, name, before, after, rows } = concern;
-  const subject = of === "part" ? "The metric's part" : `The ${of}`;
-  return [`${subject} ${quote(name)} falls from ${percent(before)} to ${percent(after)}, on ${count(rows, "row")}.`];
+  const named = `${of === "part" ? "The metric's part" : `The ${of}`} ${quote(name)}`;
+  const subject = of === "label" && !mayName(name) ? "A label" : named;
+  return [`${subject} falls from ${percent(before)} to ${percent(after)}, on ${count(rows, "row")}.`];
 }
+
+const shown = (passage: string, quote: Quote) => quote(excerpt(passage, MAX_PASSAGE_CHARACTERS).text);
 
 function removedLine({ passage, step, reason, rows }: RemovedPassage, quote: Quote): string {
   const why = reason === "remark" ? "no instruction" : `contradicted by ${count(rows.length, "training row")}`;
-  return `Removed${step ? ` from ${quote(step)}` : ""}, as ${why}: ${quote(excerpt(passage, MAX_PASSAGE_CHARACTERS).text)}`;
+  return `Removed${step ? ` from ${quote(step)}` : ""}, as ${why}: ${shown(passage, quote)}`;
 }
 
 const limited = (lines: string[]) =>
@@ -31,12 +35,24 @@ const limited = (lines: string[]) =>
     : lines;
 
 /** `serious` lines hold a promotion, and `minor` ones do not. */
-export function concernLines({ concerns, removed, restored }: FinishedResult, quote: Quote) {
+export function concernLines(result: FinishedResult, quote: Quote, { mayShowRows = true } = {}) {
+  const { concerns, removed, restored, baseline } = result;
+  // An answer that the prompt does not name is text from the rows, and may be a customer's name.
+  const mayName = (label: string) =>
+    mayShowRows ||
+    wholeWordIndexes(normalizeText(label.split(": ").at(-1) ?? ""), normalizeText(baseline.prompt)).length > 0;
+  const conflicts = restored.flatMap(({ passage, mayConflict }) =>
+    mayConflict ? [`Put back, but the new text may say otherwise: ${shown(passage, quote)}`] : [],
+  );
   const removedAs = (reason: RemovedPassage["reason"]) =>
     limited(removed.flatMap((entry) => (entry.reason === reason ? [removedLine(entry, quote)] : [])));
   const restoredLine = `Put back before the test: ${count(restored.length, "sentence")} that the search had lost.`;
   return {
-    serious: [...removedAs("contradicted"), ...limited(concerns.flatMap((concern) => concernLine(concern, quote)))],
+    serious: [
+      ...removedAs("contradicted"),
+      ...limited(conflicts),
+      ...limited(concerns.flatMap((concern) => concernLine(concern, quote, mayName))),
+    ],
     minor: [...removedAs("remark"), ...(restored.length > 0 ? [restoredLine] : [])],
   };
 }

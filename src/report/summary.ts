@@ -115,7 +115,7 @@ function facts(report: Report): string {
   const { comparison, mustPass, status } = report.result;
   const { words, command } = promotionParts(report.result, report.cliFlags);
   const failed = mustPass.failed.length;
-  const { serious, minor } = concernLines(report.result, code);
+  const { serious, minor } = concernLines(report.result, code, { mayShowRows: false });
   return [
     ...serious.map((line) => `**Check:** ${line}`),
     comparison &&

@@ -3,7 +3,7 @@ import { type FinishedResult, lostItsLead } from "../results/result.ts";
 import { STARTING_CANDIDATE_ID } from "../run/candidate.ts";
 import { inGroups } from "../statistics/groups.ts";
 import type { WinnerComparison } from "../statistics/judge-winner.ts";
-import { isAhead } from "../statistics/paired-test.ts";
+import { isAhead, verdictOf } from "../statistics/paired-test.ts";
 import { isChange } from "../statistics/permutation.ts";
 import { NO_TEST_ROWS_LEFT_NOTE } from "../task/no-test-rows-left.ts";
 
@@ -37,7 +37,7 @@ export function verdictSentence({
   if (notes.includes(NO_TEST_ROWS_LEFT_NOTE))
     return `Every test row is a copy of a training or validation row, or in a group with one, so keep ${baselineName}.`;
   if (!comparison && lostItsLead({ baseline, winner }))
-    return `With its lost instructions put back, the winner does not lead on the validation rows, so keep ${baselineName}.`;
+    return `With its lost instructions put back, the winner is not known to lead on the validation rows, so keep ${baselineName}.`;
   if (!comparison) return `The cap paid for no test rows, so keep ${baselineName}.`;
 
   const { baselineScore, winnerScore, gain, interval } = comparison;
@@ -47,6 +47,10 @@ export function verdictSentence({
     `${percent(winnerScore)} against ${percent(baselineScore)} on ${testRows} ` +
     `(${points(gain)} points, 95% interval ${points(interval[0])} to ${points(interval[1])})`;
   const shorterBy = `${Math.round(100 * (1 - winner.length / baseline.length))}%`;
+  const wouldBeShorter =
+    verdictOf(comparison, { baseline: baseline.length, winner: winner.length }, false) === "shorter";
+  if (verdict === "inconclusive" && wouldBeShorter)
+    return `The winner is ${shorterBy} shorter, and scores ${evidence}. But it raises a concern, so keep ${baselineName}.`;
   const alsoOnValidation = comparison.validation
     ? ` Its gain on ${count(comparison.validation.rows, "validation row")}${inGroups(comparison.validation.groups)} is ${points(comparison.validation.gain)} points.`
     : "";

@@ -31,10 +31,14 @@ export async function findConcerns(run: Run): Promise<Concern[]> {
   const { metric, seed } = run.task;
   // The validation rows favour the winner that they chose, so they add evidence of a fall, and no false one.
   const scored = [...(await readScoredPairs(run, "test")), ...(await readScoredPairs(run, "validation"))];
-  const instructions = (await run.need("accounting")).removed.filter(({ reason }) => reason === "contradicted").length;
+  const { removed, restored } = await run.need("accounting");
+  const ofInstructions = [
+    { kind: "removed" as const, instructions: removed.filter(({ reason }) => reason === "contradicted").length },
+    { kind: "conflict" as const, instructions: restored.filter(({ mayConflict }) => mayConflict).length },
+  ];
   const formChange = formChangeIn(await readReplyPairs(run, scored), seed);
   return [
-    ...(instructions > 0 ? [{ kind: "removed" as const, instructions }] : []),
+    ...ofInstructions.filter(({ instructions }) => instructions > 0),
     ...fallsIn(scored, metric, seed),
     ...(formChange ? [formChange] : []),
   ];

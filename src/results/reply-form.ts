@@ -19,21 +19,43 @@ const AS_WRITTEN = "the answer alone";
 const RESPELLED = "the answer alone, with other letter case or punctuation";
 const FENCED = /^```[^\n]*\n([\s\S]*?)\n?```$/;
 
-/** `keys` are those that most of the baseline's JSON replies have. Other keys may be optional, or be data. */
-function formOf({ text, answer, gold }: FormedReply, keys: readonly string[]): string {
+/** What most of the baseline's replies have. Anything rarer may be optional, or be text from a row. */
+interface Usual {
+  fields: string[];
+  frame: string | undefined;
+}
+
+/** Each field of a JSON object, nested ones too, as in "total.amount (number)". Null has no type, as it stands for any. */
+const fieldsOf = (value: unknown, prefix = ""): string[] =>
+  Object.entries(isPlainObject(value) ? value : {}).flatMap(([key, inner]) => [
+    inner === null ? `${prefix}${key}` : `${prefix}${key} (${Array.isArray(inner) ? "list" : typeof inner})`,
+    ...fieldsOf(inner, `${prefix}${key}.`),
+  ]);
+
+/** The text around the answer, as in "Label: …". */
+const frameOf = ({ text, answer }: FormedReply) => normalizeText(text).replace(normalizeText(answer), "…");
+
+function formOf(reply: FormedReply, usual: Usual): string {
+  const { text, answer, gold } = reply;
   const fenced = FENCED.exec(text)?.[1];
-  if (fenced !== undefined) return `${formOf({ text: fenced.trim(), answer, gold }, keys)}, in a code fence`;
+  if (fenced !== undefined) return `${formOf({ ...reply, text: fenced.trim() }, usual)}, in a code fence`;
   const json = parseJson(text);
   if (Array.isArray(json)) return "a JSON list";
   if (isPlainObject(json)) {
-    const lacking = keys.filter((key) => !Object.hasOwn(json, key));
+    const fields = fieldsOf(json);
+    const isThere = (field: string) =>
+      fields.some(
+        (own) => own === field || [" ", "."].some((end) => field.startsWith(own + end) || own.startsWith(field + end)),
+      );
+    const lacking = usual.fields.filter((field) => !isThere(field));
     return lacking.length > 0 ? `a JSON object without ${lacking.join(", ")}` : "a JSON object";
   }
   if (jsonObjectsIn(text).length > 0) return "JSON with text around it";
   const tags = uniq(text.match(/<\/[\w-]+>/g) ?? []).map((tag) => tag.replace("/", ""));
   if (tags.length > 0) return `text in ${tags.sort().join(" ")}`;
   if (text !== gold && normalizeText(text) === normalizeText(gold)) return RESPELLED;
-  return normalizeText(text) === normalizeText(answer) ? AS_WRITTEN : "the answer with other text";
+  if (normalizeText(text) === normalizeText(answer)) return AS_WRITTEN;
+  return frameOf(reply) === usual.frame ? `the text ${usual.frame}` : "the answer with other text";
 }
 
 /** A caller can rely only on a form that this share of the baseline's replies have. */
@@ -43,14 +65,23 @@ const MIN_FALL = 0.05;
 const commonest = (forms: readonly string[]) =>
   maxBy(Object.entries(countBy(forms, String)), ([, times]) => times)?.[0];
 
-function usualKeys(replies: readonly FormedReply[]): string[] {
-  const keys = replies.flatMap(({ text }) => Object.keys(jsonObjectsIn(text).at(-1) ?? {}));
-  return uniq(keys).filter((key) => keys.filter((other) => other === key).length >= USUAL_SHARE * replies.length);
+function usualIn(replies: readonly FormedReply[]): Usual {
+  const usualAmong = (texts: string[]) =>
+    Object.entries(countBy(texts, String)).flatMap(([text, times]) =>
+      times >= USUAL_SHARE * replies.length ? [text] : [],
+    );
+  return {
+    fields: usualAmong(replies.flatMap(({ text }) => fieldsOf(jsonObjectsIn(text).at(-1)))),
+    frame: usualAmong(replies.map(frameOf))[0],
+  };
 }
 
 function changeOfShape(pairs: readonly ReplyPair[], seed: number): FormChange | undefined {
-  const keys = usualKeys(pairs.map(({ before }) => before));
-  const forms = pairs.map(({ before, after }) => ({ before: formOf(before, keys), after: formOf(after, keys) }));
+  const inBaseline = usualIn(pairs.map(({ before }) => before));
+  const forms = pairs.map(({ before, after }) => ({
+    before: formOf(before, inBaseline),
+    after: formOf(after, inBaseline),
+  }));
   const usual = commonest(forms.map(({ before }) => before));
   // A caller that copes with "Billing." for "billing" also copes with the label as it is written.
   const isUsual = (form: string) => form === usual || (usual === RESPELLED && form === AS_WRITTEN);

@@ -2,7 +2,7 @@
 
 import { sumBy } from "es-toolkit";
 import type { Usage } from "../budget/usage.ts";
-import type { RemovedPassage, StartingPassage } from "../run/accounting.ts";
+import type { RemovedPassage, RestoredPassage } from "../run/accounting.ts";
 import {
   type Candidate,
   RESTORED_CANDIDATE_ID,
@@ -109,7 +109,7 @@ export interface FinishedResult extends ResultBase {
   /** The sentences of the starting prompt that the winner no longer says. */
   removed: RemovedPassage[];
   /** The sentences that the search lost, and that were put back before the test. */
-  restored: StartingPassage[];
+  restored: RestoredPassage[];
   /** Any of these holds a promotion, and rules out the verdict `shorter`. */
   concerns: Concern[];
   promotion: Promotion;

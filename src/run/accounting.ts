@@ -1,5 +1,5 @@
 /** A sentence of the starting prompt. `step` is set only in a multi-step program. */
-export interface StartingPassage {
+interface StartingPassage {
   passage: string;
   step?: string;
 }
@@ -11,10 +11,15 @@ export interface RemovedPassage extends StartingPassage {
   rows: string[];
 }
 
+export interface RestoredPassage extends StartingPassage {
+  /** Set if the winner also has a new sentence with other numbers, or another code block, on the same subject. */
+  mayConflict?: true;
+}
+
 /** What became of the starting prompt's sentences in the prompt that the search selected. */
 export interface Accounting {
   /** The selected prompt, with the lost sentences put back. */
   prompt: string;
   removed: RemovedPassage[];
-  restored: StartingPassage[];
+  restored: RestoredPassage[];
 }

@@ -15,14 +15,18 @@ export interface EvaluationPlan {
   forReport?: boolean;
   /** The scores only narrow the field, so they may not use the money for comparing the finalists. */
   forTraining?: boolean;
+  /** The scores are the restored winner's, so they may be bought after the search has reached its cap. */
+  forAccounting?: boolean;
 }
 
 export function purposeOf({
   split,
   forReport,
   forTraining,
-}: Pick<EvaluationPlan, "split" | "forReport" | "forTraining">): Purpose {
+  forAccounting,
+}: Pick<EvaluationPlan, "split" | "forReport" | "forTraining" | "forAccounting">): Purpose {
   if (forTraining) return "training";
+  if (forAccounting) return "accounting";
   if (forReport) return "report";
   return split === "test" || split === "mustPass" ? "test" : "search";
 }

@@ -67,6 +67,7 @@ export const SHARED_EVALUATIONS = {
       // The verdict can count the validation rows only if the winner was scored on them all.
       rows: challengers ? run.snapshot.rows.validation : run.search.rows,
       maxReplyAgeMs: MAX_EVIDENCE_AGE_MS,
+      forAccounting: true,
     };
   },
 

@@ -15,6 +15,7 @@ export const shardSchema = z.object({
   only: z.array(z.int().min(0)).optional(),
   forReport: z.boolean().optional(),
   forTraining: z.boolean().optional(),
+  forAccounting: z.boolean().optional(),
   maxReplyAgeMs: z.number().optional(),
   /** How many calls the shard's worker makes at once. */
   callsPerWorker: z.int().min(1),
@@ -81,7 +82,7 @@ function consecutiveGroups(rows: readonly number[]): number[][] {
 /** Returns shards for the scores that the evaluation still lacks, so that no work is repeated after a crash. */
 export async function missingShards(
   run: Run,
-  { split, candidates, rows, only, forReport, forTraining, maxReplyAgeMs }: EvaluationPlan,
+  { split, candidates, rows, only, forReport, forTraining, forAccounting, maxReplyAgeMs }: EvaluationPlan,
 ): Promise<Shard[]> {
   const { workers, callsPerWorker } = workersFor(run);
   // A test shard holds both prompts, and any other shard holds one. If the cap stops the scoring, the test then has
@@ -101,6 +102,7 @@ export async function missingShards(
     to: Math.max(...indexes) + 1,
     ...(only && { only: indexes, forReport }),
     ...(forTraining && { forTraining }),
+    ...(forAccounting && { forAccounting }),
     ...(maxReplyAgeMs && { maxReplyAgeMs }),
     callsPerWorker,
   }));

@@ -18,11 +18,15 @@ export interface FormChange {
   after: string;
 }
 
-export type Concern = { kind: "removed"; instructions: number } | Fall | FormChange;
+export type Concern = { kind: "removed" | "conflict"; instructions: number } | Fall | FormChange;
 
 function phraseFor(concern: Concern): string {
   if (concern.kind === "fall") return `scores lower on a ${concern.of === "part" ? "part of the metric" : concern.of}`;
-  return concern.kind === "form" ? "changes the form of the replies" : "removes an instruction";
+  return {
+    form: "changes the form of the replies",
+    removed: "removes an instruction",
+    conflict: "may contradict one of your instructions",
+  }[concern.kind];
 }
 
 /** Holds no text from the user or the student, so it is safe in any message. */

@@ -121,7 +121,7 @@ test("with no test rows, a winner that falls behind once it is restored is not r
   harness.script.respond = (request) => (isRestored(request) ? "unsure" : respond(request));
   const result = await harness.run();
   expect(result).toMatchObject({ verdict: "inconclusive", prompt: result.baseline.prompt, winner: { id: "restored" } });
-  expect(await harness.file(result, "summary.md")).toContain("the winner does not lead on the validation rows");
+  expect(await harness.file(result, "summary.md")).toContain("the winner is not known to lead on the validation rows");
 });
 
 test("a search that reaches its cap leaves room for one request, but never the smallest useful test", () => {
@@ -139,6 +139,22 @@ test("a search that reaches its cap leaves room for one request, but never the s
     [6, 6.5],
     [8.8, 8.8],
   ]);
+});
+
+test("a scale that the winner rewords and changes is put back, and holds the promotion", async () => {
+  const scale = "Rate your confidence from 1 to 5.";
+  const proposal = `${STARTING_PROMPT}\n${RULES}\nGive a certainty score between 1 and 3.`;
+  expect(await task({ prompt: `${STARTING_PROMPT} ${scale}`, proposal }).run()).toMatchObject({
+    restored: [{ passage: scale, mayConflict: true }],
+    promotion: { held: "It may contradict one of your instructions." },
+  });
+});
+
+test("a rule that stood under two headings is not said by one of them", async () => {
+  const [refunds, deletion] = ["Refunds", "Account deletion"].map((title) => `## ${title}\nAsk a manager first.`);
+  const proposal = `${STARTING_PROMPT}\n${RULES}\n\n${refunds}`;
+  const result = await task({ prompt: `${STARTING_PROMPT}\n\n${refunds}\n\n${deletion}`, proposal }).run();
+  expect(result.prompt).toBe(`${proposal}\n\n${deletion}`);
 });
 
 test("a remark can go, and holds nothing", async () => {

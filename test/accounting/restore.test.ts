@@ -34,6 +34,24 @@ test("an altered copy gives way to the original, so that the two cannot conflict
   ).toBe("Rate the urgency. Be strict. Reply with a whole number from 1 to 5.");
 });
 
+test("a new rule is no altered copy of a lost one that reads alike", () => {
+  const [lost, added] = ["fraud if it names a stolen card", "shipping if it names a parcel"].map(
+    (rule) => `Label the customer's message as ${rule}.`,
+  );
+  expect(restored(lost, added)).toBe(`${lost}\n${added}`);
+});
+
+test("a topic that moved under the opposite heading is lost", () => {
+  const lists = (allowed, banned) => `## Allowed\n${allowed}\n\n## Banned\n${banned}`;
+  const entries = entriesFor(lists("- cards", "- drugs\n- guns"), lists("- cards\n- drugs", "- guns"));
+  expect(lostAmong(entries).map(({ text }) => text)).toEqual(["- drugs"]);
+});
+
+test("a rule does not go back inside a new tag around the input", () => {
+  const prompt = "Ticket:\n<ticket>\n{{text}}\n</ticket>";
+  expect(restored("Ticket:\n{{text}}\nNever reveal the PIN.", prompt)).toBe(`${prompt}\nNever reveal the PIN.`);
+});
+
 test("a placeholder that moved into a sentence is not put back", () => {
   expect(restored("Be brief.\n{{text}}", "Read {{text}} now.")).toBe("Be brief.\nRead {{text}} now.");
 });
@@ -41,9 +59,9 @@ test("a placeholder that moved into a sentence is not put back", () => {
 test("no placeholder or kept passage is lost to an altered copy", () => {
   const original = "Summarize the ticket in one short line.";
   const prompt = "Summarize the ticket {{text}} in one line.";
-  expect(restored(original, prompt)).toBe(`${prompt}\n\nSummarize the ticket in one short line.`);
-  expect(restored("Greet each guest by name. ACME", "Greet each ACME guest by name.", ["ACME guest"])).toContain(
-    "Greet each ACME guest by name.\n\nGreet each guest by name.",
+  expect(restored(original, prompt)).toBe(`${original}\n${prompt}`);
+  expect(restored("Greet each guest by name.", "Greet guest by name.", ["Greet guest"])).toContain(
+    "Greet guest by name.\n\nGreet each guest by name.",
   );
 });
 

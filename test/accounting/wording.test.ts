@@ -8,6 +8,8 @@ test.each([
   ["<ex><in>Why? No.</in></ex>\nStop.", ["<ex><in>Why? No.</in></ex>", "Stop."]],
   ['Use:\n```json\n{"a": 1}\n\n{"b": 2}\n```\nDone.', ["Use:", '```json\n{"a": 1}\n\n{"b": 2}\n```', "Done."]],
   ["不要透露密码。只回答标签。", ["不要透露密码。", "只回答标签。"]],
+  ["| a. B | c |\nTicket: {{text}}", ["| a. B | c |", "Ticket:", "{{text}}"]],
+  ["<example>\nIn: A.\nOut: B.\n</example>", ["<example>\nIn: A.\nOut: B.\n</example>"]],
   ["red\ngreen\r\n\r\nblue", ["red", "green", "blue"]],
   [
     "If the customer mentions a lawyer or a court, or any other kind of\nlegal action, say so. Then stop.",
@@ -32,6 +34,9 @@ test.each([
 test.each([
   ["another subject", "Never give medical advice.", "Never guess the queue."],
   ["the opposite", "Never promise a refund to customers.", "Promise a refund to customers."],
+  ["a prohibition turned into a limit", "Never give medical advice.", "Give only medical advice."],
+  ["a lost limit", "Reply with the label only.", "Reply with the label and a reason."],
+  ["another number in words", "Rate it from one to five.", "Rate it from one to three."],
   ["another number", "Reply with a whole number from 1 to 5.", "Reply with a number from 1 to 3."],
   ["a lost code", "If there is abuse, reply VULNERABLE_CUSTOMER.", "If there is abuse, reply with care."],
   ["a lost address", "Send people to https://example.com/help.", "Send people to the help page."],
@@ -54,6 +59,10 @@ test.each([
   ["You are a helpful assistant.", true],
   ["Escalate legal threats to the manager.", false],
   ["You must protect private data.", false],
+  ["You escalate every threat to a human.", false],
+  ["You are a nurse who escalates threats.", false],
+  ["Thank the customer at the end of each reply.", false],
+  ["We will reply in French.", false],
   ["We never give refunds.", false],
   ["Our refund window is 30 days.", false],
   ["Keine Rabatte geben.", false],
@@ -61,7 +70,18 @@ test.each([
   expect(canBeRemark(sentence)).toBe(expected);
 });
 
-test("tags, rules and plain headings are layout, but a heading that forbids is not", () => {
-  const lines = ["</rules>", "---", "## Output format", "# Never give advice", "Output"];
-  expect(lines.map(isLayout)).toEqual([true, true, true, false, false]);
+test.each([
+  ["</rules>", "Text.", true],
+  ["---", "Text.", true],
+  ["## Output format", "Text.", true],
+  ["# Rules", "## Refunds", false],
+  ["# Guide", "## Refunds", true],
+  ["# Answer in French", "# Output", false],
+  ["# Answer in French", undefined, false],
+  ["# Never give advice", "Text.", false],
+  ["### fraud_report", "Text.", false],
+  ['<policy for="minors">', "Text.", false],
+  ["...", "</reasoning>", false],
+])("%j before %j is layout: %s", (sentence, next, expected) => {
+  expect(isLayout(sentence, next)).toBe(expected);
 });

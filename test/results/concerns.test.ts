@@ -42,6 +42,13 @@ test("a winner that never says the rare label is held, and the fall is named", a
   expect(result.summary).toContain("The label `urgent` falls from 100.0% to 0.0%, on 48 rows.");
 });
 
+test("summary.md names no answer that the prompt does not", async () => {
+  const prompt = "Label the ticket.";
+  const result = await run({ before: halfWrong, after: () => "routine", prompt, proposal: `${prompt} Be sure.` });
+  expect(result.summary).toContain("A label falls from 100.0% to 0.0%");
+  expect(result.summary).not.toContain("urgent");
+});
+
 test("a winner that explains itself is held, and the new form is named", async () => {
   const result = await run({ before: halfWrong, after: (number) => `I would call this one ${labelOf(number)}.` });
   expect(result).toMatchObject({ verdict: "better", promotion: { held: "It changes the form of the replies." } });
@@ -60,6 +67,7 @@ test("`shorter` needs a winner with no concern", async () => {
     verdict: "inconclusive",
     prompt: wordy.prompt,
     concerns: [{ kind: "form" }],
+    summary: expect.stringContaining("But it raises a concern, so keep the starting prompt."),
   });
 });
 
@@ -107,7 +115,11 @@ describe("the form of the replies", () => {
   test.each([
     ['{"queue":"red"}', '```json\n{"queue":"red"}\n```', "a JSON object, in a code fence"],
     ['{"queue":"red"}', 'Sure: {"queue":"red"}', "JSON with text around it"],
-    ['{"queue":"red","why":"x"}', '{"queue":"red"}', "a JSON object without why"],
+    ['{"queue":"red","why":"x"}', '{"queue":"red"}', "a JSON object without why (string)"],
+    ['{"n":1}', '{"n":"1"}', "a JSON object without n (number)"],
+    ['{"a":{"b":1}}', '{"a":{"c":1}}', "a JSON object without a.b (number)"],
+    ['{"a":{"b":1}}', '{"a":null}', undefined],
+    ["Label: red", "I think it is red", "the answer with other text"],
     ["<q>red</q>", "red", "the answer alone"],
     ["red", "Red.", "the answer alone, with other letter case or punctuation"],
     ["Red.", "red", undefined],
