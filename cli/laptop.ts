@@ -75,19 +75,19 @@ export async function withLaptop<T>(
 export function withOwnHistory<T>(
   loaded: LoadedTask,
   options: LaptopOptions,
-  work: (ports: Ports) => Promise<T>,
+  work: (ports: Ports, claimed: LoadedTask) => Promise<T>,
 ): Promise<T> {
   return withLaptop(loaded, options, async (ports) => {
-    await claimOwnership(ports, loaded, await claimantOf(loaded));
+    const claimed = await claimOwnership(ports, loaded, await claimantOf(loaded));
     for (const text of options.linkHome?.() ?? []) ports.report({ type: "notice", text });
-    return work(ports);
+    return work(ports, claimed);
   });
 }
 
 /** Starts the task's run, resumes it, or returns the result of one that has finished. */
 export function runOnLaptop(loaded: LoadedTask, options: LaptopOptions): Promise<Result> {
-  return withOwnHistory(loaded, options, async (ports) => {
-    const run = await createRun(ports, loaded, ports.now());
+  return withOwnHistory(loaded, options, async (ports, claimed) => {
+    const run = await createRun(ports, claimed, ports.now());
     const notify = (text: string) => ports.report({ type: "notice", text });
     if (isFinished(run.status))
       notify(`Run ${run.runId} has already finished. For a new one, change the task or the seed.`);

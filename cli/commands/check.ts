@@ -53,7 +53,7 @@ async function planOf(loaded: LoadedTask): Promise<(RunPlan & { look: number }) 
   try {
     if (stores) await checkOwnership(stores, loaded, await claimantOf(loaded));
     const plan = await planRun(stores?.records, loaded);
-    return { ...plan, look: await peekLook(stores?.records, loaded.task.name, plan.rows.test.length) };
+    return { ...plan, look: await peekLook(stores?.records, loaded.task.name, plan.rows.test) };
   } finally {
     stores?.close();
   }

@@ -3,7 +3,9 @@
 import { resolve } from "node:path";
 import { meanBy, median } from "es-toolkit";
 import { InputError } from "../../src/base/errors.ts";
+import { count } from "../../src/base/format.ts";
 import { BATCH_IGNORED } from "../../src/batch/notes.ts";
+import { unseenTestRows } from "../../src/lifecycle/seen-rows.ts";
 import { isErrorScore } from "../../src/metrics/grade.ts";
 import type { Row } from "../../src/metrics/row.ts";
 import { scoreOfRows } from "../../src/metrics/set-score.ts";
@@ -13,6 +15,7 @@ import { unansweredIn } from "../../src/results/verdict.ts";
 import type { Ports } from "../../src/run/ports.ts";
 import { pairedTest, verdictOf } from "../../src/statistics/paired-test.ts";
 import { FORMAT_VERSION } from "../../src/store/format.ts";
+import type { Records } from "../../src/store/ports.ts";
 import { promptLength } from "../../src/task/prompt-text.ts";
 import { type LoadedTask, SPLITS, type Split, type Task } from "../../src/task/task.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
@@ -105,6 +108,14 @@ function rowsOf(loaded: LoadedTask, split: Split | "all"): Row[] {
   return rows;
 }
 
+/** The rows stay in, so that an evaluation scores the same rows with any store. */
+async function seenRowNotes(records: Records, loaded: LoadedTask, split: Split | "all"): Promise<string[]> {
+  const seen = split === "test" ? loaded.rows.test.length - (await unseenTestRows(records, loaded)).length : 0;
+  return seen > 0
+    ? [`An earlier run trained or validated on ${count(seen, "test row")}, which may flatter its winner.`]
+    : [];
+}
+
 export async function evaluateTask(
   path: string,
   options: EvaluationOptions,
@@ -126,8 +137,11 @@ export async function evaluateTask(
   }
 
   const laptopOptions = { ...laptop, home: resolve(home ?? homeOfTask(loaded)) };
-  const { versionNotes, ...scoring } = await withLaptop(loaded, laptopOptions, async (ports) => ({
-    versionNotes: await currentVersionNotes(ports, task, targets),
+  const { storeNotes, ...scoring } = await withLaptop(loaded, laptopOptions, async (ports) => ({
+    storeNotes: [
+      ...(await currentVersionNotes(ports, task, targets)),
+      ...(await seenRowNotes(ports.records, loaded, split)),
+    ],
     ...(await scoreTargets(loaded, targets, [...rows, ...mustPass], ports)),
   }));
   const scoresOf = (index: number) => scoring.scores[index]?.slice(0, rows.length) ?? [];
@@ -173,7 +187,7 @@ export async function evaluateTask(
     notes: [
       ...loaded.notes,
       ...(loaded.task.batch ? [BATCH_IGNORED] : []),
-      ...versionNotes,
+      ...storeNotes,
       ...scoring.warnings,
       ...gated.flatMap((result) => gateNotesOf(result, tolerance)),
     ],

@@ -1,6 +1,8 @@
 /** The gates of `espo eval`: the conditions on which a prompt fails. */
+import { clamp } from "es-toolkit";
 import { InputError } from "../../src/base/errors.ts";
 import { count, percent } from "../../src/base/format.ts";
+import { groupsOf } from "../../src/statistics/groups.ts";
 import type { PairedComparison, TestVerdict } from "../../src/statistics/paired-test.ts";
 import { quoteInput } from "../../src/task/problems.ts";
 
@@ -26,15 +28,15 @@ export interface GatedPrompt {
 
 /** Keeps a rounding error from failing a value that equals its limit. */
 const ROUNDING = 1e-9;
+/** However little the rows can prove, a larger drop is too much to wave through. */
+const MAX_DEFAULT_TOLERANCE = 11;
 
 /**
  * Five points, or more where chance alone moves a score that far. When a harmless edit changes a tenth of the answers,
  * its gain has a standard error of 32/√n points, and this allows nearly twice that. A group of rows counts once.
  */
-export function defaultTolerance(rows: readonly { key: string; group?: string }[]): number {
-  const independentRows = new Set(rows.map(({ key, group }) => group ?? key)).size;
-  return Math.max(5, Math.round(600 / Math.sqrt(independentRows)) / 10);
-}
+export const defaultTolerance = (rows: readonly { group?: string }[]): number =>
+  clamp(Math.round(600 / Math.sqrt(groupsOf(rows).length)) / 10, 5, MAX_DEFAULT_TOLERANCE);
 
 export function checkGateOptions({ failUnder = 0, failIfWorse, tolerance }: GateOptions): void {
   const problems = [

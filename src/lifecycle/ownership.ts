@@ -37,15 +37,27 @@ function sharesAddress(a: TaskAddress, b: TaskAddress): boolean {
   return kind !== undefined && a[kind] === b[kind];
 }
 
+/** Whether the owner's task file is still in its place. `unknown` covers a stack, and another repository. */
+type Whereabouts = "in-place" | "gone" | "unknown";
+
+function whereaboutsOf({ address: { file, repository } }: Owner, { address, fileExists }: Claimant): Whereabouts {
+  if (file === undefined || file === address.file || !fileExists) return "unknown";
+  if (fileExists(file)) return "in-place";
+  return repository && address.repository ? "unknown" : "gone";
+}
+
 /**
  * While the owner is still in its place, a task elsewhere must be a copy of it, in both prompt and rows. Otherwise the
- * owner may have moved, and it is enough that one of the two has stayed the same.
+ * owner may have moved, and changed on the way. A like prompt with like labels is weak evidence, because two yes-or-no
+ * tasks may share a template. So it counts only if the owner is known to be gone.
  */
-async function isSameTask({ records }: Stores, name: string, owner: Owner, other: Owner, ownerIsInPlace: boolean) {
+async function isSameTask({ records }: Stores, name: string, owner: Owner, other: Owner, whereabouts: Whereabouts) {
   const knownPrompts = [owner.prompt, ...(await listVersions(records, name)).map(versionPrompt)];
   const [prompt, rows] = [comparePrompt(knownPrompts, other.prompt), compareRows(owner.rows, other.rows)];
-  if (ownerIsInPlace) return prompt !== "different" && (rows === "same" || rows === "same-inputs");
-  return prompt === "same" || rows === "same" || (prompt === "edited" && rows !== "different");
+  const isCopy = prompt !== "different" && (rows === "same" || rows === "same-inputs");
+  if (isCopy || whereabouts === "in-place") return isCopy;
+  if (rows !== "same-labels") return rows === "same";
+  return prompt === "same" || (prompt === "edited" && whereabouts === "gone");
 }
 
 function throwNameTaken(name: string, location: string | undefined, flags = ""): never {
@@ -60,17 +72,19 @@ function throwNameTaken(name: string, location: string | undefined, flags = ""):
 async function nextOwner(
   stores: Stores,
   { task: { name, prompt }, rows }: LoadedTask,
-  { address, fileExists, flags }: Claimant,
+  claimant: Claimant,
   stored: OwnerRecord,
 ): Promise<Owner | undefined> {
+  const { address, flags } = claimant;
   const claimed: Owner = { address, prompt, rows: sampleOfRows(SPLITS.flatMap((split) => rows[split])) };
   const owner = stored ?? (await ownerOfCurrentVersion(stores, name));
   if (owner === undefined || owner === DISOWNED) return claimed;
 
   if (!sharesAddress(owner.address, address)) {
     const { file, upload } = owner.address;
-    const ownerIsInPlace = file !== undefined && file !== address.file && fileExists?.(file) === true;
-    if (!(await isSameTask(stores, name, owner, claimed, ownerIsInPlace)))
+    const whereabouts = whereaboutsOf(owner, claimant);
+    const ownerIsInPlace = whereabouts === "in-place";
+    if (!(await isSameTask(stores, name, owner, claimed, whereabouts)))
       throwNameTaken(name, ownerIsInPlace ? file : upload, flags);
     // A copy may run, but does not become the owner: it could then be edited into another task and keep the name.
     if (ownerIsInPlace) return undefined;
@@ -79,11 +93,20 @@ async function nextOwner(
   return isEqual(next, stored) ? undefined : next;
 }
 
-/** Makes the task the owner of its name. Throws an `InputError` if an unrelated task has the name. */
-export async function claimOwnership(stores: Stores, loaded: LoadedTask, claimant: Claimant): Promise<void> {
-  await updateRecord<NonNullable<OwnerRecord>>(stores.records, ownerKey(loaded.task.name), (stored) =>
+/**
+ * Makes the task the owner of its name, and returns the task to run. That is a trial if the task is a copy of the owner.
+ * Throws an `InputError` if an unrelated task has the name.
+ */
+export async function claimOwnership(stores: Stores, loaded: LoadedTask, claimant: Claimant): Promise<LoadedTask> {
+  const owner = await updateRecord<NonNullable<OwnerRecord>>(stores.records, ownerKey(loaded.task.name), (stored) =>
     nextOwner(stores, loaded, claimant, stored),
   );
+  const isCopy =
+    typeof owner === "object" &&
+    !sharesAddress(owner.address, claimant.address) &&
+    whereaboutsOf(owner, claimant) === "in-place";
+  const trial = loaded.trial ?? { flags: [], student: loaded.task.student };
+  return isCopy ? { ...loaded, trial } : loaded;
 }
 
 /** Throws as `claimOwnership` would, and writes nothing. */

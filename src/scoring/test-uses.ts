@@ -6,6 +6,7 @@ import { withoutTimeouts } from "../metrics/metrics.ts";
 import type { Row } from "../metrics/row.ts";
 import type { Run } from "../run/run.ts";
 import { addRunWithoutLook, type Looks, nextLook, recordLookOutcome, takeLook } from "../statistics/alpha-spending.ts";
+import { groupsOf } from "../statistics/groups.ts";
 import { taskKey } from "../store/keys.ts";
 import type { Records } from "../store/ports.ts";
 import { updateRecord } from "../store/update.ts";
@@ -16,14 +17,17 @@ import type { ValidationEvidence } from "./validation-evidence.ts";
 const looksKey = (name: string) => taskKey(name, "looks");
 
 /** Returns the number that the next look would have, without recording it. */
-export async function peekLook(records: Records | undefined, name: string, testRows: number): Promise<number> {
-  return nextLook((await records?.get<Looks>(looksKey(name)))?.value, testRows);
+export async function peekLook(records: Records | undefined, name: string, testRows: Row[]): Promise<number> {
+  return nextLook((await records?.get<Looks>(looksKey(name)))?.value, groupsOf(testRows).length);
 }
 
 /** Whether the store holds any look at the task's test rows. */
 export async function hasLooks(records: Records | undefined, name: string): Promise<boolean> {
   return ((await records?.get<Looks>(looksKey(name)))?.value.comparisons.length ?? 0) > 0;
 }
+
+/** Counts groups, because more rows in the same groups are no new evidence, and must not restart the count of looks. */
+const testSizeOf = async (run: Run) => groupsOf(await run.rows("test")).length;
 
 /** What a look compares. */
 export interface LookSubject {
@@ -58,7 +62,8 @@ async function changeLooks({ ports, task }: Run, update: (looks: Looks | undefin
 /** Records a look before the test rows are scored, so that the look counts even if the user stops the run. */
 export async function claimLook(run: Run, subject: LookSubject): Promise<number> {
   const comparison = await comparisonHash(run, subject);
-  return changeLooks(run, (looks) => takeLook(looks, comparison, run.snapshot.rows.test));
+  const size = await testSizeOf(run);
+  return changeLooks(run, (looks) => takeLook(looks, comparison, size));
 }
 
 /** Returns the number of the look that the verdict uses. `pairs` holds each tested row's two scores. */
@@ -66,12 +71,14 @@ export async function confirmLook(run: Run, subject: LookSubject, pairs: RowScor
   const comparison = await comparisonHash(run, subject);
   const { validation } = subject;
   const outcome = scoresHash(pairs) + (validation ? scoresHash(zip(validation.baseline, validation.winner)) : "");
-  return changeLooks(run, (looks) => recordLookOutcome(looks, comparison, outcome, run.snapshot.rows.test));
+  const size = await testSizeOf(run);
+  return changeLooks(run, (looks) => recordLookOutcome(looks, comparison, outcome, size));
 }
 
-export async function recordRunWithoutLook({ ports, task, ref, snapshot }: Run, runId = ref.runId): Promise<void> {
-  await updateRecord<Looks>(ports.records, looksKey(task.name), (looks) =>
-    addRunWithoutLook(looks, runId, snapshot.rows.test),
+export async function recordRunWithoutLook(run: Run, runId = run.ref.runId): Promise<void> {
+  const size = await testSizeOf(run);
+  await updateRecord<Looks>(run.ports.records, looksKey(run.task.name), (looks) =>
+    addRunWithoutLook(looks, runId, size),
   );
 }
 

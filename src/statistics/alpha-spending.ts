@@ -8,7 +8,7 @@ import { union } from "es-toolkit";
 const ALPHA_TO_SPEND = 0.05;
 
 export interface Looks {
-  /** How many test rows there were at the first look. */
+  /** How many test rows there were at the first look. A group counts as one. */
   testRows: number;
   /** The ids of the comparisons made since the count started, in order. Each one is a look. */
   comparisons: string[];

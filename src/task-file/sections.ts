@@ -72,6 +72,8 @@ function headingAt(lines: readonly Line[], index: number): { name: string; level
 
   const [, , bold, rest = ""] = /^(?:\d+[.)] )?(\*\*|__)(.+?)\1(.*)$/.exec(text) ?? [];
   if (bold === undefined) return undefined;
+  // A whole sentence in bold is emphasis, and no heading.
+  if (rest === "" && /[.!。]$/.test(bold)) return undefined;
   if (/^[:：]?$/.test(rest)) return { name: bold, level: BOLD_LEVEL };
   return /[:：.]$/.test(bold) || /^[:：]/.test(rest) ? { name: bold, level: RUN_IN_LEVEL } : undefined;
 }

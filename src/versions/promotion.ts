@@ -54,7 +54,9 @@ async function reasonNotToPromote(
   const { task, verdict, baseline, winner, mustPassFailed, concerns, versionState } = input;
   const changeReason = changedSince(versionState, versionRecord);
   if (changeReason) return changeReason;
-  if (versionState.trial) return `The run is a trial, because of ${versionState.trial.flags.join(" and ")}.`;
+  const { trial } = versionState;
+  if (trial?.flags.length === 0) return "The run is a trial, because its folder is a copy of the task.";
+  if (trial) return `The run is a trial, because of ${trial.flags.join(" and ")}.`;
   if (verdict !== "better") return `The verdict is "${verdict}", and only "better" promotes.`;
   if (mustPassFailed.length > 0) return `It does not pass ${count(mustPassFailed.length, "mustPass row")}.`;
   if (concerns.length > 0) return reasonToHold(concerns);

@@ -68,7 +68,8 @@ describe("--fail-if-worse", () => {
   });
 
   test("counts a group of rows once in its default tolerance", () => {
-    expect(defaultTolerance(range(1000).map((row) => ({ key: `${row}`, group: `${row % 25}` })))).toBe(12);
+    expect(defaultTolerance(range(1000).map((row) => ({ key: `${row}`, group: `${row % 100}` })))).toBe(6);
+    expect(defaultTolerance(range(1000).map((row) => ({ key: `${row}`, group: `${row % 4}` })))).toBe(11);
   });
 
   /** The share of 2,000 simulated edits that fail, when each row is fixed or broken with these probabilities. */

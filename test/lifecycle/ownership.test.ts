@@ -62,6 +62,21 @@ test("routing/task and reviews/task cannot share a name, and the second runs onc
   expect(await getPrompt("task", { home })).toEqual(production);
 });
 
+test("a copy of the task's folder runs as a trial, and the task itself still promotes", async () => {
+  const { home, server } = await laptopHarness();
+  const files = (settings) => taskFiles({ ...SMALL, test: 40, ...settings });
+  const options = { home, env: server.env };
+  const folder = scratchFolder(files({}));
+  await optimize(folder, options);
+  const auto = files({ promote: "auto", seed: 1 });
+  expect(await optimize(scratchFolder(auto), options)).toMatchObject({
+    verdict: "better",
+    promotion: { current: 1, held: "The run is a trial, because its folder is a copy of the task." },
+  });
+  writeFiles(folder, files({ promote: "auto", seed: 2 }));
+  expect((await optimize(folder, options)).promotion.outcome).toBe("promoted");
+});
+
 describe("a task with the owner's name", () => {
   const sameRowsOtherQuestion = { ...mapValues(ROUTING, asReviews), "prompt.md": REVIEWS_PROMPT };
 
@@ -172,6 +187,14 @@ describe("on a stack", () => {
     });
     expect(harness.runs).toHaveLength(1);
     await harness.submit(reviewsFiles(), {}, "task", { file: "a" });
+    expect(harness.runs).toHaveLength(2);
+  });
+
+  test("a like prompt with the same labels is not enough, and a rejected upload does not hold on to the name", async () => {
+    const harness = await stackWithRouting(({ submit }) => submit(ROUTING, {}, "task", { file: "a" }));
+    await harness.sync({ ...ROUTING, ...EDITED_PROMPT, ...otherRows() }, "tasks/other/");
+    expect(await harness.errorsOf("other")).toContain(TAKEN);
+    await harness.sync({ ...ROUTING, ...EDITED_PROMPT });
     expect(harness.runs).toHaveLength(2);
   });
 

@@ -3,10 +3,13 @@ import { expect, test, vi } from "vitest";
 import { checkCommand } from "../../cli/commands/check.ts";
 import { rememberSeenRows } from "../../src/lifecycle/seen-rows.ts";
 import { verdictSentence } from "../../src/report/verdict-sentence.ts";
+import { peekLook } from "../../src/scoring/test-uses.ts";
 import { smallestDetectableGain } from "../../src/statistics/paired-test.ts";
+import { taskKey } from "../../src/store/keys.ts";
 import { loadTask } from "../../src/task-file/load-task.ts";
 import { captured } from "../cli/commands/output.ts";
 import { memoryHarness } from "../support/memory-run.ts";
+import { memoryStores } from "../support/memory-stores.ts";
 import { QUEUE_OF, quotedCsv, repeatedTickets, THINGS, thingIn } from "../support/repeated-tickets.ts";
 import {
   isDiagnosis,
@@ -101,4 +104,16 @@ test("if earlier runs have seen every test row, the starting prompt stays", asyn
   const { rows } = await loadTask(task.folder);
   await rememberSeenRows(task.ports.records, "routing", { train: rows.test, validation: [], test: [] });
   expect(await task.run()).toMatchObject({ verdict: "inconclusive", rows: { test: 0 }, prompt: STARTING_PROMPT });
+});
+
+test("more rows in the same groups do not restart the count of looks", async () => {
+  const { records } = memoryStores();
+  await records.put(taskKey("routing", "looks"), { testRows: 40, comparisons: ["a", "b"] });
+  const lookWith = (groups) =>
+    peekLook(
+      records,
+      "routing",
+      range(80).map((row) => ({ group: `${row % groups}` })),
+    );
+  expect([await lookWith(40), await lookWith(80)]).toEqual([3, 1]);
 });

@@ -77,7 +77,9 @@ describe("a store of format 1", () => {
 
   test("remembers its looks, and resumes its interrupted run from the stored replies", async () => {
     const { run, requests, home } = copyOfFixture();
-    expect(await withBackend({ home }, ({ stores }) => peekLook(stores.records, "routing", 16))).toBe(3);
+    expect(await withBackend({ home }, ({ stores }) => peekLook(stores.records, "routing", Array(16).fill({})))).toBe(
+      3,
+    );
     expect((await run({ seed: 1 })).json()).toMatchObject({
       verdict: "better",
       comparison: { look: 2, fixed: 12 },

@@ -34,6 +34,7 @@ test.each([
   ["that is underlined", "Bot\n===\n\n⟦Escalation\n----------\nCall us.\n---\nPage us.⟧\n\nFormat\n---\nOne word."],
   ["in bold", "⟦**Escalation**\nCall us.\n**Note:** at any hour.\n**Never** wait.⟧\n\n__Format:__\nOne word."],
   ["in bold, that opens a paragraph", "⟦**Escalation:** Call us.⟧\n**Format:** One word."],
+  ["in bold, past a bold sentence", "⟦**Escalation**\n**Never wait.**\nCall us.⟧\n\n**Format**\nOne word."],
   ["past bold lines", "⟦## Escalation\n**At night**\nPage us.\n#urgent is a tag.⟧\n## Format"],
   ["past a code fence", "```\n## Escalation\n```\n⟦## Escalation\n~~~sh\n# page us\n```\n~~~\nThen wait.⟧\n## Format"],
   ["up to the end of the tag around it", "<rules>\n⟦## Escalation\nCall us.⟧\n</rules>\nOne word."],

@@ -5,7 +5,7 @@ import { hashOf } from "../../base/hash.ts";
 import type { RunRef } from "../../base/run-ref.ts";
 import { leaseFromMonth } from "../../budget/month.ts";
 import { planRun } from "../../lifecycle/create-run.ts";
-import { claimOwnership } from "../../lifecycle/ownership.ts";
+import { checkOwnership, claimOwnership } from "../../lifecycle/ownership.ts";
 import { findRun, isFinished, type RunRecord, statusKey } from "../../run/status.ts";
 import { updateRecord } from "../../store/update.ts";
 import { maskControlCharacters, throwInputError } from "../../task/problems.ts";
@@ -39,9 +39,12 @@ async function loadAndCheck(ports: IntakePorts, state: IntakeState): Promise<Upl
     const fix = "Only a new deployment can raise that.";
     throw new InputError([...error.problems, { file: "espo.yaml", cause: loweredCap.note, fix }]);
   });
-  if (!isSubmission(state.prefix)) await claimName(ports, state.prefix, loaded.task.name);
   const address = isSubmission(state.prefix) ? (state.address ?? {}) : { upload: state.prefix };
-  await claimOwnership(ports, loaded, { address, flags: ` ${ports.cliFlags}` });
+  const claimant = { address, flags: ` ${ports.cliFlags}` };
+  // Check first, so that a rejected folder does not hold on to the name.
+  await checkOwnership(ports, loaded, claimant);
+  if (!isSubmission(state.prefix)) await claimName(ports, state.prefix, loaded.task.name);
+  await claimOwnership(ports, loaded, claimant);
   return { loaded, runId };
 }
 
