@@ -89,7 +89,7 @@ export function runSummaryOf(result: FinishedResult, folder: string, style: Styl
     verdictSentence(result),
     lookSentence(result),
     freshStoreSentence(result),
-    ...serious,
+    ...serious.map((line) => `Check: ${line}`),
     ...minor,
     mustPassSentence(result),
     promotionSentence(result, flags),

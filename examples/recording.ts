@@ -11,8 +11,12 @@ import { runState } from "../src/states/index.ts";
 export const EXAMPLE = fileURLToPath(new URL("support-routing", import.meta.url));
 const RECORDING = new URL("support-routing.replies.jsonl", import.meta.url);
 
+/** Drops the latencies, which would say only how busy the recording machine was. */
 export async function writeRecording(replies: Iterable<[key: string, reply: Reply]>): Promise<void> {
-  await writeFile(RECORDING, [...replies].map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+  await writeFile(
+    RECORDING,
+    [...replies].map(([key, reply]) => `${JSON.stringify([key, { ...reply, latencyMs: 0 }])}\n`).join(""),
+  );
 }
 
 /** Returns the options that make a run answer from the recording, and fail on any request that was not recorded. */

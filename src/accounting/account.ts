@@ -1,4 +1,5 @@
 /** Accounts for every sentence of the starting prompt in the search's winner, and puts back what it lost. */
+import { count } from "../base/format.ts";
 import { joinDemos, splitDemos } from "../demos/text.ts";
 import type { Passage } from "../reflection/passages.ts";
 import { withReflector } from "../reflection/with-reflector.ts";
@@ -41,6 +42,7 @@ function rewriteOf({ task }: Run, step: ProgramStep, winner: string): Rewrite {
 
 async function claimsAbout(run: Run, { step, prompt }: Rewrite, missing: Entry[]) {
   if (missing.length === 0 || !run.search.usesReflection) return undefined;
+  run.ports.report({ type: "phase", phase: `Accounting for ${count(missing.length, "sentence")} of your prompt` });
   const errors = await startingErrors(run);
   const question = { id: `account/${step}`, missing, newSentences: sentencesOf(prompt), errors };
   return withReflector(run, (reflector) => askForClaims(reflector, question), "accounting");

@@ -173,7 +173,7 @@ async function readMustPassFailed(run: Run, winner: string): Promise<ScoredRow[]
 
 function servingOf({ task }: Run, scores: readonly RowScore[]): ServingStats {
   const usdPerThousandCalls = 1000 * meanBy(scores, ({ usd }) => usd);
-  if (task.batch) return { usdPerThousandCalls };
+  if (task.batch || scores.every(({ latencyMs }) => latencyMs === 0)) return { usdPerThousandCalls };
   const latenciesMs = scores.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b);
   return {
     usdPerThousandCalls,

@@ -88,7 +88,7 @@ export interface Breakdown {
 /** The cost and latency of one prompt's calls on the test rows. */
 export interface ServingStats {
   usdPerThousandCalls: number;
-  /** Undefined when the calls were sent in batches, which do not report latency. */
+  /** Undefined when the calls were sent in batches or replayed, and so have no latency. */
   medianMs?: number;
   p95Ms?: number;
 }

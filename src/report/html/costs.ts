@@ -30,7 +30,7 @@ export function servingSection(report: Report): Section {
   );
   const timing = median
     ? "Latency is as the run saw it, under its own load."
-    : "They went in batches, so latency was not measured. The cost is at the normal price.";
+    : "They went in batches or were replayed, so latency was not measured. The cost is at the normal price.";
   const intro = serving
     ? `From the student's calls on ${count(result.rows.test, "test row")}. ${timing} ${cost ? "" : "This student has no price per call."}`
     : "Cost and latency were not measured, since no test row was scored.";

@@ -52,7 +52,7 @@ function outcomeFacts(report: Report): Markup {
   const unscored = mustPassFailed.shown.some((row) => !row.after);
   return html`<dl class="outcome-facts">
     ${serious.length > 0 && fact("Check first", html`${serious.map((line) => html`<p class="bad"><bdi>${line}</bdi></p>`)}`)}
-    ${minor.length > 0 && fact("Your wording", html`${minor.map((line) => html`<p><bdi>${line}</bdi></p>`)}`)}
+    ${minor.length > 0 && fact("Wording", html`${minor.map((line) => html`<p><bdi>${line}</bdi></p>`)}`)}
     ${fact("Promotion", html`${words} ${command && html`<code class="whole">${command}</code>`}`)}
     ${mustPass && fact("mustPass", html`<span class="${mustPassFailed.total > 0 && "bad"}">${mustPass}</span> ${unscored && "A row that the cap left unscored has not passed."}`)}
     ${result.status === "budget_exhausted" && fact("Cap", html`The run reached its cap, and did less than it was asked.`)}</dl>
