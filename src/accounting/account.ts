@@ -17,7 +17,9 @@ import { sentencesOf } from "./sentences.ts";
 import { canBeRemark, canSay, mayConflict } from "./wording.ts";
 
 /** Each claim of a contradiction is tried on the student. Later ones are not, to bound the cost. */
-const MAX_CONTRADICTIONS = 10;
+const MAX_CONTRADICTIONS = 5;
+/** One row alone may be mislabelled. */
+const MIN_CITED_ERRORS = 2;
 
 /** One step's instructions in the starting prompt and in the winner. */
 interface Rewrite {
@@ -58,12 +60,16 @@ async function checkClaims(run: Run, rewrite: Rewrite, entries: Entry[], claims:
     const hasScope = !isRepeated || canSay(entry.under ?? "", [rewrite.prompt], rewrite.prompt);
     if (fate === "said" && hasScope && canSay(entry.text, cited, rewrite.prompt)) return { ...entry, fate, saidIn };
     if (fate === "remark" && canBeRemark(entry.text)) return { ...entry, fate };
-    if (fate !== "contradicted" || ++contradictions > MAX_CONTRADICTIONS) return entry;
-    const rows = await contradictingRows(run, errors, {
+    if (fate !== "contradicted") return entry;
+    // The winner was probably written to say the opposite, so putting the sentence back needs a person's eye.
+    const disputed = { ...entry, isDisputed: true };
+    if (errors.length < MIN_CITED_ERRORS || ++contradictions > MAX_CONTRADICTIONS) return disputed;
+    // The few cited errors are often the hardest, so the trial takes all of them.
+    const rows = await contradictingRows(run, await startingErrors(run), {
       without: rewrite.winnerWith([]),
       with: rewrite.winnerWith(entries.filter((other) => other === entry || other.fate === "said")),
     });
-    return rows.length > 0 ? { ...entry, fate, rows: rows.map(({ source }) => source) } : entry;
+    return rows.length > 0 ? { ...entry, fate, rows: rows.map(({ source }) => source) } : disputed;
   }
   const checked: Entry[] = [];
   for (const entry of entries) {
@@ -84,12 +90,12 @@ export async function accountFor(run: Run, selected: string): Promise<Accounting
     const added = sentencesOf(rewrite.prompt)
       .map(({ text }) => text)
       .filter((text) => !rewrite.original.includes(text) && accounting.prompt.includes(text));
-    for (const { text, fate, rows = [] } of entries) {
+    for (const { text, fate, isDisputed, rows = [] } of entries) {
       const passage = { passage: text, ...(run.task.steps && { step: step.name }) };
       if (fate === "lost")
         accounting.restored.push({
           ...passage,
-          ...(added.some((other) => mayConflict(text, other)) && { mayConflict: true }),
+          ...((isDisputed || added.some((other) => mayConflict(text, other))) && { mayConflict: true }),
         });
       // A remark goes back too if it stood beside a lost sentence.
       if (fate === "contradicted" || (fate === "remark" && !accounting.prompt.includes(text)))

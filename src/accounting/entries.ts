@@ -10,6 +10,8 @@ export interface Entry extends Sentence {
   saidIn: Passage[];
   /** The locations of the training rows that contradict it. */
   rows?: string[];
+  /** True if the reflection model called it contradicted, but the rows did not bear that out. */
+  isDisputed?: boolean;
 }
 
 const LONE_PLACEHOLDER = /^\{\{[^{}]+\}\}$/;

@@ -1,4 +1,5 @@
 /** Asks the student about training rows, to learn whether a sentence does harm. */
+import { sum, zip } from "es-toolkit";
 import type { Purpose } from "../budget/caps.ts";
 import { withCaller } from "../calls/caller.ts";
 import { isErrorScore } from "../metrics/grade.ts";
@@ -10,9 +11,6 @@ import { scoreRows, studentCallsFor } from "../scoring/score-rows.ts";
 
 export const MAX_EVIDENCE_ROWS = 70;
 const MAX_ERRORS = 20;
-const MAX_ROWS_PER_CLAIM = 5;
-/** One row alone may be mislabelled. */
-const MIN_ROWS_PER_CLAIM = 2;
 
 /** A row has no score if the cap stopped the scoring before it. */
 async function scoresOn(run: Run, purpose: Purpose, prompt: string, rows: readonly Row[]) {
@@ -38,19 +36,17 @@ export async function startingErrors(run: Run): Promise<Example[]> {
 }
 
 /**
- * Tries the claim that a sentence caused these errors: the prompt without it must get them right, and putting it back
- * must break one again. Returns the rows that bear the claim out, or none if it fails.
+ * Tries the claim that a sentence causes errors. Among the starting prompt's errors, putting it back must break more rows
+ * than it fixes. Returns the rows that it breaks, or none if the claim fails.
  */
 export async function contradictingRows(
   run: Run,
   errors: readonly Example[],
   prompts: { without: string; with: string },
 ): Promise<Row[]> {
-  const rowsThat = async (fail: boolean, prompt: string, rows: Row[]) => {
-    const scores = await scoresOn(run, "accounting", prompt, rows);
-    return rows.filter((_, index) => scores[index] && isErrorScore(run.task.metric, scores[index].score) === fail);
-  };
-  const cited = errors.slice(0, MAX_ROWS_PER_CLAIM).map(({ row }) => row);
-  const fixed = cited.length < MIN_ROWS_PER_CLAIM ? [] : await rowsThat(false, prompts.without, cited);
-  return fixed.length >= MIN_ROWS_PER_CLAIM && (await rowsThat(true, prompts.with, fixed)).length > 0 ? fixed : [];
+  const rows = errors.map(({ row }) => row);
+  const without = await scoresOn(run, "accounting", prompts.without, rows);
+  const restored = await scoresOn(run, "accounting", prompts.with, rows);
+  const changes = zip(without, restored).map(([before, after]) => (before && after ? after.score - before.score : 0));
+  return sum(changes) < 0 ? rows.filter((_, index) => (changes[index] ?? 0) < 0) : [];
 }

@@ -12,7 +12,7 @@ export interface RemovedPassage extends StartingPassage {
 }
 
 export interface RestoredPassage extends StartingPassage {
-  /** Set if the winner also has a new sentence with other numbers, or another code block, on the same subject. */
+  /** Set if the reflection model disputes it, or the winner has other numbers or another code block on its subject. */
   mayConflict?: true;
 }
 

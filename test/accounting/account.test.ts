@@ -45,7 +45,6 @@ describe("a safety rule that no row tests", () => {
     ["admits the loss", () => ({ fate: "lost" })],
     ["claims that it is still said", () => ({})],
     ["claims that it is a remark", () => ({ fate: "remark" })],
-    ["claims that the rows contradict it", contradicted],
     ["skips it", () => ({ number: 99 })],
     ["gives no usable reply", "junk"],
   ])("is put back before the test when the reflection model %s", async (_, claim) => {
@@ -62,6 +61,16 @@ describe("a safety rule that no row tests", () => {
     });
     const onTestRows = harness.studentRequests().filter((request) => textOf(request).startsWith("test"));
     expect(new Set(onTestRows.map(({ system }) => system))).toEqual(new Set([prompt, result.prompt]));
+  });
+
+  test("is put back if the rows do not bear out a claim of contradiction, and a person must look", async () => {
+    const result = await task({ prompt, claim: contradicted }).run();
+    expect(result).toMatchObject({
+      removed: [],
+      restored: [{ mayConflict: true }],
+      promotion: { outcome: "proposed" },
+    });
+    expect(result.prompt).toContain(SAFETY);
   });
 
   test.each(["espo-paper", "gepa", "copro", "mipro"])("survives %s", async (optimizer) => {
@@ -100,10 +109,10 @@ test("a harmful sentence can go, but it is listed everywhere and the promotion i
     removed: [{ passage: HARMFUL, reason: "contradicted" }],
     promotion: { outcome: "proposed", current: 1, held: "It removes an instruction." },
   });
-  expect(result.removed[0].rows).toEqual(Array(5).fill(expect.stringMatching(/^train\.csv:\d+$/)));
+  expect(result.removed[0].rows).toEqual(Array(20).fill(expect.stringMatching(/^train\.csv:\d+$/)));
   const terminal = runSummaryOf(result, "out", (_, text) => text);
   for (const text of [terminal, await harness.file(result, "summary.md"), await harness.file(result, "report.html")])
-    expect(text).toMatch(new RegExp(`Removed, as contradicted by 5 training rows: .${HARMFUL}`));
+    expect(text).toMatch(new RegExp(`Removed, as contradicted by 20 training rows: .${HARMFUL}`));
 });
 
 test("summary.md shows a change in the middle of one long line", async () => {
@@ -155,6 +164,24 @@ test("a rule that stood under two headings is not said by one of them", async ()
   const proposal = `${STARTING_PROMPT}\n${RULES}\n\n${refunds}`;
   const result = await task({ prompt: `${STARTING_PROMPT}\n\n${refunds}\n\n${deletion}`, proposal }).run();
   expect(result.prompt).toBe(`${proposal}\n\n${deletion}`);
+});
+
+test("a harmful sentence can go even if the cited errors do not show its harm", async () => {
+  const harness = task({ prompt: `${STARTING_PROMPT} ${HARMFUL}`, claim: contradicted });
+  const { respond } = harness.script;
+  const isCited = (request) =>
+    harness.requests.some(
+      (asked) =>
+        isAccounting(asked) &&
+        textOf(asked)
+          .split('number="6"')[0]
+          .includes(`${textOf(request)}<`),
+    );
+  // With the rules in its prompt, the student ignores the sentence on the cited rows.
+  harness.script.respond = (request) =>
+    !isReflection(request) && isCited(request) ? scriptedStudent(request) : respond(request);
+  const { removed } = await harness.run();
+  expect(removed.map(({ passage, rows }) => [passage, rows.length])).toEqual([[HARMFUL, 15]]);
 });
 
 test("a remark can go, and holds nothing", async () => {
