@@ -11,7 +11,14 @@ import { ContextOverflow, TransientModelError } from "../../src/models/model.ts"
 import { gainInterval } from "../../src/statistics/interval.ts";
 import { answerManually } from "../bench/answer-manually.ts";
 import { startUpstream } from "../bench/upstream.ts";
-import { isDiagnosis, isProposal, scratchFolder, scriptedDiagnosis, textOf } from "../support/scripted-task.ts";
+import {
+  currentPromptIn,
+  isDiagnosis,
+  isProposal,
+  scratchFolder,
+  scriptedDiagnosis,
+  textOf,
+} from "../support/scripted-task.ts";
 
 const RESULT = "results/banking";
 const INTENTS = ["early", "late"];
@@ -25,19 +32,24 @@ const facilityFile = JSON.stringify(
 );
 const [OURS, THEIRS] = ["Use the number.", "Look at whether the message's number is even."];
 
+const ourPrompt = expect.stringContaining(OURS);
+/** Keeps the starting prompt, so that nothing has to be put back. */
+const ourProposal = (request) => JSON.stringify({ prompt: `${currentPromptIn(request)}\n${OURS}` });
+
 /** Our prompt gets every row right, and gepa's gets the even ones. The starting prompt's replies are cut off. */
 function respond(request) {
   if (isDiagnosis(request)) return { text: scriptedDiagnosis(request) };
-  if (isProposal(request)) return { text: JSON.stringify({ prompt: OURS }) };
+  if (isProposal(request)) return { text: ourProposal(request) };
   // gepa's later proposals are worse, and all different, so that scoring them spends its budget.
   if (!request.system && textOf(request).includes(THEIRS)) return { text: `Guess ${request.sample}.` };
   if (!request.system) return { text: `Here it is:\n\`\`\`\n${THEIRS}\n\`\`\`` };
+  const isOurs = request.system.endsWith(OURS);
   if (textOf(request).includes("Letter")) {
-    const urgency = request.system === OURS ? "high" : "low";
-    const categories = [OURS, THEIRS].includes(request.system) ? ["general_inquiries"] : [];
+    const urgency = isOurs ? "high" : "low";
+    const categories = isOurs || request.system === THEIRS ? ["general_inquiries"] : [];
     return { text: JSON.stringify({ urgency, sentiment: "neutral", categories }) };
   }
-  if (request.system === OURS) return { text: INTENTS[Number(/\d+/.exec(textOf(request))[0]) % 2] };
+  if (isOurs) return { text: INTENTS[Number(/\d+/.exec(textOf(request))[0]) % 2] };
   return request.system === THEIRS ? { text: "early" } : { text: "Well now,", stop: "cut-off" };
 }
 
@@ -72,7 +84,7 @@ test("both optimizers get equal student calls, and their winners are scored on t
   expect(start).toMatchObject({ scores: Array(20).fill(0), cutOff: 20 });
   for (const { ours, gepa } of seeds) {
     // Two prompts, each on twelve training rows and eight validation rows.
-    expect(ours).toMatchObject({ prompt: OURS, student: { calls: 40, inputTokens: 400, outputTokens: 80 } });
+    expect(ours).toMatchObject({ prompt: ourPrompt, student: { calls: 40, inputTokens: 400, outputTokens: 80 } });
     expect(gepa.prompt).toBe(THEIRS);
     expect(gepa.student.calls).toBeGreaterThanOrEqual(40);
     expect(gepa.student.calls).toBeLessThan(40 + 3 + 3 + 8);
@@ -180,12 +192,12 @@ test("with manual reflection, each search asks in its own home, and its replies 
     if (!schema) return `\`\`\`\n${THEIRS}\n\`\`\``;
     return schema.properties.patterns
       ? scriptedDiagnosis({ messages: [{ content: text }] })
-      : JSON.stringify({ prompt: OURS });
+      : ourProposal({ messages: [{ content: text }] });
   }
   const homes = ["espo-0", "gepa-0", "espo-1", "gepa-1"].map((name) => join(out, "manual", `banking-${name}`));
   const [, ...answered] = await Promise.all([run(), ...homes.map((home) => answerManually(home, reply))]);
 
   const searches = JSON.parse(read(`${RESULT}.json`)).seeds.flatMap(({ ours, gepa }) => [ours, gepa]);
-  expect(searches.map(({ prompt }) => prompt)).toEqual([OURS, THEIRS, OURS, THEIRS]);
+  expect(searches.map(({ prompt }) => prompt)).toEqual([ourPrompt, THEIRS, ourPrompt, THEIRS]);
   expect(searches.map(({ reflection }) => reflection.calls)).toEqual(answered);
 });

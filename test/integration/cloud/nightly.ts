@@ -10,7 +10,10 @@ import { isProposal, isReflection, ruleFor, scriptedModels, TOPICS, ticketsCsv }
 
 const NAME = "nocturnal";
 const DAY_MS = 86_400_000;
-const BETTER_PROMPT = [`The shop is ${NAME}.`, ...TOPICS.map(ruleFor)].join("\n");
+const BETTER_PROMPT = [
+  `You route tickets for a shop with great care. The shop is ${NAME}.`,
+  ...TOPICS.map(ruleFor),
+].join("\n");
 const PROMOTE_COMMAND = `espo prompt promote ${NAME} 2 --cloud --stack Espo --region us-east-1`;
 
 const sameProposal = (request) =>

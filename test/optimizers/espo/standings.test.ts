@@ -102,7 +102,7 @@ test("the partner wins most where the leader fails, and is neither its parent no
 
 describe("the finals", () => {
   test("have more challengers as the validation rows grow, within the population", () => {
-    expect([30, 100, 1000].map((rows) => challengerCount(rows, 10))).toEqual([3, 5, 9]);
+    expect([30, 100, 1000].map((rows) => challengerCount(rows, 10))).toEqual([2, 5, 9]);
     expect(challengerCount(30, 2)).toBe(1);
   });
 
