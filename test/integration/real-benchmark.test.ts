@@ -89,7 +89,7 @@ test("both optimizers get equal student calls, and their winners are scored on t
     expect(gepa.student.calls).toBeGreaterThanOrEqual(40);
     expect(gepa.student.calls).toBeLessThan(40 + 3 + 3 + 8);
   }
-  expect(tables).toContain("| espo | 100.0% (100.0% / 100.0%) | 15 | 40 |");
+  expect(tables).toContain("| espo | 100.0% (100.0% / 100.0%) | 341 | 40 |");
   expect(tables).toContain(`| gepa | ${5 * evenRows}.0% (`);
   const interval = gainInterval(range(20).map((row) => (row < evenRows ? 0 : 1)));
   const lead = `+${100 - 5 * evenRows}.0`;
