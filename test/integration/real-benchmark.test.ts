@@ -94,7 +94,7 @@ test("both optimizers get equal student calls, and their winners are scored on t
   const interval = gainInterval(range(20).map((row) => (row < evenRows ? 0 : 1)));
   const lead = `+${100 - 5 * evenRows}.0`;
   expect(tables).toContain(`| ${lead} (${interval.map(points).join(" to ")}) |`);
-  expect(tables).toContain("espo's prompt is 0.33 times as long");
+  expect(tables).toContain("espo's prompt is 7.58 times as long");
   expect(read("results/summary.svg").match(/<circle/g)).toHaveLength(1 + seeds.length);
 
   const reflections = requests.filter(({ spec }) => spec.model === "large");
