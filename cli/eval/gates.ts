@@ -4,6 +4,7 @@ import { InputError } from "../../src/base/errors.ts";
 import { count, percent } from "../../src/base/format.ts";
 import { groupsOf } from "../../src/statistics/groups.ts";
 import type { PairedComparison, TestVerdict } from "../../src/statistics/paired-test.ts";
+import { ROUNDING_ERROR } from "../../src/statistics/permutation.ts";
 import { quoteInput } from "../../src/task/problems.ts";
 
 export interface GateOptions {
@@ -26,8 +27,6 @@ export interface GatedPrompt {
   keepMissing: string[];
 }
 
-/** Keeps a rounding error from failing a value that equals its limit. */
-const ROUNDING = 1e-9;
 /** However little the rows can prove, a larger drop is too much to wave through. */
 const MAX_DEFAULT_TOLERANCE = 11;
 
@@ -66,7 +65,7 @@ export function missingPassages(keep: readonly string[], prompt: string): string
 
 const dropOf = (gain: number) => `${(-100 * gain).toFixed(1)} points`;
 
-const isPast = (gain: number, tolerance: number) => -100 * gain > tolerance + ROUNDING;
+const isPast = (gain: number, tolerance: number) => -100 * gain > tolerance + ROUNDING_ERROR;
 
 const doubtOf = ({ rows, interval: [low] }: PairedComparison) =>
   `${count(rows, "row")} cannot rule out a drop of up to ${dropOf(low)}`;
@@ -84,7 +83,7 @@ function dropFailure({ label, comparison }: GatedPrompt, tolerance: number): str
 export function gateFailuresOf(prompt: GatedPrompt, failUnder: number, tolerance: number | null): string[] {
   const { label, score, mustPassFailed, keepMissing } = prompt;
   return [
-    score < failUnder - ROUNDING && `${label} scores ${percent(score)}, under ${percent(failUnder)}.`,
+    score < failUnder - ROUNDING_ERROR && `${label} scores ${percent(score)}, under ${percent(failUnder)}.`,
     tolerance !== null && dropFailure(prompt, tolerance),
     mustPassFailed.length > 0 &&
       `${label} fails ${count(mustPassFailed.length, "mustPass row")}: ${mustPassFailed.join(", ")}.`,

@@ -62,7 +62,7 @@ async function firstPendingRequest(
   let step = 0;
   const replayStored = async (request: ModelRequest) => {
     const key = requestKey(request);
-    const stored = await findReply(run, request, reuseMs);
+    const stored = await findReply(run, { key, spec: request.spec }, reuseMs);
     if (!stored) {
       pending = { key, step, worstUsd: BATCH_PRICE_FACTOR * worstCaseCost(request), request };
       throw new Error("The program can go no further yet.");

@@ -3,8 +3,7 @@
 import { DAY_MS } from "../base/time.ts";
 import type { Purpose } from "../budget/caps.ts";
 import { runReplyKey, type StoredReply, sharedReplyKey } from "../budget/replies.ts";
-import type { ModelRequest, ModelSpec } from "../models/model.ts";
-import { requestKey } from "../models/request-key.ts";
+import type { ModelSpec } from "../models/model.ts";
 import type { Run } from "../run/run.ts";
 import type { Key, Records } from "../store/ports.ts";
 import { putOnce } from "../store/update.ts";
@@ -33,10 +32,9 @@ async function findPaidReply(records: Records, key: Key): Promise<StoredReply | 
  */
 export async function findReply(
   { ports, ref, snapshot }: Run,
-  request: ModelRequest,
+  { key, spec }: { key: string; spec: ModelSpec },
   reuseMs: number,
 ): Promise<StoredReply | undefined> {
-  const key = requestKey(request);
   const runKey = runReplyKey(ref.runId, key);
   if (reuseMs === 0) return findPaidReply(ports.records, runKey);
   const [runReply, sharedReply] = await ports.records.getMany<StoredReply>([runKey, sharedReplyKey(key)]);
@@ -44,7 +42,7 @@ export async function findReply(
   if (!sharedReply || ports.now() - sharedReply.at >= reuseMs || sharedReply.at < (snapshot.repliesSince ?? 0))
     return undefined;
   const mayBeOfAnyServer = sharedReply.server === undefined && !snapshot.knowsServers;
-  if (!mayBeOfAnyServer && sharedReply.server !== ports.models.serverOf?.(request.spec)) return undefined;
+  if (!mayBeOfAnyServer && sharedReply.server !== ports.models.serverOf?.(spec)) return undefined;
   return putOnce(ports.records, runKey, sharedReply);
 }
 
@@ -63,11 +61,12 @@ export async function shareReply(
 export function useStoredReplies(run: Run, purpose: Purpose, maxAgeMs = Number.POSITIVE_INFINITY): Wrapper {
   const reuseMs = reuseMsFor(run.task, purpose);
   return (next) => async (call) => {
-    const storedReply = await findReply(run, call.request, Math.min(reuseMs, maxAgeMs));
+    const request = { key: call.key, spec: call.request.spec };
+    const storedReply = await findReply(run, request, Math.min(reuseMs, maxAgeMs));
     if (storedReply) return storedReply;
 
     const newReply = await next(call);
-    await shareReply(run, { key: call.key, spec: call.request.spec }, newReply, reuseMs);
+    await shareReply(run, request, newReply, reuseMs);
     return newReply;
   };
 }

@@ -2,7 +2,7 @@
 import { meanBy, omit, sortBy } from "es-toolkit";
 import type { MetricSpec } from "../metrics/settings.ts";
 import { pairedTest } from "../statistics/paired-test.ts";
-import { ROUNDING_ERROR } from "../statistics/permutation.ts";
+import { isChange } from "../statistics/permutation.ts";
 import type { Fall } from "../versions/concerns.ts";
 import { byField, byLabel, byLabelOfField, byPart, type Slice, type TestedRow } from "./slices.ts";
 
@@ -16,7 +16,7 @@ const MIN_ROWS_LOST = 3;
 const MAX_LABEL_CHARACTERS = 80;
 
 const changedRows = ({ rows }: Slice) =>
-  rows.filter(({ before, after }) => Math.abs(before.score - after.score) > ROUNDING_ERROR).length;
+  rows.filter(({ before, after }) => isChange(after.score - before.score)).length;
 
 const isWipedOut = ({ rows }: Slice) =>
   rows.every(({ after }) => after.score === 0) &&

@@ -25,12 +25,12 @@ async function readReplyPairs({ ports, ref }: Run, scored: readonly ScoredPair[]
   return pairs.map(({ row, before, after }) => ({ before: replyOf(row, before), after: replyOf(row, after) }));
 }
 
-export async function findConcerns(run: Run): Promise<Concern[]> {
+export async function findConcerns(run: Run, testPairs: readonly ScoredPair[]): Promise<Concern[]> {
   const { baseline, winner } = await readTestedPrompts(run);
   if (winner === baseline) return [];
   const { metric, seed } = run.task;
   // The validation rows favour the winner that they chose, so they add evidence of a fall, and no false one.
-  const scored = [...(await readScoredPairs(run, "test")), ...(await readScoredPairs(run, "validation"))];
+  const scored = [...testPairs, ...(await readScoredPairs(run, "validation"))];
   const { removed, restored } = await run.need("accounting");
   const ofInstructions = [
     { kind: "removed" as const, instructions: removed.filter(({ reason }) => reason === "contradicted").length },

@@ -83,7 +83,7 @@ export async function computeVerdict(run: Run): Promise<VerdictResult> {
     baseline,
     winner,
     mustPass: await mustPassOf(run, prompts.winner),
-    concerns: await findConcerns(run),
+    concerns: await findConcerns(run, pairs),
     testRows: pairs.length,
   };
 

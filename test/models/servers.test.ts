@@ -151,7 +151,8 @@ test("a reply that names no server is reused only by a run of release 0.1.0", as
   const stored = { reply: { text: "red" }, at: ports.now() };
   await ports.records.put(sharedReplyKey(requestKey(request)), stored);
   const withServer = { ...ports, models: connectModels({ env: {} }) };
-  const find = (runId, snapshot) => findReply({ ports: withServer, ref: { runId }, snapshot }, request, 1000);
+  const find = (runId, snapshot) =>
+    findReply({ ports: withServer, ref: { runId }, snapshot }, { key: requestKey(request), spec: request.spec }, 1000);
   expect(await find("new", snapshot)).toBeUndefined();
   expect(await find("old", omit(snapshot, ["knowsServers"]))).toEqual(stored);
 });

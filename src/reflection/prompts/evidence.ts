@@ -84,11 +84,10 @@ function partsOf({ row, reply, feedback, trace }: ShownExample): Part[] {
 /** Formats an example in about `maxTokens`. */
 export const showExample = (example: ShownExample, maxTokens: number) => showParts(partsOf(example), maxTokens);
 
-/** Formats a row with no reply in about `maxTokens`. Leave out the expected answer if a heading already gives it. */
-export function showRow(row: Row, maxTokens: number, { withExpected }: { withExpected: boolean }): string {
+/** Formats a row in about `maxTokens`, with no reply. It leaves out the expected answer, which a heading gives. */
+export function showRow(row: Row, maxTokens: number): string {
   const parts: Part[] = [
     ["input", inputOf(row)],
-    ["expected", withExpected ? expectedOf(row) : ""],
     ["note", row.feedback ?? ""],
   ];
   return showParts(

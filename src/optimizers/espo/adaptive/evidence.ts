@@ -65,7 +65,7 @@ function inTurns<T>(items: readonly T[], groupOf: (item: T) => string): T[] {
 
 /** Shows as many rows as fit, each under its label. */
 function showRowsByLabel(rows: readonly Row[], roomTokens: number): string {
-  const textOf = (row: Row) => showRow(row, tokensPerExample(roomTokens), { withExpected: false });
+  const textOf = (row: Row) => showRow(row, tokensPerExample(roomTokens));
   const showGroup = (group: readonly Row[]) => {
     const heading = group.slice(0, 1).map((row) => `<expected>${escapeInline(expectedOf(row))}</expected>`);
     return ["<example>", ...heading, ...group.map(textOf), "</example>"].join("\n");

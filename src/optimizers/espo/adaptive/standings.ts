@@ -3,8 +3,9 @@
  * `npm run bench:replay` can measure them on recorded scores.
  */
 import { clamp, sortBy, sum, sumBy } from "es-toolkit";
-import { numericScoreOf, scoreOfRows } from "../../../metrics/set-score.ts";
+import { scoreOfRows } from "../../../metrics/set-score.ts";
 import { type ScoredCandidate, STARTING_CANDIDATE_ID } from "../../../run/candidate.ts";
+import { differencesOf } from "../../../statistics/paired-test.ts";
 import { promptLength } from "../../../task/prompt-text.ts";
 import type { Rung } from "../racing.ts";
 
@@ -30,7 +31,7 @@ export type Runner = Pick<ScoredCandidate, "id" | "prompt" | "parents" | "scores
 export function compareRunners(runner: Runner, other: Runner): { gain: number; error: number; differences: number[] } {
   const rows = Math.min(runner.scores.length, other.scores.length);
   const [ours, theirs] = [runner.scores.slice(0, rows), other.scores.slice(0, rows)];
-  const differences = ours.map((score, row) => numericScoreOf(score) - numericScoreOf(theirs[row] ?? 0));
+  const differences = differencesOf(theirs, ours);
   const error = Math.sqrt(sumBy(differences, (difference) => difference ** 2)) / rows;
   return { gain: scoreOfRows(ours) - scoreOfRows(theirs), error, differences };
 }
